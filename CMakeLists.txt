@@ -1,0 +1,38 @@
+cmake_minimum_required(VERSION 3.28)
+project(tresor VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+set(CMAKE_CXX_FLAGS_SANITIZED "-g1 -fsanitize=address,undefined -fno-sanitize-recover=all")
+add_compile_options(-Wall -Wextra -Wshadow -Werror -Wno-missing-field-initializers)
+
+include(cmake/libraries.cmake)
+include(cmake/layer.cmake)
+
+# Each folder of src/ is a library that may use only those listed before it.
+layer(base fmt::fmt archive tomlplusplus::tomlplusplus Threads::Threads)
+layer(slurm base)
+layer(model slurm)
+layer(sources model simdjson::simdjson mariadb)
+layer(derive model)
+layer(store model duckdb sqlite3)
+layer(ingest sources store derive)
+layer(usage store derive simdjson::simdjson)
+layer(bank usage)
+layer(doctor usage)
+layer(output base)
+layer(compat usage bank output)
+layer(commands ingest usage bank doctor output indicators::indicators)
+layer(web commands)
+layer(cli commands compat web CLI11::CLI11)
+
+add_executable(tresor src/main.cpp)
+target_link_libraries(tresor PRIVATE cli)
+set_source_files_properties(src/base/version.cpp PROPERTIES COMPILE_DEFINITIONS TRESOR_VERSION="${PROJECT_VERSION}")
+
+add_subdirectory(tests EXCLUDE_FROM_ALL)

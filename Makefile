@@ -1,0 +1,48 @@
+# The entry points. CMake does the building; this file sets up the toolchain and names the tasks.
+
+TOOLCHAIN ?= $(CURDIR)/.toolchain
+BUILD ?= build
+TRESOR := $(BUILD)/bin/tresor
+
+export PATH := $(TOOLCHAIN)/bin:$(PATH)
+export CCACHE_BASEDIR ?= $(CURDIR)
+export CCACHE_SLOPPINESS ?= pch_defines,time_macros,include_file_mtime,include_file_ctime
+
+CONFIGURE = cmake -S . -G Ninja --log-level=WARNING -DCMAKE_PREFIX_PATH=$(TOOLCHAIN) \
+	-DCMAKE_CXX_COMPILER=$(TOOLCHAIN)/bin/x86_64-conda-linux-gnu-g++ -DCMAKE_CXX_COMPILER_LAUNCHER=ccache \
+	-DCMAKE_LINKER_TYPE=MOLD
+SOURCES = $(shell find src tests bench -name '*.[ch]pp' -not -path '*/node_modules/*')
+
+.PHONY: all demo test lint format clean
+all: $(BUILD)/build.ninja
+	@cmake --build $(BUILD) --target tresor
+
+$(TOOLCHAIN)/installed.lock: toolchain/conda.lock
+	@cmp -s $< $@ || toolchain/install $(TOOLCHAIN)
+
+$(BUILD)/build.ninja: | $(TOOLCHAIN)/installed.lock
+	@$(CONFIGURE) -B $(BUILD) -DCMAKE_BUILD_TYPE=Release
+
+$(BUILD)/sanitized/build.ninja: | $(TOOLCHAIN)/installed.lock
+	@$(CONFIGURE) -B $(BUILD)/sanitized -DCMAKE_BUILD_TYPE=Sanitized
+
+demo: all
+	@examples/demo $(TRESOR) $(BUILD)/demo-store
+
+test: all $(BUILD)/sanitized/build.ninja
+	@cmake --build $(BUILD) --target cli-tests
+	@cmake --build $(BUILD)/sanitized --target unit-tests
+	$(BUILD)/sanitized/bin/unit-tests --gtest_brief=1
+	$(BUILD)/bin/cli-tests --gtest_brief=1
+
+lint: $(BUILD)/build.ninja
+	@clang-format --dry-run --Werror $(SOURCES)
+	@toolchain/tidy $(TOOLCHAIN) $(BUILD) $(filter %.cpp,$(SOURCES))
+
+format: $(TOOLCHAIN)/installed.lock
+	@clang-format -i $(SOURCES)
+
+clean:
+	rm -rf $(BUILD) dist
+
+include $(wildcard make/*.mk)

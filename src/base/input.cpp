@@ -1,0 +1,134 @@
+#include "base/input.hpp"
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include <archive.h>
+#include <unistd.h>
+
+namespace tresor {
+namespace {
+
+constexpr size_t k_block_size = size_t{256} << 10;
+
+class Decompressor {
+public:
+  Decompressor(const std::string& path, std::string name) : m_name(std::move(name)) {
+    if (path != "-") {
+      m_file = File::open_for_reading(path);
+      m_file_size = m_file->size();
+    }
+    archive_read_support_filter_gzip(m_archive.get());
+    archive_read_support_filter_bzip2(m_archive.get());
+    archive_read_support_filter_xz(m_archive.get());
+    archive_read_support_filter_zstd(m_archive.get());
+    archive_read_support_format_raw(m_archive.get());
+    archive_read_support_format_empty(m_archive.get());
+    check(archive_read_open_fd(m_archive.get(), m_file ? m_file->descriptor() : STDIN_FILENO, k_block_size));
+    archive_entry* entry = nullptr;
+    m_is_empty = check(archive_read_next_header(m_archive.get(), &entry)) == ARCHIVE_EOF;
+  }
+
+  size_t read(char* buffer, size_t size) {
+    return m_is_empty ? 0 : static_cast<size_t>(check(archive_read_data(m_archive.get(), buffer, size)));
+  }
+
+  double share_read() const {
+    const auto bytes = static_cast<double>(archive_filter_bytes(m_archive.get(), -1));
+    return m_file_size > 0 ? bytes / static_cast<double>(m_file_size) : 0;
+  }
+
+private:
+  int64_t check(int64_t status) const {
+    if (status < 0) {
+      const char* cause = archive_error_string(m_archive.get());
+      throw Error("{}: the file is cut off or damaged ({})", m_name, cause != nullptr ? cause : "unexpected end");
+    }
+    return status;
+  }
+
+  std::string m_name;
+  std::optional<File> m_file;
+  int64_t m_file_size = 0;
+  std::unique_ptr<archive, int (*)(archive*)> m_archive{archive_read_new(), archive_read_free};
+  bool m_is_empty = false;
+};
+
+} // namespace
+
+Input::Input(std::string name, Source source) : m_name(std::move(name)), m_source(std::move(source)) {}
+
+Input Input::open(const std::string& path) {
+  const std::string name = path == "-" ? "standard input" : printable(path);
+  if (std::error_code ignored; std::filesystem::is_directory(path, ignored)) {
+    throw Error("{} is a folder; name the files in it", name);
+  }
+  const auto decompressor = std::make_shared<Decompressor>(path, name);
+  Input input(name, [=](char* buffer, size_t size) { return decompressor->read(buffer, size); });
+  input.m_path = path == "-" ? "" : path;
+  input.m_share_read = [=] { return decompressor->share_read(); };
+  constexpr std::string_view k_byte_order_mark = "\xef\xbb\xbf";
+  if (input.peek(k_byte_order_mark.size()).starts_with(k_byte_order_mark)) {
+    input.skip(k_byte_order_mark.size());
+  }
+  return input;
+}
+
+Input Input::of_text(std::string name, std::string text) {
+  Input input(std::move(name), nullptr);
+  input.m_buffer = std::move(text);
+  input.m_end = input.m_buffer.size();
+  input.m_exhausted = true;
+  return input;
+}
+
+bool Input::fill() {
+  if (m_exhausted) {
+    return false;
+  }
+  if (m_start > 0) {
+    std::memmove(m_buffer.data(), m_buffer.data() + m_start, m_end - m_start);
+    m_end -= std::exchange(m_start, 0);
+  }
+  if (m_buffer.size() < m_end + k_block_size) {
+    m_buffer.resize(2 * (m_end + k_block_size));
+  }
+  const size_t count = m_source(m_buffer.data() + m_end, m_buffer.size() - m_end);
+  m_end += count;
+  m_exhausted = count == 0;
+  if (m_report && m_share_read) {
+    m_report(m_share_read());
+  }
+  return count > 0;
+}
+
+std::string_view Input::peek(size_t size) {
+  while (m_end - m_start < size && fill()) {
+  }
+  return {m_buffer.data() + m_start, m_end - m_start};
+}
+
+std::optional<std::string_view> Input::line() {
+  for (size_t searched = 0;;) {
+    const std::string_view buffered = peek(searched + 1);
+    const size_t end = std::min(buffered.find('\n', searched), buffered.size());
+    if (end > k_longest_line) {
+      throw Error("{}:{}: the line is longer than {} MiB", m_name, m_line_number + 1, k_longest_line >> 20);
+    }
+    if (buffered.empty()) {
+      return std::nullopt;
+    }
+    if (end < buffered.size() || buffered.size() == searched) {
+      m_unterminated = end == buffered.size();
+      skip(std::min(end + 1, buffered.size()));
+      ++m_line_number;
+      return buffered.substr(0, end);
+    }
+    searched = buffered.size();
+  }
+}
+
+} // namespace tresor

@@ -1,0 +1,33 @@
+// A job with its steps as compact bytes, for holding many in memory or in a temporary file. Never stored.
+#pragma once
+
+#include "model/job.hpp"
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tresor {
+
+// Appends to `bytes`.
+void pack(const Job& job, std::span<const Step> steps, std::string& bytes);
+
+// The records' text points into `bytes`.
+void unpack(std::string_view bytes, Job& job);
+void unpack(std::string_view bytes, Job& job, std::vector<Step>& steps);
+
+// Owns a copy of a job and its steps.
+class PackedJob {
+public:
+  PackedJob(const Job& job, std::span<const Step> steps) { pack(job, steps, m_bytes); }
+
+  // These point into this object.
+  Job job() const;
+  std::vector<Step> steps() const;
+
+private:
+  std::string m_bytes;
+};
+
+} // namespace tresor

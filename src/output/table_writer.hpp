@@ -1,0 +1,40 @@
+#pragma once
+
+#include "base/table.hpp"
+
+#include <functional>
+#include <memory>
+#include <string>
+
+namespace tresor {
+
+enum class OutputFormat { table, csv, json };
+
+struct OutputStyle {
+  OutputFormat format = OutputFormat::table;
+  int64_t unit_seconds = k_hour; // Of usage, in tables and CSV.
+  bool is_terminal = false;
+  bool has_colour = false;
+};
+
+// Receives text as it is made.
+using TextSink = std::function<void(std::string_view text)>;
+
+// Writes a report as it arrives, in memory that does not grow with it.
+class TableWriter : public TableSink {
+public:
+  // Writes what is still buffered, then the notes.
+  virtual void finish() = 0;
+};
+
+// Each note goes to `notes` as one sentence.
+std::unique_ptr<TableWriter> make_table_writer(const OutputStyle& style, TextSink out, TextSink notes);
+
+// A cell and its heading as people read them. Unknown is "?". Text is not yet made safe for any medium.
+std::string cell_text(const Value& value, ColumnType type, int64_t unit_seconds);
+std::string heading_text(const Column& column, int64_t unit_seconds);
+
+// Appends a JSON string. Bytes that are not UTF-8 become U+FFFD.
+void append_json_string(std::string& json, std::string_view text);
+
+} // namespace tresor

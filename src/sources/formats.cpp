@@ -1,0 +1,35 @@
+#include "sources/formats.hpp"
+
+#include "base/error.hpp"
+
+#include <vector>
+
+namespace tresor {
+namespace {
+
+// A format must show itself within this many bytes.
+constexpr size_t k_head_size = size_t{256} << 10;
+
+struct Format {
+  std::string_view name;
+  bool (*recognises)(std::string_view head, const ReadOptions& options);
+  void (*read)(Input& input, const ReadOptions& options, RecordSink& sink);
+};
+
+// The first that recognises a file reads it, so the strictest come first.
+const std::vector<Format> k_formats{};
+
+} // namespace
+
+std::string_view read_source(Input& input, const ReadOptions& options, RecordSink& sink) {
+  const std::string_view head = input.peek(k_head_size).substr(0, k_head_size);
+  for (const Format& format : k_formats) {
+    if (format.recognises(head, options)) {
+      format.read(input, options, sink);
+      return format.name;
+    }
+  }
+  throw Error("{}: this is no kind of file that tresor reads; see 'tresor import --help'", input.name());
+}
+
+} // namespace tresor

@@ -1,0 +1,62 @@
+// Questions to the store, in terms of a job's fields.
+#pragma once
+
+#include "base/time.hpp"
+#include "model/fields.hpp"
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace tresor {
+
+// A test on a job. Comparing a field that is empty gives false. The default holds for every job.
+struct Condition {
+  enum class Test { all, any, none, is_set, is_in, less, at_least, contains };
+  using Operand = std::variant<int64_t, std::string>;
+
+  Test test = Test::all;
+  std::optional<JobColumn> column;
+  std::vector<Operand> operands;
+  std::vector<Condition> parts;
+};
+
+Condition all_of(std::vector<Condition> parts);
+Condition any_of(std::vector<Condition> parts);
+Condition negated(Condition part);
+Condition is_set(JobColumn column);
+Condition is_in(JobColumn column, const std::vector<std::string>& texts);
+Condition is_in(JobColumn column, const std::vector<int64_t>& numbers);
+Condition equals(JobColumn column, Condition::Operand operand);
+Condition less_than(JobColumn column, int64_t number);
+Condition at_least(JobColumn column, int64_t number);
+Condition contains_text(JobColumn column, std::string text);
+
+// The jobs that count in a window: they ran in it, or never started and were submitted in it.
+Condition present_in(Window window);
+
+struct JobFilter {
+  Condition condition;
+
+  // Promises that let the store pass over files; they select nothing themselves. Every wanted job lives, from its
+  // submission to its end, at some time in `alive`, and has its id or base id in `ids` unless that is empty.
+  Window alive;
+  std::vector<int64_t> ids;
+
+  // Likewise: no wanted job is finished.
+  bool only_unfinished = false;
+};
+
+struct JobQuery {
+  JobFilter filter;
+  JobColumns columns;       // Others may be left empty.
+  StepColumns step_columns; // Without any, no steps are read.
+};
+
+struct SortKey {
+  JobColumn column;
+  bool descending = false;
+};
+
+} // namespace tresor

@@ -1,0 +1,83 @@
+#pragma once
+
+#include "base/file.hpp"
+#include "model/fact.hpp"
+#include "model/usage.hpp"
+#include "store/cluster.hpp"
+#include "store/query.hpp"
+
+#include <functional>
+#include <memory>
+#include <span>
+
+namespace tresor {
+
+class Catalogue;
+class Engine;
+
+// The store as it was last committed. It takes no lock, needs read permission only, and never changes. One thread
+// uses it at a time. Records that it hands to a callback are valid during the call.
+class Snapshot {
+public:
+  // Returns false to stop.
+  using OnJob = std::function<bool(const Job& job, std::span<const Step> steps)>;
+  using OnClusterJob = std::function<bool(const Cluster& cluster, const Job& job, std::span<const Step> steps)>;
+  using OnTally = std::function<void(const Job& group, size_t period, const Tally& tally)>;
+
+  // The period that jobs without dates are tallied in.
+  static constexpr size_t k_undated = SIZE_MAX;
+
+  struct ClusterFilter {
+    const Cluster* cluster;
+    JobFilter filter;
+  };
+
+  static bool exists(const Path& directory);
+
+  // Throws an Error that says how to start if there is no store.
+  explicit Snapshot(const Path& directory);
+  Snapshot(const Snapshot&) = delete;
+  Snapshot& operator=(const Snapshot&) = delete;
+  ~Snapshot();
+
+  const Path& directory() const { return m_directory; }
+
+  // By name.
+  const std::vector<Cluster>& clusters() const;
+
+  // Throws CallError, with a suggestion, for an unknown name.
+  const Cluster& cluster(std::string_view name) const;
+
+  const Facts& facts(const Cluster& cluster) const;
+  Holdings holdings(const Cluster& cluster) const;
+  std::optional<ImportRecord> last_import() const;
+
+  // Hides every job of the cluster that fails the condition from all later questions.
+  void restrict_to(const Cluster& cluster, Condition condition);
+
+  // Streams in constant memory, in sacct's order: by submit time, array, task and id. Steps come in the order of
+  // their numbers, so interactive, batch and extern are first.
+  void scan(const Cluster& cluster, const JobQuery& query, const OnJob& on_job) const;
+
+  // The same in another order, empty fields last, over several clusters. The query's own filter is not used.
+  void scan_sorted(std::span<const ClusterFilter> filters, const JobQuery& query, std::span<const SortKey> order,
+                   std::optional<int64_t> limit, const OnClusterJob& on_job) const;
+
+  int64_t count(const Cluster& cluster, const JobFilter& filter) const;
+
+  // Sums usage on all cores, for each group of jobs that agree in the `by` columns and each period between two edges
+  // in which the group is present. A group's periods come in order. The edges must rise.
+  void tally(const Cluster& cluster, const JobFilter& filter, const JobColumns& by, std::span<const Instant> edges,
+             const OnTally& on_tally) const;
+
+private:
+  Engine& engine() const;
+  JobFilter restricted(const Cluster& cluster, const JobFilter& filter) const;
+
+  Path m_directory;
+  std::unique_ptr<Catalogue> m_catalogue;
+  mutable std::shared_ptr<Engine> m_engine;
+  std::vector<std::pair<int64_t, Condition>> m_restrictions;
+};
+
+} // namespace tresor
