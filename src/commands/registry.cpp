@@ -1,0 +1,21 @@
+#include "commands/registry.hpp"
+
+namespace tresor {
+
+std::vector<Command> all_commands() {
+  std::vector<Command> commands;
+
+  // Getting data in.
+
+  // Jobs and usage.
+
+  // Hardware and health.
+
+  // Budgets.
+
+  // The store.
+
+  return commands;
+}
+
+} // namespace tresor

@@ -1,0 +1,18 @@
+// Each file of commands has one function here, which all_commands() calls.
+#pragma once
+
+#include "commands/command.hpp"
+
+namespace tresor {
+
+// Getting data in.
+
+// Jobs and usage.
+
+// Hardware and health.
+
+// Budgets.
+
+// The store.
+
+} // namespace tresor
