@@ -1,6 +1,7 @@
 #include "sources/formats.hpp"
 
 #include "base/error.hpp"
+#include "sources/assoc_mgr.hpp"
 
 #include <vector>
 
@@ -17,7 +18,9 @@ struct Format {
 };
 
 // The first that recognises a file reads it, so the strictest come first.
-const std::vector<Format> k_formats{};
+const std::vector<Format> k_formats{
+    {"scontrol show assoc_mgr", is_assoc_mgr, read_assoc_mgr},
+};
 
 } // namespace
 

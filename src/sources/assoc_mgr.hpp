@@ -1,0 +1,23 @@
+// The output of `scontrol show assoc_mgr`, with or without -o, as of Slurm 20.02 to 26.05.
+#pragma once
+
+#include "model/counters.hpp"
+#include "sources/formats.hpp"
+
+#include <functional>
+
+namespace tresor {
+
+struct ControllerCounters {
+  std::string cluster;           // "" if only QOS are shown.
+  std::vector<Counter> counters; // Without seen_at, since the text holds no time.
+};
+
+using OnBadRecord = std::function<void(int64_t line, std::string_view record, std::string_view cause)>;
+
+ControllerCounters parse_assoc_mgr(Input& input, const OnBadRecord& on_bad_record);
+
+bool is_assoc_mgr(std::string_view head, const ReadOptions& options);
+void read_assoc_mgr(Input& input, const ReadOptions& options, RecordSink& sink);
+
+} // namespace tresor
