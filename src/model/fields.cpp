@@ -119,6 +119,11 @@ constexpr auto k_job_fields = std::to_array<Field<Job>>({
   {"mem_source", &Job::mem_source, word, derived, "", "Where that figure comes from"},
   {"recovered", &Job::recovered, id, derived, "", "1 if the GPUs were recovered and not recorded, plus 2 if the memory was"},
   {"other_tres", &Job::other_tres, tres, derived, "", "GPU types, licences and other resources allocated"},
+  {"cpu_used_us", &Job::cpu_used_us, microseconds, derived, "", "CPU time that its steps used, if it was measured"},
+  {"mem_peak_mib", &Job::mem_peak_mib, mib, derived, "", "The peak of its memory, over all tasks and nodes"},
+  {"gpu_peak_percent", &Job::gpu_peak_percent, count, derived, "", "The peak of gres/gpuutil, in which each busy GPU is 100"},
+  {"gpu_mem_peak_mib", &Job::gpu_mem_peak_mib, mib, derived, "", "The peak of gres/gpumem, over all its GPUs"},
+  {"energy_used_joules", &Job::energy_used_joules, count, derived, "", "Energy used, by its own record or its steps'"},
 });
 
 constexpr auto k_step_fields = std::to_array<Field<Step>>({

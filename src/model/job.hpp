@@ -142,6 +142,11 @@ struct Job {
   Text mem_source;
   Int recovered;
   Text other_tres;
+  Int cpu_used_us;
+  Int mem_peak_mib;
+  Int gpu_peak_percent;
+  Int gpu_mem_peak_mib;
+  Int energy_used_joules;
 };
 
 // A step carries measurements and adds no usage.

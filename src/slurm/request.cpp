@@ -1,0 +1,342 @@
+#include "slurm/request.hpp"
+
+#include "base/text.hpp"
+#include "slurm/request_options.hpp"
+
+#include <algorithm>
+
+namespace tresor::slurm {
+namespace {
+
+using Words = std::span<const std::string_view>;
+
+constexpr std::string_view k_next_component = ":";
+constexpr std::string_view k_malformed = "?";
+
+// One option with its value. The option is null if it is unknown.
+struct Given {
+  const Option* option = nullptr;
+  std::string_view value;
+  std::string_view written;
+
+  bool is(std::string_view name) const { return option != nullptr && option->name == name; }
+  bool takes_text() const { return option != nullptr && option->value == OptionValue::text; }
+};
+
+bool is_option(std::string_view word) {
+  return word.size() > 1 && word[0] == '-' && word != "--";
+}
+
+std::string_view take_word(Words& rest) {
+  if (rest.empty()) {
+    return {};
+  }
+  const std::string_view word = rest.front();
+  rest = rest.subspan(1);
+  return word;
+}
+
+// Removes the first word, which is an option or several letters, and the value that belongs to it.
+std::vector<Given> take_options(Words& rest, Program program) {
+  const std::string_view word = take_word(rest);
+  const auto needs_value = [](const Option* option) { return option && option->value >= OptionValue::word; };
+  if (word.starts_with("--")) {
+    const auto [name, value] = split_once(word.substr(2), '=');
+    const Option* option = find_option(name, program);
+    return {{option, needs_value(option) && !word.contains('=') ? take_word(rest) : value, word}};
+  }
+  std::vector<Given> given;
+  for (size_t at = 1; at < word.size(); ++at) {
+    const Option* option = find_option(word[at], program);
+    if (option == nullptr || option->value != OptionValue::none) {
+      const std::string_view attached = word.substr(at + 1);
+      given.push_back({option, needs_value(option) && attached.empty() ? take_word(rest) : attached, word});
+      break;
+    }
+    given.push_back({option, {}, word});
+  }
+  return given;
+}
+
+void apply(const Given& given, Request& request) {
+  if (given.option == nullptr) {
+    request.unreadable.emplace_back(given.written);
+  } else if (given.option->apply && (given.value == k_malformed || !given.option->apply(request, given.value))) {
+    request.unreadable.push_back("--" + std::string(given.option->name) + "=" + std::string(given.value));
+  }
+}
+
+// Applies options up to the first word that is none, or up to the end of --wrap's first word if `quoting_is_lost`.
+// Gives the last option read.
+Given read_options(Words& rest, Program program, bool quoting_is_lost, std::vector<Request>& components) {
+  Given last;
+  size_t component = 0;
+  while (!rest.empty() && !(quoting_is_lost && last.is("wrap"))) {
+    if (rest.front() == k_next_component) {
+      take_word(rest);
+      components.resize(std::max(components.size(), ++component + 1));
+      last = {};
+    } else if (is_option(rest.front())) {
+      for (const Given& given : take_options(rest, program)) {
+        apply(given, components[component]);
+        last = given;
+      }
+    } else {
+      break;
+    }
+  }
+  return last;
+}
+
+// The options among words that are mostly something else. With `to_the_end`, only those that no other word follows.
+Request gather_options(Words rest, Program program, bool to_the_end) {
+  Request request;
+  bool in_text = false;
+  while (!rest.empty()) {
+    if (is_option(rest.front())) {
+      for (const Given& given : take_options(rest, program)) {
+        apply(given, request);
+        in_text = in_text || given.takes_text() || given.option == nullptr;
+      }
+    } else if (take_word(rest) != k_next_component && to_the_end && !in_text) {
+      request = {};
+    }
+  }
+  return request;
+}
+
+// Later components keep these options of the one before.
+void pass_on(std::vector<Request>& components) {
+  for (size_t at = 1; at < components.size(); ++at) {
+    Request& next = components[at];
+    const Request& before = components[at - 1];
+    next.account = next.account ? next.account : before.account;
+    next.qos = next.qos ? next.qos : before.qos;
+    next.time_limit_minutes = next.time_limit_minutes ? next.time_limit_minutes : before.time_limit_minutes;
+  }
+}
+
+// Splits the rest of a #SBATCH line as sbatch does: quotes group, a backslash escapes, and # starts a comment.
+void add_directive_words(std::string_view line, std::vector<std::string>& found) {
+  std::optional<std::string> word;
+  char quote = 0;
+  for (size_t at = 0; at < line.size() && (quote != 0 || line[at] != '#'); ++at) {
+    const char letter = line[at];
+    if (quote == 0 && (letter == ' ' || letter == '\t')) {
+      if (word) {
+        found.push_back(*std::exchange(word, std::nullopt));
+      }
+      continue;
+    }
+    std::string& text = word ? *word : word.emplace();
+    if (letter == '\\' && at + 1 < line.size()) {
+      text += line[++at];
+    } else if (letter == quote || (quote == 0 && (letter == '"' || letter == '\''))) {
+      quote = quote == 0 ? letter : '\0';
+    } else {
+      text += letter;
+    }
+  }
+  if (word) {
+    found.push_back(*word);
+  }
+}
+
+std::vector<std::string> directive_words(std::string_view script) {
+  constexpr std::string_view k_directive = "#SBATCH";
+  constexpr std::string_view k_byte_order_mark = "\xef\xbb\xbf";
+  script.remove_prefix(script.starts_with(k_byte_order_mark) ? k_byte_order_mark.size() : 0);
+  std::vector<std::string> found;
+  while (!script.empty()) {
+    const std::string_view line = take_until(script, '\n');
+    if (line.starts_with(k_directive)) {
+      add_directive_words(trim(line.substr(k_directive.size())), found);
+    } else if (!trim(line).empty() && !trim(line).starts_with('#')) {
+      break;
+    }
+  }
+  return found;
+}
+
+// The line's words, in which the job's name is one word even if it holds spaces.
+std::vector<std::string_view> words_of_line(std::string_view line, std::string_view job_name) {
+  // Slurm stores a double quote in a name as a backtick.
+  const auto is_same = [](char typed, char stored) { return typed == stored || (typed == '"' && stored == '`'); };
+  if (job_name.find_first_of(" \t\n") != std::string_view::npos) {
+    for (const std::string_view option : {" -J ", " --job-name=", " --job-name ", " -J"}) {
+      const size_t at = line.find(option);
+      const std::string_view rest = at == std::string_view::npos ? "" : line.substr(at + option.size());
+      if (std::ranges::equal(rest.substr(0, job_name.size()), job_name, is_same)) {
+        std::vector<std::string_view> found = words(line.substr(0, at));
+        found.insert(found.end(), {"-J", job_name});
+        found.append_range(words(rest.substr(job_name.size())));
+        return found;
+      }
+    }
+  }
+  return words(line);
+}
+
+std::optional<Program> program_of(std::string_view path) {
+  const std::string_view name = path.substr(path.rfind('/') + 1);
+  if (name == "sbatch" || name == "srun") {
+    return name == "sbatch" ? Program::sbatch : Program::srun;
+  }
+  return name == "salloc" ? std::optional(Program::salloc) : std::nullopt;
+}
+
+int64_t times(int64_t left, int64_t right) {
+  constexpr int64_t k_far_too_many = int64_t{1} << 48;
+  int64_t product = 0;
+  return __builtin_mul_overflow(left, right, &product) ? k_far_too_many : std::min(product, k_far_too_many);
+}
+
+GpuCounts times(GpuCounts gpus, int64_t factor) {
+  for (GpuCount& entry : gpus) {
+    entry.count = times(entry.count, factor);
+  }
+  return gpus;
+}
+
+// The GPUs asked for without regard to tasks.
+GpuCounts gpus_by_place(const Request& request, int64_t nodes) {
+  if (request.gpus) {
+    return *request.gpus;
+  }
+  if (request.gpus_per_node) {
+    return times(*request.gpus_per_node, nodes);
+  }
+  if (request.gres && !request.gres->empty()) {
+    return times(*request.gres, nodes);
+  }
+  return times(request.gpus_per_socket.value_or(GpuCounts()), times(request.sockets_per_node.value_or(1), nodes));
+}
+
+} // namespace
+
+int64_t total_of(const GpuCounts& gpus) {
+  int64_t total = 0;
+  for (const GpuCount& entry : gpus) {
+    total = times(total + entry.count, 1);
+  }
+  return total;
+}
+
+bool Request::names_gpus() const {
+  return (gres && !gres->empty()) || gpus || gpus_per_node || gpus_per_socket || gpus_per_task || tasks_per_gpu;
+}
+
+int64_t Request::task_count(int64_t nodes) const {
+  if (tasks || tasks_per_node) {
+    return tasks ? *tasks : times(*tasks_per_node, nodes);
+  }
+  const int64_t gpu_count = total_of(gpus_by_place(*this, nodes));
+  if (gpu_count > 0 && tasks_per_gpu) {
+    return times(gpu_count, *tasks_per_gpu);
+  }
+  return gpu_count > 0 && gpus_per_task ? gpu_count / std::max<int64_t>(total_of(*gpus_per_task), 1) : nodes;
+}
+
+int64_t Request::cpu_count(int64_t nodes) const {
+  const int64_t for_tasks = times(overcommit ? nodes : task_count(nodes), cpus_per_task.value_or(1));
+  const int64_t for_gpus = times(cpus_per_gpu.value_or(0), total_of(gpu_counts(nodes)));
+  return std::max({for_tasks, for_gpus, times(nodes, min_cpus_per_node.value_or(1))});
+}
+
+GpuCounts Request::gpu_counts(int64_t nodes) const {
+  GpuCounts placed = gpus_by_place(*this, nodes);
+  if (!placed.empty()) {
+    return placed;
+  }
+  if (gpus_per_task) {
+    return times(*gpus_per_task, task_count(nodes));
+  }
+  if (tasks_per_gpu.value_or(0) > 0) {
+    return {{"", (task_count(nodes) + *tasks_per_gpu - 1) / *tasks_per_gpu}};
+  }
+  return {};
+}
+
+Request::Number Request::mem_mib(int64_t nodes, int64_t cpus, int64_t gpu_count) const {
+  const int64_t total = times(mem_per_node_mib.value_or(0), nodes) + times(mem_per_cpu_mib.value_or(0), cpus) +
+                        times(mem_per_gpu_mib.value_or(0), gpu_count);
+  return total > 0 ? Number(total) : std::nullopt;
+}
+
+std::string script_options(std::string_view script) {
+  const std::vector<std::string> found = directive_words(script);
+  const std::vector<std::string_view> views(found.begin(), found.end());
+  std::string options;
+  for (Words rest = views; !rest.empty();) {
+    if (!is_option(rest.front())) {
+      const std::string word = lower(take_word(rest));
+      options += word == "hetjob" || word == "packjob" ? " :" : "";
+      continue;
+    }
+    for (const Given& given : take_options(rest, Program::sbatch)) {
+      if (given.option == nullptr || given.option->apply == nullptr) {
+        continue;
+      }
+      Request scratch;
+      const bool is_sound = !given.value.contains(' ') && printable(given.value) == given.value &&
+                            given.option->apply(scratch, given.value);
+      options.append(" --").append(given.option->name);
+      if (!is_sound || !given.value.empty() || given.option->value == OptionValue::word) {
+        options.append("=").append(is_sound ? given.value : k_malformed);
+      }
+    }
+  }
+  return std::string(trim(options));
+}
+
+std::vector<Request> parse_options(std::string_view options) {
+  const std::vector<std::string_view> found = words(options);
+  std::vector<Request> components(1);
+  Words rest = found;
+  read_options(rest, Program::sbatch, false, components);
+  pass_on(components);
+  return components;
+}
+
+Submission parse_sbatch_arguments(std::span<const std::string> arguments, std::string_view options_of_script) {
+  const std::vector<std::string_view> views(arguments.begin(), arguments.end());
+  Submission submission{parse_options(options_of_script)};
+  Words rest = views;
+  read_options(rest, Program::sbatch, false, submission.components);
+  pass_on(submission.components);
+  submission.reads_script = std::ranges::none_of(Words(views).first(views.size() - rest.size()), [](auto word) {
+    return word == "--wrap" || word.starts_with("--wrap=");
+  });
+  submission.script = take_word(rest);
+  if (submission.script == "--") {
+    submission.script = take_word(rest);
+  }
+  return submission;
+}
+
+std::optional<Submission> parse_submit_line(std::string_view line, std::string_view options_of_script,
+                                            std::string_view job_name) {
+  const std::vector<std::string_view> found = words_of_line(line, job_name);
+  Words rest = found;
+  const std::optional<Program> program = program_of(take_word(rest));
+  if (!program) {
+    return std::nullopt;
+  }
+  Submission submission{parse_options(options_of_script)};
+  const Given last = read_options(rest, *program, true, submission.components);
+  pass_on(submission.components);
+  const bool is_known_name = last.is("job-name") && !job_name.empty() && last.value == job_name;
+  const bool is_unknown = last.option == nullptr && !last.written.empty();
+  // sbatch takes no script beside --wrap, so its own options reach to the end of the line. Each component of srun
+  // can have a command.
+  if ((last.takes_text() && !is_known_name) || is_unknown || std::ranges::contains(rest, k_next_component)) {
+    submission.doubtful = gather_options(rest, *program, last.is("wrap"));
+  }
+  submission.reads_script = program == Program::sbatch && !last.is("wrap");
+  if (submission.reads_script) {
+    submission.script = take_word(rest);
+  }
+  return submission;
+}
+
+} // namespace tresor::slurm
