@@ -142,6 +142,12 @@ struct Job {
   Text mem_source;
   Int recovered;
   Text other_tres;
+  Text node_kinds;
+  Text features_used;
+  Int configuring_seconds;
+  Int configuring_charged;
+  Text configuring_cause;
+  Text configuring_source;
   Int cpu_used_us;
   Int mem_peak_mib;
   Int gpu_peak_percent;

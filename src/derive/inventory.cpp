@@ -1,0 +1,287 @@
+#include "derive/inventory.hpp"
+
+#include "base/text.hpp"
+#include "derive/membership.hpp"
+#include "slurm/hostlist.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include <fmt/format.h>
+
+namespace tresor {
+namespace {
+
+using Runs = std::vector<Description>;
+using RunsByName = std::map<std::string, Runs, std::less<>>;
+
+bool is_snapshot(const Description& run) {
+  return run.witness == std::to_underlying(Witness::scontrol);
+}
+
+// Puts the runs of both witnesses in one order. While snapshots show what is in force, a file has no say.
+void interleave(Runs& runs) {
+  std::ranges::sort(runs, {}, [](const Description& run) { return std::pair(*run.since, !is_snapshot(run)); });
+  Runs kept;
+  Instant observed_until = k_dawn;
+  for (Description& run : runs) {
+    if (is_snapshot(run)) {
+      observed_until = *run.last_seen;
+    } else if (*run.since <= observed_until) {
+      continue;
+    }
+    kept.push_back(std::move(run));
+  }
+  runs = std::move(kept);
+}
+
+std::map<std::string, RunsByName, std::less<>> read_descriptions(const Facts& facts) {
+  std::map<std::string, RunsByName, std::less<>> subjects;
+  for (Description& run : facts.all<Description>()) {
+    subjects[*run.subject][*run.name].push_back(std::move(run));
+  }
+  for (auto& [subject, names] : subjects) {
+    for (auto& [name, runs] : names) {
+      interleave(runs);
+    }
+  }
+  return subjects;
+}
+
+std::vector<Dated<Configuration>> history_of(const Runs& runs) {
+  std::vector<Dated<Configuration>> history;
+  for (const Description& run : runs) {
+    history.push_back({history.empty() ? k_dawn : *run.since, {KeyValues::parse(*run.keys), Witness{*run.witness}}});
+  }
+  return history;
+}
+
+std::vector<std::string> list_of(const Text& text) {
+  const std::vector<std::string_view> parts = split(text.value_or(""), ',');
+  return {parts.begin(), parts.end()};
+}
+
+std::vector<GpuType> gpu_types_of(const Text& text) {
+  std::vector<GpuType> types;
+  for (const std::string_view entry : split(text.value_or(""), ',')) {
+    const size_t colon = entry.rfind(':');
+    types.push_back({std::string(entry.substr(0, colon)), parse_int(entry.substr(colon + 1)).value_or(0)});
+  }
+  return types;
+}
+
+int64_t total_of(const std::vector<GpuType>& types) {
+  int64_t total = 0;
+  for (const GpuType& type : types) {
+    total += type.count;
+  }
+  return total;
+}
+
+// slurm.conf decides how many GPUs a node has. Where it names no type, gres.conf may.
+void add_gpu_types(KeyValues& node, const std::string& name, const RunsByName& gres) {
+  const Text declared = node.get("Gpus");
+  if (!declared || !declared->starts_with(':')) {
+    return;
+  }
+  for (const std::string_view owner : {std::string_view(name), subject::k_every_node}) {
+    if (const auto found = gres.find(owner); found != gres.end()) {
+      for (auto run = found->second.rbegin(); run != found->second.rend(); ++run) {
+        const KeyValues keys = KeyValues::parse(*run->keys);
+        if (total_of(gpu_types_of(keys.get("Gpus"))) == total_of(gpu_types_of(declared))) {
+          node.set("Gpus", keys.get("Gpus").value_or(""));
+          return;
+        }
+      }
+    }
+  }
+}
+
+bool has_same_features(const KeyValues& left, const KeyValues& right) {
+  return std::ranges::is_permutation(list_of(left.get("Features")), list_of(right.get("Features")));
+}
+
+// A file lists what a node can be and not its mode, which therefore comes from the nearest snapshot.
+void inherit_modes(std::vector<Dated<KeyValues>>& versions) {
+  const auto inherit = [](KeyValues& heir, const KeyValues& other) {
+    if (!heir.get("ActiveFeatures") && other.get("ActiveFeatures") && has_same_features(heir, other)) {
+      heir.set("ActiveFeatures", *other.get("ActiveFeatures"));
+    }
+  };
+  for (size_t index = 1; index < versions.size(); ++index) {
+    inherit(versions[index].value, versions[index - 1].value);
+  }
+  for (size_t index = versions.size(); index > 1; --index) {
+    inherit(versions[index - 2].value, versions[index - 1].value);
+  }
+}
+
+// A logged change of mode holds until the next change or description.
+std::vector<Dated<KeyValues>> with_mode_changes(const std::vector<Dated<KeyValues>>& versions,
+                                                std::span<const FeatureChange* const> changes) {
+  std::vector<Dated<KeyValues>> all = versions;
+  for (const FeatureChange* change : changes) {
+    if (const KeyValues* before = value_at(versions, *change->moment)) {
+      all.push_back({*change->moment, *before});
+      all.back().value.set("ActiveFeatures", change->active.value_or(""));
+    }
+  }
+  std::ranges::stable_sort(all, {}, &Dated<KeyValues>::since);
+  return all;
+}
+
+template <typename Value, typename Describe>
+void mix_history(uint64_t& hash, std::string_view name, const std::vector<Dated<Value>>& history, Window window,
+                 const Describe& describe) {
+  for (size_t index = 0; index < history.size() && history[index].since <= window.to; ++index) {
+    if (index + 1 == history.size() || history[index + 1].since > window.from) {
+      const Instant since = history[index].since > window.from ? history[index].since : 0;
+      hash = stable_hash(fmt::format("{} {} {}\n", name, since, describe(history[index].value)), hash);
+    }
+  }
+}
+
+} // namespace
+
+Inventory::Inventory(const Facts& facts) {
+  auto subjects = read_descriptions(facts);
+  const auto of = [&](std::string_view subject) -> RunsByName& { return subjects[std::string(subject)]; };
+  const auto runs = [&](std::string_view subject, std::string_view name) -> Runs& {
+    return of(subject)[std::string(name)];
+  };
+
+  m_configuration = history_of(runs(subject::k_configuration, subject::k_slurm));
+  m_accounting_configuration = history_of(runs(subject::k_configuration, subject::k_slurmdbd));
+  for (const auto& [name, partition_runs] : of(subject::k_partition)) {
+    m_partitions.emplace(name, history_of(partition_runs));
+  }
+  for (Roster& roster : read_rosters(runs(subject::k_roster, subject::k_partition))) {
+    if (!roster.is_whole && !m_partition_names.empty()) {
+      std::set<std::string> names(m_partition_names.back().value.begin(), m_partition_names.back().value.end());
+      names.insert(roster.names.begin(), roster.names.end());
+      roster.names.assign(names.begin(), names.end());
+    }
+    m_partition_names.push_back({m_partition_names.empty() ? k_dawn : roster.seen.from, std::move(roster.names)});
+  }
+
+  const std::vector<FeatureChange> changes = facts.all<FeatureChange>();
+  std::map<std::string, std::vector<const FeatureChange*>> changes_by_node;
+  for (const FeatureChange& change : changes) {
+    for (const std::string& name : slurm::expand_hostlist(*change.node_list).value_or(std::vector<std::string>())) {
+      changes_by_node[name].push_back(&change);
+    }
+  }
+
+  auto members = find_membership(facts.all<Event>(), read_rosters(runs(subject::k_roster, subject::k_node)));
+  for (auto& [name, member] : members) {
+    m_nodes[name].presence = std::move(member.presence);
+  }
+  for (const auto& [name, node_runs] : of(subject::k_node)) {
+    std::vector<Dated<KeyValues>> versions;
+    for (const Description& run : node_runs) {
+      const Instant since = versions.empty() ? std::min(members[name].known_absent_until, *run.since) : *run.since;
+      versions.push_back({since, KeyValues::parse(*run.keys)});
+      add_gpu_types(versions.back().value, name, of(subject::k_gres));
+    }
+    inherit_modes(versions);
+    std::vector<Dated<const Hardware*>>& history = m_nodes[name].hardware;
+    for (const auto& [since, keys] : with_mode_changes(versions, changes_by_node[name])) {
+      const Hardware* hardware = intern(keys);
+      if (history.empty() || history.back().value != hardware) {
+        history.push_back({since, hardware});
+      }
+    }
+  }
+}
+
+const Hardware* Inventory::intern(const KeyValues& keys) {
+  KeyValues whole = keys;
+  whole.set("ActiveFeatures", keys.get("ActiveFeatures").value_or(keys.get("Features").value_or("")));
+  constexpr uint64_t k_id_mask = (uint64_t{1} << 48) - 1;
+  const std::string id = fmt::format("{:012x}", stable_hash(whole.text()) & k_id_mask);
+  if (const Hardware* known = kind(id)) {
+    return known;
+  }
+  Hardware& hardware = m_kinds.emplace_back();
+  hardware.id = id;
+  hardware.cpus = whole.number("CPUs").value_or(1);
+  hardware.threads_per_core = whole.number("ThreadsPerCore").value_or(1);
+  hardware.mem_mib = whole.number("RealMemory").value_or(1);
+  hardware.mem_reserved_mib = whole.number("MemSpecLimit").value_or(0);
+  hardware.gpu_types = gpu_types_of(whole.get("Gpus"));
+  hardware.gpus = total_of(hardware.gpu_types);
+  hardware.features = list_of(whole.get("Features"));
+  hardware.active_features = list_of(whole.get("ActiveFeatures"));
+  hardware.partitions = list_of(whole.get("Partitions"));
+  m_kinds_by_id.emplace(id, &hardware);
+  return &hardware;
+}
+
+const Hardware* Inventory::node(std::string_view name, Instant moment) const {
+  const auto found = m_nodes.find(name);
+  return found != m_nodes.end() ? hardware_at(found->second, moment) : nullptr;
+}
+
+std::vector<const Hardware*> Inventory::nodes_of(std::string_view node_list, Instant moment) const {
+  if (const Hardware* only = node(node_list, moment)) {
+    return {only};
+  }
+  std::vector<const Hardware*> found;
+  for (const std::string& name : slurm::expand_hostlist(node_list).value_or(std::vector<std::string>())) {
+    found.push_back(node(name, moment));
+  }
+  return found;
+}
+
+const Hardware* Inventory::kind(std::string_view id) const {
+  const auto found = m_kinds_by_id.find(id);
+  return found != m_kinds_by_id.end() ? found->second : nullptr;
+}
+
+const Configuration* Inventory::configuration(Instant moment) const {
+  return value_at(m_configuration, moment);
+}
+
+const Configuration* Inventory::accounting_configuration(Instant moment) const {
+  return value_at(m_accounting_configuration, moment);
+}
+
+const Configuration* Inventory::partition(std::string_view name, Instant moment) const {
+  const auto found = m_partitions.find(name);
+  return found != m_partitions.end() ? value_at(found->second, moment) : nullptr;
+}
+
+std::vector<std::string> Inventory::partition_names(Instant moment) const {
+  const std::vector<std::string>* names = value_at(m_partition_names, moment);
+  return names != nullptr ? *names : std::vector<std::string>();
+}
+
+std::vector<Instant> Inventory::configuration_changes() const {
+  std::set<Instant> moments;
+  const auto add = [&](const ConfigurationHistory& history) {
+    for (const Dated<Configuration>& version : history) {
+      moments.insert(version.since);
+    }
+  };
+  add(m_configuration);
+  for (const auto& [name, history] : m_partitions) {
+    add(history);
+  }
+  moments.erase(k_dawn);
+  return {moments.begin(), moments.end()};
+}
+
+uint64_t Inventory::fingerprint(Window window) const {
+  const auto text_of = [](const Configuration& configuration) { return configuration.keys.text(); };
+  uint64_t hash = stable_hash("inventory");
+  mix_history(hash, "", m_configuration, window, text_of);
+  for (const auto& [name, history] : m_partitions) {
+    mix_history(hash, name, history, window, text_of);
+  }
+  for (const auto& [name, history] : m_nodes) {
+    mix_history(hash, name, history.hardware, window, [](const Hardware* hardware) { return hardware->id; });
+  }
+  return hash;
+}
+
+} // namespace tresor

@@ -1,0 +1,117 @@
+// A cluster's nodes, partitions and configuration at any moment. A description holds until the next one, and the
+// earliest also applies backwards.
+#pragma once
+
+#include "model/hardware.hpp"
+
+#include <algorithm>
+#include <deque>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tresor {
+
+struct GpuType {
+  std::string name; // "" if the GPUs have no type.
+  int64_t count = 0;
+};
+
+// What a node is. Nodes that are alike in all of this share one object.
+struct Hardware {
+  std::string id;   // The same in every run, since Job::node_kinds stores it.
+  int64_t cpus = 0; // Those that jobs can have.
+  int64_t threads_per_core = 1;
+  int64_t mem_mib = 0;          // RealMemory, which Slurm takes to be 1 where it is not set.
+  int64_t mem_reserved_mib = 0; // MemSpecLimit.
+  int64_t gpus = 0;
+  std::vector<GpuType> gpu_types; // They add up to `gpus`.
+  std::vector<std::string> features;
+  std::vector<std::string> active_features;
+  std::vector<std::string> partitions;
+};
+
+// A value that holds from a moment until the next one's.
+template <typename Value>
+struct Dated {
+  Instant since = k_dawn;
+  Value value;
+};
+
+struct NodeHistory {
+  std::vector<Dated<const Hardware*>> hardware; // Empty if only a registration names it.
+  std::vector<Window> presence;                 // When it was part of the cluster, in order.
+};
+
+struct Configuration {
+  KeyValues keys; // A key that is not set, or that scontrol shows as (null), is absent.
+  Witness witness = Witness::file;
+};
+
+class Inventory {
+public:
+  using Nodes = std::map<std::string, NodeHistory, std::less<>>;
+
+  explicit Inventory(const Facts& facts);
+  Inventory(const Inventory&) = delete;
+  Inventory& operator=(const Inventory&) = delete;
+
+  bool has_nodes() const { return !m_kinds.empty(); }
+  const Nodes& nodes() const { return m_nodes; }
+
+  // Null if nothing describes the node at that time.
+  const Hardware* node(std::string_view name, Instant moment) const;
+
+  // One for each name in a host list, null where unknown. Empty for a list that is empty or malformed.
+  std::vector<const Hardware*> nodes_of(std::string_view node_list, Instant moment) const;
+
+  // All hardware that any node has had, and one of them by its id (or null).
+  const std::deque<Hardware>& kinds() const { return m_kinds; }
+  const Hardware* kind(std::string_view id) const;
+
+  // slurm.conf or scontrol show config; null without either.
+  const Configuration* configuration(Instant moment) const;
+
+  // slurmdbd.conf or sacctmgr show config; null without either.
+  const Configuration* accounting_configuration(Instant moment) const;
+
+  // With PartitionName=DEFAULT applied, but not the cluster's defaults. Null if it was never described.
+  const Configuration* partition(std::string_view name, Instant moment) const;
+
+  // The partitions that exist at that moment.
+  std::vector<std::string> partition_names(Instant moment) const;
+
+  // The moments at which the configuration or a partition changed, in order.
+  std::vector<Instant> configuration_changes() const;
+
+  // Changes when node(), configuration() or partition() would answer differently for a moment in the window.
+  uint64_t fingerprint(Window window) const;
+
+private:
+  using ConfigurationHistory = std::vector<Dated<Configuration>>;
+
+  const Hardware* intern(const KeyValues& keys);
+
+  Nodes m_nodes;
+  std::deque<Hardware> m_kinds;
+  std::map<std::string, const Hardware*, std::less<>> m_kinds_by_id;
+  ConfigurationHistory m_configuration;
+  ConfigurationHistory m_accounting_configuration;
+  std::map<std::string, ConfigurationHistory, std::less<>> m_partitions;
+  std::vector<Dated<std::vector<std::string>>> m_partition_names;
+};
+
+// The value in force; null before the first.
+template <typename Value>
+const Value* value_at(const std::vector<Dated<Value>>& history, Instant moment) {
+  const auto after = std::ranges::upper_bound(history, moment, {}, &Dated<Value>::since);
+  return after == history.begin() ? nullptr : &(after - 1)->value;
+}
+
+inline const Hardware* hardware_at(const NodeHistory& node, Instant moment) {
+  const Hardware* const* hardware = value_at(node.hardware, moment);
+  return hardware != nullptr ? *hardware : nullptr;
+}
+
+} // namespace tresor

@@ -1,0 +1,154 @@
+#include "model/hardware.hpp"
+
+#include "base/text.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+namespace tresor {
+namespace {
+
+using Moments = std::vector<Instant>;
+
+void forget_most_crowded(Moments& moments) {
+  const auto room = [&](size_t index) { return moments[index + 1] - moments[index - 1]; };
+  size_t crowded = 1;
+  for (size_t index = 2; index + 1 < moments.size(); ++index) {
+    crowded = room(index) < room(crowded) ? index : crowded;
+  }
+  moments.erase(moments.begin() + static_cast<std::ptrdiff_t>(crowded));
+}
+
+// Returns all moments at which the witness spoke, this one included.
+Moments record_sighting(WritableFacts& facts, std::string_view subject, Witness witness, Instant moment) {
+  Moments moments;
+  for (const Sightings& stored : facts.all<Sightings>()) {
+    if (stored.subject == subject && stored.witness == std::to_underlying(witness)) {
+      const std::string list = stored.moments.value_or("");
+      for (const std::string_view text : split(list, ',')) {
+        moments.push_back(parse_int(text).value_or(0));
+      }
+    }
+  }
+  if (!std::ranges::binary_search(moments, moment)) {
+    moments.insert(std::ranges::lower_bound(moments, moment), moment);
+    if (moments.size() > Sightings::k_most) {
+      forget_most_crowded(moments);
+    }
+    facts.put(Sightings{std::string(subject), std::to_underlying(witness), fmt::to_string(fmt::join(moments, ","))},
+              k_forever);
+  }
+  return moments;
+}
+
+// The runs of one thing, in order, once it has also been seen as `seen`.
+std::vector<Description> with_sighting(const std::vector<Description>& runs, const Description& seen,
+                                       const Moments& moments) {
+  const Instant moment = *seen.since;
+  std::vector<Description> pieces{seen};
+  for (const Description& run : runs) {
+    if (*run.since < moment) {
+      Description& before = pieces.emplace_back(run);
+      if (*run.last_seen >= moment) {
+        const auto at = std::ranges::lower_bound(moments, moment);
+        before.last_seen = at == moments.begin() ? *run.since : std::max(*run.since, *(at - 1));
+      }
+    }
+    if (*run.last_seen > moment) {
+      Description& after = pieces.emplace_back(run);
+      if (*run.since <= moment) {
+        const auto next = std::ranges::upper_bound(moments, moment);
+        after.since = next == moments.end() ? *run.last_seen : std::min(*run.last_seen, *next);
+      }
+    }
+  }
+  std::ranges::sort(pieces, {}, &Description::since);
+
+  std::vector<Description> joined;
+  for (Description& piece : pieces) {
+    if (!joined.empty() && joined.back().keys == piece.keys) {
+      joined.back().last_seen = piece.last_seen;
+    } else {
+      joined.push_back(std::move(piece));
+    }
+  }
+  return joined;
+}
+
+const Description* find_run(const std::vector<Description>& runs, const Int& since) {
+  const auto found = std::ranges::lower_bound(runs, since, {}, &Description::since);
+  return found != runs.end() && found->since == since ? &*found : nullptr;
+}
+
+void replace_runs(WritableFacts& facts, const std::vector<Description>& before, const std::vector<Description>& after) {
+  const auto is_in = [](const std::vector<Description>& runs, const Description& run) {
+    const Description* same = find_run(runs, run.since);
+    return same != nullptr && same->last_seen == run.last_seen && same->keys == run.keys;
+  };
+  for (const Description& run : before) {
+    if (!is_in(after, run)) {
+      facts.erase(run);
+    }
+  }
+  for (const Description& run : after) {
+    if (!is_in(before, run)) {
+      facts.put(run, *run.last_seen);
+    }
+  }
+}
+
+} // namespace
+
+KeyValues KeyValues::parse(std::string_view text) {
+  KeyValues keys;
+  while (!text.empty()) {
+    const auto [key, value] = split_once(take_until(text, '\n'), '=');
+    keys.m_entries.emplace(key, value);
+  }
+  return keys;
+}
+
+std::string KeyValues::text() const {
+  std::string text;
+  for (const auto& [key, value] : m_entries) {
+    text.append(key).append("=").append(value).append("\n");
+  }
+  return text;
+}
+
+void KeyValues::set(std::string_view key, std::string_view value) {
+  m_entries.insert_or_assign(lower(key), std::string(value));
+}
+
+void KeyValues::erase(std::string_view key) {
+  m_entries.erase(lower(key));
+}
+
+Text KeyValues::get(std::string_view key) const {
+  const auto found = m_entries.find(lower(key));
+  return found != m_entries.end() ? Text(found->second) : std::nullopt;
+}
+
+Int KeyValues::number(std::string_view key) const {
+  return parse_int(get(key).value_or(""));
+}
+
+void record_descriptions(WritableFacts& facts, std::string_view subject, Witness witness, Instant moment,
+                         const Described& described) {
+  std::map<std::string, std::vector<Description>> stored;
+  for (Description& run : facts.all<Description>()) {
+    if (run.subject == subject && run.witness == std::to_underlying(witness)) {
+      stored[*run.name].push_back(std::move(run));
+    }
+  }
+  const Moments moments = record_sighting(facts, subject, witness, moment);
+  for (const auto& [name, keys] : described) {
+    const Description seen{std::string(subject), name, std::to_underlying(witness), moment, moment, keys.text()};
+    const std::vector<Description>& runs = stored[name];
+    replace_runs(facts, runs, with_sighting(runs, seen, moments));
+  }
+}
+
+} // namespace tresor
