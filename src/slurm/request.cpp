@@ -12,6 +12,7 @@ using Words = std::span<const std::string_view>;
 
 constexpr std::string_view k_next_component = ":";
 constexpr std::string_view k_malformed = "?";
+constexpr size_t k_most_components = 128; // As in Slurm.
 
 // One option with its value. The option is null if it is unknown.
 struct Given {
@@ -67,22 +68,26 @@ void apply(const Given& given, Request& request) {
 }
 
 // Applies options up to the first word that is none, or up to the end of --wrap's first word if `quoting_is_lost`.
-// Gives the last option read.
+// Options that name no components apply to all that the script has. Gives the last option read.
 Given read_options(Words& rest, Program program, bool quoting_is_lost, std::vector<Request>& components) {
   Given last;
-  size_t component = 0;
+  std::vector<std::vector<Given>> groups(1);
   while (!rest.empty() && !(quoting_is_lost && last.is("wrap"))) {
-    if (rest.front() == k_next_component) {
+    if (rest.front() == k_next_component && groups.size() < k_most_components) {
       take_word(rest);
-      components.resize(std::max(components.size(), ++component + 1));
+      groups.emplace_back();
       last = {};
     } else if (is_option(rest.front())) {
-      for (const Given& given : take_options(rest, program)) {
-        apply(given, components[component]);
-        last = given;
-      }
+      groups.back().append_range(take_options(rest, program));
+      last = groups.back().back();
     } else {
       break;
+    }
+  }
+  components.resize(std::max(components.size(), groups.size()));
+  for (size_t at = 0; at < (groups.size() == 1 ? components.size() : groups.size()); ++at) {
+    for (const Given& given : groups[groups.size() == 1 ? 0 : at]) {
+      apply(given, components[at]);
     }
   }
   return last;
@@ -203,11 +208,11 @@ GpuCounts gpus_by_place(const Request& request, int64_t nodes) {
   if (request.gpus) {
     return *request.gpus;
   }
-  if (request.gpus_per_node) {
-    return times(*request.gpus_per_node, nodes);
-  }
   if (request.gres && !request.gres->empty()) {
     return times(*request.gres, nodes);
+  }
+  if (request.gpus_per_node) {
+    return times(*request.gpus_per_node, nodes);
   }
   return times(request.gpus_per_socket.value_or(GpuCounts()), times(request.sockets_per_node.value_or(1), nodes));
 }

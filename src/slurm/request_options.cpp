@@ -1,6 +1,7 @@
 #include "slurm/request_options.hpp"
 
 #include "base/text.hpp"
+#include "slurm/values.hpp"
 
 #include <algorithm>
 #include <array>
@@ -12,6 +13,9 @@ using Number = Request::Number;
 
 // Slurm keeps counts in 32 bits, and the products of two then fit in 64.
 constexpr int64_t k_largest_count = (int64_t{1} << 31) - 1;
+
+// Far more kinds of GPU than any job has.
+constexpr size_t k_most_types = 64;
 
 // Up to Slurm 20.02, a resource could be named by the number that its bytes make.
 constexpr std::string_view k_gpu_as_number = "7696487";
@@ -31,61 +35,27 @@ Number parse_count(std::string_view text) {
   return *number <= k_largest_count / 1024 ? Number(*number * 1024) : std::nullopt;
 }
 
-// 500, 4G or 4GB. Kibibytes are rounded up.
-Number parse_mib(std::string_view text) {
-  const size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
-  const Number number = parse_plain(text.substr(0, digits));
-  std::string unit = upper(text.substr(digits));
-  if (unit.size() == 2 && unit.back() == 'B') {
-    unit.pop_back();
-  }
-  const size_t power = unit.empty() ? 1 : std::string_view("KMGT").find(unit);
-  if (!number || unit.size() > 1 || power == std::string_view::npos) {
-    return std::nullopt;
-  }
-  const int64_t mib = power == 0 ? (*number + 1023) / 1024 : *number << (10 * (power - 1));
-  return mib <= k_largest_count ? Number(mib) : std::nullopt;
+Number parse_memory(std::string_view text) {
+  const Number mib = parse_mib(text);
+  return mib && *mib <= k_largest_count ? mib : std::nullopt;
 }
 
-// M, M:S, H:M:S, D-H, D-H:M or D-H:M:S, rounded up to minutes.
-Number parse_time_limit(std::string_view text) {
-  if (equals_ignoring_case(text, "unlimited") || equals_ignoring_case(text, "infinite") || text == "-1") {
-    return -1;
-  }
-  const bool has_days = text.contains('-');
-  const Number days = has_days ? parse_plain(take_until(text, '-')) : 0;
-  const std::vector<std::string_view> parts = split(text, ':');
-  if (!days || parts.empty() || parts.size() > 3) {
-    return std::nullopt;
-  }
-  int64_t seconds = *days * 86400;
-  int64_t unit = has_days || parts.size() == 3 ? 3600 : 60;
-  for (const std::string_view part : parts) {
-    const Number number = parse_plain(part);
-    if (!number) {
-      return std::nullopt;
-    }
-    seconds += *number * unit;
-    unit /= 60;
-  }
-  return seconds == 0 ? -1 : (seconds + 59) / 60;
+// To sbatch, a limit of 0 is none.
+Number parse_minutes(std::string_view text) {
+  const Number minutes = parse_time_limit(text);
+  return minutes == 0 ? -1 : minutes;
 }
 
 // The number of tasks in 0-15:4,20%2.
 Number parse_array(std::string_view text) {
-  int64_t tasks = 0;
-  for (const std::string_view range : split(split_once(text, '%').first, ',')) {
-    const auto [ends, step_text] = split_once(range, ':');
-    const auto [first_text, last_text] = split_once(ends, '-');
-    const Number first = parse_plain(first_text);
-    const Number last = ends.contains('-') ? parse_plain(last_text) : first;
-    const Number step = range.contains(':') ? parse_plain(step_text) : 1;
-    if (!first || !last || *last < *first || step.value_or(0) == 0) {
-      return std::nullopt;
-    }
-    tasks += (*last - *first) / *step + 1;
-  }
-  return tasks > 0 && tasks <= k_largest_count ? Number(tasks) : std::nullopt;
+  const Number tasks = count_tasks(split_once(text, '%').first);
+  return tasks > 0 ? tasks : std::nullopt;
+}
+
+// Slurm lets a later entry replace an earlier one of the same type.
+void add_gpus(GpuCounts& gpus, GpuCount entry) {
+  std::erase_if(gpus, [&](const GpuCount& earlier) { return earlier.type == entry.type; });
+  gpus.push_back(std::move(entry));
 }
 
 // 2, a100:2, a100 or nothing at all, which is one.
@@ -104,10 +74,10 @@ std::optional<GpuCounts> parse_gpus(std::string_view list) {
   GpuCounts gpus;
   for (const std::string_view entry : split(list, ',')) {
     std::optional<GpuCount> count = parse_gpu_count(entry);
-    if (!count || entry.empty()) {
+    if (!count || entry.empty() || gpus.size() == k_most_types) {
       return std::nullopt;
     }
-    gpus.push_back(std::move(*count));
+    add_gpus(gpus, std::move(*count));
   }
   return gpus.empty() ? std::nullopt : std::optional(std::move(gpus));
 }
@@ -126,7 +96,7 @@ std::optional<std::string> parse_name(std::string_view text) {
 template <auto Member>
 bool set_memory(Request& request, std::string_view value) {
   request.mem_per_node_mib = request.mem_per_cpu_mib = request.mem_per_gpu_mib = std::nullopt;
-  return set<Member, parse_mib>(request, value);
+  return set<Member, parse_memory>(request, value);
 }
 
 // 2, 2-4, or sizes such as 1,2,4 and 2-8:2.
@@ -194,7 +164,7 @@ constexpr auto k_resource_options = std::to_array<Option>({
     {"qos", 'q', word, set<&Request::qos, parse_name>},
     {"sockets-per-node", 0, word, set<&Request::sockets_per_node, parse_count>},
     {"tasks-per-node", 0, word, set<&Request::tasks_per_node, parse_count>},
-    {"time", 't', word, set<&Request::time_limit_minutes, parse_time_limit>},
+    {"time", 't', word, set<&Request::time_limit_minutes, parse_minutes>},
     {"tres-per-task", 0, word, set_tres_per_task},
 });
 
@@ -284,10 +254,10 @@ std::optional<GpuCounts> parse_gres(std::string_view list) {
       continue;
     }
     std::optional<GpuCount> count = parse_gpu_count(entry.substr(std::min(name.size() + 1, entry.size())));
-    if (!count) {
+    if (!count || gpus.size() == k_most_types) {
       return std::nullopt;
     }
-    gpus.push_back(std::move(*count));
+    add_gpus(gpus, std::move(*count));
   }
   return gpus;
 }
