@@ -13,9 +13,9 @@
 namespace tresor {
 
 class Catalogue;
-class Engine;
+class ReaderMark;
 
-// The store as it was last committed. It takes no lock, needs read permission only, and never changes. One thread
+// The store as it was last committed. It waits for no writer, needs read permission only, and never changes. One thread
 // uses it at a time. Records that it hands to a callback are valid during the call.
 class Snapshot {
 public:
@@ -70,13 +70,15 @@ public:
   void tally(const Cluster& cluster, const JobFilter& filter, const JobColumns& by, std::span<const Instant> edges,
              const OnTally& on_tally) const;
 
+  // For the rest of the store's own code.
+  const Catalogue& catalogue() const { return *m_catalogue; }
+
 private:
-  Engine& engine() const;
   JobFilter restricted(const Cluster& cluster, const JobFilter& filter) const;
 
   Path m_directory;
+  std::unique_ptr<ReaderMark> m_mark;
   std::unique_ptr<Catalogue> m_catalogue;
-  mutable std::shared_ptr<Engine> m_engine;
   std::vector<std::pair<int64_t, Condition>> m_restrictions;
 };
 

@@ -1,0 +1,69 @@
+#include "derive/deriver.hpp"
+
+#include "base/text.hpp"
+#include "derive/gpus.hpp"
+#include "derive/memory.hpp"
+#include "model/run.hpp"
+#include "slurm/tres.hpp"
+
+namespace tresor {
+namespace {
+
+// Raise this when a rule changes, so that stores derive their files again at the next import.
+constexpr uint64_t k_rules_version = 1;
+
+// Sets what AllocTRES and the columns beside it recorded.
+void derive_recorded(Job& job, Arena& arena) {
+  std::string others;
+  for (std::string_view list = job.tres_alloc.value_or(job.tres_alloc_part.value_or("")); !list.empty();) {
+    const std::string_view entry = take_until(list, ',');
+    const auto [name, count] = split_once(entry, '=');
+    if (name == "cpu") {
+      job.cpus = parse_int(count);
+    } else if (name == "node") {
+      job.nodes = parse_int(count);
+    } else if (name == "billing") {
+      job.billing = parse_int(count);
+    } else if (name != "mem" && name != slurm::k_gpu && name != "energy") { // Energy is a total, and no rate.
+      others.append(others.empty() ? "" : ",").append(entry);
+    }
+  }
+  job.other_tres = others.empty() ? Text() : arena.keep(others);
+  job.cpus = job.cpus ? job.cpus : job.alloc_cpus;
+  job.nodes = job.nodes ? job.nodes : job.alloc_nodes;
+  if (job.tres_alloc && !job.billing) {
+    job.billing = 0; // Slurm leaves out a billing figure below 1.
+  }
+}
+
+class ClusterDeriver : public Deriver {
+public:
+  explicit ClusterDeriver(const Facts& facts) : m_gpus(facts) {}
+
+  void derive(Job& job, std::span<const Step> /*steps*/, Arena& arena) override {
+    derive_run(job, arena);
+    if (job.started == 0) {
+      job.cpus = job.nodes = job.billing = job.gpus = job.mem_mib = 0;
+      job.gpus_source = job.mem_source = "not-started";
+      return;
+    }
+    derive_recorded(job, arena);
+    m_gpus.derive(job);
+    derive_memory(job);
+  }
+
+  uint64_t fingerprint(Window window) const override {
+    return stable_hash(fmt::format("{} {}", k_rules_version, m_gpus.fingerprint(window)));
+  }
+
+private:
+  GpuEvidence m_gpus;
+};
+
+} // namespace
+
+std::unique_ptr<Deriver> make_deriver(const Facts& facts) {
+  return std::make_unique<ClusterDeriver>(facts);
+}
+
+} // namespace tresor

@@ -1,0 +1,85 @@
+// SQLite files that never change in place: a writer edits a draft and renames it over the published file.
+#pragma once
+
+#include "base/file.hpp"
+#include "model/fact.hpp"
+
+#include <initializer_list>
+#include <map>
+#include <memory>
+#include <variant>
+
+struct sqlite3;
+struct sqlite3_stmt;
+
+namespace tresor {
+
+class Sqlite {
+public:
+  struct Parameter {
+    Parameter(std::nullopt_t /*null*/) {}
+    Parameter(int64_t number) : value(number) {}
+    Parameter(int number) : value(int64_t{number}) {}
+    Parameter(bool flag) : value(int64_t{flag}) {}
+    Parameter(const char* text) : value(std::string_view(text)) {}
+    Parameter(std::string_view text) : value(text) {}
+    Parameter(const std::string& text) : value(std::string_view(text)) {}
+    template <typename Type>
+    Parameter(const std::optional<Type>& maybe) : Parameter(maybe ? Parameter(*maybe) : Parameter(std::nullopt)) {}
+
+    std::variant<std::monostate, int64_t, std::string_view> value;
+  };
+
+  // The current row of a query.
+  class Cells {
+  public:
+    explicit Cells(sqlite3_stmt* statement) : m_statement(statement) {}
+
+    // NULL gives 0 and "".
+    int64_t number(int column) const;
+    std::string text(int column) const;
+    Int maybe_number(int column) const;
+    Name maybe_text(int column) const;
+
+  private:
+    sqlite3_stmt* m_statement;
+  };
+
+  using Parameters = std::vector<Parameter>;
+  using OnRow = std::function<void(const Cells& row)>;
+
+  // Needs read permission only. Throws an Error that names the file if it is missing, fails its checksum, or has a
+  // format version above `newest_version`.
+  static Sqlite open_published(const Path& path, int64_t newest_version);
+
+  // A private copy of the published file, checked likewise, or an empty database if there is none. The caller must
+  // hold the file's lock.
+  static Sqlite open_draft(const Path& path, int64_t newest_version);
+
+  Sqlite(Sqlite&&) noexcept;
+  Sqlite& operator=(Sqlite&&) noexcept;
+  ~Sqlite();
+
+  // 0 for a new draft.
+  int64_t version() const;
+
+  // Makes a draft the published file, durably. A draft that is not published is discarded.
+  void publish(int64_t version);
+
+  // Several statements without parameters.
+  void run_script(const std::string& sql);
+
+  // One statement. `on_row` may run other statements, but not this one again.
+  void run(std::string_view sql, const Parameters& parameters = {}, const OnRow& on_row = nullptr) const;
+
+  // The first cell of the first row, if there is one and it is not NULL.
+  Int number(std::string_view sql, const Parameters& parameters = {}) const;
+
+private:
+  struct State;
+  explicit Sqlite(std::unique_ptr<State> state);
+
+  std::unique_ptr<State> m_state;
+};
+
+} // namespace tresor
