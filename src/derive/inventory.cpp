@@ -222,6 +222,16 @@ const Hardware* Inventory::node(std::string_view name, Instant moment) const {
   return found != m_nodes.end() ? hardware_at(found->second, moment) : nullptr;
 }
 
+const Hardware* Inventory::next_mode(std::string_view name, Instant moment) const {
+  const Hardware* hardware = node(name, moment);
+  if (hardware == nullptr || !hardware->has_modes()) {
+    return hardware;
+  }
+  const std::vector<Dated<const Hardware*>>& history = m_nodes.find(name)->second.hardware;
+  const auto next = std::ranges::upper_bound(history, moment, {}, &Dated<const Hardware*>::since);
+  return next != history.end() ? next->value : hardware;
+}
+
 std::vector<const Hardware*> Inventory::nodes_of(std::string_view node_list, Instant moment) const {
   if (const Hardware* only = node(node_list, moment)) {
     return {only};
@@ -280,6 +290,9 @@ uint64_t Inventory::fingerprint(Window window) const {
   }
   for (const auto& [name, history] : m_nodes) {
     mix_history(hash, name, history.hardware, window, [](const Hardware* hardware) { return hardware->id; });
+    if (const Hardware* next = next_mode(name, window.to)) {
+      hash = stable_hash(next->id, hash);
+    }
   }
   return hash;
 }

@@ -30,6 +30,9 @@ struct Hardware {
   std::vector<std::string> features;
   std::vector<std::string> active_features;
   std::vector<std::string> partitions;
+
+  // Whether it can be rebooted into other features.
+  bool has_modes() const { return active_features.size() != features.size(); }
 };
 
 // A value that holds from a moment until the next one's.
@@ -62,6 +65,9 @@ public:
 
   // Null if nothing describes the node at that time.
   const Hardware* node(std::string_view name, Instant moment) const;
+
+  // What a node that has modes is next seen to be after that moment; otherwise the same as node().
+  const Hardware* next_mode(std::string_view name, Instant moment) const;
 
   // One for each name in a host list, null where unknown. Empty for a list that is empty or malformed.
   std::vector<const Hardware*> nodes_of(std::string_view node_list, Instant moment) const;

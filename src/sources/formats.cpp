@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "sources/assoc_mgr.hpp"
+#include "sources/controller/readers.hpp"
 
 #include <vector>
 
@@ -19,7 +20,10 @@ struct Format {
 
 // The first that recognises a file reads it, so the strictest come first.
 const std::vector<Format> k_formats{
-    {"scontrol show assoc_mgr", is_assoc_mgr, read_assoc_mgr},
+    {"scontrol show assoc_mgr", is_assoc_mgr, read_assoc_mgr}, {"jobcomp JSON", is_jobcomp_json, read_jobcomp_json},
+    {"jobcomp text", is_jobcomp_text, read_jobcomp_text},      {"scontrol output", is_scontrol, read_scontrol},
+    {"slurmctld log", is_controller_log, read_controller_log}, {"gres.conf", is_gres_conf, read_gres_conf},
+    {"Slurm configuration", is_slurm_conf, read_slurm_conf},
 };
 
 } // namespace

@@ -3,6 +3,7 @@
 #include "base/input.hpp"
 #include "sources/sink.hpp"
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,6 +13,7 @@ namespace tresor {
 struct ReadOptions {
   std::vector<std::string> columns; // The fields of sacct text that has no header.
   Path scratch_directory;           // For File::temporary.
+  std::optional<std::string> as_of; // As given to --as-of. It dates a log whose times have no year.
 };
 
 // Recognises the input by its content and hands its records to the sink. Returns the name of its format. Throws an

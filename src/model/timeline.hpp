@@ -1,0 +1,15 @@
+// The events in Job::timeline. Their names are stored.
+#pragma once
+
+#include <string_view>
+
+namespace tresor::timeline {
+
+constexpr std::string_view k_allocated = "allocated";     // It was given its nodes, and CONFIGURING may begin.
+constexpr std::string_view k_configuring = "configuring"; // A snapshot saw it in that state.
+constexpr std::string_view k_prolog_done = "prolog-done"; // CONFIGURING ended with PrologSlurmctld.
+constexpr std::string_view k_ready = "ready";             // CONFIGURING ended with its nodes being ready.
+constexpr std::string_view k_restarted = "start-reset";   // Its start time was moved here after a boot.
+constexpr std::string_view k_ran = "ran";                 // The log shows the end of its program.
+
+} // namespace tresor::timeline

@@ -1,0 +1,25 @@
+// Brings what configuration files and scontrol say into one form, so that the two can be compared.
+#pragma once
+
+#include "model/hardware.hpp"
+#include "slurm/request.hpp"
+
+namespace tresor {
+
+// More than the largest machine has.
+constexpr size_t k_most_nodes = 250'000;
+
+// From the keys of a NodeName line or of scontrol show node. Throws Error for a malformed value.
+KeyValues describe_node(const KeyValues& given);
+
+// As the key Gpus has them.
+std::string format_gpus(const slurm::GpuCounts& gpus);
+
+// Sets a key of a partition or of the configuration, unless it is unset, secret, or changes all the time.
+void keep_setting(KeyValues& settings, std::string_view key, std::string_view value);
+
+// Records nodes or partitions together with their roster. Does nothing if there are none.
+void record_members(WritableFacts& facts, std::string_view subject, Witness witness, Instant moment,
+                    const Described& members, bool is_whole = true);
+
+} // namespace tresor

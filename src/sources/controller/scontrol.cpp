@@ -1,0 +1,249 @@
+#include "model/accounting.hpp"
+#include "sources/controller/descriptions.hpp"
+#include "sources/controller/job_values.hpp"
+#include "sources/controller/readers.hpp"
+#include "sources/controller/scontrol_job.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace tresor {
+namespace {
+
+enum class Record { none, job, node, partition, configuration };
+
+constexpr std::string_view k_configuration_heading = "Configuration data as of ";
+
+// Administrators' texts come after all that is read of a node.
+constexpr auto k_after_os = std::to_array<std::string_view>({"RealMemory"});
+constexpr auto k_node_texts =
+    std::to_array<FreeText>({{"OS", k_after_os}, {"Reason", {}}, {"Comment", {}}, {"Extra", {}}});
+
+Record record_started_by(std::string_view line) {
+  line = trim(line);
+  if (line.starts_with("JobId=")) {
+    return Record::job;
+  }
+  if (line.starts_with("NodeName=")) {
+    return Record::node;
+  }
+  if (line.starts_with("PartitionName=")) {
+    return Record::partition;
+  }
+  return line.starts_with(k_configuration_heading) ? Record::configuration : Record::none;
+}
+
+// The dashes under the heading of a table.
+bool is_rule(std::string_view line) {
+  return line.starts_with("-----") && trim(line).contains("- -") &&
+         line.find_first_not_of("- \r") == std::string_view::npos;
+}
+
+// Nodes or partitions as of one moment.
+struct Showing {
+  std::string_view subject;
+  Described members;
+  Instant attested = 0;
+};
+
+class ScontrolReader {
+public:
+  ScontrolReader(RecordSink& sink, std::string cluster) : m_sink(sink), m_cluster(std::move(cluster)) {}
+
+  void start(Record record, int64_t line_number) {
+    finish_record();
+    m_record = record;
+    m_line_number = line_number;
+  }
+
+  // Passes over a shell's prompts, scripts and a job's output.
+  void add(std::string_view line) {
+    if (m_record == Record::job && trim(line).starts_with("BatchScript=")) {
+      start(Record::none, 0);
+    }
+    const bool belongs = m_record == Record::configuration || line.starts_with(' ') || line.contains('=');
+    if (m_record == Record::none || m_text.size() > Input::k_longest_line || !belongs) {
+      return;
+    }
+    const bool is_one_line =
+        m_text.empty() && m_record == Record::job && line.contains(" NumCPUs=") && line.contains(" RunTime=");
+    m_text.append(line).append("\n");
+    if (is_one_line) {
+      start(Record::none, 0);
+    }
+  }
+
+  void finish() {
+    finish_record();
+    finish_showing(m_nodes, true);
+    finish_showing(m_partitions, true);
+  }
+
+private:
+  void finish_record() {
+    try {
+      if (m_record == Record::job) {
+        read_scontrol_job(m_text, m_cluster, m_sink);
+      } else if (m_record == Record::node) {
+        read_node(Pairs(m_text, k_node_texts));
+      } else if (m_record == Record::partition) {
+        read_partition(Pairs(m_text));
+      } else if (m_record == Record::configuration) {
+        read_configuration(m_text);
+      }
+    } catch (const Error& error) {
+      m_is_whole = false;
+      m_sink.bad_row(m_line_number, m_record == Record::configuration ? "" : trim(m_text), error.what());
+    }
+    m_text.clear();
+  }
+
+  // A name that comes again starts the next snapshot of a file to which several were appended.
+  void add_member(Showing& showing, std::string_view name, KeyValues keys) {
+    if (showing.members.contains(name)) {
+      finish_showing(showing, false);
+    }
+    showing.members.emplace(name, std::move(keys));
+  }
+
+  void finish_showing(Showing& showing, bool is_last) {
+    if (!showing.members.empty()) {
+      m_sink.attest(showing.attested);
+      m_sink.change_facts(m_cluster, [showing, is_last, is_whole = m_is_whole](WritableFacts& facts, Instant as_of) {
+        const Instant moment = is_last || showing.attested == 0 ? as_of : std::min(as_of, showing.attested);
+        record_members(facts, showing.subject, Witness::scontrol, moment, showing.members, is_whole);
+      });
+    }
+    showing.members.clear();
+  }
+
+  Instant moment_in(std::string_view key, const Text& text) {
+    return read_time(key, text, m_sink.zone(m_cluster)).value_or(Zone::Readings()).earlier;
+  }
+
+  void read_node(const Pairs& pairs) {
+    KeyValues given;
+    for (const auto& [key, value] : pairs.all()) {
+      if (!given.get(key)) {
+        given.set(key, value);
+      }
+    }
+    pairs.required("CPUTot");
+    pairs.required("RealMemory");
+    if (!pairs.required("State").starts_with("FUTURE")) {
+      add_member(m_nodes, pairs.required("NodeName"), describe_node(given));
+    }
+    for (const std::string_view key : {"BootTime", "SlurmdStartTime", "LastBusyTime"}) {
+      m_nodes.attested = std::max(m_nodes.attested, moment_in(key, pairs.get(key)));
+    }
+  }
+
+  void read_partition(const Pairs& pairs) {
+    pairs.required("TotalNodes");
+    KeyValues partition;
+    for (const auto& [key, value] : pairs.all()) {
+      keep_setting(partition, key == "Shared" ? "OverSubscribe" : key, value);
+    }
+    add_member(m_partitions, pairs.required("PartitionName"), std::move(partition));
+  }
+
+  void read_configuration(std::string_view text) {
+    const std::string_view heading = trim(take_until(text, '\n'));
+    const Instant taken = moment_in("The heading's time", heading.substr(k_configuration_heading.size()));
+    KeyValues settings;
+    while (!text.empty()) {
+      const auto [key, value] = split_once(take_until(text, '\n'), '=');
+      if (words(key).size() == 1 && !settings.get(trim(key))) {
+        keep_setting(settings, trim(key), trim(value));
+      }
+    }
+    const bool is_slurmdbd = settings.get("DbdHost") || settings.get("SLURMDBD_CONF");
+    if (const Text release = settings.get("SLURM_VERSION"); release && !is_slurmdbd) {
+      m_sink.fact(m_cluster, Property{std::string(property::k_slurm_release), std::string(*release)});
+    }
+    m_sink.attest(taken);
+    const Described described{{std::string(is_slurmdbd ? subject::k_slurmdbd : subject::k_slurm), settings}};
+    m_sink.change_facts(m_cluster, [described, taken](WritableFacts& facts, Instant as_of) {
+      record_descriptions(facts, subject::k_configuration, Witness::scontrol, taken != 0 ? taken : as_of, described);
+    });
+  }
+
+  RecordSink& m_sink;
+  std::string m_cluster;
+  Record m_record = Record::none;
+  int64_t m_line_number = 0;
+  std::string m_text;
+  bool m_is_whole = true;
+  Showing m_nodes{subject::k_node};
+  Showing m_partitions{subject::k_partition};
+};
+
+// Only scontrol show config names the cluster.
+std::string cluster_in(std::string_view head) {
+  const size_t line = head.find("\nClusterName ");
+  if (line == std::string_view::npos || !head.contains(k_configuration_heading)) {
+    return "";
+  }
+  return lower(trim(split_once(split_once(head.substr(line + 1), '\n').first, '=').second));
+}
+
+// A job's epilogue often prints a table of sacct after scontrol's record.
+void read_table(Input& input, std::string text, const ReadOptions& options, RecordSink& sink) {
+  Input table(input.name(), [&](char* buffer, size_t size) {
+    const std::string_view rest = text.empty() ? input.peek(1) : std::string_view(text);
+    const size_t length = rest.copy(buffer, size);
+    if (text.empty()) {
+      input.skip(length);
+    }
+    text.erase(0, length);
+    return length;
+  });
+  read_source(table, options, sink);
+}
+
+} // namespace
+
+bool is_scontrol(std::string_view head, const ReadOptions& /*options*/) {
+  // Inside a table, such text belongs to a job's name or comment.
+  for (std::string_view rest = head; !rest.empty();) {
+    const std::string_view from_here = rest;
+    const std::string_view line = take_until(rest, '\n');
+    switch (record_started_by(line)) {
+    case Record::job:
+      return (line.contains(" JobName=") || line.contains(" Name=")) && from_here.contains(" RunTime=");
+    case Record::node:
+      return from_here.contains(" CPUTot=");
+    case Record::partition:
+      return from_here.contains(" TotalCPUs=");
+    case Record::configuration:
+      return true;
+    case Record::none:
+      if (is_rule(line) || std::ranges::count(line, '|') > 1 || line.starts_with("-- ") || line.starts_with('{')) {
+        return false;
+      }
+    }
+  }
+  return trim(head) == "No jobs in the system";
+}
+
+void read_scontrol(Input& input, const ReadOptions& options, RecordSink& sink) {
+  constexpr size_t k_configuration_size = size_t{64} << 10;
+  ScontrolReader reader(sink, cluster_in(input.peek(k_configuration_size)));
+  std::string heading;
+  while (const std::optional<std::string_view> line = input.line()) {
+    if (is_rule(*line) && !heading.empty()) {
+      reader.finish();
+      const std::string skipped(static_cast<size_t>(input.line_number() - 2), '\n');
+      read_table(input, fmt::format("{}{}\n{}\n", skipped, heading, *line), options, sink);
+      return;
+    }
+    if (const Record record = record_started_by(*line); record != Record::none) {
+      reader.start(record, input.line_number());
+    }
+    heading = line->contains("JobID") && !line->contains('=') ? *line : "";
+    reader.add(heading.empty() ? *line : "");
+  }
+  reader.finish();
+}
+
+} // namespace tresor

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "sources/sink.hpp"
+
+namespace tresor {
+
+// One record of scontrol show job, of Slurm 16.05 to 26.05. Throws Error if it is malformed.
+void read_scontrol_job(std::string_view record, std::string_view cluster, RecordSink& sink);
+
+} // namespace tresor
