@@ -1,8 +1,10 @@
 #include "derive/deriver.hpp"
 
 #include "base/text.hpp"
+#include "derive/configuring.hpp"
 #include "derive/gpus.hpp"
 #include "derive/memory.hpp"
+#include "derive/placement.hpp"
 #include "model/run.hpp"
 #include "slurm/tres.hpp"
 
@@ -38,9 +40,9 @@ void derive_recorded(Job& job, Arena& arena) {
 
 class ClusterDeriver : public Deriver {
 public:
-  explicit ClusterDeriver(const Facts& facts) : m_gpus(facts) {}
+  explicit ClusterDeriver(const Facts& facts) : m_inventory(facts), m_gpus(facts) {}
 
-  void derive(Job& job, std::span<const Step> /*steps*/, Arena& arena) override {
+  void derive(Job& job, std::span<const Step> steps, Arena& arena) override {
     derive_run(job, arena);
     if (job.started == 0) {
       job.cpus = job.nodes = job.billing = job.gpus = job.mem_mib = 0;
@@ -48,15 +50,19 @@ public:
       return;
     }
     derive_recorded(job, arena);
+    derive_placement(job, m_inventory, arena);
+    derive_configuring(job, steps);
     m_gpus.derive(job);
     derive_memory(job);
   }
 
   uint64_t fingerprint(Window window) const override {
-    return stable_hash(fmt::format("{} {}", k_rules_version, m_gpus.fingerprint(window)));
+    return stable_hash(
+        fmt::format("{} {} {}", k_rules_version, m_inventory.fingerprint(window), m_gpus.fingerprint(window)));
   }
 
 private:
+  Inventory m_inventory;
   GpuEvidence m_gpus;
 };
 
