@@ -3,6 +3,8 @@
 #include "base/error.hpp"
 #include "sources/assoc_mgr.hpp"
 #include "sources/controller/readers.hpp"
+#include "sources/slurmdbd/dump.hpp"
+#include "sources/unix_names.hpp"
 
 #include <vector>
 
@@ -20,10 +22,17 @@ struct Format {
 
 // The first that recognises a file reads it, so the strictest come first.
 const std::vector<Format> k_formats{
-    {"scontrol show assoc_mgr", is_assoc_mgr, read_assoc_mgr}, {"jobcomp JSON", is_jobcomp_json, read_jobcomp_json},
-    {"jobcomp text", is_jobcomp_text, read_jobcomp_text},      {"scontrol output", is_scontrol, read_scontrol},
-    {"slurmctld log", is_controller_log, read_controller_log}, {"gres.conf", is_gres_conf, read_gres_conf},
+    {"scontrol show assoc_mgr", is_assoc_mgr, read_assoc_mgr},
+    {"jobcomp JSON", is_jobcomp_json, read_jobcomp_json},
+    {"jobcomp text", is_jobcomp_text, read_jobcomp_text},
+    {"scontrol output", is_scontrol, read_scontrol},
+    {"slurmctld log", is_controller_log, read_controller_log},
+    {"gres.conf", is_gres_conf, read_gres_conf},
     {"Slurm configuration", is_slurm_conf, read_slurm_conf},
+    {"slurmdbd dump", slurmdbd::is_dump, slurmdbd::read_dump},
+    {"passwd", is_passwd, read_passwd},
+    {"group", is_group_file, read_group_file},
+    {"scontrol show assoc_mgr", is_assoc_mgr, read_assoc_mgr},
 };
 
 } // namespace

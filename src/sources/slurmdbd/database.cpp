@@ -1,0 +1,52 @@
+#include "sources/slurmdbd/database.hpp"
+
+#include "base/text.hpp"
+#include "sources/slurmdbd/accounting.hpp"
+#include "sources/slurmdbd/jobs.hpp"
+#include "sources/slurmdbd/rollups.hpp"
+
+#include <set>
+
+namespace tresor::slurmdbd {
+
+bool Database::has_column(const std::string& table, std::string_view column) const {
+  const auto found = tables().find(table);
+  return found != tables().end() && find_column(found->second, column);
+}
+
+std::unique_ptr<Rows> Database::rows_if_any(const std::string& table) {
+  return tables().contains(table) ? rows(table) : std::make_unique<Rows>();
+}
+
+bool is_wanted_table(std::string_view table) {
+  static const auto k_endings =
+      words("acct_coord_table cluster_table qos_table tres_table user_table _assoc_table _event_table _job_table "
+            "_job_script_table _last_ran_table _resv_table _step_table _suspend_table _wckey_table "
+            "_usage_hour_table _usage_day_table _usage_month_table");
+  return std::ranges::any_of(k_endings, [&](std::string_view ending) {
+    return ending.starts_with('_') ? table.ends_with(ending) : table == ending;
+  });
+}
+
+std::vector<std::string> cluster_names(const Database& database) {
+  using Mark = std::pair<std::string_view, std::string_view>;
+  std::set<std::string> names;
+  for (const auto& [table, columns] : database.tables()) {
+    for (const auto& [ending, column] :
+         {Mark{"_job_table", "job_db_inx"}, Mark{"_assoc_table", "id_assoc"}, Mark{"_event_table", "node_name"}}) {
+      if (table.size() > ending.size() && table.ends_with(ending) && find_column(columns, column)) {
+        names.insert(table.substr(0, table.size() - ending.size()));
+      }
+    }
+  }
+  return {names.begin(), names.end()};
+}
+
+void read_cluster(Database& database, const std::string& cluster, const Path& scratch_directory, RecordSink& sink) {
+  Names names = read_accounting(database, cluster, sink);
+  database.for_each_batch(cluster,
+                          [&](const JobTables& tables) { read_jobs(tables, cluster, names, scratch_directory, sink); });
+  read_rollups(database, cluster, names.tres, sink);
+}
+
+} // namespace tresor::slurmdbd

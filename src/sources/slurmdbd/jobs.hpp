@@ -1,0 +1,11 @@
+#pragma once
+
+#include "sources/slurmdbd/accounting.hpp"
+
+namespace tresor::slurmdbd {
+
+// Joins each job with its steps, suspensions and script options, and gives it to the sink.
+void read_jobs(const JobTables& tables, const std::string& cluster, Names& names, const Path& scratch_directory,
+               RecordSink& sink);
+
+} // namespace tresor::slurmdbd
