@@ -69,6 +69,8 @@ constexpr auto k_frequencies = std::to_array<Named>({{0x80000001, "Low"},
 
 // Three hexadecimal digits say how tasks go to cores, sockets and nodes.
 std::string distribution_name(int64_t digits) {
+  // Slurm prints one of them as its neighbour.
+  digits = digits == 0x321 ? 0x311 : digits;
   constexpr std::array<std::string_view, 5> k_nodes_only{"Unknown", "Cyclic", "Block", "arbitrary task distribution",
                                                          "Plane"};
   constexpr std::array<std::string_view, 4> k_levels{"", "Cyclic", "Block", "FCyclic"};
