@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "derive/configuring.hpp"
 #include "derive/gpus.hpp"
+#include "derive/measurements.hpp"
 #include "derive/memory.hpp"
 #include "derive/placement.hpp"
 #include "model/run.hpp"
@@ -40,7 +41,7 @@ void derive_recorded(Job& job, Arena& arena) {
 
 class ClusterDeriver : public Deriver {
 public:
-  explicit ClusterDeriver(const Facts& facts) : m_inventory(facts), m_gpus(facts) {}
+  explicit ClusterDeriver(const Facts& facts) : m_inventory(facts), m_gpu_tracking(facts, m_inventory) {}
 
   void derive(Job& job, std::span<const Step> steps, Arena& arena) override {
     derive_run(job, arena);
@@ -52,18 +53,20 @@ public:
     derive_recorded(job, arena);
     derive_placement(job, m_inventory, arena);
     derive_configuring(job, steps);
-    m_gpus.derive(job);
-    derive_memory(job);
+    JobEvidence evidence(job, m_inventory);
+    derive_gpus(job, evidence, m_gpu_tracking, arena);
+    derive_memory(job, evidence);
+    derive_measurements(job, steps);
   }
 
   uint64_t fingerprint(Window window) const override {
     return stable_hash(
-        fmt::format("{} {} {}", k_rules_version, m_inventory.fingerprint(window), m_gpus.fingerprint(window)));
+        fmt::format("{} {} {}", k_rules_version, m_inventory.fingerprint(window), m_gpu_tracking.fingerprint(window)));
   }
 
 private:
   Inventory m_inventory;
-  GpuEvidence m_gpus;
+  GpuTracking m_gpu_tracking;
 };
 
 } // namespace

@@ -1,62 +1,104 @@
 #include "derive/gpus.hpp"
 
 #include "base/text.hpp"
-#include "model/accounting.hpp"
+#include "derive/gpu_bounds.hpp"
 #include "slurm/tres.hpp"
 
 namespace tresor {
 namespace {
 
-// The GPUs in AllocGRES or ReqGRES, such as gpu:p100:2,craynetwork:1. Old releases print the name as a number.
-int64_t gpus_in_gres(std::string_view list) {
-  int64_t gpus = 0;
-  while (!list.empty()) {
-    const std::string_view entry = take_until(list, ',');
-    const std::string_view name = split_once(entry, ':').first;
-    if (name == "gpu" || name == "7696487") {
-      gpus += entry == name ? 1 : parse_int(entry.substr(entry.rfind(':') + 1)).value_or(1);
+using slurm::GpuCounts;
+using Verdict = GpuTracking::Verdict;
+
+constexpr std::string_view k_recorded = "recorded";
+
+// The types of so many GPUs on those nodes, if the nodes leave no choice.
+GpuCounts types_on(const NodeTotals& nodes, int64_t gpus) {
+  GpuCounts types;
+  for (const Hardware* node : nodes.each) {
+    for (const GpuType& type : node->gpu_types) {
+      const std::string name = lower(type.name);
+      const auto same = std::ranges::find(types, name, &slurm::GpuCount::type);
+      (same != types.end() ? *same : types.emplace_back(name)).count += type.count;
     }
   }
-  return gpus;
+  if (types.size() == 1) {
+    return {{types.front().type, gpus}};
+  }
+  return gpus == nodes.gpus ? types : GpuCounts();
 }
 
-void set_gpus(Job& job, int64_t gpus, std::string_view source, bool is_recovered) {
-  job.gpus = gpus;
-  job.gpus_source = source;
-  if (is_recovered) {
-    job.recovered = job.recovered.value_or(0) | k_gpus_recovered;
+void add_types(Job& job, GpuCounts types, JobEvidence& evidence, Arena& arena) {
+  const auto is_unnamed = [](const slurm::GpuCount& entry) { return entry.type.empty() || entry.count == 0; };
+  if (slurm::total_of(types) != job.gpus || std::ranges::any_of(types, is_unnamed)) {
+    types = evidence.nodes() != nullptr ? types_on(*evidence.nodes(), *job.gpus) : GpuCounts();
   }
+  std::erase_if(types, is_unnamed);
+  if (types.empty()) {
+    return;
+  }
+  std::vector<slurm::TresEntry> entries = slurm::tres_entries(job.other_tres.value_or(""));
+  for (slurm::GpuCount& entry : types) {
+    entry.type.insert(0, slurm::k_typed_gpu_prefix);
+    entries.push_back({entry.type, entry.count});
+  }
+  job.other_tres = arena.keep(slurm::format_tres(std::move(entries)));
+}
+
+bool has_only_tracked_types(const NodeTotals& nodes, const GpuTracking& tracking, Instant moment) {
+  return std::ranges::all_of(nodes.each, [&](const Hardware* node) {
+    return std::ranges::all_of(node->gpu_types,
+                               [&](const GpuType& type) { return tracking.tracks_type(type.name, moment); });
+  });
+}
+
+GpuBounds find_gpus(const Job& job, JobEvidence& evidence, const GpuTracking& tracking) {
+  const std::string_view allocated = job.tres_alloc.value_or("");
+  const Int in_part = slurm::tres_count(job.tres_alloc_part.value_or(""), slurm::k_gpu);
+  if (const Int recorded = in_part && !job.tres_alloc ? in_part : slurm::gpu_count(allocated)) {
+    return GpuBounds::exactly(*recorded, k_recorded);
+  }
+  const std::optional<GpuCounts> in_gres = job.gres_alloc ? slurm::parse_gres(*job.gres_alloc) : std::nullopt;
+  if (in_gres && slurm::total_of(*in_gres) > 0) {
+    return GpuBounds::exactly(*in_gres, "alloc-gres");
+  }
+  const Instant start = job.run_start.value_or(k_dawn);
+  const Verdict verdict = tracking.at(start);
+  if (verdict == Verdict::tracked && !allocated.empty()) {
+    return GpuBounds::exactly(0, k_recorded);
+  }
+  if (const NodeTotals* nodes = evidence.nodes(); nodes != nullptr && nodes->gpus == 0) {
+    return GpuBounds::exactly(0, "no-gpu-nodes");
+  } else if (nodes != nullptr && !allocated.empty() && has_only_tracked_types(*nodes, tracking, start)) {
+    return GpuBounds::exactly(0, k_recorded);
+  }
+  GpuBounds bounds = bound_gpus(job, evidence, verdict == Verdict::tracked);
+  if (bounds.least == 0 && in_gres) {
+    return GpuBounds::exactly(0, "alloc-gres");
+  }
+  if (bounds.least == 0 && !bounds.is_doubted && verdict == Verdict::presumed && !allocated.empty()) {
+    return GpuBounds::exactly(0, k_recorded);
+  }
+  return bounds;
 }
 
 } // namespace
 
-GpuEvidence::GpuEvidence(const Facts& facts) {
-  m_tracked_since = parse_int(find_property(facts, property::k_first_gpu_job).value_or("")).value_or(k_forever);
-  for (const TresType& type : facts.all<TresType>()) {
-    if (type.name == slurm::k_gpu && type.created) {
-      m_tracked_since = std::min(m_tracked_since, *type.created);
-    }
+void derive_gpus(Job& job, JobEvidence& evidence, const GpuTracking& tracking, Arena& arena) {
+  GpuBounds found = find_gpus(job, evidence, tracking);
+  if (!found.is_exact()) {
+    job.gpus_least = found.least;
+    job.gpus_most = found.most;
+    return;
   }
-}
-
-void GpuEvidence::derive(Job& job) const {
-  if (const auto recorded = slurm::gpu_count(job.tres_alloc.value_or(""))) {
-    set_gpus(job, *recorded, "recorded", false);
-  } else if (const auto in_part = slurm::tres_count(job.tres_alloc_part.value_or(""), slurm::k_gpu)) {
-    set_gpus(job, *in_part, "recorded", false);
-  } else if (job.gres_alloc) {
-    set_gpus(job, gpus_in_gres(*job.gres_alloc), "alloc-gres", true);
-  } else if (const int64_t per_node = gpus_in_gres(job.gres_req.value_or("")); per_node > 0 && job.nodes) {
-    set_gpus(job, per_node * *job.nodes, "req-gres", true);
-  } else if (job.tres_alloc && job.run_start.value_or(k_dawn) >= m_tracked_since) {
-    set_gpus(job, 0, "recorded", false);
+  job.gpus = found.least;
+  job.gpus_source = found.source;
+  if (found.source != k_recorded) {
+    job.recovered = job.recovered.value_or(0) | k_gpus_recovered;
   }
-}
-
-uint64_t GpuEvidence::fingerprint(Window window) const {
-  return static_cast<uint64_t>(m_tracked_since <= window.from ? k_dawn
-                               : m_tracked_since > window.to  ? k_forever
-                                                              : m_tracked_since);
+  if (found.least > 0 && !job.other_tres.value_or("").contains(slurm::k_typed_gpu_prefix)) {
+    add_types(job, std::move(found.types), evidence, arena);
+  }
 }
 
 } // namespace tresor

@@ -1,20 +1,13 @@
 #pragma once
 
-#include "base/time.hpp"
-#include "model/fact.hpp"
+#include "base/arena.hpp"
+#include "derive/gpu_tracking.hpp"
+#include "derive/job_evidence.hpp"
 
 namespace tresor {
 
-// Decides how many GPUs a job that started had, and how that is known.
-class GpuEvidence {
-public:
-  explicit GpuEvidence(const Facts& facts);
-
-  void derive(Job& job) const;
-  uint64_t fingerprint(Window window) const;
-
-private:
-  Instant m_tracked_since = k_forever;
-};
+// Decides how many GPUs a job that started had and how that is known, or else between which bounds the number lies.
+// Adds their types to other_tres where Slurm left them out and they are certain.
+void derive_gpus(Job& job, JobEvidence& evidence, const GpuTracking& tracking, Arena& arena);
 
 } // namespace tresor

@@ -1,13 +1,126 @@
 #include "derive/memory.hpp"
 
+#include "base/text.hpp"
 #include "slurm/tres.hpp"
+#include "slurm/values.hpp"
 
 namespace tresor {
+namespace {
 
-void derive_memory(Job& job) {
-  job.mem_mib = slurm::tres_count(job.tres_alloc.value_or(job.tres_alloc_part.value_or("")), "mem");
-  if (job.mem_mib) {
+using Per = slurm::MemoryRequest::Per;
+
+// Without `mib`, the evidence says that the figure cannot be known.
+struct Found {
+  Int mib;
+  std::string_view source;
+};
+
+Found all_of_the_nodes(JobEvidence& evidence) {
+  return {evidence.nodes() != nullptr ? evidence.nodes()->mem_mib : Int(), "whole-node"};
+}
+
+Found by_request(const Job& job, JobEvidence& evidence, const slurm::Request& request, std::string_view source) {
+  if (request.mem_per_node_mib == 0 || request.mem_per_cpu_mib == 0) {
+    return all_of_the_nodes(evidence);
+  }
+  return {request.mem_mib(evidence.node_count().value_or(0), job.cpus.value_or(0), job.gpus.value_or(0)), source};
+}
+
+// A partition's default comes before the cluster's, and one for each GPU before the others.
+slurm::Request default_request(const Job& job, const JobEvidence& evidence) {
+  const auto given = [](const Configuration* place, std::string_view key) {
+    const Int mib = place != nullptr ? place->keys.number(key) : Int();
+    return mib > 0 ? mib : Int();
+  };
+  for (const Configuration* place : {evidence.partition(), evidence.configuration()}) {
+    // scontrol shows DefMemPerGPU inside JobDefaults.
+    const std::string_view defaults = place != nullptr ? place->keys.get("JobDefaults").value_or("") : "";
+    const Int per_gpu = std::max(given(place, "DefMemPerGPU"), slurm::tres_count(defaults, "DefMemPerGPU"));
+    if (per_gpu && job.gpus != 0) {
+      return {.mem_per_gpu_mib = per_gpu};
+    }
+  }
+  for (const Configuration* place : {evidence.partition(), evidence.configuration()}) {
+    if (given(place, "DefMemPerCPU") || given(place, "DefMemPerNode")) {
+      return given(place, "DefMemPerCPU") ? slurm::Request{.mem_per_cpu_mib = given(place, "DefMemPerCPU")}
+                                          : slurm::Request{.mem_per_node_mib = given(place, "DefMemPerNode")};
+    }
+  }
+  return {};
+}
+
+// For a job that asks for none or for all, ReqTRES holds the memory of its partition's first node.
+bool is_size_of_nodes(const Job& job, const JobEvidence& evidence, int64_t mib) {
+  const int64_t nodes = slurm::tres_count(job.tres_req.value_or(""), "node").value_or(job.nodes.value_or(1));
+  return std::ranges::any_of(evidence.inventory().kinds(), [&](const Hardware& kind) {
+    return kind.mem_mib * nodes == mib && std::ranges::contains(kind.partitions, job.partition.value_or(""));
+  });
+}
+
+// The job's total, as ReqMem gives it from Slurm 21.08 on.
+Found by_total(const Job& job, JobEvidence& evidence, Found total) {
+  const Found whole = all_of_the_nodes(evidence);
+  if (total.mib != whole.mib && is_size_of_nodes(job, evidence, *total.mib)) {
+    return evidence.holds_all_cpus() == true ? whole : Found();
+  }
+  // The total is for the nodes asked for, and does not say whether it would have grown with them.
+  const Int asked = job.tres_req ? slurm::tres_count(*job.tres_req, "node") : job.req_nodes;
+  return asked > 0 && job.nodes && asked != job.nodes ? Found() : total;
+}
+
+Found find_memory(const Job& job, JobEvidence& evidence) {
+  const auto in_column = slurm::parse_memory_request(job.req_mem.value_or(""));
+  if (in_column && in_column->mib > 0 && in_column->per != Per::job) {
+    const bool is_per_cpu = in_column->per == Per::cpu;
+    return by_request(job, evidence,
+                      {.mem_per_node_mib = is_per_cpu ? Int() : in_column->mib,
+                       .mem_per_cpu_mib = is_per_cpu ? in_column->mib : Int()},
+                      "req-mem");
+  }
+  if (const KnownRequest* shown = evidence.shown(); shown != nullptr && shown->request.names_memory()) {
+    return by_request(job, evidence, shown->request, "snapshot");
+  }
+  const KnownRequest* typed = evidence.typed();
+  if (typed != nullptr && typed->request.names_memory()) {
+    return by_request(job, evidence, typed->request, typed->is_memory_in_script ? "script" : "submit-line");
+  }
+
+  const Int in_tres = slurm::tres_count(job.tres_req.value_or(""), "mem");
+  const bool is_in_column = in_column && in_column->mib > 0;
+  const Found total =
+      is_in_column ? Found{in_column->mib, "req-mem"} : Found{in_tres > 0 ? in_tres : Int(), "req-tres"};
+  const slurm::Request fallback = default_request(job, evidence);
+  const bool typed_none = typed != nullptr && typed->is_complete;
+
+  // Slurm writes a default for each CPU or node into the request, so beside one a request of 0 is --mem=0.
+  const bool is_zero = in_column && in_column->mib == 0 && in_column->per != Per::job;
+  const bool says_none = typed_none || (is_zero ? fallback.mem_per_gpu_mib.has_value() : in_column && !total.mib);
+  if (says_none && fallback.names_memory()) {
+    const Found by_default = by_request(job, evidence, fallback, "default");
+    const bool was_default_then = fallback.mem_per_gpu_mib || (!is_zero && (!total.mib || total.mib == by_default.mib));
+    if (was_default_then) {
+      return by_default;
+    }
+  }
+  if (total.mib && !is_zero && !(typed_none && !fallback.names_memory())) {
+    return by_total(job, evidence, total);
+  }
+  // A job without any limit that shares its nodes has no figure: all of each would count them several times.
+  const bool has_no_limit = in_column || typed_none;
+  return has_no_limit && evidence.holds_all_cpus() == true ? all_of_the_nodes(evidence) : Found();
+}
+
+} // namespace
+
+void derive_memory(Job& job, JobEvidence& evidence) {
+  if (const Int recorded = slurm::tres_count(job.tres_alloc.value_or(job.tres_alloc_part.value_or("")), "mem");
+      recorded > 0) {
+    job.mem_mib = recorded;
     job.mem_source = "recorded";
+  } else if (const Found found = find_memory(job, evidence); found.mib) {
+    job.mem_mib = found.mib;
+    job.mem_source = found.source;
+    job.recovered = job.recovered.value_or(0) | k_mem_recovered;
   }
 }
 

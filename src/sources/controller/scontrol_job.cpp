@@ -27,7 +27,7 @@ constexpr auto k_free_texts = std::to_array<FreeText>({
 constexpr auto k_request_keys = std::to_array<std::string_view>({
   "NumNodes", "NumCPUs", "NumTasks", "CPUs/Task", "Socks/Node", "NtasksPerN:B:S:C", "MinCPUsNode", "MinMemoryNode",
   "MinMemoryCPU", "OverSubscribe", "Shared", "Gres", "JOB_GRES", "CpusPerTres", "MemPerTres", "TresPerJob",
-  "TresPerNode", "TresPerSocket", "TresPerTask"});
+  "TresPerNode", "TresPerSocket", "TresPerTask", "NtasksPerTRES", "Exclusive"});
 // clang-format on
 
 enum class Phase { waiting, running, over };

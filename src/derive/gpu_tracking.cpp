@@ -1,0 +1,161 @@
+#include "derive/gpu_tracking.hpp"
+
+#include "base/text.hpp"
+#include "derive/job_evidence.hpp"
+#include "model/accounting.hpp"
+#include "slurm/tres.hpp"
+
+#include <fmt/format.h>
+
+namespace tresor {
+namespace {
+
+bool lists_gpus(const Configuration& configuration) {
+  return std::ranges::contains(tracked_tres(configuration), slurm::k_gpu);
+}
+
+bool lists_only_types(const Configuration* configuration) {
+  const auto is_type = [](const std::string& name) { return name.starts_with(slurm::k_typed_gpu_prefix); };
+  return configuration && !lists_gpus(*configuration) && std::ranges::any_of(tracked_tres(*configuration), is_type);
+}
+
+Instant moment_in(const Facts& facts, std::string_view key, Instant otherwise) {
+  return parse_int(find_property(facts, key).value_or("")).value_or(otherwise);
+}
+
+// The TRES table is shared by all clusters of a database, and has no end dates. Where GPUs appear in a cluster's
+// registration or vanish from it while its nodes stay the same, tracking was turned on or off.
+std::vector<Window> lapses_in_registrations(const Facts& facts) {
+  std::vector<Event> events = facts.all<Event>();
+  std::erase_if(events, [](const Event& event) { return event.node != "" || event.state != 0 || !event.tres; });
+  const auto has_gpus = [&](size_t index) { return slurm::tres_count(*events[index].tres, slurm::k_gpu).has_value(); };
+  const auto has_same_nodes = [&](size_t index) {
+    return index > 0 && index < events.size() && events[index].cluster_nodes == events[index - 1].cluster_nodes;
+  };
+  std::vector<Window> lapses;
+  for (size_t first = 0; first < events.size(); ++first) {
+    size_t end = first;
+    while (end < events.size() && !has_gpus(end)) {
+      ++end;
+    }
+    if (end > first && (has_same_nodes(first) || has_same_nodes(end))) {
+      lapses.push_back(
+          {first == 0 ? k_dawn : *events[first].start, end < events.size() ? *events[end].start : k_forever});
+    }
+    first = end;
+  }
+  return lapses;
+}
+
+} // namespace
+
+std::vector<std::string> tracked_tres(const Configuration& configuration) {
+  std::vector<std::string> names;
+  for (const std::string_view name : split(configuration.keys.get("AccountingStorageTRES").value_or(""), ',')) {
+    names.push_back(lower(trim(name)));
+  }
+  return names;
+}
+
+bool misses_its_gpus(const Job& job) {
+  const std::string_view allocated = job.tres_alloc.value_or("");
+  if (allocated.empty() || allocated.contains(slurm::k_gpu)) {
+    return false;
+  }
+  const auto asks = [](const Text& text) { return text && (text->contains("gpu") || text->contains(" -G")); };
+  const auto known = asks(job.snapshot_options)                          ? shown_request(job)
+                     : asks(job.submit_line) || asks(job.script_options) ? typed_request(job)
+                                                                         : std::nullopt;
+  return known && slurm::total_of(known->request.gpu_counts(1)) > 0;
+}
+
+GpuTracking::GpuTracking(const Facts& facts, const Inventory& inventory) : m_lapses(lapses_in_registrations(facts)) {
+  Instant created = k_forever;
+  Instant first_type_created = k_forever;
+  bool has_dated_table = false;
+  bool has_undated_row = false;
+  for (const TresType& type : facts.all<TresType>()) {
+    has_dated_table = has_dated_table || type.created;
+    if (type.name == slurm::k_gpu) {
+      created = type.created.value_or(k_forever);
+      has_undated_row = !type.created;
+    } else if (type.name->starts_with(slurm::k_typed_gpu_prefix) && type.created) {
+      m_types_since.emplace(type.name->substr(slurm::k_typed_gpu_prefix.size()), *type.created);
+      first_type_created = std::min(first_type_created, *type.created);
+    }
+  }
+
+  // A job that shows only a type of GPU says nothing of the other types.
+  const Instant first_job = moment_in(facts, property::k_first_gpu_job, k_forever);
+  const Configuration* then = inventory.configuration(first_job);
+  const bool is_by_type = first_type_created < created || (!has_dated_table && lists_only_types(then));
+  m_since = is_by_type ? created : std::min(created, first_job);
+  if (is_by_type && !has_dated_table) {
+    for (const std::string& name : tracked_tres(*then)) {
+      if (name.starts_with(slurm::k_typed_gpu_prefix)) {
+        m_types_since.emplace(name.substr(slurm::k_typed_gpu_prefix.size()), first_job);
+      }
+    }
+  }
+
+  // A file may have been edited without the restart that it needs, so only scontrol proves anything.
+  Instant first_listed = k_forever;
+  for (const Description& run : facts.all<Description>()) {
+    if (run.subject != subject::k_configuration || run.name != subject::k_slurm) {
+      continue;
+    }
+    const bool is_listed = lists_gpus({KeyValues::parse(*run.keys)});
+    const bool is_proof = run.witness == std::to_underlying(Witness::scontrol);
+    first_listed = is_listed ? std::min(first_listed, *run.since) : first_listed;
+    if (is_proof && is_listed) {
+      m_since = std::min(m_since, *run.since);
+    } else if (is_proof) {
+      m_lapses.push_back({*run.since, *run.last_seen});
+    }
+  }
+
+  // Today's configuration is taken to have held before, unless something shows that tracking may have begun later.
+  const Configuration* earliest = inventory.configuration(k_dawn);
+  const Instant last_miss = moment_in(facts, k_last_missed_gpu_job, k_dawn);
+  const bool is_unopposed = first_job == k_forever && last_miss == k_dawn;
+  if (!has_dated_table && is_unopposed && (earliest != nullptr ? lists_gpus(*earliest) : has_undated_row)) {
+    m_presumed_since = k_dawn;
+  } else if (!has_dated_table && first_listed > last_miss && first_listed > 0) {
+    m_presumed_since = first_listed;
+  }
+}
+
+GpuTracking::Verdict GpuTracking::at(Instant moment) const {
+  if (std::ranges::any_of(m_lapses, [&](Window lapse) { return lapse.contains(moment); })) {
+    return Verdict::unknown;
+  }
+  if (moment >= m_since) {
+    return Verdict::tracked;
+  }
+  return moment >= m_presumed_since ? Verdict::presumed : Verdict::unknown;
+}
+
+bool GpuTracking::tracks_type(std::string_view type, Instant moment) const {
+  const auto found = m_types_since.find(lower(type));
+  return found != m_types_since.end() && found->second <= moment;
+}
+
+uint64_t GpuTracking::fingerprint(Window window) const {
+  const auto clipped = [&](Instant moment) {
+    return moment <= window.from ? k_dawn : moment > window.to ? k_forever : moment;
+  };
+  std::string text = fmt::format("{} {}", clipped(m_since), clipped(std::min(m_since, m_presumed_since)));
+  for (const Window lapse : m_lapses) {
+    if (clipped(lapse.from) != clipped(lapse.to)) {
+      text += fmt::format(" {}-{}", clipped(lapse.from), clipped(lapse.to));
+    }
+  }
+  for (const auto& [type, since] : m_types_since) {
+    if (clipped(since) != k_forever) {
+      text += fmt::format(" {}:{}", type, clipped(since));
+    }
+  }
+  return stable_hash(text);
+}
+
+} // namespace tresor

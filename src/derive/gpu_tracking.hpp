@@ -1,0 +1,43 @@
+// When Slurm recorded GPUs, which decides whether a job that shows none had none.
+#pragma once
+
+#include "derive/inventory.hpp"
+
+namespace tresor {
+
+// The entries of AccountingStorageTRES, in lower case.
+std::vector<std::string> tracked_tres(const Configuration& configuration);
+
+// The property that holds the latest start of a job that asked for GPUs and shows none.
+constexpr std::string_view k_last_missed_gpu_job = "last_missed_gpu_job";
+bool misses_its_gpus(const Job& job);
+
+class GpuTracking {
+public:
+  enum class Verdict {
+    unknown,  // Or known not to be tracked.
+    presumed, // By a source without a date, which a job's own evidence may contradict.
+    tracked,
+  };
+
+  GpuTracking(const Facts& facts, const Inventory& inventory);
+
+  // Of gres/gpu, for a job that starts at that moment.
+  Verdict at(Instant moment) const;
+
+  // Whether GPUs of one type were recorded although gres/gpu was not.
+  bool tracks_type(std::string_view type, Instant moment) const;
+
+  // The earliest moment at which gres/gpu is known to have been tracked, or k_forever.
+  Instant since() const { return m_since; }
+
+  uint64_t fingerprint(Window window) const;
+
+private:
+  Instant m_since = k_forever;
+  Instant m_presumed_since = k_forever;
+  std::vector<Window> m_lapses;
+  std::map<std::string, Instant, std::less<>> m_types_since;
+};
+
+} // namespace tresor

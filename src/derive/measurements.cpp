@@ -1,0 +1,158 @@
+#include "derive/measurements.hpp"
+
+#include "slurm/job_id.hpp"
+#include "slurm/tres.hpp"
+
+#include <algorithm>
+#include <vector>
+
+namespace tresor {
+namespace {
+
+constexpr int64_t k_mib = int64_t{1} << 20;
+
+// Above any real measurement, and low enough for sums over steps not to overflow before they are capped.
+constexpr int64_t k_ceiling = int64_t{1} << 60;
+
+int64_t plus(int64_t left, int64_t right) {
+  return std::min(std::clamp<int64_t>(left, 0, k_ceiling) + std::clamp<int64_t>(right, 0, k_ceiling), k_ceiling);
+}
+
+int64_t times(int64_t left, int64_t right) {
+  int64_t product = 0;
+  return __builtin_mul_overflow(left, right, &product) ? k_ceiling : product;
+}
+
+Int measured(const Text& list, std::string_view name) {
+  return list ? slurm::tres_count(*list, name) : Int();
+}
+
+// The batch, extern and interactive steps last as long as the job.
+bool surrounds_others(const Step& step) {
+  return step.id == slurm::k_batch_step || step.id == slurm::k_extern_step || step.id == slurm::k_interactive_step;
+}
+
+Int task_count(const Job& job, const Step& step) {
+  if (step.tasks > 0) {
+    return step.tasks;
+  }
+  if (step.id == slurm::k_extern_step) {
+    return job.nodes;
+  }
+  return surrounds_others(step) || step.alloc_cpus == 1 || job.cpus == 1 ? Int(1) : Int();
+}
+
+template <typename Record>
+Int own_cpu_us(const Record& record) {
+  if (record.total_cpu_us || !record.user_cpu_us) {
+    return record.total_cpu_us;
+  }
+  return plus(*record.user_cpu_us, record.system_cpu_us.value_or(0));
+}
+
+// MaxRSS and its like are of one task. The mean gives the sum over tasks, and the largest only a bound on it.
+// Gives 0 if the step has no such measurement, and nothing if its tasks cannot be counted.
+Int over_all_tasks(const Job& job, const Step& step, std::string_view name) {
+  const int64_t largest = measured(step.in_max, name).value_or(0);
+  if (const Int total = measured(step.in_total, name)) {
+    return std::max(*total, largest);
+  }
+  const int64_t each = measured(step.in_average, name).value_or(largest);
+  const Int tasks = each > 0 ? task_count(job, step) : 0;
+  return tasks ? Int(std::max(times(each, *tasks), largest)) : Int();
+}
+
+// Steps that ran at the same time add up. Gives nothing if no step has the measurement.
+Int peak_of(const Job& job, std::span<const Step> steps, std::string_view name) {
+  int64_t throughout = 0;
+  int64_t peak = 0;
+  bool is_measured = false;
+  std::vector<std::pair<int64_t, int64_t>> changes;
+  for (const Step& step : steps) {
+    if (!measured(step.in_total, name) && !measured(step.in_max, name) && !measured(step.in_average, name)) {
+      continue;
+    }
+    const Int amount = over_all_tasks(job, step, name);
+    if (!amount) {
+      return std::nullopt;
+    }
+    is_measured = true;
+    if (surrounds_others(step)) {
+      throughout = plus(throughout, *amount);
+      continue;
+    }
+    peak = std::max(peak, *amount);
+    if (step.start > 0 && step.end > step.start) {
+      changes.insert(changes.end(), {{*step.start, *amount}, {*step.end, -*amount}});
+    }
+  }
+  std::ranges::sort(changes);
+  int64_t level = 0;
+  for (const auto& [moment, change] : changes) {
+    level = change < 0 ? level + change : plus(level, change);
+    peak = std::max(peak, level);
+  }
+  return is_measured ? Int(plus(throughout, peak)) : Int();
+}
+
+Int in_mib(const Int& bytes) {
+  return bytes > 0 ? Int((*bytes + k_mib - 1) / k_mib) : Int();
+}
+
+// sacct -X and a cluster that gathers nothing both give 0.
+Int cpu_used_us(const Job& job, std::span<const Step> steps) {
+  int64_t used = 0;
+  bool has_figure = false;
+  for (const Step& step : steps) {
+    const Int own = own_cpu_us(step);
+    const bool is_sampled = measured(step.in_total, "cpu") || measured(step.in_average, "cpu");
+    const Int sampled_ms = own > 0 || !is_sampled ? 0 : over_all_tasks(job, step, "cpu");
+    if (!sampled_ms) {
+      return own_cpu_us(job) > 0 ? own_cpu_us(job) : Int();
+    }
+    used = plus(used, std::max(own.value_or(0), times(*sampled_ms, 1000)));
+    has_figure = has_figure || own || is_sampled;
+  }
+  used = std::max(used, own_cpu_us(job).value_or(0));
+  return used > 0 || (has_figure && job.mem_peak_mib) ? Int(used) : Int();
+}
+
+// Energy is measured for whole nodes, so steps do not add up: one that spans the job has it all.
+Int energy_joules(const Job& job, std::span<const Step> steps) {
+  Int joules = std::max(job.energy_joules, measured(job.tres_alloc, "energy"));
+  for (const Step& step : steps) {
+    if (joules.value_or(0) == 0 && (step.id == slurm::k_extern_step || (surrounds_others(step) && job.nodes == 1))) {
+      joules = step.energy_joules;
+    }
+  }
+  return joules > 0 ? joules : Int();
+}
+
+} // namespace
+
+void derive_measurements(Job& job, std::span<const Step> steps) {
+  if ((job.state || job.end) && !is_finished(job.state, job.end)) {
+    return;
+  }
+  job.energy_used_joules = energy_joules(job, steps);
+
+  // A step reports when it ends, and not at all from a node that failed.
+  const auto is_lost = [](const Step& step) {
+    const bool is_silent = own_cpu_us(step).value_or(0) == 0 && measured(step.in_max, "mem").value_or(0) == 0;
+    return step.id != slurm::k_extern_step && (step.state == "RUNNING" || step.state == "NODE_FAIL") && is_silent;
+  };
+  if (std::ranges::any_of(steps, is_lost)) {
+    return;
+  }
+  job.mem_peak_mib = in_mib(peak_of(job, steps, "mem"));
+  job.cpu_used_us = cpu_used_us(job, steps);
+
+  // Where gres/gpuutil is tracked but no driver measures it, every step shows 0 for both.
+  if (job.gpus != 0) {
+    job.gpu_mem_peak_mib = in_mib(peak_of(job, steps, "gres/gpumem"));
+    const Int percent = peak_of(job, steps, "gres/gpuutil");
+    job.gpu_peak_percent = percent > 0 || job.gpu_mem_peak_mib ? percent : Int();
+  }
+}
+
+} // namespace tresor
