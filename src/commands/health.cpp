@@ -1,0 +1,60 @@
+#include "commands/registry.hpp"
+#include "doctor/doctor.hpp"
+#include "usage/efficiency.hpp"
+
+namespace tresor {
+namespace {
+
+void run_efficiency(Context& context, const Arguments& arguments, TableSink& table) {
+  using enum EfficiencyQuestion::Resource;
+  const std::string rank = arguments.value("rank").value_or("cpu");
+  const auto resource = rank == "cpu" ? cpu : rank == "mem" ? mem : gpu;
+  report_efficiency(context.site(),
+                    {selection_from(arguments), arguments.list("by"), resource, arguments.number("limit")}, table);
+}
+
+void run_doctor(Context& context, const Arguments& arguments, TableSink& table) {
+  if (report_findings(context.site(), selection_from(arguments), table) > 0 && arguments.has("strict")) {
+    context.set_exit_code(1);
+  }
+}
+
+} // namespace
+
+void add_health_commands(std::vector<Command>& commands) {
+  commands.push_back({
+      .name = "efficiency",
+      .summary = "Compare what jobs used with what they were given",
+      .details =
+          "Lists jobs, or with --by their sums, the most wasted hours first. A job counts whole in the period in\n"
+          "which it ended. Memory and GPU use are peaks, not means.\n\n"
+          "Examples:\n"
+          "  tresor efficiency --period last-month --limit 20\n"
+          "  tresor efficiency --by user --rank mem\n"
+          "  tresor efficiency --job 4711",
+      .options = with_selection_options({
+          grouping_option(),
+          {.name = "rank",
+           .placeholder = "RESOURCE",
+           .help = "Whose waste decides the order; cpu by default",
+           .choices = {"cpu", "mem", "gpu"}},
+          {.name = "limit", .placeholder = "N", .help = "Show only the first N rows"},
+      }),
+      .report = run_efficiency,
+  });
+  commands.push_back({
+      .name = "doctor",
+      .summary = "Find what Slurm is failing to record, and how to mend it",
+      .details =
+          "Works from slurm.conf or scontrol's output, from jobs, or best from both. The filters and the window\n"
+          "limit which jobs are counted as affected.\n\n"
+          "Examples:\n"
+          "  tresor import /etc/slurm/slurm.conf && tresor doctor\n"
+          "  tresor doctor --strict --period last-month",
+      .options = with_selection_options(
+          {{.name = "strict", .shape = Option::Shape::flag, .help = "Exit with 1 if there is any finding"}}),
+      .report = run_doctor,
+  });
+}
+
+} // namespace tresor

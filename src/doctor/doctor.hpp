@@ -1,0 +1,12 @@
+// What Slurm is failing to record, and how to mend it.
+#pragma once
+
+#include "usage/selection.hpp"
+
+namespace tresor {
+
+// One row for each finding, the gravest first. The selection limits which jobs are counted as affected. Gives the
+// number of findings.
+size_t report_findings(const Site& site, const Selection& selection, TableSink& table);
+
+} // namespace tresor

@@ -1,0 +1,167 @@
+#include "doctor/examination.hpp"
+
+#include "base/text.hpp"
+#include "model/accounting.hpp"
+
+#include <fmt/format.h>
+
+namespace tresor {
+namespace {
+
+constexpr std::array k_all_time{k_dawn, k_forever};
+
+std::optional<SlurmRelease> parse_release(std::string_view text) {
+  const Int major = parse_int(take_until(text, '.'));
+  const Int minor = parse_int(take_until(text, '.'));
+  const Int patch = parse_int(text.substr(0, text.find_first_not_of("0123456789")));
+  return major && minor ? std::optional(SlurmRelease{*major, *minor, patch.value_or(-1)}) : std::nullopt;
+}
+
+// Keys are stored in lower case, which Slurm accepts but people do not write.
+std::string_view spelling_of(std::string_view key) {
+  constexpr std::string_view k_keys =
+      "AllocNodes AllowAccounts AllowGroups AllowQos Alternate CpuBind Default DefaultTime DefCpuPerGPU DefMemPerCPU "
+      "DefMemPerGPU DefMemPerNode DenyAccounts DenyQos DisableRootJobs ExclusiveTopo ExclusiveUser GraceTime Hidden "
+      "LLN MaxCPUsPerNode MaxCPUsPerSocket MaxMemPerCPU MaxMemPerNode MaxNodes MaxTime MinNodes Nodes OverSubscribe "
+      "OverTimeLimit PowerDownOnIdle PreemptMode Priority PriorityJobFactor PriorityTier QOS ReqResv ResumeTimeout "
+      "RootOnly SelectTypeParameters Shared State SuspendTime SuspendTimeout TRESBillingWeights";
+  for (const std::string_view known : words(k_keys)) {
+    if (equals_ignoring_case(known, key)) {
+      return known;
+    }
+  }
+  return key;
+}
+
+std::string assignment(std::string_view key, std::string_view value) {
+  const std::string_view quote = value.empty() || value.find_first_of("= ") != std::string_view::npos ? "\"" : "";
+  return fmt::format("{}={}{}{}", spelling_of(key), quote, value, quote);
+}
+
+} // namespace
+
+Examination::Examination(const Site& site, const Scope& scope)
+    : m_site(site), m_scope(scope), m_inventory(facts()), m_holdings(snapshot().holdings(scope.cluster)) {
+  m_release = parse_release(setting("SLURM_VERSION"));
+  const auto stored = parse_release(find_property(facts(), property::k_slurm_release).value_or(""));
+  m_release = std::max(m_release, stored);
+  for (const auto& [name, node] : m_inventory.nodes()) {
+    const bool has_left = !node.presence.empty() && node.presence.back().to != k_forever;
+    if (const Hardware* hardware = hardware_at(node, k_forever); hardware != nullptr && !has_left) {
+      m_nodes.push_back({name, hardware});
+    }
+  }
+  for (const Description& run : facts().all<Description>()) {
+    if (run.subject == subject::k_configuration && run.name == subject::k_slurm) {
+      m_configuration_seen = std::max(m_configuration_seen, run.last_seen.value_or(0));
+    }
+  }
+}
+
+std::vector<std::pair<std::string, const Configuration*>> Examination::partitions() const {
+  std::vector<std::pair<std::string, const Configuration*>> found;
+  for (const std::string& name : m_inventory.partition_names(k_forever)) {
+    if (const Configuration* partition = m_inventory.partition(name, k_forever)) {
+      found.emplace_back(name, partition);
+    }
+  }
+  return found;
+}
+
+std::vector<DescribedNode> Examination::nodes_in(std::string_view partition) const {
+  std::vector<DescribedNode> found;
+  for (const DescribedNode& node : m_nodes) {
+    if (std::ranges::contains(node.hardware->partitions, partition)) {
+      found.push_back(node);
+    }
+  }
+  return found;
+}
+
+std::string Examination::setting(std::string_view key) const {
+  return configuration() != nullptr ? lower(configuration()->keys.get(key).value_or("")) : "";
+}
+
+bool Examination::has_flag(std::string_view key, std::string_view flag) const {
+  const std::string flags = setting(key);
+  return std::ranges::contains(split(flags, ','), flag);
+}
+
+bool Examination::is_outdated_by(const Condition& jobs) const {
+  return m_configuration_seen > 0 && has_any(all_of({jobs, at_least(&Job::run_start, m_configuration_seen + 1)}));
+}
+
+JobFilter Examination::started(const Condition& jobs) {
+  return {all_of({equals(&Job::started, 1), jobs})};
+}
+
+std::optional<Impact> Examination::impact(const Condition& jobs) const {
+  if (m_holdings.jobs == 0) {
+    return std::nullopt;
+  }
+  JobFilter filter = m_scope.filter;
+  filter.condition = all_of({filter.condition, started(jobs).condition});
+  Impact impact;
+  const std::array edges{m_scope.window.from, m_scope.window.to};
+  snapshot().tally(m_scope.cluster, filter, {}, edges, [&](const Job&, size_t, const Tally& tally) {
+    impact.jobs += tally.present.all;
+    impact.seconds += tally.usage.seconds;
+    impact.cpu_seconds += tally.usage.cpu_seconds;
+  });
+  impact.since = impact.jobs > 0 ? extreme(filter, &Job::run_start, false) : Int();
+  return impact;
+}
+
+bool Examination::has_any(const Condition& jobs) const {
+  return m_holdings.jobs > 0 && snapshot().count(m_scope.cluster, started(jobs)) > 0;
+}
+
+std::vector<std::string> Examination::distinct(const Condition& jobs, Text Job::* field) const {
+  std::vector<std::string> values;
+  snapshot().tally(m_scope.cluster, started(jobs), {field}, k_all_time,
+                   [&](const Job& group, size_t, const Tally&) { values.emplace_back((group.*field).value_or("")); });
+  std::ranges::sort(values);
+  values.erase(std::ranges::unique(values).begin(), values.end());
+  return values;
+}
+
+Int Examination::extreme(const JobFilter& filter, Int Job::* field, bool is_greatest) const {
+  const Snapshot::ClusterFilter cluster{&m_scope.cluster, filter};
+  const SortKey order{field, is_greatest};
+  Int found;
+  snapshot().scan_sorted({&cluster, 1}, {.columns = {field}}, {&order, 1}, 1,
+                         [&](const Cluster&, const Job& job, auto) {
+                           found = job.*field;
+                           return false;
+                         });
+  return found;
+}
+
+std::string listed(const std::vector<std::string>& names) {
+  constexpr size_t k_most = 5;
+  const size_t shown = names.size() > k_most ? k_most - 1 : names.size();
+  std::string text;
+  for (size_t index = 0; index < shown; ++index) {
+    text.append(index == 0 ? "" : index + 1 == names.size() ? " and " : ", ").append(names[index]);
+  }
+  return shown < names.size() ? fmt::format("{} and {} more", text, names.size() - shown) : text;
+}
+
+std::string partition_line(const std::string& name, const Configuration* partition, std::string_view key,
+                           std::string_view value) {
+  if (partition == nullptr || partition->witness != Witness::file) {
+    return fmt::format("# On the line of PartitionName={}, set {}", name, assignment(key, value));
+  }
+  KeyValues keys = partition->keys;
+  keys.set(key, value);
+  keys.erase("PartitionName");
+  keys.erase("Nodes");
+  std::string line =
+      fmt::format("PartitionName={} {}", name, assignment("Nodes", partition->keys.get("Nodes").value_or("")));
+  for (const auto& [other_key, other_value] : keys.entries()) {
+    line += " " + assignment(other_key, other_value);
+  }
+  return line;
+}
+
+} // namespace tresor

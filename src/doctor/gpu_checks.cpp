@@ -1,0 +1,264 @@
+#include "base/text.hpp"
+#include "derive/gpu_tracking.hpp"
+#include "doctor/examination.hpp"
+#include "model/accounting.hpp"
+#include "slurm/billing.hpp"
+#include "slurm/tres.hpp"
+
+#include <cmath>
+#include <set>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+namespace tresor {
+namespace {
+
+using Names = std::vector<std::string>;
+
+constexpr std::string_view k_restart = "# Then restart slurmctld; scontrol reconfigure does not add a TRES.";
+
+Condition shows_gpus() {
+  return contains_text(&Job::tres_alloc, "gres/gpu=");
+}
+
+// Jobs whose AllocTRES is at hand and has no GPUs of any kind.
+Condition shows_none() {
+  return all_of({contains_text(&Job::tres_alloc, "cpu="), negated(contains_text(&Job::tres_alloc, "gres/gpu"))});
+}
+
+Condition had_hidden_gpus() {
+  return all_of({shows_none(), any_of({at_least(&Job::gpus, 1), at_least(&Job::gpus_least, 1)})});
+}
+
+Condition may_have_had_hidden_gpus() {
+  return all_of({shows_none(), negated(equals(&Job::gpus, 0))});
+}
+
+// As names of TRES.
+std::set<std::string> types_of(const std::vector<DescribedNode>& nodes) {
+  std::set<std::string> types;
+  for (const DescribedNode& node : nodes) {
+    for (const GpuType& type : node.hardware->gpu_types) {
+      if (!type.name.empty() && type.count > 0) {
+        types.insert(std::string(slurm::k_typed_gpu_prefix) + type.name);
+      }
+    }
+  }
+  return types;
+}
+
+std::set<std::string> types_of_jobs(const Examination& cluster, const Condition& jobs) {
+  std::set<std::string> types;
+  for (const std::string& list : cluster.distinct(all_of({at_least(&Job::gpus, 1), jobs}), &Job::other_tres)) {
+    for (const slurm::TresEntry& entry : slurm::tres_entries(list)) {
+      if (entry.name.starts_with(slurm::k_typed_gpu_prefix)) {
+        types.emplace(entry.name);
+      }
+    }
+  }
+  return types;
+}
+
+// What AccountingStorageTRES lists beyond the defaults, by the configuration or else the TRES table.
+std::optional<Names> extra_tres(const Examination& cluster) {
+  Names names;
+  if (const Configuration* configuration = cluster.configuration()) {
+    for (const std::string_view name : split(configuration->keys.get("AccountingStorageTRES").value_or(""), ',')) {
+      names.emplace_back(trim(name));
+    }
+  } else {
+    for (const TresType& type : cluster.facts().all<TresType>()) {
+      if (type.deleted.value_or(0) == 0) {
+        names.push_back(*type.name);
+      }
+    }
+    if (names.empty()) {
+      return std::nullopt;
+    }
+  }
+  const std::vector<std::string_view> defaults = words("cpu mem energy node billing fs/disk vmem pages dynamic_offset");
+  std::erase_if(names,
+                [&](const std::string& name) { return name.empty() || std::ranges::contains(defaults, lower(name)); });
+  return names;
+}
+
+bool lists(const Names& names, std::string_view name) {
+  return std::ranges::any_of(names, [&](const std::string& other) { return equals_ignoring_case(other, name); });
+}
+
+Names tracking_fix(const Examination& cluster, const std::set<std::string>& types) {
+  const std::optional<Names> present = extra_tres(cluster);
+  Names names = present.value_or(Names());
+  Names wanted{std::string(slurm::k_gpu)};
+  wanted.append_range(types);
+  for (const std::string& name : wanted) {
+    if (!lists(names, name)) {
+      names.push_back(name);
+    }
+  }
+  return {present ? "# In slurm.conf:" : "# In slurm.conf, beside any entries that the setting has now:",
+          fmt::format("AccountingStorageTRES={}", fmt::join(names, ",")), std::string(k_restart)};
+}
+
+int64_t gpus_of(const std::vector<DescribedNode>& nodes) {
+  int64_t gpus = 0;
+  for (const DescribedNode& node : nodes) {
+    gpus += node.hardware->gpus;
+  }
+  return gpus;
+}
+
+// Why GPUs are not being recorded now, or nothing if they are or there are none.
+std::optional<std::string> reason_untracked(const Examination& cluster, const Int& last_hidden) {
+  const int64_t gpus = gpus_of(cluster.nodes());
+  const bool is_declared = cluster.nodes().empty() && cluster.has_flag("GresTypes", "gpu");
+  const std::optional<Names> tracked = extra_tres(cluster);
+  const bool has_gpu_jobs = cluster.has_any(any_of({at_least(&Job::gpus, 1), at_least(&Job::gpus_least, 1)}));
+  const std::string whose = gpus > 0      ? fmt::format("The nodes have {}", counted(gpus, "GPU"))
+                            : is_declared ? "GresTypes has gpu"
+                                          : "Jobs use GPUs";
+  if (tracked && !lists(*tracked, slurm::k_gpu)) {
+    const bool has_gpus = gpus > 0 || is_declared || (cluster.nodes().empty() && has_gpu_jobs);
+    const bool is_outdated =
+        cluster.configuration() ? cluster.is_outdated_by(shows_gpus()) : cluster.has_any(shows_gpus());
+    if (!has_gpus || is_outdated) {
+      return std::nullopt;
+    }
+    return fmt::format("{}, but {} lacks gres/gpu, so Slurm does not count them.", whose,
+                       cluster.configuration() ? "AccountingStorageTRES" : "the database's list of TRES");
+  }
+  if (cluster.configuration() != nullptr) {
+    if (last_hidden > cluster.last_start(shows_gpus()) && cluster.is_outdated_by(had_hidden_gpus())) {
+      return "AccountingStorageTRES lists gres/gpu, but later jobs that had GPUs still show none.";
+    }
+    return std::nullopt;
+  }
+  const bool is_tracked =
+      GpuTracking(cluster.facts(), cluster.inventory()).at(k_forever - 1) == GpuTracking::Verdict::tracked;
+  if (!is_tracked && cluster.has_any(had_hidden_gpus())) {
+    return "Jobs asked for GPUs or were given them, but their AllocTRES shows none.";
+  }
+  return std::nullopt;
+}
+
+void check_types(const Examination& cluster, Findings& findings) {
+  const Condition shows_type = contains_text(&Job::tres_alloc, std::string(slurm::k_typed_gpu_prefix));
+  const Condition is_untyped = all_of({shows_gpus(), negated(shows_type)});
+  std::set<std::string> types =
+      cluster.nodes().empty() ? types_of_jobs(cluster, is_untyped) : types_of(cluster.nodes());
+  const std::optional<Names> tracked = extra_tres(cluster);
+  std::erase_if(types, [&](const std::string& type) {
+    const Condition shows_it = contains_text(&Job::tres_alloc, lower(type) + "=");
+    return (tracked && lists(*tracked, type)) ||
+           (cluster.configuration() ? cluster.is_outdated_by(shows_it) : cluster.has_any(shows_it));
+  });
+  if (!types.empty()) {
+    findings.push_back({"gpu-types-not-tracked", Severity::warning,
+                        fmt::format("AccountingStorageTRES lacks {}, so Slurm cannot report or limit GPUs by type.",
+                                    listed({types.begin(), types.end()})),
+                        tracking_fix(cluster, types), true, cluster.impact(is_untyped)});
+  }
+}
+
+// What the CPUs and memory that come with one GPU are billed, which is a fair weight to start from.
+int64_t suggested_weight(const std::vector<DescribedNode>& nodes, const slurm::BillingWeights& weights) {
+  double billing = 0;
+  for (const DescribedNode& node : nodes) {
+    const std::array<slurm::TresEntry, 2> whole{{{"cpu", node.hardware->cpus}, {"mem", node.hardware->mem_mib}}};
+    billing += node.hardware->gpus > 0 ? slurm::billing_of(whole, weights) : 0;
+  }
+  return std::max<int64_t>(std::llround(billing / static_cast<double>(gpus_of(nodes))), 1);
+}
+
+// A weight of 0 that is written out is a decision, and no omission.
+void check_weights(const Examination& cluster, const std::string& name, const Configuration& partition,
+                   Findings& findings) {
+  const std::string_view text = partition.keys.get("TRESBillingWeights").value_or("");
+  const slurm::BillingWeights weights = slurm::parse_billing_weights(text).value_or(slurm::BillingWeights());
+  const std::vector<DescribedNode> nodes = cluster.nodes_in(name);
+  const auto is_weighted = [&](std::string_view tres) {
+    return std::ranges::contains(weights, lower(tres), &slurm::BillingWeight::tres);
+  };
+  if (weights.empty() || gpus_of(nodes) == 0 || is_weighted(slurm::k_gpu)) {
+    return;
+  }
+  const std::set<std::string> types = types_of(nodes);
+  Names missing;
+  std::ranges::remove_copy_if(types, std::back_inserter(missing), is_weighted);
+  if (missing.size() == types.size()) {
+    missing = {std::string(slurm::k_gpu)};
+  } else if (missing.empty()) {
+    return;
+  }
+  std::string changed(text);
+  for (const std::string& tres : missing) {
+    changed += fmt::format(",GRES{}={}", tres.substr(tres.find('/')), suggested_weight(nodes, weights));
+  }
+  findings.push_back(
+      {"billing-ignores-gpus",
+       Severity::warning,
+       fmt::format("The billing weights of partition {} leave out {}, so those GPUs are free.", name, listed(missing)),
+       {"# In slurm.conf. The weight is what a GPU's share of CPUs and memory costs now; choose your own.",
+        partition_line(name, &partition, "TRESBillingWeights", changed),
+        "# Then run scontrol reconfigure. slurmctld refuses a weight for a TRES that it does not track."},
+       false,
+       cluster.impact(all_of({equals(&Job::partition, name), negated(equals(&Job::gpus, 0))}))});
+}
+
+// SchedMD's bug 8958.
+void check_release(const Examination& cluster, Findings& findings) {
+  const std::optional<SlurmRelease>& release = cluster.release();
+  const bool is_affected =
+      release && *release >= SlurmRelease{17, 2, -1} &&
+      (*release < SlurmRelease{19, 5, 7} || (*release >= SlurmRelease{20, 2, -1} && *release < SlurmRelease{20, 2, 3}));
+  if (!is_affected || !(lists(extra_tres(cluster).value_or(Names()), slurm::k_gpu) || cluster.has_any(shows_gpus()))) {
+    return;
+  }
+  const auto [major, minor, patch] = *release;
+  const bool is_certain = patch >= 0 || major < 19;
+  findings.push_back(
+      {"sreport-undercounts-gpus",
+       is_certain ? Severity::warning : Severity::note,
+       fmt::format("Slurm {}.{:02}{} {} GPU time in sreport's totals by account and user. sacct and "
+                   "tresor are right.",
+                   major, minor, patch >= 0 ? fmt::format(".{}", patch) : "", is_certain ? "loses" : "may lose"),
+       {"# Upgrade slurmdbd to 19.05.7, or to 20.02.3 or later. Stored totals stay wrong until they are",
+        "# made again, from the day of the first GPU job:",
+        "sacctmgr rollup " + cluster.date(cluster.first_start(shows_gpus()).value_or(now()))},
+       true,
+       cluster.impact(shows_gpus())});
+}
+
+} // namespace
+
+void check_gpus(const Examination& cluster, Findings& findings) {
+  const Int last_hidden = cluster.last_start(had_hidden_gpus());
+  if (const std::optional<std::string> reason = reason_untracked(cluster, last_hidden)) {
+    const std::set<std::string> types =
+        cluster.nodes().empty() ? types_of_jobs(cluster, {}) : types_of(cluster.nodes());
+    findings.push_back({"gpu-not-tracked", Severity::error, *reason, tracking_fix(cluster, types), true,
+                        cluster.impact(cluster.nodes().empty() ? had_hidden_gpus() : may_have_had_hidden_gpus())});
+  } else {
+    check_types(cluster, findings);
+    if (const auto hidden = last_hidden ? cluster.impact(had_hidden_gpus()) : std::nullopt;
+        hidden && hidden->jobs > 0) {
+      const std::optional<Impact> unknown = cluster.impact(all_of({shows_none(), negated(is_set(&Job::gpus))}));
+      findings.push_back(
+          {"gpu-missing-earlier",
+           Severity::note,
+           fmt::format("Up to {}, jobs ran without their GPUs being recorded. Slurm's reports lack "
+                       "them. tresor has recovered the number for all but {}.",
+                       cluster.date(*last_hidden), counted(unknown->jobs, "job")),
+           {"# Slurm cannot fill them in. To recover more, import the slurm.conf of that time with --as-of."},
+           false,
+           cluster.impact(may_have_had_hidden_gpus())});
+    }
+  }
+  for (const auto& [name, partition] : cluster.partitions()) {
+    check_weights(cluster, name, *partition, findings);
+  }
+  check_release(cluster, findings);
+}
+
+} // namespace tresor

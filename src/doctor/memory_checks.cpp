@@ -1,0 +1,291 @@
+#include "base/text.hpp"
+#include "doctor/examination.hpp"
+#include "slurm/billing.hpp"
+#include "slurm/hostlist.hpp"
+
+#include <set>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+namespace tresor {
+namespace {
+
+using Names = std::vector<std::string>;
+
+Condition shows_memory() {
+  return equals(&Job::mem_source, "recorded");
+}
+
+Condition lacks_memory() {
+  return all_of({contains_text(&Job::tres_alloc, "cpu="), negated(shows_memory())});
+}
+
+// The entry of SelectTypeParameters that says what is handed out, as people write it, or nothing.
+std::optional<std::string_view> consumable_in(std::string_view parameters) {
+  for (const std::string_view entry : split(parameters, ',')) {
+    for (const std::string_view known :
+         words("CR_CPU CR_Core CR_Socket CR_Memory CR_CPU_Memory CR_Core_Memory CR_Socket_Memory")) {
+      if (equals_ignoring_case(trim(entry), known)) {
+        return known;
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+bool omits_memory(std::string_view parameters) {
+  return !consumable_in(parameters).value_or("_Memory").ends_with("_Memory");
+}
+
+// The same parameters with memory added.
+std::string with_memory(std::string_view parameters, bool is_linear) {
+  const std::string_view old = consumable_in(parameters).value_or("CR_Core");
+  std::string changed = is_linear ? "CR_Memory" : std::string(old) + (old.ends_with("_Memory") ? "" : "_Memory");
+  for (const std::string_view entry : split(parameters, ',')) {
+    if (!consumable_in(entry) && !equals_ignoring_case(entry, "none")) {
+      changed.append(",").append(entry);
+    }
+  }
+  return changed;
+}
+
+std::string_view parameters_of(const Configuration* place) {
+  return place != nullptr ? place->keys.get("SelectTypeParameters").value_or("") : "";
+}
+
+bool is_before(const Examination& cluster, const SlurmRelease& release) {
+  const std::optional<SlurmRelease>& own = cluster.release();
+  return own && SlurmRelease{(*own)[0], (*own)[1], (*own)[2] < 0 ? INT64_MAX : (*own)[2]} < release;
+}
+
+bool is_linear(const Examination& cluster) {
+  const std::string plugin = cluster.setting("SelectType");
+  return plugin.ends_with("linear") ||
+         (plugin.empty() && cluster.configuration() != nullptr &&
+          !consumable_in(parameters_of(cluster.configuration())) && is_before(cluster, {23, 11, 0}));
+}
+
+// Where the defaults decide and the release is not known, only jobs can tell.
+std::optional<std::string> cluster_wide_cause(const Examination& cluster) {
+  const std::string_view parameters = parameters_of(cluster.configuration());
+  if (cluster.configuration() == nullptr) {
+    return std::nullopt;
+  }
+  if (omits_memory(parameters)) {
+    return fmt::format("SelectTypeParameters={} does not treat memory as consumable", *consumable_in(parameters));
+  }
+  if (!consumable_in(parameters) && (is_linear(cluster) || is_before(cluster, {21, 8, 1}))) {
+    return "SelectTypeParameters does not name memory as consumable";
+  }
+  return std::nullopt;
+}
+
+bool has_default(const Configuration* place) {
+  return place != nullptr && (place->keys.number("DefMemPerCPU") > 0 || place->keys.number("DefMemPerNode") > 0);
+}
+
+// The most for each CPU that every node can give.
+Int safe_default(const std::vector<DescribedNode>& nodes) {
+  Int mib;
+  for (const auto& [name, node] : nodes) {
+    const int64_t each = (node->mem_mib - node->mem_reserved_mib) / std::max<int64_t>(node->cpus, 1);
+    mib = std::min(mib.value_or(each), each);
+  }
+  return mib > 0 ? mib : Int();
+}
+
+void add_default_advice(const Examination& cluster, const Configuration* partition, Names& fix) {
+  if (has_default(cluster.configuration()) || has_default(partition)) {
+    return;
+  }
+  if (const Int mib = safe_default(cluster.nodes())) {
+    fix.push_back("# Without a default, a job that names no memory would take all of its node's:");
+    fix.push_back(fmt::format("DefMemPerCPU={}", *mib));
+  } else {
+    fix.push_back("# Each node needs its RealMemory, and the cluster a DefMemPerCPU, or jobs take whole nodes.");
+  }
+}
+
+Finding cluster_wide_finding(const Examination& cluster, std::string evidence) {
+  Names fix{"# In slurm.conf:",
+            "SelectTypeParameters=" + with_memory(parameters_of(cluster.configuration()), is_linear(cluster))};
+  if (cluster.configuration() == nullptr) {
+    fix.push_back(
+        "# That is for CR_Core. Likewise CR_CPU and CR_Socket gain _Memory, and select/linear takes CR_Memory.");
+  }
+  add_default_advice(cluster, nullptr, fix);
+  fix.push_back("# Then restart slurmctld and every slurmd.");
+  return {"memory-not-tracked", Severity::error, std::move(evidence), fix, true, cluster.impact(lacks_memory())};
+}
+
+Finding partition_finding(const Examination& cluster, const std::string& name, std::string evidence) {
+  const Configuration* partition = cluster.inventory().partition(name, k_forever);
+  Names fix{"# In slurm.conf:",
+            partition_line(name, partition, "SelectTypeParameters", with_memory(parameters_of(partition), false))};
+  add_default_advice(cluster, partition, fix);
+  fix.push_back("# Then restart slurmctld.");
+  return {"memory-not-tracked",
+          Severity::error,
+          std::move(evidence),
+          fix,
+          true,
+          cluster.impact(all_of({lacks_memory(), equals(&Job::partition, name)}))};
+}
+
+// The partitions whose latest job lacks memory. Where another has gone from lacking it to showing it, the whole cluster
+// was mended, and one that has had no job since is not counted.
+Names partitions_still_lacking(const Examination& cluster) {
+  std::vector<std::pair<std::string, Int>> last_lacking;
+  bool is_any_mended = false;
+  for (const std::string& name : cluster.distinct(lacks_memory(), &Job::partition)) {
+    const Int last = cluster.last_start(all_of({lacks_memory(), equals(&Job::partition, name)}));
+    const Int last_shown = cluster.last_start(all_of({shows_memory(), equals(&Job::partition, name)}));
+    if (last_shown && last_shown >= last) {
+      is_any_mended = true;
+    } else if (!name.empty()) {
+      last_lacking.emplace_back(name, last);
+    }
+  }
+  const Int mended = is_any_mended ? cluster.first_start(shows_memory()) : Int();
+  Names names;
+  for (const auto& [name, last] : last_lacking) {
+    if (last >= mended) {
+      names.push_back(name);
+    }
+  }
+  return names;
+}
+
+// Gives the partitions that record no memory.
+std::set<std::string> check_consumable(const Examination& cluster, Findings& findings) {
+  std::set<std::string> lacking;
+  const size_t before = findings.size();
+  const bool has_lacking_jobs = cluster.has_any(lacks_memory());
+
+  // Up to 18.08 Slurm recorded the request whatever the settings.
+  const bool settings_matter = !is_before(cluster, {19, 5, 0});
+  const std::optional<std::string> cause = settings_matter ? cluster_wide_cause(cluster) : std::nullopt;
+  const auto overrides = [](const Configuration* partition) {
+    return consumable_in(parameters_of(partition)).has_value();
+  };
+  Names following;
+  for (const auto& [name, partition] : cluster.partitions()) {
+    const Condition recorded_here = all_of({shows_memory(), equals(&Job::partition, name)});
+    if (!overrides(partition)) {
+      following.push_back(name);
+    } else if (settings_matter && omits_memory(parameters_of(partition)) && !cluster.is_outdated_by(recorded_here)) {
+      lacking.insert(name);
+      findings.push_back(partition_finding(
+          cluster, name,
+          fmt::format(
+              "Partition {} has its own SelectTypeParameters={}, without memory, so its jobs have none in AllocTRES.",
+              name, *consumable_in(parameters_of(partition)))));
+    }
+  }
+  const Condition follows = following.empty() ? Condition() : is_in(&Job::partition, following);
+  if (cause && !cluster.is_outdated_by(all_of({shows_memory(), follows}))) {
+    lacking.insert(following.begin(), following.end());
+    findings.push_back(cluster_wide_finding(cluster, *cause + ", so jobs have none in AllocTRES."));
+    return lacking;
+  }
+  if (!has_lacking_jobs) {
+    return lacking;
+  }
+
+  // Settings that name memory are believed unless later jobs contradict them.
+  const bool settings_are_sound = !cause && consumable_in(parameters_of(cluster.configuration()));
+  const auto is_believed = [&](const Condition& jobs) { return !settings_are_sound || cluster.is_outdated_by(jobs); };
+  if (!cluster.has_any(shows_memory()) && lacking.empty()) {
+    if (is_believed(lacks_memory())) {
+      lacking.insert(following.begin(), following.end());
+      findings.push_back(
+          cluster_wide_finding(cluster, "No job has memory in its AllocTRES, so memory is not consumable."));
+    }
+  } else {
+    for (const std::string& name : partitions_still_lacking(cluster)) {
+      if (is_believed(all_of({lacks_memory(), equals(&Job::partition, name)})) && lacking.insert(name).second) {
+        findings.push_back(partition_finding(
+            cluster, name,
+            fmt::format("Jobs in partition {} have no memory in AllocTRES, so it is not consumable there.", name)));
+      }
+    }
+  }
+
+  if (const auto earlier = findings.size() == before ? cluster.impact(lacks_memory()) : std::nullopt;
+      earlier && earlier->jobs > 0) {
+    const std::optional<Impact> unknown = cluster.impact(all_of({lacks_memory(), negated(is_set(&Job::mem_mib))}));
+    findings.push_back(
+        {"memory-missing-earlier",
+         Severity::note,
+         fmt::format("Earlier jobs ran without their memory being recorded. Slurm's reports lack it. "
+                     "tresor has recovered it for all but {}.",
+                     counted(unknown->jobs, "job")),
+         {"# Slurm cannot fill it in. To recover more, import the slurm.conf of that time with --as-of."},
+         false,
+         earlier});
+  }
+  return lacking;
+}
+
+// Gives the partitions of the nodes concerned.
+std::set<std::string> check_real_memory(const Examination& cluster, Findings& findings) {
+  constexpr int64_t k_tiny_mib = 16;
+  const Condition is_tiny = all_of({shows_memory(), less_than(&Job::mem_mib, k_tiny_mib)});
+  Names names;
+  std::set<std::string> partitions;
+  for (const auto& [name, node] : cluster.nodes()) {
+    if (node->mem_mib <= 1) {
+      names.push_back(name);
+      partitions.insert(node->partitions.begin(), node->partitions.end());
+    }
+  }
+  const bool jobs_show_it =
+      cluster.nodes().empty() && cluster.has_any(is_tiny) && !cluster.has_any(at_least(&Job::mem_mib, k_tiny_mib));
+  if (names.empty() && !jobs_show_it) {
+    return {};
+  }
+  const std::string hosts = slurm::compress_hostlist(names);
+  findings.push_back(
+      {"real-memory-unset",
+       Severity::error,
+       jobs_show_it ? "Every job has 1 MiB or little more, which is what a node without RealMemory has to give."
+                    : fmt::format("RealMemory is not set for {}, so Slurm takes each to have 1 MiB.", hosts),
+       {"# On each kind of node, this prints its RealMemory:", "slurmd -C",
+        fmt::format("# In slurm.conf, add that figure or a little less to the NodeName line of {}.",
+                    jobs_show_it ? "each node" : hosts),
+        "# Then restart slurmctld and every slurmd."},
+       true,
+       cluster.impact(jobs_show_it ? is_tiny
+                                   : all_of({is_in(&Job::partition, Names(partitions.begin(), partitions.end())),
+                                             negated(at_least(&Job::mem_mib, k_tiny_mib))}))});
+  return partitions;
+}
+
+} // namespace
+
+void check_memory(const Examination& cluster, Findings& findings) {
+  std::set<std::string> lacking = check_consumable(cluster, findings);
+  lacking.merge(check_real_memory(cluster, findings));
+  Names weighted;
+  for (const auto& [name, partition] : cluster.partitions()) {
+    const auto weights = slurm::parse_billing_weights(partition->keys.get("TRESBillingWeights").value_or(""));
+    if (lacking.contains(name) && weights && slurm::weight_of(*weights, "mem") > 0) {
+      weighted.push_back(name);
+    }
+  }
+  if (!weighted.empty()) {
+    const Condition is_billed_short = any_of({lacks_memory(), less_than(&Job::mem_mib, 2)});
+    findings.push_back(
+        {"billing-lacks-memory",
+         Severity::warning,
+         fmt::format("The billing weights of {} charge for memory that is not recorded, so jobs are "
+                     "billed too little.",
+                     listed(weighted)),
+         {"# Record memory, as the finding memory-not-tracked or real-memory-unset says. The weights can stay."},
+         true,
+         cluster.impact(all_of({is_in(&Job::partition, weighted), is_billed_short}))});
+  }
+}
+
+} // namespace tresor

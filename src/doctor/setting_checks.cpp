@@ -1,0 +1,232 @@
+#include "base/text.hpp"
+#include "doctor/examination.hpp"
+#include "model/accounting.hpp"
+#include "slurm/tres.hpp"
+#include "slurm/values.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+namespace tresor {
+namespace {
+
+using Names = std::vector<std::string>;
+
+bool is_off(const std::string& value) {
+  return value.empty() || value.ends_with("none");
+}
+
+// AccountingStorageEnforce with some flags gone and one more.
+std::string enforce_line(const Examination& cluster, std::string_view gone, std::string_view added) {
+  const std::string now = cluster.setting("AccountingStorageEnforce");
+  std::vector<std::string_view> flags = split(now, ',');
+  std::erase_if(flags, [&](std::string_view flag) { return std::ranges::contains(words(gone), flag); });
+  flags.append_range(words(added));
+  return flags.empty() ? "# Remove the line AccountingStorageEnforce."
+                       : fmt::format("AccountingStorageEnforce={}", fmt::join(flags, ","));
+}
+
+void check_storage(const Examination& cluster, Findings& findings) {
+  const Condition is_stored = at_least(&Job::origin, origin::k_text);
+  if (is_off(cluster.setting("AccountingStorageType")) && !cluster.has_any(is_stored)) {
+    findings.push_back({"accounting-off",
+                        Severity::error,
+                        "AccountingStorageType is not set, so Slurm keeps no record of jobs.",
+                        {"# Set up slurmdbd. Then, in slurm.conf:", "AccountingStorageType=accounting_storage/slurmdbd",
+                         "# Then restart slurmctld."},
+                        true});
+  }
+  const bool drops_jobs = cluster.has_flag("AccountingStorageEnforce", "nojobs");
+  if (drops_jobs || cluster.has_flag("AccountingStorageEnforce", "nosteps")) {
+    findings.push_back({drops_jobs ? "jobs-not-stored" : "steps-not-stored",
+                        drops_jobs ? Severity::error : Severity::warning,
+                        drops_jobs
+                            ? "AccountingStorageEnforce has nojobs, so no job reaches the database."
+                            : "AccountingStorageEnforce has nosteps, so no measurement of use reaches the database.",
+                        {"# In slurm.conf:", enforce_line(cluster, "nojobs nosteps", ""), "# Then restart slurmctld."},
+                        true});
+  }
+}
+
+// Whether the latest steps have the column for memory, and nothing in it. Short ones may end before the first sample.
+bool latest_steps_are_empty(const Examination& cluster) {
+  constexpr int64_t k_sample = 100;
+  constexpr int64_t k_enough = 3;
+  const Snapshot::ClusterFilter filter{
+      &cluster.scope().cluster, {all_of({equals(&Job::state, "COMPLETED"), at_least(&Job::run_seconds, k_minute)})}};
+  const SortKey order{&Job::run_start, true};
+  int64_t empty = 0;
+  int64_t measured = 0;
+  cluster.snapshot().scan_sorted(
+      {&filter, 1}, {.columns = {&Job::mem_peak_mib}, .step_columns = {&Step::in_max}}, {&order, 1}, k_sample,
+      [&](const Cluster&, const Job& job, std::span<const Step> steps) {
+        const auto has_column = [](const Step& step) { return step.in_max.has_value(); };
+        const auto has_memory = [](const Step& step) { return slurm::tres_count(step.in_max.value_or(""), "mem") > 0; };
+        measured += job.mem_peak_mib || std::ranges::any_of(steps, has_memory) ? 1 : 0;
+        empty += std::ranges::any_of(steps, has_column) ? 1 : 0;
+        return measured == 0;
+      });
+  return measured == 0 && empty >= k_enough;
+}
+
+void check_gathering(const Examination& cluster, Findings& findings) {
+  const bool has_settings = cluster.configuration() != nullptr;
+  if (has_settings ? !is_off(cluster.setting("JobAcctGatherType")) || cluster.is_outdated_by(is_set(&Job::mem_peak_mib))
+                   : cluster.holdings().steps == 0 || !latest_steps_are_empty(cluster)) {
+    return;
+  }
+  const Int last_measured = cluster.last_start(is_set(&Job::mem_peak_mib));
+  const Condition is_later = last_measured ? at_least(&Job::run_start, *last_measured + 1) : Condition();
+  const bool has_cgroups = cluster.setting("ProctrackType").ends_with("cgroup");
+  findings.push_back(
+      {"usage-not-gathered",
+       Severity::warning,
+       fmt::format("{}, so Slurm does not measure the memory and CPU time that jobs use.",
+                   has_settings ? "JobAcctGatherType is not set" : "The latest steps have no MaxRSS"),
+       {"# In slurm.conf:", fmt::format("JobAcctGatherType=jobacct_gather/{}", has_cgroups ? "cgroup" : "linux"),
+        "# Then restart slurmctld and every slurmd, while no job runs."},
+       true,
+       cluster.impact(is_later)});
+}
+
+struct Budgets {
+  Names qos;
+  Names decaying_qos;
+  Names accounts;
+
+  bool exist() const { return !qos.empty() || !accounts.empty(); }
+  Condition jobs() const { return any_of({is_in(&Job::qos, qos), is_in(&Job::account, accounts)}); }
+};
+
+Budgets find_budgets(const Facts& facts) {
+  Budgets budgets;
+  for (const Qos& qos : facts.all<Qos>()) {
+    if (!qos.grp_tres_mins.value_or("").empty() && qos.deleted.value_or(0) == 0) {
+      budgets.qos.push_back(*qos.name);
+      if (qos.flags && (*qos.flags & Qos::k_no_decay) == 0) {
+        budgets.decaying_qos.push_back(*qos.name);
+      }
+    }
+  }
+  for (const Association& association : facts.all<Association>()) {
+    const bool is_new = budgets.accounts.empty() || budgets.accounts.back() != association.account;
+    if (!association.grp_tres_mins.value_or("").empty() && association.deleted.value_or(0) == 0 && is_new) {
+      budgets.accounts.push_back(*association.account);
+    }
+  }
+  return budgets;
+}
+
+void check_enforcement(const Examination& cluster, const Budgets& budgets, Findings& findings) {
+  const auto has = [&](std::string_view flag) { return cluster.has_flag("AccountingStorageEnforce", flag); };
+  Names holders = budgets.qos;
+  holders.append_range(budgets.accounts);
+  const std::optional<Impact> impact = budgets.exist() ? cluster.impact(budgets.jobs()) : std::nullopt;
+  if (!has("limits") && !has("safe") && !has("all") && !has("2")) {
+    findings.push_back({"limits-not-enforced",
+                        budgets.exist() ? Severity::error : Severity::note,
+                        fmt::format("AccountingStorageEnforce lacks limits, so {} no effect.",
+                                    budgets.exist() ? fmt::format("the GrpTRESMins of {} has", listed(holders))
+                                                    : "limits on associations and QOS have"),
+                        {"# Every user then needs an association. In slurm.conf:",
+                         enforce_line(cluster, "none 0 1", "limits"), "# Then restart slurmctld."},
+                        true,
+                        impact});
+  }
+  const std::string plugin = cluster.setting("PriorityType");
+  const bool is_basic_by_default = cluster.release() && *cluster.release() < SlurmRelease{23, 2, -1};
+  if (budgets.exist() && (plugin.empty() ? is_basic_by_default : plugin.ends_with("basic"))) {
+    findings.push_back(
+        {"limits-not-enforced",
+         Severity::error,
+         fmt::format("priority/basic counts no usage, so the GrpTRESMins of {} is never reached.", listed(holders)),
+         {"# In slurm.conf:", "PriorityType=priority/multifactor", "# Then restart slurmctld."},
+         true,
+         impact});
+  }
+}
+
+std::string shell_word(const std::string& name) {
+  const auto is_plain = [](char letter) {
+    return std::isalnum(static_cast<unsigned char>(letter)) || std::string_view("_-.").contains(letter);
+  };
+  std::string quoted = "'";
+  for (const char letter : printable(name)) {
+    quoted += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
+  }
+  return std::ranges::all_of(name, is_plain) ? name : quoted + "'";
+}
+
+void check_decay(const Examination& cluster, const Budgets& budgets, Findings& findings) {
+  const int64_t half_life = slurm::parse_time_span(cluster.setting("PriorityDecayHalfLife")).value_or(7 * k_day);
+  if (half_life == 0) {
+    return;
+  }
+  const auto evidence = [&](std::string_view kind, const Names& names) {
+    return fmt::format("Usage counted against the GrpTRESMins of {} {} halves every {}, so the budget refills itself.",
+                       kind, listed(names), rough_duration(half_life));
+  };
+  if (!budgets.decaying_qos.empty()) {
+    Names fix;
+    for (const std::string& name : budgets.decaying_qos) {
+      fix.push_back(fmt::format("sacctmgr modify qos {} set Flags+=NoDecay", shell_word(name)));
+    }
+    findings.push_back({"budget-decays", Severity::warning, evidence("QOS", budgets.decaying_qos), fix, false,
+                        cluster.impact(is_in(&Job::qos, budgets.decaying_qos))});
+  }
+  if (!budgets.accounts.empty()) {
+    Names fix{"# Move the limit to a QOS with Flags=NoDecay. Or stop all decay, fair-share's too, in slurm.conf:",
+              "PriorityDecayHalfLife=0"};
+    if (is_off(cluster.setting("PriorityUsageResetPeriod"))) {
+      fix.emplace_back("PriorityUsageResetPeriod=NONE");
+    }
+    fix.emplace_back("# Then run scontrol reconfigure.");
+    findings.push_back({"budget-decays", Severity::warning, evidence("account", budgets.accounts), fix, false,
+                        cluster.impact(is_in(&Job::account, budgets.accounts))});
+  }
+}
+
+void check_purging(const Examination& cluster, Findings& findings) {
+  const Configuration* slurmdbd = cluster.inventory().accounting_configuration(k_forever);
+  if (slurmdbd == nullptr) {
+    return;
+  }
+  constexpr auto k_kinds =
+      std::to_array<std::pair<std::string_view, std::string_view>>({{"PurgeJobAfter", "ArchiveJobs"},
+                                                                    {"PurgeStepAfter", "ArchiveSteps"},
+                                                                    {"PurgeSuspendAfter", "ArchiveSuspend"},
+                                                                    {"PurgeEventAfter", "ArchiveEvents"},
+                                                                    {"PurgeResvAfter", "ArchiveResvs"},
+                                                                    {"PurgeUsageAfter", "ArchiveUsage"}});
+  Names purges;
+  Names fix{"# Sync or import more often than that: tresor keeps what it has read. In slurmdbd.conf:"};
+  for (const auto& [purge, archive] : k_kinds) {
+    const std::string age = lower(slurmdbd->keys.get(purge).value_or(""));
+    const std::string is_archived = lower(slurmdbd->keys.get(archive).value_or(""));
+    if (!is_off(age) && !std::ranges::contains(words("yes true 1"), is_archived)) {
+      purges.push_back(fmt::format("{}={}", purge, age));
+      fix.push_back(fmt::format("{}=yes", archive));
+    }
+  }
+  if (!purges.empty()) {
+    fix.emplace_back("# Point ArchiveDir at a folder that lasts, for the default is /tmp. Then restart slurmdbd.");
+    findings.push_back({"records-purged", Severity::warning,
+                        fmt::format("With {}, slurmdbd deletes records and keeps no archive.", listed(purges)), fix,
+                        true});
+  }
+}
+
+} // namespace
+
+void check_settings(const Examination& cluster, Findings& findings) {
+  if (cluster.configuration() != nullptr) {
+    const Budgets budgets = find_budgets(cluster.facts());
+    check_storage(cluster, findings);
+    check_enforcement(cluster, budgets, findings);
+    check_decay(cluster, budgets, findings);
+  }
+  check_gathering(cluster, findings);
+  check_purging(cluster, findings);
+}
+
+} // namespace tresor

@@ -1,0 +1,313 @@
+#include "usage/efficiency.hpp"
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "usage/grouping.hpp"
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+namespace tresor {
+namespace {
+
+using Resource = EfficiencyQuestion::Resource;
+using Wide = __int128_t;
+
+// Of one resource, over the jobs in which it was measured, in count × seconds.
+struct Balance {
+  int64_t jobs = 0;
+  Wide allocated = 0;
+  Wide used_millionths = 0;
+  Wide wasted_millionths = 0;
+
+  void add(const Balance& other) {
+    jobs += other.jobs;
+    allocated += other.allocated;
+    used_millionths += other.used_millionths;
+    wasted_millionths += other.wasted_millionths;
+  }
+};
+
+constexpr int64_t k_million = 1'000'000;
+
+struct Sums {
+  int64_t jobs = 0;
+  int64_t gpu_jobs = 0;
+  std::array<Balance, 3> balances;
+  Int gpu_mem_peak_mib;
+  std::optional<Wide> energy_joules;
+
+  const Balance& of(Resource resource) const { return balances.at(static_cast<size_t>(resource)); }
+
+  void add(const Sums& other) {
+    jobs += other.jobs;
+    gpu_jobs += other.gpu_jobs;
+    for (size_t index = 0; index < balances.size(); ++index) {
+      balances.at(index).add(other.balances.at(index));
+    }
+    gpu_mem_peak_mib = std::max(gpu_mem_peak_mib, other.gpu_mem_peak_mib);
+    if (other.energy_joules) {
+      energy_joules = energy_joules.value_or(0) + *other.energy_joules;
+    }
+  }
+};
+
+// A job that uses more than it was given does not make up for another's waste.
+Balance balance_of(int64_t part, int64_t whole, int64_t seconds, const std::optional<Wide>& used_millionths) {
+  if (!used_millionths || part <= 0) {
+    return {};
+  }
+  const Wide allocated = Wide{part} * seconds;
+  const Wide used = part == whole ? *used_millionths : *used_millionths / whole * part;
+  return {1, allocated, used, std::max<Wide>(allocated * k_million - used, 0)};
+}
+
+Allocation allocation_of(const Job& job) {
+  return {job.cpus.value_or(0), job.gpus.value_or(0), job.mem_mib.value_or(0), job.nodes.value_or(0), 0};
+}
+
+// Each part of a job is taken to have been as busy as the whole. A peak counts as if it had lasted the whole run.
+Sums sums_of(const Job& job, const Allocation& part) {
+  const Allocation whole = allocation_of(job);
+  const int64_t seconds = *job.run_seconds;
+  const auto times = [](const Int& figure, Wide factor) {
+    return figure ? std::optional(*figure * factor) : std::nullopt;
+  };
+  Sums sums{.jobs = 1, .gpu_jobs = part.gpus > 0 ? 1 : 0};
+  sums.balances = {
+      balance_of(part.cpus, whole.cpus, seconds, times(job.cpu_used_us, 1)),
+      balance_of(part.mem_mib, whole.mem_mib, seconds, times(job.mem_peak_mib, Wide{seconds} * k_million)),
+      balance_of(part.gpus, whole.gpus, seconds, times(job.gpu_peak_percent, Wide{seconds} * k_million / 100)),
+  };
+  sums.gpu_mem_peak_mib = part.gpus > 0 ? job.gpu_mem_peak_mib : Int();
+  if (job.energy_used_joules) {
+    sums.energy_joules =
+        whole.cpus > 0 ? Wide{*job.energy_used_joules} * part.cpus / whole.cpus : *job.energy_used_joules;
+  }
+  return sums;
+}
+
+Value narrowed(Wide number) {
+  if (number > INT64_MAX) {
+    throw Error("A total is too large to count. Some job has an impossible measurement; narrow the selection.");
+  }
+  return static_cast<int64_t>(number);
+}
+
+void add_figures(const Sums& sums, Row& row) {
+  for (const Balance& balance : sums.balances) {
+    if (balance.jobs == 0) {
+      row.resize(row.size() + 4);
+      continue;
+    }
+    const auto rounded = [](Wide millionths) { return narrowed((millionths + k_million / 2) / k_million); };
+    const double share =
+        static_cast<double>(balance.used_millionths) / static_cast<double>(balance.allocated * k_million);
+    row.insert(row.end(), {narrowed(balance.allocated), rounded(balance.used_millionths), share,
+                           rounded(balance.wasted_millionths)});
+  }
+  row.push_back(value_of(sums.gpu_mem_peak_mib));
+  row.push_back(sums.energy_joules ? narrowed(*sums.energy_joules) : Value());
+}
+
+// People are spared the columns that nothing measured.
+std::vector<Column> figure_columns(const Sums& total) {
+  using enum ColumnType;
+  const bool has_no_gpus = total.of(Resource::gpu).jobs == 0;
+  return {
+      {"cpu_seconds", "CPU", usage},
+      {"cpu_seconds_used", "CPU used", usage, true},
+      {"cpu_efficiency", "CPU use", ratio},
+      {"cpu_seconds_wasted", "Wasted CPU", usage},
+      {"mem_mib_seconds", "Memory", mib_usage, true},
+      {"mem_mib_seconds_at_peak", "Memory at peak", mib_usage, true},
+      {"mem_peak_efficiency", "Memory peak", ratio},
+      {"mem_mib_seconds_wasted", "Wasted memory", mib_usage},
+      {"gpu_seconds", "GPU", usage, true},
+      {"gpu_seconds_at_peak", "GPU at peak", usage, true},
+      {"gpu_peak_efficiency", "GPU peak", ratio, has_no_gpus},
+      {"gpu_seconds_wasted", "Wasted GPU", usage, has_no_gpus},
+      {"gpu_mem_peak_mib", "GPU memory peak", mib, !total.gpu_mem_peak_mib},
+      {"energy_joules", "Joules", count, !total.energy_joules},
+  };
+}
+
+// Those without a measurement come last.
+Wide waste_of(const Sums& sums, Resource resource) {
+  return sums.of(resource).jobs > 0 ? sums.of(resource).wasted_millionths : -1;
+}
+
+JobQuery query_for(const Scope& scope, JobColumns columns) {
+  columns.insert(columns.end(), {&Job::run_end, &Job::run_seconds, &Job::cpus, &Job::gpus, &Job::mem_mib, &Job::nodes,
+                                 &Job::cpu_used_us, &Job::mem_peak_mib, &Job::gpu_peak_percent, &Job::gpu_mem_peak_mib,
+                                 &Job::energy_used_joules});
+  std::ranges::sort(columns);
+  columns.erase(std::ranges::unique(columns).begin(), columns.end());
+  JobQuery query{scope.filter, std::move(columns)};
+  std::vector<Condition> parts{scope.filter.condition, at_least(&Job::run_seconds, 1)};
+  if (!scope.window.is_everything()) {
+    parts.push_back(less_than(&Job::run_end, scope.window.to + 1));
+  }
+  query.filter.condition = all_of(std::move(parts));
+  return query;
+}
+
+void add_notes(const Sums& total, TableSink& table) {
+  const int64_t unmeasured = total.jobs - total.of(Resource::cpu).jobs;
+  if (total.jobs > 0 && unmeasured == total.jobs && total.of(Resource::mem).jobs == 0) {
+    table.note("No job has measurements. Import the database, or sacct without -X and with TotalCPU, NTasks and "
+               "TRESUsageInTot. If they are empty there too, tresor doctor says why.");
+    return;
+  }
+  if (unmeasured > 0) {
+    table.note(fmt::format("CPU figures leave out {}: still running, or not measured.", counted(unmeasured, "job")));
+  }
+  if (const int64_t left_out = total.jobs - total.of(Resource::mem).jobs; left_out > 0 && left_out != unmeasured) {
+    table.note(
+        fmt::format("Memory figures leave out {} without a known peak or allocation.", counted(left_out, "job")));
+  }
+  if (total.of(Resource::gpu).jobs > 0) {
+    table.note("Memory and GPU figures are peaks, not means over time, so the true waste is larger.");
+  } else if (total.of(Resource::mem).jobs > 0) {
+    table.note("Memory figures are peaks, not means over time, so the true waste is larger.");
+  }
+  if (const int64_t left_out = total.gpu_jobs - total.of(Resource::gpu).jobs; left_out > 0) {
+    table.note(fmt::format("GPU use is unknown for {}. Slurm records it from 23.02 on, with AutoDetect=nvml or rsmi.",
+                           counted(left_out, "GPU job")));
+  }
+}
+
+void report_groups(const Site& site, const EfficiencyQuestion& question, TableSink& table) {
+  const Grouping grouping(site, question.by);
+  std::map<Row, Sums> groups;
+  std::optional<Grouping::Keys> keys;
+  Sums total;
+  for (const Scope& scope : resolve(site, question.selection)) {
+    keys.emplace(grouping.keys(scope.cluster));
+    site.snapshot.scan(scope.cluster, query_for(scope, keys->columns()), [&](const Job& job, auto /*steps*/) {
+      const Int last_second = job.run_end ? Int(*job.run_end - 1) : Int();
+      const Sums whole = sums_of(job, allocation_of(job));
+      total.add(whole);
+      if (!keys->splits_jobs()) {
+        groups[keys->key(job, last_second)].add(whole);
+        return true;
+      }
+      for (const auto& [key, part] : keys->parts(job, allocation_of(job), last_second)) {
+        groups[key].add(sums_of(job, part));
+      }
+      return true;
+    });
+  }
+
+  std::vector<std::pair<Row, Sums>> ranked(groups.begin(), groups.end());
+  std::ranges::sort(ranked, [&](const auto& left, const auto& right) {
+    const Wide more = waste_of(left.second, question.rank_by) - waste_of(right.second, question.rank_by);
+    return more != 0 && !grouping.unit() ? more > 0 : keys->precedes(left.first, right.first);
+  });
+  ranked.resize(std::min<size_t>(ranked.size(), question.limit.value_or(INT64_MAX)));
+
+  std::vector<Column> columns = grouping.columns();
+  columns.push_back({"jobs", "Jobs", ColumnType::count});
+  for (const char* resource : {"cpu", "mem", "gpu"}) {
+    columns.push_back({fmt::format("{}_measured_jobs", resource), "Measured", ColumnType::count, true});
+  }
+  columns.append_range(figure_columns(total));
+  table.columns(columns);
+  const auto completed = [](Row row, const Sums& sums) {
+    row.emplace_back(sums.jobs);
+    for (const Balance& balance : sums.balances) {
+      row.emplace_back(balance.jobs);
+    }
+    add_figures(sums, row);
+    return row;
+  };
+  for (const auto& [key, sums] : ranked) {
+    table.row(completed(key, sums));
+  }
+  if (groups.size() > 1) {
+    table.totals(completed(Row(grouping.columns().size()), total));
+  }
+  add_notes(total, table);
+}
+
+struct RankedJob {
+  Wide waste = 0;
+  int64_t arrival = 0;
+  Row row;
+
+  bool operator<(const RankedJob& other) const {
+    return waste != other.waste ? waste > other.waste : arrival < other.arrival;
+  }
+};
+
+void report_jobs(const Site& site, const EfficiencyQuestion& question, TableSink& table) {
+  constexpr int64_t k_most = EfficiencyQuestion::k_most_jobs;
+  if (question.limit > k_most) {
+    throw CallError("At most {} can be ranked. Narrow the selection, or sum them with --by.", counted(k_most, "job"));
+  }
+  const int64_t limit = question.limit.value_or(k_most);
+  JobColumns wanted = job_label_columns();
+  wanted.insert(wanted.end(), {&Job::user, &Job::account, &Job::partition, &Job::state});
+
+  std::vector<RankedJob> heap; // The least wasteful of those kept is at the front.
+  Sums total;
+  for (const Scope& scope : resolve(site, question.selection)) {
+    site.snapshot.scan(scope.cluster, query_for(scope, wanted), [&](const Job& job, auto /*steps*/) {
+      const Sums sums = sums_of(job, allocation_of(job));
+      total.add(sums);
+      RankedJob ranked{waste_of(sums, question.rank_by), total.jobs};
+      if (std::ssize(heap) == limit) {
+        if (heap.empty() || heap.front() < ranked) {
+          return true;
+        }
+        std::pop_heap(heap.begin(), heap.end());
+        heap.pop_back();
+      }
+      ranked.row = {job_label(job),          scope.cluster.name,    value_of(job.user),        value_of(job.account),
+                    value_of(job.partition), value_of(job.state),   *job.run_seconds,          value_of(job.cpus),
+                    value_of(job.gpus),      value_of(job.mem_mib), value_of(job.mem_peak_mib)};
+      add_figures(sums, ranked.row);
+      heap.push_back(std::move(ranked));
+      std::push_heap(heap.begin(), heap.end());
+      return true;
+    });
+  }
+  std::sort_heap(heap.begin(), heap.end());
+
+  using enum ColumnType;
+  std::vector<Column> columns{{"job_id", "Job", text},
+                              {"cluster", "Cluster", text, site.snapshot.clusters().size() == 1},
+                              {"user", "User", text},
+                              {"account", "Account", text, true},
+                              {"partition", "Partition", text, true},
+                              {"state", "State", text, true},
+                              {"elapsed_seconds", "Elapsed", duration},
+                              {"cpus", "CPUs", count},
+                              {"gpus", "GPUs", count, true},
+                              {"mem_mib", "Memory", mib, true},
+                              {"mem_peak_mib", "Peak memory", mib, true}};
+  Row totals(columns.size());
+  columns.append_range(figure_columns(total));
+  table.columns(columns);
+  for (const RankedJob& ranked : heap) {
+    table.row(ranked.row);
+  }
+  if (total.jobs > 1) {
+    add_figures(total, totals);
+    table.totals(totals);
+  }
+  if (total.jobs > limit) {
+    table.note(fmt::format("Shown are {} of {}; the total is of all.", with_commas(limit), counted(total.jobs, "job")));
+  }
+  add_notes(total, table);
+}
+
+} // namespace
+
+void report_efficiency(const Site& site, const EfficiencyQuestion& question, TableSink& table) {
+  (question.by.empty() ? report_jobs : report_groups)(site, question, table);
+  add_selection_notes(site, question.selection, table);
+}
+
+} // namespace tresor

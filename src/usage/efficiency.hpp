@@ -1,0 +1,23 @@
+// Use against allocation. Slurm measures a job once, at its end, so a job counts whole in the period in which it ended.
+#pragma once
+
+#include "usage/selection.hpp"
+
+namespace tresor {
+
+struct EfficiencyQuestion {
+  enum class Resource { cpu, mem, gpu };
+
+  // Ranking needs the rows in memory.
+  static constexpr int64_t k_most_jobs = 100'000;
+
+  Selection selection;
+  std::vector<std::string> by; // Without any, one row for each job.
+  Resource rank_by = Resource::cpu;
+  std::optional<int64_t> limit;
+};
+
+// The most wasteful first; by a unit of time, in the order of time.
+void report_efficiency(const Site& site, const EfficiencyQuestion& question, TableSink& table);
+
+} // namespace tresor
