@@ -172,6 +172,11 @@ std::optional<MemoryRequest> parse_memory_request(std::string_view text) {
   const auto per = last == 'c' ? cpu : last == 'n' ? node : job;
   text.remove_suffix(per == job ? 0 : 1);
   const auto mib = parse_mib(text);
+  // Rows from before 17.02 mark a request for each CPU with bit 31, which later releases print as a size.
+  constexpr int64_t k_old_per_cpu = int64_t{1} << 31;
+  if (per == node && mib >= k_old_per_cpu && mib < 2 * k_old_per_cpu) {
+    return MemoryRequest{*mib - k_old_per_cpu, cpu};
+  }
   return mib ? std::optional(MemoryRequest{*mib, per}) : std::nullopt;
 }
 

@@ -1,0 +1,202 @@
+#include "sources/sacct_text.hpp"
+
+#include "base/error.hpp"
+#include "sources/sacct_text/records.hpp"
+
+#include <algorithm>
+#include <exception>
+#include <mutex>
+#include <thread>
+
+namespace tresor {
+namespace {
+
+using namespace sacct_text;
+
+constexpr size_t k_head_size = size_t{256} << 10;
+constexpr size_t k_block_size = size_t{1} << 20;
+
+// Why a text without a usable header is refused, if it looks like sacct's.
+std::optional<std::string_view> find_obstacle(std::string_view head) {
+  head = trim(head);
+  const std::string_view line = take_line(head);
+  const auto layout = layout_of_header(line, take_line(head));
+  if (layout && layout->columns.size() > 1 && !layout->has_job_id()) {
+    return "the header has neither JobID nor JobIDRaw, so jobs cannot be told apart; add JobID to sacct -o";
+  }
+  const auto names = words(line);
+  if (std::ranges::contains(names, "JobID") && names.size() > 1 &&
+      std::ranges::all_of(names, [](std::string_view name) { return column_named(name, true).is_known; })) {
+    return "fixed-width output needs the line of dashes under its header; better, export with sacct -P";
+  }
+  if (!layout && (line.contains('|') || slurm::parse_job_id(names.empty() ? "" : names.front()))) {
+    return "there is no header; if this is the output of sacct -n, name its fields with --columns";
+  }
+  return std::nullopt;
+}
+
+// Cuts the input into blocks of whole jobs, which threads can read on their own.
+class BlockSource {
+public:
+  BlockSource(Input& input, const Layout& layout) : m_input(input), m_row(layout) {}
+
+  // Returns the number of the block's first line. The block is empty at the end.
+  int64_t take(std::string& block) {
+    for (size_t size = k_block_size;; size *= 2) {
+      const std::string_view text = m_input.peek(size).substr(0, size);
+      size_t end = text.size() < size ? text.size() : find_boundary(text);
+      if (end == 0 && size > Input::k_longest_line) {
+        end = text.rfind('\n') + 1;
+        if (end == 0) {
+          throw Error("{}:{}: the line is longer than {} MiB", m_input.name(), m_line, Input::k_longest_line >> 20);
+        }
+      }
+      if (end > 0 || text.empty()) {
+        block = text.substr(0, end);
+        m_input.skip(end);
+        return std::exchange(m_line, m_line + count_lines(block));
+      }
+    }
+  }
+
+private:
+  static int64_t count_lines(std::string_view text) {
+    int64_t count = 0;
+    for (size_t end = text.find('\n'); end != std::string_view::npos; end = text.find('\n', end + 1)) {
+      ++count;
+    }
+    return count;
+  }
+
+  // The start of the last job's line that follows a whole row, or 0.
+  size_t find_boundary(std::string_view text) {
+    bool precedes_job = false;
+    for (size_t end = text.rfind('\n'); end != std::string_view::npos && end > 0;) {
+      const size_t previous_end = text.rfind('\n', end - 1);
+      std::string_view line = text.substr(previous_end + 1, end - previous_end);
+      line = take_line(line);
+      if (!line.empty()) {
+        const bool is_row = m_row.read(line);
+        if (is_row && precedes_job) {
+          return end + 1;
+        }
+        precedes_job = is_row && m_row.is_surely_a_job();
+      }
+      end = previous_end;
+    }
+    return 0;
+  }
+
+  Input& m_input;
+  Row m_row;
+  int64_t m_line = 1;
+};
+
+// Reads the blocks on two threads. Of several failures, the one that comes first in the file is reported.
+class ParallelReading {
+public:
+  ParallelReading(Input& input, const Layout& layout, RecordSink& sink)
+      : m_layout(layout), m_sink(sink), m_blocks(input, layout) {}
+
+  Remarks run(bool is_large) {
+    {
+      const std::jthread second = is_large ? std::jthread([this] { work(); }) : std::jthread();
+      work();
+    }
+    if (m_failure) {
+      std::rethrow_exception(m_failure);
+    }
+    return m_remarks;
+  }
+
+private:
+  void work() {
+    Remarks remarks;
+    int64_t first_line = 0;
+    try {
+      RecordBuilder builder(m_layout, remarks, m_sink);
+      for (std::string block; take(block, first_line);) {
+        builder.read(block, first_line);
+      }
+    } catch (...) {
+      const std::scoped_lock lock(m_mutex);
+      if (!m_failure || first_line < m_failed_line) {
+        m_failure = std::current_exception();
+        m_failed_line = first_line;
+      }
+    }
+    const std::scoped_lock lock(m_mutex);
+    m_remarks.add(remarks);
+  }
+
+  bool take(std::string& block, int64_t& first_line) {
+    const std::scoped_lock lock(m_mutex);
+    if (m_failure || std::exchange(m_is_over, true)) {
+      return false;
+    }
+    first_line = INT64_MAX; // A failure to read comes after every row that was read.
+    first_line = m_blocks.take(block);
+    m_is_over = block.empty();
+    return !m_is_over;
+  }
+
+  const Layout& m_layout;
+  RecordSink& m_sink;
+  std::mutex m_mutex;
+  BlockSource m_blocks;
+  bool m_is_over = false;
+  Remarks m_remarks;
+  std::exception_ptr m_failure;
+  int64_t m_failed_line = 0;
+};
+
+// Reports what the header and the first row show about the whole file.
+void survey(const Layout& layout, std::string_view head, Remarks& remarks, RecordSink& sink) {
+  constexpr size_t k_time_with_minutes = 16;
+  report_columns(layout, sink);
+  Row row(layout);
+  std::string_view rest = head;
+  for (int64_t line = 1; !rest.empty(); ++line) {
+    if (!row.read(take_line(rest))) {
+      continue;
+    }
+    for (size_t i = 0; i < layout.columns.size(); ++i) {
+      const std::string_view printed = trim(row.printed(i));
+      if (layout.columns[i].type == CellType::time && printed.contains(':') && printed.size() <= k_time_with_minutes &&
+          std::ranges::count(printed, ':') == 1) {
+        remarks.add(Remark::no_seconds, line);
+      }
+    }
+    report_release(layout, head, row.cluster(), sink);
+    return;
+  }
+}
+
+} // namespace
+
+bool has_sacct_header(std::string_view head, const ReadOptions& /*options*/) {
+  return find_header(head).has_value();
+}
+
+bool may_be_sacct_text(std::string_view head, const ReadOptions& options) {
+  return !options.columns.empty() || find_obstacle(head);
+}
+
+void read_sacct_text(Input& input, const ReadOptions& options, RecordSink& sink) {
+  const bool is_large = input.peek(k_block_size).size() >= k_block_size;
+  const std::string_view head = input.peek(k_head_size).substr(0, k_head_size);
+  auto layout = find_header(head);
+  if (!layout && options.columns.empty()) {
+    throw Error("{}:1: {}", input.name(), find_obstacle(head).value_or("there is no header"));
+  }
+  if (!layout) {
+    layout = guess_layout(head, options.columns);
+  }
+  learn_usual_words(head, *layout);
+  Remarks remarks;
+  survey(*layout, head, remarks, sink);
+  remarks.add(ParallelReading(input, *layout, sink).run(is_large));
+  remarks.report(input.name(), sink);
+}
+
+} // namespace tresor

@@ -1,0 +1,192 @@
+#include "sources/sacct_text/cells.hpp"
+
+#include "base/text.hpp"
+#include "base/time.hpp"
+#include "slurm/job_id.hpp"
+#include "slurm/state.hpp"
+#include "slurm/values.hpp"
+
+#include <algorithm>
+
+namespace tresor::sacct_text {
+namespace {
+
+using enum Cell::Status;
+
+Cell of_number(std::optional<int64_t> number) {
+  return {number ? set : misfit, number.value_or(0)};
+}
+
+Cell of_text(bool fits, std::string_view text) {
+  return {fits ? set : misfit, 0, text};
+}
+
+Cell parse_moment(std::string_view printed) {
+  constexpr size_t k_date_size = 10;
+  if (printed.size() > k_date_size) {
+    const auto written = parse_time(printed);
+    return written ? Cell{set, static_cast<int64_t>(written->wall), {}, written->offset_seconds} : Cell{misfit};
+  }
+  if (printed == "0" || equals_ignoring_case(printed, "Unknown") || equals_ignoring_case(printed, "None")) {
+    return {set, 0};
+  }
+  // SLURM_TIME_FORMAT=%s. Slurm is younger than ten-digit times, and they end at its marks for "unset".
+  const int64_t epoch = parse_int(printed).value_or(0);
+  if (epoch < 1'000'000'000 || epoch > UINT32_MAX) {
+    return {misfit};
+  }
+  return {set, epoch < UINT32_MAX - 1 ? epoch : 0, {}, 0};
+}
+
+Cell parse_state(std::string_view printed) {
+  const auto [name, rest] = split_once(printed, ' ');
+  const slurm::State* state = slurm::find_state(name);
+  if (state == nullptr || !(rest.empty() || starts_with_ignoring_case(rest, "by "))) {
+    return {misfit};
+  }
+  return {set, 0, state->name, rest.empty() ? std::nullopt : parse_int(rest.substr(3))};
+}
+
+// Any scaled count but a whole or half unit was rounded, by an old sacct or by --units.
+Cell parse_count(std::string_view printed) {
+  const auto count = slurm::parse_scaled(printed);
+  const bool is_rounded = count && printed.contains('.') && (*count == 0 || *count % 512 != 0);
+  const bool is_whole = printed.ends_with(".0");
+  return is_rounded && !is_whole ? Cell{} : of_number(count);
+}
+
+// Ids have 64 unsigned bits. Sums that went below zero or were never set print as huge numbers.
+Cell parse_number(std::string_view printed) {
+  const auto number = parse_unsigned(printed.ends_with(".0") ? printed.substr(0, printed.size() - 2) : printed);
+  if (!number) {
+    return {misfit};
+  }
+  return *number >= UINT64_MAX - UINT32_MAX ? Cell{} : Cell{set, static_cast<int64_t>(*number)};
+}
+
+// Without memory in ReqTRES, sacct prints 0 or a number with a question mark.
+Cell parse_memory(std::string_view printed, std::string& scratch) {
+  if (printed == "0" || printed.ends_with('?')) {
+    return {};
+  }
+  const auto request = slurm::parse_memory_request(printed);
+  scratch = request ? slurm::format_memory_request(*request) : "";
+  return of_text(request.has_value(), scratch);
+}
+
+Cell parse_typed(CellType type, std::string_view printed, std::string& scratch) {
+  switch (type) {
+  case CellType::job_id:
+    return of_text(slurm::parse_job_id(printed).has_value(), printed);
+  case CellType::state:
+    return parse_state(printed);
+  case CellType::time:
+    return parse_moment(printed);
+  case CellType::duration:
+    return of_number(slurm::parse_duration(printed));
+  case CellType::cpu_time:
+    return of_number(slurm::parse_duration_us(printed));
+  case CellType::time_limit:
+    return of_number(slurm::parse_time_limit(printed));
+  case CellType::number:
+    return parse_number(printed);
+  case CellType::count:
+    return parse_count(printed);
+  case CellType::size:
+    return of_number(slurm::parse_scaled(printed));
+  case CellType::metric:
+    return of_number(slurm::parse_metric(printed));
+  case CellType::memory:
+    return parse_memory(printed, scratch);
+  case CellType::exit_code:
+    return of_number(slurm::parse_exit_code(printed));
+  case CellType::flags:
+    return of_number(slurm::parse_job_flags(printed));
+  case CellType::sluid:
+    return of_number(slurm::parse_sluid(printed));
+  case CellType::tres:
+  case CellType::tres_usage: {
+    const auto kind = type == CellType::tres ? slurm::TresKind::allocation : slurm::TresKind::measurement;
+    const bool fits = slurm::parse_tres(printed, kind, scratch);
+    return of_text(fits, scratch);
+  }
+  default:
+    return {misfit};
+  }
+}
+
+// A value that ended in '+', without it.
+Cell parse_cut(CellType type, std::string_view left, std::string& scratch) {
+  switch (type) {
+  case CellType::job_id:
+    return {!left.empty() && left.front() >= '0' && left.front() <= '9' ? cut : misfit, 0, left};
+  case CellType::state: {
+    const std::string_view name = split_once(left, ' ').first;
+    const auto matches = [&](const slurm::State& state) { return starts_with_ignoring_case(state.name, name); };
+    const auto count = std::ranges::count_if(slurm::states(), matches);
+    return count == 1 ? Cell{set, 0, std::ranges::find_if(slurm::states(), matches)->name}
+                      : Cell{count > 1 ? cut : misfit};
+  }
+  case CellType::time_limit:
+    return left.starts_with('P') ? of_number(slurm::parse_time_limit("Partition_Limit")) : Cell{cut};
+  case CellType::tres: {
+    const size_t last_comma = left.rfind(',');
+    Cell part = parse_typed(type, left.substr(0, last_comma == std::string_view::npos ? 0 : last_comma), scratch);
+    part.status = part.is_set() ? cut : misfit;
+    return part;
+  }
+  default:
+    return {type == CellType::nothing ? misfit : cut};
+  }
+}
+
+} // namespace
+
+Cell parse_cell(CellType type, std::string_view printed, std::string& scratch) {
+  if (type == CellType::text) {
+    return {set, 0, printed};
+  }
+  printed = trim(printed);
+  if (type == CellType::word || type == CellType::list) {
+    return {set, 0, printed};
+  }
+  if (printed.empty()) {
+    return {};
+  }
+  if (printed.back() == '+') {
+    return parse_cut(type, printed.substr(0, printed.size() - 1), scratch);
+  }
+  const Cell cell = parse_typed(type, printed, scratch);
+  const bool is_amount = type != CellType::job_id && type != CellType::state && type != CellType::time;
+  return cell.status == misfit && is_amount && printed == "INVALID" ? Cell{} : cell;
+}
+
+std::string_view describe(CellType type) {
+  switch (type) {
+  case CellType::nothing:
+    return "empty";
+  case CellType::job_id:
+    return "a job id";
+  case CellType::state:
+    return "a job state";
+  case CellType::time:
+    return "a time such as 2025-03-09T08:00:00 or 1741503600";
+  case CellType::duration:
+  case CellType::cpu_time:
+  case CellType::time_limit:
+    return "a duration such as 1-02:03:04";
+  case CellType::exit_code:
+    return "an exit code such as 0:0";
+  case CellType::flags:
+    return "a list of known flags";
+  case CellType::sluid:
+    return "a SLUID";
+  case CellType::tres:
+  case CellType::tres_usage:
+    return "a list such as cpu=4,mem=8G";
+  default:
+    return "a number";
+  }
+}
+
+} // namespace tresor::sacct_text
