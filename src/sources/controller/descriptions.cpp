@@ -59,7 +59,10 @@ slurm::GpuCounts gpus_of(const KeyValues& given, std::string_view tres) {
     throw Error("Gres is {}, in which the GPUs are not given as gpu[:TYPE][:COUNT]", in_quotes(gres));
   }
   const Int tracked = slurm::gpu_count(tres);
-  return gpus->empty() && tracked ? slurm::GpuCounts{{"", *tracked}} : *gpus;
+  if (gpus->empty() && tracked) {
+    return {{"", *tracked}};
+  }
+  return *gpus;
 }
 
 bool is_unset(std::string_view key, std::string_view value) {
