@@ -10,6 +10,7 @@ std::vector<Command> all_commands() {
   // Jobs and usage.
 
   // Hardware and health.
+  add_hardware_commands(commands);
   add_health_commands(commands);
 
   // Budgets.

@@ -10,6 +10,7 @@ namespace tresor {
 // Jobs and usage.
 
 // Hardware and health.
+void add_hardware_commands(std::vector<Command>& commands);
 void add_health_commands(std::vector<Command>& commands);
 
 // Budgets.

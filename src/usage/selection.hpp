@@ -26,6 +26,7 @@ struct Selection {
   std::vector<std::string> states;
   std::vector<std::string> wckeys;
   std::vector<std::string> jobs;
+  std::vector<std::string> where; // DIMENSION=VALUE.
   std::optional<std::string> name_part;
   std::optional<std::string> from;
   std::optional<std::string> to;

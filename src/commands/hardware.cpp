@@ -1,0 +1,127 @@
+#include "commands/registry.hpp"
+#include "usage/hardware/reports.hpp"
+
+#include <algorithm>
+
+namespace tresor {
+namespace {
+
+using enum Option::Shape;
+
+Command utilization_command() {
+  return {
+      .name = "utilization",
+      .summary = "How much of the nodes was allocated, down and idle",
+      .details = R"(Allocated, down, planned down and idle add up to the capacity. Stranded is the part of the idle GPUs
+whose node had no CPU or no memory left. A job on several nodes is shared equally among them, up to
+what each has. --partition selects nodes; the other filters add a column with their jobs' part.
+It needs slurm.conf or the output of 'scontrol show node'.
+
+Examples:
+  tresor utilization --by has-gpu --tres cpu
+  tresor utilization --by class,month --period 2025
+  tresor utilization --by node --partition gpu --tres gres/gpu)",
+      .options = with_selection_options({
+          {"by", list, "NAME",
+           "Group by has-gpu, class, partition, feature, gpu-type or node, and by hour, day, week, month, quarter or "
+           "year"},
+          {"tres", list, "NAME", "Show only these resources", {"cpu", "mem", "gres/gpu", "gpu"}},
+      }),
+      .report =
+          [](Context& context, const Arguments& arguments, TableSink& table) {
+            std::vector<std::string> tres = arguments.list("tres");
+            std::ranges::replace(tres, std::string("gpu"), std::string("gres/gpu"));
+            report_utilization(context.site(), {selection_from(arguments), arguments.list("by"), tres}, table);
+          },
+  };
+}
+
+Command nodes_command() {
+  std::vector<Option> options = with_selection_options({});
+  std::erase_if(options, [](const Option& option) {
+    return !std::ranges::contains(std::vector<std::string>{"cluster", "partition", "from", "to", "period"},
+                                  option.name);
+  });
+  options.insert(options.begin(), {"by",
+                                   value,
+                                   "VIEW",
+                                   "A row for each node (the default), class, or change to a node",
+                                   {"node", "class", "change"}});
+  return {
+      .name = "nodes",
+      .summary = "The inventory: each node's hardware, and when it joined, changed and left",
+      .details = R"(Shows each node as it last was in the window. Classes are named after the hardware, unless [classes]
+in the settings names them. It needs slurm.conf or the output of 'scontrol show node'.
+
+Examples:
+  tresor nodes --by class
+  tresor nodes --by change --partition gpu
+  tresor nodes --to 2025-03-01)",
+      .options = options,
+      .report =
+          [](Context& context, const Arguments& arguments, TableSink& table) {
+            const std::optional<std::string> by = arguments.value("by");
+            const NodeView view = by == "class"    ? NodeView::classes
+                                  : by == "change" ? NodeView::history
+                                                   : NodeView::nodes;
+            report_nodes(context.site(), selection_from(arguments), view, table);
+          },
+  };
+}
+
+Command features_command() {
+  return {
+      .name = "features",
+      .summary = "Which node features jobs asked for, and which they got",
+      .details = R"(Requested is the expression of --constraint. Delivered is what was active on the job's nodes when it
+started, and matched is the part of that which the expression names. Only jobs that started count.
+
+Examples:
+  tresor features --period last-month
+  tresor features --by requested --partition gpu
+  tresor features --by delivered)",
+      .options = with_selection_options({
+          {"by",
+           value,
+           "VIEW",
+           "A row for each expression requested, each feature delivered, or both together (the default)",
+           {"requested", "delivered", "both"}},
+      }),
+      .report =
+          [](Context& context, const Arguments& arguments, TableSink& table) {
+            const std::optional<std::string> by = arguments.value("by");
+            const FeatureView view = by == "requested"   ? FeatureView::requested
+                                     : by == "delivered" ? FeatureView::delivered
+                                                         : FeatureView::both;
+            report_features(context.site(), selection_from(arguments), view, table);
+          },
+  };
+}
+
+Command waits_command() {
+  return {
+      .name = "waits",
+      .summary = "How long jobs were held, queued and configuring before they ran",
+      .details = R"(Held is from submission until the job was eligible, queued until it got its nodes, and configuring
+while they booted or PrologSlurmctld ran. Configuring needs slurmctld.log or snapshots of 'scontrol
+show job'. A job counts in the period in which it started.
+
+Examples:
+  tresor waits --by partition --period last-month
+  tresor waits --by class,month
+  tresor waits --by configuring)",
+      .options = with_selection_options({grouping_option()}),
+      .report =
+          [](Context& context, const Arguments& arguments, TableSink& table) {
+            report_waits(context.site(), selection_from(arguments), arguments.list("by"), table);
+          },
+  };
+}
+
+} // namespace
+
+void add_hardware_commands(std::vector<Command>& commands) {
+  commands.insert(commands.end(), {utilization_command(), nodes_command(), features_command(), waits_command()});
+}
+
+} // namespace tresor

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "usage/dimension.hpp"
+
+namespace tresor {
+
+// class, has-gpu, feature, constraint and configuring.
+std::vector<Dimension> hardware_dimensions();
+
+// One for each table under [fields] in the settings: an entry of Comment, AdminComment, SystemComment or Extra.
+std::vector<Dimension> lifted_dimensions(const Settings& settings);
+
+// The value of a key in a comment that holds KEY=VALUE entries or a JSON object. In JSON, a.b is a path.
+std::optional<std::string> lift_entry(std::string_view comment, std::string_view key);
+
+// Without spaces and with & for commas, unless it is malformed.
+std::string usual_constraint(std::string_view text);
+
+} // namespace tresor

@@ -1,0 +1,203 @@
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "usage/hardware/dimensions.hpp"
+#include "usage/hardware/fleet.hpp"
+#include "usage/hardware/reports.hpp"
+#include "usage/hardware/shares.hpp"
+
+#include <algorithm>
+
+#include <fmt/ranges.h>
+
+namespace tresor {
+namespace {
+
+struct Sum {
+  Usage usage;
+  JobCounts jobs;
+  int64_t requesting_jobs = 0;
+  int64_t requesting_cpu_seconds = 0;
+};
+
+// Jobs that agree in their request, their hardware and, if that is of several kinds, their size.
+struct JobGroup {
+  const Job& job;
+  const Tally& tally;
+  const Inventory& inventory;
+  std::optional<slurm::Constraint> constraint;
+};
+
+std::vector<Column> columns_of(FeatureView view) {
+  using enum ColumnType;
+  std::vector<Column> columns{view == FeatureView::delivered ? Column{"feature", "Feature"}
+                                                             : Column{"features_requested", "Requested"}};
+  if (view == FeatureView::both) {
+    columns.insert(columns.end(), {{"features_matched", "Matched"}, {"features_used", "Delivered"}});
+  }
+  columns.insert(columns.end(), {{"jobs", "Jobs", count},
+                                 {"cpu_seconds", "CPU", usage},
+                                 {"gpu_seconds", "GPU", usage},
+                                 {"mem_mib_seconds", "Memory", mib_usage, true},
+                                 {"node_seconds", "Node", usage, true},
+                                 {"gpu_unknown_jobs", "Jobs with unknown GPUs", count, true}});
+  if (view == FeatureView::delivered) {
+    columns.insert(columns.end(),
+                   {{"requesting_jobs", "Jobs that named it", count}, {"requesting_cpu_seconds", "Their CPU", usage}});
+  }
+  return columns;
+}
+
+// Which of the features that it named the job got: for a|b, the alternative.
+Value matched_features(const JobGroup& group) {
+  if (!group.job.features_used || !group.job.constraints) {
+    return {};
+  }
+  std::vector<std::string> named = group.constraint ? group.constraint->features() : std::vector<std::string>();
+  const std::vector<std::string_view> used = split(*group.job.features_used, ',');
+  std::erase_if(named, [&](const std::string& feature) { return !std::ranges::contains(used, feature); });
+  return fmt::to_string(fmt::join(named, ","));
+}
+
+class FeatureReport {
+public:
+  explicit FeatureReport(FeatureView view) : m_view(view) {}
+
+  void add_cluster(const Site& site, const Scope& scope) {
+    const Inventory inventory(site.snapshot.facts(scope.cluster));
+    const std::array edges{scope.window.from, scope.window.to};
+    for (const bool is_mixed : {false, true}) {
+      JobFilter filter = scope.filter;
+      filter.condition = all_of(
+          {filter.condition, equals(&Job::started, int64_t{1}), is_mixed ? spans_kinds() : negated(spans_kinds())});
+      JobColumns by{&Job::constraints, &Job::node_kinds, &Job::features_used, &Job::nodes};
+      if (is_mixed) {
+        by.insert(by.end(), {&Job::cpus, &Job::gpus, &Job::mem_mib});
+      }
+      site.snapshot.tally(scope.cluster, filter, by, edges, [&](const Job& job, size_t /*period*/, const Tally& tally) {
+        add({job, tally, inventory, slurm::Constraint::parse(job.constraints.value_or(""))});
+      });
+    }
+  }
+
+  void write(TableSink& table) const {
+    if (m_view == FeatureView::requested && m_jobs > 0 && m_unknown_requests == m_jobs) {
+      throw Error(
+          "no job says which features it asked for; import sacct's output with the field Constraints, or a dump "
+          "of slurmdbd's database (Slurm 19.05 or later)");
+    }
+    std::vector<std::pair<Row, Sum>> sums(m_sums.begin(), m_sums.end());
+    std::ranges::stable_sort(sums, std::greater(), [](const auto& entry) { return entry.second.usage.cpu_seconds; });
+    table.columns(columns_of(m_view));
+    for (auto& [row, sum] : sums) {
+      const auto known = [&](int64_t seconds, int64_t unknown) {
+        return unknown < sum.jobs.all ? Value(seconds) : Value();
+      };
+      row.insert(row.end(), {sum.jobs.all, known(sum.usage.cpu_seconds, sum.jobs.cpu_unknown),
+                             known(sum.usage.gpu_seconds, sum.jobs.gpu_unknown),
+                             known(sum.usage.mem_mib_seconds, sum.jobs.mem_unknown),
+                             known(sum.usage.node_seconds, sum.jobs.node_unknown), sum.jobs.gpu_unknown});
+      if (m_view == FeatureView::delivered) {
+        const bool knows_requests = m_unknown_requests < m_jobs;
+        row.push_back(knows_requests ? Value(sum.requesting_jobs) : Value());
+        row.push_back(knows_requests ? Value(sum.requesting_cpu_seconds) : Value());
+      }
+      table.row(row);
+    }
+    add_notes(table);
+  }
+
+  bool knows_requests() const { return m_unknown_requests < m_jobs; }
+
+private:
+  void add(const JobGroup& group) {
+    const Job& job = group.job;
+    const int64_t jobs = group.tally.present.all;
+    m_jobs += jobs;
+    m_unknown_requests += job.constraints ? 0 : jobs;
+    m_unknown_deliveries += job.features_used ? 0 : jobs;
+    m_unknown_gpus += group.tally.present.gpu_unknown;
+    if (job.features_used && group.constraint &&
+        !is_met(*group.constraint, parse_node_kinds(*job.node_kinds, job.nodes.value_or(INT32_MAX), group.inventory))) {
+      m_unmet += jobs;
+    }
+    if (m_view == FeatureView::delivered) {
+      add_to_features(group);
+      return;
+    }
+    Row key{job.constraints ? Value(usual_constraint(*job.constraints)) : Value()};
+    if (m_view == FeatureView::both) {
+      key.insert(key.end(), {matched_features(group), value_of(job.features_used)});
+    }
+    m_sums[key].usage.add(group.tally.usage);
+    m_sums[key].jobs.add(group.tally.present);
+  }
+
+  // A feature gets the part of a job that was on nodes with it.
+  void add_to_features(const JobGroup& group) {
+    const std::vector<Share> shares = shares_of_kinds(group.job, allocation_held(group.job), group.inventory);
+    std::map<std::string, Usage> features;
+    for (const Share& share : shares) {
+      for (const std::string& feature :
+           share.hardware != nullptr ? std::span(share.hardware->active_features) : std::span<const std::string>()) {
+        if (shares.size() == 1) {
+          features[feature] = group.tally.usage;
+        } else {
+          features[feature].add(rate_of_share(share.allocation), group.tally.usage.seconds);
+        }
+      }
+    }
+    for (const auto& [feature, usage] : features) {
+      Sum& sum = m_sums[{feature}];
+      sum.usage.add(usage);
+      sum.jobs.add(group.tally.present);
+      if (group.constraint && std::ranges::contains(group.constraint->features(), feature)) {
+        sum.requesting_jobs += group.tally.present.all;
+        sum.requesting_cpu_seconds += usage.cpu_seconds;
+      }
+    }
+  }
+
+  void add_notes(TableSink& table) const {
+    const auto note = [&](int64_t jobs, fmt::format_string<std::string> text) {
+      if (jobs > 0) {
+        table.note(fmt::format(text, counted(jobs, "job")));
+      }
+    };
+    note(m_unknown_requests, "The request of {} is unknown; import sacct's output with the field Constraints.");
+    note(m_unknown_gpus, "The GPUs of {} are unknown; see 'tresor doctor'.");
+    if (m_view != FeatureView::requested) {
+      note(m_unknown_deliveries, "The features delivered to {} are unknown; import slurm.conf or the output of "
+                                 "'scontrol show node', and jobs with their NodeList.");
+      note(m_unmet, "The inventory does not show what {} asked for, so their nodes had other features then; import a "
+                    "description of that time with --as-of.");
+    }
+    if (m_view == FeatureView::delivered) {
+      table.note("A job counts under each feature that its nodes had.");
+    }
+  }
+
+  FeatureView m_view;
+  std::map<Row, Sum> m_sums;
+  int64_t m_jobs = 0;
+  int64_t m_unknown_requests = 0;
+  int64_t m_unknown_deliveries = 0;
+  int64_t m_unknown_gpus = 0;
+  int64_t m_unmet = 0;
+};
+
+} // namespace
+
+void report_features(const Site& site, const Selection& selection, FeatureView view, TableSink& table) {
+  const std::vector<Scope> scopes = resolve(site, selection);
+  FeatureReport report(view);
+  for (const Scope& scope : scopes) {
+    report.add_cluster(site, scope);
+  }
+  if (view == FeatureView::delivered || (view == FeatureView::both && !report.knows_requests())) {
+    require_inventory(site, scopes);
+  }
+  report.write(table);
+  add_selection_notes(site, selection, table);
+}
+
+} // namespace tresor

@@ -1,0 +1,49 @@
+// The sums behind `utilization`: for each group of nodes and each period, what became of its capacity.
+#pragma once
+
+#include "model/series.hpp"
+#include "usage/hardware/fleet.hpp"
+
+namespace tresor {
+
+enum class Measure { capacity, allocated, selected, down, planned_down, stranded };
+
+class Ledger {
+public:
+  static constexpr size_t k_measures = 6;
+  using Tallies = std::array<Tally, k_measures>;
+
+  // Only nodes in one of the partitions count, unless there are none. The edges must outlive the ledger.
+  Ledger(const Fleet& fleet, std::vector<NodeTrait> traits, std::vector<std::string> partitions,
+         std::span<const Instant> edges);
+
+  // Whether nodes of the same hardware fall into different groups. If not, their names may be left out.
+  bool needs_names() const { return m_needs_names; }
+
+  // `unknown` counts the job where it is present. A gap is a time to take out again.
+  void add_span(Measure measure, std::string_view node, const Hardware& hardware, Window span, const Usage& rate,
+                const JobCounts& unknown = {.all = 1});
+  void add_gap(Measure measure, std::string_view node, const Hardware& hardware, Window gap, const Usage& rate);
+  void add_sum(Measure measure, const Hardware& hardware, size_t period, const Usage& usage, const JobCounts& unknown);
+
+  // In the order of the keys, and then of the periods.
+  void each(const std::function<void(const Row& key, size_t period, const Tallies& tallies)>& on_cell) const;
+
+private:
+  struct Group {
+    std::vector<Series> series;
+    std::map<std::pair<size_t, Measure>, Tally> sums;
+  };
+
+  const std::vector<Group*>& groups_of(std::string_view node, const Hardware& hardware);
+
+  const Fleet& m_fleet;
+  std::vector<NodeTrait> m_traits;
+  std::vector<std::string> m_partitions;
+  std::span<const Instant> m_edges;
+  bool m_needs_names;
+  std::map<Row, Group> m_groups;
+  std::map<const Hardware*, std::map<std::string, std::vector<Group*>, std::less<>>> m_groups_of_nodes;
+};
+
+} // namespace tresor

@@ -1,0 +1,190 @@
+#include "usage/hardware/node_load.hpp"
+
+#include "base/text.hpp"
+#include "model/run.hpp"
+#include "usage/hardware/shares.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+
+namespace tresor {
+namespace {
+
+JobFilter filter_of(const JobSource& jobs, const Condition& condition) {
+  return {all_of({condition, equals(&Job::started, int64_t{1}), present_in(jobs.window())}), jobs.window()};
+}
+
+// GPUs cannot be missing where there are none.
+JobCounts counts_on(const Hardware& hardware, JobCounts counts) {
+  counts.gpu_unknown = hardware.gpus > 0 ? counts.gpu_unknown : 0;
+  return counts;
+}
+
+using OnShare = std::function<void(const Job& job, const Share& share)>;
+
+void scan_shares(const JobSource& jobs, const Condition& condition, const OnShare& on_share) {
+  const JobQuery query{filter_of(jobs, condition),
+                       {&Job::node_kinds, &Job::node_list, &Job::cpus, &Job::gpus, &Job::mem_mib, &Job::run_start,
+                        &Job::run_end, &Job::run_gaps}};
+  jobs.snapshot.scan(jobs.cluster, query, [&](const Job& job, std::span<const Step> /*steps*/) {
+    for (const Share& share : shares_of_nodes(job, allocation_held(job), jobs.inventory)) {
+      if (job.run_start) {
+        on_share(job, share);
+      }
+    }
+    return true;
+  });
+}
+
+int64_t add_by_node(Ledger& ledger, Measure measure, const JobSource& jobs, const Condition& condition) {
+  int64_t unplaced = 0;
+  scan_shares(jobs, condition, [&](const Job& job, const Share& share) {
+    if (share.hardware == nullptr) {
+      unplaced += share.allocation.cpus * seconds_run(job, jobs.window());
+      return;
+    }
+    const Usage rate = rate_of_share(share.allocation);
+    const JobCounts counts{
+        .all = 1, .cpu_unknown = job.cpus ? 0 : 1, .gpu_unknown = job.gpus ? 0 : 1, .mem_unknown = job.mem_mib ? 0 : 1};
+    ledger.add_span(measure, share.node, *share.hardware, {*job.run_start, *job.run_end}, rate,
+                    counts_on(*share.hardware, counts));
+    for (const Window& gap : parse_spans(job.run_gaps.value_or(""))) {
+      ledger.add_gap(measure, share.node, *share.hardware, gap, rate);
+    }
+  });
+  return unplaced;
+}
+
+// Only the jobs on several kinds need grouping by their size.
+int64_t add_by_kind(Ledger& ledger, Measure measure, const JobSource& jobs, const Condition& condition) {
+  int64_t unplaced = 0;
+  const auto add = [&](const Hardware* hardware, size_t period, const Usage& usage, const JobCounts& counts) {
+    if (hardware == nullptr) {
+      unplaced += usage.cpu_seconds;
+    } else if (period != Snapshot::k_undated) {
+      ledger.add_sum(measure, *hardware, period, usage, counts_on(*hardware, counts));
+    }
+  };
+  bool has_mixed_jobs = false;
+  jobs.snapshot.tally(jobs.cluster, filter_of(jobs, condition), {&Job::node_kinds}, jobs.edges,
+                      [&](const Job& group, size_t period, const Tally& tally) {
+                        if (group.node_kinds.value_or("").contains(',')) {
+                          has_mixed_jobs = true;
+                        } else {
+                          add(jobs.inventory.kind(group.node_kinds.value_or("")), period, tally.usage, tally.present);
+                        }
+                      });
+  if (has_mixed_jobs) {
+    jobs.snapshot.tally(jobs.cluster, filter_of(jobs, all_of({condition, spans_kinds()})),
+                        {&Job::node_kinds, &Job::cpus, &Job::gpus, &Job::mem_mib}, jobs.edges,
+                        [&](const Job& group, size_t period, const Tally& tally) {
+                          for (const Share& share : shares_of_kinds(group, allocation_held(group), jobs.inventory)) {
+                            Usage usage;
+                            usage.add(rate_of_share(share.allocation), tally.usage.seconds);
+                            add(share.hardware, period, usage, tally.present);
+                          }
+                        });
+  }
+  return unplaced;
+}
+
+// A job's arrival on a node or its departure; summed, what the node holds.
+struct LoadChange {
+  Instant moment = 0;
+  int64_t cpus = 0;
+  int64_t gpus = 0;
+  int64_t mem_mib = 0;
+  int64_t jobs_with_unknown_gpus = 0;
+};
+
+using LoadChanges = std::unordered_map<std::string, std::vector<LoadChange>, TextHash, std::equal_to<>>;
+
+// What a node held at each moment matters only on GPU nodes and during maintenance, which spares most jobs.
+Condition matters_by_moment(const Inventory& inventory, const ServiceHistory& service) {
+  std::vector<Condition> parts;
+  for (const Hardware& kind : inventory.kinds()) {
+    if (kind.gpus > 0) {
+      parts.push_back(contains_text(&Job::node_kinds, kind.id));
+    }
+  }
+  for (const Window& span : service.maintenance) {
+    parts.push_back(all_of({less_than(&Job::run_start, span.to), at_least(&Job::run_end, span.from + 1)}));
+  }
+  constexpr size_t k_most_parts = 200;
+  return parts.size() > k_most_parts ? Condition() : any_of(std::move(parts));
+}
+
+LoadChanges read_load(const JobSource& jobs, const ServiceHistory& service) {
+  LoadChanges changes;
+  scan_shares(jobs, matters_by_moment(jobs.inventory, service), [&](const Job& job, const Share& share) {
+    std::vector<LoadChange>& of_node = changes[share.node];
+    const auto add = [&](Window span, int64_t sign) {
+      const Allocation& held = share.allocation;
+      const int64_t unknown = job.gpus ? 0 : sign;
+      of_node.push_back({span.from, sign * held.cpus, sign * held.gpus, sign * held.mem_mib, unknown});
+      of_node.push_back({span.to, -sign * held.cpus, -sign * held.gpus, -sign * held.mem_mib, -unknown});
+    };
+    add({*job.run_start, *job.run_end}, 1);
+    for (const Window& gap : parse_spans(job.run_gaps.value_or(""))) {
+      add(gap, -1);
+    }
+  });
+  return changes;
+}
+
+Usage unused_of(const Hardware& hardware, const LoadChange& load = {}) {
+  const auto left = [](int64_t capacity, int64_t held) { return std::max<int64_t>(capacity - held, 0); };
+  return {1, left(hardware.cpus, load.cpus), left(hardware.gpus, load.gpus), left(hardware.mem_mib, load.mem_mib)};
+}
+
+// A node whose RealMemory is not set has 1 MiB, which says nothing.
+bool strands_gpus(const Hardware& hardware, const LoadChange& load) {
+  const bool lacks_memory = hardware.mem_mib > 1 && load.mem_mib >= hardware.mem_mib - hardware.mem_reserved_mib;
+  return load.gpus < hardware.gpus && load.jobs_with_unknown_gpus == 0 && (load.cpus >= hardware.cpus || lacks_memory);
+}
+
+void add_node(Ledger& ledger, const std::string& node, std::span<const Stretch> stretches,
+              std::vector<LoadChange> changes) {
+  std::ranges::sort(changes, {}, &LoadChange::moment);
+  auto next = changes.begin();
+  LoadChange load;
+  for (const auto& [span, hardware, service] : stretches) {
+    if (hardware == nullptr) {
+      continue;
+    }
+    ledger.add_span(Measure::capacity, node, *hardware, span, unused_of(*hardware));
+    if (service == Service::down || service == Service::planned) {
+      const Measure measure = service == Service::down ? Measure::down : Measure::planned_down;
+      ledger.add_span(measure, node, *hardware, span, unused_of(*hardware));
+      continue;
+    }
+    for (Instant from = span.from; from < span.to;) {
+      for (; next != changes.end() && next->moment <= from; ++next) {
+        load = {from, load.cpus + next->cpus, load.gpus + next->gpus, load.mem_mib + next->mem_mib,
+                load.jobs_with_unknown_gpus + next->jobs_with_unknown_gpus};
+      }
+      const Window steady{from, next != changes.end() ? std::min(next->moment, span.to) : span.to};
+      if (service == Service::maintenance) {
+        ledger.add_span(Measure::planned_down, node, *hardware, steady, unused_of(*hardware, load));
+      } else if (strands_gpus(*hardware, load)) {
+        ledger.add_span(Measure::stranded, node, *hardware, steady, unused_of(*hardware, load));
+      }
+      from = steady.to;
+    }
+  }
+}
+
+} // namespace
+
+int64_t add_allocations(Ledger& ledger, Measure measure, const JobSource& jobs, const Condition& condition) {
+  return (ledger.needs_names() ? add_by_node : add_by_kind)(ledger, measure, jobs, condition);
+}
+
+void add_service(Ledger& ledger, const JobSource& jobs, const ServiceHistory& service) {
+  LoadChanges changes = read_load(jobs, service);
+  for (const auto& [node, stretches] : service.nodes) {
+    add_node(ledger, node, stretches, std::move(changes[node]));
+  }
+}
+
+} // namespace tresor

@@ -1,0 +1,25 @@
+// Fills a ledger from a cluster's jobs and its nodes' service.
+#pragma once
+
+#include "usage/hardware/ledger.hpp"
+#include "usage/hardware/service.hpp"
+
+namespace tresor {
+
+// The jobs of one cluster in the periods between edges.
+struct JobSource {
+  const Snapshot& snapshot;
+  const Cluster& cluster;
+  const Inventory& inventory;
+  std::span<const Instant> edges;
+
+  Window window() const { return {edges.front(), edges.back()}; }
+};
+
+// Adds what the jobs held, each on the hardware that it started on. Returns the CPU seconds on unknown hardware.
+int64_t add_allocations(Ledger& ledger, Measure measure, const JobSource& jobs, const Condition& condition);
+
+// Adds capacity, down, planned down and stranded.
+void add_service(Ledger& ledger, const JobSource& jobs, const ServiceHistory& service);
+
+} // namespace tresor

@@ -1,0 +1,148 @@
+#include "base/text.hpp"
+#include "slurm/hostlist.hpp"
+#include "usage/hardware/fleet.hpp"
+#include "usage/hardware/reports.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+namespace tresor {
+namespace {
+
+// A time during which a node was part of the cluster and did not change.
+struct Era {
+  Window span;
+  const Hardware* hardware = nullptr;
+};
+
+std::vector<Era> eras_of(const NodeHistory& node, Window window) {
+  std::vector<Era> eras;
+  for (const Window& presence : node.presence) {
+    Instant from = presence.from;
+    for (const auto& [since, hardware] : node.hardware) {
+      if (since > from && since < presence.to) {
+        eras.push_back({{from, since}, hardware_at(node, from)});
+        from = since;
+      }
+    }
+    eras.push_back({{from, presence.to}, hardware_at(node, from)});
+  }
+  std::erase_if(eras, [&](const Era& era) { return era.span.clipped_to(window).seconds() == 0; });
+  return eras;
+}
+
+bool is_in_any(const Hardware* hardware, const std::vector<std::string>& partitions) {
+  return partitions.empty() || (hardware != nullptr && std::ranges::find_first_of(hardware->partitions, partitions) !=
+                                                           hardware->partitions.end());
+}
+
+// Unknown where the node always was, or still is.
+Value bound_of(Instant moment, const Cluster& cluster) {
+  return moment > 0 && moment < k_forever ? moment_of(moment, cluster.zone()) : Value();
+}
+
+std::string listed(const std::vector<std::string>& names) {
+  return fmt::to_string(fmt::join(names, ","));
+}
+
+std::vector<Column> columns_of(NodeView view, bool shows_cluster) {
+  using enum ColumnType;
+  const Column cluster{"cluster", "Cluster", text, !shows_cluster};
+  if (view == NodeView::classes) {
+    return {cluster,
+            {"class", "Class"},
+            {"nodes", "Nodes", count},
+            {"cpus", "CPUs", count},
+            {"mem_mib", "Memory", mib},
+            {"gpus", "GPUs", count},
+            {"node_list", "Names"}};
+  }
+  const bool is_history = view == NodeView::history;
+  return {cluster,
+          {"node", "Node"},
+          {"class", "Class"},
+          {"cpus", "CPUs", count},
+          {"mem_mib", "Memory", mib},
+          {"gpus", "GPUs", count},
+          {"gpu_type", "GPU type", text, true},
+          {"features", "Features"},
+          {"available_features", "Available features", text, true},
+          {"partitions", "Partitions"},
+          {"joined", "Joined", time, is_history},
+          {"from", "From", time, !is_history},
+          {"to", "To", time, true},
+          {"left", "Left", time, true},
+          {"status", "Status"}};
+}
+
+Row row_of(const Fleet& fleet, const Cluster& cluster, const std::string& name, const NodeHistory& node,
+           const Era& era) {
+  Row row{cluster.name, name};
+  if (const Hardware* hardware = era.hardware) {
+    row.insert(row.end(),
+               {fleet.class_of(name, *hardware), hardware->cpus, hardware->mem_mib, hardware->gpus,
+                fleet.values_of(NodeTrait::gpu_type, name, *hardware).front(), listed(hardware->active_features),
+                listed(hardware->features), listed(hardware->partitions)});
+  } else {
+    row.resize(10);
+  }
+  const bool leaves = std::ranges::contains(node.presence, era.span.to, &Window::to);
+  const std::string status = era.span.to == k_forever
+                                 ? "current"
+                                 : fmt::format("{} {}", leaves ? "left" : "changed", cluster.zone().date(era.span.to));
+  row.insert(row.end(), {bound_of(node.presence.front().from, cluster), bound_of(era.span.from, cluster),
+                         bound_of(era.span.to, cluster), bound_of(node.presence.back().to, cluster), status});
+  return row;
+}
+
+struct ClassTotal {
+  std::vector<std::string> names;
+  Allocation size;
+};
+
+void write_cluster(const Site& site, const Scope& scope, const Selection& selection, NodeView view, TableSink& table) {
+  const Fleet fleet(site, scope.cluster);
+  std::map<std::string, ClassTotal> classes;
+  int64_t undescribed = 0;
+  for (const auto& [name, node] : fleet.inventory().nodes()) {
+    const std::vector<Era> eras = eras_of(node, scope.window);
+    undescribed += std::ranges::contains(eras, nullptr, &Era::hardware) ? 1 : 0;
+    for (const Era& era : eras) {
+      if ((view != NodeView::history && &era != &eras.back()) || !is_in_any(era.hardware, selection.partitions)) {
+        continue;
+      }
+      if (view != NodeView::classes) {
+        table.row(row_of(fleet, scope.cluster, name, node, era));
+      } else if (era.hardware != nullptr && era.span.to >= scope.window.to) {
+        ClassTotal& total = classes[fleet.class_of(name, *era.hardware)];
+        total.names.push_back(name);
+        total.size.cpus += era.hardware->cpus;
+        total.size.mem_mib += era.hardware->mem_mib;
+        total.size.gpus += era.hardware->gpus;
+      }
+    }
+  }
+  for (const auto& [name, total] : classes) {
+    table.row(Row{scope.cluster.name, name, std::ssize(total.names), total.size.cpus, total.size.mem_mib,
+                  total.size.gpus, slurm::compress_hostlist(total.names)});
+  }
+  if (undescribed > 0) {
+    table.note(fmt::format("Nothing describes {} of {}; import a slurm.conf of that time with --as-of.",
+                           counted(undescribed, "registered node"), printable(scope.cluster.name)));
+  }
+}
+
+} // namespace
+
+void report_nodes(const Site& site, const Selection& selection, NodeView view, TableSink& table) {
+  const std::vector<Scope> scopes = resolve(site, selection);
+  require_inventory(site, scopes);
+  table.columns(columns_of(view, scopes.size() > 1));
+  for (const Scope& scope : scopes) {
+    write_cluster(site, scope, selection, view, table);
+  }
+}
+
+} // namespace tresor

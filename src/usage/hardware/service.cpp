@@ -1,0 +1,101 @@
+#include "usage/hardware/service.hpp"
+
+#include "model/accounting.hpp"
+#include "slurm/hostlist.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace tresor {
+namespace {
+
+// slurmdbd's node states.
+constexpr int64_t k_base_state = 0xf;
+constexpr int64_t k_down = 1;
+constexpr int64_t k_future = 6;
+constexpr int64_t k_cloud = 1 << 7;
+constexpr int64_t k_drain = 1 << 9;
+constexpr int64_t k_powered_down = 1 << 12;
+constexpr int64_t k_fail = 1 << 13;
+constexpr int64_t k_maintenance = 1 << 15;
+
+// One more outage of a kind, or one fewer. Those of Service::up only mark a moment.
+struct Change {
+  Instant moment = 0;
+  Service service = Service::up;
+  int step = 0;
+};
+
+// As sreport of the same release has it.
+Service service_of(int64_t state, bool power_saving_is_planned) {
+  if ((state & k_maintenance) != 0) {
+    return Service::maintenance;
+  }
+  const bool is_broken = (state & k_base_state) == k_down || (state & (k_drain | k_fail)) != 0;
+  const bool is_off =
+      (state & k_powered_down) != 0 && ((state & k_cloud) != 0 || (power_saving_is_planned && !is_broken));
+  return (state & k_base_state) == k_future || is_off ? Service::planned : Service::down;
+}
+
+std::vector<Stretch> stretches_of(const NodeHistory& node, std::vector<Change> changes, Window window) {
+  for (const Dated<const Hardware*>& version : node.hardware) {
+    changes.push_back({version.since});
+  }
+  for (const Window& span : node.presence) {
+    changes.push_back({span.from, Service::up, 1});
+    changes.push_back({span.to, Service::up, -1});
+  }
+  std::ranges::sort(changes, {}, &Change::moment);
+
+  std::vector<Stretch> stretches;
+  std::array<int, 4> depth{};
+  const auto holds = [&](Service service) { return depth.at(static_cast<size_t>(service)) > 0; };
+  for (size_t index = 0; index + 1 < changes.size(); ++index) {
+    depth.at(static_cast<size_t>(changes[index].service)) += changes[index].step;
+    const Window span = window.clipped_to({changes[index].moment, changes[index + 1].moment});
+    if (span.seconds() > 0 && holds(Service::up)) {
+      constexpr std::array k_worst_first{Service::down, Service::planned, Service::maintenance, Service::up};
+      stretches.push_back({span, hardware_at(node, span.from), *std::ranges::find_if(k_worst_first, holds)});
+    }
+  }
+  return stretches;
+}
+
+} // namespace
+
+ServiceHistory read_service(const Facts& facts, const Inventory& inventory, Window window) {
+  ServiceHistory history;
+  std::map<std::string, std::vector<Change>> changes;
+  const auto span_of = [&](const auto& outage) {
+    return window.clipped_to({*outage.start, outage.end.value_or(0) != 0 ? *outage.end : k_forever});
+  };
+  const auto add = [&](const std::string& node, Window span, Service service) {
+    changes[node].insert(changes[node].end(), {{span.from, service, 1}, {span.to, service, -1}});
+    if (service == Service::maintenance && (history.maintenance.empty() || history.maintenance.back() != span)) {
+      history.maintenance.push_back(span);
+    }
+  };
+
+  const bool power_saving_is_planned = find_property(facts, property::k_slurm_release).value_or("23.11") >= "23.11";
+  for (const Event& event : facts.all<Event>()) {
+    history.has_events = true;
+    if (!event.node->empty() && span_of(event).seconds() > 0) {
+      add(*event.node, span_of(event), service_of(event.state.value_or(k_down), power_saving_is_planned));
+    }
+  }
+  for (const Reservation& reservation : facts.all<Reservation>()) {
+    if ((reservation.flags.value_or(0) & Reservation::k_maintenance) != 0 && reservation.deleted != 1 &&
+        span_of(reservation).seconds() > 0) {
+      const auto nodes = slurm::expand_hostlist(reservation.node_list.value_or(""));
+      for (const std::string& node : nodes.value_or(std::vector<std::string>())) {
+        add(node, span_of(reservation), Service::maintenance);
+      }
+    }
+  }
+  for (const auto& [name, node] : inventory.nodes()) {
+    history.nodes.emplace(name, stretches_of(node, std::move(changes[name]), window));
+  }
+  return history;
+}
+
+} // namespace tresor

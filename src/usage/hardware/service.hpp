@@ -1,0 +1,30 @@
+// When each node was in service, and as what.
+#pragma once
+
+#include "derive/inventory.hpp"
+
+namespace tresor {
+
+// Where several apply, the last of these does.
+enum class Service {
+  up,
+  maintenance, // In a maintenance reservation, where jobs may still run.
+  planned,     // Powered down, or not yet delivered.
+  down,
+};
+
+struct Stretch {
+  Window span;
+  const Hardware* hardware = nullptr; // Null if only a registration names the node.
+  Service service = Service::up;
+};
+
+struct ServiceHistory {
+  std::map<std::string, std::vector<Stretch>, std::less<>> nodes; // In order, and only while part of the cluster.
+  std::vector<Window> maintenance;                                // Of any node.
+  bool has_events = false;                                        // Otherwise outages are unknown.
+};
+
+ServiceHistory read_service(const Facts& facts, const Inventory& inventory, Window window);
+
+} // namespace tresor

@@ -1,0 +1,127 @@
+#include "usage/hardware/shares.hpp"
+
+#include "slurm/hostlist.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace tresor {
+namespace {
+
+std::vector<int64_t> fill_evenly(int64_t whole, std::span<const KindCount> kinds, int64_t Hardware::* capacity) {
+  const auto room = [&](size_t index) { return kinds[index].hardware ? kinds[index].hardware->*capacity : INT64_MAX; };
+  std::vector<size_t> order(kinds.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, room);
+
+  std::vector<int64_t> full(kinds.size());
+  std::vector<int64_t> open_nodes;
+  for (const KindCount& kind : kinds) {
+    open_nodes.push_back(kind.nodes);
+  }
+  const std::vector<int64_t> all_nodes = open_nodes;
+  int64_t open = std::reduce(open_nodes.begin(), open_nodes.end());
+  for (const size_t index : order) {
+    if (open == 0 || room(index) > whole / open) {
+      break;
+    }
+    full[index] = room(index) * kinds[index].nodes;
+    whole -= full[index];
+    open -= std::exchange(open_nodes[index], 0);
+  }
+  // More than all nodes have is shared by their size.
+  const bool has_sizes = std::ranges::any_of(full, [](int64_t amount) { return amount > 0; });
+  std::vector<int64_t> parts = apportion(whole, open > 0 ? open_nodes : has_sizes ? full : all_nodes);
+  std::ranges::transform(parts, full, parts.begin(), std::plus());
+  return parts;
+}
+
+std::vector<Share> share_out(std::span<const KindCount> kinds, const Allocation& whole) {
+  if (kinds.size() == 1) {
+    return {{"", kinds.front().hardware, whole}};
+  }
+  std::vector<int64_t> node_counts;
+  for (const KindCount& kind : kinds) {
+    node_counts.push_back(kind.nodes);
+  }
+  const std::vector<int64_t> cpus = fill_evenly(whole.cpus, kinds, &Hardware::cpus);
+  const std::vector<int64_t> gpus = fill_evenly(whole.gpus, kinds, &Hardware::gpus);
+  const std::vector<int64_t> memory = fill_evenly(whole.mem_mib, kinds, &Hardware::mem_mib);
+  const std::vector<int64_t> nodes = apportion(whole.nodes, node_counts);
+  const std::vector<int64_t> billing = apportion(whole.billing, cpus);
+  std::vector<Share> shares;
+  for (size_t index = 0; index < kinds.size(); ++index) {
+    shares.push_back(
+        {"", kinds[index].hardware, {cpus[index], gpus[index], memory[index], nodes[index], billing[index]}});
+  }
+  return shares;
+}
+
+// Takes one node's part off what is left for so many nodes.
+Allocation take_part(Allocation& left, int64_t nodes) {
+  Allocation part;
+  for (const auto count :
+       {&Allocation::cpus, &Allocation::gpus, &Allocation::mem_mib, &Allocation::nodes, &Allocation::billing}) {
+    part.*count = (left.*count + nodes - 1) / nodes;
+    left.*count -= part.*count;
+  }
+  return part;
+}
+
+// Which of the kinds that still lack nodes this node was: the one that it was at the start, else one that it ever was.
+size_t kind_of(const std::string& node, const Job& job, std::span<const KindCount> kinds, const Inventory& inventory) {
+  const auto find = [&](const auto& accepts) {
+    const auto is_it = [&](const KindCount& kind) { return kind.nodes > 0 && accepts(kind.hardware); };
+    return static_cast<size_t>(std::ranges::find_if(kinds, is_it) - kinds.begin());
+  };
+  const auto history = inventory.nodes().find(node);
+  const bool is_known = history != inventory.nodes().end();
+  const Hardware* then = is_known ? hardware_at(history->second, job.run_start.value_or(k_forever)) : nullptr;
+  size_t index = find([&](const Hardware* hardware) { return hardware == then; });
+  if (index == kinds.size() && is_known) {
+    index = find([&](const Hardware* hardware) {
+      return std::ranges::contains(history->second.hardware, hardware, &Dated<const Hardware*>::value);
+    });
+  }
+  return index < kinds.size() ? index : find([](const Hardware* /*hardware*/) { return true; });
+}
+
+} // namespace
+
+std::vector<Share> shares_of_kinds(const Job& job, const Allocation& whole, const Inventory& inventory) {
+  return share_out(parse_node_kinds(job.node_kinds.value_or(""), whole.nodes, inventory), whole);
+}
+
+std::vector<Share> shares_of_nodes(const Job& job, const Allocation& whole, const Inventory& inventory) {
+  if (!job.node_kinds || !job.node_list) {
+    return {{"", nullptr, whole}};
+  }
+  if (job.node_list->find_first_of("[, \t") == std::string_view::npos) {
+    return {{std::string(*job.node_list), inventory.kind(*job.node_kinds), whole}};
+  }
+  std::vector<std::string> names = slurm::expand_hostlist(*job.node_list).value_or(std::vector<std::string>());
+  std::vector<KindCount> kinds = parse_node_kinds(*job.node_kinds, std::ssize(names), inventory);
+  std::vector<Share> left = share_out(kinds, whole);
+  std::vector<Share> shares;
+  for (std::string& name : names) {
+    const size_t index = kinds.size() == 1 ? 0 : kind_of(name, job, kinds, inventory);
+    shares.push_back(
+        {std::move(name), kinds.at(index).hardware, take_part(left[index].allocation, kinds[index].nodes--)});
+  }
+  return shares;
+}
+
+Allocation allocation_held(const Job& job) {
+  return {job.cpus.value_or(0), job.gpus.value_or(0), job.mem_mib.value_or(0), job.nodes.value_or(0),
+          job.billing.value_or(0)};
+}
+
+Usage rate_of_share(const Allocation& allocation) {
+  return {1, allocation.cpus, allocation.gpus, allocation.mem_mib, allocation.nodes, allocation.billing};
+}
+
+Condition spans_kinds() {
+  return contains_text(&Job::node_kinds, ",");
+}
+
+} // namespace tresor

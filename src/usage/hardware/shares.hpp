@@ -1,0 +1,31 @@
+// Slurm stores a job's totals and not what it had on each node. So each node gets an equal share, but no more than it
+// has; what does not fit goes to the others. Billing follows the CPUs. The shares always add up to the whole.
+#pragma once
+
+#include "derive/placement.hpp"
+#include "usage/dimension.hpp"
+
+namespace tresor {
+
+struct Share {
+  std::string node;                   // Empty for the share of a kind.
+  const Hardware* hardware = nullptr; // Null where nothing describes it.
+  Allocation allocation;
+};
+
+// Reads node_kinds.
+std::vector<Share> shares_of_kinds(const Job& job, const Allocation& whole, const Inventory& inventory);
+
+// The same, divided further among the nodes. Also reads node_list, and run_start if it is set.
+std::vector<Share> shares_of_nodes(const Job& job, const Allocation& whole, const Inventory& inventory);
+
+// Unknown counts are 0.
+Allocation allocation_held(const Job& job);
+
+// One second of it.
+Usage rate_of_share(const Allocation& allocation);
+
+// Holds for the jobs whose nodes are of more than one kind.
+Condition spans_kinds();
+
+} // namespace tresor

@@ -1,0 +1,272 @@
+#include "base/calendar.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "slurm/tres.hpp"
+#include "usage/hardware/node_load.hpp"
+#include "usage/hardware/reports.hpp"
+
+#include <algorithm>
+
+namespace tresor {
+namespace {
+
+// Nodes times periods, beyond which a report by node is refused.
+constexpr size_t k_most_cells = 20'000'000;
+
+struct Resource {
+  std::string_view tres;
+  std::string_view noun;
+  int64_t Usage::* seconds;
+  int64_t JobCounts::* unknown;
+};
+
+constexpr auto k_resources = std::to_array<Resource>({
+    {"cpu", "CPUs", &Usage::cpu_seconds, &JobCounts::cpu_unknown},
+    {"mem", "memory", &Usage::mem_mib_seconds, &JobCounts::mem_unknown},
+    {slurm::k_gpu, "GPUs", &Usage::gpu_seconds, &JobCounts::gpu_unknown},
+});
+
+struct Layout {
+  std::vector<NodeTrait> traits;
+  std::optional<CalendarUnit> unit;
+  size_t unit_position = 0;
+  std::vector<Column> columns;
+};
+
+Layout layout_of(const std::vector<std::string>& by) {
+  Layout layout;
+  for (const std::string& name : by) {
+    const auto* const trait = std::ranges::find(k_node_trait_names, name);
+    const std::optional<CalendarUnit> unit = parse_calendar_unit(name);
+    if (std::ranges::count(by, name) > 1 || (unit && layout.unit)) {
+      throw CallError("--by takes each name once, and one unit of time");
+    }
+    if (unit) {
+      layout.unit = unit;
+      layout.unit_position = layout.columns.size();
+      layout.columns.push_back({name, upper(name.substr(0, 1)) + name.substr(1)});
+    } else if (trait != k_node_trait_names.end()) {
+      layout.traits.push_back(static_cast<NodeTrait>(trait - k_node_trait_names.begin()));
+      layout.columns.push_back(column_of(layout.traits.back()));
+    } else if (name != "cluster") {
+      throw CallError("nodes cannot be grouped by {}.{} Use has-gpu, class, partition, feature, gpu-type, node, or a "
+                      "unit of time from hour to year",
+                      in_quotes(name), suggestion(name, k_node_trait_names));
+    }
+  }
+  return layout;
+}
+
+bool selects_jobs(const Selection& selection) {
+  return !selection.users.empty() || !selection.accounts.empty() || !selection.qos.empty() ||
+         !selection.states.empty() || !selection.wckeys.empty() || !selection.jobs.empty() || selection.name_part ||
+         !selection.where.empty();
+}
+
+class UtilizationReport {
+public:
+  UtilizationReport(const Site& site, const UtilizationRequest& request, TableSink& table)
+      : m_site(site), m_request(request), m_table(table), m_layout(layout_of(request.by)),
+        m_has_selected(selects_jobs(request.selection)) {}
+
+  void write() {
+    const std::vector<Scope> scopes = resolve(m_site, m_request.selection);
+    require_inventory(m_site, scopes);
+    if (std::ranges::none_of(scopes, [&](const Scope& scope) { return has_dated_jobs(scope.cluster); })) {
+      throw Error("there are no jobs with dates, so every node would look idle; import sacct's output or a dump of "
+                  "slurmdbd's database");
+    }
+    m_shows_cluster = scopes.size() > 1 || std::ranges::contains(m_request.by, "cluster");
+    m_table.columns(columns());
+    for (const Scope& scope : scopes) {
+      write_cluster(scope);
+    }
+    add_notes();
+  }
+
+private:
+  bool has_dated_jobs(const Cluster& cluster) const {
+    const Holdings holdings = m_site.snapshot.holdings(cluster);
+    return holdings.jobs > holdings.undated_jobs;
+  }
+
+  std::vector<Column> columns() const {
+    using enum ColumnType;
+    std::vector<Column> all = m_layout.columns;
+    all.insert(all.begin(), {"cluster", "Cluster", text, !m_shows_cluster});
+    all.insert(all.end(), {{"tres", "Resource"},
+                           {"capacity_seconds", "Capacity", usage},
+                           {"allocated_seconds", "Allocated", usage},
+                           {"down_seconds", "Down", usage},
+                           {"planned_down_seconds", "Planned down", usage},
+                           {"idle_seconds", "Idle", usage},
+                           {"utilization", "Utilisation", ratio},
+                           {"stranded_seconds", "Stranded", usage},
+                           {"selected_seconds", "Selected jobs", usage, !m_has_selected},
+                           {"overcommitted_seconds", "Overcommitted", usage, true},
+                           {"unknown_jobs", "Unknown jobs", count, true}});
+    return all;
+  }
+
+  // Time that the data does not reach must not pass for idle. Jobs that were still running show where it stops; an
+  // export of finished jobs does not, and so a window that is given holds.
+  Window window_of(const Scope& scope, const Inventory& inventory) {
+    const Holdings holdings = m_site.snapshot.holdings(scope.cluster);
+    Instant first_node = k_forever;
+    for (const auto& [name, node] : inventory.nodes()) {
+      first_node = node.presence.empty() ? first_node : std::min(first_node, node.presence.front().from);
+    }
+    const Instant first = first_node >= holdings.period.from - k_day ? first_node : holdings.period.from;
+    const Instant last = std::max(holdings.period.to, scope.cluster.as_of);
+    const bool is_cut_off =
+        holdings.unfinished_jobs > 0 || scope.cluster.last_sync != 0 || scope.window.to == k_forever;
+    const Window window = scope.window.clipped_to(
+        {scope.window.from == k_dawn ? first : first_node, is_cut_off ? last : std::max(last, now())});
+
+    const Zone& zone = scope.cluster.zone();
+    const std::string known = fmt::format("The jobs of {} are known from {} to {}", printable(scope.cluster.name),
+                                          zone.local_iso(holdings.period.from), zone.local_iso(last));
+    if (window.seconds() == 0) {
+      m_table.note(known + ", and its nodes have no time in the window.");
+    } else if (window.from < first - k_day || window.to > last + k_day) {
+      m_table.note(known + "; the rest of the window counts as idle.");
+    } else if (window.from > std::max(scope.window.from, holdings.period.from) ||
+               (scope.window.to != k_forever && window.to < scope.window.to)) {
+      m_table.note(fmt::format("This covers {} to {}, for which the jobs and nodes of {} are known.",
+                               zone.local_iso(window.from), zone.local_iso(window.to), printable(scope.cluster.name)));
+    }
+    return window;
+  }
+
+  void write_cluster(const Scope& scope) {
+    const Cluster& cluster = scope.cluster;
+    const Fleet fleet(m_site, cluster);
+    if (!fleet.inventory().has_nodes() || !has_dated_jobs(cluster)) {
+      m_table.note(fmt::format("{} is left out: import its {}.", printable(cluster.name),
+                               fleet.inventory().has_nodes() ? "jobs" : "slurm.conf"));
+      return;
+    }
+    const Window window = window_of(scope, fleet.inventory());
+    if (window.seconds() == 0) {
+      return;
+    }
+    const std::vector<Instant> edges =
+        m_layout.unit ? period_edges(window, *m_layout.unit, cluster.zone()) : std::vector{window.from, window.to};
+    Ledger ledger(fleet, m_layout.traits, m_request.selection.partitions, edges);
+    if (ledger.needs_names() && edges.size() * fleet.inventory().nodes().size() > k_most_cells) {
+      throw CallError("that is more than {} nodes times periods; narrow the window or use a longer unit",
+                      with_commas(k_most_cells));
+    }
+    const JobSource jobs{m_site.snapshot, cluster, fleet.inventory(), edges};
+    const ServiceHistory service = read_service(m_site.snapshot.facts(cluster), fleet.inventory(), window);
+    add_service(ledger, jobs, service);
+    const int64_t unplaced = add_allocations(ledger, Measure::allocated, jobs, {});
+    if (m_has_selected) {
+      add_allocations(ledger, Measure::selected, jobs, scope.filter.condition);
+    }
+    ledger.each([&](Row key, size_t period, const Ledger::Tallies& tallies) {
+      if (m_layout.unit) {
+        key.insert(key.begin() + static_cast<std::ptrdiff_t>(m_layout.unit_position),
+                   period_label(edges[period], *m_layout.unit, cluster.zone()));
+      }
+      key.insert(key.begin(), cluster.name);
+      for (const Resource& resource : k_resources) {
+        write_row(key, resource, tallies);
+      }
+    });
+    add_cluster_notes(cluster, service, unplaced);
+  }
+
+  // Where the parts exceed the capacity, each is cut to what those before it leave, as in Slurm's own totals.
+  void write_row(Row row, const Resource& resource, const Ledger::Tallies& tallies) {
+    const auto tally = [&](Measure measure) -> const Tally& { return tallies.at(static_cast<size_t>(measure)); };
+    const auto seconds = [&](Measure measure) { return tally(measure).usage.*resource.seconds; };
+    const int64_t capacity = seconds(Measure::capacity);
+    if ((capacity == 0 && seconds(Measure::allocated) == 0) ||
+        (!m_request.tres.empty() && !std::ranges::contains(m_request.tres, resource.tres))) {
+      return;
+    }
+    const int64_t allocated = std::min(seconds(Measure::allocated), capacity);
+    const int64_t down = std::min(seconds(Measure::down), capacity - allocated);
+    const int64_t planned = std::min(seconds(Measure::planned_down), capacity - allocated - down);
+    const int64_t idle = capacity - allocated - down - planned;
+    const int64_t excess = seconds(Measure::allocated) - allocated;
+    const int64_t unknown_jobs = tally(Measure::allocated).present.*resource.unknown;
+    const bool is_known = allocated > 0 || unknown_jobs == 0;
+    const auto if_known = [&](Value value) { return is_known ? std::move(value) : Value(); };
+    const Value share = capacity > 0 ? Value(static_cast<double>(allocated) / static_cast<double>(capacity)) : Value();
+    const int64_t stranded = resource.tres == slurm::k_gpu ? std::min(seconds(Measure::stranded), idle) : 0;
+
+    row.insert(row.end(), {std::string(resource.tres), capacity, if_known(allocated), down, planned, if_known(idle),
+                           if_known(share), if_known(stranded),
+                           if_known(m_has_selected ? seconds(Measure::selected) : seconds(Measure::allocated)), excess,
+                           unknown_jobs});
+    m_table.row(row);
+    m_shows_memory |= resource.tres == "mem";
+    if (excess > 0) {
+      m_overcommitted.insert(resource.noun);
+    }
+    if (unknown_jobs > 0) {
+      m_partly_unknown.insert(resource.noun);
+    }
+  }
+
+  void add_cluster_notes(const Cluster& cluster, const ServiceHistory& service, int64_t unplaced_cpu_seconds) {
+    const auto undescribed = std::ranges::count_if(service.nodes, [](const auto& node) {
+      return std::ranges::contains(node.second, nullptr, &Stretch::hardware);
+    });
+    if (undescribed > 0 || unplaced_cpu_seconds > 0) {
+      m_table.note(fmt::format("Left out of {}: {} that nothing describes, and {} CPU hours of jobs on unknown nodes. "
+                               "Import a slurm.conf of that time with --as-of, and jobs with their NodeList.",
+                               printable(cluster.name), counted(undescribed, "registered node"),
+                               with_commas((unplaced_cpu_seconds + k_hour - 1) / k_hour)));
+    }
+    if (!service.has_events) {
+      m_table.note(fmt::format("The outages of {} are unknown and count as idle; import a dump of slurmdbd's database "
+                               "or the output of 'sacctmgr -P show event'.",
+                               printable(cluster.name)));
+    }
+    if (const int64_t undated = m_site.snapshot.holdings(cluster).undated_jobs; undated > 0) {
+      m_table.note(fmt::format("Left out of {}: {} without dates.", printable(cluster.name), counted(undated, "job")));
+    }
+  }
+
+  void add_notes() {
+    if (m_shows_memory) {
+      m_table.note("Memory is counted in MiB.");
+    }
+    for (const NodeTrait trait : {NodeTrait::partition, NodeTrait::feature}) {
+      if (std::ranges::contains(m_layout.traits, trait)) {
+        m_table.note(fmt::format("A node counts, with all its jobs, under each {} that it has.", column_of(trait).key));
+      }
+    }
+    for (const std::string_view noun : m_partly_unknown) {
+      m_table.note(fmt::format("Slurm did not record the {} of some jobs, so allocated is at least and idle at most "
+                               "what is shown; see 'tresor doctor'.",
+                               noun));
+    }
+    for (const std::string_view noun : m_overcommitted) {
+      m_table.note(fmt::format("In some rows jobs held more than the nodes' {}; the excess is left out, and is "
+                               "overcommitted_seconds in JSON.",
+                               noun));
+    }
+  }
+
+  const Site& m_site;
+  const UtilizationRequest& m_request;
+  TableSink& m_table;
+  Layout m_layout;
+  bool m_has_selected;
+  bool m_shows_cluster = false;
+  bool m_shows_memory = false;
+  std::set<std::string_view> m_partly_unknown;
+  std::set<std::string_view> m_overcommitted;
+};
+
+} // namespace
+
+void report_utilization(const Site& site, const UtilizationRequest& request, TableSink& table) {
+  UtilizationReport(site, request, table).write();
+}
+
+} // namespace tresor
