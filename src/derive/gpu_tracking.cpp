@@ -14,11 +14,6 @@ bool lists_gpus(const Configuration& configuration) {
   return std::ranges::contains(tracked_tres(configuration), slurm::k_gpu);
 }
 
-bool lists_only_types(const Configuration* configuration) {
-  const auto is_type = [](const std::string& name) { return name.starts_with(slurm::k_typed_gpu_prefix); };
-  return configuration && !lists_gpus(*configuration) && std::ranges::any_of(tracked_tres(*configuration), is_type);
-}
-
 Instant moment_in(const Facts& facts, std::string_view key, Instant otherwise) {
   return parse_int(find_property(facts, key).value_or("")).value_or(otherwise);
 }
@@ -71,7 +66,6 @@ bool misses_its_gpus(const Job& job) {
 
 GpuTracking::GpuTracking(const Facts& facts, const Inventory& inventory) : m_lapses(lapses_in_registrations(facts)) {
   Instant created = k_forever;
-  Instant first_type_created = k_forever;
   bool has_dated_table = false;
   bool has_undated_row = false;
   for (const TresType& type : facts.all<TresType>()) {
@@ -81,22 +75,11 @@ GpuTracking::GpuTracking(const Facts& facts, const Inventory& inventory) : m_lap
       has_undated_row = !type.created;
     } else if (type.name->starts_with(slurm::k_typed_gpu_prefix) && type.created) {
       m_types_since.emplace(type.name->substr(slurm::k_typed_gpu_prefix.size()), *type.created);
-      first_type_created = std::min(first_type_created, *type.created);
     }
   }
 
-  // A job that shows only a type of GPU says nothing of the other types.
   const Instant first_job = moment_in(facts, property::k_first_gpu_job, k_forever);
-  const Configuration* then = inventory.configuration(first_job);
-  const bool is_by_type = first_type_created < created || (!has_dated_table && lists_only_types(then));
-  m_since = is_by_type ? created : std::min(created, first_job);
-  if (is_by_type && !has_dated_table) {
-    for (const std::string& name : tracked_tres(*then)) {
-      if (name.starts_with(slurm::k_typed_gpu_prefix)) {
-        m_types_since.emplace(name.substr(slurm::k_typed_gpu_prefix.size()), first_job);
-      }
-    }
-  }
+  m_since = std::min(created, first_job);
 
   // A file may have been edited without the restart that it needs, so only scontrol proves anything.
   Instant first_listed = k_forever;

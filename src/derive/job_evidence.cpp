@@ -63,10 +63,13 @@ Int positive(const Int& number) {
 
 std::optional<KnownRequest> typed_request(const Job& job) {
   const std::string_view options = job.script_options.value_or("");
+  const bool has_line = !job.submit_line.value_or("").empty();
+  if (!has_line && options.empty()) {
+    return std::nullopt;
+  }
   const auto parse = [&](std::string_view of_script) {
-    return slurm::parse_submit_line(job.submit_line.value_or(""), of_script, job.name.value_or(""));
+    return slurm::parse_submit_line(has_line ? *job.submit_line : "sbatch", of_script, job.name.value_or(""));
   };
-  // Without the command line, a script may have been overridden.
   const std::optional<slurm::Submission> both = parse(options);
   const slurm::Request* request = both ? component_of(job, both->components, both->reads_script) : nullptr;
   if (request == nullptr) {
@@ -76,7 +79,8 @@ std::optional<KnownRequest> typed_request(const Job& job) {
   const slurm::Request& doubtful = both->doubtful;
   const bool is_rest_doubted =
       doubtful.tasks || doubtful.tasks_per_node || doubtful.names_memory() || doubtful.exclusive;
-  known.is_complete = (!both->reads_script || job.script_options) && request->unreadable.empty() && !is_rest_doubted;
+  known.is_complete =
+      has_line && (!both->reads_script || job.script_options) && request->unreadable.empty() && !is_rest_doubted;
   if (!options.empty()) {
     const std::optional<slurm::Submission> line = parse("");
     const slurm::Request* on_line = component_of(job, line->components, true);
@@ -154,7 +158,7 @@ Int JobEvidence::node_count() {
 }
 
 const KnownRequest* JobEvidence::typed() {
-  return once(m_typed, [&] { return m_job.submit_line ? typed_request(m_job) : std::nullopt; });
+  return once(m_typed, [&] { return typed_request(m_job); });
 }
 
 const KnownRequest* JobEvidence::shown() {

@@ -51,8 +51,8 @@ size_t report_findings(const Site& site, const Selection& selection, TableSink& 
                                     {"job_seconds", "Job", usage},
                                     {"cpu_seconds", "CPU", usage},
                                     {"needs_restart", "Restart", boolean},
-                                    {"evidence", "Evidence", text},
-                                    {"fix", "Fix", text}});
+                                    {.key = "evidence", .heading = "Evidence", .is_paragraph = true},
+                                    {.key = "fix", .heading = "Fix", .is_paragraph = true}});
   size_t found = 0;
   for (const Scope& scope : scopes) {
     const Examination cluster(site, scope);

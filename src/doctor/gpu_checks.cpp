@@ -139,6 +139,9 @@ std::optional<std::string> reason_untracked(const Examination& cluster, const In
   if (!is_tracked && cluster.has_any(had_hidden_gpus())) {
     return "Jobs asked for GPUs or were given them, but their AllocTRES shows none.";
   }
+  if (!is_tracked && cluster.has_any(contains_text(&Job::tres_alloc, std::string(slurm::k_typed_gpu_prefix)))) {
+    return "Jobs show types of GPU but never gres/gpu, so GPUs of any other type are not counted.";
+  }
   return std::nullopt;
 }
 
