@@ -107,6 +107,15 @@ ProcessResult run_process(const CommandLine& command) {
   return Process(command).wait();
 }
 
+std::string output_of(const CommandLine& command) {
+  ProcessResult result = run_process(command);
+  if (result.exit_code != 0) {
+    throw Error("{} failed with exit code {}: {}", printable(shell_text(command.words)), result.exit_code,
+                printable(trim(result.errors + result.output)));
+  }
+  return std::move(result.output);
+}
+
 std::string shell_text(const std::vector<std::string>& words) {
   constexpr std::string_view k_plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=/.,:@%";
   std::string text;

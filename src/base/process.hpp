@@ -49,6 +49,9 @@ private:
 
 ProcessResult run_process(const CommandLine& command);
 
+// Throws an Error that quotes the command and its complaint, unless it exits with 0.
+std::string output_of(const CommandLine& command);
+
 // As a person would type it into a shell.
 std::string shell_text(const std::vector<std::string>& words);
 

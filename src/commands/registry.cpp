@@ -14,6 +14,10 @@ std::vector<Command> all_commands() {
   add_health_commands(commands);
 
   // Budgets.
+  commands.append_range(bank_report_commands());
+  commands.append_range(bank_entry_commands());
+  commands.append_range(bank_slurm_commands());
+  commands.push_back(bank_alerts_command());
 
   // The store.
 

@@ -14,6 +14,10 @@ void add_hardware_commands(std::vector<Command>& commands);
 void add_health_commands(std::vector<Command>& commands);
 
 // Budgets.
+std::vector<Command> bank_report_commands();
+std::vector<Command> bank_entry_commands();
+std::vector<Command> bank_slurm_commands();
+Command bank_alerts_command();
 
 // The store.
 

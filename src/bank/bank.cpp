@@ -1,0 +1,178 @@
+#include "bank/bank.hpp"
+
+#include "base/calendar.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "usage/account_tree.hpp"
+
+#include <set>
+
+#include <pwd.h>
+#include <unistd.h>
+
+namespace tresor::bank {
+namespace {
+
+class NoFacts : public Facts {
+  void read(const FactFields& /*fields*/, const std::function<void()>& /*on_fact*/) const override {}
+};
+
+const Zone& zone_of_bank(const Snapshot* snapshot, const Settings& settings) {
+  const Settings& section = settings.section("bank");
+  section.allow_only({"zone", "stale_after_minutes", "contacts"});
+  if (const auto name = section.text("zone")) {
+    return Zone::named(*name);
+  }
+  return snapshot == nullptr || snapshot->clusters().empty() ? Zone::local() : snapshot->clusters().front().zone();
+}
+
+std::string caller() {
+  const char* sudo_user = std::getenv("SUDO_USER");
+  return sudo_user == nullptr ? caller_login() : fmt::format("{} (sudo by {})", caller_login(), sudo_user);
+}
+
+} // namespace
+
+Bank::Bank(const Path& store, const Snapshot* snapshot, const Settings& settings, Instant now)
+    : m_snapshot(snapshot), m_settings(settings), m_now(now), m_zone(zone_of_bank(snapshot, settings)),
+      m_journal(store), m_book(m_zone) {
+  for (const JournalEntry& entry : m_journal.entries()) {
+    try {
+      m_book.apply(entry);
+    } catch (const Error& error) {
+      throw Error("entry {} of the bank's journal breaks a rule: {}", entry.number, error.what());
+    }
+  }
+}
+
+std::span<const Cluster> Bank::clusters() const {
+  return m_snapshot == nullptr ? std::span<const Cluster>() : m_snapshot->clusters();
+}
+
+const Facts& Bank::facts(const Cluster& cluster) const {
+  static const NoFacts none;
+  return clusters().empty() ? none : m_snapshot->facts(cluster);
+}
+
+Instant Bank::known_until(const Project& project) const {
+  Instant latest = k_dawn;
+  for (const Cluster& cluster : clusters()) {
+    latest = project.covers(cluster.name) ? std::max(latest, last_seen(cluster)) : latest;
+  }
+  return latest;
+}
+
+std::vector<const Project*> Bank::projects(const ProjectFilter& filter) const {
+  for (const std::string& name : filter.names) {
+    m_book.project(name);
+  }
+  std::set<std::string> paying_accounts(filter.accounts.begin(), filter.accounts.end());
+  for (const Cluster& cluster : filter.accounts.empty() ? std::span<const Cluster>() : clusters()) {
+    const AccountTree tree(m_snapshot->facts(cluster));
+    for (const std::string& account : filter.accounts) {
+      paying_accounts.insert_range(tree.path(account));
+    }
+  }
+  std::vector<const Project*> found;
+  for (const auto& [name, project] : m_book.projects()) {
+    const auto is_covered = [&](const std::string& cluster) { return project.covers(cluster); };
+    const bool has_subject = (filter.accounts.empty() && filter.qos.empty()) ||
+                             paying_accounts.contains(project.account) ||
+                             std::ranges::contains(filter.qos, project.qos);
+    if (has_subject && (filter.names.empty() || std::ranges::contains(filter.names, name)) &&
+        (filter.clusters.empty() || std::ranges::any_of(filter.clusters, is_covered))) {
+      found.push_back(&project);
+    }
+  }
+  return found;
+}
+
+std::vector<const Budget*> Bank::budgets(const ProjectFilter& filter) const {
+  std::set<std::string> resources;
+  for (const std::string& resource : filter.resources) {
+    resources.insert(parse_resource(resource));
+  }
+  std::vector<const Budget*> found;
+  for (const Project* project : projects(filter)) {
+    for (const Budget& budget : project->budgets) {
+      if (resources.empty() || resources.contains(budget.resource)) {
+        found.push_back(&budget);
+      }
+    }
+  }
+  return found;
+}
+
+std::vector<std::string> Bank::accounts_of(const Project& project) const {
+  if (project.account.empty()) {
+    return {};
+  }
+  std::set<std::string> accounts{project.account};
+  for (const Cluster& cluster : clusters()) {
+    if (project.covers(cluster.name)) {
+      accounts.insert_range(AccountTree(m_snapshot->facts(cluster)).subtree(project.account));
+    }
+  }
+  return {accounts.begin(), accounts.end()};
+}
+
+Window Bank::window_of(const Selection& selection) const {
+  if (selection.period) {
+    if (selection.from || selection.to) {
+      throw CallError("give either --period, or --from and --to");
+    }
+    return parse_period(*selection.period, m_zone);
+  }
+  const Window window{selection.from ? parse_moment(*selection.from, m_zone) : k_dawn,
+                      selection.to ? parse_moment(*selection.to, m_zone) : k_forever};
+  if (window.to <= window.from) {
+    throw CallError("--to must be after --from");
+  }
+  return window;
+}
+
+Receipt post(const Path& store, const Snapshot* snapshot, const Settings& settings, const Order& order,
+             const std::function<Posting(const Bank& bank)>& decide) {
+  JournalWriter writer(store, "tresor bank " + order.command);
+  const Bank bank(store, snapshot, settings, now());
+  const std::vector<JournalEntry>& entries = bank.journal().entries();
+  if (const auto earlier = std::ranges::find(entries, order.id, &JournalEntry::id);
+      !order.id.empty() && earlier != entries.end()) {
+    if (earlier->command != order.command || earlier->arguments != order.arguments) {
+      throw Error("the id {} was used for something else, by entry {}: {} {}", in_quotes(order.id), earlier->number,
+                  earlier->command, printable(earlier->arguments));
+    }
+    return {.entry = *earlier, .is_repeat = true, .zone = &bank.zone()};
+  }
+
+  Posting posting = decide(bank);
+  JournalEntry entry{.number = std::ssize(entries) + 1,
+                     .time = bank.now(),
+                     .who = caller(),
+                     .command = order.command,
+                     .reason = order.reason,
+                     .id = order.id,
+                     .arguments = order.arguments,
+                     .lines = std::move(posting.lines)};
+  if (!entry.lines.empty()) {
+    Book trial(bank.zone());
+    for (const JournalEntry& earlier : entries) {
+      trial.apply(earlier);
+    }
+    trial.apply(entry);
+    writer.append(entry, posting.sheets);
+  }
+  return {.entry = std::move(entry), .notes = std::move(posting.notes), .zone = &bank.zone()};
+}
+
+Instant last_seen(const Cluster& cluster) {
+  const Instant seen = std::max(cluster.as_of, cluster.last_sync);
+  return seen > 0 ? seen : k_dawn;
+}
+
+std::string caller_login() {
+  const passwd* account = ::getpwuid(::getuid());
+  return account != nullptr ? account->pw_name : std::to_string(::getuid());
+}
+
+} // namespace tresor::bank

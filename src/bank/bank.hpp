@@ -1,0 +1,95 @@
+// The bank of a store: its journal, and the jobs from which charges are derived.
+#pragma once
+
+#include "bank/book.hpp"
+#include "usage/selection.hpp"
+
+#include <functional>
+
+namespace tresor::bank {
+
+// Which projects a report is about. An empty list selects all.
+struct ProjectFilter {
+  std::vector<std::string> names;
+  std::vector<std::string> resources;
+  std::vector<std::string> clusters;
+  std::vector<std::string> accounts; // Those that the accounts' jobs are charged to.
+  std::vector<std::string> qos;
+};
+
+class Bank {
+public:
+  // `snapshot` is null for a store without jobs. Throws Error if the journal is lost or damaged.
+  Bank(const Path& store, const Snapshot* snapshot, const Settings& settings, Instant now);
+  Bank(const Site& site, Instant now) : Bank(site.snapshot.directory(), &site.snapshot, site.settings, now) {}
+
+  const Journal& journal() const { return m_journal; }
+  const Book& book() const { return m_book; }
+  const Settings& settings() const { return m_settings.section("bank"); }
+  Instant now() const { return m_now; }
+
+  // Of its days and months: the setting bank.zone, else that of the first cluster, else the local one.
+  const Zone& zone() const { return m_zone; }
+
+  std::span<const Cluster> clusters() const;
+
+  // None in a store without jobs, whatever the cluster.
+  const Facts& facts(const Cluster& cluster) const;
+
+  // Only if there is a cluster.
+  Site site() const { return {*m_snapshot, m_settings}; }
+
+  // The latest last_seen() of a project's clusters.
+  Instant known_until(const Project& project) const;
+
+  // By name. These throw Error for an unknown project.
+  std::vector<const Project*> projects(const ProjectFilter& filter) const;
+  std::vector<const Budget*> budgets(const ProjectFilter& filter) const;
+
+  // The accounts whose jobs a project pays for: its own and all below it. None if it is tied to a QOS.
+  std::vector<std::string> accounts_of(const Project& project) const;
+
+  // --from, --to and --period in the bank's zone. Throws CallError.
+  Window window_of(const Selection& selection) const;
+
+private:
+  const Snapshot* m_snapshot;
+  const Settings& m_settings;
+  Instant m_now;
+  const Zone& m_zone;
+  Journal m_journal;
+  Book m_book;
+};
+
+// Who asks for a change, and why.
+struct Order {
+  std::string command;
+  std::string arguments;
+  std::string reason;
+  std::string id;
+};
+
+struct Posting {
+  std::vector<JournalLine> lines;
+  std::vector<JournalSheet> sheets;
+  std::vector<std::string> notes; // For the person who posts it.
+};
+
+struct Receipt {
+  JournalEntry entry; // Has no lines if there was nothing to post.
+  std::vector<std::string> notes;
+  bool is_repeat = false; // The order's id had already posted it.
+  const Zone* zone = nullptr;
+};
+
+// Opens the bank under its lock, asks what to post, checks that, and makes it durable.
+Receipt post(const Path& store, const Snapshot* snapshot, const Settings& settings, const Order& order,
+             const std::function<Posting(const Bank& bank)>& decide);
+
+// Up to when its jobs are known; k_dawn if none are.
+Instant last_seen(const Cluster& cluster);
+
+// The login of whoever runs the program.
+std::string caller_login();
+
+} // namespace tresor::bank

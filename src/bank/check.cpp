@@ -1,0 +1,67 @@
+#include "bank/check.hpp"
+
+#include "bank/bank.hpp"
+#include "bank/sheet.hpp"
+#include "base/error.hpp"
+
+namespace tresor::bank {
+namespace {
+
+// The first fault in a budget's closed statements, or "".
+std::string find_fault(const Budget& budget, std::span<const Instant> edges, const FrozenSheets& frozen) {
+  std::span<const JournalSheet> stored = frozen.of(budget);
+  Amount closing = 0;
+  for (size_t end = 1; end < edges.size(); ++end) {
+    const Window period{edges[end - 1], edges[end]};
+    if (period.to <= budget.start()) {
+      continue;
+    }
+    if (stored.empty() || stored.front().from != period.from) {
+      return "one is missing";
+    }
+    const Sheet sheet = frozen.thaw(stored.front(), true);
+    stored = stored.subspan(1);
+    if (sheet.opening != std::exchange(closing, sheet.closing())) {
+      return "one does not open where the last closed";
+    }
+    Sheet expected;
+    for (const Grant& grant : budget.grants) {
+      expected.granted += period.contains(grant.valid.from) ? grant.amount : 0;
+      for (const Withdrawal& withdrawal : grant.withdrawals) {
+        expected.withdrawn += period.contains(withdrawal.at) ? withdrawal.amount : 0;
+      }
+    }
+    if (sheet.granted != expected.granted || sheet.withdrawn != expected.withdrawn) {
+      return "one disagrees with the entries of its period";
+    }
+    for (const JobSpending& row : sheet.jobs) {
+      expected.spending.add(row.spending);
+    }
+    if (sheet.spending.charged != expected.spending.charged || sheet.spending.used() != expected.spending.used()) {
+      return "the jobs of one do not add up to its total";
+    }
+  }
+  return stored.empty() ? "" : "one is of no closed period";
+}
+
+} // namespace
+
+std::vector<std::string> check_journal(const Path& store) {
+  std::vector<std::string> faults;
+  try {
+    const Settings settings;
+    const Bank bank(store, nullptr, settings, now());
+    const FrozenSheets frozen(bank.journal());
+    for (const Budget* budget : bank.budgets({})) {
+      if (const std::string fault = find_fault(*budget, bank.book().closed_edges(), frozen); !fault.empty()) {
+        faults.push_back(
+            fmt::format("of the closed {} statements of {}, {}", budget->resource, budget->project->name, fault));
+      }
+    }
+  } catch (const Error& error) {
+    faults.emplace_back(error.what());
+  }
+  return faults;
+}
+
+} // namespace tresor::bank

@@ -1,0 +1,204 @@
+// The commands that read the bank.
+#include "bank/balance.hpp"
+#include "bank/estimate.hpp"
+#include "bank/postings.hpp"
+#include "bank/quote.hpp"
+#include "bank/statement.hpp"
+#include "bank/whatif.hpp"
+#include "base/error.hpp"
+#include "commands/bank_support.hpp"
+#include "commands/registry.hpp"
+
+namespace tresor {
+namespace {
+
+using enum Option::Shape;
+
+// The options of sbatch that may be given without a --.
+const std::vector<Option> k_sbatch_options{
+    {.name = "account", .placeholder = "NAME", .letter = 'A'},
+    {.name = "qos", .placeholder = "NAME", .letter = 'q'},
+    {.name = "partition", .placeholder = "NAME", .letter = 'p'},
+    {.name = "time", .placeholder = "LIMIT", .letter = 't'},
+    {.name = "nodes", .placeholder = "N", .letter = 'N'},
+    {.name = "ntasks", .placeholder = "N", .letter = 'n'},
+    {.name = "ntasks-per-node", .placeholder = "N"},
+    {.name = "cpus-per-task", .placeholder = "N", .letter = 'c'},
+    {.name = "gpus", .placeholder = "[TYPE:]N", .letter = 'G'},
+    {.name = "gpus-per-node", .placeholder = "[TYPE:]N"},
+    {.name = "gres", .placeholder = "LIST"},
+    {.name = "mem", .placeholder = "SIZE"},
+    {.name = "mem-per-cpu", .placeholder = "SIZE"},
+    {.name = "array", .placeholder = "TASKS", .letter = 'a'},
+    {.name = "exclusive", .shape = flag},
+};
+
+Command balance_command() {
+  return {"bank balance", "What each project has left",
+          R"(Used is net of refunds. Held is what running jobs may still use up to their time limits, and Queued what
+waiting jobs would. Available is Granted less Used, Expired and Held. The outlook and Will expire
+assume the pace of the last 30 days.
+
+Examples:
+  tresor bank balance
+  tresor bank balance chem --resource gpu --format json)",
+          with_project_options({}), [](Context& context, const Arguments& arguments, TableSink& table) {
+            report_balances(open_bank(context), project_filter(arguments), table);
+          }};
+}
+
+Command grants_command() {
+  return {"bank grants", "Each grant, and what is left of it",
+          R"(A project's grants are listed in the order in which they are spent.
+
+Examples:
+  tresor bank grants chem)",
+          with_project_options({}), [](Context& context, const Arguments& arguments, TableSink& table) {
+            report_grants(open_bank(context), project_filter(arguments), table);
+          }};
+}
+
+Command history_command() {
+  return {"bank history", "A project's balance over time",
+          R"(What was spent in each period, and the totals at its end, from the jobs as they are known now.
+
+Examples:
+  tresor bank history chem --by month
+  tresor bank history chem --resource gpu --period 2025-Q1 --format csv)",
+          with_project_options(with_window_options({{"by",
+                                                     value,
+                                                     "UNIT",
+                                                     "The length of a row; a day unless given",
+                                                     {"day", "week", "month", "quarter", "year"}}},
+                                                   "the report")),
+          [](Context& context, const Arguments& arguments, TableSink& table) {
+            const bank::Bank bank = open_bank(context);
+            report_history(bank, project_filter(arguments), window_from(bank, arguments),
+                           *parse_calendar_unit(arguments.value("by").value_or("day")), table);
+          }};
+}
+
+void statement(Context& context, const Arguments& arguments, TableSink& table) {
+  const bank::Bank bank = open_bank(context);
+  bank::StatementQuery query{project_filter(arguments), window_from(bank, arguments)};
+  query.users = arguments.list("user");
+  const std::string by = arguments.value("by").value_or(query.users.empty() ? "project" : "user");
+  if (by == "project" && !query.users.empty()) {
+    throw CallError("--user needs --by user or --by job");
+  }
+  if (by != "project") {
+    query.detail = by == "job" ? bank::Detail::job : bank::Detail::member;
+  }
+  report_statement(bank, query, table);
+}
+
+Command statement_command() {
+  return {"bank statement", "A period's charges, down to members and jobs",
+          R"(Closing is Opening plus Granted and Refunded, less Withdrawn, Charged, Adjusted and Expired. A closed
+period prints what it did when it was closed; what has changed in it since is in the next.
+
+Examples:
+  tresor bank statement --period 2025-03
+  tresor bank statement chem --period 2025-Q1 --by user
+  tresor bank statement chem --period last-month --by job --format csv)",
+          with_project_options(with_window_options(
+              {{"by", value, "DETAIL", "A row for each project, member or job", {"project", "user", "member", "job"}},
+               {"user", list, "NAME", "Only these members"}},
+              "the statement")),
+          statement};
+}
+
+Command journal_command() {
+  std::vector<Option> options = with_project_options(with_window_options({}, "the time of posting"));
+  std::erase_if(options, [](const Option& option) { return option.name == "resource"; });
+  return {"bank journal", "Who changed what, when and why",
+          R"(Every entry in the order of posting, with a row for each of its effects.
+
+Examples:
+  tresor bank journal chem
+  tresor bank journal --period last-month --format csv)",
+          options, [](Context& context, const Arguments& arguments, TableSink& table) {
+            const bank::Bank bank = open_bank(context);
+            report_journal(bank, project_filter(arguments), window_from(bank, arguments), table);
+          }};
+}
+
+void quote(Context& context, const Arguments& arguments, TableSink& table) {
+  std::vector<std::string> sbatch;
+  for (const Option& option : k_sbatch_options) {
+    if (arguments.has(option.name)) {
+      sbatch.push_back("--" + option.name + (option.shape == flag ? "" : "=" + *arguments.value(option.name)));
+    }
+  }
+  sbatch.append_range(arguments.list("script"));
+  if (sbatch.empty()) {
+    throw CallError("give a job script, or the options of sbatch");
+  }
+  const bank::QuoteQuery query{bank::read_submission(sbatch), arguments.value("project"), arguments.value("cluster"),
+                               arguments.value("user").value_or(bank::caller_login())};
+  context.set_exit_code(report_quote(open_bank(context), query, table) ? 0 : 1);
+}
+
+Command quote_command() {
+  std::vector<Option> options{{.name = "script",
+                               .shape = Option::Shape::words,
+                               .placeholder = "SCRIPT",
+                               .help = "The job script; after --, any arguments of sbatch",
+                               .is_local = true},
+                              {"project", value, "PROJECT", "Charge it to this project's account or QOS"},
+                              {"user", value, "NAME", "Whose default account and QOS apply; yours unless given"},
+                              {"cluster", value, "NAME", "Where it would run"}};
+  for (Option option : k_sbatch_options) {
+    option.help = "As for sbatch";
+    options.push_back(std::move(option));
+  }
+  return {"bank quote", "What a job would cost, and whether it fits",
+          R"(Prices the job at its time limit, on the dearest nodes that it can get, for every project that would pay.
+Exits with 1 if one of them has less available.
+
+Examples:
+  tresor bank quote train.sh
+  tresor bank quote -A chemistry -p gpu --gres=gpu:a100:4 --time=2-00:00
+  tresor bank quote --project chem -- --cpus-per-gpu=8 train.sh)",
+          options, quote};
+}
+
+Command whatif_command() {
+  std::vector<Option> options = with_project_options(with_window_options(
+      {{"replace", flag, "", "Use none of the actual rates beside the proposed ones"}}, "the replay"));
+  std::erase_if(options, [](const Option& option) { return option.name == "resource"; });
+  options.front() = {"project", list, "PROJECT", "Only these projects"};
+  options.insert(options.begin(), {{"priced-in", word, "UNIT", "su or money", {}, true},
+                                   {"price", Option::Shape::words, "RESOURCE=PRICE", "The proposed rates", {}, true}});
+  return {"bank whatif", "What a past period would have cost at other rates",
+          R"(Prices are written as for 'tresor bank rate', and may be followed by ,partition= ,class= ,gpu-type= ,qos=
+or ,cluster=. Each replaces the actual rates for the same resource and place. Nothing is posted.
+
+Examples:
+  tresor bank whatif money gpu=0.9 gpu:h100=2 --period 2025
+  tresor bank whatif su cpu=1 cpu=2,partition=bigmem --replace --period 2025-Q1)",
+          options, [](Context& context, const Arguments& arguments, TableSink& table) {
+            const auto rates = bank::parse_rates(arguments.list("price"), {.unit = *arguments.value("priced-in")});
+            const bank::Bank bank = open_bank(context);
+            report_whatif(bank, project_filter(arguments), window_from(bank, arguments), rates,
+                          arguments.has("replace"), table);
+          }};
+}
+
+} // namespace
+
+std::vector<Command> bank_report_commands() {
+  const Command group{"bank", "Budgets of CPU and GPU time that Slurm enforces",
+                      R"(Projects hold grants, jobs are charged to them, and 'push' makes Slurm stop at what is left.
+
+Examples:
+  tresor bank open chem --account chemistry
+  tresor bank deposit chem cpu=500000 gpu=8000 --period 2025
+  tresor bank balance
+  tresor bank push --apply)"};
+  return {
+      group,           balance_command(), statement_command(), grants_command(), history_command(), journal_command(),
+      quote_command(), whatif_command()};
+}
+
+} // namespace tresor

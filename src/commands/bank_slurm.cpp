@@ -1,0 +1,166 @@
+// The commands between the bank and Slurm's limits.
+#include "bank/enforcement.hpp"
+#include "bank/postings.hpp"
+#include "base/error.hpp"
+#include "base/process.hpp"
+#include "base/text.hpp"
+#include "commands/bank_support.hpp"
+#include "commands/registry.hpp"
+#include "output/console.hpp"
+#include "sources/assoc_mgr.hpp"
+
+namespace tresor {
+namespace {
+
+using enum Option::Shape;
+
+bank::Controller ask_controller() {
+  bank::Controller controller;
+  const std::string configuration = output_of({{"scontrol", "show", "config"}});
+  for (const std::string_view line : split(configuration, '\n')) {
+    if (const auto [key, setting] = split_once(line, '='); !trim(setting).empty()) {
+      controller.configuration.set(trim(key), trim(setting));
+    }
+  }
+  const std::string qos = output_of({{"sacctmgr", "-nP", "show", "qos", "format=Name,Flags,UsageFactor"}});
+  for (const std::string_view line : split(qos, '\n')) {
+    if (const std::vector<std::string_view> cells = split(trim(line), '|'); cells.size() == 3) {
+      controller.qos.push_back({.name = std::string(cells[0]),
+                                .flags = lower(cells[1]).contains("nodecay") ? Qos::k_no_decay : 0,
+                                .usage_factor = std::string(cells[2])});
+    }
+  }
+  const CommandLine counters{{"scontrol", "-o", "show", "assoc_mgr", "flags=assoc,qos"}};
+  Input input = Input::of_text(shell_text(counters.words), output_of(counters));
+  controller.counters = parse_assoc_mgr(input, [&](int64_t line, std::string_view /*record*/, std::string_view cause) {
+                          throw Error("{}, line {}: {}", input.name(), line, cause);
+                        }).counters;
+  return controller;
+}
+
+bank::Controller imported_controller_of(const bank::Bank& bank) {
+  auto controller = imported_controller(bank);
+  if (!controller) {
+    throw Error("--offline needs a store of one cluster, into which 'scontrol show config', 'scontrol show assoc_mgr' "
+                "and 'sacctmgr -P show qos' have been imported");
+  }
+  return std::move(*controller);
+}
+
+void apply(Context& context, const bank::PushPlan& plan) {
+  bank::Posting applied;
+  size_t count = 0;
+  for (const bank::LimitChange& change : plan.changes) {
+    try {
+      output_of({change.command});
+    } catch (const Error& error) {
+      write_message(fmt::format("Not applied: {}", error.what()));
+      continue;
+    }
+    write_output(shell_text(change.command) + '\n');
+    applied.lines.append_range(change.lines);
+    ++count;
+  }
+  post_to_bank(context, {"push"}, [&](const bank::Bank& /*bank*/) { return applied; });
+  if (count < plan.changes.size()) {
+    throw Error("applied {} of {}, as printed; run the push again when the cause is mended", count,
+                counted(std::ssize(plan.changes), "command"));
+  }
+  write_message(fmt::format("Applied {}.", counted(std::ssize(plan.changes), "command")));
+}
+
+void push(Context& context, const Arguments& arguments) {
+  if (arguments.has("apply") && arguments.has("offline")) {
+    throw CallError("--apply needs Slurm's counters as they are now, so it cannot be --offline");
+  }
+  const bank::Bank bank = open_bank(context);
+  const bank::ProjectFilter filter = project_filter(arguments);
+  Instant seen = k_dawn;
+  for (const bank::Budget* budget : bank.budgets(filter)) {
+    seen = std::max(seen, bank.known_until(*budget->project));
+  }
+  if (bank.budgets(filter).empty()) {
+    write_message("There is no grant to push.");
+    return;
+  }
+  require_fresh(bank, seen);
+
+  const bank::PushPlan plan =
+      plan_push(bank, filter, arguments.has("offline") ? imported_controller_of(bank) : ask_controller());
+  std::ranges::for_each(plan.notes, write_message);
+  std::ranges::for_each(plan.refusals, write_message);
+  context.set_exit_code(plan.refusals.empty() ? 0 : 1);
+  if (plan.changes.empty()) {
+    write_message(plan.refusals.empty() ? "Slurm's limits are already right." : "Nothing was changed.");
+  } else if (arguments.has("apply")) {
+    apply(context, plan);
+  } else {
+    for (const bank::LimitChange& change : plan.changes) {
+      write_output(shell_text(change.command) + '\n');
+    }
+    write_message("Nothing was changed; add --apply to run this.");
+  }
+}
+
+Command push_command() {
+  std::vector<Option> options = with_project_options(
+      {{"apply", flag, "", "Run the commands"},
+       {"offline", flag, "", "Take Slurm's configuration and counters from the store, and ask nothing"}});
+  std::erase_if(options, [](const Option& option) { return option.name == "cluster"; });
+  return {"bank push",
+          "Set Slurm's limits to what the bank has left",
+          R"(Asks scontrol and sacctmgr for the counters, and prints the commands that set each project's GrpTRESMins
+to its counter plus what remains. Other limits stay as they are. It refuses where the counter decays,
+where limits are not enforced, and when the store's jobs are more than an hour old. Run it after every
+sync: only a push tells Slurm of a deposit, a refund or an expiry.
+
+Examples:
+  tresor bank push
+  tresor bank push chem --apply)",
+          options,
+          nullptr,
+          push};
+}
+
+Command adopt_command() {
+  const auto decide = [](const bank::Bank& bank, const Arguments& arguments) {
+    return adopt(bank, project_filter(arguments), window_from(bank, arguments));
+  };
+  Command command = posting_command(
+      {"bank adopt", "Open projects from Slurm's existing limits",
+       R"(Opens a project for each account and QOS with a GrpTRESMins limit that has none. Where the output of
+'scontrol show assoc_mgr' has been imported, it is granted the room that Slurm still had. Otherwise,
+and with --from, it is granted the whole limit and charged for its jobs since the start.
+
+Examples:
+  scontrol show assoc_mgr | tresor import --as-of now -
+  tresor bank adopt --to 2026-01-01 --dry-run
+  tresor bank adopt --period 2025 --qos p2025-17)",
+       with_window_options({{"account", list, "NAME", "Only these accounts"},
+                            {"qos", list, "NAME", "Only these QOS"},
+                            {"cluster", list, "NAME", "Only these clusters"},
+                            {"dry-run", flag, "", "Show what would be posted"}},
+                           "the grants")},
+      decide);
+  command.action = [decide, post = command.action](Context& context, const Arguments& arguments) {
+    if (!arguments.has("dry-run")) {
+      post(context, arguments);
+      return;
+    }
+    const bank::Bank bank = open_bank(context);
+    const bank::Posting posting = decide(bank, arguments);
+    for (const JournalLine& line : posting.lines) {
+      write_output(printable(fmt::format("{}: {}", line.project, bank::describe(line, bank.zone()))) + '\n');
+    }
+    std::ranges::for_each(posting.notes, write_message);
+  };
+  return command;
+}
+
+} // namespace
+
+std::vector<Command> bank_slurm_commands() {
+  return {push_command(), adopt_command()};
+}
+
+} // namespace tresor

@@ -1,0 +1,97 @@
+#include "compat/sbank/call.hpp"
+
+#include "bank/postings.hpp"
+#include "bank/quote.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "compat/release.hpp"
+#include "output/console.hpp"
+
+namespace tresor::compat::sbank {
+
+std::optional<std::string> Call::value(std::string_view option) const {
+  const auto found = m_options.find(option);
+  return found == m_options.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::string Call::required(std::string_view option) const {
+  if (value(option).value_or("").empty()) {
+    throw CallError("--{} is missing", option);
+  }
+  return *value(option);
+}
+
+int64_t Call::count(std::string_view option) const {
+  constexpr int64_t k_most = 10'000'000'000;
+  const int64_t number = parse_int(required(option)).value_or(-1);
+  if (number < 0 || number > k_most) {
+    throw CallError("--{} takes a whole number from 0 to {}, and not {}", option, with_commas(k_most),
+                    in_quotes(required(option)));
+  }
+  return number;
+}
+
+const Snapshot* Call::snapshot() {
+  if (!m_snapshot && Snapshot::exists(m_store)) {
+    m_snapshot = std::make_unique<Snapshot>(m_store);
+  }
+  return m_snapshot.get();
+}
+
+const bank::Bank& Call::bank() {
+  if (!m_bank) {
+    m_bank = std::make_unique<bank::Bank>(m_store, snapshot(), m_settings, now());
+  }
+  return *m_bank;
+}
+
+void Call::post(const std::string& command, const std::function<bank::Posting(const bank::Bank&)>& decide) {
+  std::string arguments;
+  for (const auto& [option, text] : m_options) {
+    arguments += option == "reason" || option == "id" ? "" : fmt::format("--{} {} ", option, text);
+  }
+  const bank::Order order{command, std::string(trim(arguments)), value("reason").value_or(""),
+                          value("id").value_or("")};
+  const bank::Receipt receipt = bank::post(m_store, snapshot(), m_settings, order, decide);
+  write_output(describe(receipt));
+  std::ranges::for_each(receipt.notes, write_message);
+  if (!receipt.entry.lines.empty()) {
+    write_message("Slurm learns of it with the next 'tresor bank push --apply'.");
+  }
+}
+
+Cluster Call::cluster() {
+  const std::span<const Cluster> clusters = bank().clusters();
+  if (clusters.size() == 1 && clusters.front().name_is_provisional) {
+    return clusters.front();
+  }
+  return has("cluster") || clusters.empty() ? cluster_for_job(bank(), value("cluster")) : local_cluster(bank().site());
+}
+
+const bank::Project* find_project(const bank::Bank& bank, std::string_view cluster, std::string_view account) {
+  const bank::Project* namesake = nullptr;
+  for (const auto& [name, project] : bank.book().projects()) {
+    if (cluster.empty() || project.covers(cluster)) {
+      if (equals_ignoring_case(project.account, account)) {
+        return &project;
+      }
+      namesake = equals_ignoring_case(name, account) ? &project : namesake;
+    }
+  }
+  return namesake;
+}
+
+const bank::Project& project_of(const bank::Bank& bank, std::string_view cluster, std::string_view account) {
+  const bank::Project* project = find_project(bank, cluster, account);
+  if (project == nullptr) {
+    throw Error("the account {} has no project; 'sbank project create' and 'tresor bank adopt' make one",
+                in_quotes(account));
+  }
+  return *project;
+}
+
+int64_t whole_hours(bank::Amount amount) {
+  return bank::divide_rounded(amount, bank::of_seconds(k_hour));
+}
+
+} // namespace tresor::compat::sbank
