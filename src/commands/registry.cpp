@@ -6,6 +6,7 @@ std::vector<Command> all_commands() {
   std::vector<Command> commands;
 
   // Getting data in.
+  add_sync_command(commands);
 
   // Jobs and usage.
 

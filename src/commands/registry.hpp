@@ -6,6 +6,7 @@
 namespace tresor {
 
 // Getting data in.
+void add_sync_command(std::vector<Command>& commands);
 
 // Jobs and usage.
 

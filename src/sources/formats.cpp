@@ -6,6 +6,7 @@
 #include "sources/controller/readers.hpp"
 #include "sources/sacct_json.hpp"
 #include "sources/sacct_text.hpp"
+#include "sources/sacctmgr.hpp"
 #include "sources/slurmdbd/dump.hpp"
 #include "sources/unix_names.hpp"
 
@@ -25,6 +26,8 @@ struct Format {
 
 // The first that recognises a file reads it, so the strictest come first.
 const std::vector<Format> k_formats{
+    {"slurmdbd dump", slurmdbd::is_dump, slurmdbd::read_dump},
+    {"sacctmgr output", is_sacctmgr_text, read_sacctmgr_text},
     {"sacct JSON", is_sacct_json, read_sacct_json},
     {"sacct text", has_sacct_header, read_sacct_text},
     {"scontrol show assoc_mgr", is_assoc_mgr, read_assoc_mgr},
@@ -34,7 +37,6 @@ const std::vector<Format> k_formats{
     {"slurmctld log", is_controller_log, read_controller_log},
     {"gres.conf", is_gres_conf, read_gres_conf},
     {"Slurm configuration", is_slurm_conf, read_slurm_conf},
-    {"slurmdbd dump", slurmdbd::is_dump, slurmdbd::read_dump},
     {"passwd", is_passwd, read_passwd},
     {"group", is_group_file, read_group_file},
     // Takes whatever is left if --columns is given, so it stays last.

@@ -28,10 +28,10 @@ bool is_wanted_table(std::string_view table) {
   });
 }
 
-std::vector<std::string> cluster_names(const Database& database) {
+std::vector<std::string> cluster_names(const std::map<std::string, ColumnNames>& tables) {
   using Mark = std::pair<std::string_view, std::string_view>;
   std::set<std::string> names;
-  for (const auto& [table, columns] : database.tables()) {
+  for (const auto& [table, columns] : tables) {
     for (const auto& [ending, column] :
          {Mark{"_job_table", "job_db_inx"}, Mark{"_assoc_table", "id_assoc"}, Mark{"_event_table", "node_name"}}) {
       if (table.size() > ending.size() && table.ends_with(ending) && find_column(columns, column)) {
@@ -43,9 +43,19 @@ std::vector<std::string> cluster_names(const Database& database) {
 }
 
 void read_cluster(Database& database, const std::string& cluster, const Path& scratch_directory, RecordSink& sink) {
+  for (const std::string& table : {cluster + "_job_table", cluster + "_step_table", cluster + "_event_table"}) {
+    if (!database.tables().contains(table)) {
+      sink.note(fmt::format("There is no {} to read, so reports lack what it holds.", printable(table)));
+    }
+  }
   Names names = read_accounting(database, cluster, sink);
-  database.for_each_batch(cluster,
-                          [&](const JobTables& tables) { read_jobs(tables, cluster, names, scratch_directory, sink); });
+  int64_t orphans = 0;
+  database.for_each_batch(
+      cluster, [&](const JobTables& tables) { orphans += read_jobs(tables, cluster, names, scratch_directory, sink); });
+  if (orphans > 0) {
+    sink.note(fmt::format("Left out {} of {} whose job is not there; Slurm may have purged it.",
+                          counted(orphans, "step"), printable(cluster)));
+  }
   read_rollups(database, cluster, names.tres, sink);
 }
 

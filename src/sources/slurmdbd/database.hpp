@@ -12,13 +12,17 @@ namespace tresor::slurmdbd {
 // Some jobs and what belongs to them. Scripts are in the order of hash_inx, and the others in that of job_db_inx.
 struct JobTables {
   Rows& jobs;
-  Rows& steps;
   Rows& suspensions;
   Rows& scripts;
+
+  // Called once the scripts have been read, since a server streams one table at a time.
+  std::function<std::unique_ptr<Rows>()> open_steps;
 };
 
 class Database {
 public:
+  using OnBatch = std::function<void(const JobTables& tables)>;
+
   virtual ~Database() = default;
 
   // Each table with its columns.
@@ -28,7 +32,7 @@ public:
   virtual std::unique_ptr<Rows> rows(const std::string& table) = 0;
 
   // Likewise for jobs, in any number of batches.
-  virtual void for_each_batch(const std::string& cluster, const std::function<void(const JobTables&)>& on_batch) = 0;
+  virtual void for_each_batch(const std::string& cluster, const OnBatch& on_batch) = 0;
 
   // Whether this is the database as it is now, so that what it lacks has been removed.
   virtual bool is_current() const { return false; }
@@ -43,7 +47,7 @@ public:
 bool is_wanted_table(std::string_view table);
 
 // The names that the per-cluster tables start with.
-std::vector<std::string> cluster_names(const Database& database);
+std::vector<std::string> cluster_names(const std::map<std::string, ColumnNames>& tables);
 
 void read_cluster(Database& database, const std::string& cluster, const Path& scratch_directory, RecordSink& sink);
 

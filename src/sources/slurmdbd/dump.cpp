@@ -2,8 +2,11 @@
 
 #include "base/text.hpp"
 #include "sources/slurmdbd/database.hpp"
+#include "sources/slurmdbd/row_cleaner.hpp"
 #include "sources/slurmdbd/spool.hpp"
 #include "sources/slurmdbd/sql_statements.hpp"
+
+#include <set>
 
 namespace tresor::slurmdbd {
 namespace {
@@ -24,9 +27,9 @@ public:
     return m_spool.rows(runs(table), table, m_tables.at(table));
   }
 
-  void for_each_batch(const std::string& cluster, const std::function<void(const JobTables&)>& on_batch) override {
-    on_batch({*rows_if_any(cluster + "_job_table"), *rows_if_any(cluster + "_step_table"),
-              *rows_if_any(cluster + "_suspend_table"), *rows_if_any(cluster + "_job_script_table")});
+  void for_each_batch(const std::string& cluster, const OnBatch& on_batch) override {
+    on_batch({*rows_if_any(cluster + "_job_table"), *rows_if_any(cluster + "_suspend_table"),
+              *rows_if_any(cluster + "_job_script_table"), [&] { return rows_if_any(cluster + "_step_table"); }});
   }
 
 private:
@@ -47,7 +50,10 @@ public:
     m_database = &m_databases.try_emplace(name, m_spool).first->second;
   }
 
-  void create_table(const std::string& table, ColumnNames columns) override {
+  void create_table(const std::string& table, ColumnNames columns, bool is_latin1) override {
+    if (is_latin1) {
+      m_latin1_tables.insert(table);
+    }
     if (is_wanted_table(table) && m_database->define(table, columns) != columns) {
       throw BadRow("{} is created again with other columns; import each dump by itself", printable(table));
     }
@@ -65,7 +71,7 @@ public:
     m_table = table;
     m_runs = &m_database->runs(table);
     m_key = find_column(columns, table.ends_with("_job_script_table") ? "hash_inx" : "job_db_inx");
-    m_secrets.emplace(columns);
+    m_cleaner.emplace(columns, m_latin1_tables.contains(table));
     m_cells.assign(columns.size(), std::nullopt);
     m_places.clear();
     for (const std::string& name : listed.empty() ? columns : listed) {
@@ -89,7 +95,7 @@ public:
     for (size_t given = 0; given < cells.size(); ++given) {
       m_cells[m_places[given]] = cells[given];
     }
-    m_secrets->apply(m_cells);
+    m_cleaner->apply(m_cells);
     m_spool.add(*m_runs, m_key ? parse_unsigned(m_cells[*m_key].value_or("")).value_or(0) : 0, line, m_cells);
   }
 
@@ -98,12 +104,13 @@ private:
   RecordSink& m_sink;
   std::map<std::string, SpooledDatabase> m_databases;
   SpooledDatabase* m_database;
+  std::set<std::string> m_latin1_tables;
 
   // Of the statement being read.
   std::string m_table;
   Spool::Runs* m_runs = nullptr;
   Column m_key;
-  std::optional<SecretFilter> m_secrets;
+  std::optional<RowCleaner> m_cleaner;
   std::vector<size_t> m_places;
   std::vector<Text> m_cells;
 };
@@ -127,7 +134,7 @@ void read_dump(Input& input, const ReadOptions& options, RecordSink& sink) {
   read_statements(input, spooler);
   bool has_cluster = false;
   for (auto& [name, database] : spooler.databases()) {
-    for (const std::string& cluster : cluster_names(database)) {
+    for (const std::string& cluster : cluster_names(database.tables())) {
       read_cluster(database, cluster, options.scratch_directory, sink);
       has_cluster = true;
     }

@@ -1,6 +1,5 @@
 #include "sources/slurmdbd/jobs.hpp"
 
-#include "base/text.hpp"
 #include "sources/slurmdbd/codes.hpp"
 #include "sources/slurmdbd/script_index.hpp"
 #include "sources/slurmdbd/steps.hpp"
@@ -231,13 +230,14 @@ private:
 
 } // namespace
 
-void read_jobs(const JobTables& tables, const std::string& cluster, Names& names, const Path& scratch_directory,
-               RecordSink& sink) {
+int64_t read_jobs(const JobTables& tables, const std::string& cluster, Names& names, const Path& scratch_directory,
+                  RecordSink& sink) {
   Arena arena;
   ScriptIndex scripts(tables.scripts, scratch_directory, sink);
   JobMapping job_mapping(tables.jobs, names, scripts, arena);
-  StepMapping step_mapping(tables.steps, names.tres, arena);
-  Follower step_rows(tables.steps, sink);
+  const auto step_table = tables.open_steps();
+  StepMapping step_mapping(*step_table, names.tres, arena);
+  Follower step_rows(*step_table, sink);
   Follower suspension_rows(tables.suspensions, sink);
   const Column span_start = tables.suspensions.column("time_start");
   const Column span_end = tables.suspensions.column("time_end");
@@ -268,10 +268,7 @@ void read_jobs(const JobTables& tables, const std::string& cluster, Names& names
   });
 
   sink.attest(latest);
-  if (const int64_t orphans = step_rows.finish()) {
-    sink.note(fmt::format("Left out {} of {} whose job is not there; Slurm may have purged it.",
-                          counted(orphans, "step"), printable(cluster)));
-  }
+  return step_rows.finish();
 }
 
 } // namespace tresor::slurmdbd

@@ -1,7 +1,6 @@
 #include "sources/slurmdbd/rows.hpp"
 
 #include "base/text.hpp"
-#include "slurm/request.hpp"
 
 #include <charconv>
 #include <cmath>
@@ -94,19 +93,6 @@ void Rows::for_each(RecordSink& sink, const std::function<void()>& on_row) {
     } catch (const BadRow& fault) {
       reject(sink, fault);
     }
-  }
-}
-
-SecretFilter::SecretFilter(const ColumnNames& names)
-    : m_script(find_column(names, "batch_script")), m_environment(find_column(names, "env_vars")) {}
-
-void SecretFilter::apply(std::span<Text> cells) {
-  if (m_environment) {
-    cells[*m_environment].reset();
-  }
-  if (m_script && cells[*m_script]) {
-    m_options = slurm::script_options(*cells[*m_script]);
-    cells[*m_script] = cells[*m_script]->empty() ? Text() : m_options;
   }
 }
 

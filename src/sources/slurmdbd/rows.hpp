@@ -78,18 +78,4 @@ private:
   int64_t m_line = 0;
 };
 
-// Scripts and environments hold secrets. Each source passes its rows through this before anything else sees them.
-class SecretFilter {
-public:
-  explicit SecretFilter(const ColumnNames& names);
-
-  // Leaves only the resource options in batch_script, valid until the next call, and nothing in env_vars.
-  void apply(std::span<Text> cells);
-
-private:
-  Column m_script;
-  Column m_environment;
-  std::string m_options;
-};
-
 } // namespace tresor::slurmdbd

@@ -148,7 +148,11 @@ private:
       }
       depth += is_symbol('(') ? 1 : is_symbol(')') ? -1 : 0;
     }
-    m_listener.create_table(table, std::move(columns));
+    bool is_latin1 = false;
+    for (; !is_symbol(';'); advance()) {
+      is_latin1 = is_latin1 || is_word({"latin1"});
+    }
+    m_listener.create_table(table, std::move(columns), is_latin1);
   }
 
   void read_insert() {

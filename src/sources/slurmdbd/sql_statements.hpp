@@ -11,7 +11,7 @@ public:
   virtual ~DumpListener() = default;
 
   virtual void use_database(const std::string& name) = 0;
-  virtual void create_table(const std::string& table, ColumnNames columns) = 0;
+  virtual void create_table(const std::string& table, ColumnNames columns, bool is_latin1) = 0;
 
   // `columns` is empty if the statement lists none. Returns whether its rows are wanted.
   virtual bool begin_insert(const std::string& table, const ColumnNames& columns) = 0;

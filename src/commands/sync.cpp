@@ -1,0 +1,107 @@
+#include "ingest/sync.hpp"
+
+#include "base/text.hpp"
+#include "commands/registry.hpp"
+#include "output/console.hpp"
+
+#include <cstdlib>
+
+namespace tresor {
+namespace {
+
+constexpr auto k_details =
+    R"(The first sync copies the whole history; later ones read what has changed. A sync commits whole
+or not at all, and what Slurm purges stays in the store.
+
+--database needs a user with SELECT on slurmdbd's database. The password comes from --password-file
+or TRESOR_DB_PASSWORD. --sacct needs only Slurm's own sacct and sacctmgr on the PATH, but is slower
+and does not see when jobs were suspended, their scripts' options or Slurm's own totals.
+
+Examples:
+  tresor sync --database mysql://tresor@db.example.org/slurm_acct_db --password-file /etc/tresor/password
+  tresor sync --database mysql://tresor@localhost --socket /run/mysqld/mysqld.sock
+  tresor sync --sacct --since 2024-01-01)";
+
+std::string password_from(const Arguments& arguments) {
+  if (const auto file = arguments.value("password-file")) {
+    const std::string content = read_file(*file);
+    return content.substr(0, content.find_first_of("\r\n"));
+  }
+  const char* password = std::getenv("TRESOR_DB_PASSWORD");
+  return password != nullptr ? password : "";
+}
+
+std::optional<slurmdbd::Server> server_from(const Arguments& arguments) {
+  const auto url = arguments.value("database");
+  if (!url) {
+    for (const char* option : {"password-file", "socket", "tls-ca", "tls-cert", "tls-key"}) {
+      if (arguments.has(option)) {
+        throw CallError("--{} needs --database", option);
+      }
+    }
+    return std::nullopt;
+  }
+  slurmdbd::Server server = slurmdbd::parse_server_url(*url);
+  server.password = password_from(arguments);
+  server.socket = arguments.value("socket").value_or("");
+  server.tls_ca = arguments.value("tls-ca").value_or("");
+  server.tls_certificate = arguments.value("tls-cert").value_or("");
+  server.tls_key = arguments.value("tls-key").value_or("");
+  return server;
+}
+
+std::optional<Instant> since_from(const Arguments& arguments) {
+  const auto text = arguments.value("since");
+  if (!text) {
+    return std::nullopt;
+  }
+  const auto written = parse_time(*text);
+  if (!written || !arguments.has("sacct")) {
+    throw CallError("--since needs --sacct and a time such as 2024-01-31 or 2024-01-31T08:00");
+  }
+  const auto zone = arguments.value("tz");
+  return std::max((zone ? Zone::named(*zone) : Zone::local()).to_instant(*written), k_day);
+}
+
+void run_sync(Context& context, const Arguments& arguments) {
+  const SyncOptions options{.database = server_from(arguments),
+                            .uses_sacct = arguments.has("sacct"),
+                            .since = since_from(arguments),
+                            .is_full = arguments.has("full"),
+                            .clusters = arguments.list("cluster"),
+                            .import = {.zone = arguments.value("tz"), .skip_bad_rows = arguments.has("skip-bad-rows")}};
+  if (options.database && options.uses_sacct) {
+    throw CallError("--database and --sacct read the same records; choose one");
+  }
+  if (!options.database && !options.uses_sacct) {
+    throw CallError("say where to read from: --database mysql://USER@HOST:PORT/NAME or --sacct");
+  }
+  const ImportSummary summary = sync_store(context.store_directory(), options);
+  write_message(fmt::format("{} added, {} updated", summary.added, summary.updated));
+}
+
+} // namespace
+
+void add_sync_command(std::vector<Command>& commands) {
+  using enum Option::Shape;
+  commands.push_back({
+      .name = "sync",
+      .summary = "Read what is new on a live cluster",
+      .details = k_details,
+      .options = {{"database", value, "URL", "Read slurmdbd's database at mysql://USER@HOST:PORT/NAME"},
+                  {"password-file", value, "FILE", "Take the database's password from this file's first line"},
+                  {"socket", value, "FILE", "Reach the database through this socket, and not by TCP"},
+                  {"tls-ca", value, "FILE", "Require TLS, and a server certificate from this authority"},
+                  {"tls-cert", value, "FILE", "Show the database this client certificate"},
+                  {"tls-key", value, "FILE", "The key of that certificate"},
+                  {"sacct", flag, "", "Read through sacct and sacctmgr"},
+                  {"since", value, "TIME", "With --sacct: read from this time, and not from the first job"},
+                  {"full", flag, "", "Read the whole history again"},
+                  {"cluster", list, "NAME", "Read only these clusters"},
+                  {"tz", value, "ZONE", "The clusters' time zone, if it is not this machine's"},
+                  {"skip-bad-rows", flag, "", "Keep unreadable rows aside and go on"}},
+      .action = run_sync,
+  });
+}
+
+} // namespace tresor

@@ -1,0 +1,79 @@
+#include "ingest/sync.hpp"
+
+#include "sources/slurm_commands/follow.hpp"
+#include "sources/slurmdbd/changes.hpp"
+#include "store/snapshot.hpp"
+
+namespace tresor {
+namespace {
+
+// What the store held when this sync began.
+class LastSync {
+public:
+  explicit LastSync(const Path& store) {
+    if (Snapshot::exists(store)) {
+      m_snapshot.emplace(store);
+    }
+  }
+
+  const Facts* facts(const std::string& name) const {
+    const Cluster* cluster = find(name);
+    return cluster != nullptr ? &m_snapshot->facts(*cluster) : nullptr;
+  }
+
+  std::vector<int64_t> unfinished_jobs(const std::string& name) const {
+    std::vector<int64_t> ids;
+    if (const Cluster* cluster = find(name)) {
+      const JobQuery query{.filter = {.only_unfinished = true}, .columns = {&Job::id, &Job::state, &Job::end}};
+      m_snapshot->scan(*cluster, query, [&](const Job& job, std::span<const Step> /*steps*/) {
+        if (job.id && !is_finished(job.state, job.end)) {
+          ids.push_back(*job.id);
+        }
+        return true;
+      });
+    }
+    return ids;
+  }
+
+private:
+  const Cluster* find(const std::string& name) const {
+    if (!m_snapshot) {
+      return nullptr;
+    }
+    const auto found = std::ranges::find(m_snapshot->clusters(), name, &Cluster::name);
+    return found != m_snapshot->clusters().end() ? &*found : nullptr;
+  }
+
+  std::optional<Snapshot> m_snapshot;
+};
+
+void read_accounting(const Path& store, const SyncOptions& options, Import& import) {
+  const LastSync last(store);
+  const Following following{
+      .as_of = now(),
+      .is_full = options.is_full,
+      .clusters = options.clusters,
+      .scratch_directory = import.scratch_directory(),
+      .stored_facts = [&](const std::string& cluster) { return last.facts(cluster); },
+      .unfinished_jobs = [&](const std::string& cluster) { return last.unfinished_jobs(cluster); },
+  };
+  if (options.database) {
+    slurmdbd::follow_server(*options.database, following,
+                            import.add_source(options.database->address(), following.as_of));
+  }
+  if (options.uses_sacct) {
+    slurm_commands::follow(following, options.since, import.add_source("sacct", following.as_of));
+  }
+}
+
+} // namespace
+
+ImportSummary sync_store(const Path& store, const SyncOptions& options) {
+  ImportOptions import_options = options.import;
+  import_options.is_sync = true;
+  Import import(store, std::move(import_options));
+  read_accounting(store, options, import);
+  return import.commit();
+}
+
+} // namespace tresor

@@ -1,0 +1,24 @@
+#include "sources/following.hpp"
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+#include <fmt/ranges.h>
+
+namespace tresor {
+
+std::vector<std::string> Following::choose_from(const std::vector<std::string>& existing) const {
+  for (const std::string& cluster : clusters) {
+    if (!std::ranges::contains(existing, lower(cluster))) {
+      throw CallError("slurmdbd has no cluster {}; it has {}", in_quotes(cluster),
+                      printable(fmt::format("{}", fmt::join(existing, ", "))));
+    }
+  }
+  std::vector<std::string> chosen = existing;
+  std::erase_if(chosen, [&](const std::string& name) {
+    return !clusters.empty() && !std::ranges::contains(clusters, name, lower);
+  });
+  return chosen;
+}
+
+} // namespace tresor

@@ -1,0 +1,350 @@
+#include "sources/sacctmgr.hpp"
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "slurm/values.hpp"
+#include "sources/current_facts.hpp"
+#include "sources/slurmdbd/codes.hpp"
+
+#include <map>
+
+namespace tresor {
+namespace {
+
+class BadCell : public Error {
+public:
+  using Error::Error;
+};
+
+// Names in the order of slurmdbd's bits; a dash stands for one that no report needs.
+constexpr std::string_view k_qos_flags =
+    "PartitionMinNodes PartitionMaxNodes PartitionTimeLimit EnforceUsageThreshold "
+    "NoReserve RequiresReservation DenyOnLimit OverPartQOS NoDecay UsageFactorSafe";
+constexpr std::string_view k_reservation_flags =
+    "MAINT - DAILY - WEEKLY - IGNORE_JOBS - ANY_NODES - STATIC - PART_NODES - OVERLAP SPEC_NODES FIRST_CORES "
+    "TIME_FLOAT "
+    "REPLACE ALL_NODES PURGE_COMP WEEKDAY - WEEKEND - FLEX - - - - - - MAGNETIC";
+
+// Slurm's Fairshare=parent.
+constexpr int64_t k_parent_shares = INT32_MAX;
+
+int64_t bits_of(std::string_view list, std::string_view names) {
+  const std::vector<std::string_view> known = words(names);
+  int64_t bits = 0;
+  for (const std::string_view flag : split(list, ',')) {
+    const auto found = std::ranges::find(known, split_once(flag, '=').first);
+    bits |= found != known.end() && *found != "-" ? int64_t{1} << (found - known.begin()) : 0;
+  }
+  return bits;
+}
+
+// From a state such as DOWN* or DRAIN. It is less exact than StateRaw.
+Int node_state_of(std::string_view printed) {
+  constexpr int64_t k_down = 1;
+  constexpr int64_t k_idle = 2;
+  constexpr auto k_states = std::to_array<std::pair<std::string_view, int64_t>>({{"DOWN", k_down},
+                                                                                 {"IDLE", k_idle},
+                                                                                 {"DRAIN", k_idle | 1 << 9},
+                                                                                 {"FAIL", k_idle | 1 << 13},
+                                                                                 {"FUTURE", 6},
+                                                                                 {"MAINT", k_idle | 1 << 15},
+                                                                                 {"POWERED_DOWN", k_idle | 1 << 12}});
+  for (const auto& [name, bits] : k_states) {
+    if (printed.starts_with(name)) {
+      return bits | (printed.contains('*') ? 1 << 11 : 0) | (printed.contains('~') ? 1 << 12 : 0) |
+             (printed.contains('$') ? 1 << 15 : 0);
+    }
+  }
+  return std::nullopt;
+}
+
+class Header {
+public:
+  explicit Header(std::string_view line) {
+    for (const std::string_view name : split(trim(line), '|')) {
+      m_names.push_back(name == "Par Name" ? "ParentName" : std::string(name));
+    }
+  }
+
+  size_t size() const { return m_names.size(); }
+  size_t place(std::string_view name) const {
+    return static_cast<size_t>(std::ranges::find(m_names, name) - m_names.begin());
+  }
+  bool has(std::string_view name) const { return place(name) < size(); }
+  bool has_any(std::initializer_list<std::string_view> names) const {
+    return std::ranges::any_of(names, [&](std::string_view name) { return has(name); });
+  }
+
+  bool lists_associations() const {
+    return has("Account") && has("User") &&
+           has_any({"ID", "ParentName", "ParentID", "Share", "LFT", "Lineage", "GrpTRESMins", "Def QOS"});
+  }
+  bool lists_accounts() const { return has("Account") && has_any({"Descr", "Org", "Coord Accounts"}) && !has("User"); }
+  bool lists_users() const { return has("User") && has_any({"Admin", "Def Acct", "Coord Accounts"}) && !has("Descr"); }
+  bool lists_events() const { return has("NodeName") && has("TimeStart") && !has("Name"); }
+  bool lists_reservations() const { return has("Name") && has("TimeStart"); }
+  bool lists_tres() const { return has("Type") && has("Name") && has("ID"); }
+  bool lists_qos() const {
+    return has("Name") && has_any({"ID", "Flags", "UsageFactor", "GrpTRESMins", "Priority"}) &&
+           !has_any({"Type", "TimeStart"});
+  }
+  bool lists_wckeys() const { return has("WCKey") && has("User") && has_any({"Cluster", "ID"}) && size() <= 5; }
+  bool lists_clusters() const { return has("Cluster") && has_any({"RPC", "ControlHost"}); }
+
+  bool is_known() const {
+    const bool is_of_jobs =
+        std::ranges::any_of(m_names, [](const std::string& name) { return starts_with_ignoring_case(name, "JobID"); });
+    return !is_of_jobs && (lists_associations() || lists_accounts() || lists_users() || lists_events() ||
+                           lists_reservations() || lists_tres() || lists_qos() || lists_wckeys() || lists_clusters());
+  }
+
+private:
+  std::vector<std::string> m_names;
+};
+
+// Passes over blank lines.
+std::string_view first_line(std::string_view text) {
+  return split_once(trim(text), '\n').first;
+}
+
+class Reader {
+public:
+  Reader(Input& input, std::string cluster, bool is_complete, RecordSink& sink)
+      : m_input(input), m_named_cluster(std::move(cluster)), m_is_complete(is_complete), m_sink(sink) {}
+
+  void read() {
+    while (auto line = m_input.line()) {
+      line->remove_suffix(line->ends_with('\r') ? 1 : 0);
+      if (trim(*line).empty()) {
+        continue;
+      }
+      // Several answers may stand in one file.
+      if (const Header header(*line); header.is_known()) {
+        begin_table(header);
+        continue;
+      }
+      try {
+        cut(*line);
+        read_row();
+      } catch (const BadCell& fault) {
+        m_sink.bad_row(m_input.line_number(), *line, fault.what());
+      }
+    }
+    end_table();
+  }
+
+private:
+  struct Listed {
+    std::vector<Association> associations;
+    std::vector<Qos> qos;
+    std::vector<SlurmUser> users;
+    std::vector<Coordinator> coordinators;
+    std::vector<Wckey> wckeys;
+    std::vector<Reservation> reservations;
+  };
+
+  void begin_table(const Header& header) {
+    end_table();
+    m_header = header;
+    if (m_is_complete) {
+      m_listed.try_emplace(m_named_cluster);
+    }
+    if (header.lists_accounts() && !header.has("Coord Accounts")) {
+      m_sink.note("No report uses the descriptions of accounts; their tree comes from 'sacctmgr -P show assoc tree'.");
+    }
+    if (header.lists_events() && !header.has("TRES")) {
+      m_sink.note("These events lack TRES, so they give no capacity and no down time; use 'sacctmgr -P show event "
+                  "Start=1970-01-02 format=Cluster,NodeName,ClusterNodes,Start,End,StateRaw,TRES,Reason'.");
+    }
+    if (header.lists_reservations() && !(header.has("ID") && header.has("Flags") && header.has("Assocs"))) {
+      m_sink.note("These reservations lack what sreport needs; use 'sacctmgr -P show reservation Start=1970-01-02 "
+                  "format=Cluster,ID,Name,Start,End,NodeName,Flags,Associations,TRES,UnusedWall'.");
+    }
+  }
+
+  void end_table() {
+    for (auto& [cluster, listed] : std::exchange(m_listed, {})) {
+      const auto give = [&](bool is_listed, auto& facts) {
+        if (is_listed) {
+          give_facts(m_sink, cluster, std::move(facts), m_is_complete);
+        }
+      };
+      if (!listed.associations.empty() &&
+          std::ranges::none_of(listed.associations,
+                               [](const Association& association) { return association.parent_account > ""; }) &&
+          !m_header.has("ParentName")) {
+        m_sink.note("These associations do not show the tree of accounts; use 'sacctmgr -P show assoc tree'.");
+      }
+      give(m_header.lists_associations(), listed.associations);
+      give(m_header.lists_qos(), listed.qos);
+      give(m_header.lists_users(), listed.users);
+      give(m_header.has("Coord Accounts"), listed.coordinators);
+      give(m_header.lists_wckeys(), listed.wckeys);
+      give(m_header.lists_reservations(), listed.reservations);
+    }
+  }
+
+  // Nothing is escaped, so surplus bars belong to the one column of free text.
+  void cut(std::string_view line) {
+    m_cells = split(line, '|');
+    const size_t free_text = std::min(m_header.place("Reason"), m_header.place("Descr"));
+    if (m_cells.size() > m_header.size() && free_text < m_header.size()) {
+      const auto first = m_cells.begin() + static_cast<ptrdiff_t>(free_text);
+      const auto last = first + static_cast<ptrdiff_t>(m_cells.size() - m_header.size());
+      *first = {first->begin(), last->end()};
+      m_cells.erase(first + 1, last + 1);
+    }
+    if (m_cells.size() != m_header.size()) {
+      throw BadCell("the row has {}, but the header has {}", counted(std::ssize(m_cells), "field"), m_header.size());
+    }
+  }
+
+  Name text(std::string_view column) const {
+    return m_header.has(column) ? Name(trim(m_cells[m_header.place(column)])) : std::nullopt;
+  }
+
+  template <typename Parse>
+  auto parsed(std::string_view column, std::string_view expected, Parse parse) const -> decltype(parse("")) {
+    const Name cell = text(column);
+    if (!cell) {
+      return std::nullopt;
+    }
+    if (auto value = parse(*cell)) {
+      return value;
+    }
+    throw BadCell("{} is {}, which is not {}", column, in_quotes(*cell), expected);
+  }
+
+  Int number(std::string_view column) const {
+    return text(column) == "" ? std::nullopt : parsed(column, "a number", parse_int);
+  }
+
+  Name tres(std::string_view column) const {
+    return parsed(column, "a list of TRES", [](std::string_view list) { return slurm::parse_tres(list); });
+  }
+
+  Int time(std::string_view column) const {
+    return parsed(column, "a time", [&](std::string_view printed) -> Int {
+      if (printed == "Unknown" || printed == "None") {
+        return 0;
+      }
+      if (const auto written = parse_time(printed)) {
+        return m_sink.zone(m_cluster).to_instant(*written);
+      }
+      const Int epoch = parse_int(printed);
+      return epoch >= 0 && epoch <= UINT32_MAX ? epoch : std::nullopt;
+    });
+  }
+
+  void read_row() {
+    m_cluster = m_named_cluster.empty() ? text("Cluster").value_or("") : m_named_cluster;
+    Listed& listed = m_listed[m_cluster];
+    const Int deleted = m_is_complete ? Int(0) : std::nullopt;
+    if (m_header.lists_associations() && text("Account") != "") {
+      listed.associations.push_back(association(deleted));
+    }
+    if (m_header.lists_users()) {
+      listed.users.push_back({text("User"), text("Admin"), deleted});
+    }
+    const std::string coordinated = text("Coord Accounts").value_or("");
+    for (const std::string_view name : split(coordinated, ',')) {
+      listed.coordinators.push_back(m_header.lists_users() ? Coordinator{Name(name), text("User"), 0}
+                                                           : Coordinator{text("Account"), Name(name), 0});
+    }
+    if (m_header.lists_qos()) {
+      listed.qos.push_back(
+          {text("Name"), number("ID"), flags(k_qos_flags), text("UsageFactor"), tres("GrpTRESMins"), deleted});
+    } else if (m_header.lists_wckeys()) {
+      listed.wckeys.push_back({text("WCKey"), text("User"), number("ID"), deleted});
+    } else if (m_header.lists_reservations()) {
+      listed.reservations.push_back({.name = text("Name"),
+                                     .start = time("TimeStart"),
+                                     .end = time("TimeEnd"),
+                                     .id = number("ID"),
+                                     .flags = flags(k_reservation_flags),
+                                     .association_ids = text("Assocs"),
+                                     .node_list = text("NodeName"),
+                                     .tres = tres("TRES"),
+                                     .unused_wall = text("UnusedWall"),
+                                     .deleted = deleted});
+    } else if (m_header.lists_events()) {
+      read_event();
+    } else if (m_header.lists_tres() && text("Type") != "dynamic_offset") {
+      m_sink.fact(m_cluster, TresType{*text("Type") + (text("Name") == "" ? "" : "/" + *text("Name")), number("ID"),
+                                      std::nullopt, deleted});
+    } else if (const auto release = slurmdbd::release_of_protocol(number("RPC").value_or(0))) {
+      give_release(m_sink, m_cluster, std::string(*release));
+    }
+  }
+
+  Int flags(std::string_view names) const {
+    return text("Flags").transform([&](const std::string& list) { return bits_of(list, names); });
+  }
+
+  Association association(const Int& deleted) {
+    Association found{.account = text("Account"),
+                      .user = text("User"),
+                      .partition = text("Partition").value_or(""),
+                      .id = number("ID"),
+                      .parent_account = text("ParentName"),
+                      .tree_order = number("LFT"),
+                      .lineage = text("Lineage"),
+                      .deleted = deleted,
+                      .shares = text("Share") == "parent" ? k_parent_shares : number("Share"),
+                      .default_qos = text("Def QOS"),
+                      .qos = text("QOS"),
+                      .grp_tres_mins = tres("GrpTRESMins")};
+
+    // With the option Tree, each level is indented by one space.
+    const size_t depth = m_cells[m_header.place("Account")].find_first_not_of(' ');
+    if (found.user == "" && depth <= m_ancestors.size()) {
+      m_ancestors.resize(depth);
+      if (depth > 0 && !found.parent_account) {
+        found.parent_account = m_ancestors.back();
+      }
+      m_ancestors.push_back(*found.account);
+    }
+    return found;
+  }
+
+  void read_event() {
+    const Event event{text("NodeName"), time("TimeStart"),     time("TimeEnd"), number("StateRaw"),
+                      tres("TRES"),     text("Cluster Nodes"), text("Reason")};
+    m_sink.attest(std::max(*event.start, event.end.value_or(0)));
+    m_sink.fact(m_cluster, event);
+    const Int state = text("State") == "" && event.node == "" ? 0 : node_state_of(text("State").value_or(""));
+    if (!event.state && state) {
+      // As if from the dawn of time, so that it never replaces an exact state.
+      m_sink.change_facts(m_cluster, [guess = Event{.node = event.node, .start = event.start, .state = state}](
+                                         WritableFacts& facts, Instant /*as_of*/) { facts.put(guess, k_dawn); });
+    }
+  }
+
+  Input& m_input;
+  std::string m_named_cluster;
+  bool m_is_complete;
+  RecordSink& m_sink;
+  Header m_header{""};
+  std::map<std::string, Listed> m_listed; // By cluster.
+  std::vector<std::string> m_ancestors;
+
+  // Of the current row.
+  std::vector<std::string_view> m_cells;
+  std::string m_cluster;
+};
+
+} // namespace
+
+bool is_sacctmgr_text(std::string_view head, const ReadOptions& options) {
+  return options.columns.empty() && Header(first_line(head)).is_known();
+}
+
+void read_sacctmgr_text(Input& input, const ReadOptions& /*options*/, RecordSink& sink) {
+  Reader(input, "", false, sink).read();
+}
+
+void read_sacctmgr_answer(Input& input, const std::string& cluster, bool is_complete, RecordSink& sink) {
+  Reader(input, cluster, is_complete, sink).read();
+}
+
+} // namespace tresor

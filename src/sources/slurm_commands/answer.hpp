@@ -1,0 +1,26 @@
+#pragma once
+
+#include "base/error.hpp"
+#include "base/input.hpp"
+
+#include <vector>
+
+namespace tresor::slurm_commands {
+
+// The query spans more than slurmdbd's MaxQueryTimeRange, or its answer is more than slurmdbd will send.
+class QueryTooLarge : public Error {
+public:
+  using Error::Error;
+};
+
+// Runs sacct or sacctmgr from the PATH and streams its output, in which times are epoch seconds. Throws an Error with
+// what the command said unless it ran to its end without complaint.
+void read_answer(const std::vector<std::string>& words, const std::function<void(Input& output)>& read);
+
+// For a short output.
+std::string answer(const std::vector<std::string>& words);
+
+// A moment as those commands must be given it.
+std::string time_argument(int64_t moment);
+
+} // namespace tresor::slurm_commands

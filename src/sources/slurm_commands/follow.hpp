@@ -1,0 +1,13 @@
+// Follows a cluster through sacct and sacctmgr, for sites that give no access to the database.
+#pragma once
+
+#include "sources/following.hpp"
+#include "sources/sink.hpp"
+
+namespace tresor::slurm_commands {
+
+// Gives the sink what is new in each cluster. Reading starts at `since` if that is given; else where the last sync
+// stopped, or the first time at the cluster's first job.
+void follow(const Following& following, std::optional<Instant> since, RecordSink& sink);
+
+} // namespace tresor::slurm_commands

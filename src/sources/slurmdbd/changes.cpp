@@ -1,0 +1,241 @@
+#include "sources/slurmdbd/changes.hpp"
+
+#include "base/text.hpp"
+#include "sources/current_facts.hpp"
+
+namespace tresor::slurmdbd {
+namespace {
+
+constexpr int64_t k_jobs_per_range = 4000;
+
+// Beside the ranges with fresh rows, a sync compares this many others, those that have waited longest. That bounds the
+// server's work however long the history is.
+constexpr size_t k_ranges_per_turn = 64;
+
+// Measurements are left out for speed: they arrive with the step's end.
+constexpr std::string_view k_step_columns =
+    "job_db_inx id_step state exit_code time_start time_end time_suspended user_sec";
+
+std::string is_fresh_sql(Instant horizon) {
+  return fmt::format("(time_end = 0 OR time_end >= {})", horizon);
+}
+
+bool is_unchanged(const Cursor& cursor, const std::string& stamp) {
+  return !stamp.empty() && cursor.stamp == stamp;
+}
+
+} // namespace
+
+std::string Changes::Range::condition(std::string_view alias) const {
+  return fmt::format("{}job_db_inx BETWEEN {} AND {}", alias, first, last);
+}
+
+Changes::Changes(Session& session, std::string cluster, const Following& following, RecordSink& sink)
+    : m_session(session), m_cluster(std::move(cluster)), m_following(following), m_sink(sink) {
+  if (following.is_full) {
+    sink.change_facts(m_cluster, [](WritableFacts& facts, Instant /*as_of*/) {
+      for (const Cursor& cursor : facts.all<Cursor>()) {
+        facts.erase(cursor);
+      }
+    });
+  } else if (const Facts* facts = following.stored_facts(m_cluster)) {
+    m_cursors = facts->all<Cursor>();
+  }
+}
+
+Cursor Changes::cursor_of(const std::string& table) const {
+  const auto found = std::ranges::find(m_cursors, table, &Cursor::table);
+  return found != m_cursors.end() ? *found : Cursor{table, 0};
+}
+
+// It follows the data and not the clock, so that it waits for what slurmctld delivers after an outage.
+Instant Changes::horizon_of(const std::string& table) {
+  const Int newest = m_session.connection().number("SELECT MAX(time_end) FROM " + quoted_name(table));
+  return std::max<Instant>(std::min(newest.value_or(0), m_following.as_of) - k_hour, 1);
+}
+
+// `from` calls the table whose time_end counts `t`.
+void Changes::add_checksums(Checksums& sums, const Cursor& cursor, Instant horizon, std::string_view checksum,
+                            std::string_view from) {
+  const auto rows = m_session.connection().select(fmt::format(
+      "SELECT t.time_end BETWEEN 1 AND {}, t.time_end BETWEEN 1 AND {}, COUNT(*), SUM({}) FROM {} GROUP BY 1, 2",
+      cursor.horizon.value_or(1) - 1, horizon - 1, checksum, from));
+  while (rows->next()) {
+    const int64_t sum = rows->bits(3).value_or(0);
+    sums.old_settled += rows->bits(0) == 1 ? sum : 0;
+    sums.new_settled += rows->bits(1) == 1 ? sum : 0;
+    sums.fresh_rows += rows->bits(1) == 1 ? 0 : rows->bits(2).value_or(0);
+  }
+}
+
+std::unique_ptr<Rows> Changes::rows(const std::string& table) {
+  const bool is_events = table.ends_with("_event_table");
+  if (!is_events && !has_column(table, "alloc_secs") && !has_column(table, "alloc_cpu_secs")) {
+    return m_session.stream(table, "");
+  }
+  if (is_unchanged(cursor_of(table), m_session.stamp({table}))) {
+    return std::make_unique<Rows>();
+  }
+  return is_events ? changed_events(table) : changed_rollups(table);
+}
+
+std::unique_ptr<Rows> Changes::changed_events(const std::string& table) {
+  const Cursor cursor = cursor_of(table);
+  const Instant horizon = horizon_of(table);
+  Checksums sums;
+  add_checksums(sums, cursor, horizon, m_session.checksum_sql(table, "t"), quoted_name(table) + " t");
+  m_sink.fact(m_cluster, Cursor{table, 0, m_session.stamp({table}), 0, horizon, sums.new_settled});
+  return m_session.stream(table, cursor.checksum == sums.old_settled ? "WHERE " + is_fresh_sql(*cursor.horizon) : "");
+}
+
+// Only the rollup writes these tables, one pass after another, so here mod_time can be trusted.
+std::unique_ptr<Rows> Changes::changed_rollups(const std::string& table) {
+  const Cursor cursor = cursor_of(table);
+  const auto summary = m_session.connection().select(
+      fmt::format("SELECT MAX(mod_time), CRC32(CONCAT_WS('|', COUNT(*), SUM(mod_time), SUM({}))) FROM {}",
+                  has_column(table, "alloc_secs") ? "alloc_secs" : "alloc_cpu_secs", quoted_name(table)));
+  summary->next();
+  const Cursor latest{table, 0, m_session.stamp({table}), 0, summary->time(0), summary->bits(1)};
+  m_sink.fact(m_cluster, latest);
+  return cursor.checksum == latest.checksum
+             ? std::make_unique<Rows>()
+             : m_session.stream(
+                   table, fmt::format("WHERE mod_time >= {}", std::min(cursor.horizon.value_or(0), *latest.horizon)));
+}
+
+std::vector<Changes::Range> Changes::stored_ranges() const {
+  std::vector<Range> ranges;
+  for (const Cursor& cursor : m_cursors) {
+    if (cursor.table == m_jobs) {
+      ranges.push_back({cursor, static_cast<uint64_t>(*cursor.first_key), UINT64_MAX});
+    }
+  }
+  if (ranges.empty()) {
+    ranges.push_back({{m_jobs, 0}, 0, UINT64_MAX});
+  }
+  std::ranges::sort(ranges, {}, &Range::first);
+  for (size_t place = 1; place < ranges.size(); ++place) {
+    ranges[place - 1].last = ranges[place].first - 1;
+  }
+  return ranges;
+}
+
+void Changes::choose_due(std::vector<Range>& ranges, const std::string& stamp) {
+  Instant horizon = 0;
+  std::vector<Range*> waiting;
+  for (Range& range : ranges) {
+    horizon = std::max(horizon, range.cursor.horizon.value_or(0));
+    if (!is_unchanged(range.cursor, stamp)) {
+      range.is_due = range.cursor.fresh_rows != 0 || range.last == UINT64_MAX;
+      waiting.push_back(&range);
+    }
+  }
+  if (waiting.size() > k_ranges_per_turn) {
+    // time_end has an index. This finds late rows, whose SLUID may lie in any range.
+    const auto keys = m_session.connection().stream(
+        fmt::format("SELECT job_db_inx FROM {} WHERE {}", quoted_name(m_jobs), is_fresh_sql(horizon)));
+    while (keys->next()) {
+      Range& range =
+          *(std::ranges::upper_bound(ranges, static_cast<uint64_t>(keys->bits(0).value_or(0)), {}, &Range::first) - 1);
+      range.is_due = !is_unchanged(range.cursor, stamp);
+    }
+  }
+  std::erase_if(waiting, [](const Range* range) { return range->is_due; });
+  std::ranges::stable_sort(waiting, {}, [](const Range* range) { return range->cursor.turn; });
+  for (Range* range : std::span(waiting).first(std::min(waiting.size(), k_ranges_per_turn))) {
+    range->is_due = true;
+  }
+}
+
+void Changes::for_each_batch(const std::string& /*cluster*/, const OnBatch& on_batch) {
+  if (!tables().contains(m_jobs)) {
+    return;
+  }
+  std::vector<Range> ranges = stored_ranges();
+  Cursor latest{
+      .table = m_jobs, .stamp = m_session.stamp({m_jobs, m_steps, m_suspensions}), .horizon = horizon_of(m_jobs)};
+  for (const Range& range : ranges) {
+    latest.turn = std::max(latest.turn.value_or(0), range.cursor.turn.value_or(0) + 1);
+  }
+  choose_due(ranges, *latest.stamp);
+
+  for (Range& range : ranges) {
+    if (!range.is_due) {
+      // Nothing has changed, but a running job counts only up to when it was last seen.
+      if (range.cursor.fresh_rows != 0) {
+        read_fresh(range, k_forever, on_batch);
+      }
+      continue;
+    }
+    while (const Int next = m_session.connection().number(
+               fmt::format("SELECT job_db_inx FROM {} WHERE {} ORDER BY 1 LIMIT 1 OFFSET {}", quoted_name(m_jobs),
+                           range.condition(), k_jobs_per_range))) {
+      compare_and_read({range.cursor, range.first, static_cast<uint64_t>(*next) - 1}, latest, on_batch);
+      range = {Cursor(), static_cast<uint64_t>(*next), range.last};
+    }
+    compare_and_read(range, latest, on_batch);
+  }
+}
+
+void Changes::compare_and_read(const Range& range, Cursor latest, const OnBatch& on_batch) {
+  Checksums sums;
+  const std::string jobs = quoted_name(m_jobs) + " t";
+  add_checksums(sums, range.cursor, *latest.horizon, m_session.checksum_sql(m_jobs, "t"),
+                jobs + " WHERE " + range.condition());
+  for (const auto& [table, columns] :
+       {std::pair(m_steps, k_step_columns), std::pair(m_suspensions, std::string_view())}) {
+    if (tables().contains(table)) {
+      add_checksums(sums, range.cursor, *latest.horizon, m_session.checksum_sql(table, "s", columns),
+                    fmt::format("{} s STRAIGHT_JOIN {} ON s.job_db_inx = t.job_db_inx WHERE {}", quoted_name(table),
+                                jobs, range.condition("s.")));
+    }
+  }
+  if (range.cursor.checksum == sums.old_settled) {
+    read_fresh(range, *range.cursor.horizon, on_batch);
+  } else {
+    read_jobs_where(range.condition(), on_batch);
+  }
+  latest.first_key = static_cast<int64_t>(range.first);
+  latest.checksum = sums.new_settled;
+  latest.fresh_rows = sums.fresh_rows;
+  m_sink.fact(m_cluster, std::move(latest));
+}
+
+void Changes::read_fresh(const Range& range, Instant horizon, const OnBatch& on_batch) {
+  const auto rows = m_session.connection().select(fmt::format(
+      "SELECT job_db_inx FROM {} WHERE {} AND {}", quoted_name(m_jobs), range.condition(), is_fresh_sql(horizon)));
+  std::vector<uint64_t> keys;
+  while (rows->next()) {
+    keys.push_back(static_cast<uint64_t>(rows->bits(0).value_or(0)));
+  }
+  if (!keys.empty()) {
+    read_jobs_where(fmt::format("job_db_inx IN ({})", fmt::join(keys, ",")), on_batch);
+  }
+}
+
+void Changes::read_jobs_where(const std::string& condition, const OnBatch& on_batch) {
+  const std::string clauses = fmt::format("WHERE {} ORDER BY job_db_inx", condition);
+  const auto jobs = m_session.select(m_jobs, clauses);
+  const auto suspensions = m_session.select(m_suspensions, clauses);
+  const auto scripts =
+      m_session.stream(m_cluster + "_job_script_table",
+                       fmt::format("WHERE hash_inx IN (SELECT script_hash_inx FROM {} WHERE {}) ORDER BY hash_inx",
+                                   quoted_name(m_jobs), condition));
+  on_batch({*jobs, *suspensions, *scripts, [&] { return m_session.stream(m_steps, clauses); }});
+}
+
+void follow_server(const Server& server, const Following& following, RecordSink& sink) {
+  Session session(server, following.as_of);
+  const std::vector<std::string> clusters = cluster_names(session.tables());
+  if (clusters.empty()) {
+    throw Error("the database {} has none of slurmdbd's tables, or {} may not read them", server.address(),
+                printable(server.user));
+  }
+  for (const std::string& cluster : following.choose_from(clusters)) {
+    Changes changes(session, cluster, following, sink);
+    read_cluster(changes, cluster, following.scratch_directory, sink);
+    give_followed(sink, cluster);
+  }
+}
+
+} // namespace tresor::slurmdbd
