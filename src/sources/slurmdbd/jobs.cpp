@@ -1,5 +1,7 @@
 #include "sources/slurmdbd/jobs.hpp"
 
+#include "base/text.hpp"
+#include "slurm/tres.hpp"
 #include "sources/slurmdbd/codes.hpp"
 #include "sources/slurmdbd/script_index.hpp"
 #include "sources/slurmdbd/steps.hpp"
@@ -70,6 +72,9 @@ public:
     job.req_mem = m_rows.number(m_memory).transform([&](int64_t stored) { return memory_request(stored); });
     if (const int64_t script = m_rows.bits(m_script).value_or(0); script != 0) {
       job.script_options = m_scripts.find(script);
+    }
+    if (const Int energy = slurm::tres_count(job.tres_alloc.value_or(""), "energy"); energy > 0) {
+      job.energy_joules = energy;
     }
     read_ids(job);
     read_names(job);

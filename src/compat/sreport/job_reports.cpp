@@ -1,0 +1,233 @@
+// The reports that Slurm answers from its jobs.
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "compat/sreport/page.hpp"
+#include "compat/sreport/reports.hpp"
+#include "output/console.hpp"
+#include "slurm/job_id.hpp"
+#include "usage/slurm_rules/job_sizes.hpp"
+#include "usage/slurm_rules/reservations.hpp"
+
+#include <array>
+
+namespace tresor::compat::sreport {
+namespace {
+
+using namespace slurm_rules;
+
+constexpr auto k_keywords = std::to_array<Keyword>({
+    {"AcctAsParent", 2, Key::account_as_parent, true},
+    {"FlatView", 2, Key::flat_view, true},
+    {"PrintJobCount", 2, Key::job_count, true},
+    {"Accounts", 2, Key::accounts},
+    {"Acct", 4, Key::accounts},
+    {"Associations", 2, Key::associations},
+    {"GID", 2, Key::gid},
+    {"Grouping", 2, Key::grouping},
+    {"Jobs", 1, Key::jobs},
+    {"Nodes", 1, Key::nodes},
+    {"Partitions", 2, Key::partitions},
+    {"Users", 1, Key::users},
+    {"Wckeys", 2, Key::wckeys},
+});
+
+constexpr auto k_fields = std::to_array<FieldSpec>({
+    {"Account", 1, Field::account, "Account", 9},
+    {"Cluster", 2, Field::cluster, "Cluster", 9},
+    {"Duration", 1, Field::duration, "Duration", 12, Shape::duration},
+    {"JobCount", 2, Field::job_count, "Job Count", 9, Shape::number},
+    {"NodeCount", 2, Field::node_count, "Node Count", 9, Shape::number},
+    {"TresCount", 5, Field::tres_count, "TRES Count", 10, Shape::number},
+    {"User", 1, Field::login, "User", 9},
+    {"Wckey", 1, Field::wckey, "Wckey", 9},
+});
+
+int64_t number_in(std::string_view text, std::string_view keyword) {
+  const Int number = parse_int(text);
+  if (!number || *number < 0) {
+    throw Error("error: {}= takes numbers, and {} is none", keyword, in_quotes(text));
+  }
+  return *number;
+}
+
+Condition user_condition(const Facts& facts, std::span<const std::string> users) {
+  std::set<Name> known;
+  for (const Person& person : facts.all<Person>()) {
+    known.insert(person.login);
+  }
+  const bool knows_everyone = !known.empty();
+  for (const SlurmUser& user : facts.all<SlurmUser>()) {
+    known.insert(user.name);
+  }
+  std::vector<Condition> wanted;
+  for (const std::string& user : users) {
+    if (const Int uid = parse_int(user)) {
+      wanted.push_back(equals(&Job::uid, *uid));
+    } else if (knows_everyone && !known.contains(user)) {
+      write_message(fmt::format("sreport: error: Invalid user id: {}", user));
+    } else {
+      wanted.push_back(equals(&Job::user, user));
+    }
+  }
+  return wanted.empty() ? Condition() : any_of(std::move(wanted));
+}
+
+Condition job_condition(std::string_view text) {
+  const std::optional<slurm::JobId> id = slurm::parse_job_id(text);
+  if (!id) {
+    throw Error("error: {} is no job id", in_quotes(text));
+  }
+  return equals(&Job::id, id->base);
+}
+
+Condition condition_of(const Request& request, const Facts& facts) {
+  std::vector<Condition> parts{user_condition(facts, request.list(Key::users))};
+  const auto add_any = [&](Key key, const auto& condition_for) {
+    std::vector<Condition> wanted;
+    for (const std::string& entry : request.list(key)) {
+      wanted.push_back(condition_for(entry));
+    }
+    if (!wanted.empty()) {
+      parts.push_back(any_of(std::move(wanted)));
+    }
+  };
+  add_any(Key::gid, [](const std::string& gid) { return equals(&Job::gid, number_in(gid, "GID")); });
+  add_any(Key::partitions,
+          [](const std::string& name) { return is_in(&Job::partition, std::vector{name, lower(name)}); });
+  add_any(Key::jobs, job_condition);
+  return all_of(std::move(parts));
+}
+
+struct Bins {
+  std::vector<SizeBin> bins;
+  std::vector<std::string> labels;
+};
+
+Bins bins_of(const Request& request, std::span<const JobSizes> clusters) {
+  Bins result;
+  std::vector<std::string> limits = request.list(Key::grouping);
+  if (limits.size() == 1 && abbreviates(limits.front(), "individual", 1)) {
+    std::set<int64_t> sizes;
+    for (const JobSizes& cluster : clusters) {
+      sizes.insert(cluster.sizes().begin(), cluster.sizes().end());
+    }
+    for (const int64_t size : sizes) {
+      result.bins.push_back({size, size});
+      result.labels.push_back(std::to_string(size));
+    }
+    return result;
+  }
+  if (limits.empty()) {
+    append_list(limits, "50,250,500,1000");
+  }
+  int64_t least = 0;
+  for (const std::string& text : limits) {
+    const int64_t limit = number_in(text, "Grouping");
+    result.bins.push_back({least, limit - 1});
+    result.labels.push_back(fmt::format("{}-{}", least, limit - 1));
+    least = limit;
+  }
+  result.bins.push_back({least});
+  result.labels.push_back(fmt::format(">= {}", least));
+  return result;
+}
+
+std::vector<JobSizes> sizes_of_clusters(const Session& session, const Request& request, SizeQuery::Rows rows) {
+  using Accounts = SizeQuery::Accounts;
+  SizeQuery query{.window = request.window(),
+                  .tres = request.tres().front(),
+                  .rows = rows,
+                  .accounts = request.has(Key::flat_view)           ? Accounts::flat
+                              : request.has(Key::account_as_parent) ? Accounts::children
+                                                                    : Accounts::named,
+                  .filter = {.accounts = {request.list(Key::accounts)}, .wckeys = {request.list(Key::wckeys)}},
+                  .nodes = sorted_nodes(request.value(Key::nodes).value_or(""))};
+  if (request.has(Key::nodes) && query.nodes.empty()) {
+    throw Error("error: Nodes= takes a host list");
+  }
+  std::vector<JobSizes> sizes;
+  for (const Cluster* cluster : request.clusters()) {
+    query.condition = condition_of(request, session.site.snapshot.facts(*cluster));
+    sizes.emplace_back(session.site.snapshot, *cluster, query);
+  }
+  return sizes;
+}
+
+void print_sizes(Session& session, Words words, SizeQuery::Rows rows, std::string_view usual_fields) {
+  const Request request(session, words, k_keywords, Key::clusters);
+  if (request.has(Key::associations)) {
+    throw Error("error: Associations= is not supported; use Accounts= and Users=");
+  }
+  if (request.tres().size() > 1) {
+    session.complain(
+        " Job report only supports a single --tres type.\n Generate a separate report for each TRES type.");
+    return;
+  }
+  const std::vector<JobSizes> sizes = sizes_of_clusters(session, request, rows);
+  const Bins bins = bins_of(request, sizes);
+  if (bins.bins.empty()) {
+    session.complain(" We need a grouping list to set up the print.");
+    return;
+  }
+
+  const std::string& tres = request.tres().front();
+  const bool counts_jobs = request.has(Key::job_count);
+  const Shape shape = counts_jobs ? Shape::number : Shape::usage;
+  Page page(session, request, k_fields, usual_fields);
+  for (const std::string& label : bins.labels) {
+    page.add_column(Field::size, label + (tres == "cpu" ? " CPUs" : " TRES"), session.unit.has_both() ? 20 : 13, shape);
+  }
+  if (session.release >= Release{24, 11}) {
+    page.add_column(Field::total, "Total Count", 11, shape);
+  }
+  page.add_column(Field::share, "% of cluster", 12, Shape::text);
+
+  page.begin(fmt::format("Job Sizes {}{}\n{}{}", rows == SizeQuery::Rows::wckeys ? "by Wckey " : "",
+                         page.period_with_length(), session.tres_option ? "TRES type is " + tres + "\n" : "",
+                         counts_jobs ? "Units are in number of jobs ran"
+                                     : fmt::format("Time reported in {}", session.unit.name)));
+  const auto measure = counts_jobs ? &SizeCell::jobs : &SizeCell::usage;
+  const auto text_of = [&](const SizeCell& cell, const SizeCell& total) {
+    return counts_jobs ? std::to_string(cell.jobs) : session.unit.format(cell.usage, total.usage);
+  };
+  for (size_t cluster = 0; cluster < sizes.size(); ++cluster) {
+    const JobSizes::Table table = sizes[cluster].table(bins.bins);
+    for (const JobSizes::Row& row : table.rows) {
+      size_t bin = 0;
+      page.row([&](Field field) -> Page::Cell {
+        switch (field) {
+        case Field::cluster:
+          return request.clusters()[cluster]->name;
+        case Field::account:
+        case Field::wckey:
+          return row.name;
+        case Field::size:
+          return text_of(row.cells[bin++], row.total);
+        case Field::total:
+          return text_of(row.total, {});
+        case Field::share:
+          return percent_text(row.total.*measure, table.total.*measure);
+        default:
+          return std::nullopt;
+        }
+      });
+    }
+  }
+  page.end();
+}
+
+} // namespace
+
+void sizes_by_account(Session& session, Words words) {
+  print_sizes(session, words, SizeQuery::Rows::accounts, "Cluster,Account");
+}
+
+void sizes_by_wckey(Session& session, Words words) {
+  print_sizes(session, words, SizeQuery::Rows::wckeys, "Cluster,Wckey");
+}
+
+void sizes_by_account_and_wckey(Session& session, Words words) {
+  print_sizes(session, words, SizeQuery::Rows::accounts_and_wckeys, "Cluster,Account%-20");
+}
+
+} // namespace tresor::compat::sreport

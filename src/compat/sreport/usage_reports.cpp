@@ -1,0 +1,380 @@
+// The reports that Slurm answers from its hourly totals.
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "compat/sreport/page.hpp"
+#include "compat/sreport/reports.hpp"
+#include "usage/slurm_rules/cluster_usage.hpp"
+#include "usage/slurm_rules/listings.hpp"
+
+#include <array>
+
+#include <pwd.h>
+
+namespace tresor::compat::sreport {
+namespace {
+
+using namespace slurm_rules;
+
+constexpr Release k_has_qos_report{24, 11};
+
+constexpr auto k_association_keywords = std::to_array<Keyword>({
+    {"Tree", 4, Key::tree, true},
+    {"Users", 1, Key::users},
+    {"Accounts", 2, Key::accounts},
+    {"QOS", 1, Key::qos},
+});
+
+constexpr auto k_wckey_keywords = std::to_array<Keyword>({
+    {"Tree", 4, Key::tree, true},
+    {"WCKeys", 3, Key::wckeys},
+    {"User", 1, Key::users},
+});
+
+constexpr auto k_top_keywords = std::to_array<Keyword>({
+    {"Group", 1, Key::group, true},
+    {"Users", 1, Key::users},
+    {"Accounts", 2, Key::accounts},
+    {"TopCount", 1, Key::top_count},
+});
+
+constexpr auto k_top_fields = std::to_array<FieldSpec>({
+    {"Accounts", 1, Field::account, "Account", 15},
+    {"Cluster", 1, Field::cluster, "Cluster", 9},
+    {"Energy", 1, Field::energy, "Energy", 10, Shape::usage, 18},
+    {"Login", 1, Field::login, "Login", 9},
+    {"Proper", 1, Field::proper_name, "Proper Name", 15},
+    {"TresName", 5, Field::tres_name, "TRES Name", 14},
+    {"Used", 1, Field::used, "Used", 10, Shape::usage, 18},
+});
+
+std::vector<FieldSpec> cluster_fields(Release release, bool is_tree) {
+  std::vector<FieldSpec> specs{
+      {"Accounts", 2, Field::account, "Account", is_tree ? -20 : 15},
+      {"Allocated", 2, Field::allocated, "Allocated", 12, Shape::usage, 20},
+      {"Cluster", 2, Field::cluster, "Cluster", 9},
+      {"Down", 1, Field::down, "Down", 10, Shape::usage, 18},
+      {"Energy", 1, Field::energy, "Energy", 10, Shape::usage, 19},
+      {"Idle", 1, Field::idle, "Idle", 12, Shape::usage, 20},
+      {"Login", 1, Field::login, "Login", 9},
+      {"OverCommitted", 1, Field::overcommitted, "Over Comm", 9, Shape::usage, 18},
+      {"Proper", 2, Field::proper_name, "Proper Name", 15},
+      {"Reported", 3, Field::reported, "Reported", 12, Shape::usage, 20},
+      {"Reserved", 3, Field::planned, release >= Release{21, 8} ? "Planned" : "Reserved", 9, Shape::usage, 18},
+      {"TresCount", 5, Field::tres_count, "TRES Count", 10, Shape::number},
+      {"TresName", 5, Field::tres_name, "TRES Name", 14},
+      {"Used", 1, Field::used, "Used", 10, Shape::usage, 18},
+      {"WCKey", 2, Field::wckey, "WCKey", is_tree ? -20 : 15},
+  };
+  if (release >= Release{24, 5}) {
+    specs.push_back({"Planned", 2, Field::planned, "Planned", 9, Shape::usage, 18});
+    specs.push_back({"PLNDDown", 3, Field::planned_down, "PLND Down", 10, Shape::usage, 18});
+  }
+  specs.push_back({"PlannedDown", 2, Field::planned_down, "PLND Down", 10, Shape::usage, 18});
+  if (release >= k_has_qos_report) {
+    specs.push_back({"QOS", 1, Field::qos, "QOS", 12});
+  }
+  return specs;
+}
+
+std::vector<ClusterUsage> usage_of_cluster(const Session& session, const Request& request, const Replay& replay) {
+  return cluster_usage(replay, rollup_unit(request.window(), replay.cluster().zone()),
+                       {.cloud_and_future_nodes_are_planned_down = session.release >= Release{22, 5},
+                        .all_powered_down_nodes_are_planned_down = session.release >= Release{23, 11},
+                        .waits_count_where_jobs_are_ignored = session.release >= Release{23, 2}});
+}
+
+// From the imported passwd file, or without one from the system.
+class ProperNames {
+public:
+  explicit ProperNames(const Facts& facts) {
+    for (const Person& person : facts.all<Person>()) {
+      m_gecos[person.login.value_or("")] = person.full_name.value_or("");
+    }
+  }
+
+  std::string of(const std::string& login) const {
+    std::string gecos;
+    if (const auto found = m_gecos.find(login); found != m_gecos.end()) {
+      gecos = found->second;
+    } else if (const passwd* entry = m_gecos.empty() && !login.empty() ? getpwnam(login.c_str()) : nullptr) {
+      gecos = entry->pw_gecos;
+    }
+    return gecos.substr(0, gecos.find(',', gecos.find_first_not_of(',')));
+  }
+
+private:
+  std::map<std::string, std::string> m_gecos;
+};
+
+struct Listing {
+  std::string title;
+  std::span<const FieldSpec> fields;
+  std::string_view leading_fields;
+  bool shows_energy = true;
+  std::function<std::vector<UsageRow>(Listings& listings, const TresSet& tres)> rows;
+};
+
+// One cluster's part of a listing.
+struct Section {
+  const Cluster* cluster = nullptr;
+  std::vector<UsageRow> rows;
+  Amounts totals; // What percentages are of.
+  Amounts widest; // What the columns are fitted to.
+};
+
+Section section_of(const Session& session, const Request& request, const Listing& listing, const Replay& replay) {
+  const bool counts_twice = session.release >= Release{24, 11} && session.release < Release{25, 0};
+  Listings listings(replay,
+                    {.accounts = {request.list(Key::accounts)},
+                     .users = {request.list(Key::users)},
+                     .wckeys = {request.list(Key::wckeys)},
+                     .qos = {request.list(Key::qos)}},
+                    counts_twice);
+  Section section{&replay.cluster(), listing.rows(listings, replay.tres()), cluster_capacity(replay)};
+  if (listings.has_counted_twice()) {
+    session.note("as in Slurm 24.11, a user's row also includes their partition associations, which so count twice; "
+                 "`tresor usage --by user,account` counts them once");
+  }
+  if (section.totals.empty() && !section.rows.empty() && session.unit.has_percent) {
+    throw Error("percentages need the size of cluster {}: import slurmdbd's database or `sacctmgr show event`",
+                replay.cluster().name);
+  }
+  section.totals.resize(replay.tres().size());
+  const std::optional<size_t> energy = replay.tres().find(TresSet::k_energy);
+  const auto has_energy = [&](const UsageRow& row) { return row.amounts[*energy] > 0; };
+  if (section.rows.empty() || (energy && session.unit.has_percent && std::ranges::any_of(section.rows, has_energy))) {
+    section.totals.clear();
+    for (const ClusterUsage& usage : usage_of_cluster(session, request, replay)) {
+      section.totals.push_back(usage.reported());
+      section.widest.push_back(usage.allocated);
+    }
+  }
+  if (!section.rows.empty()) {
+    section.widest = section.rows.front().amounts;
+  }
+  return section;
+}
+
+// Beside Energy, Slurm fits Used to the CPU time whatever it shows.
+void fit_listing(Page& page, const Request& request, const TresSet& tres, std::span<const Section> sections) {
+  const auto largest = [&](std::span<const std::string> names) {
+    int64_t seconds = 0;
+    for (const Section& section : sections) {
+      for (const std::string& name : names) {
+        const std::optional<size_t> index = tres.find(name);
+        seconds = std::max(seconds, index ? section.widest[*index] : 0);
+      }
+    }
+    return seconds;
+  };
+  page.fit(Field::used, page.has(Field::energy) ? largest(std::array{std::string("cpu")}) : largest(request.tres()));
+  page.fit(Field::energy, largest(std::array{std::string(TresSet::k_energy)}));
+}
+
+void print_listing(Session& session, const Request& request, const Listing& listing) {
+  const std::string_view usage_fields = session.tres_option    ? "TresName,Used"
+                                        : listing.shows_energy ? "Used,Energy"
+                                                               : "Used";
+  Page page(session, request, listing.fields, fmt::format("{},{}", listing.leading_fields, usage_fields));
+  std::vector<std::string> names = request.tres();
+  if (page.has(Field::energy)) {
+    names.emplace_back(TresSet::k_energy);
+  }
+  const TresSet tres(names);
+  std::vector<Section> sections;
+  for (const Cluster* cluster : request.clusters()) {
+    sections.push_back(
+        section_of(session, request, listing, {session.site.snapshot, *cluster, request.window(), tres}));
+  }
+  fit_listing(page, request, tres, sections);
+
+  page.begin(fmt::format("{} {}\n{}", listing.title, page.period_with_length(), page.usage_line(!session.tres_option)));
+  for (const Section& section : sections) {
+    const ProperNames proper_names(session.site.snapshot.facts(*section.cluster));
+    for (const UsageRow& row : section.rows) {
+      const auto usage_of = [&](std::string_view name) {
+        const size_t index = tres.find(name).value_or(0);
+        return session.unit.format(row.amounts[index], section.totals[index]);
+      };
+      for (const std::string& name : request.tres()) {
+        page.row([&](Field field) -> Page::Cell {
+          switch (field) {
+          case Field::cluster:
+            return section.cluster->name;
+          case Field::account:
+            return std::string(request.has(Key::tree) ? row.depth : 0, ' ') + row.account;
+          case Field::login:
+            return row.user;
+          case Field::proper_name:
+            return proper_names.of(row.user);
+          case Field::wckey:
+            return row.wckey;
+          case Field::qos:
+            return row.qos;
+          case Field::tres_name:
+            return name;
+          case Field::used:
+            return usage_of(name);
+          case Field::energy:
+            return listing.shows_energy ? Page::Cell(usage_of(TresSet::k_energy)) : Page::Cell();
+          default:
+            return std::nullopt;
+          }
+        });
+      }
+    }
+  }
+  page.end();
+}
+
+using RowsOf = std::vector<UsageRow> (Listings::*)();
+
+void print_cluster_listing(Session& session, const Request& request, std::string_view subjects,
+                           std::string_view leading_fields, RowsOf rows_of) {
+  const bool is_of_wckeys = subjects.contains("WCKey");
+  const std::vector<FieldSpec> fields = cluster_fields(session.release, request.has(Key::tree));
+  print_listing(session, request,
+                {fmt::format("Cluster/{} Utilization", subjects), fields, leading_fields, !is_of_wckeys,
+                 [&](Listings& listings, const TresSet&) { return (listings.*rows_of)(); }});
+}
+
+Request association_request(Session& session, Words words) {
+  const size_t unknown = session.release >= k_has_qos_report ? 0 : 1;
+  return {session, words, std::span(k_association_keywords).first(k_association_keywords.size() - unknown), Key::users};
+}
+
+Int usage_in(const ClusterUsage& usage, Field field) {
+  switch (field) {
+  case Field::allocated:
+    return usage.allocated;
+  case Field::down:
+    return usage.down;
+  case Field::planned_down:
+    return usage.planned_down;
+  case Field::planned:
+    return usage.planned;
+  case Field::idle:
+    return usage.idle;
+  case Field::overcommitted:
+    return usage.overcommitted;
+  case Field::reported:
+    return usage.reported();
+  default:
+    return std::nullopt;
+  }
+}
+
+} // namespace
+
+void cluster_utilization(Session& session, Words words) {
+  Request request(session, words, {}, Key::clusters);
+  request.refuse_nodes("the Cluster Utilization report");
+  const bool hides_planned_down = session.release >= Release{24, 5} && session.release < Release{25, 5, 2};
+  if (hides_planned_down && !request.has(Key::format)) {
+    session.note(
+        "as in this Slurm release, Planned is shown twice and PLND Down not at all; Format=PlannedDown gives it");
+  }
+  Page page(session, request, cluster_fields(session.release, false),
+            fmt::format("Cluster,{}Allocated,Down,{},Idle,Reserved,Reported", session.tres_option ? "TresName," : "",
+                        hides_planned_down ? "Planned" : "PlannedDown"));
+  std::vector<std::string> names = request.tres();
+  if (page.has(Field::energy)) {
+    names.emplace_back(TresSet::k_energy);
+  }
+  const TresSet tres(names);
+
+  struct Line {
+    std::string_view cluster;
+    std::string_view tres;
+    ClusterUsage usage;
+    ClusterUsage energy;
+  };
+  std::vector<Line> lines;
+  for (const Cluster* cluster : request.clusters()) {
+    const Replay replay(session.site.snapshot, *cluster, request.window(), tres);
+    const std::vector<ClusterUsage> usage = usage_of_cluster(session, request, replay);
+    if (replay.events().empty()) {
+      session.note(fmt::format("the size of cluster {} is unknown: import slurmdbd's database or `sacctmgr show event`",
+                               cluster->name));
+    }
+    for (const std::string& name : request.tres()) {
+      if (const ClusterUsage& of_tres = usage[tres.find(name).value_or(0)]; of_tres.is_registered) {
+        lines.emplace_back(cluster->name, name, of_tres, usage[tres.find(TresSet::k_energy).value_or(0)]);
+      }
+    }
+  }
+  for (const Field field : {Field::allocated, Field::down, Field::planned_down, Field::planned, Field::idle,
+                            Field::overcommitted, Field::reported}) {
+    int64_t largest = 0;
+    for (const Line& line : lines) {
+      largest = std::max(largest, usage_in(line.usage, field).value_or(0));
+    }
+    page.fit(field, largest);
+  }
+
+  page.begin(fmt::format("Cluster Utilization {}\n{}", page.period(), page.usage_line(!session.tres_option)));
+  for (const Line& line : lines) {
+    page.row([&](Field field) -> Page::Cell {
+      const Int seconds = usage_in(line.usage, field);
+      switch (field) {
+      case Field::cluster:
+        return std::string(line.cluster);
+      case Field::tres_name:
+        return std::string(line.tres);
+      case Field::tres_count:
+        return std::to_string(line.usage.count);
+      case Field::energy:
+        return session.unit.format(line.energy.allocated, line.energy.allocated);
+      case Field::reported:
+        return session.unit.format(*seconds, line.usage.count * request.window().seconds());
+      default:
+        return seconds ? Page::Cell(session.unit.format(*seconds, line.usage.reported())) : Page::Cell();
+      }
+    });
+  }
+  page.end();
+}
+
+void account_utilization_by_user(Session& session, Words words) {
+  print_cluster_listing(session, association_request(session, words), "Account/User", "Cluster,Account,Login,Proper",
+                        &Listings::accounts_by_user);
+}
+
+void account_utilization_by_qos(Session& session, Words words) {
+  print_cluster_listing(session, association_request(session, words), "Account/QOS", "Cluster,Account,QOS",
+                        &Listings::accounts_by_qos);
+}
+
+void user_utilization_by_account(Session& session, Words words) {
+  print_cluster_listing(session, association_request(session, words), "User/Account", "Cluster,Login,Proper,Account",
+                        &Listings::users_by_account);
+}
+
+void user_utilization_by_wckey(Session& session, Words words) {
+  print_cluster_listing(session, {session, words, k_wckey_keywords, Key::wckeys}, "User/WCKey",
+                        "Cluster,Login,Proper,WCKey", &Listings::users_by_wckey);
+}
+
+void wckey_utilization_by_user(Session& session, Words words) {
+  print_cluster_listing(session, {session, words, k_wckey_keywords, Key::wckeys}, "WCKey/User",
+                        "Cluster,WCKey,Login,Proper", &Listings::wckeys_by_user);
+}
+
+void top_usage(Session& session, Words words) {
+  const Request request(session, words, k_top_keywords, Key::users);
+  const std::string count_text = request.value(Key::top_count).value_or("10");
+  const std::optional<uint64_t> count = parse_unsigned(count_text);
+  if (!count) {
+    throw Error("error: Invalid value for TopCount ({})", printable(count_text));
+  }
+  const auto rows_of = [&](Listings& listings, const TresSet& tres) {
+    const size_t ranked = session.release >= Release{21, 8} ? tres.find(request.tres().front()).value_or(0) : 0;
+    std::vector<UsageRow> rows = listings.top_users(request.has(Key::group), ranked);
+    rows.resize(std::min<size_t>(rows.size(), std::max<uint64_t>(*count, 1)));
+    return rows;
+  };
+  print_listing(session, request,
+                {fmt::format("Top {} Users", *count), k_top_fields, "Cluster,Login,Proper,Account", true, rows_of});
+}
+
+} // namespace tresor::compat::sreport

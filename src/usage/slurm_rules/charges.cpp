@@ -1,0 +1,94 @@
+#include "usage/slurm_rules/charges.hpp"
+
+#include "base/text.hpp"
+#include "model/run.hpp"
+#include "usage/slurm_rules/reservations.hpp"
+
+#include <array>
+
+namespace tresor::slurm_rules {
+namespace {
+
+using OnCharge = std::function<void(const Charge& charge)>;
+
+void charge_irregular_job(const Replay& replay, const Job& job, const OnCharge& on_charge) {
+  const Window window = replay.window();
+  const int64_t run = seconds_run(job, window);
+  Amounts amounts;
+  add(amounts, replay.tallied(job, window), -1);
+  if (job.eligible == 0) {
+    on_charge({Charge::Kind::never_eligible, job, amounts, -run});
+    return;
+  }
+  if (const int64_t suspended = held_span(job).clipped_to(window).seconds() - run; suspended > 0) {
+    add(amounts, replay.charged(job, window));
+    on_charge({Charge::Kind::suspension, job, amounts, suspended});
+  }
+  if (const auto energy = replay.tres().find(TresSet::k_energy); energy && job.energy_joules > 0) {
+    amounts.assign(amounts.size(), 0);
+    replay.for_each_hour(Replay::energy_span(job), [&](size_t, Window) { amounts[*energy] += *job.energy_joules; });
+    on_charge({Charge::Kind::energy, job, amounts});
+  }
+}
+
+// Slurm takes each job to fill the reservation, and drops the remainder of each hour's division.
+void charge_unused_time(const Booking& booking, const OnCharge& on_charge) {
+  std::vector<int64_t> ids;
+  const std::string list = booking.reservation.association_ids.value_or("");
+  for (const std::string_view entry : split(list, ',')) {
+    if (const Int id = parse_int(entry); id && !std::ranges::contains(ids, *id)) {
+      ids.push_back(*id);
+    }
+  }
+  Amounts share(booking.counts.size());
+  int64_t seconds = 0;
+  for (const auto& [index, hour] : booking.hours) {
+    for (size_t i = 0; i < share.size() && !ids.empty(); ++i) {
+      if (const int64_t unused = hour.reserved[i] - (booking.counts[i] * hour.job_seconds); unused > 0) {
+        share[i] += unused / std::ssize(ids);
+        seconds = 1;
+      }
+    }
+  }
+  const std::string name = booking.reservation.name.value_or("");
+  for (const int64_t id : ids) {
+    if (id > 0 && seconds > 0) {
+      Job payer;
+      payer.association_id = id;
+      on_charge({Charge::Kind::unused_reservation, payer, share, seconds, name});
+    }
+  }
+}
+
+} // namespace
+
+void replay_charges(const Replay& replay, const JobColumns& by, const JobColumns& details, const OnCharge& on_charge) {
+  if (replay.hour_count() == 0) {
+    return;
+  }
+  replay.tally(by, std::array{replay.window().from, replay.window().to},
+               [&](const Job& group, size_t, const Amounts& amounts, int64_t seconds) {
+                 on_charge({Charge::Kind::run, group, amounts, seconds});
+               });
+
+  std::vector<Booking> booked = bookings(replay);
+  std::multimap<Int, Booking*> by_id;
+  for (Booking& booking : booked) {
+    by_id.emplace(booking.reservation.id.value_or(-1), &booking);
+  }
+  JobColumns columns = by;
+  columns.append_range(details);
+  replay.scan_irregular_jobs(columns, [&](const Job& job) {
+    charge_irregular_job(replay, job, on_charge);
+    for (auto [match, last] = by_id.equal_range(job.reservation_id); match != last && job.eligible != 0; ++match) {
+      Booking& booking = *match->second;
+      replay.for_each_hour(held_span(job).clipped_to(booking.span),
+                           [&](size_t hour, Window part) { booking.hours[hour].job_seconds += part.seconds(); });
+    }
+  });
+  for (const Booking& booking : booked) {
+    charge_unused_time(booking, on_charge);
+  }
+}
+
+} // namespace tresor::slurm_rules

@@ -1,0 +1,29 @@
+// What Slurm charges to associations, QOS and wckeys.
+#pragma once
+
+#include "usage/slurm_rules/replay.hpp"
+
+namespace tresor::slurm_rules {
+
+// The charges of a replay add up to Slurm's totals.
+struct Charge {
+  enum class Kind {
+    run,                // What tresor counts for a group of jobs, less what it recovered.
+    suspension,         // What one job held besides CPUs while it was suspended.
+    never_eligible,     // Negative: takes one job out again.
+    energy,             // Of one job.
+    unused_reservation, // The share of one association, whose id is all that `job` has.
+  };
+
+  Kind kind = Kind::run;
+  const Job& job;
+  const Amounts& amounts;
+  int64_t seconds = 0; // Slurm has a row for a payer if these add up to more than 0.
+  std::string_view reservation;
+};
+
+// Groups of jobs agree in the `by` columns. Single jobs have those and the `details`.
+void replay_charges(const Replay& replay, const JobColumns& by, const JobColumns& details,
+                    const std::function<void(const Charge& charge)>& on_charge);
+
+} // namespace tresor::slurm_rules

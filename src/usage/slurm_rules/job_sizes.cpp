@@ -1,0 +1,86 @@
+#include "usage/slurm_rules/job_sizes.hpp"
+
+#include "usage/account_tree.hpp"
+#include "usage/slurm_rules/reservations.hpp"
+
+#include <array>
+
+namespace tresor::slurm_rules {
+namespace {
+
+// Where several rows could take an account, the highest in the tree does.
+Name row_of_account(const AccountTree& tree, const SizeQuery& query, std::string_view account) {
+  if (query.accounts == SizeQuery::Accounts::flat) {
+    return std::string(account);
+  }
+  const std::vector<std::string> path = tree.path(account);
+  const auto named = std::ranges::find_if(path, [&](const auto& step) { return query.filter.accounts.admits(step); });
+  if (named == path.end()) {
+    return std::nullopt;
+  }
+  if (query.accounts == SizeQuery::Accounts::named) {
+    return *named;
+  }
+  return named + 1 == path.end() ? Name() : Name(named[1]);
+}
+
+bool is_selected(const SizeQuery& query, const Job& group) {
+  const auto is_wanted = [&](const std::string& node) { return std::ranges::binary_search(query.nodes, node); };
+  return query.filter.wckeys.admits(group.wckey.value_or("")) &&
+         (query.accounts != SizeQuery::Accounts::flat || query.filter.accounts.admits(group.account.value_or(""))) &&
+         (query.nodes.empty() || std::ranges::any_of(sorted_nodes(group.node_list.value_or("")), is_wanted));
+}
+
+} // namespace
+
+JobSizes::JobSizes(const Snapshot& snapshot, const Cluster& cluster, const SizeQuery& query) {
+  const TresSet tres(std::array{query.tres});
+  const bool is_energy = query.tres == TresSet::k_energy;
+  JobColumns by{&Job::account, &Job::wckey, &Job::cpus};
+  by.append_range(tres.group_columns());
+  if (is_energy) {
+    by.emplace_back(&Job::energy_joules);
+  }
+  if (!query.nodes.empty()) {
+    by.emplace_back(&Job::node_list);
+  }
+
+  const AccountTree tree(snapshot.facts(cluster));
+  Amounts amounts;
+  const auto on_tally = [&](const Job& group, size_t period, const Tally& tally) {
+    if (period == Snapshot::k_undated || tally.usage.seconds == 0 || !is_selected(query, group)) {
+      return;
+    }
+    m_sizes.insert(group.cpus.value_or(0));
+    const std::string wckey(group.wckey.value_or(""));
+    Name name = query.rows == SizeQuery::Rows::wckeys ? wckey : row_of_account(tree, query, group.account.value_or(""));
+    if (name && query.rows == SizeQuery::Rows::accounts_and_wckeys) {
+      *name += ":" + wckey;
+    }
+    if (name) {
+      tres.measure(group, tally.usage, amounts);
+      const int64_t usage = is_energy ? group.energy_joules.value_or(0) * tally.usage.seconds : amounts.back();
+      m_cells[*name][group.cpus.value_or(0)].add({tally.present.all, usage});
+    }
+  };
+  const JobFilter filter{.condition = all_of({query.condition, at_least(&Job::run_seconds, 1)}), .alive = query.window};
+  snapshot.tally(cluster, filter, by, std::array{query.window.from, query.window.to}, on_tally);
+}
+
+JobSizes::Table JobSizes::table(std::span<const SizeBin> bins) const {
+  Table table;
+  for (const auto& [name, sizes] : m_cells) {
+    Row& row = table.rows.emplace_back(name);
+    for (const SizeBin& bin : bins) {
+      SizeCell& cell = row.cells.emplace_back();
+      for (auto size = sizes.lower_bound(bin.least_cpus); size != sizes.end() && size->first <= bin.most_cpus; ++size) {
+        cell.add(size->second);
+      }
+      row.total.add(cell);
+    }
+    table.total.add(row.total);
+  }
+  return table;
+}
+
+} // namespace tresor::slurm_rules

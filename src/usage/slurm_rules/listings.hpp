@@ -1,0 +1,58 @@
+// The rows of sreport's reports on accounts, users and wckeys, in Slurm's order.
+#pragma once
+
+#include "usage/slurm_rules/payers.hpp"
+
+namespace tresor::slurm_rules {
+
+struct UsageRow {
+  std::string account;
+  std::string user;
+  std::string wckey;
+  std::string qos;
+  size_t depth = 0; // How many of the accounts above it are listed.
+  Amounts amounts;
+};
+
+// Names in any letter case. Without any, it admits all.
+struct NameFilter {
+  std::vector<std::string> names;
+
+  bool admits(std::string_view name) const;
+};
+
+struct ListingFilter {
+  NameFilter accounts;
+  NameFilter users;
+  NameFilter wckeys;
+  NameFilter qos;
+};
+
+class Listings {
+public:
+  // Slurm 24.11 adds a user's partition associations to the plain one, and lists them as well.
+  Listings(const Replay& replay, ListingFilter filter, bool counts_partitions_twice);
+
+  std::vector<UsageRow> accounts_by_user();
+  std::vector<UsageRow> accounts_by_qos();
+  std::vector<UsageRow> users_by_account();
+  std::vector<UsageRow> users_by_wckey();
+  std::vector<UsageRow> wckeys_by_user();
+
+  // A row for each association, or each user if grouped, with the most of the TRES first.
+  std::vector<UsageRow> top_users(bool is_grouped, size_t tres);
+
+  // Whether any row given so far counts usage twice.
+  bool has_counted_twice() const { return m_has_counted_twice; }
+
+private:
+  std::vector<UsageRow> user_rows(const std::map<Payer, Amounts>& usage, const NameFilter& accounts);
+
+  const Replay& m_replay;
+  ListingFilter m_filter;
+  Payers m_payers;
+  bool m_counts_partitions_twice;
+  bool m_has_counted_twice = false;
+};
+
+} // namespace tresor::slurm_rules

@@ -1,0 +1,88 @@
+#include "usage/slurm_rules/payers.hpp"
+
+#include "usage/slurm_rules/charges.hpp"
+
+namespace tresor::slurm_rules {
+namespace {
+
+template <typename Key, typename KeyOf>
+std::map<Key, Amounts> sum_charges(const Replay& replay, const JobColumns& by, KeyOf key_of) {
+  std::map<Key, Amounts> sums;
+  std::map<Key, int64_t> seconds;
+  replay_charges(replay, by, {}, [&](const Charge& charge) {
+    if (const std::optional<Key> key = key_of(charge.job)) {
+      add(sums[*key], charge.amounts);
+      seconds[*key] += charge.seconds;
+    }
+  });
+  std::erase_if(sums, [&](const auto& sum) { return seconds[sum.first] <= 0; });
+  return sums;
+}
+
+} // namespace
+
+Payers::Payers(const Facts& facts) : m_associations(facts.all<Association>()) {
+  for (const Association& association : m_associations) {
+    const Payer payer{association.account.value_or(""), association.user.value_or(""),
+                      association.partition.value_or("")};
+    m_places.emplace(payer, &association - m_associations.data());
+    if (association.id) {
+      m_by_id.emplace(*association.id, payer);
+    }
+  }
+}
+
+std::optional<Payer> Payers::of(const Job& job) const {
+  if (const auto found = m_by_id.find(job.association_id.value_or(0)); found != m_by_id.end()) {
+    return found->second;
+  }
+  // A cluster that keeps no associations at all gives every job the number 0.
+  if (job.account.value_or("").empty() || (job.association_id == 0 && !m_by_id.empty())) {
+    return std::nullopt;
+  }
+  return Payer{std::string(*job.account), std::string(job.user.value_or(""))};
+}
+
+std::string Payers::qos_of(const Job& job, const Payer& payer) const {
+  if (job.qos) {
+    return std::string(*job.qos);
+  }
+  const Association* association = find(payer);
+  const std::string usual = association != nullptr ? association->default_qos.value_or("") : "";
+  return usual.empty() ? "normal" : usual;
+}
+
+const Association* Payers::find(const Payer& payer) const {
+  const auto found = m_places.find(payer);
+  return found == m_places.end() ? nullptr : &m_associations[found->second];
+}
+
+std::map<Payer, Amounts> usage_by_association(const Replay& replay, const Payers& payers) {
+  return sum_charges<Payer>(replay, Payers::columns(), [&](const Job& job) { return payers.of(job); });
+}
+
+std::map<std::pair<Payer, std::string>, Amounts> usage_by_qos(const Replay& replay, const Payers& payers) {
+  using Key = std::pair<Payer, std::string>;
+  JobColumns by = Payers::columns();
+  by.emplace_back(&Job::qos);
+  return sum_charges<Key>(replay, by, [&](const Job& job) {
+    return payers.of(job).transform([&](const Payer& payer) { return Key(payer, payers.qos_of(job, payer)); });
+  });
+}
+
+std::map<std::pair<std::string, std::string>, Amounts> usage_by_wckey(const Replay& replay) {
+  using Key = std::pair<std::string, std::string>;
+  std::map<Int, Key> by_id;
+  for (const Wckey& wckey : replay.facts().all<Wckey>()) {
+    by_id.emplace(wckey.id.value_or(-1), Key{wckey.name.value_or(""), wckey.user.value_or("")});
+  }
+  return sum_charges<Key>(replay, {&Job::wckey_id, &Job::wckey, &Job::user}, [&](const Job& job) {
+    if (const auto found = by_id.find(job.wckey_id); found != by_id.end()) {
+      return std::optional(found->second);
+    }
+    const bool has_none = job.wckey_id == 0 || job.wckey.value_or("").empty();
+    return has_none ? std::nullopt : std::optional(Key(*job.wckey, job.user.value_or("")));
+  });
+}
+
+} // namespace tresor::slurm_rules

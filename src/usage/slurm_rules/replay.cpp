@@ -1,0 +1,115 @@
+#include "usage/slurm_rules/replay.hpp"
+
+#include "base/calendar.hpp"
+#include "model/run.hpp"
+
+namespace tresor::slurm_rules {
+namespace {
+
+Instant hour_from(Instant moment, const Zone& zone) {
+  return period_around(moment - 1, CalendarUnit::hour, zone).to;
+}
+
+} // namespace
+
+Window finished_hours(const Cluster& cluster, Window window) {
+  const Zone& zone = cluster.zone();
+  const Instant horizon = period_around(std::min(cluster.as_of, now()), CalendarUnit::hour, zone).from;
+  const Instant from = hour_from(std::clamp<Instant>(window.from, 0, std::max<Instant>(horizon, 0)), zone);
+  return {from, std::max(from, hour_from(std::min(std::max(window.to, from), horizon), zone))};
+}
+
+Window held_span(const Job& job) {
+  const Window run{job.run_start.value_or(0), job.run_end.value_or(0)};
+  if (job.started != 1 || job.start.value_or(0) == 0 || job.pieces) {
+    return run;
+  }
+  if (job.end.value_or(0) != 0) {
+    return {*job.start, std::max(*job.end, run.to)};
+  }
+  const bool is_open = !job.suspensions.value_or("").empty() && !is_finished(job.state, job.end);
+  return {*job.start, is_open ? std::max(job.as_of.value_or(0), run.to) : run.to + job.suspended.value_or(0)};
+}
+
+JobColumns held_columns() {
+  JobColumns columns{&Job::started, &Job::start,     &Job::end,         &Job::state,
+                     &Job::pieces,  &Job::suspended, &Job::suspensions, &Job::as_of};
+  columns.append_range(run_columns());
+  return columns;
+}
+
+Condition never_eligible() {
+  return equals(&Job::eligible, 0);
+}
+
+Window span_of(const Int& start, const Int& end) {
+  return {start.value_or(0), end.value_or(0) == 0 ? k_forever : *end};
+}
+
+Replay::Replay(const Snapshot& snapshot, const Cluster& cluster, Window asked, TresSet tres)
+    : m_snapshot(snapshot), m_cluster(cluster), m_tres(std::move(tres)), m_events(facts().all<Event>()) {
+  Instant first = snapshot.holdings(cluster).period.from;
+  for (const Event& event : m_events) {
+    first = std::min(first == 0 ? k_forever : first, event.start.value_or(first));
+  }
+  m_window = finished_hours(cluster, asked.clipped_to({first - k_day, k_forever}));
+  // A clock change by half an hour would leave a part of an hour.
+  m_window.to -= m_window.seconds() % k_hour;
+}
+
+Window Replay::hour(size_t index) const {
+  const Instant from = m_window.from + (static_cast<int64_t>(index) * k_hour);
+  return {from, from + k_hour};
+}
+
+void Replay::tally(JobColumns by, std::span<const Instant> edges, const OnTally& on_tally) const {
+  if (edges.size() < 2 || edges.front() >= edges.back()) {
+    return;
+  }
+  by.append_range(m_tres.group_columns());
+  Amounts amounts;
+  m_snapshot.tally(m_cluster, {.alive = {edges.front(), edges.back()}}, by, edges,
+                   [&](const Job& group, size_t period, const Tally& tally) {
+                     if (period != Snapshot::k_undated && tally.usage.seconds > 0) {
+                       m_tres.measure(group, tally.usage, amounts);
+                       on_tally(group, period, amounts, tally.usage.seconds);
+                     }
+                   });
+}
+
+void Replay::scan_irregular_jobs(JobColumns extra, const OnJob& on_job) const {
+  std::vector<Condition> kinds{at_least(&Job::suspended, 1), is_set(&Job::run_gaps), equals(&Job::state, "SUSPENDED"),
+                               at_least(&Job::reservation_id, 1), never_eligible()};
+  if (m_tres.find(TresSet::k_energy)) {
+    kinds.push_back(at_least(&Job::energy_joules, 1));
+  }
+  extra.append_range(held_columns());
+  extra.append_range(m_tres.job_columns());
+  extra.append_range(JobColumns{&Job::eligible, &Job::reservation_id, &Job::energy_joules});
+  const JobFilter filter{.condition = all_of({any_of(std::move(kinds)), equals(&Job::started, 1),
+                                              less_than(&Job::run_start, m_window.to)}),
+                         .alive = {m_window.from - 1, m_window.to}};
+  m_snapshot.scan(m_cluster, {.filter = filter, .columns = std::move(extra)}, [&](const Job& job, auto) {
+    on_job(job);
+    return true;
+  });
+}
+
+Amounts Replay::tallied(const Job& job, Window span) const {
+  Amounts amounts;
+  add(amounts, m_tres.counts(job), seconds_run(job, span));
+  return amounts;
+}
+
+Amounts Replay::charged(const Job& job, Window span) const {
+  Amounts amounts;
+  add(amounts, m_tres.counts(job), held_span(job).clipped_to(span).seconds());
+  amounts[TresSet::k_cpu] = job.cpus.value_or(0) * seconds_run(job, span);
+  return amounts;
+}
+
+Window Replay::energy_span(const Job& job) {
+  return held_span(job);
+}
+
+} // namespace tresor::slurm_rules

@@ -1,0 +1,80 @@
+// Slurm's way of counting, replayed from jobs, events and reservations. slurmdbd totals each finished hour, and in
+// most things agrees with tresor; so the replay takes tresor's tally and corrects it for the few jobs that differ.
+#pragma once
+
+#include "model/accounting.hpp"
+#include "store/snapshot.hpp"
+#include "usage/slurm_rules/tres_set.hpp"
+
+#include <functional>
+#include <vector>
+
+namespace tresor::slurm_rules {
+
+// The hours that start in the window and were over when the cluster was last seen.
+Window finished_hours(const Cluster& cluster, Window window);
+
+// From a job's start to its end, suspensions included. Reads held_columns().
+Window held_span(const Job& job);
+JobColumns held_columns();
+
+// Slurm's totals leave such a job out.
+Condition never_eligible();
+
+// One cluster over a run of finished hours.
+class Replay {
+public:
+  using OnTally = std::function<void(const Job& group, size_t period, const Amounts& amounts, int64_t seconds)>;
+  using OnJob = std::function<void(const Job& job)>;
+
+  Replay(const Snapshot& snapshot, const Cluster& cluster, Window asked, TresSet tres);
+
+  const Snapshot& snapshot() const { return m_snapshot; }
+  const Cluster& cluster() const { return m_cluster; }
+  const Facts& facts() const { return m_snapshot.facts(m_cluster); }
+  const TresSet& tres() const { return m_tres; }
+  const std::vector<Event>& events() const { return m_events; }
+
+  // Begins no earlier than the cluster's history, and may be empty.
+  Window window() const { return m_window; }
+  size_t hour_count() const { return static_cast<size_t>(m_window.seconds() / k_hour); }
+  Window hour(size_t index) const;
+
+  // Calls `visit(index, part)` for each hour that shares time with the span.
+  template <typename Visit>
+  void for_each_hour(Window span, Visit visit) const {
+    span = span.clipped_to(m_window);
+    for (Instant from = span.from; from < span.to;) {
+      const auto index = static_cast<size_t>((from - m_window.from) / k_hour);
+      const Instant to = std::min(span.to, hour(index).to);
+      visit(index, Window{from, to});
+      from = to;
+    }
+  }
+
+  // What tresor counts for all jobs between the edges, and for how many seconds they ran.
+  void tally(JobColumns by, std::span<const Instant> edges, const OnTally& on_tally) const;
+
+  // The jobs for which that needs correcting: suspended, in a reservation, never eligible, or with energy if that is
+  // asked for. They come with the `extra` columns and all that the rules read.
+  void scan_irregular_jobs(JobColumns extra, const OnJob& on_job) const;
+
+  // What the tally holds of one job in a span, and what Slurm charges for it: all but CPUs run on while suspended.
+  Amounts tallied(const Job& job, Window span) const;
+  Amounts charged(const Job& job, Window span) const;
+
+  // Slurm adds a job's whole energy to each hour that the job touches. This gives a span over those hours.
+  static Window energy_span(const Job& job);
+
+private:
+  const Snapshot& m_snapshot;
+  const Cluster& m_cluster;
+  TresSet m_tres;
+  std::vector<Event> m_events;
+  Window m_window;
+};
+
+// An event's or a reservation's time.
+Window span_of(const Int& start, const Int& end);
+
+} // namespace tresor::slurm_rules

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "usage/slurm_rules/replay.hpp"
+
+#include <map>
+#include <string>
+#include <vector>
+
+namespace tresor::slurm_rules {
+
+// slurmdbd disregards the events of nodes in maintenance.
+bool is_node_outage(const Event& event);
+
+// One row of slurmdbd's reservations, as far as it lies in a replay.
+struct Booking {
+  struct Hour {
+    Amounts reserved;        // Without the nodes that were down.
+    int64_t job_seconds = 0; // The sum over its jobs, whatever their size.
+  };
+
+  Reservation reservation;
+  Window span;
+  Amounts counts;
+  std::vector<std::string> nodes; // Sorted.
+  std::map<size_t, Hour> hours;
+
+  bool has_flag(int64_t flag) const { return (reservation.flags.value_or(0) & flag) != 0; }
+  bool holds(const Name& node) const { return std::ranges::binary_search(nodes, node.value_or("")); }
+};
+
+std::vector<Booking> bookings(const Replay& replay);
+
+// The nodes of a list, sorted. None if it is malformed.
+std::vector<std::string> sorted_nodes(std::string_view list);
+
+// A whole reservation and what its jobs held, for each TRES that it reserves.
+struct ReservationUse {
+  Reservation reservation;
+  Amounts counts;
+  Amounts allocated;
+
+  int64_t seconds() const { return reservation.end.value_or(0) - reservation.start.value_or(0); }
+  int64_t total(size_t tres) const { return counts[tres] * seconds(); }
+  int64_t idle(size_t tres) const { return std::max<int64_t>(total(tres) - allocated[tres], 0); }
+};
+
+// The reservations that touch the window, by start.
+std::vector<ReservationUse> reservation_use(const Snapshot& snapshot, const Cluster& cluster, Window window,
+                                            const TresSet& tres);
+
+} // namespace tresor::slurm_rules

@@ -1,0 +1,56 @@
+#pragma once
+
+#include "model/fact.hpp"
+#include "model/fields.hpp"
+#include "model/usage.hpp"
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tresor::slurm_rules {
+
+// One number for each member of a TresSet.
+using Amounts = std::vector<int64_t>;
+
+// Adds `more` so many times. An empty `total` counts as zeros.
+void add(Amounts& total, std::span<const int64_t> more, int64_t times = 1);
+
+// The resources that a question is about. It sees only what Slurm recorded, and never a recovered value.
+class TresSet {
+public:
+  static constexpr size_t k_cpu = 0;
+  static constexpr std::string_view k_energy = "energy";
+
+  // CPUs are always the first member.
+  explicit TresSet(std::span<const std::string> names);
+
+  const std::vector<std::string>& names() const { return m_names; }
+  size_t size() const { return m_names.size(); }
+  std::optional<size_t> find(std::string_view name) const;
+
+  // The counts in a TRES list.
+  Amounts counts(std::string_view list) const;
+
+  // What a job holds, without its energy, and the columns that this reads.
+  Amounts counts(const Job& job) const;
+  JobColumns job_columns() const;
+
+  // The usage of a group of jobs that agree in group_columns().
+  void measure(const Job& group, const Usage& usage, Amounts& amounts) const;
+  JobColumns group_columns() const;
+
+private:
+  enum class Source { cpus, memory, nodes, billing, gpus, energy, other };
+  static Source source_of(std::string_view name);
+
+  std::vector<std::string> m_names;
+  std::vector<Source> m_sources;
+};
+
+// The TRES that Slurm tracks, in the order of their ids. Without its table: the built-in ones and GPUs.
+std::vector<std::string> tracked_tres(const Facts& facts);
+
+} // namespace tresor::slurm_rules
