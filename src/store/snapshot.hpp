@@ -34,7 +34,10 @@ public:
 
   static bool exists(const Path& directory);
 
-  // Throws an Error that says how to start if there is no store.
+  // Throws an Error that says how to start.
+  [[noreturn]] static void refuse_as_empty(const Path& directory);
+
+  // Refuses so if there is no store. One that exists may still have no cluster.
   explicit Snapshot(const Path& directory);
   Snapshot(const Snapshot&) = delete;
   Snapshot& operator=(const Snapshot&) = delete;

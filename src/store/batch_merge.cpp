@@ -1,0 +1,224 @@
+#include "store/batch_merge.hpp"
+
+#include "model/packed_job.hpp"
+#include "store/job_merge.hpp"
+
+#include <numeric>
+#include <unordered_map>
+#include <unordered_set>
+
+namespace tresor {
+namespace {
+
+// Equal hashes only make rows candidates; their ids are compared later.
+std::optional<uint64_t> label_of(const Job& job) {
+  if (!job.base_id) {
+    return std::nullopt;
+  }
+  const int64_t part = job.array_task ? 2 * *job.array_task + 1 : job.het_offset ? 2 * *job.het_offset + 2 : 0;
+  return static_cast<uint64_t>(*job.base_id) ^ (static_cast<uint64_t>(part) << 32);
+}
+
+// Without regard to where the values came from. A running job that was seen later has changed.
+template <typename Record>
+bool have_same_content(const Record& left, const Record& right) {
+  return std::ranges::all_of(fields_of<Record>(), [&](const Field<Record>& field) {
+    const bool is_source = field.number == &Record::origin || field.text == &Record::stamps ||
+                           (field.number == &Record::as_of && (left.elapsed || left.state != "RUNNING"));
+    return is_source || field.is_equal(left, right);
+  });
+}
+
+} // namespace
+
+BatchMerge::BatchMerge(const Catalogue& catalogue, std::span<const Segment> segments, Shelves* shelves,
+                       std::span<const Staging::Row> rows, std::span<const Instant> as_of)
+    : m_shelves(shelves), m_as_of(as_of) {
+  m_entries.reserve(rows.size());
+  Job job;
+  for (const Staging::Row& row : rows) {
+    m_entries.push_back({.bytes = row.bytes(), .source = row.source, .id = row.key});
+    // With nothing stored, rows that have a raw id can only meet by that.
+    if (!segments.empty() || !row.has_raw_id()) {
+      unpack(row.bytes(), job);
+      m_entries.back().id = job.id;
+      m_entries.back().label = label_of(job);
+    }
+  }
+  load_stored(catalogue, segments);
+}
+
+void BatchMerge::load_stored(const Catalogue& catalogue, std::span<const Segment> segments) {
+  if (segments.empty()) {
+    return;
+  }
+  std::vector<int64_t> ids;
+  std::vector<int64_t> base_ids;
+  std::unordered_set<uint64_t> labels;
+  for (const Entry& entry : m_entries) {
+    if (entry.id) {
+      ids.push_back(*entry.id);
+    }
+    if (entry.label) {
+      labels.insert(*entry.label);
+      base_ids.push_back(static_cast<int64_t>(*entry.label & UINT32_MAX));
+    }
+  }
+  std::ranges::sort(ids);
+  std::ranges::sort(base_ids);
+  const auto within = [](JobColumn column, const std::vector<int64_t>& sorted) {
+    return sorted.empty() ? any_of({}) : all_of({at_least(column, sorted.front()), less_than(column, sorted.back() + 1)});
+  };
+  const JobQuery identities{.filter = {any_of({within(&Job::id, ids), within(&Job::base_id, base_ids)})},
+                            .columns = {&Job::id, &Job::base_id, &Job::array_task, &Job::het_offset}};
+  std::string packed;
+  for (const Segment& segment : segments) {
+    if (!segment.ids.holds_any(ids) && !segment.base_ids.holds_any(base_ids)) {
+      continue;
+    }
+    std::vector<int64_t> rows;
+    for (SegmentCursor cursor(catalogue, segment, identities); cursor.next();) {
+      const Job& job = cursor.job();
+      if (((job.id && std::ranges::binary_search(ids, *job.id)) || (job.base_id && labels.contains(*label_of(job)))) &&
+          (m_shelves == nullptr || !m_shelves->is_removed(segment, cursor.row()))) {
+        rows.push_back(cursor.row());
+      }
+    }
+    if (rows.empty()) {
+      continue;
+    }
+    for (SegmentCursor cursor(catalogue, segment, whole_records(), {rows.front(), rows.back()}); cursor.next();) {
+      if (std::ranges::binary_search(rows, cursor.row())) {
+        packed.clear();
+        pack(cursor.job(), cursor.read_steps(), packed);
+        m_entries.push_back({m_stored_bytes.keep(packed), &segment, cursor.row(), Staging::k_from_store,
+                             cursor.job().id, label_of(cursor.job())});
+      }
+    }
+  }
+}
+
+// Entries are joined by a raw id or a JobID that they share, and through one another.
+void BatchMerge::for_each_group(const OnGroup& on_group) {
+  std::vector<size_t> leaders(m_entries.size());
+  std::iota(leaders.begin(), leaders.end(), 0);
+  const auto leader_of = [&](size_t place) {
+    while (leaders[place] != place) {
+      place = leaders[place] = leaders[leaders[place]];
+    }
+    return place;
+  };
+  const auto join_equal = [&](auto key) {
+    std::vector<std::pair<uint64_t, size_t>> keys;
+    for (size_t place = 0; place < m_entries.size(); ++place) {
+      if (m_entries[place].*key) {
+        keys.emplace_back(*(m_entries[place].*key), place);
+      }
+    }
+    std::ranges::sort(keys);
+    for (size_t i = 1; i < keys.size(); ++i) {
+      if (keys[i].first == keys[i - 1].first) {
+        leaders[leader_of(keys[i].second)] = leader_of(keys[i - 1].second);
+      }
+    }
+  };
+  join_equal(&Entry::id);
+  join_equal(&Entry::label);
+
+  std::vector<size_t> order(m_entries.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, leader_of);
+  for (auto first = order.begin(); first != order.end();) {
+    const auto last = std::find_if(first, order.end(), [&](size_t i) { return leader_of(i) != leader_of(*first); });
+    m_arena.clear();
+    on_group({first, last});
+    first = last;
+  }
+}
+
+void BatchMerge::unpack_entry(const Entry& entry, View& view) {
+  unpack(entry.bytes, view.job, view.steps);
+  view.is_stored = entry.segment != nullptr;
+  if (entry.source != Staging::k_from_store) {
+    view.job.as_of = m_as_of[entry.source];
+    normalise(view.job, m_arena);
+    for (Step& step : view.steps) {
+      step.origin = view.job.origin;
+      step.as_of = view.job.as_of;
+    }
+  }
+}
+
+std::vector<Attempt> BatchMerge::attempts_of(std::span<const size_t> group) {
+  m_views.resize(std::max(m_views.size(), group.size()));
+  for (size_t i = 0; i < group.size(); ++i) {
+    unpack_entry(m_entries[group[i]], m_views[i]);
+  }
+  return merge_into_attempts(std::span(m_views).first(group.size()), m_arena);
+}
+
+void BatchMerge::apply(std::span<const size_t> group, MergeCounts& counts) {
+  std::vector<bool> stays(group.size());
+  std::string packed;
+  for (Attempt& attempt : attempts_of(group)) {
+    packed.clear();
+    pack(attempt.job, attempt.steps, packed);
+    const View* stored = nullptr;
+    bool has_news = false;
+    for (const size_t view : attempt.views) {
+      stored = m_views[view].is_stored ? &m_views[view] : stored;
+      has_news = has_news || !m_views[view].is_stored;
+    }
+    if (attempt.job.stub) {
+      counts.stubs += attempt.steps.empty() ? 0 : 1;
+    } else if (stored == nullptr) {
+      ++counts.added;
+    } else if (!have_same_content(stored->job, attempt.job) ||
+               !std::ranges::equal(stored->steps, attempt.steps, have_same_content<Step>)) {
+      ++counts.updated;
+    } else if (has_news) {
+      ++counts.unchanged;
+    }
+    const auto same = std::ranges::find_if(
+        group, [&](size_t entry) { return m_entries[entry].segment != nullptr && m_entries[entry].bytes == packed; });
+    if (same != group.end()) {
+      stays[static_cast<size_t>(same - group.begin())] = true;
+    } else {
+      m_shelves->add(attempt.job, attempt.steps);
+    }
+  }
+  for (size_t i = 0; i < group.size(); ++i) {
+    if (const Entry& entry = m_entries[group[i]]; entry.segment != nullptr && !stays[i]) {
+      m_shelves->remove(*entry.segment, entry.row);
+    }
+  }
+}
+
+void BatchMerge::apply(MergeCounts& counts) {
+  View alone;
+  for_each_group([&](std::span<const size_t> group) {
+    if (group.size() == 1 && m_entries[group[0]].segment == nullptr) {
+      unpack_entry(m_entries[group[0]], alone);
+      if (!alone.job.stub && !alone.job.timeline) { // Nearly every row of a first import.
+        merge_steps(alone.steps, m_arena);
+        m_shelves->add(alone.job, alone.steps);
+        ++counts.added;
+        return;
+      }
+    }
+    apply(group, counts);
+  });
+}
+
+bool BatchMerge::meets_a_stored_job() {
+  bool met = false;
+  const auto is_stored = [&](size_t view) { return m_views[view].is_stored; };
+  for_each_group([&](std::span<const size_t> group) {
+    for (const Attempt& attempt : met || group.size() == 1 ? std::vector<Attempt>() : attempts_of(group)) {
+      met = met || (std::ranges::any_of(attempt.views, is_stored) && !std::ranges::all_of(attempt.views, is_stored));
+    }
+  });
+  return met;
+}
+
+} // namespace tresor

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "store/attempts.hpp"
+#include "store/shelves.hpp"
+#include "store/staging.hpp"
+
+namespace tresor {
+
+// One batch of staged rows beside the stored records that may be the same jobs.
+class BatchMerge {
+public:
+  // `as_of` has a time for each source. `shelves` is null if nothing will be changed.
+  BatchMerge(const Catalogue& catalogue, std::span<const Segment> segments, Shelves* shelves,
+             std::span<const Staging::Row> rows, std::span<const Instant> as_of);
+
+  void apply(MergeCounts& counts);
+
+  // Whether a row is an attempt that is already stored.
+  bool meets_a_stored_job();
+
+private:
+  struct Entry {
+    std::string_view bytes;
+    const Segment* segment = nullptr; // Null for a staged row.
+    int64_t row = 0;
+    uint32_t source = Staging::k_from_store;
+    Int id;
+    std::optional<uint64_t> label; // A hash of the JobID.
+  };
+
+  using OnGroup = std::function<void(std::span<const size_t> entries)>;
+
+  void load_stored(const Catalogue& catalogue, std::span<const Segment> segments);
+  void for_each_group(const OnGroup& on_group);
+  void unpack_entry(const Entry& entry, View& view);
+  std::vector<Attempt> attempts_of(std::span<const size_t> group);
+  void apply(std::span<const size_t> group, MergeCounts& counts);
+
+  Shelves* m_shelves;
+  std::span<const Instant> m_as_of;
+  std::vector<Entry> m_entries;
+  Arena m_stored_bytes;
+  std::vector<View> m_views;
+  Arena m_arena;
+};
+
+} // namespace tresor

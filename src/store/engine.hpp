@@ -1,0 +1,115 @@
+// DuckDB, which reads and writes the Parquet files. It holds no data of its own.
+#pragma once
+
+#include "base/file.hpp"
+#include "model/job.hpp"
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <duckdb.h>
+
+namespace tresor {
+
+// SQL with a ? for each text. Users' text is always passed this way.
+struct Statement {
+  std::string sql;
+  std::vector<std::string> texts;
+};
+
+// One column of one chunk of rows.
+class ColumnData {
+public:
+  explicit ColumnData(duckdb_vector vector)
+      : m_values(duckdb_vector_get_data(vector)), m_validity(duckdb_vector_get_validity(vector)) {}
+
+  bool is_set(size_t row) const { return m_validity == nullptr || ((m_validity[row / 64] >> (row % 64)) & 1) != 0; }
+
+  // For a BIGINT.
+  Int number(size_t row) const { return is_set(row) ? Int(static_cast<const int64_t*>(m_values)[row]) : Int(); }
+
+  // For a VARCHAR.
+  Text text(size_t row) const {
+    if (!is_set(row)) {
+      return std::nullopt;
+    }
+    const auto& value = static_cast<const duckdb_string_t*>(m_values)[row].value;
+    const uint32_t size = value.inlined.length;
+    return std::string_view(size <= sizeof value.inlined.inlined ? value.inlined.inlined : value.pointer.ptr, size);
+  }
+
+private:
+  const void* m_values;
+  const uint64_t* m_validity;
+};
+
+// A statement that is running, on a connection of its own. Rows come in chunks as they are made.
+class Query {
+public:
+  // Throws Error.
+  explicit Query(const Statement& statement);
+  Query(const Query&) = delete;
+  Query& operator=(const Query&) = delete;
+  ~Query();
+
+  // Moves to the next row and returns whether there is one.
+  bool next() { return ++m_row < m_row_count || fetch(); }
+
+  // Text is valid until the next call of next().
+  Int number(size_t column) const { return m_columns[column].number(m_row); }
+  Text text(size_t column) const { return m_columns[column].text(m_row); }
+
+private:
+  struct Handles;
+  bool fetch();
+
+  std::unique_ptr<Handles> m_handles;
+  std::vector<ColumnData> m_columns;
+  size_t m_row = 0;
+  size_t m_row_count = 0;
+};
+
+// Runs a statement whose rows do not matter.
+void execute(const Statement& statement);
+
+// Lets large sorts use a private folder under TMPDIR, which is removed when the program ends.
+void allow_spilling();
+
+// For defining functions. The engine is shared by all threads and lives as long as the program.
+void with_connection(const std::function<void(duckdb_connection)>& action);
+
+// A path or other text of our own, as an SQL literal.
+std::string sql_literal(std::string_view text);
+
+// Lends an object to the functions that a statement calls, under a number that can be written into its SQL.
+class Loan {
+public:
+  explicit Loan(void* object);
+  Loan(const Loan&) = delete;
+  Loan& operator=(const Loan&) = delete;
+  ~Loan();
+
+  int64_t number() const { return m_number; }
+
+  // Null for a number that is not on loan.
+  static void* find(int64_t number);
+
+private:
+  int64_t m_number;
+};
+
+class LogicalType {
+public:
+  explicit LogicalType(duckdb_type type) : m_type(duckdb_create_logical_type(type)) {}
+  LogicalType(const LogicalType&) = delete;
+  LogicalType& operator=(const LogicalType&) = delete;
+  ~LogicalType() { duckdb_destroy_logical_type(&m_type); }
+
+  operator duckdb_logical_type() const { return m_type; }
+
+private:
+  duckdb_logical_type m_type;
+};
+
+} // namespace tresor

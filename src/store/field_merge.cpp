@@ -1,0 +1,165 @@
+#include "store/field_merge.hpp"
+
+#include "base/text.hpp"
+
+#include <array>
+#include <map>
+#include <unordered_map>
+
+#include <fmt/format.h>
+
+// `stamps` reads PHASE:ORIGIN:AS_OF=field+field;... for the fields that are not from the record's best source, after
+// that source's phase. It is empty if there are none and the phase follows from the record.
+
+namespace tresor {
+namespace {
+
+constexpr size_t k_most_fields = 160;
+
+enum Phase : int64_t { waiting, running, finished };
+
+struct Stamp {
+  int64_t phase = waiting;
+  int64_t origin = 0;
+  int64_t as_of = 0;
+
+  auto operator<=>(const Stamp&) const = default;
+};
+
+using Stamps = std::array<Stamp, k_most_fields>;
+
+// How far an unfinished job has come is best told by whoever saw it last.
+std::array<int64_t, 3> rank(const Stamp& stamp, bool tells_progress) {
+  return tells_progress && stamp.phase != finished ? std::array{stamp.phase, stamp.as_of, stamp.origin}
+                                                   : std::array{stamp.phase, stamp.origin, stamp.as_of};
+}
+
+template <typename Record>
+int64_t phase_of(const Record& record) {
+  if (is_finished(record.state, record.end)) {
+    return finished;
+  }
+  return record.state == "PENDING" || record.start == 0 || (!record.state && !record.start) ? waiting : running;
+}
+
+template <typename Record>
+const std::unordered_map<std::string_view, size_t>& places_by_name() {
+  static const auto places = [] {
+    std::unordered_map<std::string_view, size_t> found;
+    for (const Field<Record>& field : fields_of<Record>()) {
+      found.emplace(field.name, found.size());
+    }
+    return found;
+  }();
+  return places;
+}
+
+// Returns the record's own stamp, and gives one for each field.
+template <typename Record>
+Stamp read_stamps(const Record& record, Stamps& stamps) {
+  std::string_view text = record.stamps.value_or("");
+  const auto number = [](std::string_view& from, char end) { return parse_int(take_until(from, end)).value_or(0); };
+  const Stamp own{text.empty() ? phase_of(record) : number(text, ';'), record.origin.value_or(0),
+                  record.as_of.value_or(0)};
+  std::fill_n(stamps.begin(), fields_of<Record>().size(), own);
+  while (!text.empty()) {
+    std::string_view group = take_until(text, ';');
+    const Stamp stamp{number(group, ':'), number(group, ':'), number(group, '=')};
+    while (!group.empty()) {
+      if (const auto found = places_by_name<Record>().find(take_until(group, '+'));
+          found != places_by_name<Record>().end()) {
+        stamps.at(found->second) = stamp;
+      }
+    }
+  }
+  return own;
+}
+
+template <typename Record>
+bool takes_part(const Field<Record>& field) {
+  return field.role == FieldRole::recorded || field.role == FieldRole::changing;
+}
+
+template <typename Record>
+bool tells_progress(const Field<Record>& field) {
+  return field.role == FieldRole::changing || field.number == &Record::start || field.text == &Record::state;
+}
+
+// Equal sources are told apart by their values, for no reason but that the result must not depend on their order.
+template <typename Record>
+bool has_greater_value(const Field<Record>& field, const Record& left, const Record& right) {
+  return field.number ? left.*field.number > right.*field.number : left.*field.text > right.*field.text;
+}
+
+// What an unfinished view said of its progress is void once the job has been seen further on.
+template <typename Record>
+bool is_outdated(const Field<Record>& field, const Record& record, const Stamp& stamp, const Stamp& best) {
+  if (stamp.phase == finished || !tells_progress(field)) {
+    return false;
+  }
+  if (field.role != FieldRole::changing) {
+    return stamp.phase < best.phase && (field.text || record.start == 0);
+  }
+  return stamp.phase < best.phase || stamp.as_of < best.as_of;
+}
+
+template <typename Record>
+void write_stamps(Record& record, const Stamps& stamps, const Stamp& best, Arena& arena) {
+  const auto fields = fields_of<Record>();
+  std::map<Stamp, std::string> others;
+  for (size_t place = 0; place < fields.size(); ++place) {
+    if (fields[place].is_set(record) && stamps[place] != best) {
+      std::string& names = others[stamps[place]];
+      names.append(names.empty() ? "" : "+").append(fields[place].name);
+    }
+  }
+  record.origin = best.origin;
+  record.as_of = best.as_of;
+  if (!others.empty() || phase_of(record) != best.phase) {
+    std::string text = fmt::to_string(best.phase);
+    for (const auto& [stamp, names] : others) {
+      text += fmt::format(";{}:{}:{}={}", stamp.phase, stamp.origin, stamp.as_of, names);
+    }
+    record.stamps = arena.keep(text);
+  }
+}
+
+template <typename Record>
+Record merge(std::span<const Record* const> views, Arena& arena) {
+  const auto fields = fields_of<Record>();
+  Record merged;
+  Stamp best;
+  Stamps chosen;
+  Stamps offered;
+  for (const Record* view : views) {
+    const Stamp own = read_stamps(*view, offered);
+    best = rank(own, true) > rank(best, true) ? own : best;
+    for (size_t place = 0; place < fields.size(); ++place) {
+      const Field<Record>& field = fields[place];
+      if (!takes_part(field) || !field.is_set(*view)) {
+        continue;
+      }
+      const auto order = rank(offered[place], tells_progress(field)) <=> rank(chosen[place], tells_progress(field));
+      if (!field.is_set(merged) || order > 0 || (order == 0 && has_greater_value(field, *view, merged))) {
+        field.copy(*view, merged);
+        chosen.at(place) = offered[place];
+      }
+    }
+  }
+  static const Record empty;
+  for (size_t place = 0; place < fields.size(); ++place) {
+    if (fields[place].is_set(merged) && is_outdated(fields[place], merged, chosen[place], best)) {
+      fields[place].copy(empty, merged);
+    }
+  }
+  write_stamps(merged, chosen, best, arena);
+  return merged;
+}
+
+} // namespace
+
+Job merge_fields(std::span<const Job* const> views, Arena& arena) { return merge(views, arena); }
+
+Step merge_fields(std::span<const Step* const> views, Arena& arena) { return merge(views, arena); }
+
+} // namespace tresor

@@ -1,0 +1,17 @@
+// Field by field, the value from the best source wins. Each field remembers its source, so that the order in which
+// sources arrive cannot matter.
+#pragma once
+
+#include "base/arena.hpp"
+#include "model/fields.hpp"
+
+#include <span>
+
+namespace tresor {
+
+// The views of one job or step, as one. Fields of the roles `gathered` and `provenance` are left to the caller,
+// except for origin, as_of and stamps.
+Job merge_fields(std::span<const Job* const> views, Arena& arena);
+Step merge_fields(std::span<const Step* const> views, Arena& arena);
+
+} // namespace tresor

@@ -1,0 +1,136 @@
+#include "store/job_merge.hpp"
+
+#include "model/piece.hpp"
+#include "slurm/job_id.hpp"
+#include "store/field_merge.hpp"
+
+#include <algorithm>
+
+namespace tresor {
+namespace {
+
+template <typename Record>
+bool has_span(const Record& record) {
+  return record.start.value_or(0) != 0 && record.end.value_or(0) > *record.start;
+}
+
+// sacct's output can be cut by -T. The database cannot.
+bool may_be_cut(const Int& source) { return source == origin::k_text || source == origin::k_json; }
+
+Piece own_piece(const Job& job) {
+  return {{*job.start, *job.end}, job.elapsed, job.start_other || job.origin < origin::k_text};
+}
+
+// A reading that one view is sure of settles a repeated hour for all.
+void settle_reading(std::span<const Job* const> views, Int Job::* time, Int Job::* other, Job& merged) {
+  for (const Job* view : views) {
+    if (view->*other && (view->*time == merged.*time || view->*other == merged.*time)) {
+      merged.*other = view->*time == merged.*time ? view->*other : view->*time;
+    }
+  }
+  for (const Job* view : views) {
+    if (merged.*other && !(view->*other) && (view->*time == merged.*time || view->*time == merged.*other)) {
+      merged.*time = view->*time;
+      merged.*other = std::nullopt;
+    }
+  }
+}
+
+void settle_timing(std::span<const Job* const> views, Job& merged, Arena& arena) {
+  const bool is_over = is_finished(merged.state, merged.end);
+  if (is_over && merged.origin == origin::k_database && merged.start && merged.end.value_or(0) != 0) {
+    merged.elapsed = std::nullopt; // The database's times and suspensions say it all.
+    return;
+  }
+  std::vector<Piece> pieces;
+  Int spanless_elapsed;
+  for (const Job* view : views) {
+    if (view->pieces) {
+      pieces.append_range(parse_pieces(*view->pieces));
+    } else if (has_span(*view)) {
+      pieces.push_back(own_piece(*view));
+    } else if (is_finished(view->state, view->end) && view->start.value_or(0) == 0 && view->elapsed.value_or(0) > 0) {
+      spanless_elapsed = std::max(spanless_elapsed, view->elapsed);
+    }
+  }
+  pieces = reduce_pieces(std::move(pieces));
+  if (pieces.empty()) {
+    return;
+  }
+  if (is_over) {
+    merged.start = pieces.front().span.from;
+    merged.end = pieces.back().span.to;
+    merged.elapsed = pieces.size() > 1 ? Int() : pieces[0].elapsed ? pieces[0].elapsed : spanless_elapsed;
+  }
+  if (!is_over || pieces.size() > 1 || (pieces[0].is_doubtful && may_be_cut(merged.origin) && !merged.start_other)) {
+    merged.pieces = arena.keep(format_pieces(pieces));
+  }
+}
+
+// Pieces of a step become the span that holds them all.
+void widen(std::span<const Step* const> views, Step& merged) {
+  for (const Step* view : views) {
+    if (!may_be_cut(merged.origin) || !has_span(merged) || !has_span(*view) ||
+        (view->start >= merged.start && view->end <= merged.end)) {
+      continue;
+    }
+    merged.elapsed = view->start <= merged.start && view->end >= merged.end ? view->elapsed : Int();
+    merged.start = std::min(merged.start, view->start);
+    merged.end = std::max(merged.end, view->end);
+  }
+}
+
+std::pair<Int, Int> step_key(const Step& step) { return {step.id, step.het_component}; }
+
+} // namespace
+
+void normalise(Job& job, Arena& arena) {
+  if (job.end.value_or(0) == 0) {
+    return;
+  }
+  if (!is_finished(job.state, job.end)) {
+    if (job.state == "PENDING") {
+      job.start = job.start ? Int(0) : Int();
+    } else if (has_span(job) && may_be_cut(job.origin)) {
+      job.pieces = arena.keep(format_pieces({own_piece(job)}));
+    }
+    job.end = 0;
+  } else if (job.end < job.start && may_be_cut(job.origin) && job.elapsed.value_or(0) == 0) {
+    job.end = std::nullopt; // It started after the export's window.
+    job.elapsed = 0;
+  }
+}
+
+Job merge_jobs(std::span<const Job* const> views, Arena& arena) {
+  Job merged = merge_fields(views, arena);
+  settle_reading(views, &Job::submit, &Job::submit_other, merged);
+  settle_reading(views, &Job::start, &Job::start_other, merged);
+  settle_timing(views, merged, arena);
+  return merged;
+}
+
+void merge_steps(std::vector<Step>& steps, Arena& arena) {
+  if (std::ranges::adjacent_find(steps, std::ranges::greater_equal(), step_key) == steps.end()) {
+    return;
+  }
+  std::vector<const Step*> sorted(steps.size());
+  std::ranges::transform(steps, sorted.begin(), [](const Step& step) { return &step; });
+  std::ranges::sort(sorted, {}, [](const Step* step) { return step_key(*step); });
+  std::vector<Step> merged;
+  merged.reserve(steps.size());
+  for (auto first = sorted.begin(); first != sorted.end();) {
+    const auto last = std::find_if(first, sorted.end(), [&](const Step* s) { return step_key(*s) != step_key(**first); });
+    const std::span<const Step* const> views(first, last);
+    merged.push_back(views.size() == 1 ? *views[0] : merge_fields(views, arena));
+    widen(views, merged.back());
+    first = last;
+  }
+  // Steps whose ids were cut away are the same ones that a better source names.
+  const auto named = std::ranges::find_if(merged, [](const Step& step) { return step.id > slurm::k_first_nameless_step; });
+  if (named - merged.begin() <= merged.end() - named) {
+    merged.erase(merged.begin(), named);
+  }
+  steps = std::move(merged);
+}
+
+} // namespace tresor

@@ -1,0 +1,21 @@
+// Makes one record out of several views of the same attempt.
+#pragma once
+
+#include "base/arena.hpp"
+#include "model/job.hpp"
+
+#include <span>
+#include <vector>
+
+namespace tresor {
+
+// Brings a source's row into the stored form, in which the ends that sacct -T invents are gone.
+void normalise(Job& job, Arena& arena);
+
+// Leaves the timeline empty.
+Job merge_jobs(std::span<const Job* const> views, Arena& arena);
+
+// Merges those of equal id, and sorts them by id.
+void merge_steps(std::vector<Step>& steps, Arena& arena);
+
+} // namespace tresor

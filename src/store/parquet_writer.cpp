@@ -1,0 +1,109 @@
+#include "store/parquet_writer.hpp"
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "store/engine.hpp"
+#include "store/stored_text.hpp"
+
+#include <mutex>
+
+namespace tresor {
+namespace {
+
+// Row groups are small so that finding one job decodes little.
+constexpr std::string_view k_copy = "COPY (FROM tresor_rows({})) TO {} "
+                                    "(FORMAT parquet, COMPRESSION snappy, ROW_GROUP_SIZE 49152, "
+                                    "WRITE_BLOOM_FILTER false, USE_TMP_FILE false)";
+
+struct Feed {
+  std::span<const ParquetColumn> columns;
+  const std::function<bool(RowBuilder&)>& next_row;
+  bool is_done = false;
+};
+
+void bind_rows(duckdb_bind_info info) {
+  duckdb_value number = duckdb_bind_get_parameter(info, 0);
+  auto* feed = static_cast<Feed*>(Loan::find(duckdb_get_int64(number)));
+  duckdb_destroy_value(&number);
+  if (feed == nullptr) {
+    duckdb_bind_set_error(info, "no such rows");
+    return;
+  }
+  for (const ParquetColumn& column : feed->columns) {
+    duckdb_bind_add_result_column(info, std::string(column.name).c_str(),
+                                  LogicalType(column.is_text ? DUCKDB_TYPE_VARCHAR : DUCKDB_TYPE_BIGINT));
+  }
+  duckdb_bind_set_bind_data(info, feed, nullptr);
+}
+
+void fill_rows(duckdb_function_info info, duckdb_data_chunk chunk) {
+  Feed& feed = *static_cast<Feed*>(duckdb_function_get_bind_data(info));
+  try {
+    RowBuilder builder(chunk);
+    for (const size_t capacity = duckdb_vector_size(); !feed.is_done && builder.rows() < capacity;) {
+      feed.is_done = !feed.next_row(builder);
+      if (!feed.is_done) {
+        builder.end_row();
+      }
+    }
+    duckdb_data_chunk_set_size(chunk, builder.rows());
+  } catch (const std::exception& problem) {
+    duckdb_function_set_error(info, problem.what());
+  }
+}
+
+void define_rows_function(duckdb_connection connection) {
+  duckdb_table_function function = duckdb_create_table_function();
+  duckdb_table_function_set_name(function, "tresor_rows");
+  duckdb_table_function_add_parameter(function, LogicalType(DUCKDB_TYPE_BIGINT));
+  duckdb_table_function_set_bind(function, bind_rows);
+  duckdb_table_function_set_init(function, [](duckdb_init_info info) { duckdb_init_set_max_threads(info, 1); });
+  duckdb_table_function_set_function(function, fill_rows);
+  duckdb_register_table_function(connection, function);
+  duckdb_destroy_table_function(&function);
+}
+
+} // namespace
+
+RowBuilder::RowBuilder(duckdb_data_chunk chunk) {
+  for (idx_t column = 0; column < duckdb_data_chunk_get_column_count(chunk); ++column) {
+    duckdb_vector vector = duckdb_data_chunk_get_vector(chunk, column);
+    m_columns.push_back({vector, duckdb_vector_get_data(vector), nullptr});
+  }
+}
+
+void RowBuilder::set(size_t column, const Text& text) {
+  if (!text) {
+    set_null(column);
+  } else if (needs_escaping(*text)) {
+    const std::string escaped = escape_stray_bytes(*text);
+    duckdb_vector_assign_string_element_len(m_columns[column].vector, m_row, escaped.data(), escaped.size());
+  } else {
+    duckdb_vector_assign_string_element_len(m_columns[column].vector, m_row, text->data(), text->size());
+  }
+}
+
+void RowBuilder::set_null(size_t column) {
+  Vector& target = m_columns[column];
+  if (target.validity == nullptr) {
+    duckdb_vector_ensure_validity_writable(target.vector);
+    target.validity = duckdb_vector_get_validity(target.vector);
+  }
+  target.validity[m_row / 64] &= ~(uint64_t{1} << (m_row % 64));
+}
+
+void write_parquet(const Path& path, std::span<const ParquetColumn> columns,
+                   const std::function<bool(RowBuilder& row)>& next_row) {
+  static std::once_flag once;
+  std::call_once(once, with_connection, define_rows_function);
+  Feed feed{columns, next_row};
+  const Loan loan(&feed);
+  try {
+    execute({fmt::format(k_copy, loan.number(), sql_literal(std::filesystem::absolute(path).string()))});
+  } catch (const Error& problem) {
+    const std::string_view cause = problem.what();
+    throw Error("cannot write {}: {}", printable(path.string()), trim(cause.substr(cause.rfind(':') + 1)));
+  }
+}
+
+} // namespace tresor

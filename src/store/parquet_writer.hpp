@@ -1,0 +1,53 @@
+#pragma once
+
+#include "base/file.hpp"
+#include "model/job.hpp"
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include <duckdb.h>
+
+namespace tresor {
+
+struct ParquetColumn {
+  std::string_view name;
+  bool is_text = false; // Else a 64-bit integer.
+};
+
+// Takes one row's cells, each column once.
+class RowBuilder {
+public:
+  explicit RowBuilder(duckdb_data_chunk chunk);
+
+  void set(size_t column, const Int& number) {
+    if (number) {
+      static_cast<int64_t*>(m_columns[column].values)[m_row] = *number;
+    } else {
+      set_null(column);
+    }
+  }
+  void set(size_t column, const Text& text);
+
+  size_t rows() const { return m_row; }
+  void end_row() { ++m_row; }
+
+private:
+  struct Vector {
+    duckdb_vector vector;
+    void* values;
+    uint64_t* validity;
+  };
+
+  void set_null(size_t column);
+
+  std::vector<Vector> m_columns;
+  size_t m_row = 0;
+};
+
+// Calls `next_row` until it returns false, which it does without setting a cell. The file is not yet synced.
+void write_parquet(const Path& path, std::span<const ParquetColumn> columns,
+                   const std::function<bool(RowBuilder& row)>& next_row);
+
+} // namespace tresor

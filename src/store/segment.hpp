@@ -1,0 +1,69 @@
+#pragma once
+
+#include "base/time.hpp"
+#include "model/job.hpp"
+
+#include <span>
+#include <string>
+#include <tuple>
+
+namespace tresor {
+
+// Jobs that are likely to change are kept apart, so that a sync rewrites little. The numbers are stored.
+enum class SegmentKind { finished = 0, unfinished = 1, stubs = 2 };
+
+// The segments that may be merged with each other.
+struct Shelf {
+  SegmentKind kind = SegmentKind::finished;
+  int64_t month = 0; // Of submission in UTC, as 202503; 0 for other kinds and for jobs without dates.
+
+  auto operator<=>(const Shelf&) const = default;
+};
+
+struct IdRange {
+  int64_t lowest = INT64_MAX;
+  int64_t highest = -1;
+
+  void include(const Int& id) {
+    lowest = std::min(lowest, id.value_or(lowest));
+    highest = std::max(highest, id.value_or(highest));
+  }
+
+  bool holds_any(std::span<const int64_t> sorted_ids) const {
+    const auto next = std::ranges::lower_bound(sorted_ids, lowest);
+    return next != sorted_ids.end() && *next <= highest;
+  }
+};
+
+// An immutable Parquet file of jobs in sacct's order, and one of their steps. Each record is in exactly one segment.
+// A file has only the columns in which it holds a value, and job_row, which numbers the jobs from 0.
+struct Segment {
+  std::string name;
+  int64_t cluster = 0;
+  Shelf shelf;
+  int64_t jobs = 0;
+  int64_t steps = 0;
+  int64_t undated_jobs = 0;
+  int64_t weight = 0; // About the bytes that its records take in memory.
+  IdRange ids;
+  IdRange base_ids;
+  Instant first_submit = k_forever; // 0 if a job has none.
+  Window lives{k_forever, k_dawn};  // From the earliest time of any job to the latest, that one included.
+  Window runs{k_forever, k_dawn};   // The same for run_start and run_end.
+  uint64_t fingerprint = 0;         // Of the deriver, for `lives`.
+  std::string job_columns;          // Each between spaces.
+  std::string step_columns;
+
+  std::string jobs_file() const { return name + "-jobs.parquet"; }
+  std::string steps_file() const { return name + "-steps.parquet"; }
+};
+
+// A job's place in sacct's order. An array's waiting remainder comes after its tasks.
+using JobOrder = std::tuple<Instant, int64_t, int64_t, int64_t>;
+inline JobOrder order_of(const Job& job) {
+  const bool is_array = job.array_task || job.pending_tasks;
+  return {job.submit.value_or(0), is_array ? job.base_id.value_or(0) : 0, job.array_task.value_or(INT64_MAX),
+          job.id.value_or(job.base_id.value_or(0) + job.het_offset.value_or(0))};
+}
+
+} // namespace tresor

@@ -1,0 +1,153 @@
+#include "store/segment_builder.hpp"
+
+#include "model/packed_job.hpp"
+#include "store/parquet_writer.hpp"
+
+#include <algorithm>
+
+namespace tresor {
+namespace {
+
+// Beside its packed bytes; this also bounds the rows of a segment whose records are tiny.
+constexpr int64_t k_weight_of_a_job = 128;
+
+void include(Window& window, const Int& moment) {
+  if (moment.value_or(0) != 0) {
+    window = {std::min(window.from, *moment), std::max(window.to, *moment)};
+  }
+}
+
+template <typename Record>
+void strike_seen(std::vector<ColumnOf<Record>>& unseen, const Record& record) {
+  std::erase_if(unseen, [&](ColumnOf<Record> column) { return column->is_set(record); });
+}
+
+template <typename Record>
+std::vector<ColumnOf<Record>> all_but(const std::vector<ColumnOf<Record>>& unseen) {
+  std::vector<ColumnOf<Record>> columns = all_columns<Record>();
+  std::erase_if(columns, [&](ColumnOf<Record> column) { return std::ranges::contains(unseen, column); });
+  return columns;
+}
+
+template <typename Record>
+std::string names_of(const std::vector<ColumnOf<Record>>& columns) {
+  std::string names = " ";
+  for (const ColumnOf<Record>& column : columns) {
+    names.append(column->name).append(" ");
+  }
+  return names;
+}
+
+template <typename Record>
+std::vector<ParquetColumn> schema_of(const std::vector<ColumnOf<Record>>& columns) {
+  std::vector<ParquetColumn> schema{{"job_row"}};
+  for (const ColumnOf<Record>& column : columns) {
+    schema.push_back({column->name, column->text != nullptr});
+  }
+  return schema;
+}
+
+template <typename Record>
+void fill(RowBuilder& row, size_t job_row, const std::vector<ColumnOf<Record>>& columns, const Record& record) {
+  size_t cell = 0;
+  row.set(cell, Int(job_row));
+  for (const ColumnOf<Record>& column : columns) {
+    if (column->number) {
+      row.set(++cell, record.*(column->number));
+    } else {
+      row.set(++cell, record.*(column->text));
+    }
+  }
+}
+
+} // namespace
+
+Shelf shelf_of(const Job& job) {
+  if (job.stub) {
+    return {SegmentKind::stubs};
+  }
+  // A row with neither State nor End will never be seen to finish.
+  if (!is_finished(job.state, job.end) && (job.state || job.end)) {
+    return {SegmentKind::unfinished};
+  }
+  const Instant moment = job.submit.value_or(0) != 0 ? *job.submit : job.run_start.value_or(0);
+  const CalendarTime date = to_calendar(WallTime{moment});
+  return {SegmentKind::finished, moment == 0 ? 0 : date.year * 100 + date.month};
+}
+
+SegmentBuilder::SegmentBuilder(int64_t cluster, Shelf shelf) : m_segment{.cluster = cluster, .shelf = shelf} {}
+
+void SegmentBuilder::add(const Job& job, std::span<const Step> steps) {
+  m_packed.clear();
+  pack(job, steps, m_packed);
+  m_records.emplace_back(order_of(job), m_arena.keep(m_packed));
+
+  m_segment.jobs += 1;
+  m_segment.steps += std::ssize(steps);
+  m_segment.undated_jobs += job.run_start ? 0 : 1;
+  m_segment.weight += std::ssize(m_packed) + k_weight_of_a_job;
+  m_segment.ids.include(job.id);
+  m_segment.base_ids.include(job.base_id);
+  m_segment.first_submit = std::min(m_segment.first_submit, job.submit.value_or(0));
+  for (const auto time : {&Job::submit, &Job::start, &Job::end, &Job::run_start, &Job::run_end}) {
+    include(m_segment.lives, job.*time);
+  }
+  include(m_segment.runs, job.run_start);
+  include(m_segment.runs, job.run_end);
+  strike_seen(m_unseen_job_columns, job);
+  for (const Step& step : steps) {
+    strike_seen(m_unseen_step_columns, step);
+  }
+}
+
+Segment SegmentBuilder::close(std::string name) {
+  m_segment.name = std::move(name);
+  m_segment.job_columns = names_of(all_but(m_unseen_job_columns));
+  m_segment.step_columns = names_of(all_but(m_unseen_step_columns));
+  return m_segment;
+}
+
+std::vector<FileRecord> SegmentBuilder::write(const Path& directory) {
+  std::ranges::sort(m_records);
+  write_jobs(directory / m_segment.jobs_file());
+  std::vector<FileRecord> files{seal_file(directory / m_segment.jobs_file())};
+  if (m_segment.steps > 0) {
+    write_steps(directory / m_segment.steps_file());
+    files.push_back(seal_file(directory / m_segment.steps_file()));
+  }
+  return files;
+}
+
+void SegmentBuilder::write_jobs(const Path& path) const {
+  const JobColumns columns = all_but(m_unseen_job_columns);
+  Job job;
+  size_t next = 0;
+  write_parquet(path, schema_of(columns), [&](RowBuilder& row) {
+    if (next == m_records.size()) {
+      return false;
+    }
+    unpack(m_records[next].second, job);
+    fill(row, next++, columns, job);
+    return true;
+  });
+}
+
+void SegmentBuilder::write_steps(const Path& path) const {
+  const StepColumns columns = all_but(m_unseen_step_columns);
+  Job job;
+  std::vector<Step> steps;
+  size_t next_job = 0;
+  size_t next_step = 0;
+  write_parquet(path, schema_of(columns), [&](RowBuilder& row) {
+    for (; next_step == steps.size(); next_step = 0) {
+      if (next_job == m_records.size()) {
+        return false;
+      }
+      unpack(m_records[next_job++].second, job, steps);
+    }
+    fill(row, next_job - 1, columns, steps[next_step++]);
+    return true;
+  });
+}
+
+} // namespace tresor

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "base/arena.hpp"
+#include "model/fields.hpp"
+#include "store/catalogue.hpp"
+
+namespace tresor {
+
+Shelf shelf_of(const Job& job);
+
+// Collects the records of one new segment in memory.
+class SegmentBuilder {
+public:
+  SegmentBuilder(int64_t cluster, Shelf shelf);
+
+  // The job has its derived fields.
+  void add(const Job& job, std::span<const Step> steps);
+
+  int64_t weight() const { return m_segment.weight; }
+
+  // Ends the collecting, and returns what the catalogue needs to know.
+  Segment close(std::string name);
+
+  // Writes and syncs the files. It touches nothing else, so any thread may do it.
+  std::vector<FileRecord> write(const Path& directory);
+
+private:
+  void write_jobs(const Path& path) const;
+  void write_steps(const Path& path) const;
+
+  Segment m_segment;
+  std::vector<std::pair<JobOrder, std::string_view>> m_records;
+  Arena m_arena;
+  std::string m_packed;
+  JobColumns m_unseen_job_columns = all_columns<Job>();
+  StepColumns m_unseen_step_columns = all_columns<Step>();
+};
+
+} // namespace tresor

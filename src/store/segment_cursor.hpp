@@ -1,0 +1,58 @@
+#pragma once
+
+#include "base/arena.hpp"
+#include "store/segment_sql.hpp"
+#include "store/stored_text.hpp"
+
+namespace tresor {
+
+// Fills the columns from the query's cells, starting at `first_cell`. Text that the query does not hold as it is goes
+// into the arena; with `keep_text`, all text does.
+template <typename Record>
+void read_record(const Query& query, size_t first_cell, const std::vector<ColumnOf<Record>>& columns, Record& record,
+                 Arena& arena, bool keep_text = false) {
+  for (const ColumnOf<Record>& column : columns) {
+    if (column->number) {
+      record.*(column->number) = query.number(first_cell++);
+      continue;
+    }
+    Text& text = record.*(column->text) = query.text(first_cell++);
+    if (text && may_hold_escapes(*text)) {
+      text = arena.keep(unescape_stray_bytes(*text));
+    } else if (text && keep_text) {
+      text = arena.keep(*text);
+    }
+  }
+}
+
+// Walks through the jobs of one segment that pass a condition, in the file's order.
+class SegmentCursor {
+public:
+  // `rows` narrows it further, to a range of job_row.
+  SegmentCursor(const Catalogue& catalogue, Segment segment, const JobQuery& query, IdRange rows = {0, INT64_MAX});
+
+  // Moves to the next job and returns whether there is one. The records last until the next call.
+  bool next();
+
+  int64_t row() const { return m_row; }
+  const Job& job() const { return m_job; }
+
+  // Call it at most once for each job. The steps' file is opened at the first call.
+  std::span<const Step> read_steps();
+
+private:
+  const Catalogue& m_catalogue;
+  Segment m_segment;
+  JobColumns m_columns;
+  StepColumns m_step_columns;
+  int64_t m_last_row;
+  std::optional<Query> m_jobs;
+  std::optional<Query> m_step_rows;
+  bool m_has_step_row = false;
+  int64_t m_row = 0;
+  Job m_job;
+  std::vector<Step> m_steps;
+  Arena m_arena;
+};
+
+} // namespace tresor

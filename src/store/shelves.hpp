@@ -1,0 +1,62 @@
+#pragma once
+
+#include "model/deriver.hpp"
+#include "store/segment_builder.hpp"
+#include "store/segment_cursor.hpp"
+
+#include <deque>
+#include <future>
+
+namespace tresor {
+
+// Every stored field that is not derived, of jobs and their steps.
+JobQuery whole_records();
+
+// The segments of one cluster while they are being changed. New records collect in memory and are written by other
+// threads; a segment that loses a record is rewritten at the end, together with its small neighbours.
+class Shelves {
+public:
+  Shelves(Catalogue& catalogue, int64_t cluster, Deriver& deriver);
+
+  // Derives the job's fields, and so changes it.
+  void add(Job& job, std::span<const Step> steps);
+
+  void remove(const Segment& segment, int64_t row);
+  bool is_removed(const Segment& segment, int64_t row) const;
+
+  // Writes all that was added, so that the catalogue lists it.
+  void flush();
+
+  // Flushes too, after rewriting the segments that lost records or whose derived fields are out of date.
+  void settle();
+
+private:
+  struct Pool {
+    std::unique_ptr<SegmentBuilder> builder;
+    int64_t last_use = 0;
+  };
+
+  struct Writing {
+    std::future<std::vector<FileRecord>> files;
+    int64_t weight = 0;
+  };
+
+  int64_t weight_of(Shelf shelf) const;
+  uint64_t fingerprint_of(const Segment& segment) const;
+  void write(Shelf shelf);
+  void await_oldest();
+  void take_in(const Segment& segment);
+  void settle(Shelf shelf, std::vector<Segment> segments, bool is_past);
+
+  Catalogue& m_catalogue;
+  int64_t m_cluster;
+  Deriver& m_deriver;
+  Arena m_arena;
+  std::map<Shelf, Pool> m_pools;
+  int64_t m_pooled_weight = 0;
+  int64_t m_uses = 0;
+  std::map<std::string, std::vector<bool>> m_removed; // By segment.
+  std::deque<Writing> m_writing;
+};
+
+} // namespace tresor

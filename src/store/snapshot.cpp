@@ -1,0 +1,98 @@
+#include "store/snapshot.hpp"
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "store/reader_mark.hpp"
+#include "store/segment_sql.hpp"
+
+namespace tresor {
+
+bool Snapshot::exists(const Path& directory) { return Catalogue::exists(directory); }
+
+void Snapshot::refuse_as_empty(const Path& directory) {
+  throw Error("there is no data in {} yet. To start, run this on the cluster:\n\n"
+              "  sacct -a -D -P -S 2020-01-01 --noconvert -o JobID,JobIDRaw,Cluster,User,Account,Partition,QOS,WCKey,"
+              "State,Submit,Eligible,Start,End,Elapsed,Suspended,Timelimit,ExitCode,NodeList,ReqMem,ReqTRES,AllocTRES,"
+              "TotalCPU,TRESUsageInTot,TRESUsageInMax,JobName,NTasks,Constraints | tresor import -\n\n"
+              "--store or TRESOR_STORE names another store.",
+              printable(directory.string()));
+}
+
+Snapshot::Snapshot(const Path& directory) : m_directory(directory), m_mark(std::make_unique<ReaderMark>(directory)) {
+  if (!exists(directory)) {
+    refuse_as_empty(directory);
+  }
+  m_catalogue = std::make_unique<Catalogue>(directory, Catalogue::Access::read);
+  m_mark->narrow_to(m_catalogue->generation());
+}
+
+Snapshot::~Snapshot() = default;
+
+const std::vector<Cluster>& Snapshot::clusters() const { return m_catalogue->clusters(); }
+
+const Cluster& Snapshot::cluster(std::string_view name) const {
+  std::vector<std::string_view> names;
+  for (const Cluster& cluster : clusters()) {
+    if (equals_ignoring_case(cluster.name, name)) {
+      return cluster;
+    }
+    names.emplace_back(cluster.name);
+  }
+  throw CallError("the store has no cluster {}; it has {}.{}", in_quotes(name),
+                  names.empty() ? "none" : printable(fmt::format("{}", fmt::join(names, ", "))),
+                  suggestion(name, names));
+}
+
+const Facts& Snapshot::facts(const Cluster& cluster) const { return m_catalogue->facts(cluster.id); }
+
+Holdings Snapshot::holdings(const Cluster& cluster) const {
+  Holdings holdings;
+  Window period{k_forever, k_dawn};
+  for (const Segment& segment : m_catalogue->segments(cluster.id)) {
+    holdings.bytes += m_catalogue->file_size(segment.jobs_file()) + m_catalogue->file_size(segment.steps_file());
+    if (segment.shelf.kind == SegmentKind::stubs) {
+      holdings.stubs += segment.jobs;
+      continue;
+    }
+    holdings.jobs += segment.jobs;
+    holdings.steps += segment.steps;
+    holdings.unfinished_jobs += segment.shelf.kind == SegmentKind::unfinished ? segment.jobs : 0;
+    holdings.undated_jobs += segment.undated_jobs;
+    period = {std::min(period.from, segment.lives.from), std::max(period.to, segment.runs.to)};
+  }
+  holdings.period = period.from <= period.to ? period : Window{0, 0};
+  return holdings;
+}
+
+std::optional<ImportRecord> Snapshot::last_import() const { return m_catalogue->last_import(); }
+
+void Snapshot::restrict_to(const Cluster& cluster, Condition condition) {
+  m_restrictions.emplace_back(cluster.id, std::move(condition));
+}
+
+JobFilter Snapshot::restricted(const Cluster& cluster, const JobFilter& filter) const {
+  JobFilter narrowed = filter;
+  for (const auto& [id, condition] : m_restrictions) {
+    if (id == cluster.id) {
+      narrowed.condition = all_of({narrowed.condition, condition});
+    }
+  }
+  return narrowed;
+}
+
+int64_t Snapshot::count(const Cluster& cluster, const JobFilter& filter) const {
+  const JobFilter wanted = restricted(cluster, filter);
+  const std::vector<Segment> segments = segments_for(*m_catalogue, cluster.id, wanted);
+  if (segments.empty()) {
+    return 0;
+  }
+  JobColumns columns;
+  add_columns_of(wanted.condition, columns);
+  Statement statement{"SELECT count(*) FROM " + jobs_of(*m_catalogue, segments, columns) + " WHERE "};
+  append_condition(statement, wanted.condition);
+  Query query(statement);
+  query.next();
+  return *query.number(0);
+}
+
+} // namespace tresor

@@ -1,0 +1,65 @@
+#pragma once
+
+#include "base/file.hpp"
+#include "model/job.hpp"
+
+#include <functional>
+#include <map>
+#include <mutex>
+#include <span>
+#include <vector>
+
+namespace tresor {
+
+struct MergeCounts {
+  int64_t added = 0;
+  int64_t updated = 0;
+  int64_t unchanged = 0;
+  int64_t stubs = 0; // Jobs of which only steps or log lines have been seen.
+};
+
+// Holds an import's rows until all have been read, and gives them back ordered by id. Past a fixed amount of memory
+// they go to a temporary file in sorted runs.
+class Staging {
+public:
+  // The source of rows that already have their as-of time.
+  static constexpr uint32_t k_from_store = UINT32_MAX;
+
+  struct Row {
+    int64_t key;      // Rows of equal key may be the same job. Those without a raw id come after all others.
+    uint32_t source;  // As given to add().
+    uint32_t size;
+    const char* data; // A packed job.
+
+    std::string_view bytes() const { return {data, size}; }
+    bool has_raw_id() const { return key < k_first_key_without_raw_id; }
+  };
+
+  // The rows are valid during the call. Returns false to stop.
+  using OnBatch = std::function<bool(std::span<const Row> rows)>;
+
+  explicit Staging(Path scratch_directory);
+  ~Staging();
+
+  // Any thread may add. A group is the rows that name the same cluster.
+  void add(size_t group, uint32_t source, const Job& job, std::span<const Step> steps);
+
+  int64_t rows(size_t group) const;
+
+  // A batch is bounded in rows and bytes, has all rows of its keys, and either all have a raw id or none has.
+  void read(size_t group, const OnBatch& on_batch);
+
+private:
+  static constexpr int64_t k_first_key_without_raw_id = int64_t{1} << 40;
+
+  struct Group;
+  void spill();
+
+  Path m_scratch_directory;
+  std::mutex m_mutex;
+  std::map<size_t, std::unique_ptr<Group>> m_groups;
+  std::optional<File> m_file;
+  size_t m_bytes_in_memory = 0;
+};
+
+} // namespace tresor

@@ -1,0 +1,195 @@
+// Snapshot::tally. DuckDB scans and groups on all cores, and hands each group's jobs to a Series.
+
+#include "model/run.hpp"
+#include "model/series.hpp"
+#include "store/segment_cursor.hpp"
+#include "store/snapshot.hpp"
+
+#include <bit>
+#include <deque>
+#include <mutex>
+
+#include <fmt/format.h>
+
+namespace tresor {
+namespace {
+
+// The aggregate's arguments after the loan's number.
+JobColumns measure_columns() {
+  return {&Job::run_start, &Job::run_end, &Job::run_gaps, &Job::run_seconds, &Job::cpus,       &Job::gpus,
+          &Job::mem_mib,   &Job::nodes,   &Job::billing,  &Job::recovered,   &Job::gpus_least, &Job::gpus_most};
+}
+
+struct Measures {
+  explicit Measures(duckdb_data_chunk input) : chunk(input) {}
+  ColumnData column() { return ColumnData(duckdb_data_chunk_get_vector(chunk, next++)); }
+
+  duckdb_data_chunk chunk;
+  idx_t next = 0;
+  ColumnData loan = column();
+  ColumnData run_start = column();
+  ColumnData run_end = column();
+  ColumnData run_gaps = column();
+  ColumnData run_seconds = column();
+  ColumnData cpus = column();
+  ColumnData gpus = column();
+  ColumnData mem_mib = column();
+  ColumnData nodes = column();
+  ColumnData billing = column();
+  ColumnData recovered = column();
+  ColumnData gpus_least = column();
+  ColumnData gpus_most = column();
+};
+
+// Owns the series; the aggregate's state is only a pointer to one.
+class Question {
+public:
+  explicit Question(std::span<const Instant> edges) : m_edges(edges) {}
+
+  Series* new_series() {
+    const std::scoped_lock lock(m_mutex);
+    return &m_series.emplace_back(m_edges);
+  }
+
+  bool counts_undated() const { return Window{m_edges.front(), m_edges.back()}.is_everything(); }
+
+private:
+  std::span<const Instant> m_edges;
+  std::mutex m_mutex;
+  std::deque<Series> m_series;
+};
+
+Series*& series_of(duckdb_aggregate_state state) { return *reinterpret_cast<Series**>(state); }
+
+void add_job(const Measures& in, size_t row, bool counts_undated, Series& series) {
+  const bool has_length = in.run_seconds.is_set(row);
+  const auto is_unknown = [&](const ColumnData& count) { return int64_t{!has_length || !count.is_set(row)}; };
+  const int64_t recovered = in.recovered.number(row).value_or(0);
+  const int64_t gpus = in.gpus.number(row).value_or(0);
+  const int64_t mem_mib = in.mem_mib.number(row).value_or(0);
+  const Usage rate{.seconds = 1,
+                   .cpu_seconds = in.cpus.number(row).value_or(0),
+                   .gpu_seconds = gpus,
+                   .mem_mib_seconds = mem_mib,
+                   .node_seconds = in.nodes.number(row).value_or(0),
+                   .billing_seconds = in.billing.number(row).value_or(0),
+                   .gpu_seconds_recovered = (recovered & k_gpus_recovered) != 0 ? gpus : 0,
+                   .mem_mib_seconds_recovered = (recovered & k_mem_recovered) != 0 ? mem_mib : 0,
+                   .unknown_gpu_seconds_least = in.gpus_least.number(row).value_or(0),
+                   .unknown_gpu_seconds_most = in.gpus_most.number(row).value_or(0)};
+  const JobCounts job{.all = 1,
+                      .cpu_unknown = is_unknown(in.cpus),
+                      .gpu_unknown = is_unknown(in.gpus),
+                      .gpu_unbounded = is_unknown(in.gpus) & is_unknown(in.gpus_most),
+                      .mem_unknown = is_unknown(in.mem_mib),
+                      .node_unknown = is_unknown(in.nodes),
+                      .billing_unknown = is_unknown(in.billing)};
+  if (in.run_start.is_set(row)) {
+    series.add_run({*in.run_start.number(row), *in.run_end.number(row)}, rate, job);
+  } else if (counts_undated) {
+    series.add_undated(in.run_seconds.number(row).value_or(0), rate, job);
+  }
+  if (in.run_gaps.is_set(row)) {
+    for (const Window& gap : parse_spans(*in.run_gaps.text(row))) {
+      series.add_gap(gap, rate);
+    }
+  }
+}
+
+void update(duckdb_function_info info, duckdb_data_chunk input, duckdb_aggregate_state* states) try {
+  const Measures measures(input);
+  const idx_t rows = duckdb_data_chunk_get_size(input);
+  auto* question = rows == 0 ? nullptr : static_cast<Question*>(Loan::find(*measures.loan.number(0)));
+  const bool counts_undated = question != nullptr && question->counts_undated();
+  for (idx_t row = 0; question != nullptr && row < rows; ++row) {
+    Series*& series = series_of(states[row]);
+    series = series != nullptr ? series : question->new_series();
+    add_job(measures, row, counts_undated, *series);
+  }
+} catch (const std::exception& problem) {
+  duckdb_aggregate_function_set_error(info, problem.what());
+}
+
+void combine(duckdb_function_info info, duckdb_aggregate_state* sources, duckdb_aggregate_state* targets,
+             idx_t count) try {
+  for (idx_t i = 0; i < count; ++i) {
+    if (series_of(targets[i]) == nullptr) {
+      series_of(targets[i]) = series_of(sources[i]);
+    } else if (series_of(sources[i]) != nullptr) {
+      series_of(targets[i])->absorb(*series_of(sources[i]));
+    }
+  }
+} catch (const std::exception& problem) {
+  duckdb_aggregate_function_set_error(info, problem.what());
+}
+
+void finalize(duckdb_function_info /*info*/, duckdb_aggregate_state* states, duckdb_vector result, idx_t count,
+              idx_t offset) {
+  for (idx_t i = 0; i < count; ++i) {
+    static_cast<int64_t*>(duckdb_vector_get_data(result))[offset + i] = std::bit_cast<int64_t>(series_of(states[i]));
+  }
+}
+
+void define_tally_function(duckdb_connection connection) {
+  const LogicalType number(DUCKDB_TYPE_BIGINT);
+  const LogicalType text(DUCKDB_TYPE_VARCHAR);
+  duckdb_aggregate_function function = duckdb_create_aggregate_function();
+  duckdb_aggregate_function_set_name(function, "tresor_tally");
+  duckdb_aggregate_function_add_parameter(function, number);
+  for (const JobColumn column : measure_columns()) {
+    duckdb_aggregate_function_add_parameter(function, column->number ? number : text);
+  }
+  duckdb_aggregate_function_set_return_type(function, number);
+  duckdb_aggregate_function_set_special_handling(function);
+  duckdb_aggregate_function_set_functions(
+      function, [](duckdb_function_info) -> idx_t { return sizeof(void*); },
+      [](duckdb_function_info, duckdb_aggregate_state state) { series_of(state) = nullptr; }, update, combine,
+      finalize);
+  duckdb_register_aggregate_function(connection, function);
+  duckdb_destroy_aggregate_function(&function);
+}
+
+} // namespace
+
+static_assert(Snapshot::k_undated == Series::k_undated);
+
+void Snapshot::tally(const Cluster& cluster, const JobFilter& filter, const JobColumns& by,
+                     std::span<const Instant> edges, const OnTally& on_tally) const {
+  if (edges.size() < 2) {
+    return;
+  }
+  JobFilter wanted = restricted(cluster, filter);
+  std::vector<Segment> segments = segments_for(*m_catalogue, cluster.id, wanted);
+  std::erase_if(segments, [&](const Segment& segment) {
+    return segment.undated_jobs == 0 && (segment.runs.from >= edges.back() || segment.runs.to < edges.front());
+  });
+  if (segments.empty()) {
+    return;
+  }
+  static std::once_flag once;
+  std::call_once(once, with_connection, define_tally_function);
+
+  JobColumns keys = by;
+  remove_repeats(keys);
+  JobColumns needed = measure_columns();
+  needed.append_range(keys);
+  add_columns_of(wanted.condition, needed);
+  Question question(edges);
+  const Loan loan(&question);
+  Statement statement{fmt::format("SELECT tresor_tally({}{}){} FROM {} WHERE ", loan.number(),
+                                  column_list(measure_columns()), column_list(keys),
+                                  jobs_of(*m_catalogue, segments, needed))};
+  append_condition(statement, wanted.condition);
+  statement.sql += " GROUP BY ALL";
+
+  Job group;
+  Arena arena;
+  for (Query query(statement); query.next(); arena.clear()) {
+    read_record(query, 1, keys, group, arena);
+    if (const auto* series = std::bit_cast<const Series*>(*query.number(0))) {
+      series->sweep([&](size_t period, const Tally& tally) { on_tally(group, period, tally); });
+    }
+  }
+}
+
+} // namespace tresor

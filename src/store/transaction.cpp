@@ -1,0 +1,121 @@
+#include "store/transaction.hpp"
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "store/batch_merge.hpp"
+#include "store/layout.hpp"
+
+#include <cstdlib>
+
+namespace tresor {
+namespace {
+
+namespace fs = std::filesystem;
+
+FileLock lock_store(const Path& store, std::string_view purpose) {
+  constexpr int64_t k_default_patience_seconds = 30;
+  const char* patience = std::getenv("TRESOR_LOCK_WAIT");
+  layout::create(store);
+  return {layout::writer_lock(store), purpose,
+          parse_int(patience != nullptr ? patience : "").value_or(k_default_patience_seconds)};
+}
+
+void make_folder(const Path& path) {
+  std::error_code problem;
+  if (fs::create_directory(path, problem); problem) {
+    throw Error("cannot make {}: {}", printable(path.string()), problem.message());
+  }
+}
+
+} // namespace
+
+Transaction::Transaction(const Path& store, std::string_view purpose)
+    : m_store(store), m_scratch_directory(layout::scratch(store)), m_lock(lock_store(store, purpose)),
+      m_catalogue(std::make_unique<Catalogue>(store, Catalogue::Access::write)) {
+  // A writer that was killed may have published without making that durable, and its old files are about to go.
+  sync_path(store);
+  std::error_code ignored;
+  fs::remove_all(m_scratch_directory, ignored);
+  make_folder(m_scratch_directory);
+  make_folder(layout::data(store));
+  m_catalogue->delete_unused_files();
+}
+
+// Whether the commit took effect is known only to the published catalogue, so that one decides what goes.
+Transaction::~Transaction() {
+  try {
+    sync_path(m_store);
+    Catalogue(m_store, Catalogue::Access::write).delete_unused_files();
+  } catch (...) { // NOLINT(bugprone-empty-catch): the next writer tries again.
+  }
+}
+
+const std::vector<Cluster>& Transaction::clusters() const { return m_catalogue->clusters(); }
+
+void Transaction::put(Cluster& cluster) { m_catalogue->put(cluster); }
+
+WritableFacts& Transaction::facts(int64_t cluster) { return m_catalogue->facts(cluster); }
+
+bool Transaction::has_jobs(const Cluster& cluster) const {
+  return std::ranges::any_of(m_catalogue->segments(cluster.id),
+                             [](const Segment& segment) { return segment.shelf.kind != SegmentKind::stubs; });
+}
+
+bool Transaction::holds_any(const Cluster& cluster, const Rows& rows) const {
+  const std::vector<Segment> segments = m_catalogue->segments(cluster.id);
+  bool met = false;
+  for (const size_t group : rows.groups) {
+    rows.staging.read(group, [&](std::span<const Staging::Row> batch) {
+      met = met || BatchMerge(*m_catalogue, segments, nullptr, batch, rows.as_of).meets_a_stored_job();
+      return !met;
+    });
+  }
+  return met;
+}
+
+void Transaction::dissolve(const Cluster& cluster, const Cluster& heir, Staging& staging, size_t group) {
+  for (const Segment& segment : m_catalogue->segments(cluster.id)) {
+    for (SegmentCursor cursor(*m_catalogue, segment, whole_records()); cursor.next();) {
+      staging.add(group, Staging::k_from_store, cursor.job(), cursor.read_steps());
+    }
+    m_catalogue->retire(segment);
+  }
+  m_catalogue->dissolve(cluster, heir);
+}
+
+Catalogue& Transaction::catalogue_for_files() {
+  // Data files without a catalogue mean that the catalogue was lost, so a first import must never leave them so.
+  if (!Catalogue::exists(m_store)) {
+    Catalogue(m_store, Catalogue::Access::write).publish();
+  }
+  return *m_catalogue;
+}
+
+void Transaction::merge(const Cluster& cluster, const Rows& rows, Deriver& deriver, MergeCounts& counts,
+                        const std::function<void(int64_t rows_done)>& on_progress) {
+  Shelves shelves(catalogue_for_files(), cluster.id, deriver);
+  for (const size_t group : rows.groups) {
+    // Within one pass no two batches hold the same job, but a later pass may meet what an earlier one added.
+    std::optional<bool> pass;
+    std::vector<Segment> segments;
+    rows.staging.read(group, [&](std::span<const Staging::Row> batch) {
+      if (pass != batch[0].has_raw_id()) {
+        pass = batch[0].has_raw_id();
+        shelves.flush();
+        segments = m_catalogue->segments(cluster.id);
+      }
+      BatchMerge(*m_catalogue, segments, &shelves, batch, rows.as_of).apply(counts);
+      on_progress(std::ssize(batch));
+      return true;
+    });
+  }
+  shelves.settle();
+}
+
+void Transaction::commit(const ImportRecord& record) {
+  sync_path(layout::data(m_store));
+  m_catalogue->record(record);
+  m_catalogue->publish();
+}
+
+} // namespace tresor
