@@ -1,3 +1,18 @@
-int main() {
-  return 0;
+#include "cli/run.hpp"
+
+#include <csignal>
+#include <cstdlib>
+
+int main(int argc, char** argv) {
+  using namespace tresor;
+
+  // A closed pipe and a file that may not grow are then errors of the write, which are handled.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+
+  std::vector<Command> commands = all_commands();
+  const std::vector<DropIn> drop_ins{};
+
+  // All output is unbuffered, and taking the query engine down would only cost time.
+  std::quick_exit(run_program({argv, argv + argc}, std::move(commands), drop_ins));
 }

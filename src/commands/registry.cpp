@@ -7,8 +7,10 @@ std::vector<Command> all_commands() {
 
   // Getting data in.
   add_sync_command(commands);
+  add_import_command(commands);
 
   // Jobs and usage.
+  add_usage_commands(commands);
 
   // Hardware and health.
   add_hardware_commands(commands);
@@ -21,6 +23,7 @@ std::vector<Command> all_commands() {
   commands.push_back(bank_alerts_command());
 
   // The store.
+  add_status_command(commands);
 
   return commands;
 }

@@ -7,8 +7,10 @@ namespace tresor {
 
 // Getting data in.
 void add_sync_command(std::vector<Command>& commands);
+void add_import_command(std::vector<Command>& commands);
 
 // Jobs and usage.
+void add_usage_commands(std::vector<Command>& commands);
 
 // Hardware and health.
 void add_hardware_commands(std::vector<Command>& commands);
@@ -21,5 +23,6 @@ std::vector<Command> bank_slurm_commands();
 Command bank_alerts_command();
 
 // The store.
+void add_status_command(std::vector<Command>& commands);
 
 } // namespace tresor

@@ -17,9 +17,13 @@ namespace {
 // Steps start and log lines are written a little after their job's end.
 constexpr int64_t k_after_end = k_minute;
 
-bool has_time(const Int& time) { return time.value_or(0) != 0; }
+bool has_time(const Int& time) {
+  return time.value_or(0) != 0;
+}
 
-bool is_over(const Job& job) { return is_finished(job.state, job.end); }
+bool is_over(const Job& job) {
+  return is_finished(job.state, job.end);
+}
 
 template <typename Optional>
 bool differ(const Optional& left, const Optional& right) {
@@ -155,7 +159,8 @@ private:
     for (Attempt& attempt : m_attempts) {
       const Window life = life_of(attempt.job);
       const bool has_ended = is_over(attempt.job) && has_time(attempt.job.end);
-      const bool is_alive = !has_time(moment) || (life.from <= *moment && (!has_ended || *moment <= life.to + k_after_end));
+      const bool is_alive =
+          !has_time(moment) || (life.from <= *moment && (!has_ended || *moment <= life.to + k_after_end));
       if (have_same_ids(owner, attempt.job) && is_alive && (best == nullptr || life.from > life_of(best->job).from)) {
         best = &attempt;
       }

@@ -67,7 +67,8 @@ void BatchMerge::load_stored(const Catalogue& catalogue, std::span<const Segment
   std::ranges::sort(ids);
   std::ranges::sort(base_ids);
   const auto within = [](JobColumn column, const std::vector<int64_t>& sorted) {
-    return sorted.empty() ? any_of({}) : all_of({at_least(column, sorted.front()), less_than(column, sorted.back() + 1)});
+    return sorted.empty() ? any_of({})
+                          : all_of({at_least(column, sorted.front()), less_than(column, sorted.back() + 1)});
   };
   const JobQuery identities{.filter = {any_of({within(&Job::id, ids), within(&Job::base_id, base_ids)})},
                             .columns = {&Job::id, &Job::base_id, &Job::array_task, &Job::het_offset}};

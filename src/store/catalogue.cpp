@@ -186,7 +186,9 @@ void Catalogue::dissolve(const Cluster& cluster, const Cluster& heir) {
   load_clusters();
 }
 
-std::string Catalogue::new_file_stem() { return fmt::format("{:06}-{:04}", m_generation + 1, ++m_stems_given); }
+std::string Catalogue::new_file_stem() {
+  return fmt::format("{:06}-{:04}", m_generation + 1, ++m_stems_given);
+}
 
 void Catalogue::add_file(const FileRecord& file) {
   m_database.run("INSERT INTO files VALUES (?, ?, ?, ?, NULL)",
@@ -199,11 +201,26 @@ void Catalogue::retire_file(const std::string& name) {
 
 void Catalogue::add(const Segment& segment) {
   m_database.run("INSERT INTO segments VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                 {segment.name, segment.cluster, static_cast<int64_t>(segment.shelf.kind), segment.shelf.month,
-                  segment.jobs, segment.steps, segment.undated_jobs, segment.weight, segment.ids.lowest,
-                  segment.ids.highest, segment.base_ids.lowest, segment.base_ids.highest, segment.first_submit,
-                  segment.lives.from, segment.lives.to, segment.runs.from, segment.runs.to,
-                  static_cast<int64_t>(segment.fingerprint), segment.job_columns, segment.step_columns});
+                 {segment.name,
+                  segment.cluster,
+                  static_cast<int64_t>(segment.shelf.kind),
+                  segment.shelf.month,
+                  segment.jobs,
+                  segment.steps,
+                  segment.undated_jobs,
+                  segment.weight,
+                  segment.ids.lowest,
+                  segment.ids.highest,
+                  segment.base_ids.lowest,
+                  segment.base_ids.highest,
+                  segment.first_submit,
+                  segment.lives.from,
+                  segment.lives.to,
+                  segment.runs.from,
+                  segment.runs.to,
+                  static_cast<int64_t>(segment.fingerprint),
+                  segment.job_columns,
+                  segment.step_columns});
 }
 
 void Catalogue::retire(const Segment& segment) {

@@ -14,7 +14,9 @@ namespace {
 constexpr std::string_view k_merge_column = "\"{0}\" = iif(excluded._as_of >= _as_of, "
                                             "coalesce(excluded.\"{0}\", \"{0}\"), coalesce(\"{0}\", excluded.\"{0}\"))";
 
-std::string table_name(const FactFields& fields) { return fmt::format("fact_{}", fields.table()); }
+std::string table_name(const FactFields& fields) {
+  return fmt::format("fact_{}", fields.table());
+}
 
 std::string key_list(const FactFields& fields) {
   std::string keys = "_cluster";

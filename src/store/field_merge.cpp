@@ -158,8 +158,12 @@ Record merge(std::span<const Record* const> views, Arena& arena) {
 
 } // namespace
 
-Job merge_fields(std::span<const Job* const> views, Arena& arena) { return merge(views, arena); }
+Job merge_fields(std::span<const Job* const> views, Arena& arena) {
+  return merge(views, arena);
+}
 
-Step merge_fields(std::span<const Step* const> views, Arena& arena) { return merge(views, arena); }
+Step merge_fields(std::span<const Step* const> views, Arena& arena) {
+  return merge(views, arena);
+}
 
 } // namespace tresor

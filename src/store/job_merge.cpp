@@ -15,7 +15,9 @@ bool has_span(const Record& record) {
 }
 
 // sacct's output can be cut by -T. The database cannot.
-bool may_be_cut(const Int& source) { return source == origin::k_text || source == origin::k_json; }
+bool may_be_cut(const Int& source) {
+  return source == origin::k_text || source == origin::k_json;
+}
 
 Piece own_piece(const Job& job) {
   return {{*job.start, *job.end}, job.elapsed, job.start_other || job.origin < origin::k_text};
@@ -80,7 +82,9 @@ void widen(std::span<const Step* const> views, Step& merged) {
   }
 }
 
-std::pair<Int, Int> step_key(const Step& step) { return {step.id, step.het_component}; }
+std::pair<Int, Int> step_key(const Step& step) {
+  return {step.id, step.het_component};
+}
 
 } // namespace
 
@@ -119,14 +123,16 @@ void merge_steps(std::vector<Step>& steps, Arena& arena) {
   std::vector<Step> merged;
   merged.reserve(steps.size());
   for (auto first = sorted.begin(); first != sorted.end();) {
-    const auto last = std::find_if(first, sorted.end(), [&](const Step* s) { return step_key(*s) != step_key(**first); });
+    const auto last =
+        std::find_if(first, sorted.end(), [&](const Step* s) { return step_key(*s) != step_key(**first); });
     const std::span<const Step* const> views(first, last);
     merged.push_back(views.size() == 1 ? *views[0] : merge_fields(views, arena));
     widen(views, merged.back());
     first = last;
   }
   // Steps whose ids were cut away are the same ones that a better source names.
-  const auto named = std::ranges::find_if(merged, [](const Step& step) { return step.id > slurm::k_first_nameless_step; });
+  const auto named =
+      std::ranges::find_if(merged, [](const Step& step) { return step.id > slurm::k_first_nameless_step; });
   if (named - merged.begin() <= merged.end() - named) {
     merged.erase(merged.begin(), named);
   }

@@ -4,13 +4,21 @@ namespace tresor {
 
 using Test = Condition::Test;
 
-Condition all_of(std::vector<Condition> parts) { return {.test = Test::all, .parts = std::move(parts)}; }
+Condition all_of(std::vector<Condition> parts) {
+  return {.test = Test::all, .parts = std::move(parts)};
+}
 
-Condition any_of(std::vector<Condition> parts) { return {.test = Test::any, .parts = std::move(parts)}; }
+Condition any_of(std::vector<Condition> parts) {
+  return {.test = Test::any, .parts = std::move(parts)};
+}
 
-Condition negated(Condition part) { return {.test = Test::none, .parts = {std::move(part)}}; }
+Condition negated(Condition part) {
+  return {.test = Test::none, .parts = {std::move(part)}};
+}
 
-Condition is_set(JobColumn column) { return {Test::is_set, column}; }
+Condition is_set(JobColumn column) {
+  return {Test::is_set, column};
+}
 
 Condition is_in(JobColumn column, const std::vector<std::string>& texts) {
   return {Test::is_in, column, {texts.begin(), texts.end()}};
@@ -20,13 +28,21 @@ Condition is_in(JobColumn column, const std::vector<int64_t>& numbers) {
   return {Test::is_in, column, {numbers.begin(), numbers.end()}};
 }
 
-Condition equals(JobColumn column, Condition::Operand operand) { return {Test::is_in, column, {std::move(operand)}}; }
+Condition equals(JobColumn column, Condition::Operand operand) {
+  return {Test::is_in, column, {std::move(operand)}};
+}
 
-Condition less_than(JobColumn column, int64_t number) { return {Test::less, column, {number}}; }
+Condition less_than(JobColumn column, int64_t number) {
+  return {Test::less, column, {number}};
+}
 
-Condition at_least(JobColumn column, int64_t number) { return {Test::at_least, column, {number}}; }
+Condition at_least(JobColumn column, int64_t number) {
+  return {Test::at_least, column, {number}};
+}
 
-Condition contains_text(JobColumn column, std::string text) { return {Test::contains, column, {std::move(text)}}; }
+Condition contains_text(JobColumn column, std::string text) {
+  return {Test::contains, column, {std::move(text)}};
+}
 
 Condition present_in(Window window) {
   if (window.is_everything()) {

@@ -9,7 +9,9 @@ namespace tresor {
 namespace {
 
 // A length of 0 reaches to the end of any file.
-flock first_bytes(short type, int64_t length) { return {.l_type = type, .l_whence = SEEK_SET, .l_len = length}; }
+flock first_bytes(short type, int64_t length) {
+  return {.l_type = type, .l_whence = SEEK_SET, .l_len = length};
+}
 
 } // namespace
 

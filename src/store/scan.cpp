@@ -8,7 +8,9 @@
 namespace tresor {
 namespace {
 
-JobColumns order_columns() { return {&Job::submit, &Job::id, &Job::base_id, &Job::array_task, &Job::pending_tasks, &Job::het_offset}; }
+JobColumns order_columns() {
+  return {&Job::submit, &Job::id, &Job::base_id, &Job::array_task, &Job::pending_tasks, &Job::het_offset};
+}
 
 struct OpenSegment {
   JobOrder order;

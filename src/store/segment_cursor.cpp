@@ -44,10 +44,9 @@ std::span<const Step> SegmentCursor::read_steps() {
     return {};
   }
   if (!m_step_rows) {
-    m_step_rows.emplace(Statement{fmt::format("SELECT job_row{} FROM {} WHERE job_row BETWEEN {} AND {}",
-                                              column_list(m_step_columns),
-                                              steps_of(m_catalogue, {&m_segment, 1}, m_step_columns), m_row,
-                                              m_last_row)});
+    m_step_rows.emplace(
+        Statement{fmt::format("SELECT job_row{} FROM {} WHERE job_row BETWEEN {} AND {}", column_list(m_step_columns),
+                              steps_of(m_catalogue, {&m_segment, 1}, m_step_columns), m_row, m_last_row)});
     m_has_step_row = m_step_rows->next();
   }
   size_t count = 0;

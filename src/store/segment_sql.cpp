@@ -47,7 +47,8 @@ std::string records_of(const Catalogue& catalogue, std::span<const Segment> segm
     if (!k_is_job && segment.steps == 0) {
       continue;
     }
-    std::string selection = with_file ? "job_row, regexp_extract(filename, '([0-9-]+)-\\w+.parquet$', 1) AS file" : "job_row";
+    std::string selection =
+        with_file ? "job_row, regexp_extract(filename, '([0-9-]+)-\\w+.parquet$', 1) AS file" : "job_row";
     for (const ColumnOf<Record>& column : columns) {
       const std::string_view null = column->number ? "NULL::BIGINT AS " : "NULL::VARCHAR AS ";
       selection.append(", ").append(has_column(segment, column) ? "" : null);
@@ -59,8 +60,8 @@ std::string records_of(const Catalogue& catalogue, std::span<const Segment> segm
   std::vector<std::string> parts;
   parts.reserve(files_by_selection.size());
   for (const auto& [selection, files] : files_by_selection) {
-    parts.push_back(fmt::format("SELECT {} FROM read_parquet([{}], hive_partitioning = false)", selection,
-                                fmt::join(files, ", ")));
+    parts.push_back(
+        fmt::format("SELECT {} FROM read_parquet([{}], hive_partitioning = false)", selection, fmt::join(files, ", ")));
   }
   return fmt::format("({})", fmt::join(parts, " UNION ALL "));
 }
@@ -81,9 +82,13 @@ std::vector<Segment> segments_for(const Catalogue& catalogue, int64_t cluster, c
   return segments;
 }
 
-bool has_column(const Segment& segment, JobColumn column) { return lists(segment.job_columns, column->name); }
+bool has_column(const Segment& segment, JobColumn column) {
+  return lists(segment.job_columns, column->name);
+}
 
-bool has_column(const Segment& segment, StepColumn column) { return lists(segment.step_columns, column->name); }
+bool has_column(const Segment& segment, StepColumn column) {
+  return lists(segment.step_columns, column->name);
+}
 
 void append_condition(Statement& statement, const Condition& condition) {
   using enum Condition::Test;

@@ -65,7 +65,9 @@ bool Shelves::is_removed(const Segment& segment, int64_t row) const {
   return found != m_removed.end() && found->second.at(static_cast<size_t>(row));
 }
 
-int64_t Shelves::weight_of(Shelf shelf) const { return m_pools.contains(shelf) ? m_pools.at(shelf).builder->weight() : 0; }
+int64_t Shelves::weight_of(Shelf shelf) const {
+  return m_pools.contains(shelf) ? m_pools.at(shelf).builder->weight() : 0;
+}
 
 uint64_t Shelves::fingerprint_of(const Segment& segment) const {
   return m_deriver.fingerprint(segment.undated_jobs > 0 ? Window() : Window{segment.lives.from, segment.lives.to + 1});

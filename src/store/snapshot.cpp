@@ -7,7 +7,9 @@
 
 namespace tresor {
 
-bool Snapshot::exists(const Path& directory) { return Catalogue::exists(directory); }
+bool Snapshot::exists(const Path& directory) {
+  return Catalogue::exists(directory);
+}
 
 void Snapshot::refuse_as_empty(const Path& directory) {
   throw Error("there is no data in {} yet. To start, run this on the cluster:\n\n"
@@ -28,7 +30,9 @@ Snapshot::Snapshot(const Path& directory) : m_directory(directory), m_mark(std::
 
 Snapshot::~Snapshot() = default;
 
-const std::vector<Cluster>& Snapshot::clusters() const { return m_catalogue->clusters(); }
+const std::vector<Cluster>& Snapshot::clusters() const {
+  return m_catalogue->clusters();
+}
 
 const Cluster& Snapshot::cluster(std::string_view name) const {
   std::vector<std::string_view> names;
@@ -43,7 +47,9 @@ const Cluster& Snapshot::cluster(std::string_view name) const {
                   suggestion(name, names));
 }
 
-const Facts& Snapshot::facts(const Cluster& cluster) const { return m_catalogue->facts(cluster.id); }
+const Facts& Snapshot::facts(const Cluster& cluster) const {
+  return m_catalogue->facts(cluster.id);
+}
 
 Holdings Snapshot::holdings(const Cluster& cluster) const {
   Holdings holdings;
@@ -64,7 +70,9 @@ Holdings Snapshot::holdings(const Cluster& cluster) const {
   return holdings;
 }
 
-std::optional<ImportRecord> Snapshot::last_import() const { return m_catalogue->last_import(); }
+std::optional<ImportRecord> Snapshot::last_import() const {
+  return m_catalogue->last_import();
+}
 
 void Snapshot::restrict_to(const Cluster& cluster, Condition condition) {
   m_restrictions.emplace_back(cluster.id, std::move(condition));

@@ -55,9 +55,6 @@ public:
   Holdings holdings(const Cluster& cluster) const;
   std::optional<ImportRecord> last_import() const;
 
-  // For the store's own code. It knows nothing of restrict_to().
-  const Catalogue& catalogue() const { return *m_catalogue; }
-
   // Hides every job of the cluster that fails the condition from all later questions.
   void restrict_to(const Cluster& cluster, Condition condition);
 

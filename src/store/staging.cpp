@@ -128,7 +128,9 @@ void Staging::add(size_t group, uint32_t source, const Job& job, std::span<const
   }
 }
 
-int64_t Staging::rows(size_t group) const { return m_groups.contains(group) ? m_groups.at(group)->count : 0; }
+int64_t Staging::rows(size_t group) const {
+  return m_groups.contains(group) ? m_groups.at(group)->count : 0;
+}
 
 void Staging::spill() {
   if (!m_file) {

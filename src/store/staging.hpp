@@ -26,8 +26,8 @@ public:
   static constexpr uint32_t k_from_store = UINT32_MAX;
 
   struct Row {
-    int64_t key;      // Rows of equal key may be the same job. Those without a raw id come after all others.
-    uint32_t source;  // As given to add().
+    int64_t key;     // Rows of equal key may be the same job. Those without a raw id come after all others.
+    uint32_t source; // As given to add().
     uint32_t size;
     const char* data; // A packed job.
 

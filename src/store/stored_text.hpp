@@ -9,7 +9,9 @@ namespace tresor {
 
 // Whether either function below could change the text.
 bool needs_escaping(std::string_view text);
-inline bool may_hold_escapes(std::string_view text) { return text.contains('\xf4'); }
+inline bool may_hold_escapes(std::string_view text) {
+  return text.contains('\xf4');
+}
 
 std::string escape_stray_bytes(std::string_view text);
 std::string unescape_stray_bytes(std::string_view text);

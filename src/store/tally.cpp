@@ -59,7 +59,9 @@ private:
   std::deque<Series> m_series;
 };
 
-Series*& series_of(duckdb_aggregate_state state) { return *reinterpret_cast<Series**>(state); }
+Series*& series_of(duckdb_aggregate_state state) {
+  return *reinterpret_cast<Series**>(state);
+}
 
 void add_job(const Measures& in, size_t row, bool counts_undated, Series& series) {
   const bool has_length = in.run_seconds.is_set(row);

@@ -50,11 +50,17 @@ Transaction::~Transaction() {
   }
 }
 
-const std::vector<Cluster>& Transaction::clusters() const { return m_catalogue->clusters(); }
+const std::vector<Cluster>& Transaction::clusters() const {
+  return m_catalogue->clusters();
+}
 
-void Transaction::put(Cluster& cluster) { m_catalogue->put(cluster); }
+void Transaction::put(Cluster& cluster) {
+  m_catalogue->put(cluster);
+}
 
-WritableFacts& Transaction::facts(int64_t cluster) { return m_catalogue->facts(cluster); }
+WritableFacts& Transaction::facts(int64_t cluster) {
+  return m_catalogue->facts(cluster);
+}
 
 bool Transaction::has_jobs(const Cluster& cluster) const {
   return std::ranges::any_of(m_catalogue->segments(cluster.id),

@@ -5,7 +5,7 @@
 
 namespace tresor {
 
-// The list given to --by: any dimensions, and at most one unit of time.
+// The list given to --by: any dimensions and units of time.
 class Grouping {
 public:
   // The grouping as it applies to one cluster.
@@ -26,11 +26,11 @@ public:
 
   private:
     friend class Grouping;
-    Value period(std::optional<Instant> moment) const;
+    Value value(size_t place, const Job& job, std::optional<Instant> moment) const;
 
-    std::vector<Classifier> m_classifiers; // The unit of time has one without functions.
+    std::vector<Classifier> m_classifiers; // A unit of time has one without functions.
     JobColumns m_columns;
-    std::optional<CalendarUnit> m_unit;
+    std::vector<std::optional<CalendarUnit>> m_units;
     const Zone* m_zone = nullptr;
   };
 
@@ -39,6 +39,8 @@ public:
 
   // One for each name.
   std::vector<Column> columns() const;
+
+  // The shortest, if there are several.
   std::optional<CalendarUnit> unit() const { return m_unit; }
   Keys keys(const Cluster& cluster) const;
 

@@ -1,0 +1,156 @@
+#include "cli/parser.hpp"
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "base/version.hpp"
+
+#include <CLI/CLI.hpp>
+
+namespace tresor {
+namespace {
+
+constexpr auto k_introduction = "tresor tells who used which CPUs, GPUs and memory on a Slurm cluster.\n";
+
+constexpr auto k_closing = R"(
+'tresor COMMAND --help' has the options and examples of each. --store DIR or TRESOR_STORE names the store.
+
+To start:
+  sacct -a -D -P -S 2025-01-01 -o ALL | tresor import -
+  tresor usage --by account,month
+)";
+
+bool is_group(const Command& command) {
+  return !command.report && !command.action;
+}
+
+// The commands of a group, or with no name those at the top, by their last word.
+std::vector<std::pair<std::string_view, const Command*>> members(const std::vector<Command>& commands,
+                                                                 std::string_view group) {
+  std::vector<std::pair<std::string_view, const Command*>> found;
+  for (const Command& command : commands) {
+    const auto [first, second] = split_once(command.name, ' ');
+    if (group.empty() ? second.empty() : first == group && !second.empty()) {
+      found.emplace_back(group.empty() ? first : second, &command);
+    }
+  }
+  return found;
+}
+
+std::string overview(const std::vector<Command>& commands, const Command* group) {
+  std::string text = fmt::format("{}\nUsage: tresor {}COMMAND [OPTIONS]\n\nCommands:\n",
+                                 group != nullptr ? group->summary + ".\n" : k_introduction,
+                                 group != nullptr ? group->name + " " : "");
+  for (const auto& [name, command] : members(commands, group != nullptr ? group->name : "")) {
+    text += fmt::format("  {:<14}{}\n", name, command->summary);
+  }
+  return text + (group != nullptr ? "\n" + group->details + "\n" : k_closing);
+}
+
+const Command& find_member(const std::vector<Command>& commands, const Command* group, const std::string& word) {
+  std::vector<std::string_view> names;
+  for (const auto& [name, command] : members(commands, group != nullptr ? group->name : "")) {
+    if (name == word) {
+      return *command;
+    }
+    names.push_back(name);
+  }
+  throw CallError("unknown command {}.{} 'tresor {}--help' lists them all.", in_quotes(word), suggestion(word, names),
+                  group != nullptr ? group->name + " " : "");
+}
+
+CLI::Option* declare(CLI::App& app, const Option& option) {
+  using enum Option::Shape;
+  const bool is_positional = option.shape == word || option.shape == words;
+  const std::string letter = option.letter != 0 ? fmt::format("-{},", option.letter) : "";
+  const std::string names = is_positional ? option.name : letter + "--" + option.name;
+  if (option.shape == flag) {
+    return app.add_flag(names)->description(option.help)->disable_flag_override();
+  }
+  const std::string choices = fmt::to_string(fmt::join(option.choices, "|"));
+  CLI::Option* declared = app.add_option(names)->description(option.help)->required(option.is_required);
+  declared->option_text(option.placeholder.empty() ? choices : option.placeholder);
+  if (option.shape == words) {
+    return declared->expected(1, -1)->allow_extra_args();
+  }
+  return option.shape == word ? declared : declared->take_all();
+}
+
+[[noreturn]] void refuse_extra(const Command& command, const std::vector<Option>& options, const std::string& extra) {
+  std::vector<std::string> spelt;
+  spelt.reserve(options.size());
+  for (const Option& option : options) {
+    spelt.push_back("--" + option.name);
+  }
+  const std::vector<std::string_view> names(spelt.begin(), spelt.end());
+  const bool is_option = extra.starts_with('-');
+  throw CallError("{} {}.{} See 'tresor {} --help'.", is_option ? "unknown option" : "unexpected argument",
+                  in_quotes(extra), is_option ? suggestion(split_once(extra, '=').first, names) : "", command.name);
+}
+
+Invocation parse_options(const Command& command, std::vector<std::string> words) {
+  const std::vector<Option> options = command_line_options(command);
+  CLI::App app(command.summary + ".", "tresor " + command.name);
+  app.allow_extras();
+  app.get_formatter()->column_width(26);
+  app.get_formatter()->right_column_width(84);
+  std::vector<CLI::Option*> declared;
+  declared.reserve(options.size());
+  for (const Option& option : options) {
+    declared.push_back(declare(app, option));
+  }
+  try {
+    std::ranges::reverse(words);
+    app.parse(words);
+  } catch (const CLI::CallForHelp&) {
+    return {.text_to_print = std::string(trim(app.help())) + "\n\n" + command.details + "\n"};
+  } catch (const CLI::ParseError& problem) {
+    if (app.remaining().empty()) {
+      throw CallError("{}. See 'tresor {} --help'.", problem.what(), command.name);
+    }
+  }
+  for (const std::string& extra : app.remaining()) {
+    if (extra != "--") {
+      refuse_extra(command, options, extra);
+    }
+  }
+  Invocation invocation{&command};
+  for (size_t i = 0; i < options.size(); ++i) {
+    for (const std::string& value : declared[i]->results()) {
+      invocation.arguments.add(options[i], value);
+    }
+  }
+  return invocation;
+}
+
+} // namespace
+
+std::vector<Option> command_line_options(const Command& command) {
+  using enum Option::Shape;
+  std::vector<Option> options = command.options;
+  if (command.report) {
+    options.push_back({"format", value, "", "A table for people, or CSV or JSON", {"table", "csv", "json"}});
+    options.push_back({"unit", value, "", "The unit of time in tables and CSV", {"hours", "minutes", "seconds"}});
+  }
+  options.push_back({"store", value, "DIR", "The store; by default TRESOR_STORE, else ~/.local/share/tresor"});
+  return options;
+}
+
+Invocation parse_command_line(const std::vector<Command>& commands, std::vector<std::string> words) {
+  if (!words.empty() && (words[0] == "--version" || words[0] == "-V" || words[0] == "version")) {
+    return {.text_to_print = fmt::format("tresor {}\n", version())};
+  }
+  if (!words.empty() && words[0] == "help") {
+    words.erase(words.begin());
+    words.emplace_back("--help");
+  }
+  const Command* command = nullptr;
+  for (; command == nullptr || is_group(*command); words.erase(words.begin())) {
+    if (words.empty() || words[0] == "--help" || words[0] == "-h") {
+      return {.text_to_print = overview(commands, command)};
+    }
+    command = &find_member(commands, command, words[0]);
+  }
+  return parse_options(*command, std::move(words));
+}
+
+} // namespace tresor

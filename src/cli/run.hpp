@@ -1,0 +1,19 @@
+#pragma once
+
+#include "commands/command.hpp"
+
+#include <span>
+
+namespace tresor {
+
+// A stand-in for another program, which parses its arguments in that program's way.
+struct DropIn {
+  std::string_view name;
+  std::string_view summary;
+  int (*run)(std::span<const std::string> arguments, const Site& site);
+};
+
+// Runs the words of a command line, the program's name first, and returns the exit code. Errors are printed.
+int run_program(std::vector<std::string> words, std::vector<Command> commands, std::span<const DropIn> drop_ins);
+
+} // namespace tresor

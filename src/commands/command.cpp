@@ -1,0 +1,131 @@
+#include "commands/command.hpp"
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "store/layout.hpp"
+#include "usage/dimension.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include <fmt/ranges.h>
+
+namespace tresor {
+namespace {
+
+std::optional<std::string> variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr && *value != '\0' ? std::optional<std::string>(value) : std::nullopt;
+}
+
+Path default_store() {
+  if (const auto named = variable("TRESOR_STORE")) {
+    return *named;
+  }
+  return Path(variable("XDG_DATA_HOME").value_or(variable("HOME").value_or(".") + "/.local/share")) / "tresor";
+}
+
+} // namespace
+
+void Arguments::add(const Option& option, std::string_view value) {
+  std::vector<std::string>& values = m_values[option.name];
+  const bool is_list = option.shape == Option::Shape::list;
+  const size_t before = values.size();
+  for (const std::string_view part : is_list ? split(value, ',') : std::vector{value}) {
+    if (!is_list || !trim(part).empty()) {
+      values.emplace_back(is_list ? trim(part) : part);
+    }
+  }
+  // An empty list would select everything, which is not what a script with an unset variable means.
+  if (values.size() == before) {
+    throw CallError("--{} needs a value", option.name);
+  }
+  for (const std::string& given : values) {
+    if (!option.choices.empty() && !std::ranges::contains(option.choices, given)) {
+      const std::vector<std::string_view> choices(option.choices.begin(), option.choices.end());
+      throw CallError("--{} cannot be {}; the choices are {}.{}", option.name, in_quotes(given),
+                      fmt::join(choices, ", "), suggestion(given, choices));
+    }
+  }
+}
+
+std::optional<std::string> Arguments::value(std::string_view name) const {
+  const auto found = m_values.find(name);
+  return found == m_values.end() ? std::nullopt : std::optional(found->second.back());
+}
+
+std::vector<std::string> Arguments::list(std::string_view name) const {
+  const auto found = m_values.find(name);
+  return found == m_values.end() ? std::vector<std::string>() : found->second;
+}
+
+std::optional<int64_t> Arguments::number(std::string_view name) const {
+  const std::optional<std::string> text = value(name);
+  const std::optional<int64_t> whole = parse_int(text.value_or(""));
+  if (text && (whole < 0 || whole > k_forever)) {
+    throw CallError("--{} is {}; it must be a whole number, 0 or more", name, in_quotes(*text));
+  }
+  return whole;
+}
+
+Context::Context(const std::optional<std::string>& store) : m_store_directory(store ? Path(*store) : default_store()) {}
+
+Snapshot& Context::snapshot() {
+  if (!m_snapshot) {
+    m_snapshot = std::make_unique<Snapshot>(m_store_directory);
+  }
+  return *m_snapshot;
+}
+
+const Settings& Context::settings() {
+  if (!m_settings) {
+    const auto named = variable("TRESOR_SETTINGS");
+    m_settings = named ? Settings::parse(read_file(*named), printable(*named))
+                       : Settings::load(layout::settings(m_store_directory));
+  }
+  return *m_settings;
+}
+
+std::vector<Option> with_selection_options(std::vector<Option> options) {
+  using enum Option::Shape;
+  options.append_range(std::vector<Option>{
+      {"from", value, "TIME", "Start of the window: 2025-03-01 or 2025-03-01T08:00"},
+      {"to", value, "TIME", "End of the window, which is not included"},
+      {"period", value, "PERIOD", "A day, 2025-W10, 2025-03, 2025-Q1, 2025, last-month, last-30-days, ..."},
+      {"cluster", list, "NAMES", "Only these clusters"},
+      {"user", list, "NAMES", "Only these users"},
+      {"account", list, "NAMES", "Only these accounts and those below them"},
+      {"partition", list, "NAMES", "Only these partitions"},
+      {"qos", list, "NAMES", "Only these QOS"},
+      {"wckey", list, "NAMES", "Only these workload keys"},
+      {"state", list, "STATES", "Only jobs in these states, such as FAILED,TIMEOUT"},
+      {"job", list, "IDS", "Only these jobs: 1234, 1234_7 or 1234+1"},
+      {"name", value, "TEXT", "Only jobs whose name contains the text"},
+  });
+  return options;
+}
+
+Selection selection_from(const Arguments& arguments) {
+  return {.clusters = arguments.list("cluster"),
+          .users = arguments.list("user"),
+          .accounts = arguments.list("account"),
+          .partitions = arguments.list("partition"),
+          .qos = arguments.list("qos"),
+          .states = arguments.list("state"),
+          .wckeys = arguments.list("wckey"),
+          .jobs = arguments.list("job"),
+          .name_part = arguments.value("name"),
+          .from = arguments.value("from"),
+          .to = arguments.value("to"),
+          .period = arguments.value("period")};
+}
+
+Option grouping_option() {
+  std::string names;
+  for (const Dimension& dimension : dimensions({})) {
+    names += dimension.name + ", ";
+  }
+  return {"by", Option::Shape::list, "DIMS", "Group by any of " + names + "hour, day, week, month, quarter, year"};
+}
+
+} // namespace tresor

@@ -1,0 +1,26 @@
+// What the commands that bring data in have in common.
+#pragma once
+
+#include "ingest/import.hpp"
+
+#include <memory>
+
+namespace tresor {
+
+// A bar on standard error, if that is a terminal and the work takes more than a moment. It is gone when this is.
+class Progress {
+public:
+  Progress();
+  ~Progress();
+
+  void show(std::string_view activity, double share_done);
+  void hide();
+
+private:
+  struct State;
+  std::unique_ptr<State> m_state;
+};
+
+void print_summary(const ImportSummary& summary);
+
+} // namespace tresor

@@ -1,0 +1,138 @@
+#include "commands/job_story.hpp"
+
+#include "base/text.hpp"
+#include "output/table_writer.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+namespace tresor {
+namespace {
+
+struct Item {
+  std::string_view label;
+  std::string_view key;
+  std::string_view unit = {};
+  std::string_view detail_key = {};
+  bool shows_unknown = false;
+};
+
+// An empty item starts a paragraph.
+constexpr auto k_items = std::to_array<Item>({
+    {"Name", "name"},
+    {"User", "user"},
+    {"Account", "account"},
+    {"Partition", "partition"},
+    {"QOS", "qos"},
+    {"Reservation", "reservation"},
+    {"State", "state"},
+    {"Exit code", "exit_code"},
+    {"Failed node", "failed_node"},
+    {},
+    {"Submitted", "submit"},
+    {"Eligible", "eligible"},
+    {"Configuring", "configuring_seconds", "", "configuring_cause"},
+    {"Started", "start"},
+    {"Ended", "end"},
+    {"Suspended", "suspended_seconds"},
+    {"Ran for", "elapsed_seconds", "", "", true},
+    {},
+    {"Nodes", "nodes", "", "node_list"},
+    {"CPUs", "cpus", "", "", true},
+    {"GPUs", "gpus", "", "gpus_source", true},
+    {"Memory", "mem_mib", " GiB", "mem_source", true},
+    {"Other", "other_tres"},
+    {"Features asked", "features_requested"},
+    {"Features used", "features_used"},
+    {},
+    {"CPU hours", "cpu_seconds"},
+    {"GPU hours", "gpu_seconds"},
+    {"Billing hours", "billing_seconds"},
+    {"Peak memory", "mem_peak_mib", " GiB"},
+    {},
+    {"Submit line", "submit_line"},
+    {"Directory", "work_dir"},
+    {"Comment", "comment"},
+    {"Admin comment", "admin_comment"},
+    {"Last seen", "as_of"},
+});
+
+constexpr auto k_step_keys = std::to_array<std::string_view>(
+    {"step", "name", "state", "start", "elapsed_seconds", "nodes", "cpus", "mem_peak_mib", "exit_code"});
+
+const Column& column_of(const Table& jobs, std::string_view key) {
+  return *std::ranges::find(jobs.columns(), key, &Column::key);
+}
+
+// Empty for a value that says nothing.
+std::string text_at(const Table& jobs, size_t row, std::string_view key) {
+  const Value& value = key.empty() ? Value() : jobs.at(row, key);
+  if (value == Value() || (key == "suspended_seconds" && value == Value(int64_t{0}))) {
+    return "";
+  }
+  const auto* moment = std::get_if<Moment>(&value);
+  return moment != nullptr ? moment->zone->iso(moment->instant)
+                           : printable(cell_text(value, column_of(jobs, key).type, k_hour));
+}
+
+std::string tell_attempt(const Table& jobs, size_t row) {
+  std::string story;
+  for (const Item& item : k_items) {
+    const std::string text = text_at(jobs, row, item.key);
+    const std::string detail = text_at(jobs, row, item.detail_key);
+    if (item.key.empty()) {
+      story += story.ends_with("\n\n") ? "" : "\n";
+    } else if (!text.empty() || item.shows_unknown) {
+      story += fmt::format("  {:<16}{}{}\n", item.label, text.empty() ? "unknown" : text + std::string(item.unit),
+                           detail.empty() ? "" : " (" + detail + ")");
+    }
+  }
+  return story;
+}
+
+std::string tell_steps(const Table& jobs, size_t first, size_t end) {
+  std::string text;
+  const auto writer = make_table_writer({}, [&](std::string_view more) { text += more; }, [](std::string_view) {});
+  std::vector<Column> columns(k_step_keys.size());
+  std::ranges::transform(k_step_keys, columns.begin(), [&](std::string_view key) { return column_of(jobs, key); });
+  writer->columns(columns);
+  for (Row cells(columns.size()); first < end; ++first) {
+    std::ranges::transform(k_step_keys, cells.begin(), [&](std::string_view key) { return jobs.at(first, key); });
+    writer->row(cells);
+  }
+  writer->finish();
+  std::string indented = "\n";
+  for (std::string_view rest = text; !rest.empty();) {
+    indented += fmt::format("  {}\n", take_until(rest, '\n'));
+  }
+  return indented;
+}
+
+} // namespace
+
+std::string tell_job_story(const Table& jobs) {
+  std::vector<size_t> starts;
+  std::map<std::string, int> attempts;
+  const auto title = [&](size_t row) {
+    return fmt::format("Job {} on {}", text_at(jobs, row, "job_id"), text_at(jobs, row, "cluster"));
+  };
+  for (size_t row = 0; row < jobs.rows().size(); ++row) {
+    if (jobs.at(row, "step") == Value()) {
+      starts.push_back(row);
+      ++attempts[title(row)];
+    }
+  }
+  starts.push_back(jobs.rows().size());
+  std::string story;
+  std::map<std::string, int> told;
+  for (size_t i = 0; i + 1 < starts.size(); ++i) {
+    const std::string name = title(starts[i]);
+    const std::string which = attempts[name] > 1 ? fmt::format(", record {} of {}", ++told[name], attempts[name]) : "";
+    story += fmt::format("{}{}{}\n{}", i == 0 ? "" : "\n", name, which, tell_attempt(jobs, starts[i]));
+    story += starts[i] + 1 < starts[i + 1] ? tell_steps(jobs, starts[i] + 1, starts[i + 1]) : "";
+  }
+  return story;
+}
+
+} // namespace tresor

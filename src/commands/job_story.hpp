@@ -1,0 +1,10 @@
+#pragma once
+
+#include "base/table.hpp"
+
+namespace tresor {
+
+// A table of jobs and their steps with every field, told as text for a person.
+std::string tell_job_story(const Table& jobs);
+
+} // namespace tresor

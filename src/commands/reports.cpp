@@ -1,0 +1,130 @@
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "commands/job_story.hpp"
+#include "commands/registry.hpp"
+#include "output/console.hpp"
+#include "usage/job_fields.hpp"
+#include "usage/jobs_report.hpp"
+#include "usage/status_report.hpp"
+#include "usage/usage_report.hpp"
+
+namespace tresor {
+namespace {
+
+using enum Option::Shape;
+
+constexpr auto k_usage_details = R"(Usage is what was allocated times the seconds run, cut exactly at the window's ends.
+
+Examples:
+  tresor usage --by account,month --period 2025
+  tresor usage --by user --period 2025-03-09 --tres gpu --unit minutes
+  tresor usage --by account --tree --period last-quarter
+  tresor usage --by user --sort gpu --limit 10 --format csv)";
+
+constexpr auto k_jobs_details =
+    R"(With a window, it lists the jobs that ran in it, and those submitted in it that never started.
+
+Examples:
+  tresor jobs --period yesterday --user ada
+  tresor jobs --fields job_id,user,nodes,cpus,elapsed_seconds,gpus --format csv
+  tresor jobs --state FAILED --sort gpu_seconds:desc --limit 20
+  tresor jobs --job 1234 --steps)";
+
+void usage(Context& context, const Arguments& arguments, TableSink& table) {
+  report_usage(context.site(),
+               {selection_from(arguments), arguments.list("by"), arguments.list("tres"), arguments.has("tree"),
+                arguments.number("level"), arguments.value("sort"), arguments.number("limit")},
+               table);
+}
+
+void jobs(Context& context, const Arguments& arguments, TableSink& table) {
+  report_jobs(context.site(),
+              {selection_from(arguments), arguments.list("fields"), arguments.list("sort"), arguments.has("steps"),
+               arguments.number("offset").value_or(0), arguments.number("limit")},
+              table);
+}
+
+void job(Context& context, const Arguments& arguments, TableSink& table) {
+  const Selection selection{.clusters = arguments.list("cluster"), .jobs = arguments.list("id")};
+  if (selection.jobs.empty()) {
+    throw CallError("name a job");
+  }
+  if (report_jobs(context.site(), {.selection = selection, .fields = {"all"}, .with_steps = true}, table) == 0) {
+    throw Error("there is no job {} in the store", in_quotes(selection.jobs[0]));
+  }
+}
+
+void tell_job(Context& context, const Arguments& arguments) {
+  Table table;
+  job(context, arguments, table);
+  write_output(tell_job_story(table));
+}
+
+void fields(Context& context, const Arguments& /*arguments*/, TableSink& table) {
+  table.columns(std::vector<Column>{{"field", "Field"}, {"meaning", "Meaning"}});
+  for (const JobField& field : job_fields(context.settings())) {
+    table.row(Row{field.column.key, field.about});
+  }
+}
+
+} // namespace
+
+void add_usage_commands(std::vector<Command>& commands) {
+  commands.push_back({
+      .name = "usage",
+      .summary = "Who used how many CPUs, GPUs and how much memory",
+      .details = k_usage_details,
+      .options = with_selection_options({
+          grouping_option(),
+          {"tres", list, "NAMES", "Resources to show: cpu, gpu, mem, node, billing, or such as gres/gpu:a100"},
+          {"tree", flag, "", "Show every account with the usage of all below it"},
+          {"level", value, "N", "Count accounts as their ancestor at this level; 1 is just below root"},
+          {"sort", value, "NAME", "Largest first, by jobs or a resource"},
+          {"limit", value, "N", "At most so many rows"},
+      }),
+      .report = usage,
+  });
+  commands.push_back({
+      .name = "jobs",
+      .summary = "List jobs, one row for each attempt",
+      .details = k_jobs_details,
+      .options = with_selection_options({
+          {"fields", list, "FIELDS", "The columns, or all; 'tresor fields' lists them"},
+          {"steps", flag, "", "Follow each job with its steps"},
+          {"sort", list, "FIELDS", "Order by these; FIELD:desc puts the largest first"},
+          {"limit", value, "N", "At most so many jobs"},
+          {"offset", value, "N", "Pass over so many jobs first"},
+      }),
+      .report = jobs,
+  });
+  commands.push_back({
+      .name = "job",
+      .summary = "Tell one job's whole story",
+      .details = "CSV and JSON have a row for each attempt and step, with every field.\n\n"
+                 "Examples:\n  tresor job 1234\n  tresor job 1234_7 --format json",
+      .options =
+          {{.name = "id", .shape = word, .placeholder = "ID", .help = "1234, 1234_7 or 1234+1", .is_required = true},
+           {"cluster", list, "NAMES", "Only on these clusters"}},
+      .report = job,
+      .action = tell_job,
+  });
+  commands.push_back({
+      .name = "fields",
+      .summary = "List the fields of a job",
+      .details = "Example:\n  tresor fields | grep gpu",
+      .report = fields,
+  });
+}
+
+void add_status_command(std::vector<Command>& commands) {
+  commands.push_back({
+      .name = "status",
+      .summary = "What the store holds, and how old it is",
+      .details = "Examples:\n  tresor status\n  tresor status --format json",
+      .options = {{"cluster", list, "NAMES", "Only these clusters"}},
+      .report = [](Context& context, const Arguments& arguments,
+                   TableSink& table) { report_status(context.site(), {.clusters = arguments.list("cluster")}, table); },
+  });
+}
+
+} // namespace tresor

@@ -1,0 +1,135 @@
+#include "ingest/cluster_choice.hpp"
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+#include <algorithm>
+
+#include <fmt/ranges.h>
+
+namespace tresor {
+namespace {
+
+constexpr std::string_view k_provisional_name = "cluster";
+
+std::optional<Cluster> find_named(const std::vector<Cluster>& clusters, std::string_view name) {
+  const auto found = std::ranges::find(clusters, lower(name), &Cluster::name);
+  return found == clusters.end() ? std::nullopt : std::optional(*found);
+}
+
+std::optional<Cluster> find_provisional(const std::vector<Cluster>& clusters) {
+  const auto found = std::ranges::find_if(clusters, &Cluster::name_is_provisional);
+  return found == clusters.end() ? std::nullopt : std::optional(*found);
+}
+
+class Chooser {
+public:
+  Chooser(Transaction& transaction, Intake& intake, const ImportOptions& options, std::span<const Instant> as_of)
+      : m_transaction(transaction), m_intake(intake), m_options(options), m_as_of(as_of) {}
+
+  std::vector<Destination> choose() {
+    std::map<std::string, std::vector<size_t>> by_name;
+    for (size_t group = 0; group < m_intake.groups.size(); ++group) {
+      const std::string& name = m_intake.groups[group].cluster;
+      by_name[name.empty() ? lower(m_options.cluster.value_or("")) : name].push_back(group);
+    }
+    const auto unnamed = by_name.extract("");
+    std::vector<Destination> destinations;
+    for (auto& [name, groups] : by_name) {
+      Cluster cluster = named_cluster(name, groups, by_name.size() == 1);
+      destinations.push_back({std::move(cluster), std::move(groups)});
+    }
+    if (!unnamed.empty()) {
+      check_unnamed_source(m_transaction.clusters(), m_options, "one of the files");
+      if (destinations.empty()) {
+        destinations.push_back({only_cluster()});
+      }
+      destinations[0].groups.append_range(unnamed.mapped());
+    }
+    return destinations;
+  }
+
+private:
+  Cluster with_zone(Cluster cluster) {
+    if (cluster.zone_name.empty() || (cluster.zone_is_assumed && m_options.zone)) {
+      cluster.zone_name = zone_for_reading(m_transaction.clusters(), m_options, cluster.name).name();
+      cluster.zone_is_assumed = !m_options.zone;
+    } else if (m_options.zone && Zone::named(*m_options.zone).name() != cluster.zone_name) {
+      m_intake.notes.push_back(fmt::format("The times were read in {}. Reports on {} keep its zone, {}.",
+                                           *m_options.zone, cluster.name, cluster.zone_name));
+    }
+    m_transaction.put(cluster);
+    return cluster;
+  }
+
+  Cluster only_cluster() {
+    const std::vector<Cluster>& clusters = m_transaction.clusters();
+    return with_zone(clusters.empty() ? Cluster{.name = std::string(k_provisional_name), .name_is_provisional = true}
+                                      : clusters[0]);
+  }
+
+  // Where either side has no jobs to compare, the only cluster and the only name are taken to be the same.
+  bool is_same(const Cluster& provisional, const std::vector<size_t>& groups, bool is_only_name) {
+    const bool has_rows = std::ranges::any_of(groups, [&](size_t group) { return m_intake.staging.rows(group) > 0; });
+    if (!has_rows || !m_transaction.has_jobs(provisional)) {
+      return is_only_name && m_transaction.clusters().size() == 1;
+    }
+    return m_transaction.holds_any(provisional, {m_intake.staging, groups, m_as_of});
+  }
+
+  Cluster named_cluster(const std::string& name, std::vector<size_t>& groups, bool is_only_name) {
+    Cluster cluster = find_named(m_transaction.clusters(), name).value_or(Cluster{.name = name});
+    const std::optional<Cluster> provisional = find_provisional(m_transaction.clusters());
+    if (provisional && provisional->id != cluster.id && is_same(*provisional, groups, is_only_name)) {
+      m_intake.notes.push_back(fmt::format("The data that had no cluster's name now belongs to {}.", name));
+      if (cluster.id == 0) {
+        cluster = *provisional;
+        cluster.name = name;
+      } else {
+        cluster.as_of = std::max(cluster.as_of, provisional->as_of);
+        groups.push_back(m_intake.groups.size());
+        m_intake.groups.push_back({name});
+        m_transaction.dissolve(*provisional, cluster, m_intake.staging, groups.back());
+      }
+    }
+    cluster.name_is_provisional = false;
+    return with_zone(cluster);
+  }
+
+  Transaction& m_transaction;
+  Intake& m_intake;
+  const ImportOptions& m_options;
+  std::span<const Instant> m_as_of;
+};
+
+} // namespace
+
+const Zone& zone_for_reading(const std::vector<Cluster>& clusters, const ImportOptions& options,
+                             std::string_view named) {
+  if (options.zone) {
+    return Zone::named(*options.zone);
+  }
+  const std::string name(named.empty() ? options.cluster.value_or("") : named);
+  if (name.empty() && clusters.size() == 1) {
+    return clusters[0].zone();
+  }
+  const auto known = find_named(clusters, name).or_else([&] { return find_provisional(clusters); });
+  return known ? known->zone() : Zone::local();
+}
+
+void check_unnamed_source(const std::vector<Cluster>& clusters, const ImportOptions& options,
+                          const std::string& source) {
+  if (clusters.size() > 1 && !options.cluster) {
+    std::vector<std::string> names(clusters.size());
+    std::ranges::transform(clusters, names.begin(), [](const Cluster& cluster) { return printable(cluster.name); });
+    throw Error("{} names no cluster, and there are several ({}); say which with --cluster", source,
+                fmt::join(names, ", "));
+  }
+}
+
+std::vector<Destination> choose_clusters(Transaction& transaction, Intake& intake, const ImportOptions& options,
+                                         std::span<const Instant> as_of) {
+  return Chooser(transaction, intake, options, as_of).choose();
+}
+
+} // namespace tresor

@@ -1,0 +1,192 @@
+#include "ingest/import.hpp"
+
+#include "base/calendar.hpp"
+#include "base/text.hpp"
+#include "derive/deriver.hpp"
+#include "ingest/cluster_choice.hpp"
+#include "model/accounting.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+namespace tresor {
+namespace {
+
+// A wrong call is refused before the store is touched.
+ImportOptions checked(ImportOptions options) {
+  const Zone& zone = Zone::named(options.zone.value_or("UTC"));
+  if (options.as_of) {
+    parse_moment(*options.as_of, zone);
+  }
+  return options;
+}
+
+} // namespace
+
+struct Import::State {
+  State(const Path& directory, ImportOptions given)
+      : store(directory), options(checked(std::move(given))),
+        transaction(directory, options.is_sync ? "tresor sync" : "tresor import"),
+        intake(transaction.scratch_directory()) {}
+
+  std::vector<Instant> as_of_times() const;
+  void change_facts(const Destination& destination, std::span<const Instant> as_of);
+  void keep_first_gpu_job(const Destination& destination);
+  void advance(Destination& destination, std::span<const Instant> as_of);
+  std::string period_of(const std::vector<Destination>& destinations) const;
+  std::string source_names() const;
+
+  Path store;
+  ImportOptions options;
+  Transaction transaction;
+  Intake intake;
+  std::deque<Source> sources;
+};
+
+// A source that attests no moment, such as a configuration file, is taken to be as old as the others.
+std::vector<Instant> Import::State::as_of_times() const {
+  std::vector<Instant> times;
+  Instant latest = 0;
+  for (const Source& source : sources) {
+    const std::string cluster = source.groups().empty() ? "" : intake.groups[source.groups().begin()->first].cluster;
+    times.push_back(options.as_of ? parse_moment(*options.as_of, intake.zone_of(cluster))
+                                  : source.taken().value_or(source.attested()));
+    latest = std::max(latest, times.back());
+  }
+  for (size_t place = 0; place < sources.size(); ++place) {
+    const bool has_jobs = std::ranges::any_of(sources[place].groups(), [](const auto& group) { return group.second; });
+    times[place] = times[place] != 0 || has_jobs ? times[place] : latest;
+  }
+  return times;
+}
+
+void Import::State::change_facts(const Destination& destination, std::span<const Instant> as_of) {
+  WritableFacts& facts = transaction.facts(destination.cluster.id);
+  for (size_t place = 0; place < sources.size(); ++place) {
+    for (const Source::Change& change : sources[place].changes()) {
+      if (std::ranges::contains(destination.groups, change.group)) {
+        change.apply(facts, as_of[place] != 0 ? as_of[place] : destination.cluster.as_of);
+      }
+    }
+  }
+}
+
+void Import::State::keep_first_gpu_job(const Destination& destination) {
+  WritableFacts& facts = transaction.facts(destination.cluster.id);
+  Instant first = parse_int(find_property(facts, property::k_first_gpu_job).value_or("")).value_or(k_forever);
+  for (const size_t group : destination.groups) {
+    first = std::min(first, intake.groups[group].first_gpu_job);
+  }
+  if (first != k_forever) {
+    facts.put(Property{std::string(property::k_first_gpu_job), std::to_string(first)}, 0);
+  }
+}
+
+void Import::State::advance(Destination& destination, std::span<const Instant> as_of) {
+  Cluster& cluster = destination.cluster;
+  for (size_t place = 0; place < sources.size(); ++place) {
+    for (const auto& [group, has_jobs] : sources[place].groups()) {
+      if ((has_jobs || options.is_sync) && std::ranges::contains(destination.groups, group)) {
+        cluster.as_of = std::max(cluster.as_of, as_of[place]);
+      }
+    }
+  }
+  cluster.last_sync = options.is_sync ? now() : cluster.last_sync;
+  transaction.put(cluster);
+}
+
+std::string Import::State::period_of(const std::vector<Destination>& destinations) const {
+  Window period{k_forever, k_dawn};
+  for (const Intake::Group& group : intake.groups) {
+    period = {std::min(period.from, group.period.from), std::max(period.to, group.period.to)};
+  }
+  if (period.from > period.to) {
+    return "";
+  }
+  const Zone& zone = destinations[0].cluster.zone();
+  return fmt::format("{} to {} ({})", zone.local_iso(period.from), zone.local_iso(period.to), zone.name());
+}
+
+std::string Import::State::source_names() const {
+  const std::string first = sources.empty() ? "" : Path(sources[0].name()).filename().string();
+  return sources.size() > 1 ? fmt::format("{} and {} more", first, sources.size() - 1) : first;
+}
+
+Import::Import(const Path& store, ImportOptions options) : m_state(std::make_unique<State>(store, std::move(options))) {
+  State& state = *m_state;
+  state.intake.skips_bad_rows = state.options.skip_bad_rows;
+  state.intake.zone_of = [&state](std::string_view cluster) -> const Zone& {
+    return zone_for_reading(state.transaction.clusters(), state.options, cluster);
+  };
+  state.intake.check_unnamed = [&state](const std::string& source) {
+    check_unnamed_source(state.transaction.clusters(), state.options, source);
+  };
+}
+
+Import::~Import() = default;
+
+RecordSink& Import::add_source(std::string name, std::optional<Instant> as_of) {
+  const auto number = static_cast<uint32_t>(m_state->sources.size());
+  return m_state->sources.emplace_back(m_state->intake, number, std::move(name), as_of);
+}
+
+const Path& Import::scratch_directory() const {
+  return m_state->transaction.scratch_directory();
+}
+
+ImportSummary Import::commit() {
+  State& state = *m_state;
+  const std::vector<Instant> as_of = state.as_of_times();
+  std::vector<Destination> destinations = choose_clusters(state.transaction, state.intake, state.options, as_of);
+  state.change_facts({.groups = {Source::k_no_group}}, as_of);
+
+  int64_t rows = 0;
+  for (size_t group = 0; group < state.intake.groups.size(); ++group) {
+    rows += state.intake.staging.rows(group);
+  }
+  const auto on_progress = [&, done = int64_t{0}](int64_t more) mutable {
+    if (state.options.on_merge_progress) {
+      state.options.on_merge_progress(static_cast<double>(done += more) / static_cast<double>(rows));
+    }
+  };
+  const std::function<void(int64_t)> report_progress = on_progress;
+
+  ImportSummary summary;
+  MergeCounts counts;
+  for (Destination& destination : destinations) {
+    state.advance(destination, as_of);
+    state.change_facts(destination, as_of);
+    state.keep_first_gpu_job(destination);
+    const auto deriver = make_deriver(state.transaction.facts(destination.cluster.id));
+    state.transaction.merge(destination.cluster, {state.intake.staging, destination.groups, as_of}, *deriver, counts,
+                            report_progress);
+    summary.clusters.push_back(destination.cluster.name);
+  }
+  if (state.intake.bad_rows_file) {
+    summary.bad_rows_file = state.store / fmt::format("bad-rows-{}.txt", now());
+    for (int copy = 2; std::filesystem::exists(summary.bad_rows_file); ++copy) {
+      summary.bad_rows_file = state.store / fmt::format("bad-rows-{}-{}.txt", now(), copy);
+    }
+    publish_file(scratch_directory() / "bad-rows", summary.bad_rows_file);
+  }
+  state.transaction.commit({now(), state.source_names(), counts.added, counts.updated, counts.unchanged});
+
+  summary.added = counts.added;
+  summary.updated = counts.updated;
+  summary.unchanged = counts.unchanged;
+  summary.steps = state.intake.steps;
+  summary.bad_rows = state.intake.bad_rows;
+  summary.period = state.period_of(destinations);
+  summary.notes = state.intake.notes;
+  for (const Source& source : state.sources) {
+    summary.facts += std::ssize(source.changes());
+  }
+  if (counts.stubs > 0) {
+    summary.notes.push_back(fmt::format("The steps of {} have no row of their job. They are kept until it is imported.",
+                                        counted(counts.stubs, "job")));
+  }
+  return summary;
+}
+
+} // namespace tresor

@@ -1,0 +1,123 @@
+#include "ingest/source.hpp"
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "slurm/tres.hpp"
+
+#include <algorithm>
+
+namespace tresor {
+namespace {
+
+constexpr size_t k_most_clusters = 1000;
+constexpr size_t k_most_notes = 50;
+
+// Eligible is left out, because --begin puts it in the future; so are the times that scontrol only expects.
+Instant latest_moment(const Job& job, std::span<const Step> steps) {
+  Instant latest = job.submit.value_or(0);
+  if (job.state != "PENDING" && job.start.value_or(0) != 0) {
+    latest = std::max(latest, *job.start + job.elapsed.value_or(0));
+  }
+  if (job.origin >= origin::k_text || is_finished(job.state, job.end)) {
+    latest = std::max(latest, job.end.value_or(0));
+  }
+  for (const Step& step : steps) {
+    latest = std::max({latest, step.start.value_or(0), step.end.value_or(0)});
+  }
+  return latest;
+}
+
+// Typed entries alone do not show that GPUs of other types were tracked.
+Instant moment_showing_gpus(const Job& job) {
+  const auto shows = [](const Text& list) { return list && slurm::tres_count(*list, slurm::k_gpu); };
+  const Instant started = job.start.value_or(0) != 0 && job.state != "PENDING" ? *job.start : k_forever;
+  const Instant submitted = job.submit.value_or(0) != 0 ? *job.submit : started;
+  if (job.origin < origin::k_text) {
+    return shows(job.tres_alloc) ? started : k_forever;
+  }
+  // A job that waited across the restart that turned tracking on may show GPUs in its request too.
+  if (shows(job.tres_alloc) || shows(job.tres_alloc_part)) {
+    return started != k_forever ? started : job.end.value_or(0) != 0 ? *job.end : job.submit ? k_forever : k_dawn;
+  }
+  return shows(job.tres_req) && started == k_forever && job.end.value_or(0) != 0 ? std::max(*job.end, submitted)
+                                                                                 : k_forever;
+}
+
+} // namespace
+
+Source::Source(Intake& intake, uint32_t number, std::string name, std::optional<Instant> taken)
+    : m_intake(intake), m_number(number), m_name(std::move(name)), m_taken(taken) {}
+
+size_t Source::group_of(std::string_view cluster) {
+  auto& groups = m_intake.groups;
+  const auto found = std::ranges::find_if(
+      groups, [&](const Intake::Group& group) { return equals_ignoring_case(group.cluster, cluster); });
+  const auto group = static_cast<size_t>(found - groups.begin());
+  if (group == groups.size()) {
+    if (group == k_most_clusters) {
+      throw Error("{}: it names more than {} clusters", m_name, k_most_clusters);
+    }
+    groups.push_back({lower(cluster)});
+  }
+  if (m_groups.try_emplace(group, false).second && cluster.empty()) {
+    m_intake.check_unnamed(m_name);
+  }
+  return group;
+}
+
+const Zone& Source::zone(std::string_view cluster) {
+  return m_intake.zone_of(cluster);
+}
+
+void Source::job(std::string_view cluster, const Job& job, std::span<const Step> steps) {
+  const Instant latest = latest_moment(job, steps);
+  const Instant earliest = job.submit.value_or(0) != 0 ? *job.submit : job.start.value_or(0);
+  const Instant shows_gpus = moment_showing_gpus(job);
+  size_t number = 0;
+  {
+    const std::scoped_lock lock(m_intake.mutex);
+    number = group_of(cluster);
+    Intake::Group& group = m_intake.groups[number];
+    group.first_gpu_job = std::min(group.first_gpu_job, shows_gpus);
+    if (earliest != 0) {
+      group.period = {std::min(group.period.from, earliest), std::max({group.period.to, latest, earliest})};
+    }
+    m_groups[number] |= !job.stub;
+    m_attested = std::max(m_attested, latest);
+    m_intake.steps += std::ssize(steps);
+  }
+  m_intake.staging.add(number, m_number, job, steps);
+}
+
+void Source::rollup(std::string_view /*cluster*/, const Rollup& /*rollup*/) {}
+
+void Source::change_facts(std::string_view cluster, FactChange change) {
+  const std::scoped_lock lock(m_intake.mutex);
+  m_changes.push_back({cluster == k_no_cluster ? k_no_group : group_of(cluster), std::move(change)});
+}
+
+void Source::attest(Instant moment) {
+  const std::scoped_lock lock(m_intake.mutex);
+  m_attested = std::max(m_attested, moment);
+}
+
+void Source::bad_row(int64_t line, std::string_view row, std::string_view cause) {
+  if (!m_intake.skips_bad_rows) {
+    throw Error("{}:{}: {}", m_name, line, cause);
+  }
+  const std::scoped_lock lock(m_intake.mutex);
+  if (!m_intake.bad_rows_file) {
+    m_intake.bad_rows_file = File::create(m_intake.scratch_directory / "bad-rows");
+  }
+  m_intake.bad_rows_file->write(fmt::format("# {}:{}: {}\n{}\n", m_name, line, cause, row));
+  ++m_intake.bad_rows;
+}
+
+void Source::note(std::string text) {
+  const std::scoped_lock lock(m_intake.mutex);
+  if (m_intake.notes.size() < k_most_notes && !std::ranges::contains(m_intake.notes, text)) {
+    m_intake.notes.push_back(std::move(text));
+  }
+}
+
+} // namespace tresor

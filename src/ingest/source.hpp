@@ -1,0 +1,78 @@
+#pragma once
+
+#include "sources/sink.hpp"
+#include "store/staging.hpp"
+
+#include <deque>
+#include <map>
+#include <mutex>
+#include <optional>
+
+namespace tresor {
+
+// What the sources of one import share.
+struct Intake {
+  // The rows that name the same cluster, or none.
+  struct Group {
+    std::string cluster;
+    Instant first_gpu_job = k_forever;
+    Window period{k_forever, k_dawn};
+  };
+
+  explicit Intake(const Path& scratch) : scratch_directory(scratch), staging(scratch) {}
+
+  Path scratch_directory;
+  Staging staging;
+  std::function<const Zone&(std::string_view cluster)> zone_of;
+  std::function<void(const std::string& source)> check_unnamed; // Throws if the source must name its cluster.
+  bool skips_bad_rows = false;
+
+  std::mutex mutex; // Guards what follows, and the sources' own members.
+  std::deque<Group> groups;
+  std::vector<std::string> notes;
+  std::optional<File> bad_rows_file;
+  int64_t bad_rows = 0;
+  int64_t steps = 0;
+};
+
+// Stages the records of one file or one sync, and learns from them when it was taken.
+class Source : public RecordSink {
+public:
+  static constexpr size_t k_no_group = SIZE_MAX;
+
+  struct Change {
+    size_t group;
+    FactChange apply;
+  };
+
+  Source(Intake& intake, uint32_t number, std::string name, std::optional<Instant> taken);
+
+  const Zone& zone(std::string_view cluster) override;
+  void job(std::string_view cluster, const Job& job, std::span<const Step> steps) override;
+  void rollup(std::string_view cluster, const Rollup& rollup) override;
+  void change_facts(std::string_view cluster, FactChange change) override;
+  void attest(Instant moment) override;
+  void bad_row(int64_t line, std::string_view row, std::string_view cause) override;
+  void note(std::string text) override;
+
+  const std::string& name() const { return m_name; }
+  std::optional<Instant> taken() const { return m_taken; }
+  Instant attested() const { return m_attested; }
+  const std::vector<Change>& changes() const { return m_changes; }
+
+  // Each group that it added to, and whether with rows of jobs.
+  const std::map<size_t, bool>& groups() const { return m_groups; }
+
+private:
+  size_t group_of(std::string_view cluster);
+
+  Intake& m_intake;
+  uint32_t m_number;
+  std::string m_name;
+  std::optional<Instant> m_taken;
+  Instant m_attested = 0;
+  std::vector<Change> m_changes;
+  std::map<size_t, bool> m_groups;
+};
+
+} // namespace tresor

@@ -1,0 +1,28 @@
+#include "usage/freshness.hpp"
+
+#include "base/text.hpp"
+
+#include <fmt/format.h>
+
+namespace tresor {
+
+bool is_stale(const Site& site, const Cluster& cluster) {
+  constexpr int64_t k_default_minutes = 120;
+  const int64_t minutes = site.settings.number("stale_after_minutes").value_or(k_default_minutes);
+  return cluster.as_of != 0 && (now() - cluster.as_of) / k_minute >= minutes;
+}
+
+std::optional<std::string> freshness_warning(const Site& site, const Cluster& cluster, Window window) {
+  if (window.to <= cluster.as_of || !is_stale(site, cluster)) {
+    return std::nullopt;
+  }
+  // A finished export that is asked about as a whole is not stale, only old.
+  if (cluster.last_sync == 0 && window.is_everything() && site.snapshot.holdings(cluster).unfinished_jobs == 0) {
+    return std::nullopt;
+  }
+  return fmt::format("The data of {} {} at {}, {} ago; nothing later is counted.", printable(cluster.name),
+                     cluster.last_sync != 0 ? "is stale: it ends" : "ends", cluster.zone().local_iso(cluster.as_of),
+                     rough_duration(now() - cluster.as_of));
+}
+
+} // namespace tresor

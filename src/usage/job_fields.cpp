@@ -1,0 +1,211 @@
+#include "usage/job_fields.hpp"
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "model/run.hpp"
+#include "slurm/job_id.hpp"
+#include "slurm/tres.hpp"
+
+#include <algorithm>
+
+namespace tresor {
+namespace {
+
+using Context = const FieldContext&;
+
+ColumnType type_of(FieldKind kind, bool is_number) {
+  switch (kind) {
+  case FieldKind::time:
+    return ColumnType::time;
+  case FieldKind::seconds:
+    return ColumnType::duration;
+  case FieldKind::mib:
+    return ColumnType::mib;
+  case FieldKind::count:
+  case FieldKind::microseconds:
+    return ColumnType::count;
+  default:
+    return is_number ? ColumnType::id : ColumnType::text;
+  }
+}
+
+template <typename Record>
+Value stored_value(Context context, ColumnOf<Record> column, const Record& record) {
+  if (column->kind == FieldKind::time) {
+    return moment_of(record.*(column->number), context.zone);
+  }
+  return column->number ? value_of(record.*(column->number)) : value_of(record.*(column->text));
+}
+
+// A step shows its own field of the same name, if it has one.
+JobField stored(std::string key, std::string heading, JobColumn column) {
+  JobField field{{std::move(key), std::move(heading), type_of(column->kind, column->number != nullptr)},
+                 std::string(column->about),
+                 {column},
+                 [column](Context context, const Job& job) { return stored_value(context, column, job); }};
+  field.sorts_as = {column};
+  const auto step_fields = fields_of<Step>();
+  const auto twin = std::ranges::find(step_fields, column->name, &Field<Step>::name);
+  if (twin != step_fields.end() && column->name != "id") {
+    field.step_columns = {*twin};
+    field.of_step = [own = StepColumn(*twin)](Context context, const Job&, const Step& step) {
+      return stored_value(context, own, step);
+    };
+  }
+  return field;
+}
+
+JobField inherited(JobField field) {
+  field.of_step = [of_job = field.of_job](Context context, const Job& job, const Step&) {
+    return of_job(context, job);
+  };
+  return field;
+}
+
+JobField with_step(JobField field, StepColumns columns, const std::function<Value(const Step&)>& of_step) {
+  field.step_columns = std::move(columns);
+  field.of_step = [of_step](Context, const Job&, const Step& step) { return of_step(step); };
+  return field;
+}
+
+JobField allocated(std::string key, std::string heading, JobColumn column, std::string_view tres,
+                   Int Step::* fallback = nullptr) {
+  return with_step(stored(std::move(key), std::move(heading), column),
+                   {&Step::tres_alloc, &Step::alloc_cpus, &Step::alloc_nodes}, [tres, fallback](const Step& step) {
+                     const std::string_view list = step.tres_alloc.value_or("");
+                     const Int count = tres == slurm::k_gpu ? slurm::gpu_count(list) : slurm::tres_count(list, tres);
+                     return value_of(count || !fallback ? count : step.*fallback);
+                   });
+}
+
+// Within the window, so that the rows add up to what `usage` says.
+JobField used(Column column, std::string about, Int Job::* count) {
+  JobColumns columns = run_columns();
+  columns.emplace_back(count ? count : &Job::started);
+  return {std::move(column), std::move(about), columns, [count](Context context, const Job& job) {
+            const Int factor = !job.run_seconds ? Int() : count ? job.*count : 1;
+            return factor ? Value(*factor * seconds_run(job, context.scope.window)) : Value();
+          }};
+}
+
+Value exit_code(const Int& status) {
+  return status ? Value(fmt::format("{}:{}", (*status >> 8) & 0xff, *status & 0x7f)) : Value();
+}
+
+JobField job_id() {
+  return {{"job_id", "Job"},
+          "The id as sacct prints it",
+          job_label_columns(),
+          [](Context, const Job& job) { return job_label(job); },
+          {&Step::id, &Step::het_component},
+          [](Context, const Job& job, const Step& step) { return step_label(job, step); },
+          {&Job::base_id, &Job::array_task, &Job::id}};
+}
+
+std::vector<JobField> report_fields() {
+  using enum ColumnType;
+  return {
+      inherited(
+          {{"cluster", "Cluster"}, "The cluster", {}, [](Context c, const Job&) { return c.scope.cluster.name; }}),
+      job_id(),
+      with_step({{"step", "Step"}, "The step's id; empty for a job", {}, [](Context, const Job&) { return Value(); }},
+                {&Step::id, &Step::het_component},
+                [](const Step& step) { return slurm::format_step_id({*step.id, step.het_component}); }),
+      inherited(stored("raw_id", "Raw id", &Job::id)),
+      inherited({.column = {"user", "User"},
+                 .about = "The user's login",
+                 .columns = {&Job::user, &Job::uid},
+                 .of_job = [](Context context, const Job& job) { return value_of(context.logins.of(job)); },
+                 .sorts_as = {&Job::user}}),
+      inherited(stored("account", "Account", &Job::account)),
+      inherited(stored("partition", "Partition", &Job::partition)),
+      inherited(stored("qos", "QOS", &Job::qos)),
+      stored("name", "Name", &Job::name),
+      stored("state", "State", &Job::state),
+      stored("submit", "Submit", &Job::submit),
+      stored("eligible", "Eligible", &Job::eligible),
+      stored("start", "Start", &Job::start),
+      stored("end", "End", &Job::end),
+      with_step(stored("elapsed_seconds", "Elapsed", &Job::run_seconds),
+                {&Step::start, &Step::end, &Step::elapsed, &Step::suspended, &Step::state, &Step::as_of},
+                [](const Step& step) { return value_of(seconds_run(step)); }),
+      stored("suspended_seconds", "Suspended", &Job::suspended),
+      allocated("nodes", "Nodes", &Job::nodes, "node", &Step::alloc_nodes),
+      allocated("cpus", "CPUs", &Job::cpus, "cpu", &Step::alloc_cpus),
+      allocated("gpus", "GPUs", &Job::gpus, slurm::k_gpu),
+      stored("gpus_source", "Source of GPUs", &Job::gpus_source),
+      allocated("mem_mib", "Memory", &Job::mem_mib, "mem"),
+      stored("mem_source", "Source of memory", &Job::mem_source),
+      stored("node_list", "Node list", &Job::node_list),
+      stored("features_requested", "Features asked for", &Job::constraints),
+      stored("features_used", "Features used", &Job::features_used),
+      stored("configuring_seconds", "Configuring", &Job::configuring_seconds),
+      with_step({.column = {"exit_code", "Exit"},
+                 .about = "Exit code and signal, as CODE:SIGNAL",
+                 .columns = {&Job::exit_status},
+                 .of_job = [](Context, const Job& job) { return exit_code(job.exit_status); },
+                 .sorts_as = {&Job::exit_status}},
+                {&Step::exit_status}, [](const Step& step) { return exit_code(step.exit_status); }),
+      with_step(stored("mem_peak_mib", "Peak memory", &Job::mem_peak_mib), {&Step::in_total, &Step::in_max},
+                [](const Step& step) {
+                  const Int bytes = slurm::tres_count(step.in_total.value_or(step.in_max.value_or("")), "mem");
+                  return bytes ? Value(*bytes >> 20) : Value();
+                }),
+      used({"seconds_in_window", "In window", duration}, "Time run within the window", nullptr),
+      used({"cpu_seconds", "CPU", usage}, "CPUs × time run within the window", &Job::cpus),
+      used({"gpu_seconds", "GPU", usage}, "GPUs × time run within the window", &Job::gpus),
+      used({"mem_mib_seconds", "Memory", mib_usage}, "Memory × time run within the window", &Job::mem_mib),
+      used({"billing_seconds", "Billing", usage}, "Billing × time run within the window", &Job::billing),
+  };
+}
+
+bool answers_to(const JobField& field, std::string_view name) {
+  if (equals_ignoring_case(field.column.key, name) || equals_ignoring_case(field.column.heading, name) ||
+      (field.column.key == "job_id" && equals_ignoring_case(name, "JobID"))) {
+    return true;
+  }
+  return field.sorts_as.size() == 1 && std::ranges::any_of(words(field.sorts_as[0]->sacct_names), [&](auto alias) {
+           return equals_ignoring_case(alias, name);
+         });
+}
+
+} // namespace
+
+std::vector<JobField> job_fields(const Settings& /*settings*/) {
+  std::vector<JobField> fields = report_fields();
+  // These would repeat a field above in a rawer form, or mean nothing outside the store.
+  const JobColumns hidden{&Job::elapsed,    &Job::submit_other, &Job::start_other, &Job::stamps,    &Job::stub,
+                          &Job::alloc_cpus, &Job::alloc_nodes,  &Job::origin,      &Job::node_kinds};
+  for (const JobColumn column : all_columns<Job>()) {
+    const bool is_shown = std::ranges::any_of(fields, [&](const JobField& field) {
+      return field.sorts_as == JobColumns{column} || field.column.key == column->name;
+    });
+    if (!is_shown && !std::ranges::contains(hidden, column)) {
+      fields.push_back(stored(std::string(column->name), std::string(column->name), column));
+    }
+  }
+  return fields;
+}
+
+std::vector<JobField> find_job_fields(const Settings& settings, const std::vector<std::string>& names) {
+  const std::vector<JobField> known = job_fields(settings);
+  std::vector<JobField> found;
+  for (const std::string& name : names) {
+    if (equals_ignoring_case(name, "all")) {
+      return known;
+    }
+    auto field = std::ranges::find_if(known, [&](const JobField& f) { return f.column.key == name; });
+    field = field != known.end() ? field : std::ranges::find_if(known, [&](auto& f) { return answers_to(f, name); });
+    if (field == known.end()) {
+      std::vector<std::string_view> keys(known.size());
+      std::ranges::transform(known, keys.begin(), [](const JobField& f) { return std::string_view(f.column.key); });
+      throw CallError("unknown field {}.{} 'tresor fields' lists them all.", in_quotes(name), suggestion(name, keys));
+    }
+    if (std::ranges::none_of(found, [&](const JobField& other) { return other.column.key == field->column.key; })) {
+      found.push_back(*field);
+    }
+  }
+  return found;
+}
+
+} // namespace tresor

@@ -1,0 +1,36 @@
+// The fields of `tresor jobs`.
+#pragma once
+
+#include "usage/logins.hpp"
+#include "usage/selection.hpp"
+
+#include <functional>
+
+namespace tresor {
+
+// What a field needs beside the record.
+struct FieldContext {
+  const Scope& scope;
+  const Zone& zone;
+  Logins logins;
+};
+
+struct JobField {
+  Column column;
+  std::string about;
+  JobColumns columns; // What the functions read.
+  std::function<Value(const FieldContext& context, const Job& job)> of_job;
+
+  StepColumns step_columns;
+  std::function<Value(const FieldContext& context, const Job& job, const Step& step)> of_step; // Else unknown.
+
+  JobColumns sorts_as; // Empty if the store cannot sort by it.
+};
+
+// Those made for reports, then the other recorded fields as they are stored.
+std::vector<JobField> job_fields(const Settings& settings);
+
+// Accepts a key, or a column name of sacct. `all` is every field. Throws CallError, with a suggestion.
+std::vector<JobField> find_job_fields(const Settings& settings, const std::vector<std::string>& names);
+
+} // namespace tresor

@@ -1,0 +1,227 @@
+#include "usage/jobs_report.hpp"
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "usage/job_fields.hpp"
+
+#include <algorithm>
+#include <deque>
+
+namespace tresor {
+namespace {
+
+// Sorting by a computed field happens in memory.
+constexpr int64_t k_most_ranked_jobs = 200'000;
+
+struct FieldOrder {
+  JobField field;
+  bool descending;
+};
+
+std::vector<JobField> chosen_fields(const Site& site, const JobsRequest& request, bool has_several_clusters) {
+  if (!request.fields.empty()) {
+    return find_job_fields(site.settings, request.fields);
+  }
+  std::vector<JobField> fields = find_job_fields(site.settings, {"cluster",
+                                                                 "job_id",
+                                                                 "user",
+                                                                 "account",
+                                                                 "partition",
+                                                                 "qos",
+                                                                 "state",
+                                                                 "submit",
+                                                                 "start",
+                                                                 "end",
+                                                                 "elapsed_seconds",
+                                                                 "nodes",
+                                                                 "cpus",
+                                                                 "gpus",
+                                                                 "gpus_source",
+                                                                 "mem_mib",
+                                                                 "mem_source",
+                                                                 "features_requested",
+                                                                 "features_used",
+                                                                 "configuring_seconds",
+                                                                 "name"});
+  for (JobField& field : fields) {
+    const std::string& key = field.column.key;
+    field.column.json_only = key == "qos" || key == "submit" || key == "end" || key.ends_with("_source") ||
+                             key.starts_with("features") || key == "configuring_seconds" ||
+                             (key == "cluster" && !has_several_clusters);
+  }
+  return fields;
+}
+
+std::vector<FieldOrder> order_of(const Site& site, const std::vector<std::string>& names) {
+  std::vector<FieldOrder> order;
+  for (const std::string& text : names) {
+    const auto [name, direction] = split_once(text, ':');
+    if (!direction.empty() && direction != "asc" && direction != "desc") {
+      throw CallError("cannot sort by {}; write FIELD, or FIELD:desc for the largest first", in_quotes(text));
+    }
+    const bool has_minus = name.starts_with('-');
+    order.push_back({find_job_fields(site.settings, {std::string(name.substr(has_minus ? 1 : 0))})[0],
+                     has_minus || direction == "desc"});
+  }
+  return order;
+}
+
+class Listing {
+public:
+  Listing(const Site& site, const JobsRequest& request, TableSink& table)
+      : m_site(site), m_request(request), m_table(table), m_scopes(resolve(site, request.selection)),
+        m_fields(chosen_fields(site, request, m_scopes.size() > 1)), m_order(order_of(site, request.sort)),
+        m_wanted(request.limit.transform([&](int64_t limit) { return std::min(limit, k_forever) + request.offset; })) {
+    for (const Scope& scope : m_scopes) {
+      m_contexts.push_back({scope, scope.cluster.zone(), Logins(site.snapshot.facts(scope.cluster))});
+    }
+    std::vector<Column> columns;
+    for (const JobField& field : m_fields) {
+      columns.push_back(field.column);
+      m_query.columns.append_range(field.columns);
+      m_query.step_columns.append_range(field.step_columns);
+    }
+    m_query.step_columns.emplace_back(&Step::id);
+    m_query.step_columns = request.with_steps ? m_query.step_columns : StepColumns();
+    table.columns(columns);
+  }
+
+  int64_t run() {
+    if (m_order.empty()) {
+      scan([&](const FieldContext& context, const Job& job, auto steps) { return list(context, job, steps); });
+    } else if (std::ranges::none_of(m_order, [](const FieldOrder& key) { return key.field.sorts_as.empty(); })) {
+      list_sorted_by_store();
+    } else {
+      list_sorted_in_memory();
+    }
+    return m_listed;
+  }
+
+private:
+  using OnJob = std::function<bool(const FieldContext&, const Job&, std::span<const Step>)>;
+
+  void scan(const OnJob& on_job) {
+    bool goes_on = true;
+    for (size_t i = 0; i < m_scopes.size() && goes_on; ++i) {
+      m_query.filter = m_scopes[i].filter;
+      m_site.snapshot.scan(m_scopes[i].cluster, m_query, [&](const Job& job, std::span<const Step> steps) {
+        return goes_on = on_job(m_contexts[i], job, steps);
+      });
+    }
+  }
+
+  void make_rows(const FieldContext& context, const Job& job, std::span<const Step> steps,
+                 const std::function<void(const Row&)>& on_row) {
+    m_row.resize(m_fields.size());
+    std::ranges::transform(m_fields, m_row.begin(), [&](const JobField& field) { return field.of_job(context, job); });
+    on_row(m_row);
+    for (const Step& step : steps) {
+      std::ranges::transform(m_fields, m_row.begin(), [&](const JobField& field) {
+        return field.of_step ? field.of_step(context, job, step) : Value();
+      });
+      on_row(m_row);
+    }
+  }
+
+  // Counts one more job and returns whether it is on the page.
+  bool takes_next() {
+    const bool is_taken = ++m_seen > m_request.offset && m_seen <= m_wanted.value_or(INT64_MAX);
+    m_listed += is_taken ? 1 : 0;
+    return is_taken;
+  }
+
+  bool list(const FieldContext& context, const Job& job, std::span<const Step> steps) {
+    if (takes_next()) {
+      make_rows(context, job, steps, [&](const Row& row) { m_table.row(row); });
+    }
+    return m_seen < m_wanted.value_or(INT64_MAX);
+  }
+
+  void list_sorted_by_store() {
+    std::vector<SortKey> keys;
+    for (const auto& [field, descending] : m_order) {
+      for (const JobColumn column : field.sorts_as) {
+        keys.push_back({column, descending});
+      }
+    }
+    std::vector<Snapshot::ClusterFilter> filters;
+    filters.reserve(m_scopes.size());
+    for (const Scope& scope : m_scopes) {
+      filters.push_back({&scope.cluster, scope.filter});
+    }
+    m_site.snapshot.scan_sorted(
+        filters, m_query, keys, m_wanted, [&](const Cluster& cluster, const Job& job, auto steps) {
+          return list(*std::ranges::find(m_contexts, cluster.id, [](auto& c) { return c.scope.cluster.id; }), job,
+                      steps);
+        });
+  }
+
+  void list_sorted_in_memory() {
+    struct Ranked {
+      Row key;
+      int64_t arrival;
+      std::vector<Row> rows;
+    };
+    const auto precedes = [&](const Ranked& left, const Ranked& right) {
+      const auto [one, other] = std::ranges::mismatch(left.key, right.key);
+      if (one == left.key.end()) {
+        return left.arrival < right.arrival;
+      }
+      const bool descending = m_order[static_cast<size_t>(one - left.key.begin())].descending;
+      return *one == Value() || *other == Value() ? *other == Value() : descending == (*other < *one);
+    };
+    for (const FieldOrder& key : m_order) {
+      m_query.columns.append_range(key.field.columns);
+    }
+    std::vector<Ranked> best; // A heap with the worst on top.
+    Ranked next{.arrival = 0};
+    scan([&](const FieldContext& context, const Job& job, std::span<const Step> steps) {
+      ++next.arrival;
+      next.key.resize(m_order.size());
+      std::ranges::transform(m_order, next.key.begin(), [&](auto& key) { return key.field.of_job(context, job); });
+      if (std::ssize(best) == m_wanted) {
+        if (best.empty() || !precedes(next, best.front())) {
+          return true;
+        }
+        std::ranges::pop_heap(best, precedes);
+        best.pop_back();
+      } else if (std::ssize(best) == k_most_ranked_jobs) {
+        throw CallError("sorting by that field takes at most {}; add --limit or narrow the selection",
+                        counted(k_most_ranked_jobs, "job"));
+      }
+      best.push_back(next);
+      make_rows(context, job, steps, [&](const Row& row) { best.back().rows.push_back(row); });
+      std::ranges::push_heap(best, precedes);
+      return true;
+    });
+    std::ranges::sort_heap(best, precedes);
+    for (const Ranked& job : best) {
+      for (const Row& row : takes_next() ? std::span(job.rows) : std::span<const Row>()) {
+        m_table.row(row);
+      }
+    }
+  }
+
+  const Site& m_site;
+  const JobsRequest& m_request;
+  TableSink& m_table;
+  std::vector<Scope> m_scopes;
+  std::vector<JobField> m_fields;
+  std::vector<FieldOrder> m_order;
+  std::optional<int64_t> m_wanted;
+  std::vector<FieldContext> m_contexts;
+  JobQuery m_query;
+  Row m_row;
+  int64_t m_seen = 0;
+  int64_t m_listed = 0;
+};
+
+} // namespace
+
+int64_t report_jobs(const Site& site, const JobsRequest& request, TableSink& table) {
+  const int64_t listed = Listing(site, request, table).run();
+  add_selection_notes(site, request.selection, table);
+  return listed;
+}
+
+} // namespace tresor

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "usage/selection.hpp"
+
+namespace tresor {
+
+struct JobsRequest {
+  Selection selection;
+  std::vector<std::string> fields;
+  std::vector<std::string> sort; // Fields; -name or name:desc puts the largest first.
+  bool with_steps = false;
+  int64_t offset = 0; // Offset and limit count jobs, not steps.
+  std::optional<int64_t> limit;
+};
+
+// Returns the number of jobs listed.
+int64_t report_jobs(const Site& site, const JobsRequest& request, TableSink& table);
+
+} // namespace tresor

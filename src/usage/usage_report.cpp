@@ -1,0 +1,250 @@
+#include "usage/usage_report.hpp"
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "slurm/tres.hpp"
+#include "usage/account_tree.hpp"
+#include "usage/totals.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include <fmt/ranges.h>
+
+namespace tresor {
+namespace {
+
+using Rows = std::vector<std::pair<Row, Totals>>;
+
+struct Resource {
+  std::string_view name;
+  std::string_view key;
+  std::string_view heading;
+  std::string_view plural;
+  int64_t Usage::* seconds;
+  int64_t JobCounts::* unknown;
+  ColumnType type = ColumnType::usage;
+};
+
+constexpr std::array<Resource, 5> k_resources{{
+    {"cpu", "cpu_seconds", "CPU", "CPUs", &Usage::cpu_seconds, &JobCounts::cpu_unknown},
+    {"gpu", "gpu_seconds", "GPU", "GPUs", &Usage::gpu_seconds, &JobCounts::gpu_unknown},
+    {"mem", "mem_mib_seconds", "Memory", "memory", &Usage::mem_mib_seconds, &JobCounts::mem_unknown,
+     ColumnType::mib_usage},
+    {"node", "node_seconds", "Node", "nodes", &Usage::node_seconds, &JobCounts::node_unknown},
+    {"billing", "billing_seconds", "Billing", "billing", &Usage::billing_seconds, &JobCounts::billing_unknown},
+}};
+
+struct Measure {
+  std::string name;
+  Column column;
+  std::function<Value(const Totals&)> value;
+};
+
+std::string resource_name(std::string_view typed) {
+  const std::string name = lower(typed);
+  return name == slurm::k_gpu ? "gpu" : name == "memory" ? "mem" : name.contains('/') ? std::string(typed) : name;
+}
+
+// Those beside the usual five, all of which have a slash in their name.
+std::vector<std::string> other_tres_of(const std::vector<std::string>& names) {
+  std::vector<std::string> others;
+  for (const std::string& name : names) {
+    if (name.contains('/') && !std::ranges::contains(others, name)) {
+      others.push_back(name);
+    } else if (!name.contains('/') && !std::ranges::contains(k_resources, name, &Resource::name)) {
+      throw CallError("unknown resource {}; give cpu, gpu, mem, node, billing or a name such as gres/gpu:a100 or "
+                      "license/matlab. Energy is in 'tresor efficiency'.",
+                      in_quotes(name));
+    }
+  }
+  return others;
+}
+
+std::vector<Measure> measures_of(const std::vector<std::string>& shown, const std::vector<std::string>& others,
+                                 const Totals& whole) {
+  std::vector<Measure> measures{
+      {"jobs", {"jobs", "Jobs", ColumnType::count}, [](const Totals& totals) { return totals.jobs.all; }}};
+  for (const Resource& resource : k_resources) {
+    measures.push_back({std::string(resource.name),
+                        {std::string(resource.key), std::string(resource.heading), resource.type,
+                         !std::ranges::contains(shown, resource.name), resource.name == shown[0]},
+                        [&resource](const Totals& totals) {
+                          const bool is_unknown =
+                              totals.jobs.all > 0 && totals.jobs.*resource.unknown == totals.jobs.all;
+                          return is_unknown ? Value() : Value(totals.usage.*resource.seconds);
+                        }});
+  }
+  for (size_t i = 0; i < others.size(); ++i) {
+    measures.push_back({others[i],
+                        {others[i] + "_seconds", others[i], ColumnType::usage, false, others[i] == shown[0]},
+                        [i](const Totals& totals) { return totals.other_seconds[i]; }});
+  }
+  const bool shows_gpus = std::ranges::contains(shown, "gpu");
+  const auto add = [&](Column column, bool is_shown, std::function<Value(const Totals&)> value) {
+    column.json_only = !is_shown;
+    measures.push_back({"", std::move(column), std::move(value)});
+  };
+  add({"gpu_seconds_recovered", "Recovered GPU", ColumnType::usage},
+      shows_gpus && whole.usage.gpu_seconds_recovered > 0,
+      [](const Totals& totals) { return totals.usage.gpu_seconds_recovered; });
+  add({"gpu_unknown_jobs", "Jobs with unknown GPUs", ColumnType::count}, shows_gpus && whole.jobs.gpu_unknown > 0,
+      [](const Totals& totals) { return totals.jobs.gpu_unknown; });
+  add({"gpu_seconds_least", "Least GPU", ColumnType::usage}, false,
+      [](const Totals& totals) { return totals.usage.gpu_seconds + totals.usage.unknown_gpu_seconds_least; });
+  add({"gpu_seconds_most", "Most GPU", ColumnType::usage}, false, [](const Totals& totals) {
+    return totals.jobs.gpu_unbounded > 0 ? Value() : totals.usage.gpu_seconds + totals.usage.unknown_gpu_seconds_most;
+  });
+  add({"mem_mib_seconds_recovered", "Recovered memory", ColumnType::mib_usage}, false,
+      [](const Totals& totals) { return totals.usage.mem_mib_seconds_recovered; });
+  add({"mem_unknown_jobs", "Jobs with unknown memory", ColumnType::count}, false,
+      [](const Totals& totals) { return totals.jobs.mem_unknown; });
+  add({"cpu_unknown_jobs", "Jobs with unknown CPUs", ColumnType::count}, false,
+      [](const Totals& totals) { return totals.jobs.cpu_unknown; });
+  return measures;
+}
+
+void add_notes(const Totals& whole, const std::vector<std::string>& shown, TableSink& table) {
+  if (whole.jobs.all == 0) {
+    table.note("No job matches.");
+  }
+  for (const Resource& resource : k_resources) {
+    if (whole.jobs.*resource.unknown > 0 && std::ranges::contains(shown, resource.name)) {
+      table.note(fmt::format("The {} of {} of {} {} unknown, and not in the totals.", resource.plural,
+                             with_commas(whole.jobs.*resource.unknown), counted(whole.jobs.all, "job"),
+                             resource.plural.ends_with('s') ? "are" : "is"));
+    }
+  }
+  const Usage& usage = whole.usage;
+  const auto hours = [](int64_t seconds) { return static_cast<double>(seconds) / k_hour; };
+  if (whole.jobs.gpu_unknown > 0 && whole.jobs.gpu_unbounded == 0 && std::ranges::contains(shown, "gpu")) {
+    table.note(fmt::format("With them, the total lies between {:.2f} and {:.2f} GPU hours.",
+                           hours(usage.gpu_seconds + usage.unknown_gpu_seconds_least),
+                           hours(usage.gpu_seconds + usage.unknown_gpu_seconds_most)));
+  }
+  if (usage.mem_mib_seconds_recovered > 0 && std::ranges::contains(shown, "mem")) {
+    table.note("Some memory was not recorded and is recovered; 'tresor jobs --fields job_id,mem_source' says how.");
+  }
+}
+
+AccountTree tree_of(const Site& site, const std::vector<Scope>& scopes) {
+  std::vector<Association> associations;
+  for (const Scope& scope : scopes) {
+    associations.append_range(site.snapshot.facts(scope.cluster).all<Association>());
+  }
+  AccountTree tree(associations);
+  if (!tree.is_known()) {
+    throw Error("the store has no tree of accounts. Import slurmdbd's database, or: "
+                "sacctmgr -P show assoc WithDeleted | tresor import -");
+  }
+  return tree;
+}
+
+// Moves each row up to its ancestor at the level, and for a tree adds it to all above that too. In a tree, the
+// account's place in the key holds its path, which sorts each account before its children.
+Rows along_tree(const Rows& rows, size_t place, const AccountTree& tree, const UsageRequest& request,
+                const Grouping::Keys& keys) {
+  const auto precedes = [&](const Row& left, const Row& right) { return keys.precedes(left, right); };
+  std::map<Row, Totals, decltype(precedes)> sums(precedes);
+  for (auto [key, totals] : rows) {
+    const auto* account = std::get_if<std::string>(&key[place]);
+    if (account == nullptr) {
+      sums[key].add(totals);
+      continue;
+    }
+    std::vector<std::string> path = tree.path(*account);
+    path.resize(std::min(path.size() - 1, static_cast<size_t>(request.level.value_or(INT64_MAX))) + 1);
+    do {
+      key[place] = request.as_tree ? fmt::to_string(fmt::join(path, "\n")) : path.back();
+      sums[key].add(totals);
+      path.pop_back();
+    } while (request.as_tree && !path.empty());
+  }
+  return {sums.begin(), sums.end()};
+}
+
+// The indented name for people, then account, parent and level.
+Row tree_cells(const Value& path) {
+  if (path == Value()) {
+    return Row(4);
+  }
+  const std::vector<std::string_view> names = split(std::get<std::string>(path), '\n');
+  const size_t level = names.size() - 1;
+  return {std::string(2 * level, ' ').append(names.back()), std::string(names.back()),
+          level == 0 ? Value() : std::string(names[level - 1]), static_cast<int64_t>(level)};
+}
+
+void sort_by_measure(Rows& rows, const std::vector<Measure>& measures, const std::string& name) {
+  const auto measure = std::ranges::find(measures, resource_name(name), &Measure::name);
+  if (measure == measures.end() || name.empty()) {
+    throw CallError("cannot sort by {}; give jobs, cpu, gpu, mem, node, billing or a name from --tres",
+                    in_quotes(name));
+  }
+  std::ranges::stable_sort(rows, std::greater(), [&](const auto& row) { return measure->value(row.second); });
+}
+
+} // namespace
+
+void report_usage(const Site& site, const UsageRequest& request, TableSink& table) {
+  std::vector<std::string> shown(request.tres.size());
+  std::ranges::transform(request.tres, shown.begin(), resource_name);
+  shown = shown.empty() ? std::vector<std::string>{"cpu", "gpu", "mem", "billing"} : shown;
+  const std::vector<std::string> others = other_tres_of(shown);
+  const bool follows_tree = request.as_tree || request.level;
+  const Grouping grouping(site, follows_tree && request.by.empty() ? std::vector<std::string>{"account"} : request.by);
+  std::vector<Column> columns = grouping.columns();
+  const size_t key_count = columns.size();
+  const auto account = std::ranges::find(columns, "account", &Column::key) - columns.begin();
+  if (follows_tree && account == std::ssize(columns)) {
+    throw CallError("--tree and --level need account in --by");
+  }
+
+  const std::vector<Scope> scopes = resolve(site, request.selection);
+  auto [rows, whole] = sum_usage(site, scopes, grouping, others);
+  if (follows_tree) {
+    const AccountTree tree = tree_of(site, scopes);
+    rows = along_tree(rows, static_cast<size_t>(account), tree, request, grouping.keys(scopes[0].cluster));
+  }
+  if (key_count == 0) {
+    rows = {{{}, whole}};
+  }
+  const std::vector<Measure> measures = measures_of(shown, others, whole);
+  if (request.sort) {
+    sort_by_measure(rows, measures, *request.sort);
+  }
+  if (request.limit && *request.limit < std::ssize(rows)) {
+    table.note(
+        fmt::format("These are {} of {}; the total is of all.", *request.limit, counted(std::ssize(rows), "row")));
+    rows.resize(static_cast<size_t>(*request.limit));
+  }
+
+  if (request.as_tree) {
+    columns.insert(columns.erase(columns.begin() + account), {{"", "Account"},
+                                                              {"account", "Account", ColumnType::text, true},
+                                                              {"parent", "Parent", ColumnType::text, true},
+                                                              {"level", "Level", ColumnType::count, true}});
+  }
+  Row last(columns.size());
+  for (const Measure& measure : measures) {
+    columns.push_back(measure.column);
+    last.push_back(measure.value(whole));
+  }
+  table.columns(columns);
+  for (auto& [row, totals] : rows) {
+    if (request.as_tree) {
+      const Row cells = tree_cells(row[static_cast<size_t>(account)]);
+      row.insert_range(row.erase(row.begin() + account), cells);
+    }
+    for (const Measure& measure : measures) {
+      row.push_back(measure.value(totals));
+    }
+    table.row(std::exchange(row, {}));
+  }
+  if (key_count > 0) {
+    table.totals(last);
+  }
+  add_notes(whole, shown, table);
+  add_selection_notes(site, request.selection, table);
+}
+
+} // namespace tresor
