@@ -1,8 +1,8 @@
 #include "ingest/sync.hpp"
 
 #include "base/text.hpp"
+#include "commands/importing.hpp"
 #include "commands/registry.hpp"
-#include "output/console.hpp"
 
 #include <cstdlib>
 
@@ -60,16 +60,19 @@ std::optional<Instant> since_from(const Arguments& arguments) {
     throw CallError("--since needs --sacct and a time such as 2024-01-31 or 2024-01-31T08:00");
   }
   const auto zone = arguments.value("tz");
-  return std::max((zone ? Zone::named(*zone) : Zone::local()).to_instant(*written), k_day);
+  return (zone ? Zone::named(*zone) : Zone::local()).to_instant(*written);
 }
 
 void run_sync(Context& context, const Arguments& arguments) {
+  Progress progress;
   const SyncOptions options{.database = server_from(arguments),
                             .uses_sacct = arguments.has("sacct"),
                             .since = since_from(arguments),
                             .is_full = arguments.has("full"),
                             .clusters = arguments.list("cluster"),
-                            .import = {.zone = arguments.value("tz"), .skip_bad_rows = arguments.has("skip-bad-rows")}};
+                            .import = {.zone = arguments.value("tz"),
+                                       .skip_bad_rows = arguments.has("skip-bad-rows"),
+                                       .on_merge_progress = [&](double share) { progress.show("Storing", share); }}};
   if (options.database && options.uses_sacct) {
     throw CallError("--database and --sacct read the same records; choose one");
   }
@@ -77,7 +80,8 @@ void run_sync(Context& context, const Arguments& arguments) {
     throw CallError("say where to read from: --database mysql://USER@HOST:PORT/NAME or --sacct");
   }
   const ImportSummary summary = sync_store(context.store_directory(), options);
-  write_message(fmt::format("{} added, {} updated", summary.added, summary.updated));
+  progress.hide();
+  print_summary(summary);
 }
 
 } // namespace

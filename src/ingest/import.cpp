@@ -32,6 +32,7 @@ struct Import::State {
 
   std::vector<Instant> as_of_times() const;
   void change_facts(const Destination& destination, std::span<const Instant> as_of);
+  void merge_rollups(const Destination& destination, std::span<const Instant> as_of);
   void keep_first_gpu_job(const Destination& destination);
   void advance(Destination& destination, std::span<const Instant> as_of);
   std::string period_of(const std::vector<Destination>& destinations) const;
@@ -67,6 +68,16 @@ void Import::State::change_facts(const Destination& destination, std::span<const
     for (const Source::Change& change : sources[place].changes()) {
       if (std::ranges::contains(destination.groups, change.group)) {
         change.apply(facts, as_of[place] != 0 ? as_of[place] : destination.cluster.as_of);
+      }
+    }
+  }
+}
+
+void Import::State::merge_rollups(const Destination& destination, std::span<const Instant> as_of) {
+  for (size_t place = 0; place < sources.size(); ++place) {
+    for (auto& [group, rollups] : sources[place].rollups()) {
+      if (std::ranges::contains(destination.groups, group)) {
+        rollups.merge_into(transaction.catalogue_for_files(), destination.cluster.id, as_of[place]);
       }
     }
   }
@@ -161,6 +172,7 @@ ImportSummary Import::commit() {
     const auto deriver = make_deriver(state.transaction.facts(destination.cluster.id));
     state.transaction.merge(destination.cluster, {state.intake.staging, destination.groups, as_of}, *deriver, counts,
                             report_progress);
+    state.merge_rollups(destination, as_of);
     summary.clusters.push_back(destination.cluster.name);
   }
   if (state.intake.bad_rows_file) {

@@ -89,7 +89,10 @@ void Source::job(std::string_view cluster, const Job& job, std::span<const Step>
   m_intake.staging.add(number, m_number, job, steps);
 }
 
-void Source::rollup(std::string_view /*cluster*/, const Rollup& /*rollup*/) {}
+void Source::rollup(std::string_view cluster, const Rollup& rollup) {
+  const std::scoped_lock lock(m_intake.mutex);
+  m_rollups.try_emplace(group_of(cluster), m_intake.scratch_directory).first->second.add(rollup);
+}
 
 void Source::change_facts(std::string_view cluster, FactChange change) {
   const std::scoped_lock lock(m_intake.mutex);

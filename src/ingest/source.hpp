@@ -1,6 +1,7 @@
 #pragma once
 
 #include "sources/sink.hpp"
+#include "store/rollups.hpp"
 #include "store/staging.hpp"
 
 #include <deque>
@@ -59,6 +60,7 @@ public:
   std::optional<Instant> taken() const { return m_taken; }
   Instant attested() const { return m_attested; }
   const std::vector<Change>& changes() const { return m_changes; }
+  std::map<size_t, RollupStaging>& rollups() { return m_rollups; } // By group.
 
   // Each group that it added to, and whether with rows of jobs.
   const std::map<size_t, bool>& groups() const { return m_groups; }
@@ -73,6 +75,7 @@ private:
   Instant m_attested = 0;
   std::vector<Change> m_changes;
   std::map<size_t, bool> m_groups;
+  std::map<size_t, RollupStaging> m_rollups;
 };
 
 } // namespace tresor

@@ -2,6 +2,7 @@
 
 #include "base/file.hpp"
 #include "model/fact.hpp"
+#include "model/rollup.hpp"
 #include "model/usage.hpp"
 #include "store/cluster.hpp"
 #include "store/query.hpp"
@@ -75,6 +76,10 @@ public:
 
   // For the rest of the store's own code.
   const Catalogue& catalogue() const { return *m_catalogue; }
+
+  // Slurm's own totals of one period (hour, day or month) that start in the window, in no order.
+  void scan_rollups(const Cluster& cluster, std::string_view period, Window window,
+                    const std::function<void(const Rollup& rollup)>& on_rollup) const;
 
 private:
   JobFilter restricted(const Cluster& cluster, const JobFilter& filter) const;

@@ -2,7 +2,6 @@
 
 #include "base/process.hpp"
 #include "base/text.hpp"
-#include "base/time.hpp"
 
 namespace tresor::slurm_commands {
 namespace {
@@ -29,10 +28,9 @@ void check(const std::string& program, const ProcessResult& result) {
 } // namespace
 
 void read_answer(const std::vector<std::string>& words, const std::function<void(Input& output)>& read) {
-  // In UTC no argument falls into a clock change. The user's own defaults must not alter the output.
+  // The user's own defaults must not alter the output.
   Process process({words,
-                   {{"TZ", "UTC"},
-                    {"SLURM_TIME_FORMAT", "%s"},
+                   {{"SLURM_TIME_FORMAT", "%s"},
                     {"SLURM_BITSTR_LEN", "0"},
                     {"SACCT_FORMAT", std::nullopt},
                     {"SACCT_FEDERATION", std::nullopt},
@@ -60,7 +58,7 @@ std::string answer(const std::vector<std::string>& words) {
 }
 
 std::string time_argument(int64_t moment) {
-  return Zone::named("UTC").local_iso(moment);
+  return fmt::format("uts{}", moment);
 }
 
 } // namespace tresor::slurm_commands

@@ -20,7 +20,10 @@ void read_answer(const std::vector<std::string>& words, const std::function<void
 // For a short output.
 std::string answer(const std::vector<std::string>& words);
 
-// A moment as those commands must be given it.
+// Before Slurm was written. Its commands refuse times near the epoch.
+constexpr int64_t k_beginning = 1'000'000'000;
+
+// In epoch seconds, so that neither their time zone nor a clock change matters.
 std::string time_argument(int64_t moment);
 
 } // namespace tresor::slurm_commands

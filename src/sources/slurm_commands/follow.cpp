@@ -12,8 +12,6 @@
 namespace tresor::slurm_commands {
 namespace {
 
-constexpr auto k_beginning = "1970-01-02";
-
 // A site may have put tresor's own drop-in first on the PATH.
 void refuse_own_drop_in() {
   const char* path = std::getenv("PATH");
@@ -57,7 +55,7 @@ int64_t read_limits(RecordSink& sink) {
 
 Instant earliest_event(const std::string& cluster, Instant otherwise) {
   const std::string starts = answer({"sacctmgr", "-nP", "show", "event", "Clusters=" + cluster, "Event=Cluster",
-                                     fmt::format("Start={}", k_beginning), "format=Start"});
+                                     "Start=" + time_argument(k_beginning), "format=Start"});
   for (const std::string_view start : words(starts)) {
     otherwise = std::min(otherwise, parse_int(start).value_or(otherwise));
   }
@@ -86,7 +84,7 @@ void read_accounting(const std::string& cluster, const std::string& release, Ins
                                  release < "23.11" ? "LFT" : "Lineage")});
   show(false, {"event", clusters, "Start=" + time_argument(events_from),
                "format=NodeName,ClusterNodes,Start,End,StateRaw,TRES,Reason"});
-  show(true, {"reservation", clusters, fmt::format("Start={}", k_beginning), "End=2100-01-01",
+  show(true, {"reservation", clusters, "Start=" + time_argument(k_beginning), "End=2100-01-01",
               "format=ID,Name,Start,End,NodeName,Flags,Associations,TRES,UnusedWall"});
 }
 
@@ -111,9 +109,9 @@ void follow(const Following& following, std::optional<Instant> since, RecordSink
       cursor.resume_at = earliest_event(cluster, following.as_of);
     }
     // A later `since` must not leave a hole.
-    cursor.resume_at = std::min(cursor.resume_at.value_or(k_forever), since.value_or(k_forever));
+    cursor.resume_at = std::max(std::min(cursor.resume_at.value_or(k_forever), since.value_or(k_forever)), k_beginning);
 
-    read_accounting(cluster, release, cursors.empty() || since ? k_day : *cursor.resume_at, sink);
+    read_accounting(cluster, release, cursors.empty() || since ? k_beginning : *cursor.resume_at, sink);
     sink.fact(cluster, read_jobs(cluster, cursor, reach, following, sink));
     sink.fact(cluster, Property{Name(property::k_slurm_release), release});
     give_followed(sink, cluster);

@@ -67,9 +67,9 @@ public:
   // Nothing says how far back the jobs go, since the events may have been purged before them.
   void read_earlier() {
     m_length = k_day;
-    for (int empty = 0; empty < k_empty_windows && m_from > k_day;) {
+    for (int empty = 0; empty < k_empty_windows && m_from > k_beginning;) {
       const int64_t before = m_job_count;
-      m_from = read_window(m_from, k_day);
+      m_from = read_window(m_from, k_beginning);
       empty = m_job_count == before ? empty + 1 : 0;
     }
   }
