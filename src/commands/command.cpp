@@ -101,6 +101,7 @@ std::vector<Option> with_selection_options(std::vector<Option> options) {
       {"state", list, "STATES", "Only jobs in these states, such as FAILED,TIMEOUT"},
       {"job", list, "IDS", "Only these jobs: 1234, 1234_7 or 1234+1"},
       {"name", value, "TEXT", "Only jobs whose name contains the text"},
+      {"where", repeated, "DIM=VALUE", "Only jobs with this value of a dimension, such as has-gpu=true"},
   });
   return options;
 }
@@ -114,6 +115,7 @@ Selection selection_from(const Arguments& arguments) {
           .states = arguments.list("state"),
           .wckeys = arguments.list("wckey"),
           .jobs = arguments.list("job"),
+          .where = arguments.list("where"),
           .name_part = arguments.value("name"),
           .from = arguments.value("from"),
           .to = arguments.value("to"),

@@ -6,8 +6,6 @@
 namespace tresor {
 namespace {
 
-using enum Option::Shape;
-
 Command utilization_command() {
   return {
       .name = "utilization",
@@ -22,10 +20,10 @@ Examples:
   tresor utilization --by class,month --period 2025
   tresor utilization --by node --partition gpu --tres gres/gpu)",
       .options = with_selection_options({
-          {"by", list, "NAME",
+          {"by", Option::Shape::list, "NAME",
            "Group by has-gpu, class, partition, feature, gpu-type or node, and by hour, day, week, month, quarter or "
            "year"},
-          {"tres", list, "NAME", "Show only these resources", {"cpu", "mem", "gres/gpu", "gpu"}},
+          {"tres", Option::Shape::list, "NAME", "Show only these resources", {"cpu", "mem", "gres/gpu", "gpu"}},
       }),
       .report =
           [](Context& context, const Arguments& arguments, TableSink& table) {
@@ -43,7 +41,7 @@ Command nodes_command() {
                                   option.name);
   });
   options.insert(options.begin(), {"by",
-                                   value,
+                                   Option::Shape::value,
                                    "VIEW",
                                    "A row for each node (the default), class, or change to a node",
                                    {"node", "class", "change"}});
@@ -82,7 +80,7 @@ Examples:
   tresor features --by delivered)",
       .options = with_selection_options({
           {"by",
-           value,
+           Option::Shape::value,
            "VIEW",
            "A row for each expression requested, each feature delivered, or both together (the default)",
            {"requested", "delivered", "both"}},

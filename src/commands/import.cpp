@@ -55,7 +55,7 @@ void import_files(Context& context, const Arguments& arguments) {
                  .as_of = arguments.value("as-of"),
                  .skip_bad_rows = arguments.has("skip-bad-rows"),
                  .on_merge_progress = [&](double share) { progress.show("Storing", share); }});
-  const ReadOptions options{arguments.list("columns"), import.scratch_directory()};
+  const ReadOptions options{arguments.list("columns"), import.scratch_directory(), arguments.value("as-of")};
   for (const std::string& file : files) {
     Input input = Input::open(file);
     const std::string activity = "Reading " + Path(input.name()).filename().string();

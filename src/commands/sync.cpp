@@ -17,9 +17,13 @@ or not at all, and what Slurm purges stays in the store.
 or TRESOR_DB_PASSWORD. --sacct needs only Slurm's own sacct and sacctmgr on the PATH, but is slower
 and does not see when jobs were suspended, their scripts' options or Slurm's own totals.
 
+--scontrol takes a snapshot of this machine's cluster: its configuration, nodes, partitions and jobs.
+--log reads what is new in slurmctld.log and in its rotated copies. Both go with either of the above.
+
 Examples:
   tresor sync --database mysql://tresor@db.example.org/slurm_acct_db --password-file /etc/tresor/password
   tresor sync --database mysql://tresor@localhost --socket /run/mysqld/mysqld.sock
+  tresor sync --sacct --scontrol --log /var/log/slurm/slurmctld.log
   tresor sync --sacct --since 2024-01-01)";
 
 std::string password_from(const Arguments& arguments) {
@@ -70,14 +74,17 @@ void run_sync(Context& context, const Arguments& arguments) {
                             .since = since_from(arguments),
                             .is_full = arguments.has("full"),
                             .clusters = arguments.list("cluster"),
+                            .uses_scontrol = arguments.has("scontrol"),
+                            .log = arguments.value("log"),
                             .import = {.zone = arguments.value("tz"),
                                        .skip_bad_rows = arguments.has("skip-bad-rows"),
                                        .on_merge_progress = [&](double share) { progress.show("Storing", share); }}};
   if (options.database && options.uses_sacct) {
     throw CallError("--database and --sacct read the same records; choose one");
   }
-  if (!options.database && !options.uses_sacct) {
-    throw CallError("say where to read from: --database mysql://USER@HOST:PORT/NAME or --sacct");
+  if (!options.database && !options.uses_sacct && !options.uses_scontrol && !options.log) {
+    throw CallError(
+        "say where to read from: --database mysql://USER@HOST:PORT/NAME, --sacct, --scontrol or --log FILE");
   }
   const ImportSummary summary = sync_store(context.store_directory(), options);
   progress.hide();
@@ -99,6 +106,8 @@ void add_sync_command(std::vector<Command>& commands) {
                   {"tls-cert", value, "FILE", "Show the database this client certificate"},
                   {"tls-key", value, "FILE", "The key of that certificate"},
                   {"sacct", flag, "", "Read through sacct and sacctmgr"},
+                  {"scontrol", flag, "", "Take a snapshot of the configuration, nodes, partitions and jobs"},
+                  {"log", value, "FILE", "Follow slurmctld's log, across rotation"},
                   {"since", value, "TIME", "With --sacct: read from this time, and not from the first job"},
                   {"full", flag, "", "Read the whole history again"},
                   {"cluster", list, "NAME", "Read only these clusters"},

@@ -1,5 +1,7 @@
 #include "ingest/sync.hpp"
 
+#include "base/text.hpp"
+#include "sources/controller/follow.hpp"
 #include "sources/slurm_commands/follow.hpp"
 #include "sources/slurmdbd/changes.hpp"
 #include "store/snapshot.hpp"
@@ -35,6 +37,18 @@ public:
     return ids;
   }
 
+  // With the cluster that it belongs to, or "" if it was never read.
+  std::pair<LogPosition, std::string> log_position(const std::string& path) const {
+    for (const Cluster& cluster : m_snapshot ? m_snapshot->clusters() : std::vector<Cluster>()) {
+      for (const LogPosition& position : m_snapshot->facts(cluster).all<LogPosition>()) {
+        if (position.path == path) {
+          return {position, cluster.name_is_provisional ? "" : cluster.name};
+        }
+      }
+    }
+    return {{path}, ""};
+  }
+
 private:
   const Cluster* find(const std::string& name) const {
     if (!m_snapshot) {
@@ -66,13 +80,27 @@ void read_accounting(const Path& store, const SyncOptions& options, Import& impo
   }
 }
 
+void read_controller(const Path& store, const SyncOptions& options, Import& import) {
+  std::string cluster = options.clusters.size() == 1 ? lower(options.clusters.front()) : "";
+  if (options.uses_scontrol) {
+    cluster = snapshot_controller(import.add_source("scontrol", now()));
+  }
+  if (options.log) {
+    const std::string path = std::filesystem::absolute(*options.log).lexically_normal();
+    const auto [position, owner] = LastSync(store).log_position(path);
+    follow_log(options.is_full ? LogPosition{path} : position, cluster.empty() ? owner : cluster,
+               import.add_source(path, now()));
+  }
+}
+
 } // namespace
 
 ImportSummary sync_store(const Path& store, const SyncOptions& options) {
   ImportOptions import_options = options.import;
-  import_options.is_sync = true;
+  import_options.is_sync = options.database || options.uses_sacct; // The controller soon forgets finished jobs.
   Import import(store, std::move(import_options));
   read_accounting(store, options, import);
+  read_controller(store, options, import);
   return import.commit();
 }
 

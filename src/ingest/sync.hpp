@@ -11,6 +11,8 @@ struct SyncOptions {
   std::optional<Instant> since; // For sacct.
   bool is_full = false;
   std::vector<std::string> clusters; // Empty for all.
+  bool uses_scontrol = false;
+  std::optional<Path> log;
   ImportOptions import;
 };
 

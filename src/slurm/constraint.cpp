@@ -8,16 +8,16 @@ namespace tresor::slurm {
 namespace {
 
 constexpr std::string_view k_operators = "&|*()[]";
-constexpr int k_deepest = 16;
-constexpr size_t k_longest = 16'384;
+constexpr int k_deepest_nesting = 16;
+constexpr size_t k_longest_constraint = 16'384;
 
-bool take(std::string_view& text, char expected) {
+bool take_sign(std::string_view& text, char expected) {
   const bool is_there = text.starts_with(expected);
   text.remove_prefix(is_there ? 1 : 0);
   return is_there;
 }
 
-std::string_view take_word(std::string_view& text) {
+std::string_view take_feature(std::string_view& text) {
   const std::string_view word = text.substr(0, text.find_first_of(k_operators));
   text.remove_prefix(word.size());
   return word;
@@ -35,7 +35,7 @@ void require_nodes(std::vector<bool>& matching, int64_t wanted, std::span<const 
 } // namespace
 
 std::optional<Constraint> Constraint::parse(std::string_view text) {
-  if (text.size() > k_longest) {
+  if (text.size() > k_longest_constraint) {
     return std::nullopt;
   }
   Constraint constraint;
@@ -50,19 +50,20 @@ std::optional<Constraint> Constraint::parse(std::string_view text) {
   return constraint;
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): k_deepest bounds it.
+// NOLINTNEXTLINE(misc-no-recursion): k_deepest_nesting bounds it.
 bool Constraint::parse_terms(std::string_view& text, std::vector<Term>& terms, int depth) {
-  for (bool is_alternative = false; terms.empty() || is_alternative || take(text, '&');
-       is_alternative = take(text, '|')) {
+  for (bool is_alternative = false; terms.empty() || is_alternative || take_sign(text, '&');
+       is_alternative = take_sign(text, '|')) {
     Term& term = terms.emplace_back();
     term.is_alternative = is_alternative;
-    term.is_uniform = take(text, '[');
-    if (term.is_uniform || take(text, '(')) {
-      if (depth == k_deepest || !parse_terms(text, term.parts, depth + 1) || !take(text, term.is_uniform ? ']' : ')')) {
+    term.is_uniform = take_sign(text, '[');
+    if (term.is_uniform || take_sign(text, '(')) {
+      if (depth == k_deepest_nesting || !parse_terms(text, term.parts, depth + 1) ||
+          !take_sign(text, term.is_uniform ? ']' : ')')) {
         return false;
       }
     } else {
-      term.feature = take_word(text);
+      term.feature = take_feature(text);
       if (term.feature.empty()) {
         return false;
       }
@@ -70,8 +71,8 @@ bool Constraint::parse_terms(std::string_view& text, std::vector<Term>& terms, i
         m_features.push_back(term.feature);
       }
     }
-    if (take(text, '*')) {
-      term.count = parse_int(take_word(text)).value_or(0);
+    if (take_sign(text, '*')) {
+      term.count = parse_int(take_feature(text)).value_or(0);
       if (term.count <= 0) {
         return false;
       }

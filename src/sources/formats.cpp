@@ -27,13 +27,13 @@ struct Format {
 // The first that recognises a file reads it, so the strictest come first.
 const std::vector<Format> k_formats{
     {"slurmdbd dump", slurmdbd::is_dump, slurmdbd::read_dump},
+    {"jobcomp JSON", is_jobcomp_json, read_jobcomp_json},
+    {"jobcomp text", is_jobcomp_text, read_jobcomp_text},
+    {"scontrol output", is_scontrol, read_scontrol},
     {"sacctmgr output", is_sacctmgr_text, read_sacctmgr_text},
     {"sacct JSON", is_sacct_json, read_sacct_json},
     {"sacct text", has_sacct_header, read_sacct_text},
     {"scontrol show assoc_mgr", is_assoc_mgr, read_assoc_mgr},
-    {"jobcomp JSON", is_jobcomp_json, read_jobcomp_json},
-    {"jobcomp text", is_jobcomp_text, read_jobcomp_text},
-    {"scontrol output", is_scontrol, read_scontrol},
     {"slurmctld log", is_controller_log, read_controller_log},
     {"gres.conf", is_gres_conf, read_gres_conf},
     {"Slurm configuration", is_slurm_conf, read_slurm_conf},

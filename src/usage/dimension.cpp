@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "slurm/tres.hpp"
+#include "usage/hardware/dimensions.hpp"
 #include "usage/logins.hpp"
 
 #include <algorithm>
@@ -104,8 +105,8 @@ Classifier by_gpu_type(const Site& /*site*/, const Cluster& /*cluster*/) {
 
 } // namespace
 
-std::vector<Dimension> dimensions(const Settings& /*settings*/) {
-  return {
+std::vector<Dimension> dimensions(const Settings& settings) {
+  std::vector<Dimension> all{
       {"user", {"user", "User"}, by_user},
       of_field("account", "Account", &Job::account),
       of_field("partition", "Partition", &Job::partition),
@@ -117,6 +118,14 @@ std::vector<Dimension> dimensions(const Settings& /*settings*/) {
       {"gpu-type", {"gpu_type", "GPU type"}, by_gpu_type},
       {"size", {"size", "Size in CPUs"}, by_size},
   };
+  all.append_range(hardware_dimensions());
+  for (Dimension& lifted : lifted_dimensions(settings)) {
+    if (std::ranges::contains(all, lifted.name, &Dimension::name)) {
+      settings.section("fields").section(lifted.name).refuse("a dimension has this name already; choose another");
+    }
+    all.push_back(std::move(lifted));
+  }
+  return all;
 }
 
 std::vector<int64_t> apportion(int64_t whole, std::span<const int64_t> weights) {

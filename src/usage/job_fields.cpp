@@ -5,6 +5,7 @@
 #include "model/run.hpp"
 #include "slurm/job_id.hpp"
 #include "slurm/tres.hpp"
+#include "usage/hardware/dimensions.hpp"
 
 #include <algorithm>
 
@@ -171,7 +172,7 @@ bool answers_to(const JobField& field, std::string_view name) {
 
 } // namespace
 
-std::vector<JobField> job_fields(const Settings& /*settings*/) {
+std::vector<JobField> job_fields(const Settings& settings) {
   std::vector<JobField> fields = report_fields();
   // These would repeat a field above in a rawer form, or mean nothing outside the store.
   const JobColumns hidden{&Job::elapsed,    &Job::submit_other, &Job::start_other, &Job::stamps,    &Job::stub,
@@ -183,6 +184,12 @@ std::vector<JobField> job_fields(const Settings& /*settings*/) {
     if (!is_shown && !std::ranges::contains(hidden, column)) {
       fields.push_back(stored(std::string(column->name), std::string(column->name), column));
     }
+  }
+  for (const LiftedField& lifted : lifted_fields(settings)) {
+    fields.push_back(
+        {{lifted.name, lifted.name}, "From the settings", {lifted.comment}, [lifted](Context, const Job& job) {
+           return lifted.of(job);
+         }});
   }
   return fields;
 }

@@ -7,6 +7,7 @@
 #include "slurm/state.hpp"
 #include "usage/account_tree.hpp"
 #include "usage/freshness.hpp"
+#include "usage/where.hpp"
 
 #include <algorithm>
 
@@ -139,6 +140,7 @@ std::vector<Scope> resolve(const Site& site, const Selection& selection) {
       const bool has_window = selection.from || selection.to || selection.period;
       Scope scope{cluster, has_window ? window_of(selection, cluster.zone()) : Window(),
                   filter_of(site.snapshot.facts(cluster), selection)};
+      scope.filter.condition.parts.push_back(where_condition(site, cluster, selection.where, scope.window));
       scope.filter.condition.parts.push_back(present_in(scope.window));
       scope.filter.alive = scope.window;
       scopes.push_back(std::move(scope));

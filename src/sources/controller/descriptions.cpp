@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "slurm/host_set.hpp"
 #include "slurm/hostlist.hpp"
 #include "slurm/tres.hpp"
 #include "slurm/values.hpp"
@@ -145,7 +146,7 @@ void record_members(WritableFacts& facts, std::string_view subject, Witness witn
     names.push_back(name);
   }
   KeyValues roster;
-  roster.set("Names", slurm::compress_hostlist(names));
+  roster.set("Names", slurm::compress_host_set(names));
   if (!is_whole) {
     roster.set("Partial", "yes");
   }

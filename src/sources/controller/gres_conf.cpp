@@ -21,7 +21,7 @@ std::vector<std::string> names_in(const ConfLine& line, std::string_view key, st
 }
 
 // MultipleFiles names the files of one device.
-int64_t count_of(const ConfLine& line) {
+int64_t devices_in(const ConfLine& line) {
   const Text text = line.keys.get("Count");
   const Int count = text ? slurm::parse_scaled(*text) : std::ssize(names_in(line, "File", "one"));
   if (!count || std::cmp_greater(*count, k_most_nodes)) {
@@ -45,7 +45,7 @@ void read_gres_conf(Input& input, const ReadOptions& /*options*/, RecordSink& si
   std::map<std::string, slurm::GpuCounts> gpus;
   read_conf_lines(input, sink, [&](const ConfLine& line) {
     if (equals_ignoring_case(line.keys.get("Name").value_or(""), "gpu")) {
-      const slurm::GpuCount entry{std::string(line.keys.get("Type").value_or("")), count_of(line)};
+      const slurm::GpuCount entry{std::string(line.keys.get("Type").value_or("")), devices_in(line)};
       for (const std::string& node : names_in(line, "NodeName", subject::k_every_node)) {
         gpus[node].push_back(entry);
       }

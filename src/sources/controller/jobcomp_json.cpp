@@ -9,14 +9,14 @@
 namespace tresor {
 namespace {
 
-using simdjson::dom::element;
+using JsonValue = simdjson::dom::element;
 
 // A document of several lines is held whole.
 constexpr size_t k_largest_document = size_t{256} << 20;
 
 class Document {
 public:
-  explicit Document(element object) : m_object(object) {}
+  explicit Document(JsonValue object) : m_object(object) {}
 
   Text text(std::string_view key) const {
     const Text value = get<std::string_view>(key, "text");
@@ -41,7 +41,7 @@ public:
 private:
   template <typename Type>
   std::optional<Type> get(std::string_view key, std::string_view expected) const {
-    element member;
+    JsonValue member;
     if (m_object[key].get(member) != simdjson::SUCCESS || member.is_null()) {
       return std::nullopt;
     }
@@ -52,7 +52,7 @@ private:
     return value;
   }
 
-  element m_object;
+  JsonValue m_object;
 };
 
 void set_ids(Job& job, const Document& document) {
@@ -74,7 +74,7 @@ void set_ids(Job& job, const Document& document) {
   }
 }
 
-void set_texts(Job& job, const Document& document) {
+void set_document_texts(Job& job, const Document& document) {
   job.user = document.text("username");
   job.group = document.text("groupname");
   job.account = document.text("account");
@@ -116,7 +116,7 @@ void read_job(const Document& document, RecordSink& sink) {
   Job job;
   job.origin = origin::k_jobcomp;
   set_ids(job, document);
-  set_texts(job, document);
+  set_document_texts(job, document);
   set_run(job, document);
   job.uid = document.number("user_id");
   job.gid = document.number("group_id");
@@ -138,10 +138,10 @@ void read_job(const Document& document, RecordSink& sink) {
 
 // Bad rows are kept without their text, which may hold a script.
 // NOLINTNEXTLINE(misc-no-recursion): the parser limits the depth.
-void read_jobs_in(element value, int64_t line_number, RecordSink& sink) {
-  element inner;
+void read_jobs_in(JsonValue value, int64_t line_number, RecordSink& sink) {
+  JsonValue inner;
   if (simdjson::dom::array list; value.get(list) == simdjson::SUCCESS) {
-    for (const element item : list) {
+    for (const JsonValue item : list) {
       read_jobs_in(item, line_number, sink);
     }
   } else if (value["hits"].get(inner) == simdjson::SUCCESS || value["_source"].get(inner) == simdjson::SUCCESS) {
@@ -156,7 +156,7 @@ void read_jobs_in(element value, int64_t line_number, RecordSink& sink) {
 }
 
 void read_documents(simdjson::dom::parser& parser, const std::string& text, int64_t line_number, RecordSink& sink) {
-  element root;
+  JsonValue root;
   if (const simdjson::error_code error = parser.parse(is_utf8(text) ? text : repair_utf8(text)).get(root)) {
     sink.bad_row(line_number, "", fmt::format("this is not complete JSON: {}", simdjson::error_message(error)));
   } else {

@@ -8,10 +8,10 @@
 namespace tresor {
 namespace {
 
-constexpr auto k_after_name = std::to_array<std::string_view>({"JobState Partition TimeLimit StartTime"});
+constexpr auto k_after_completed_name = std::to_array<std::string_view>({"JobState Partition TimeLimit StartTime"});
 constexpr auto k_after_folder = std::to_array<std::string_view>({"ReservationName Tres", "ReservationName Gres"});
-constexpr auto k_free_texts =
-    std::to_array<FreeText>({{"Name", k_after_name, true}, {"WorkDir", k_after_folder, true}});
+constexpr auto k_completion_texts =
+    std::to_array<FreeText>({{"Name", k_after_completed_name, true}, {"WorkDir", k_after_folder, true}});
 
 bool starts_record(std::string_view line) {
   const auto [id, rest] = split_once(line, ' ');
@@ -19,7 +19,7 @@ bool starts_record(std::string_view line) {
 }
 
 void read_record(std::string_view record, RecordSink& sink) {
-  const Pairs pairs(record, k_free_texts);
+  const Pairs pairs(record, k_completion_texts);
   const std::string_view named = pairs.get("Cluster").value_or("");
   const std::string_view cluster = named == "unknown" ? "" : named;
   pairs.required(pairs.get("ReservationName") ? "ExitCode" : "WorkDir");

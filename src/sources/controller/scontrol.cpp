@@ -1,5 +1,7 @@
+#include "base/process.hpp"
 #include "model/accounting.hpp"
 #include "sources/controller/descriptions.hpp"
+#include "sources/controller/follow.hpp"
 #include "sources/controller/job_values.hpp"
 #include "sources/controller/readers.hpp"
 #include "sources/controller/scontrol_job.hpp"
@@ -21,7 +23,7 @@ constexpr auto k_node_texts =
 
 Record record_started_by(std::string_view line) {
   line = trim(line);
-  if (line.starts_with("JobId=")) {
+  if (line.starts_with("JobId=") && line.contains("Name=")) {
     return Record::job;
   }
   if (line.starts_with("NodeName=")) {
@@ -201,7 +203,41 @@ void read_table(Input& input, std::string text, const ReadOptions& options, Reco
   read_source(table, options, sink);
 }
 
+std::string show(std::string_view what) {
+  const CommandLine command{{"scontrol", "--all", "--details", "show", std::string(what)},
+                            {{"SLURM_TIME_FORMAT", "%s"}}};
+  ProcessResult result = run_process(command);
+  if (result.exit_code != 0) {
+    throw Error("'{}' failed: {}", shell_text(command.words),
+                printable(trim(result.errors.empty() ? result.output : result.errors)));
+  }
+  return std::move(result.output);
+}
+
+// Only one kind of record is expected, so that nobody's comment can pass for another.
+void read_shown(std::string_view text, Record expected, const std::string& cluster, RecordSink& sink) {
+  ScontrolReader reader(sink, cluster);
+  for (int64_t number = 1; !text.empty(); ++number) {
+    const std::string_view line = take_until(text, '\n');
+    if (record_started_by(line) == expected && !line.starts_with(' ')) {
+      reader.start(expected, number);
+    }
+    reader.add(line);
+  }
+  reader.finish();
+}
+
 } // namespace
+
+std::string snapshot_controller(RecordSink& sink) {
+  const std::string configuration = show("config");
+  std::string cluster = cluster_in(configuration);
+  read_shown(configuration, Record::configuration, cluster, sink);
+  read_shown(show("node"), Record::node, cluster, sink);
+  read_shown(show("partition"), Record::partition, cluster, sink);
+  read_shown(show("job"), Record::job, cluster, sink);
+  return cluster;
+}
 
 bool is_scontrol(std::string_view head, const ReadOptions& /*options*/) {
   // Inside a table, such text belongs to a job's name or comment.
@@ -210,7 +246,7 @@ bool is_scontrol(std::string_view head, const ReadOptions& /*options*/) {
     const std::string_view line = take_until(rest, '\n');
     switch (record_started_by(line)) {
     case Record::job:
-      return (line.contains(" JobName=") || line.contains(" Name=")) && from_here.contains(" RunTime=");
+      return from_here.contains(" RunTime=");
     case Record::node:
       return from_here.contains(" CPUTot=");
     case Record::partition:

@@ -1,5 +1,6 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "slurm/host_set.hpp"
 #include "slurm/hostlist.hpp"
 #include "sources/controller/conf_lines.hpp"
 #include "sources/controller/descriptions.hpp"
@@ -56,7 +57,7 @@ public:
   void resolve_partitions() {
     for (auto& [name, partition] : m_partitions) {
       const Names members = resolve(partition.get("Nodes").value_or(""));
-      partition.set("Nodes", slurm::compress_hostlist(std::vector<std::string>(members.begin(), members.end())));
+      partition.set("Nodes", slurm::compress_host_set({members.begin(), members.end()}));
       for (const std::string& member : members) {
         if (const auto node = m_nodes.find(member); node != m_nodes.end()) {
           const Text others = node->second.get("Partitions");

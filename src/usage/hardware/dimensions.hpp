@@ -7,7 +7,17 @@ namespace tresor {
 // class, has-gpu, feature, constraint and configuring.
 std::vector<Dimension> hardware_dimensions();
 
-// One for each table under [fields] in the settings: an entry of Comment, AdminComment, SystemComment or Extra.
+// A table under [fields] in the settings: an entry of Comment, AdminComment, SystemComment or Extra.
+struct LiftedField {
+  std::string name;
+  Text Job::* comment = nullptr;
+  std::string key;
+
+  Value of(const Job& job) const;
+};
+
+// Throw Error for a fault in the settings.
+std::vector<LiftedField> lifted_fields(const Settings& settings);
 std::vector<Dimension> lifted_dimensions(const Settings& settings);
 
 // The value of a key in a comment that holds KEY=VALUE entries or a JSON object. In JSON, a.b is a path.

@@ -27,7 +27,7 @@ struct JobGroup {
   std::optional<slurm::Constraint> constraint;
 };
 
-std::vector<Column> columns_of(FeatureView view) {
+std::vector<Column> feature_columns(FeatureView view) {
   using enum ColumnType;
   std::vector<Column> columns{view == FeatureView::delivered ? Column{"feature", "Feature"}
                                                              : Column{"features_requested", "Requested"}};
@@ -87,7 +87,7 @@ public:
     }
     std::vector<std::pair<Row, Sum>> sums(m_sums.begin(), m_sums.end());
     std::ranges::stable_sort(sums, std::greater(), [](const auto& entry) { return entry.second.usage.cpu_seconds; });
-    table.columns(columns_of(m_view));
+    table.columns(feature_columns(m_view));
     for (auto& [row, sum] : sums) {
       const auto known = [&](int64_t seconds, int64_t unknown) {
         return unknown < sum.jobs.all ? Value(seconds) : Value();

@@ -84,7 +84,7 @@ std::optional<std::string> plain_entry(std::string_view comment, std::string_vie
   return std::nullopt;
 }
 
-Dimension lifted_dimension(const Settings& table) {
+LiftedField read_field(const Settings& table) {
   table.allow_only({"from", "key"});
   const std::string from = table.text("from").value_or("");
   const auto* const comment = std::ranges::find(k_comments, from, [](const auto& entry) { return entry.first; });
@@ -92,11 +92,12 @@ Dimension lifted_dimension(const Settings& table) {
     table.refuse(fmt::format(R"(the field {} needs from = "comment", "admin_comment", "system_comment" or "extra")",
                              in_quotes(table.name())));
   }
-  const Classifier classifier{
-      {comment->second}, [member = comment->second, key = table.text("key").value_or(table.name())](const Job& job) {
-        return value_of(lift_entry((job.*member).value_or(""), key));
-      }};
-  return {table.name(), {table.name(), table.name()}, [classifier](const Site&, const Cluster&) { return classifier; }};
+  const auto is_taken = [&](const Field<Job>& field) { return field.name == table.name(); };
+  if (std::ranges::any_of(fields_of<Job>(), is_taken) || table.name() == "jobs" || table.name().ends_with("_seconds")) {
+    table.refuse(
+        fmt::format("reports have a column {} already; choose another name, and give key", in_quotes(table.name())));
+  }
+  return {table.name(), comment->second, table.text("key").value_or(table.name())};
 }
 
 } // namespace
@@ -112,10 +113,24 @@ std::optional<std::string> lift_entry(std::string_view comment, std::string_view
   return trim(comment).starts_with('{') && trim(comment).ends_with('}') ? std::nullopt : plain_entry(comment, key);
 }
 
+Value LiftedField::of(const Job& job) const {
+  return value_of(lift_entry((job.*comment).value_or(""), key));
+}
+
+std::vector<LiftedField> lifted_fields(const Settings& settings) {
+  std::vector<LiftedField> fields;
+  for (const Settings& table : settings.section("fields").children()) {
+    fields.push_back(read_field(table));
+  }
+  return fields;
+}
+
 std::vector<Dimension> lifted_dimensions(const Settings& settings) {
   std::vector<Dimension> lifted;
-  for (const Settings& table : settings.section("fields").children()) {
-    lifted.push_back(lifted_dimension(table));
+  for (const LiftedField& field : lifted_fields(settings)) {
+    lifted.push_back({field.name, {field.name, field.name}, [field](const Site&, const Cluster&) {
+                        return Classifier{{field.comment}, [field](const Job& job) { return field.of(job); }};
+                      }});
   }
   return lifted;
 }

@@ -1,5 +1,5 @@
 #include "base/text.hpp"
-#include "slurm/hostlist.hpp"
+#include "slurm/host_set.hpp"
 #include "usage/hardware/fleet.hpp"
 #include "usage/hardware/reports.hpp"
 
@@ -47,7 +47,7 @@ std::string listed(const std::vector<std::string>& names) {
   return fmt::to_string(fmt::join(names, ","));
 }
 
-std::vector<Column> columns_of(NodeView view, bool shows_cluster) {
+std::vector<Column> node_columns(NodeView view, bool shows_cluster) {
   using enum ColumnType;
   const Column cluster{"cluster", "Cluster", text, !shows_cluster};
   if (view == NodeView::classes) {
@@ -77,8 +77,8 @@ std::vector<Column> columns_of(NodeView view, bool shows_cluster) {
           {"status", "Status"}};
 }
 
-Row row_of(const Fleet& fleet, const Cluster& cluster, const std::string& name, const NodeHistory& node,
-           const Era& era) {
+Row node_row(const Fleet& fleet, const Cluster& cluster, const std::string& name, const NodeHistory& node,
+             const Era& era) {
   Row row{cluster.name, name};
   if (const Hardware* hardware = era.hardware) {
     row.insert(row.end(),
@@ -114,7 +114,7 @@ void write_cluster(const Site& site, const Scope& scope, const Selection& select
         continue;
       }
       if (view != NodeView::classes) {
-        table.row(row_of(fleet, scope.cluster, name, node, era));
+        table.row(node_row(fleet, scope.cluster, name, node, era));
       } else if (era.hardware != nullptr && era.span.to >= scope.window.to) {
         ClassTotal& total = classes[fleet.class_of(name, *era.hardware)];
         total.names.push_back(name);
@@ -126,7 +126,7 @@ void write_cluster(const Site& site, const Scope& scope, const Selection& select
   }
   for (const auto& [name, total] : classes) {
     table.row(Row{scope.cluster.name, name, std::ssize(total.names), total.size.cpus, total.size.mem_mib,
-                  total.size.gpus, slurm::compress_hostlist(total.names)});
+                  total.size.gpus, slurm::compress_host_set(total.names)});
   }
   if (undescribed > 0) {
     table.note(fmt::format("Nothing describes {} of {}; import a slurm.conf of that time with --as-of.",
@@ -139,7 +139,7 @@ void write_cluster(const Site& site, const Scope& scope, const Selection& select
 void report_nodes(const Site& site, const Selection& selection, NodeView view, TableSink& table) {
   const std::vector<Scope> scopes = resolve(site, selection);
   require_inventory(site, scopes);
-  table.columns(columns_of(view, scopes.size() > 1));
+  table.columns(node_columns(view, scopes.size() > 1));
   for (const Scope& scope : scopes) {
     write_cluster(site, scope, selection, view, table);
   }
