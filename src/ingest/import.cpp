@@ -3,6 +3,7 @@
 #include "base/calendar.hpp"
 #include "base/text.hpp"
 #include "derive/deriver.hpp"
+#include "derive/gpu_tracking.hpp"
 #include "ingest/cluster_choice.hpp"
 #include "model/accounting.hpp"
 
@@ -33,7 +34,7 @@ struct Import::State {
   std::vector<Instant> as_of_times() const;
   void change_facts(const Destination& destination, std::span<const Instant> as_of);
   void merge_rollups(const Destination& destination, std::span<const Instant> as_of);
-  void keep_first_gpu_job(const Destination& destination);
+  void keep_signs_of_gpu_tracking(const Destination& destination);
   void advance(Destination& destination, std::span<const Instant> as_of);
   std::string period_of(const std::vector<Destination>& destinations) const;
   std::string source_names() const;
@@ -83,14 +84,19 @@ void Import::State::merge_rollups(const Destination& destination, std::span<cons
   }
 }
 
-void Import::State::keep_first_gpu_job(const Destination& destination) {
+void Import::State::keep_signs_of_gpu_tracking(const Destination& destination) {
   WritableFacts& facts = transaction.facts(destination.cluster.id);
   Instant first = parse_int(find_property(facts, property::k_first_gpu_job).value_or("")).value_or(k_forever);
+  Instant last_missed = parse_int(find_property(facts, k_last_missed_gpu_job).value_or("")).value_or(k_dawn);
   for (const size_t group : destination.groups) {
+    last_missed = std::max(last_missed, intake.groups[group].last_missed_gpu_job);
     first = std::min(first, intake.groups[group].first_gpu_job);
   }
   if (first != k_forever) {
     facts.put(Property{std::string(property::k_first_gpu_job), std::to_string(first)}, 0);
+  }
+  if (last_missed != k_dawn) {
+    facts.put(Property{std::string(k_last_missed_gpu_job), std::to_string(last_missed)}, 0);
   }
 }
 
@@ -168,7 +174,7 @@ ImportSummary Import::commit() {
   for (Destination& destination : destinations) {
     state.advance(destination, as_of);
     state.change_facts(destination, as_of);
-    state.keep_first_gpu_job(destination);
+    state.keep_signs_of_gpu_tracking(destination);
     const auto deriver = make_deriver(state.transaction.facts(destination.cluster.id));
     state.transaction.merge(destination.cluster, {state.intake.staging, destination.groups, as_of}, *deriver, counts,
                             report_progress);

@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "derive/gpu_tracking.hpp"
 #include "slurm/tres.hpp"
 
 #include <algorithm>
@@ -73,12 +74,14 @@ void Source::job(std::string_view cluster, const Job& job, std::span<const Step>
   const Instant latest = latest_moment(job, steps);
   const Instant earliest = job.submit.value_or(0) != 0 ? *job.submit : job.start.value_or(0);
   const Instant shows_gpus = moment_showing_gpus(job);
+  const Instant misses_gpus = misses_its_gpus(job) ? job.start.value_or(0) : k_dawn;
   size_t number = 0;
   {
     const std::scoped_lock lock(m_intake.mutex);
     number = group_of(cluster);
     Intake::Group& group = m_intake.groups[number];
     group.first_gpu_job = std::min(group.first_gpu_job, shows_gpus);
+    group.last_missed_gpu_job = std::max(group.last_missed_gpu_job, misses_gpus);
     if (earliest != 0) {
       group.period = {std::min(group.period.from, earliest), std::max({group.period.to, latest, earliest})};
     }

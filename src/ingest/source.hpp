@@ -17,6 +17,7 @@ struct Intake {
   struct Group {
     std::string cluster;
     Instant first_gpu_job = k_forever;
+    Instant last_missed_gpu_job = k_dawn;
     Window period{k_forever, k_dawn};
   };
 

@@ -45,7 +45,9 @@ public:
   void columns(std::span<const Column> columns) override {
     BufferedWriter::columns(columns);
     for (size_t i = 0; i < columns.size(); ++i) {
-      if (!columns[i].json_only) {
+      if (columns[i].is_paragraph) {
+        m_paragraphs.push_back(i);
+      } else if (!columns[i].json_only) {
         m_shown.push_back(i);
         m_heading.cells.push_back(printable(heading_text(columns[i], style().unit_seconds)));
         m_share_column = columns[i].shows_share && style().is_terminal && !m_share_column ? i : m_share_column;
@@ -68,6 +70,7 @@ private:
   struct Line {
     std::vector<std::string> cells;
     std::optional<int64_t> shared;
+    std::string paragraphs;
   };
 
   Line line_of(std::span<const Value> values, bool is_totals) {
@@ -80,6 +83,13 @@ private:
     }
     if (const auto* number = m_share_column ? std::get_if<int64_t>(&values[*m_share_column]) : nullptr) {
       line.shared = *number;
+    }
+    for (const size_t i : m_paragraphs) {
+      if (const auto* text = std::get_if<std::string>(&values[i])) {
+        for (const std::string_view part : split(*text, '\n')) {
+          line.paragraphs.append(i == m_paragraphs.front() ? "  " : "    ").append(printable(part)).append("\n");
+        }
+      }
     }
     measure(line);
     return line;
@@ -120,6 +130,7 @@ private:
         buffer() += fmt::format("  {:5.1f}% {}", share * 100, styled(share_bar(share), "36"));
       }
       buffer() += '\n';
+      buffer() += line.paragraphs;
       pass_on_if_large();
     }
     m_waiting.clear();
@@ -135,6 +146,7 @@ private:
   }
 
   std::vector<size_t> m_shown;
+  std::vector<size_t> m_paragraphs;
   std::vector<size_t> m_widths;
   std::optional<size_t> m_share_column;
   Line m_heading;
