@@ -23,6 +23,7 @@ std::vector<Command> all_commands() {
   commands.push_back(bank_alerts_command());
 
   // The store.
+  add_open_data_commands(commands);
   add_status_command(commands);
 
   return commands;

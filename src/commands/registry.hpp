@@ -23,6 +23,7 @@ std::vector<Command> bank_slurm_commands();
 Command bank_alerts_command();
 
 // The store.
+void add_open_data_commands(std::vector<Command>& commands);
 void add_status_command(std::vector<Command>& commands);
 
 } // namespace tresor

@@ -9,7 +9,6 @@
 #include <mutex>
 
 namespace tresor {
-namespace {
 
 duckdb_database open_database() {
   const char* memory = std::getenv("TRESOR_MEMORY");
@@ -40,9 +39,15 @@ duckdb_database open_database() {
   return database;
 }
 
-duckdb_connection connect() {
+namespace {
+
+duckdb_database own_database() {
   // Never closed: that would only delay the exit.
   static duckdb_database database = open_database();
+  return database;
+}
+
+duckdb_connection connect(duckdb_database database) {
   duckdb_connection connection = nullptr;
   if (duckdb_connect(database, &connection) != DuckDBSuccess) {
     throw Error("cannot connect to the query engine");
@@ -72,13 +77,14 @@ struct Query::Handles {
     duckdb_disconnect(&connection);
   }
 
-  duckdb_connection connection = connect();
+  duckdb_connection connection = nullptr;
   duckdb_prepared_statement prepared = nullptr;
   duckdb_result result{};
   duckdb_data_chunk chunk = nullptr;
 };
 
-Query::Query(const Statement& statement) : m_handles(std::make_unique<Handles>()) {
+Query::Query(const Statement& statement, duckdb_database database) : m_handles(std::make_unique<Handles>()) {
+  m_handles->connection = connect(database != nullptr ? database : own_database());
   if (duckdb_prepare(m_handles->connection, statement.sql.c_str(), &m_handles->prepared) != DuckDBSuccess) {
     fail(duckdb_prepare_error(m_handles->prepared));
   }
@@ -115,8 +121,8 @@ bool Query::fetch() {
   return m_row_count > 0 || fetch();
 }
 
-void execute(const Statement& statement) {
-  for (Query query(statement); query.next();) {
+void execute(const Statement& statement, duckdb_database database) {
+  for (Query query(statement, database); query.next();) {
   }
 }
 
@@ -140,7 +146,7 @@ void allow_spilling() {
 }
 
 void with_connection(const std::function<void(duckdb_connection)>& action) {
-  duckdb_connection connection = connect();
+  duckdb_connection connection = connect(own_database());
   const std::unique_ptr<duckdb_connection, void (*)(duckdb_connection*)> owned(&connection, duckdb_disconnect);
   action(connection);
 }

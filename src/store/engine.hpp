@@ -18,6 +18,9 @@ struct Statement {
   std::vector<std::string> texts;
 };
 
+// An engine apart from the program's own, which the caller closes.
+duckdb_database open_database();
+
 // One column of one chunk of rows.
 class ColumnData {
 public:
@@ -47,8 +50,8 @@ private:
 // A statement that is running, on a connection of its own. Rows come in chunks as they are made.
 class Query {
 public:
-  // Throws Error.
-  explicit Query(const Statement& statement);
+  // Throws Error. Without a database, it runs in the program's own.
+  explicit Query(const Statement& statement, duckdb_database database = nullptr);
   Query(const Query&) = delete;
   Query& operator=(const Query&) = delete;
   ~Query();
@@ -71,7 +74,7 @@ private:
 };
 
 // Runs a statement whose rows do not matter.
-void execute(const Statement& statement);
+void execute(const Statement& statement, duckdb_database database = nullptr);
 
 // Lets large sorts use a private folder under TMPDIR, which is removed when the program ends.
 void allow_spilling();

@@ -12,9 +12,9 @@ using testing::ElementsAreArray;
 using Texts = std::vector<std::string>;
 
 constexpr std::string_view k_three_nodes = "ClusterName=lab\n"
-                                     "NodeName=c1 CPUs=8 RealMemory=16000\n"
-                                     "NodeName=ga1 CPUs=16 RealMemory=64000 MemSpecLimit=1000 Gres=gpu:a100:4\n"
-                                     "NodeName=gv1 CPUs=8 RealMemory=32000 Gres=gpu:v100:2\n";
+                                           "NodeName=c1 CPUs=8 RealMemory=16000\n"
+                                           "NodeName=ga1 CPUs=16 RealMemory=64000 MemSpecLimit=1000 Gres=gpu:a100:4\n"
+                                           "NodeName=gv1 CPUs=8 RealMemory=32000 Gres=gpu:v100:2\n";
 
 // Jobs of an hour, one a day, from the columns given.
 std::string hour_jobs_with(std::string_view columns, const Texts& rows) {
@@ -92,7 +92,7 @@ TEST(Recovery, ARequestGivesANumberOnlyWhereSlurmHadNoChoice) {
 TEST(Recovery, FromAStoredScriptAndFromOldColumns) {
   const Program program;
   program.import(hour_jobs_with("AllocTRES|ReqGRES",
-                           {"cpu=2,node=2|gpu:2", "cpu=2,node=2|PER_JOB:gpu:3", "cpu=2,node=2|PER_TASK:gpu:1"}));
+                                {"cpu=2,node=2|gpu:2", "cpu=2,node=2|PER_JOB:gpu:3", "cpu=2,node=2|PER_TASK:gpu:1"}));
   program.import(R"({"jobid":9,"username":"ada","@submit":"2025-02-01T08:00:00","@start":"2025-02-01T08:00:00",)"
                  R"("@end":"2025-02-01T09:00:00","elapsed":3600,"nodes":"g[1-2]","total_cpus":2,"total_nodes":2,)"
                  R"("state":"COMPLETED","script":"#!/bin/sh\n#SBATCH --gres=gpu:a100:3\nsrun -G1 x\n"})"
@@ -194,13 +194,13 @@ TEST(Recovery, MemoryIsNeverTakenFromSlurmsEstimate) {
   program.import(std::string(k_three_nodes) +
                  "PartitionName=gpu Nodes=ga1,gv1\nPartitionName=cpu Nodes=c1 DefMemPerCPU=500\n");
   program.import(hour_jobs_with("Partition|NodeList|AllocTRES|ReqTRES|SubmitLine",
-                           {"gpu|gv1|cpu=1,node=1|cpu=1,mem=2G,node=1|sbatch x",
-                            "gpu|gv1|cpu=1,node=1|cpu=1,mem=62.50G,node=1|sbatch x",
-                            "gpu|ga1|cpu=1,node=1|cpu=1,mem=62.50G,node=1|srun x",
-                            "gpu|ga1,gv1|cpu=2,node=2|cpu=2,mem=125G,node=2|sbatch --mem=0 x",
-                            "gpu|ga1|cpu=2,node=1|cpu=1,mem=100M,node=1|sbatch --mem-per-cpu=100 x",
-                            "gpu|ga1|cpu=2,node=1|cpu=2,node=1|sbatch -G2 --mem-per-gpu=3G x",
-                            "cpu|c1|cpu=4,node=1|cpu=4,node=1|srun -n4 x"}));
+                                {"gpu|gv1|cpu=1,node=1|cpu=1,mem=2G,node=1|sbatch x",
+                                 "gpu|gv1|cpu=1,node=1|cpu=1,mem=62.50G,node=1|sbatch x",
+                                 "gpu|ga1|cpu=1,node=1|cpu=1,mem=62.50G,node=1|srun x",
+                                 "gpu|ga1,gv1|cpu=2,node=2|cpu=2,mem=125G,node=2|sbatch --mem=0 x",
+                                 "gpu|ga1|cpu=2,node=1|cpu=1,mem=100M,node=1|sbatch --mem-per-cpu=100 x",
+                                 "gpu|ga1|cpu=2,node=1|cpu=2,node=1|sbatch -G2 --mem-per-gpu=3G x",
+                                 "cpu|c1|cpu=4,node=1|cpu=4,node=1|srun -n4 x"}));
   EXPECT_THAT(memory_of(program), ElementsAre("2048 req-tres", "null", "null", "95000 whole-node", "200 submit-line",
                                               "6144 submit-line", "2000 default"));
 }

@@ -1,0 +1,39 @@
+-- tresor's usage, for Apache Spark 4, over the table `jobs` of an export of schema 1.
+-- :from_time and :to_time are UTC seconds, the second exclusive. With both null, jobs without dates count too.
+-- The result has one row for each job; group and sum it as you wish.
+WITH bounds AS (
+  SELECT
+    coalesce(CAST(:from_time AS BIGINT), -1099511627776) AS window_from,
+    coalesce(CAST(:to_time AS BIGINT), 1099511627776) AS window_to,
+    :from_time IS NULL AND :to_time IS NULL AS is_everything
+),
+
+clipped AS (
+  SELECT
+    jobs.*,
+    CASE
+      WHEN is_everything THEN run_seconds
+      -- The run within the window, less its suspensions within the window.
+      ELSE greatest(least(run_end, window_to) - greatest(run_start, window_from), 0) - coalesce(
+        aggregate(
+          transform(split(run_gaps, ','), gap -> CAST(split(gap, '-') AS ARRAY<BIGINT>)),
+          0L,
+          (total, gap) -> total + greatest(least(gap[1], window_to) - greatest(gap[0], window_from), 0)
+        ),
+        0
+      )
+    END AS seconds
+  FROM jobs CROSS JOIN bounds
+  WHERE is_everything OR (run_start < window_to AND (run_end > window_from OR run_start >= window_from))
+)
+
+SELECT
+  clipped.*,
+  1 AS jobs,
+  cpus * seconds AS cpu_seconds,
+  gpus * seconds AS gpu_seconds,
+  mem_mib * seconds AS mem_mib_seconds,
+  billing * seconds AS billing_seconds,
+  if((recovered & 1) = 1, gpus * seconds, 0) AS gpu_seconds_recovered,
+  if(gpus IS NULL OR seconds IS NULL, 1, 0) AS gpu_unknown_jobs
+FROM clipped

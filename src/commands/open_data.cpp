@@ -1,0 +1,96 @@
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "commands/registry.hpp"
+#include "output/console.hpp"
+#include "store/export.hpp"
+#include "store/free_query.hpp"
+
+#include <random>
+
+namespace tresor {
+namespace {
+
+void run_sql(Context& context, const Arguments& arguments, TableSink& table) {
+  const std::optional<std::string> query = arguments.value("query");
+  if (!query) {
+    throw CallError("sql needs a query, and takes one only on the command line");
+  }
+  run_free_query(context.snapshot(), *query, table);
+}
+
+std::string pseudonym_key(const std::optional<std::string>& file) {
+  if (!file) {
+    std::random_device source;
+    std::string key(ExportOptions::k_longest_key, '\0');
+    std::ranges::generate(key, [&] { return static_cast<char>(source()); });
+    return key;
+  }
+  std::string key(trim(read_file(*file)));
+  if (key.size() < ExportOptions::k_shortest_key || key.size() > ExportOptions::k_longest_key) {
+    throw Error("{} must hold a key of {} to {} bytes, such as openssl rand -hex 32 prints", printable(*file),
+                ExportOptions::k_shortest_key, ExportOptions::k_longest_key);
+  }
+  return key;
+}
+
+void run_export(Context& context, const Arguments& arguments) {
+  ExportOptions options{*arguments.value("folder"), arguments.has("drop-text")};
+  if (arguments.has("pseudonymise") || arguments.has("key-file")) {
+    options.pseudonym_key = pseudonym_key(arguments.value("key-file"));
+  }
+  std::vector<Snapshot::ClusterFilter> filters;
+  for (const Scope& scope : resolve(context.site(), selection_from(arguments))) {
+    filters.push_back({&scope.cluster, scope.filter});
+  }
+  const ExportCounts counts = export_records(context.snapshot(), filters, options);
+  write_message(fmt::format("Wrote {} and {} to {}.", counted(counts.jobs, "job"), counted(counts.steps, "step"),
+                            options.directory.string()));
+}
+
+} // namespace
+
+void add_open_data_commands(std::vector<Command>& commands) {
+  using enum Option::Shape;
+  commands.push_back({
+      .name = "sql",
+      .summary = "Ask the store a question in SQL",
+      .details =
+          "Runs one SELECT, in DuckDB's dialect, over the views jobs, steps, runs, associations, qos, events and\n"
+          "reservations. It can change nothing and open no other file. Times are UTC seconds.\n\n"
+          "Examples:\n"
+          "  tresor sql 'DESCRIBE jobs'\n"
+          "  tresor sql 'SELECT state, sum(cpus * run_seconds) // 3600 AS cpu_hours FROM jobs GROUP BY ALL'",
+      .options = {{.name = "query",
+                   .shape = word,
+                   .placeholder = "QUERY",
+                   .help = "The SELECT",
+                   .is_required = true,
+                   .is_local = true}},
+      .report = run_sql,
+  });
+  commands.push_back({
+      .name = "export",
+      .summary = "Write jobs and steps as Parquet, by cluster and month",
+      .details = "The window selects whole jobs, and does not cut them.\n\n"
+                 "Examples:\n"
+                 "  tresor export jobs-2025 --period 2025\n"
+                 "  tresor export for-partners --pseudonymise --key-file /etc/tresor/pseudonym.key",
+      .options = with_selection_options({
+          {.name = "folder",
+           .shape = word,
+           .placeholder = "FOLDER",
+           .help = "A new or empty folder",
+           .is_required = true,
+           .is_local = true},
+          {.name = "drop-text", .shape = flag, .help = "Leave out names of jobs, comments, paths and commands"},
+          {.name = "pseudonymise", .shape = flag, .help = "Also put pseudonyms in place of users and groups"},
+          {.name = "key-file",
+           .placeholder = "FILE",
+           .help = "Pseudonymise with this key, so that exports agree",
+           .is_local = true},
+      }),
+      .action = run_export,
+  });
+}
+
+} // namespace tresor

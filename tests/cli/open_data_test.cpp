@@ -1,0 +1,111 @@
+#include "store/open_schema.hpp"
+#include "support/program.hpp"
+
+#include <gmock/gmock.h>
+
+namespace tresor::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::Not;
+
+// The second job is submitted in February by Berlin's clock, and in January by UTC.
+constexpr std::string_view k_two_jobs =
+    "JobID|JobIDRaw|User|Account|State|Submit|Start|End|Suspended|AllocTRES|JobName\n"
+    "1|1|ada|physics|COMPLETED|2025-01-10T08:00:00|2025-01-10T08:00:00|2025-01-10T09:00:00|00:10:00|cpu=2,node=1|"
+    "secret\n"
+    "1.batch|1.batch||physics|COMPLETED|2025-01-10T08:00:00|2025-01-10T08:00:00|2025-01-10T09:00:00|00:10:00|cpu=2|"
+    "batch\n"
+    "2_7|3|ben|ada|FAILED|2025-02-01T00:30:00|2025-02-01T00:30:00|2025-02-01T02:30:00|00:00:00|cpu=4,node=1|it's\n";
+
+class OpenData : public testing::Test {
+protected:
+  OpenData() { program.import(std::string(k_two_jobs), {"--tz", "Europe/Berlin", "--cluster", "lab"}); }
+
+  std::string folder(const std::string& name) const { return program.scratch().path() / name; }
+
+  // The values of one expression over an exported table.
+  std::vector<std::string> exported(const std::string& table, const std::string& expression) const {
+    std::vector<std::string> values;
+    const std::string files = sql_literal(folder(table) + "/*/*/*.parquet");
+    for (Query query({fmt::format("SELECT ({})::VARCHAR FROM read_parquet({}) ORDER BY month", expression, files)});
+         query.next();) {
+      values.emplace_back(query.text(0).value_or("null"));
+    }
+    return values;
+  }
+
+  Program program;
+};
+
+TEST_F(OpenData, SqlAnswersInTypes) {
+  const std::vector<JsonRow> rows = program.rows(
+      {"sql", "SELECT job_id, j.name, cpus / 8 AS part, s.id IS NOT NULL AS has_step, to_timestamp(j.start) AS began "
+              "FROM jobs j LEFT JOIN steps s USING (record) ORDER BY cpus DESC; -- the largest first"});
+  EXPECT_THAT(column(rows, "job_id"), ElementsAre("2_7", "1"));
+  EXPECT_THAT(column(rows, "name"), ElementsAre("it's", "secret"));
+  EXPECT_THAT(column(rows, "part"), ElementsAre("0.5", "0.25"));
+  EXPECT_THAT(column(rows, "has_step"), ElementsAre("false", "true"));
+  EXPECT_EQ(rows.at(0).at("began"), "2025-02-01T00:30:00+01:00");
+}
+
+TEST_F(OpenData, SqlAgreesWithUsageOnTheSampleCluster) {
+  program.output({"import", "--tz", "Europe/Berlin", project_file("examples/mysqldump.sql.gz")});
+  const std::vector<JsonRow> rows = program.rows({"sql", "SELECT sum(cpus * (span_end - span_start)) AS cpu_seconds, "
+                                                         "(SELECT count(*) > 0 FROM qos) AS has_qos FROM runs"});
+  EXPECT_EQ(column(rows, "cpu_seconds"), column(program.rows({"usage"}), "cpu_seconds"));
+  EXPECT_EQ(rows.at(0).at("has_qos"), "true");
+}
+
+TEST_F(OpenData, SqlNeitherWritesNorOpensOtherFiles) {
+  const std::string other = program.scratch().write("other.csv", "a\nprivate\n");
+  for (const std::string& sql :
+       {"FROM read_csv('" + other + "')", "COPY jobs TO '" + folder("copy.csv") + "'",
+        "SELECT 1; COPY jobs TO '" + folder("copy.csv") + "'", "FROM glob('" + folder("*") + "')",
+        std::string("SET enable_external_access = true"), std::string("SELECT nonsense FROM jobs")}) {
+    const ProcessResult result = program.run({"sql", sql});
+    EXPECT_EQ(result.exit_code, 2) << sql;
+    EXPECT_EQ(result.output, "") << sql;
+  }
+  EXPECT_FALSE(std::filesystem::exists(folder("copy.csv")));
+}
+
+TEST_F(OpenData, ExportIsPartitionedByClusterAndLocalMonth) {
+  program.output({"export", folder("all")});
+  EXPECT_THAT(exported("all/jobs", "concat_ws(' ', cluster, month, job_id, name, cpus * run_seconds)"),
+              ElementsAre("lab 2025-01 1 secret 6000", "lab 2025-02 2_7 it's 28800"));
+  EXPECT_THAT(exported("all/steps", "record"), ElementsAre(exported("all/jobs", "record").at(0)));
+  EXPECT_THAT(read_file(folder("all/manifest.json")), HasSubstr("\"schema_version\": 1"));
+  EXPECT_THAT(program.run({"export", folder("all")}).errors, HasSubstr("needs a new or empty folder"));
+
+  program.output({"export", folder("some") + "/", "--user", "ben", "--drop-text"});
+  EXPECT_THAT(exported("some/jobs", "concat_ws(' ', user, name)"), ElementsAre("ben"));
+}
+
+TEST_F(OpenData, PseudonymsFollowTheKey) {
+  program.output({"export", folder("keyed"), "--key-file", program.scratch().write("key", "0123456789abcdef\n")});
+  const std::string ada = "83eeb38e004a2953"; // HMAC-SHA256, as Python's hmac module gives it.
+  EXPECT_EQ(exported("keyed/jobs", "user").at(0), ada);
+  EXPECT_THAT(exported("keyed/jobs", "account"), ElementsAre("physics", ada));
+  EXPECT_THAT(exported("keyed/jobs", "name"), ElementsAre("null", "null"));
+  EXPECT_THAT(exported("keyed/steps", "name"), ElementsAre("null"));
+
+  program.output({"export", folder("once"), "--pseudonymise"});
+  EXPECT_THAT(exported("once/jobs", "user").at(0), Not(testing::AnyOf("ada", ada)));
+  EXPECT_EQ(program.run({"export", folder("weak"), "--key-file", program.scratch().write("short", "x")}).exit_code, 1);
+}
+
+TEST(OpenSchema, EveryColumnIsDocumented) {
+  const std::string manual = read_file(project_file("docs/schema.md"));
+  const std::string_view of_steps = std::string_view(manual).substr(manual.find("## steps"));
+  for (const JobColumn& column : open_job_columns()) {
+    EXPECT_THAT(manual, HasSubstr(fmt::format("| `{}` |", column->name)));
+  }
+  for (const StepColumn& column : open_step_columns()) {
+    EXPECT_THAT(std::string(of_steps), HasSubstr(fmt::format("| `{}` |", column->name)));
+  }
+}
+
+} // namespace
+} // namespace tresor::test
