@@ -1,4 +1,5 @@
 #include "cli/run.hpp"
+#include "compat/sacct/sacct.hpp"
 
 #include <csignal>
 #include <cstdlib>
@@ -11,7 +12,9 @@ int main(int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN);
 
   std::vector<Command> commands = all_commands();
-  const std::vector<DropIn> drop_ins{};
+  const std::vector<DropIn> drop_ins{
+      {"sacct", "List jobs as Slurm's sacct does", compat::run_sacct},
+  };
 
   // All output is unbuffered, and taking the query engine down would only cost time.
   std::quick_exit(run_program({argv, argv + argc}, std::move(commands), drop_ins));

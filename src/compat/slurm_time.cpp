@@ -31,13 +31,14 @@ public:
       : m_rest(text), m_zone(zone), m_present(present), m_today(to_calendar(zone.to_wall(present))),
         m_time{m_today.year, m_today.month, m_today.day} {}
 
-  std::optional<Instant> parse() {
+  std::optional<Instant> parse(Instant previous) {
     while (!m_rest.empty()) {
       if (!read_part()) {
         return std::nullopt;
       }
     }
-    return m_zone.to_instant(m_time);
+    const Zone::Readings readings = m_zone.readings(to_wall_time(m_time));
+    return m_zone.offset_at(readings.later) == m_zone.offset_at(previous) ? readings.later : readings.earlier;
   }
 
 private:
@@ -170,7 +171,7 @@ int64_t day_number(const Zone& zone, Instant moment) {
 
 } // namespace
 
-std::optional<Instant> parse_slurm_time(std::string_view text, const Zone& zone, Instant present) {
+std::optional<Instant> parse_slurm_time(std::string_view text, const Zone& zone, Instant present, Instant previous) {
   if (text.empty()) {
     return 0;
   }
@@ -178,7 +179,7 @@ std::optional<Instant> parse_slurm_time(std::string_view text, const Zone& zone,
     const auto seconds = parse_int(text.substr(3));
     return seconds >= 1'000'000 && seconds < k_forever ? seconds : std::nullopt;
   }
-  return TimeArgument(text, zone, present).parse();
+  return TimeArgument(text, zone, present).parse(previous != 0 ? previous : present);
 }
 
 TimeFormat::TimeFormat(const Zone& zone, Instant present) : m_zone(zone), m_present(present) {

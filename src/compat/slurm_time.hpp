@@ -12,7 +12,8 @@ namespace tresor::compat {
 // Accepts, in any order and combination, HH:MM[:SS][AM|PM], MMDD[YY], MM/DD[/YY], MM.DD[.YY], YYYY-MM-DD, today,
 // tomorrow, midnight, elevenses, noon, fika, teatime and now[{+|-}COUNT[seconds|minutes|hours|days|weeks]]; or utsN.
 // A date without a year is in this month or one of the eleven before it. An empty text gives 0, Slurm's "not given".
-std::optional<Instant> parse_slurm_time(std::string_view text, const Zone& zone, Instant present);
+// In the hour that a clock change repeats, Slurm keeps the offset of the argument before, or else of the present.
+std::optional<Instant> parse_slurm_time(std::string_view text, const Zone& zone, Instant present, Instant previous = 0);
 
 // Prints times as SLURM_TIME_FORMAT asks: standard, relative or a strftime pattern.
 class TimeFormat {

@@ -44,6 +44,14 @@ Condition contains_text(JobColumn column, std::string text) {
   return {Test::contains, column, {std::move(text)}};
 }
 
+Condition is_in_any_case(JobColumn column, const std::vector<std::string>& names) {
+  return {Test::is_in_any_case, column, {names.begin(), names.end()}};
+}
+
+Condition matches_pattern(JobColumn column, std::string pattern) {
+  return {Test::matches, column, {std::move(pattern)}};
+}
+
 Condition present_in(Window window) {
   if (window.is_everything()) {
     return {};

@@ -13,7 +13,7 @@ namespace tresor {
 
 // A test on a job. Comparing a field that is empty gives false. The default holds for every job.
 struct Condition {
-  enum class Test { all, any, none, is_set, is_in, less, at_least, contains };
+  enum class Test { all, any, none, is_set, is_in, is_in_any_case, less, at_least, contains, matches };
   using Operand = std::variant<int64_t, std::string>;
 
   Test test = Test::all;
@@ -32,6 +32,11 @@ Condition equals(JobColumn column, Condition::Operand operand);
 Condition less_than(JobColumn column, int64_t number);
 Condition at_least(JobColumn column, int64_t number);
 Condition contains_text(JobColumn column, std::string text);
+
+// These compare as slurmdbd's database does: in any letter case, and a name without its trailing spaces. In a pattern,
+// % stands for any text and _ for any character.
+Condition is_in_any_case(JobColumn column, const std::vector<std::string>& names);
+Condition matches_pattern(JobColumn column, std::string pattern);
 
 // The jobs that count in a window: they ran in it, or never started and were submitted in it.
 Condition present_in(Window window);

@@ -61,7 +61,7 @@ struct Segment {
 // A job's place in sacct's order. An array's waiting remainder comes after its tasks.
 using JobOrder = std::tuple<Instant, int64_t, int64_t, int64_t>;
 inline JobOrder order_of(const Job& job) {
-  const bool is_array = job.array_task || job.pending_tasks;
+  const bool is_array = job.array_task || !job.pending_tasks.value_or("").empty();
   return {job.submit.value_or(0), is_array ? job.base_id.value_or(0) : 0, job.array_task.value_or(INT64_MAX),
           job.id.value_or(job.base_id.value_or(0) + job.het_offset.value_or(0))};
 }

@@ -115,6 +115,18 @@ void append_condition(Statement& statement, const Condition& condition) {
       statement.sql += &operand == &condition.operands.back() ? ")" : ", ";
     }
     break;
+  case is_in_any_case:
+    statement.sql += condition.operands.empty() ? "false" : "lower(rtrim(" + column + ")) IN (";
+    for (const Condition::Operand& operand : condition.operands) {
+      statement.sql += "lower(rtrim(";
+      append_operand(statement, operand);
+      statement.sql += &operand == &condition.operands.back() ? ")))" : ")), ";
+    }
+    break;
+  case matches:
+    statement.sql += column + " ILIKE ";
+    append_operand(statement, condition.operands.at(0));
+    break;
   case less:
   case at_least:
     statement.sql += column + (condition.test == less ? " < " : " >= ");

@@ -103,4 +103,22 @@ int64_t Snapshot::count(const Cluster& cluster, const JobFilter& filter) const {
   return *query.number(0);
 }
 
+void Snapshot::find_repeated_ids(const Cluster& cluster, const JobFilter& filter,
+                                 const std::function<void(int64_t id, Instant latest_submit)>& on_id) const {
+  const JobFilter wanted = restricted(cluster, filter);
+  const std::vector<Segment> segments = segments_for(*m_catalogue, cluster.id, wanted);
+  if (segments.empty()) {
+    return;
+  }
+  JobColumns columns{&Job::id, &Job::submit};
+  add_columns_of(wanted.condition, columns);
+  Statement statement{"SELECT id, max(submit) FROM " + jobs_of(*m_catalogue, segments, columns) + " WHERE "};
+  append_condition(statement, wanted.condition);
+  statement.sql += " GROUP BY id HAVING count(submit) > 1 AND id IS NOT NULL";
+  allow_spilling();
+  for (Query query(statement); query.next();) {
+    on_id(*query.number(0), *query.number(1));
+  }
+}
+
 } // namespace tresor

@@ -69,6 +69,10 @@ public:
 
   int64_t count(const Cluster& cluster, const JobFilter& filter) const;
 
+  // Gives each id that several of the jobs have, with the latest of their submit times.
+  void find_repeated_ids(const Cluster& cluster, const JobFilter& filter,
+                         const std::function<void(int64_t id, Instant latest_submit)>& on_id) const;
+
   // Sums usage on all cores, for each group of jobs that agree in the `by` columns and each period between two edges
   // in which the group is present. A group's periods come in order. The edges must rise.
   void tally(const Cluster& cluster, const JobFilter& filter, const JobColumns& by, std::span<const Instant> edges,

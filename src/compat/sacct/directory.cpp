@@ -1,0 +1,102 @@
+#include "compat/sacct/directory.hpp"
+
+#include <grp.h>
+#include <pwd.h>
+
+namespace tresor::compat::sacct {
+namespace {
+
+template <typename Map, typename Key, typename LookUp>
+const Map::mapped_type& remembered(Map& map, const Key& key, LookUp look_up) {
+  const auto found = map.find(key);
+  return found != map.end() ? found->second : map.emplace(key, look_up()).first->second;
+}
+
+} // namespace
+
+void Directory::Register::add(const Name& name, const Int& number) {
+  if (name && number) {
+    names.emplace(*number, name);
+    numbers.emplace(*name, number);
+  }
+}
+
+Directory::Register& Directory::users() {
+  if (!m_users) {
+    m_users.emplace();
+    for (const Person& person : m_facts.all<Person>()) {
+      m_users->add(person.login, person.uid);
+    }
+  }
+  return *m_users;
+}
+
+Directory::Register& Directory::groups() {
+  if (!m_groups) {
+    m_groups.emplace();
+    for (const UnixGroup& group : m_facts.all<UnixGroup>()) {
+      m_groups->add(group.name, group.gid);
+    }
+  }
+  return *m_groups;
+}
+
+Text Directory::user_name(int64_t uid) {
+  return remembered(users().names, uid, [&] {
+    const passwd* entry = getpwuid(static_cast<uid_t>(uid));
+    return entry != nullptr ? Name(entry->pw_name) : std::nullopt;
+  });
+}
+
+Text Directory::group_name(int64_t gid) {
+  return remembered(groups().names, gid, [&] {
+    const group* entry = getgrgid(static_cast<gid_t>(gid));
+    return entry != nullptr ? Name(entry->gr_name) : std::nullopt;
+  });
+}
+
+Int Directory::uid_of(std::string_view login) {
+  return remembered(users().numbers, login, [&] {
+    const passwd* entry = getpwnam(std::string(login).c_str());
+    return entry != nullptr ? Int(entry->pw_uid) : std::nullopt;
+  });
+}
+
+Int Directory::gid_of(std::string_view group_name) {
+  return remembered(groups().numbers, group_name, [&] {
+    const group* entry = getgrnam(std::string(group_name).c_str());
+    return entry != nullptr ? Int(entry->gr_gid) : std::nullopt;
+  });
+}
+
+const Association* Directory::association(int64_t id) {
+  if (!m_associations) {
+    m_associations.emplace();
+    for (Association& association : m_facts.all<Association>()) {
+      const int64_t number = association.id.value_or(-1);
+      m_associations->emplace(number, std::move(association));
+    }
+  }
+  const auto found = m_associations->find(id);
+  return found != m_associations->end() ? &found->second : nullptr;
+}
+
+Int Directory::tres_id(std::string_view name) {
+  if (m_tres_ids.empty()) {
+    m_tres_ids = {{"cpu", 1},     {"mem", 2},     {"energy", 3}, {"node", 4},
+                  {"billing", 5}, {"fs/disk", 6}, {"vmem", 7},   {"pages", 8}};
+    for (const TresType& type : m_facts.all<TresType>()) {
+      if (type.name && type.id) {
+        m_tres_ids.emplace_back(*type.name, *type.id);
+      }
+    }
+  }
+  for (const auto& [known, id] : m_tres_ids) {
+    if (known == name) {
+      return id;
+    }
+  }
+  return std::nullopt;
+}
+
+} // namespace tresor::compat::sacct

@@ -1,0 +1,47 @@
+// The names behind numbers. The store's passwd and group files come first, and then the system's, which sacct uses.
+#pragma once
+
+#include "model/accounting.hpp"
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+namespace tresor::compat::sacct {
+
+// Reads each kind of fact when it is first needed.
+class Directory {
+public:
+  explicit Directory(const Facts& facts) : m_facts(facts) {}
+
+  Text user_name(int64_t uid);
+  Text group_name(int64_t gid);
+  Int uid_of(std::string_view login);
+  Int gid_of(std::string_view group);
+
+  const Association* association(int64_t id);
+  Int tres_id(std::string_view name);
+
+private:
+  // Both ways between names and numbers, with the failures remembered too.
+  struct Register {
+    std::unordered_map<int64_t, Name> names;
+    std::map<std::string, Int, std::less<>> numbers;
+
+    void add(const Name& name, const Int& number);
+  };
+
+  Register& users();
+  Register& groups();
+
+  const Facts& m_facts;
+  std::optional<Register> m_users;
+  std::optional<Register> m_groups;
+  std::optional<std::unordered_map<int64_t, Association>> m_associations;
+  std::vector<std::pair<std::string, int64_t>> m_tres_ids;
+};
+
+} // namespace tresor::compat::sacct

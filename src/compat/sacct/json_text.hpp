@@ -1,0 +1,50 @@
+// JSON laid out as Slurm lays it out, which scripts that read it by line rely on.
+#pragma once
+
+#include "model/job.hpp"
+
+#include <string>
+#include <string_view>
+
+namespace tresor::compat::sacct {
+
+// Writes to standard output through a buffer. An element of an array has the key "".
+class JsonText {
+public:
+  // Early releases put the end of an empty array on a line of its own, and end without a line break.
+  explicit JsonText(bool is_early) : m_is_early(is_early) {}
+
+  void open(std::string_view key, char bracket);
+  void close(char bracket);
+
+  template <typename Fill>
+  void object(std::string_view key, Fill fill) {
+    open(key, '{');
+    fill();
+    close('}');
+  }
+
+  template <typename Fill>
+  void array(std::string_view key, Fill fill) {
+    open(key, '[');
+    fill();
+    close(']');
+  }
+
+  // These write null for an empty value.
+  void text(std::string_view key, const Text& value);
+  void number(std::string_view key, const Int& value);
+
+  void flag(std::string_view key, bool value);
+  void finish();
+
+private:
+  void begin(std::string_view key);
+
+  bool m_is_early;
+  std::string m_buffer;
+  size_t m_depth = 0;
+  bool m_is_first = true;
+};
+
+} // namespace tresor::compat::sacct

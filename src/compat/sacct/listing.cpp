@@ -1,0 +1,219 @@
+#include "compat/sacct/listing.hpp"
+
+#include "compat/sacct/selection.hpp"
+
+#include <deque>
+
+namespace tresor::compat::sacct {
+namespace {
+
+constexpr int64_t k_stale_seconds = 15 * k_minute;
+
+// The selection on one cluster, and its duplicates.
+class Shortlist {
+public:
+  Shortlist(Session& session, Source& source) : m_source(source), m_selection(session, source) {
+    if (!session.request.duplicates || session.has_early_json()) {
+      find_duplicates(session.snapshot);
+    }
+  }
+
+  Source& source() const { return m_source; }
+  const JobSelection& selection() const { return m_selection; }
+
+  // Whether a later record of the same job id is selected too.
+  bool is_superseded(const Job& job) const {
+    const auto found = m_latest_submit.find(job.id.value_or(-1));
+    return found != m_latest_submit.end() && job.submit < found->second;
+  }
+
+  // The selection, narrowed to the ids that it holds more than once.
+  JobFilter repeats() const {
+    JobFilter filter = m_selection.filter();
+    filter.ids.clear();
+    for (const auto& [id, submit] : m_latest_submit) {
+      filter.ids.push_back(id);
+    }
+    filter.condition = all_of({is_in(&Job::id, filter.ids), filter.condition});
+    return filter;
+  }
+
+  bool has_repeats() const { return !m_latest_submit.empty(); }
+
+private:
+  void find_duplicates(const Snapshot& snapshot) {
+    snapshot.find_repeated_ids(m_source.cluster, m_selection.filter(),
+                               [&](int64_t id, Instant latest_submit) { m_latest_submit[id] = latest_submit; });
+    if (!has_repeats() || !m_selection.is_narrower_than_filter()) {
+      return;
+    }
+    const JobQuery query{repeats(), m_selection.columns()};
+    m_latest_submit.clear();
+    snapshot.scan(m_source.cluster, query, [&](const Job& job, std::span<const Step>) {
+      if (m_selection.accepts(job)) {
+        m_latest_submit[job.id.value_or(0)] = job.submit.value_or(0);
+      }
+      return true;
+    });
+  }
+
+  Source& m_source;
+  JobSelection m_selection;
+  std::unordered_map<int64_t, Instant> m_latest_submit;
+};
+
+class Lister {
+public:
+  Lister(Session& session, const OnEntry& on_entry) : m_session(session), m_on_entry(on_entry) {
+    const auto& ids = session.request.jobs;
+    if (std::ranges::any_of(ids, [](const slurm::JobId& id) { return id.step.has_value(); })) {
+      for (const slurm::JobId& id : ids) {
+        m_named.emplace(id.base, &id);
+      }
+    }
+  }
+
+  void offer(const Shortlist& list, const Job& job, std::span<const Step> steps) {
+    const JobSelection& selection = list.selection();
+    if ((!m_session.request.duplicates && list.is_superseded(job) && job.state != "RESIZING") ||
+        !selection.accepts(job) || !selection.ran_on_wanted_node(job.node_list, job.start)) {
+      return;
+    }
+    enter_job(m_session, list.source(), job, m_entry);
+    m_step_ids.clear();
+    if (!m_named.empty() && !m_session.request.allocations_only) {
+      choose_steps(job);
+    }
+    for (const Step& step : steps) {
+      if (touches_window(step) && (m_step_ids.empty() || std::ranges::contains(m_step_ids, step.id)) &&
+          selection.ran_on_wanted_node(step.node_list, step.start)) {
+        enter_step(m_session, step, m_entry);
+      }
+    }
+    if (job.end == 0) {
+      note_if_stale(list.source().cluster);
+    }
+    m_on_entry(m_entry);
+  }
+
+private:
+  // Each mention of the job in -j adds a step, until one without a step asks for the job's own line.
+  void choose_steps(const Job& job) {
+    std::vector<const slurm::JobId*> mentions;
+    for (const Int& number : {job.id, job.base_id}) {
+      for (auto [next, last] = m_named.equal_range(number.value_or(0)); next != last; ++next) {
+        mentions.push_back(next->second);
+      }
+    }
+    std::ranges::sort(mentions);
+    for (const slurm::JobId* id : mentions) {
+      if ((id->task && id->task != job.array_task) || (id->het_offset && id->het_offset != job.het_offset)) {
+        continue;
+      }
+      m_entry.shows_job = !id->step;
+      if (!id->step) {
+        return;
+      }
+      m_step_ids.emplace_back(id->step->number);
+    }
+  }
+
+  bool touches_window(const Step& step) const {
+    const Instant to = m_session.request.truncates ? std::min(m_session.to, m_session.present) : m_session.to;
+    return step.start.value_or(0) <= to && (step.end.value_or(0) == 0 || *step.end >= m_session.from);
+  }
+
+  void note_if_stale(const Cluster& cluster) {
+    const int64_t age = m_session.present - std::max(cluster.as_of, cluster.last_sync);
+    if (age > k_stale_seconds && m_stale_cluster != &cluster) {
+      m_stale_cluster = &cluster;
+      m_session.note(fmt::format("the data of {} is {} old, so jobs shown as running or pending may have ended",
+                                 printable(cluster.name), rough_duration(age)));
+    }
+  }
+
+  Session& m_session;
+  const OnEntry& m_on_entry;
+  std::multimap<int64_t, const slurm::JobId*> m_named; // Empty unless -j names a step.
+  std::vector<Int> m_step_ids;
+  const Cluster* m_stale_cluster = nullptr;
+  Entry m_entry;
+};
+
+void add_own_columns(const Session& session, JobQuery& query) {
+  query.columns.append_range(JobColumns{&Job::id, &Job::base_id, &Job::array_task, &Job::het_offset, &Job::submit,
+                                        &Job::state, &Job::start, &Job::end, &Job::elapsed, &Job::suspended,
+                                        &Job::suspensions, &Job::flags, &Job::origin, &Job::as_of});
+  query.step_columns.append_range(StepColumns{&Step::id, &Step::het_component, &Step::state, &Step::start, &Step::end,
+                                              &Step::elapsed, &Step::suspended, &Step::origin});
+  if (session.request.nodes) {
+    query.step_columns.emplace_back(&Step::node_list);
+  }
+  if (session.request.allocations_only) {
+    query.step_columns.clear();
+  }
+}
+
+// Early JSON is not sorted: it has the latest record of each id in the order of ids, behind the others in reverse.
+void list_unsorted(const Snapshot& snapshot, const Shortlist& list, const JobQuery& query, Lister& lister) {
+  const auto pass = [&](const JobFilter& filter, bool takes_superseded) {
+    const std::array filters{Snapshot::ClusterFilter{&list.source().cluster, filter}};
+    const std::array order{SortKey{&Job::id, takes_superseded}, SortKey{&Job::submit}};
+    snapshot.scan_sorted(filters, query, order, {}, [&](const Cluster&, const Job& job, std::span<const Step> steps) {
+      if (list.is_superseded(job) == takes_superseded) {
+        lister.offer(list, job, steps);
+      }
+      return true;
+    });
+  };
+  if (list.has_repeats()) {
+    pass(list.repeats(), true);
+  }
+  pass(list.selection().filter(), false);
+}
+
+void list_merged(const Snapshot& snapshot, const std::deque<Shortlist>& lists, const JobQuery& query, Lister& lister) {
+  std::vector<Snapshot::ClusterFilter> filters;
+  filters.reserve(lists.size());
+  for (const Shortlist& list : lists) {
+    filters.push_back({&list.source().cluster, list.selection().filter()});
+  }
+  const std::array order{SortKey{&Job::submit}, SortKey{&Job::base_id}, SortKey{&Job::array_task}, SortKey{&Job::id}};
+  snapshot.scan_sorted(filters, query, order, {}, [&](const Cluster& cluster, const Job& job, auto steps) {
+    const auto place = std::ranges::find(filters, &cluster, &Snapshot::ClusterFilter::cluster) - filters.begin();
+    lister.offer(lists[static_cast<size_t>(place)], job, steps);
+    return true;
+  });
+}
+
+} // namespace
+
+void list_jobs(Session& session, std::span<Source> sources, JobQuery wanted, const OnEntry& on_entry) {
+  const Snapshot& snapshot = session.snapshot;
+  std::deque<Shortlist> lists;
+  for (Source& source : sources) {
+    wanted.columns.append_range(lists.emplace_back(session, source).selection().columns());
+    if (const int64_t undated = snapshot.holdings(source.cluster).undated_jobs;
+        undated > 0 && session.request.jobs.empty()) {
+      session.note(fmt::format("left out {} without dates, which only -j finds", counted(undated, "job")));
+    }
+  }
+  add_own_columns(session, wanted);
+
+  Lister lister(session, on_entry);
+  if (session.has_early_json()) {
+    for (const Shortlist& list : lists) {
+      list_unsorted(snapshot, list, wanted, lister);
+    }
+  } else if (lists.size() == 1) {
+    wanted.filter = lists.front().selection().filter();
+    snapshot.scan(sources.front().cluster, wanted, [&](const Job& job, std::span<const Step> steps) {
+      lister.offer(lists.front(), job, steps);
+      return true;
+    });
+  } else {
+    list_merged(snapshot, lists, wanted, lister);
+  }
+}
+
+} // namespace tresor::compat::sacct

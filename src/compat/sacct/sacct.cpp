@@ -1,0 +1,142 @@
+#include "compat/sacct/sacct.hpp"
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "compat/sacct/fields.hpp"
+#include "compat/sacct/json.hpp"
+#include "compat/sacct/selection.hpp"
+#include "compat/sacct/table.hpp"
+#include "output/console.hpp"
+#include "slurm/reason.hpp"
+
+namespace tresor::compat {
+namespace sacct {
+namespace {
+
+constexpr std::string_view k_help = R"(Usage: sacct [OPTION]...
+List jobs and steps as Slurm's sacct does, from tresor's store.
+
+Which jobs:
+  -S, --starttime=TIME      default: midnight; with -s now; with -j the beginning
+  -E, --endtime=TIME        default: now; with -s the start time
+  -j, --jobs=LIST           JOB, JOB_TASK or JOB+COMPONENT, each with an optional .STEP
+      --whole-hetjob[=yes|no]
+  -s, --state=LIST          in one of these states during the window
+  -a, --allusers            everyone's jobs; the default for root, -j and -N
+  -u, --user=LIST           -g, --group=LIST          -A, --accounts=LIST
+  -r, --partition=LIST      -q, --qos=LIST            -W, --wckeys=LIST
+  -x, --associations=LIST   -N, --nodelist=NODES          --name=LIST
+  -C, --constraints=LIST    -F, --flags=LIST          -R, --reason=LIST
+  -i, --nnodes=MIN[-MAX]    -I, --ncpus=MIN[-MAX]
+  -k, --timelimit-min=TIME  -K, --timelimit-max=TIME
+  -M, --clusters=LIST       -L, --allclusters
+  -D, --duplicates          every attempt of a job, not only the last
+  -X, --allocations         no steps
+
+What to print:
+  -o, --format=LIST         fields, each with an optional width: JobID%20,JobName%-30
+  -b, --brief               -l, --long                -e, --helpformat
+  -p, --parsable            -P, --parsable2               --delimiter=TEXT
+  -n, --noheader                --units=K|M|G|T|P         --noconvert
+  -T, --truncate            cut times to the window
+      --array               a line for each waiting task
+      --expand-patterns     fill in %j and the like in StdOut, StdErr and StdIn
+      --use-local-uid       UID by the user's name
+      --json[=VERSION]
+
+Environment: SACCT_FORMAT, SLURM_TIME_FORMAT, SLURM_BITSTR_LEN, TZ, TRESOR_STORE.
+Not supported: --batch-script, --env-vars, --completion, --file, --federation, --yaml.
+
+Examples:
+  sacct -a -X -S 2025-03-01 -E 2025-04-01 -P -o JobID,User,Elapsed,AllocTRES
+  sacct -j 1001 -o JobID,State,MaxRSS --units=G
+)";
+
+void print_in_columns(std::span<const std::string_view> names, size_t columns, size_t width) {
+  std::string text;
+  for (size_t place = 0; place < names.size(); ++place) {
+    const bool ends_line = (place + 1) % columns == 0 || place + 1 == names.size();
+    text += fmt::format("{:{}}{}", names[place], width - 1, ends_line ? '\n' : ' ');
+  }
+  write_output(text);
+}
+
+void print_help(Request::Task task, Release release) {
+  using enum Request::Task;
+  std::vector<std::string_view> names;
+  if (task == help_format) {
+    std::ranges::transform(fields_in(release), std::back_inserter(names), &SacctField::name);
+    print_in_columns(names, 4, 20);
+  } else if (task == help_state) {
+    constexpr size_t k_states_but_flags = 12;
+    std::ranges::transform(slurm::states().first(k_states_but_flags), std::back_inserter(names), &slurm::State::name);
+    print_in_columns(names, 4, 20);
+  } else if (task == help_reason) {
+    print_in_columns(slurm::reasons(), 2, 40);
+  } else if (task == version) {
+    write_output(fmt::format("slurm {}\n", release.text()));
+  } else {
+    write_output(task == usage ? "Usage: sacct [options]\n\tUse --help for help\n" : k_help);
+  }
+}
+
+std::vector<Source> sources_of(const Request& request, const Site& site) {
+  std::vector<Source> sources;
+  const auto add = [&](const Cluster& cluster) {
+    if (std::ranges::none_of(sources, [&](const Source& source) { return &source.cluster == &cluster; })) {
+      sources.push_back({cluster, Directory(site.snapshot.facts(cluster))});
+    }
+  };
+  if (request.all_clusters) {
+    std::ranges::for_each(site.snapshot.clusters(), add);
+  } else {
+    for (const std::string& name : request.clusters) {
+      add(site.snapshot.cluster(name));
+    }
+  }
+  if (sources.empty()) {
+    const bool any_will_do = request.task != Request::Task::list && !site.snapshot.clusters().empty();
+    add(any_will_do ? site.snapshot.clusters().front() : local_cluster(site));
+  }
+  return sources;
+}
+
+void run(std::span<const std::string> arguments, const Site& site) {
+  Session session{site.snapshot, parse_request(arguments), {}, now()};
+  std::vector<Source> sources = sources_of(session.request, site);
+  for (const Source& source : sources) {
+    session.release = std::max(session.release, release_of(site, source.cluster));
+  }
+  for (const auto& [name, since] : session.request.newer_options) {
+    if (session.release < since) {
+      throw CallError("Slurm {} has no option --{}; `release` under [compat] in the settings names another release",
+                      session.release.text(), name);
+    }
+  }
+  if (session.request.task != Request::Task::list) {
+    print_help(session.request.task, session.release);
+    return;
+  }
+  settle_window(session);
+  if (session.request.json) {
+    print_json(session, sources, arguments);
+  } else {
+    print_table(session, sources);
+  }
+  for (const std::string& note : session.notes) {
+    write_message("sacct: note: " + note);
+  }
+}
+
+} // namespace
+} // namespace sacct
+
+int run_sacct(std::span<const std::string> arguments, const Site& site) try {
+  sacct::run(arguments, site);
+  return 0;
+} catch (const Error& error) {
+  write_message(fmt::format("sacct: error: {}", error.what()));
+  return 1;
+}
+
+} // namespace tresor::compat
