@@ -27,18 +27,20 @@ void retire_fact(WritableFacts& facts, Reservation reservation, Instant as_of);
 // Merges the facts. If they are current and complete, stored ones that are not among them are retired.
 template <typename Fact>
 void give_facts(RecordSink& sink, std::string_view cluster, std::vector<Fact> given, bool is_current) {
-  sink.change_facts(cluster, [given = std::move(given), is_current](WritableFacts& facts, Instant as_of) {
-    std::set<std::string> keys;
-    for (Fact fact : given) {
-      keys.insert(key_of_fact(FactFields(fact)));
-      facts.put(std::move(fact), as_of);
-    }
-    for (Fact& stored : is_current ? facts.all<Fact>() : std::vector<Fact>()) {
-      if (!keys.contains(key_of_fact(FactFields(stored)))) {
-        retire_fact(facts, std::move(stored), as_of);
+  std::set<std::string> keys;
+  for (Fact& fact : given) {
+    keys.insert(key_of_fact(FactFields(fact)));
+    sink.fact(cluster, std::move(fact));
+  }
+  if (is_current) {
+    sink.change_facts(cluster, [keys = std::move(keys)](WritableFacts& facts, Instant as_of) {
+      for (Fact& stored : facts.all<Fact>()) {
+        if (!keys.contains(key_of_fact(FactFields(stored)))) {
+          retire_fact(facts, std::move(stored), as_of);
+        }
       }
-    }
-  });
+    });
+  }
 }
 
 // Sets the cluster's release, such as 22.05, unless the same one is known more exactly.

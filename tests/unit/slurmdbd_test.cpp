@@ -48,7 +48,7 @@ TEST(Dump, NamesWhatIdsStandFor) {
   CollectingSink sink;
   sink.read(dump("id_assoc, id_qos, state, state_reason_prev, timelimit, mem_req, nodelist, kill_requid, tres_alloc",
                  "(18209847448877558784, 7, 5, 2, 1027, 3, 4294967295, 9223372036854777856, 'None assigned', -1,"
-                 " '1=8,2=4096,3=18446744073709551614,4=18446744073709551615,1001=2,1002=2')"));
+                 " '1=8,2=4096,3=18446744073709551614,4=18446744073709551615,1001=2,1002=2,1009=1')"));
   const Job job = sink.jobs.at(0).job();
   EXPECT_EQ(static_cast<uint64_t>(*job.db_index), 18209847448877558784U);
   EXPECT_EQ(job.user, "ada");
@@ -61,6 +61,7 @@ TEST(Dump, NamesWhatIdsStandFor) {
   EXPECT_EQ(job.node_list, "");
   EXPECT_EQ(job.cancelled_by, std::nullopt);
   EXPECT_EQ(job.tres_alloc, "cpu=8,energy=-2,gres/gpu:a100=2,gres/gpu=2,mem=4096");
+  EXPECT_THAT(sink.notes, testing::Contains(HasSubstr("such as 1009")));
 }
 
 TEST(Dump, LabelsArraysAndHeterogeneousJobs) {
@@ -86,6 +87,14 @@ TEST(Dump, JoinsRowsInAnyOrder) {
   EXPECT_EQ(sink.jobs[1].steps().at(0).in_max_node, "cpu=n10,mem=n08");
   EXPECT_EQ(step_label(sink.jobs[1].job(), sink.jobs[1].steps().at(1)), "2.extern");
   EXPECT_THAT(sink.notes, testing::Contains(HasSubstr("Left out 1 step of c")));
+}
+
+TEST(Dump, EndsAnOpenStepWithItsJob) {
+  CollectingSink sink;
+  sink.read(dump("state, time_end", "(1, 1, 7, 500)",
+                 "INSERT INTO c_step_table (job_db_inx, id_step, state, time_end) VALUES (1, 0, 1, 0);"));
+  EXPECT_EQ(sink.jobs.at(0).steps().at(0).end, 500);
+  EXPECT_EQ(sink.jobs.at(0).steps().at(0).state, "NODE_FAIL");
 }
 
 TEST(Dump, GivesTheRealTotalDuringASuspension) {
@@ -128,6 +137,14 @@ TEST(Dump, ReadsTheSchemaFromBeforeTres) {
   EXPECT_EQ(step.in_max_node, "mem=n2");
   EXPECT_EQ(step.in_min, "cpu=3000");
   EXPECT_EQ(step.in_average, "cpu=4250,mem=1536");
+}
+
+TEST(Dump, UndoesTheDoubleEncodingOfLatin1Tables) {
+  CollectingSink sink;
+  sink.read("CREATE TABLE c_job_table (job_db_inx int, id_job int, job_name text) DEFAULT CHARSET=latin1;" +
+            dump("job_name", "(1, 1, 'cafÃ© â‚¬'), (2, 2, 'café €')"));
+  EXPECT_EQ(sink.jobs.at(0).job().name, "café €");
+  EXPECT_EQ(sink.jobs.at(1).job().name, "café €");
 }
 
 constexpr std::string_view k_whole_dump = R"sql(-- phpMyAdmin SQL Dump
@@ -178,7 +195,8 @@ TEST(Dump, NamesTheLineAndTheCause) {
   expect_refusal(dump("time_end", "(1, 1, 5),\n(2, 2, 'soon')"),
                  "input:2: in c_job_table, time_end is 'soon', which is not a whole number");
   expect_refusal(dump("state", "(1, 1)"), "input:1: the row has 2 values, but c_job_table has 3 columns");
-  expect_refusal(dump("tres_alloc", "(1, 1, '1=2,1009=1')"), "TRES 1009 has no name; tres_table must be read");
+  expect_refusal("INSERT INTO c_job_table (job_db_inx, id_job, tres_alloc) VALUES (1, 1, '1=2,1009=1');",
+                 "TRES 1009 has no name; tres_table must be read");
   expect_refusal(dump("tres_alloc", "(1, 1, '1=two')"), "'1=two' is not a list of TRES");
   expect_refusal("INSERT INTO c_job_table VALUES (1);", "dump it without --no-create-info");
   expect_refusal("CREATE TABLE posts (id int);", "has none of slurmdbd's tables");

@@ -57,6 +57,10 @@ void read_cluster(Database& database, const std::string& cluster, const Path& sc
                           counted(orphans, "step"), printable(cluster)));
   }
   read_rollups(database, cluster, names.tres, sink);
+  if (const Int id = names.tres.nameless_id()) {
+    sink.note(fmt::format("tres_table lacks an id that {} uses, such as {}; its counts are left out.",
+                          printable(cluster), *id));
+  }
 }
 
 } // namespace tresor::slurmdbd

@@ -267,6 +267,11 @@ int64_t read_jobs(const JobTables& tables, const std::string& cluster, Names& na
     step_rows.for_each_of(key, [&] {
       Step step;
       step_mapping.read(step, suspended_since);
+      // As in sacct, a step whose end was never recorded ends with its job.
+      if (step.end == 0 && job.end > 0) {
+        step.end = job.end;
+        step.state = job.state;
+      }
       steps.push_back(step);
     });
     sink.job(cluster, job, steps);

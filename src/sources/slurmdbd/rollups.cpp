@@ -15,7 +15,7 @@ constexpr auto k_subjects = std::to_array<Subject>({{"cluster", "usage", ""},
 
 // The older names are those from before TRES, when only CPUs were counted.
 void read_table(Rows& rows, const Subject& subject, std::string_view period, const std::string& cluster,
-                const TresNames& tres, RecordSink& sink) {
+                TresNames& tres, RecordSink& sink) {
   std::vector<std::pair<Int Rollup::*, Column>> numbers{
       {&Rollup::allocated_seconds, rows.column("alloc_secs", "alloc_cpu_secs")}};
   if (subject.name == "cluster") {
@@ -45,14 +45,16 @@ void read_table(Rows& rows, const Subject& subject, std::string_view period, con
     rollup.start = rows.time(start).value_or(0);
     rollup.tres = tres.name(rows.bits(tres_id).value_or(1));
     latest = std::max(latest, rows.time(changed).value_or(0));
-    sink.rollup(cluster, rollup);
+    if (rollup.tres) {
+      sink.rollup(cluster, rollup);
+    }
   });
   sink.attest(latest);
 }
 
 } // namespace
 
-void read_rollups(Database& database, const std::string& cluster, const TresNames& tres, RecordSink& sink) {
+void read_rollups(Database& database, const std::string& cluster, TresNames& tres, RecordSink& sink) {
   for (const Subject& subject : k_subjects) {
     for (const std::string_view period : {"hour", "day", "month"}) {
       const auto rows = database.rows_if_any(fmt::format("{}_{}_{}_table", cluster, subject.table, period));

@@ -6,6 +6,6 @@
 namespace tresor::slurmdbd {
 
 // Gives the sink Slurm's own totals by hour, day and month.
-void read_rollups(Database& database, const std::string& cluster, const TresNames& tres, RecordSink& sink);
+void read_rollups(Database& database, const std::string& cluster, TresNames& tres, RecordSink& sink);
 
 } // namespace tresor::slurmdbd

@@ -18,6 +18,7 @@ TresNames::TresNames() {
   for (const char* name : {"cpu", "mem", "energy", "node", "billing", "fs/disk", "vmem", "pages"}) {
     add(++id, name);
   }
+  m_has_table = false;
 }
 
 void TresNames::add(int64_t id, std::string name) {
@@ -27,6 +28,7 @@ void TresNames::add(int64_t id, std::string name) {
   const auto place = static_cast<size_t>(id);
   m_types.resize(std::max(m_types.size(), place + 1));
   m_types[place].name = std::move(name);
+  m_has_table = true;
   m_is_ranked = false;
 }
 
@@ -44,12 +46,20 @@ void TresNames::rank() {
   m_is_ranked = true;
 }
 
-const TresNames::Type& TresNames::find(int64_t id) const {
-  const auto place = static_cast<size_t>(id);
-  if (place >= m_types.size() || m_types[place].name.empty()) {
+const TresNames::Type* TresNames::find(int64_t id) {
+  if (const auto place = static_cast<size_t>(id); place < m_types.size() && !m_types[place].name.empty()) {
+    return &m_types[place];
+  }
+  if (!m_has_table) {
     throw BadRow("TRES {} has no name; tres_table must be read together with this table", id);
   }
-  return m_types[place];
+  m_nameless_id = id;
+  return nullptr;
+}
+
+std::optional<std::string_view> TresNames::name(int64_t id) {
+  const Type* type = find(id);
+  return type != nullptr ? Text(type->name) : std::nullopt;
 }
 
 std::string_view TresNames::translate(std::string_view list, const NameOfCount& name_of) {
@@ -80,9 +90,9 @@ std::string_view TresNames::translate(std::string_view list, const NameOfCount& 
     } else if (count > INT64_MAX) {
       value = id == k_energy && static_cast<int64_t>(count) == k_unset_64 ? Text("-2") : std::nullopt;
     }
-    if (value) {
-      m_entries.push_back({&find(id), *value});
-      size += m_entries.back().type->name.size() + value->size() + 2;
+    if (const Type* type = value ? find(id) : nullptr) {
+      m_entries.push_back({type, *value});
+      size += type->name.size() + value->size() + 2;
     }
   }
 

@@ -19,8 +19,10 @@ public:
 
   void add(int64_t id, std::string name);
 
-  // Throws BadRow for an unknown id: leaving it out could lose GPUs.
-  std::string_view name(int64_t id) const { return find(id).name; }
+  // An id that tres_table lacks has no name and is left out, as sacct does. Without that table, an unknown id throws
+  // BadRow: leaving it out could lose GPUs.
+  std::optional<std::string_view> name(int64_t id);
+  std::optional<int64_t> nameless_id() const { return m_nameless_id; }
 
   // The result lasts until the next call. Entries that Slurm left unset are dropped, but for energy=-2, which
   // sacct --json shows. With `name_of`, each count is replaced by its name, or dropped. Throws BadRow.
@@ -36,10 +38,12 @@ private:
     std::string_view value;
   };
 
-  const Type& find(int64_t id) const;
+  const Type* find(int64_t id);
   void rank();
 
   std::vector<Type> m_types; // By id.
+  bool m_has_table = false;
+  std::optional<int64_t> m_nameless_id; // The last that was met.
   bool m_is_ranked = false;
   std::vector<Entry> m_entries;
   std::string m_result;

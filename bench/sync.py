@@ -1,0 +1,55 @@
+"""A first sync beside mariadb-dump, and a sync with nothing new beside one on a tenth of the history."""
+
+import time
+
+from harness import Bench, Environment, Timing
+
+TENTH = "tenth_of_history"
+
+
+def administrator(lab: Environment, program: str) -> list[str]:
+    return [program, "--no-defaults", f"--socket={lab['LAB_DB_SOCKET']}", "--user=root"]
+
+
+def sql(bench: Bench, lab: Environment, statements: str) -> str:
+    return bench.run([*administrator(lab, "mariadb"), "-BN", lab["LAB_DB_NAME"], "--execute", statements])
+
+
+def copy_last_tenth(bench: Bench, lab: Environment) -> None:
+    """The copy has every unfinished job, so the two differ only in their past."""
+    count = int(sql(bench, lab, "SELECT COUNT(*) FROM hist_job_table"))
+    last_tenth = f"SELECT job_db_inx, time_submit FROM hist_job_table ORDER BY 1 LIMIT 1 OFFSET {count * 9 // 10}"
+    key, submit = sql(bench, lab, last_tenth).split()
+    conditions: dict[str | tuple[str, ...], str] = {
+        "_job_table": f"job_db_inx >= {key} OR time_end = 0",
+        ("_step_table", "_suspend_table"): f"job_db_inx IN (SELECT job_db_inx FROM {TENTH}.hist_job_table)",
+        ("_hour_table", "_day_table", "_month_table"): f"time_start >= {submit}",
+    }
+    sql(bench, lab, f"CREATE OR REPLACE DATABASE {TENTH}; GRANT SELECT ON {TENTH}.* TO reader@'127.0.0.1'")
+    for table in sorted(sql(bench, lab, "SHOW TABLES").split()):
+        condition = next((text for ending, text in conditions.items() if table.endswith(ending)), "TRUE")
+        copy = f"{TENTH}.{table}"
+        sql(bench, lab, f"CREATE TABLE {copy} LIKE {table}; INSERT INTO {copy} SELECT * FROM {table} WHERE {condition}")
+    time.sleep(3)  # A sync trusts no update_time younger than two seconds.
+
+
+def run(bench: Bench) -> None:
+    lab = bench.lab()
+    if lab is None:
+        return
+
+    def sync(url: str, store: str, runs: int) -> Timing:
+        return bench.time([bench.tresor, "sync", "--store", bench.work / store, "--database", url], lab, runs)
+
+    bench.section("Sync from the database")
+    dump = [*administrator(lab, "mariadb-dump"), "--single-transaction", "--result-file=/dev/null", lab["LAB_DB_NAME"]]
+    whole = lab["LAB_DB_URL"]
+    first = sync(whole, bench.empty_store("sync-whole").name, runs=1)
+    bench.at_most("a first sync, to mariadb-dump", first, bench.time(dump, runs=1), 3)
+
+    copy_last_tenth(bench, lab)
+    tenth = f"{whole.rpartition('/')[0]}/{TENTH}"
+    sync(tenth, bench.empty_store("sync-tenth").name, runs=1)
+    idle, idle_tenth = sync(whole, "sync-whole", runs=5), sync(tenth, "sync-tenth", runs=5)
+    bench.at_most("nothing new, to the same on a tenth of the history", idle, idle_tenth, 1.5)
+    sql(bench, lab, f"DROP DATABASE {TENTH}")

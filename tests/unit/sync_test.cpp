@@ -1,0 +1,143 @@
+// What a sync reads beside jobs, as the store then holds it.
+#include "ingest/import.hpp"
+#include "model/accounting.hpp"
+#include "sources/current_facts.hpp"
+#include "sources/formats.hpp"
+#include "sources/sacctmgr.hpp"
+#include "sources/slurmdbd/connection.hpp"
+#include "store/snapshot.hpp"
+#include "support/program.hpp"
+
+#include <random>
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+namespace tresor::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::Field;
+using testing::HasSubstr;
+
+class Accounting : public testing::Test {
+protected:
+  void give(Instant as_of, const std::function<void(RecordSink&)>& source) const {
+    Import import(m_scratch.path(), {.zone = "UTC"});
+    source(import.add_source("input", as_of));
+    import.commit();
+  }
+
+  void import(std::string text, Instant as_of = 1) const {
+    Input input = Input::of_text("input", std::move(text));
+    give(as_of, [&](RecordSink& sink) { read_source(input, {{}, std::filesystem::temp_directory_path()}, sink); });
+  }
+
+  void follow(std::string answer, Instant as_of) const {
+    Input input = Input::of_text("input", std::move(answer));
+    give(as_of, [&](RecordSink& sink) {
+      read_sacctmgr_answer(input, "c", true, sink);
+      give_followed(sink, "c");
+    });
+  }
+
+  template <typename Fact>
+  std::vector<Fact> stored() const {
+    const Snapshot snapshot(m_scratch.path());
+    return snapshot.facts(snapshot.cluster("c")).all<Fact>();
+  }
+
+  ScratchDirectory m_scratch;
+};
+
+TEST_F(Accounting, ReadsEachTableOfSacctmgr) {
+  import("Cluster|Account|User|Partition|Share|GrpTRESMins|\r\nc|root|||1||\r\nc| science|||parent|cpu=60,mem=2G|\r\n"
+         "c|  physics|||1||\r\nc|   physics|ada|gpu|1||\r\nc| arts|||1||\r\n");
+  import("ID|Name|Flags|UsageFactor\n6|grant|DenyOnLimit,NoDecay|0.500000\n\nType|Name|ID\ngres|gpu|1001\n"
+         "User|Admin|Coord Accounts\nada|Operator|physics\n");
+  import("Cluster|NodeName|TimeStart|TimeEnd|State|Reason|TRES\nc|n1|1970-01-02T00:00:00|Unknown|DOWN*|a | b|cpu=8\n");
+  import("Cluster|ID|Name|TimeStart|TimeEnd|Flags|Assocs\nc|1|m|100|200|MAINT,IGNORE_JOBS,MAGNETIC|2,3\n");
+
+  const auto parent = [](const char* name) { return Field(&Association::parent_account, Name(name)); };
+  EXPECT_THAT(stored<Association>(),
+              ElementsAre(parent("root"), parent("science"), Field(&Association::partition, Name("gpu")),
+                          Field(&Association::account, Name("root")), parent("root")));
+  EXPECT_EQ(stored<Association>().back().grp_tres_mins, "cpu=60,mem=2048");
+  EXPECT_EQ(stored<Qos>().at(0).flags, Qos::k_no_decay | 1 << 6);
+  EXPECT_EQ(stored<TresType>().at(0).name, "gres/gpu");
+  EXPECT_EQ(stored<SlurmUser>().at(0).admin_level, "Operator");
+  EXPECT_EQ(stored<Coordinator>().at(0).account, "physics");
+  const Event event = stored<Event>().at(0);
+  EXPECT_EQ(std::tuple(event.start, event.end, event.state, event.reason), std::tuple(k_day, 0, 2049, "a | b"));
+  EXPECT_EQ(stored<Reservation>().at(0).flags,
+            Reservation::k_maintenance | Reservation::k_ignore_jobs | int64_t{1} << 32);
+  EXPECT_THAT([&] { import("Type|Name|ID\ncpu||one\n"); },
+              testing::ThrowsMessage<Error>(HasSubstr("input:2: ID is 'one'")));
+}
+
+TEST_F(Accounting, KeepsAnExactNodeState) {
+  import("Cluster|NodeName|TimeStart|StateRaw\nc|n1|100|516\n", 1);
+  import("Cluster|NodeName|TimeStart|State\nc|n1|100|DRAIN\n", 2);
+  EXPECT_EQ(stored<Event>().at(0).state, 516);
+}
+
+TEST_F(Accounting, RetiresWhatSlurmNoLongerLists) {
+  follow("User|Admin|Coord Accounts\nada|None|physics\nName|TimeStart\npurged|100\nmoved|900\n", 500);
+  follow("User|Admin|Coord Accounts\nada|None|\nName|TimeStart\nmoved|950\n", 1000);
+  EXPECT_THAT(stored<Coordinator>(), ElementsAre(Field(&Coordinator::deleted, 1)));
+  EXPECT_THAT(stored<Reservation>(), ElementsAre(Field(&Reservation::start, 950), Field(&Reservation::start, 100)));
+}
+
+TEST_F(Accounting, InheritsQosDownTheTree) {
+  import("INSERT INTO qos_table (id, name) VALUES (1, 'normal'), (2, 'long'), (3, 'high');"
+         "INSERT INTO c_assoc_table (id_assoc, acct, user, parent_acct, qos, delta_qos, def_qos_id) VALUES"
+         "(1, 'root', '', '', ',1,2,', '', 1), (2, 'a', '', 'root', '', ',+3,-2', NULL), (3, 'a', 'ada', '', '', '', "
+         "NULL);");
+  const Association ada = stored<Association>().at(1);
+  EXPECT_EQ(ada.qos, "high,normal");
+  EXPECT_EQ(ada.default_qos, "normal");
+}
+
+// The model is a map in which the latest as-of time wins, whatever the order of the imports.
+TEST_F(Accounting, MergesRollupsAsAMapWould) {
+  using Key = std::tuple<std::string, Instant, int64_t, std::string>;
+  std::map<Key, std::pair<Instant, int64_t>> model;
+  std::mt19937 random(3); // NOLINT(bugprone-random-generator-seed)
+  for (const Instant as_of : {20, 10, 30, 30}) {
+    give(as_of, [&](RecordSink& sink) {
+      for (int64_t seconds = 0; seconds < 100; ++seconds) {
+        const bool is_cluster = random() % 4 == 0;
+        const Rollup rollup{.subject = is_cluster ? "cluster" : "association",
+                            .period = "hour",
+                            .start = random() % 10 * k_day,
+                            .id = is_cluster ? Int() : UINT32_MAX - random() % 5,
+                            .tres = random() % 2 == 0 ? "cpu" : "gres/gpu",
+                            .allocated_seconds = seconds,
+                            .idle_seconds = is_cluster ? seconds + 1 : Int()};
+        sink.rollup("c", rollup);
+        auto& kept = model[Key(*rollup.subject, *rollup.start, rollup.id.value_or(0), *rollup.tres)];
+        kept = as_of >= kept.first ? std::pair(as_of, seconds) : kept;
+      }
+    });
+  }
+  const Window window{k_day, 9 * k_day};
+  std::erase_if(model, [&](const auto& entry) { return !window.contains(std::get<1>(entry.first)); });
+  const Snapshot snapshot(m_scratch.path());
+  snapshot.scan_rollups(snapshot.cluster("c"), "hour", window, [&](const Rollup& rollup) {
+    const auto entry = model.extract(Key(*rollup.subject, *rollup.start, rollup.id.value_or(0), *rollup.tres));
+    ASSERT_TRUE(entry);
+    EXPECT_EQ(rollup.allocated_seconds, entry.mapped().second);
+    EXPECT_EQ(rollup.idle_seconds, rollup.id ? Int() : entry.mapped().second + 1);
+  });
+  EXPECT_TRUE(model.empty());
+}
+
+TEST(ServerUrl, HasDefaults) {
+  EXPECT_EQ(slurmdbd::parse_server_url("mysql://a@db").address(), "db:3306/slurm_acct_db");
+  const slurmdbd::Server server = slurmdbd::parse_server_url("mariadb://a@b@[::1]:7/x");
+  EXPECT_EQ(std::tuple(server.user, server.host, server.port, server.database), std::tuple("a@b", "::1", 7U, "x"));
+  EXPECT_THROW(slurmdbd::parse_server_url("mysql://a@db:70000"), CallError);
+}
+
+} // namespace
+} // namespace tresor::test
