@@ -1,6 +1,8 @@
 #include "sources/sacct_text.hpp"
 
 #include "base/error.hpp"
+#include "base/threads.hpp"
+#include "sources/controller/readers.hpp"
 #include "sources/sacct_text/records.hpp"
 
 #include <algorithm>
@@ -38,7 +40,8 @@ std::optional<std::string_view> find_obstacle(std::string_view head) {
 // Cuts the input into blocks of whole jobs, which threads can read on their own.
 class BlockSource {
 public:
-  BlockSource(Input& input, const Layout& layout) : m_input(input), m_row(layout) {}
+  BlockSource(Input& input, int64_t first_line, const Layout& layout)
+      : m_input(input), m_row(layout), m_line(first_line) {}
 
   // Returns the number of the block's first line. The block is empty at the end.
   int64_t take(std::string& block) {
@@ -89,18 +92,18 @@ private:
 
   Input& m_input;
   Row m_row;
-  int64_t m_line = 1;
+  int64_t m_line;
 };
 
 // Reads the blocks on two threads. Of several failures, the one that comes first in the file is reported.
 class ParallelReading {
 public:
-  ParallelReading(Input& input, const Layout& layout, RecordSink& sink)
-      : m_layout(layout), m_sink(sink), m_blocks(input, layout) {}
+  ParallelReading(Input& input, int64_t first_line, const Layout& layout, RecordSink& sink)
+      : m_layout(layout), m_sink(sink), m_blocks(input, first_line, layout) {}
 
   Remarks run(bool is_large) {
     {
-      const std::jthread second = is_large ? std::jthread([this] { work(); }) : std::jthread();
+      const std::jthread second = is_large && worker_threads() > 1 ? std::jthread([this] { work(); }) : std::jthread();
       work();
     }
     if (m_failure) {
@@ -172,6 +175,23 @@ void survey(const Layout& layout, std::string_view head, Remarks& remarks, Recor
   }
 }
 
+// A job's epilogue often prints scontrol show job above its sacct table. Returns how many lines that took.
+int64_t read_epilogue(Input& input, const Layout& layout, const ReadOptions& options, RecordSink& sink) {
+  const std::string_view head = input.peek(k_head_size);
+  std::string_view table = head;
+  for (int64_t line = 1; line < layout.header_line; ++line) {
+    take_line(table);
+  }
+  const std::string_view above = head.substr(0, head.size() - table.size());
+  if (!is_scontrol(above, options)) {
+    return 0;
+  }
+  Input part = Input::of_text(input.name(), std::string(above));
+  read_scontrol(part, options, sink);
+  input.skip(above.size());
+  return layout.header_line - 1;
+}
+
 } // namespace
 
 bool has_sacct_header(std::string_view head, const ReadOptions& /*options*/) {
@@ -195,7 +215,8 @@ void read_sacct_text(Input& input, const ReadOptions& options, RecordSink& sink)
   learn_usual_words(head, *layout);
   Remarks remarks;
   survey(*layout, head, remarks, sink);
-  remarks.add(ParallelReading(input, *layout, sink).run(is_large));
+  const int64_t first_line = read_epilogue(input, *layout, options, sink) + 1;
+  remarks.add(ParallelReading(input, first_line, *layout, sink).run(is_large));
   remarks.report(input.name(), sink);
 }
 

@@ -153,6 +153,7 @@ TEST(SacctText, NamesTheLineAndCauseOfBadInput) {
       {start + "2|b|FAILED|cpu=1", "input:3: the file ends without a line end, so AllocTRES may be cut off"},
       {start + "2|b|FAI", "it seems cut off"},
       {start + "JobID|User\n", "input:3: this header differs"},
+      {"Job ID,User\n3901.0,ada\n", "input:2: the id ends in .0"},
       {"JobID|NCPUS\n1|12", "NCPUS may be cut off"},
       {"JobID|JobName\n1|a\n2", "input:3: "},
       {"JobID|Start\n1|03/04/2025 08:00\n", "Start is '03/04/2025 08:00', which is not a time"},
@@ -273,6 +274,13 @@ TEST(SacctJson, ReadsOldAndNewFormsAlike) {
     EXPECT_EQ(packed.steps().at(0).in_max_node, "mem=n1");
   }
   EXPECT_EQ(sink.jobs[2].job().script_options, "--gres=gpu:1");
+}
+
+TEST(SacctJson, DoubtsTheExitCodeThatOldReleasesGiveEveryJob) {
+  CollectingSink sink;
+  sink.read(
+      R"({"jobs": [{"job_id": 8, "time": {}, "state": {"current": "FAILED"}, "exit_code": {"return_code": 0}}]})");
+  EXPECT_EQ(sink.jobs.at(0).job().exit_status, std::nullopt);
 }
 
 TEST(SacctJson, RefusesBrokenReplies) {

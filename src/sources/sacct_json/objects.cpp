@@ -101,10 +101,14 @@ Int time_limit(const Value& limit) {
   return is_unlimited ? k_unlimited : limit.small();
 }
 
-Int exit_status(const Value& exit) {
+// Up to 22.05 every exit code is given as 0, so there a 0 holds only for what completed.
+Int exit_status(const Value& exit, bool is_completed) {
   const Int signal = exit["signal"]["id"].exists() ? exit["signal"]["id"].small() : exit["signal"]["signal_id"].small();
   if (signal > 0) {
     return *signal & 0x7f;
+  }
+  if (!is_completed && !exit["return_code"].is_object() && exit["return_code"].number() == 0) {
+    return std::nullopt;
   }
   // Some releases give the wait status itself.
   return exit["return_code"].small().transform([](int64_t code) { return code > 255 ? code & 0xffff : code << 8; });
@@ -186,8 +190,8 @@ public:
     set_texts(from, job);
     job.state = state_of(from["state"]["current"]);
     job.reason = text(from["state"]["reason"]);
-    job.exit_status = exit_status(from["exit_code"]);
-    job.derived_exit_status = exit_status(from["derived_exit_code"]);
+    job.exit_status = exit_status(from["exit_code"], job.state == "COMPLETED");
+    job.derived_exit_status = exit_status(from["derived_exit_code"], false);
     job.flags = flags_of(from["flags"]);
     job.priority = from["priority"].number() == UINT32_MAX ? UINT32_MAX : from["priority"].small();
     job.restarts = from["restart_cnt"].small();
@@ -229,7 +233,7 @@ public:
     }
     step.name = text(from["step"]["name"]);
     step.state = state_of(from["state"]);
-    step.exit_status = exit_status(from["exit_code"]);
+    step.exit_status = exit_status(from["exit_code"], step.state == "COMPLETED");
     set_times(from["time"], step);
     step.node_list = text(from["nodes"]["range"]);
     step.alloc_nodes = from["nodes"]["count"].small();

@@ -60,7 +60,9 @@ void read_delimited_header(std::string_view line, Layout& layout) {
   split_at(line, layout.delimiter, names);
   for (const std::string_view name : std::span(names).first(std::min(names.size(), k_most_columns + 1))) {
     layout.has_padding = layout.has_padding || name.starts_with(' ') || name.ends_with(' ');
-    layout.columns.push_back(column_named(without(name, " \"#"), false));
+    std::string letters(without(name, " \"#"));
+    std::erase(letters, ' ');
+    layout.columns.push_back(column_named(letters, false));
   }
   if (layout.columns.front().name.empty()) {
     layout.columns.front().type = CellType::word; // A data frame's row numbers.
@@ -80,7 +82,8 @@ void read_fixed_header(std::string_view line, std::string_view ruler, Layout& la
 }
 
 bool mentions_job_id(std::string_view line) {
-  return line.size() <= k_longest_header && lower(line).contains("jobid");
+  const std::string letters = lower(line.substr(0, k_longest_header));
+  return letters.contains("jobid") || letters.contains("job id");
 }
 
 size_t count_plain_rows(std::string_view head, const Layout& layout) {

@@ -75,6 +75,9 @@ void RecordBuilder::read(std::string_view text, int64_t first_line) {
     const Identity identity = identify();
     if (!identity.label && !identity.raw) {
       m_scanner.refuse("sacct cut the job id short; export with sacct -P, or with -o JobID%30");
+    } else if (identity.step && identity.step->number == 0 && !has_ids_of_job(identity) && has_user()) {
+      m_scanner.refuse(
+          "the id ends in .0 as a step's does, but steps have no user; save job ids as text, not as numbers");
     } else if (identity.is_step) {
       add_step(identity);
     } else {
@@ -116,6 +119,11 @@ RecordBuilder::Identity RecordBuilder::identify() {
     identify_cut(identity);
   }
   return identity;
+}
+
+bool RecordBuilder::has_user() const {
+  const auto user = std::ranges::find(m_layout.columns, "User", &Column::name);
+  return user != m_layout.columns.end() && !row().cells()[user - m_layout.columns.begin()].text.empty();
 }
 
 // Steps have no user and no partition, and the first of a job are named for their kind.

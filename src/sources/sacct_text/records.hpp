@@ -31,6 +31,7 @@ private:
   std::string_view keep(std::string_view text);
   Identity identify();
   void identify_cut(Identity& identity);
+  bool has_user() const;
   bool looks_like_a_step() const;
   void enter_cluster();
 

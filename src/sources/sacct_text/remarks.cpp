@@ -14,7 +14,7 @@ std::string sentence(Remark remark, int64_t count, std::string_view columns) {
   const std::string rows = counted(count, "row");
   switch (remark) {
   case Remark::skipped_line:
-    return fmt::format("skipped {} of titles or prompts", counted(count, "line"));
+    return fmt::format("skipped {} outside the table", counted(count, "line"));
   case Remark::sacct_message:
     return fmt::format("skipped {} from sacct itself; check that the export is complete", counted(count, "message"));
   case Remark::cut_value:
