@@ -23,19 +23,6 @@ bool is_group(const Command& command) {
   return !command.report && !command.action;
 }
 
-// The commands of a group, or with no name those at the top, by their last word.
-std::vector<std::pair<std::string_view, const Command*>> members(const std::vector<Command>& commands,
-                                                                 std::string_view group) {
-  std::vector<std::pair<std::string_view, const Command*>> found;
-  for (const Command& command : commands) {
-    const auto [first, second] = split_once(command.name, ' ');
-    if (group.empty() ? second.empty() : first == group && !second.empty()) {
-      found.emplace_back(group.empty() ? first : second, &command);
-    }
-  }
-  return found;
-}
-
 std::string overview(const std::vector<Command>& commands, const Command* group) {
   std::string text = fmt::format("{}\nUsage: tresor {}COMMAND [OPTIONS]\n\nCommands:\n",
                                  group != nullptr ? group->summary + ".\n" : k_introduction,
@@ -123,6 +110,18 @@ Invocation parse_options(const Command& command, std::vector<std::string> words)
 }
 
 } // namespace
+
+std::vector<std::pair<std::string_view, const Command*>> members(std::span<const Command> commands,
+                                                                 std::string_view group) {
+  std::vector<std::pair<std::string_view, const Command*>> found;
+  for (const Command& command : commands) {
+    const auto [first, second] = split_once(command.name, ' ');
+    if (group.empty() ? second.empty() : first == group && !second.empty()) {
+      found.emplace_back(group.empty() ? first : second, &command);
+    }
+  }
+  return found;
+}
 
 std::vector<Option> command_line_options(const Command& command) {
   using enum Option::Shape;

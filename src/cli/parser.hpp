@@ -10,6 +10,10 @@ struct Invocation {
   std::string text_to_print;
 };
 
+// The commands of a group, or with no name those at the top, by their last word.
+std::vector<std::pair<std::string_view, const Command*>> members(std::span<const Command> commands,
+                                                                 std::string_view group);
+
 // The command's own, then those that the command line adds.
 std::vector<Option> command_line_options(const Command& command);
 

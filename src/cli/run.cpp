@@ -1,6 +1,7 @@
 #include "cli/run.hpp"
 
 #include "base/error.hpp"
+#include "cli/manual.hpp"
 #include "cli/parser.hpp"
 #include "output/console.hpp"
 #include "output/table_writer.hpp"
@@ -86,6 +87,7 @@ int run_program(Words words, std::vector<Command> commands, std::span<const Drop
                         .details = fmt::format("'tresor {} --help' lists its options.", drop_in.name),
                         .action = [](Context&, const Arguments&) {}});
   }
+  add_manual_commands(commands);
   return run_command(commands, std::move(words), store);
 } catch (const std::bad_alloc&) {
   write_message("tresor: out of memory");

@@ -1,0 +1,13 @@
+// Scripts that complete commands, options and their choices, made from the commands' definitions.
+#pragma once
+
+#include "commands/command.hpp"
+
+#include <span>
+
+namespace tresor {
+
+std::string bash_completion(std::span<const Command> commands);
+std::string zsh_completion(std::span<const Command> commands);
+
+} // namespace tresor

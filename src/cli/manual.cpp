@@ -1,0 +1,158 @@
+#include "cli/manual.hpp"
+
+#include "base/error.hpp"
+#include "base/file.hpp"
+#include "base/text.hpp"
+#include "base/version.hpp"
+#include "cli/completion.hpp"
+#include "cli/parser.hpp"
+#include "output/console.hpp"
+
+#include <fmt/ranges.h>
+
+namespace tresor {
+namespace {
+
+constexpr auto k_overview = R"(.SH SYNOPSIS
+.B tresor
+.RB [ \-\-store
+.IR DIR ]
+.I COMMAND
+.RI [ OPTIONS ]
+.SH DESCRIPTION
+tresor tells who used what on a Slurm cluster, on which hardware, and what is left of their budget.
+It reads what Slurm records into a store of its own, and never writes to Slurm's database.
+Results go to standard output, and progress, notes and errors to standard error.
+.SH COMMANDS
+{}.SH ENVIRONMENT
+.TP
+.B TRESOR_STORE
+The store, unless \fB\-\-store\fR names it. By default \fI~/.local/share/tresor\fR, or \fItresor\fR in \fBXDG_DATA_HOME\fR.
+.TP
+.B TRESOR_SETTINGS
+The site's settings. By default \fItresor.toml\fR in the store.
+.TP
+.B TRESOR_NOW
+A local time that replaces the clock.
+.TP
+.B TZ
+The zone of a cluster's times at its first import.
+.TP
+.B NO_COLOR
+Turns colour off.
+.SH EXIT STATUS
+0 for success, 1 for a refusal or failure, 2 for a wrong call.
+.SH SEE ALSO
+.BR sacct (1),
+.BR sreport (1),
+and the manual in \fIshare/doc/tresor\fR of the installation.
+)";
+
+// One line of text for roff.
+std::string escaped(std::string_view text) {
+  std::string result = text.starts_with('.') ? "\\&" : "";
+  for (const char letter : text) {
+    result += letter == '\\' ? "\\e" : letter == '-' ? "\\-" : letter == '\'' ? "\\(aq" : std::string(1, letter);
+  }
+  return result;
+}
+
+std::string page_name(std::string_view command_name) {
+  std::string name = command_name.empty() ? "tresor" : fmt::format("tresor {}", command_name);
+  std::ranges::replace(name, ' ', '-');
+  return name;
+}
+
+std::string heading(std::string_view command_name, std::string_view summary) {
+  const std::string name = page_name(command_name);
+  return fmt::format(".TH {} 1 \"\" \"tresor {}\" \"tresor's manual\"\n.nh\n.ad l\n.SH NAME\n{} \\- {}\n", upper(name),
+                     version(), escaped(name), escaped(summary));
+}
+
+std::string list_of_members(std::span<const Command> commands, std::string_view group) {
+  std::string text;
+  for (const auto& [word, command] : members(commands, group)) {
+    text += fmt::format(".TP\n.BR {} (1)\n{}\n", escaped(page_name(command->name)), escaped(command->summary));
+  }
+  return text;
+}
+
+// The text of --help is prose, in which indented lines are examples and tables that keep their shape.
+std::string details(std::string_view text) {
+  std::string page;
+  bool is_literal = false;
+  for (const std::string_view line : split(text, '\n')) {
+    if (line.starts_with(' ') != is_literal) {
+      is_literal = !is_literal;
+      page += is_literal ? ".EX\n" : ".EE\n";
+    }
+    page += line.empty() ? ".PP" : line == "Examples:" || line == "Example:" ? ".SH EXAMPLES" : escaped(line);
+    page += '\n';
+  }
+  return page + (is_literal ? ".EE\n" : "");
+}
+
+std::string command_page(std::span<const Command> commands, const Command& command) {
+  using enum Option::Shape;
+  const std::string subcommands = list_of_members(commands, command.name);
+  std::string synopsis = subcommands.empty() ? "[\\fIOPTIONS\\fR]" : "\\fICOMMAND\\fR [\\fIOPTIONS\\fR]";
+  std::string options;
+  for (const Option& option : subcommands.empty() ? command_line_options(command) : std::vector<Option>()) {
+    const std::string choices = fmt::to_string(fmt::join(option.choices, "|"));
+    const std::string shown = !option.placeholder.empty() ? option.placeholder
+                              : !choices.empty()          ? choices
+                                                          : upper(option.name);
+    std::string term = fmt::format("\\fI{}\\fR", escaped(shown));
+    if (option.shape == word || option.shape == words) {
+      synopsis += option.is_required ? " " + term : " [" + term + "]";
+    } else {
+      const std::string letter = option.letter != 0 ? fmt::format("-{}, ", option.letter) : "";
+      term = fmt::format("\\fB{}\\fR{}", escaped(letter + "--" + option.name), option.shape == flag ? "" : " " + term);
+    }
+    options += fmt::format(".TP\n{}\n{}\n", term, escaped(option.help));
+  }
+  return fmt::format(
+      "{}.SH SYNOPSIS\n\\fBtresor {}\\fR {}\n.SH {}\n{}{}.SH DESCRIPTION\n{}.\n.PP\n{}.SH SEE ALSO\n.BR tresor (1)\n",
+      heading(command.name, command.summary), escaped(command.name), synopsis,
+      subcommands.empty() ? "OPTIONS" : "COMMANDS", options, subcommands, escaped(command.summary),
+      details(command.details));
+}
+
+void write_manual(std::span<const Command> commands, const Path& folder) {
+  std::error_code problem;
+  std::filesystem::create_directories(folder, problem);
+  if (problem) {
+    throw Error("cannot create {}: {}", in_quotes(folder.string()), problem.message());
+  }
+  write_file(folder / "tresor.1", heading("", "exact accounting and budgets for Slurm clusters") +
+                                      fmt::format(k_overview, list_of_members(commands, "")));
+  for (const Command& command : commands) {
+    write_file(folder / (page_name(command.name) + ".1"), command_page(commands, command));
+  }
+}
+
+} // namespace
+
+void add_manual_commands(std::vector<Command>& commands) {
+  using enum Option::Shape;
+  commands.push_back(
+      {.name = "completion",
+       .summary = "Print the completion script for a shell",
+       .details = "The packages install both scripts.\n\nExamples:\n  source <(tresor completion bash)\n"
+                  "  tresor completion zsh > ~/.zfunc/_tresor",
+       .options =
+           {{.name = "shell", .shape = word, .help = "The shell", .choices = {"bash", "zsh"}, .is_required = true}},
+       .action = [&commands](Context& /*context*/, const Arguments& arguments) {
+         write_output(arguments.value("shell") == "bash" ? bash_completion(commands) : zsh_completion(commands));
+       }});
+  commands.push_back(
+      {.name = "manual",
+       .summary = "Write a man page for each command",
+       .details = "The packages install these pages.\n\nExamples:\n  tresor manual ~/.local/share/man/man1",
+       .options = {{"folder", word, "DIR", "Where the pages go", {}, true, true}},
+       .action = [&commands](Context& /*context*/, const Arguments& arguments) {
+         write_manual(commands, *arguments.value("folder"));
+       }});
+}
+
+} // namespace tresor
