@@ -12,6 +12,7 @@ CONFIGURE = cmake -S . -G Ninja --log-level=WARNING -DCMAKE_PREFIX_PATH=$(TOOLCH
 	-DCMAKE_CXX_COMPILER=$(TOOLCHAIN)/bin/x86_64-conda-linux-gnu-g++ -DCMAKE_CXX_COMPILER_LAUNCHER=ccache \
 	-DCMAKE_LINKER_TYPE=MOLD
 SOURCES = $(shell find src tests bench -name '*.[ch]pp' -not -path '*/node_modules/*')
+SHELL_SCRIPTS = $(shell grep -rlIs --exclude-dir=node_modules '^\#!/.*[ /]\(ba\)\?sh$$' .ci examples packaging tests toolchain)
 
 .PHONY: all demo test lint format clean
 all: $(BUILD)/build.ninja
@@ -35,11 +36,15 @@ test: all $(BUILD)/sanitized/build.ninja
 	$(BUILD)/sanitized/bin/unit-tests --gtest_brief=1
 	$(BUILD)/bin/cli-tests --gtest_brief=1
 
-lint: $(BUILD)/build.ninja
+lint: lint-web $(TOOLCHAIN)/installed.lock
+	@shellcheck $(SHELL_SCRIPTS)
+	@ruff check --quiet . && ruff format --check --quiet .
+	@mypy --strict --cache-dir $(BUILD)/mypy bench packaging
 	@clang-format --dry-run --Werror $(SOURCES)
 	@toolchain/tidy $(TOOLCHAIN) $(BUILD) $(filter %.cpp,$(SOURCES))
 
-format: $(TOOLCHAIN)/installed.lock
+format: format-web $(TOOLCHAIN)/installed.lock
+	@ruff format --quiet .
 	@clang-format -i $(SOURCES)
 
 clean:

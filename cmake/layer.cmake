@@ -5,9 +5,23 @@ add_library(common OBJECT ${PROJECT_BINARY_DIR}/empty.cpp)
 target_link_libraries(common PRIVATE fmt::fmt Threads::Threads)
 target_precompile_headers(common PRIVATE ${PROJECT_SOURCE_DIR}/cmake/common.hpp)
 
+# Compiling a folder's files together takes a third of the time, since they use the same templates. So names that are
+# local to a file must be unique in their folder. -DCMAKE_UNITY_BUILD=OFF makes rebuilding after one edit quicker.
+option(CMAKE_UNITY_BUILD "Compile the files of a folder together" ON)
+
+function(compile_by_folder target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+  foreach(source ${ARGN})
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()
+
 function(layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${name}/*.cpp)
   add_library(${name} STATIC ${sources} ${PROJECT_BINARY_DIR}/empty.cpp)
+  compile_by_folder(${name} ${sources})
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(${name} PUBLIC ${ARGN})
   if(NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)

@@ -10,7 +10,7 @@
 namespace tresor {
 namespace {
 
-constexpr auto k_details =
+constexpr auto k_import_details =
     R"(Each file is recognised by its content, and may be compressed with gzip, bzip2, xz or zstd:
   sacct output (-P, -p, --delimiter, fixed width, CSV, --json) and slurmrestd replies
   a dump of slurmdbd's database, sacctmgr -P output, passwd and group
@@ -74,7 +74,7 @@ void add_import_command(std::vector<Command>& commands) {
   commands.push_back({
       .name = "import",
       .summary = "Read Slurm's output, database or configuration into the store",
-      .details = k_details,
+      .details = k_import_details,
       .options =
           {
               {"files", words, "FILE", "Files or patterns; - is standard input"},

@@ -25,6 +25,7 @@ std::vector<Command> all_commands() {
   // The store.
   add_open_data_commands(commands);
   add_status_command(commands);
+  add_maintenance_commands(commands);
 
   return commands;
 }

@@ -25,5 +25,6 @@ Command bank_alerts_command();
 // The store.
 void add_open_data_commands(std::vector<Command>& commands);
 void add_status_command(std::vector<Command>& commands);
+void add_maintenance_commands(std::vector<Command>& commands);
 
 } // namespace tresor

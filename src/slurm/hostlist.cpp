@@ -10,7 +10,7 @@ namespace tresor::slurm {
 namespace {
 
 constexpr size_t k_longest_name = 255;
-constexpr size_t k_most_digits = 18;
+constexpr size_t k_most_host_digits = 18;
 
 struct Range {
   uint64_t low;
@@ -31,7 +31,7 @@ uint64_t parse_group(std::string_view group, std::vector<Range>& ranges) {
     const auto [first, last] = split_once(range, '-');
     const auto low = parse_unsigned(first);
     const auto high = range.contains('-') ? parse_unsigned(last) : low;
-    if (!low || !high || *high < *low || *high - *low >= k_most_hosts || first.size() > k_most_digits) {
+    if (!low || !high || *high < *low || *high - *low >= k_most_hosts || first.size() > k_most_host_digits) {
       return 0;
     }
     ranges.push_back({*low, *high, first.size()});
@@ -47,7 +47,7 @@ uint64_t parse_item(std::string_view& list, std::vector<Part>& parts) {
     const std::string_view text = list.substr(0, list.find_first_of("[], \t\n"));
     list.remove_prefix(text.size());
     parts.push_back({text, {}});
-    length += text.size() + (list.starts_with('[') ? k_most_digits : 0);
+    length += text.size() + (list.starts_with('[') ? k_most_host_digits : 0);
     if (length > k_longest_name || list.starts_with(']') || (list.starts_with('[') && !list.contains(']'))) {
       break;
     }
@@ -73,8 +73,8 @@ void add_names(std::span<const Part> parts, const std::string& prefix, std::vect
 
 std::pair<std::string_view, std::string_view> stem_and_digits(std::string_view host) {
   const size_t stem = host.find_last_not_of("0123456789") + 1;
-  return host.size() - stem > k_most_digits ? std::pair(host, std::string_view())
-                                            : std::pair(host.substr(0, stem), host.substr(stem));
+  return host.size() - stem > k_most_host_digits ? std::pair(host, std::string_view())
+                                                 : std::pair(host.substr(0, stem), host.substr(stem));
 }
 
 } // namespace

@@ -13,7 +13,7 @@ namespace {
 constexpr std::array<std::pair<std::string_view, int64_t>, 3> k_named_steps{
     {{"batch", k_batch_step}, {"extern", k_extern_step}, {"interactive", k_interactive_step}}};
 
-bool take(std::string_view& text, std::string_view prefix) {
+bool take_prefix(std::string_view& text, std::string_view prefix) {
   const bool found = starts_with_ignoring_case(text, prefix);
   text.remove_prefix(found ? prefix.size() : 0);
   return found;
@@ -33,20 +33,20 @@ std::optional<int64_t> take_number(std::string_view& text) {
 bool take_pending_tasks(std::string_view& text, JobId& id) {
   id.pending_tasks = text.substr(0, text.find_first_not_of("0123456789,-:."));
   text.remove_prefix(id.pending_tasks.size());
-  if (take(text, "%")) {
+  if (take_prefix(text, "%")) {
     id.most_running = take_number(text);
   }
-  return !id.pending_tasks.empty() && take(text, "]");
+  return !id.pending_tasks.empty() && take_prefix(text, "]");
 }
 
 std::optional<StepId> take_step(std::string_view& text) {
   for (const auto& [name, number] : k_named_steps) {
-    if (take(text, name)) {
+    if (take_prefix(text, name)) {
       return StepId{number};
     }
   }
   const auto number = take_number(text);
-  if (!number || !take(text, "+")) {
+  if (!number || !take_prefix(text, "+")) {
     return number.transform([](int64_t plain) { return StepId{plain}; });
   }
   return take_number(text).transform([&](int64_t component) { return StepId{*number, component}; });
@@ -58,16 +58,16 @@ std::optional<JobId> parse_job_id(std::string_view text) {
   const auto base = take_number(text);
   JobId id{base.value_or(0)};
   bool valid = base.has_value();
-  if (take(text, "_[")) {
+  if (take_prefix(text, "_[")) {
     valid = valid && take_pending_tasks(text, id);
-  } else if (take(text, "_")) {
+  } else if (take_prefix(text, "_")) {
     id.task = take_number(text);
     valid = valid && id.task;
-  } else if (take(text, "+")) {
+  } else if (take_prefix(text, "+")) {
     id.het_offset = take_number(text);
     valid = valid && id.het_offset;
   }
-  if (take(text, ".")) {
+  if (take_prefix(text, ".")) {
     id.step = take_step(text);
     valid = valid && id.step;
   }

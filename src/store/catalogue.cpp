@@ -18,7 +18,7 @@ namespace fs = std::filesystem;
 
 constexpr int64_t k_imports_kept = 100;
 
-constexpr auto k_schema = R"(
+constexpr auto k_catalogue_schema = R"(
 CREATE TABLE generation (number INTEGER NOT NULL);
 INSERT INTO generation VALUES (0);
 CREATE TABLE clusters (
@@ -52,12 +52,12 @@ FileRecord file_from(const Sqlite::Cells& row) {
   return {row.text(0), row.number(1), row.number(2), static_cast<uint64_t>(row.number(3))};
 }
 
-Sqlite open_database(const Path& store, Catalogue::Access access) {
+Sqlite open_catalogue(const Path& store, Catalogue::Access access) {
   Catalogue::exists(store);
   const auto open = access == Catalogue::Access::read ? Sqlite::open_published : Sqlite::open_draft;
   Sqlite database = open(layout::catalogue(store), Catalogue::k_format_version);
   if (database.version() == 0) {
-    database.run_script(k_schema);
+    database.run_script(k_catalogue_schema);
   }
   return database;
 }
@@ -73,7 +73,7 @@ FileRecord seal_file(const Path& path) {
 }
 
 Catalogue::Catalogue(Path store, Access access)
-    : m_store(std::move(store)), m_database(open_database(m_store, access)),
+    : m_store(std::move(store)), m_database(open_catalogue(m_store, access)),
       m_generation(m_database.number("SELECT number FROM generation").value_or(0)) {
   load_clusters();
 }

@@ -54,6 +54,9 @@ struct Segment {
   std::string job_columns;          // Each between spaces.
   std::string step_columns;
 
+  // The window whose facts its derived fields depend on.
+  Window derived_for() const { return undated_jobs > 0 ? Window() : Window{lives.from, lives.to + 1}; }
+
   std::string jobs_file() const { return name + "-jobs.parquet"; }
   std::string steps_file() const { return name + "-steps.parquet"; }
 };

@@ -69,14 +69,10 @@ int64_t Shelves::weight_of(Shelf shelf) const {
   return m_pools.contains(shelf) ? m_pools.at(shelf).builder->weight() : 0;
 }
 
-uint64_t Shelves::fingerprint_of(const Segment& segment) const {
-  return m_deriver.fingerprint(segment.undated_jobs > 0 ? Window() : Window{segment.lives.from, segment.lives.to + 1});
-}
-
 void Shelves::write(Shelf shelf) {
   std::unique_ptr<SegmentBuilder> builder = std::move(m_pools.extract(shelf).mapped().builder);
   Segment segment = builder->close(m_catalogue.new_file_stem());
-  segment.fingerprint = fingerprint_of(segment);
+  segment.fingerprint = m_deriver.fingerprint(segment.derived_for());
   m_catalogue.add(segment);
   m_pooled_weight -= segment.weight;
   const auto is_busy = [&] {
@@ -134,8 +130,9 @@ void Shelves::take_in(const Segment& segment) {
 
 void Shelves::settle(Shelf shelf, std::vector<Segment> segments, bool is_past) {
   std::erase_if(segments, [&](const Segment& segment) {
-    const bool must_change = m_removed.contains(segment.name) ||
-                             (shelf.kind != SegmentKind::stubs && segment.fingerprint != fingerprint_of(segment));
+    const bool must_change =
+        m_removed.contains(segment.name) ||
+        (shelf.kind != SegmentKind::stubs && segment.fingerprint != m_deriver.fingerprint(segment.derived_for()));
     if (must_change) {
       take_in(segment);
     }

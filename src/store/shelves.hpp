@@ -42,7 +42,6 @@ private:
   };
 
   int64_t weight_of(Shelf shelf) const;
-  uint64_t fingerprint_of(const Segment& segment) const;
   void write(Shelf shelf);
   void await_oldest();
   void take_in(const Segment& segment);

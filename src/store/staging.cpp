@@ -15,12 +15,10 @@ constexpr size_t k_most_bytes_in_memory = size_t{48} << 20;
 constexpr size_t k_most_batch_rows = 1 << 15;
 constexpr size_t k_most_batch_bytes = size_t{24} << 20;
 constexpr size_t k_buffer_size = size_t{64} << 10;
-constexpr size_t k_header_size = offsetof(Staging::Row, data);
+constexpr size_t k_row_header_size = offsetof(Staging::Row, data);
 
-struct Extent {
-  int64_t offset;
-  int64_t end;
-};
+// From one offset of the temporary file to another.
+using Extent = std::pair<int64_t, int64_t>;
 
 // Reads one sorted run back.
 class RunReader {
@@ -30,11 +28,11 @@ public:
   const Staging::Row& row() const { return m_row; }
 
   bool next() {
-    if (m_used == m_buffer.size() && m_rest.offset == m_rest.end) {
+    if (m_used == m_buffer.size() && m_rest.first == m_rest.second) {
       m_buffer = {};
       return false;
     }
-    std::memcpy(&m_row, take(k_header_size), k_header_size);
+    std::memcpy(&m_row, take(k_row_header_size), k_row_header_size);
     m_row.data = take(m_row.size);
     return true;
   }
@@ -44,12 +42,12 @@ private:
     if (m_buffer.size() - m_used < size) {
       m_buffer.erase(0, std::exchange(m_used, 0));
       const size_t kept = m_buffer.size();
-      const size_t wanted = std::min(std::max(size, k_buffer_size), static_cast<size_t>(m_rest.end - m_rest.offset));
+      const size_t wanted = std::min(std::max(size, k_buffer_size), static_cast<size_t>(m_rest.second - m_rest.first));
       m_buffer.resize(kept + wanted);
-      if (m_file->read_at(m_rest.offset, m_buffer.data() + kept, wanted) != wanted) {
+      if (m_file->read_at(m_rest.first, m_buffer.data() + kept, wanted) != wanted) {
         throw Error("a temporary file of the import was cut short");
       }
-      m_rest.offset += static_cast<int64_t>(wanted);
+      m_rest.first += static_cast<int64_t>(wanted);
     }
     return m_buffer.data() + std::exchange(m_used, m_used + size);
   }
@@ -141,13 +139,13 @@ void Staging::spill() {
     std::ranges::stable_sort(group->rows, {}, &Row::key);
     const int64_t offset = m_file->size();
     for (const Row& row : group->rows) {
-      buffer.append(reinterpret_cast<const char*>(&row), k_header_size).append(row.bytes());
+      buffer.append(reinterpret_cast<const char*>(&row), k_row_header_size).append(row.bytes());
       if (buffer.size() >= 8 * k_buffer_size || &row == &group->rows.back()) {
         m_file->write(buffer);
         buffer.clear();
       }
     }
-    group->runs.push_back({offset, m_file->size()});
+    group->runs.emplace_back(offset, m_file->size());
     group->rows.clear();
     group->arena.clear();
   }

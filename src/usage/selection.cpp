@@ -34,7 +34,7 @@ Window window_of(const Selection& selection, const Zone& zone) {
 }
 
 // The database knows only the number of a user whose job had no association.
-Condition by_user(const Facts& facts, const Names& users) {
+Condition of_users(const Facts& facts, const Names& users) {
   std::vector<int64_t> uids;
   for (const Person& person : facts.all<Person>()) {
     if (person.uid && std::ranges::contains(users, *person.login)) {
@@ -45,7 +45,7 @@ Condition by_user(const Facts& facts, const Names& users) {
   return uids.empty() ? named : any_of({named, all_of({negated(is_set(&Job::user)), is_in(&Job::uid, uids)})});
 }
 
-Condition by_account(const Facts& facts, const Names& accounts) {
+Condition of_accounts(const Facts& facts, const Names& accounts) {
   const AccountTree tree(facts);
   Names wanted = accounts;
   for (const std::string& account : accounts) {
@@ -57,7 +57,7 @@ Condition by_account(const Facts& facts, const Names& accounts) {
   return is_in(&Job::account, wanted);
 }
 
-Condition by_state(const Names& states) {
+Condition in_states(const Names& states) {
   Names wanted;
   for (const std::string& name : states) {
     const slurm::State* state = slurm::find_state(name);
@@ -71,7 +71,7 @@ Condition by_state(const Names& states) {
   return is_in(&Job::state, wanted);
 }
 
-Condition by_wckey(const Names& wckeys) {
+Condition of_wckeys(const Names& wckeys) {
   Names wanted = wckeys;
   for (const std::string& wckey : wckeys) {
     wanted.push_back("*" + wckey);
@@ -80,7 +80,7 @@ Condition by_wckey(const Names& wckeys) {
 }
 
 // A plain number takes the whole array or heterogeneous job, as it does in sacct.
-Condition by_job(const Names& jobs, std::vector<int64_t>& ids) {
+Condition of_jobs(const Names& jobs, std::vector<int64_t>& ids) {
   std::vector<int64_t> plain;
   std::vector<Condition> choices;
   for (const std::string& text : jobs) {
@@ -111,13 +111,13 @@ JobFilter filter_of(const Facts& facts, const Selection& selection) {
       filter.condition.parts.push_back(condition_of(names));
     }
   };
-  require(selection.users, [&](const Names& names) { return by_user(facts, names); });
-  require(selection.accounts, [&](const Names& names) { return by_account(facts, names); });
+  require(selection.users, [&](const Names& names) { return of_users(facts, names); });
+  require(selection.accounts, [&](const Names& names) { return of_accounts(facts, names); });
   require(selection.partitions, [](const Names& names) { return is_in(&Job::partition, names); });
   require(selection.qos, [](const Names& names) { return is_in(&Job::qos, names); });
-  require(selection.states, by_state);
-  require(selection.wckeys, by_wckey);
-  require(selection.jobs, [&](const Names& names) { return by_job(names, filter.ids); });
+  require(selection.states, in_states);
+  require(selection.wckeys, of_wckeys);
+  require(selection.jobs, [&](const Names& names) { return of_jobs(names, filter.ids); });
   if (selection.name_part) {
     filter.condition.parts.push_back(contains_text(&Job::name, *selection.name_part));
   }

@@ -22,7 +22,7 @@ std::vector<Instant> edges_of(const Site& site, const Scope& scope, std::optiona
   return edges;
 }
 
-Allocation allocation_of(const Job& job) {
+Allocation held_by(const Job& job) {
   return {job.cpus.value_or(0), job.gpus.value_or(0), job.mem_mib.value_or(0), job.nodes.value_or(0),
           job.billing.value_or(0)};
 }
@@ -80,7 +80,7 @@ GroupedTotals sum_usage(const Site& site, const std::vector<Scope>& scopes, cons
           const auto moment = period == Snapshot::k_undated ? std::nullopt : std::optional(edges[period]);
           if (keys->splits_jobs()) {
             bool is_first = true;
-            for (auto& [key, part] : keys->parts(group, allocation_of(group), moment)) {
+            for (auto& [key, part] : keys->parts(group, held_by(group), moment)) {
               rows[std::move(key)].add(share_of(totals, part, std::exchange(is_first, false)));
             }
           } else {

@@ -16,7 +16,7 @@ namespace {
 
 using Rows = std::vector<std::pair<Row, Totals>>;
 
-struct Resource {
+struct UsageResource {
   std::string_view name;
   std::string_view key;
   std::string_view heading;
@@ -26,7 +26,7 @@ struct Resource {
   ColumnType type = ColumnType::usage;
 };
 
-constexpr std::array<Resource, 5> k_resources{{
+constexpr std::array<UsageResource, 5> k_resources{{
     {"cpu", "cpu_seconds", "CPU", "CPUs", &Usage::cpu_seconds, &JobCounts::cpu_unknown},
     {"gpu", "gpu_seconds", "GPU", "GPUs", &Usage::gpu_seconds, &JobCounts::gpu_unknown},
     {"mem", "mem_mib_seconds", "Memory", "memory", &Usage::mem_mib_seconds, &JobCounts::mem_unknown,
@@ -52,7 +52,7 @@ std::vector<std::string> other_tres_of(const std::vector<std::string>& names) {
   for (const std::string& name : names) {
     if (name.contains('/') && !std::ranges::contains(others, name)) {
       others.push_back(name);
-    } else if (!name.contains('/') && !std::ranges::contains(k_resources, name, &Resource::name)) {
+    } else if (!name.contains('/') && !std::ranges::contains(k_resources, name, &UsageResource::name)) {
       throw CallError("unknown resource {}; give cpu, gpu, mem, node, billing or a name such as gres/gpu:a100 or "
                       "license/matlab. Energy is in 'tresor efficiency'.",
                       in_quotes(name));
@@ -65,7 +65,7 @@ std::vector<Measure> measures_of(const std::vector<std::string>& shown, const st
                                  const Totals& whole) {
   std::vector<Measure> measures{
       {"jobs", {"jobs", "Jobs", ColumnType::count}, [](const Totals& totals) { return totals.jobs.all; }}};
-  for (const Resource& resource : k_resources) {
+  for (const UsageResource& resource : k_resources) {
     measures.push_back({std::string(resource.name),
                         {std::string(resource.key), std::string(resource.heading), resource.type,
                          !std::ranges::contains(shown, resource.name), resource.name == shown[0]},
@@ -104,11 +104,11 @@ std::vector<Measure> measures_of(const std::vector<std::string>& shown, const st
   return measures;
 }
 
-void add_notes(const Totals& whole, const std::vector<std::string>& shown, TableSink& table) {
+void add_usage_notes(const Totals& whole, const std::vector<std::string>& shown, TableSink& table) {
   if (whole.jobs.all == 0) {
     table.note("No job matches.");
   }
-  for (const Resource& resource : k_resources) {
+  for (const UsageResource& resource : k_resources) {
     if (whole.jobs.*resource.unknown > 0 && std::ranges::contains(shown, resource.name)) {
       table.note(fmt::format("The {} of {} of {} {} unknown, and not in the totals.", resource.plural,
                              with_commas(whole.jobs.*resource.unknown), counted(whole.jobs.all, "job"),
@@ -243,7 +243,7 @@ void report_usage(const Site& site, const UsageRequest& request, TableSink& tabl
   if (key_count > 0) {
     table.totals(last);
   }
-  add_notes(whole, shown, table);
+  add_usage_notes(whole, shown, table);
   add_selection_notes(site, request.selection, table);
 }
 

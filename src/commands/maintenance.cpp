@@ -1,0 +1,85 @@
+#include "store/maintenance.hpp"
+
+#include "bank/check.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "commands/registry.hpp"
+#include "derive/deriver.hpp"
+#include "output/console.hpp"
+#include "store/layout.hpp"
+
+namespace tresor {
+namespace {
+
+using Problems = std::vector<std::string>;
+
+// Whether it has a catalogue; a bank can be opened before any job is imported.
+bool require_store(const Path& store) {
+  const bool has_catalogue = Snapshot::exists(store);
+  if (!has_catalogue && !std::filesystem::exists(layout::journal(store)) && bank::check_journal(store).empty()) {
+    Snapshot::refuse_as_empty(store);
+  }
+  return has_catalogue;
+}
+
+void verify(Context& context, const Arguments& /*arguments*/, TableSink& table) {
+  const bool has_catalogue = require_store(context.store_directory());
+  const Problems damaged_files = has_catalogue ? check_files(context.snapshot()) : Problems();
+  table.columns(
+      std::vector<Column>{{"check", "Check"}, {"passed", "Passed", ColumnType::boolean}, {"problem", "Problem"}});
+  const auto report = [&](const std::string& check, const Problems& problems) {
+    if (problems.empty()) {
+      table.row(Row{check, true, std::string()});
+    }
+    for (const std::string& problem : problems) {
+      table.row(Row{check, false, problem});
+      table.note(problem);
+      context.set_exit_code(1);
+    }
+  };
+  report("files", damaged_files);
+  if (has_catalogue && damaged_files.empty()) {
+    const Snapshot& snapshot = context.snapshot();
+    for (const Cluster& cluster : snapshot.clusters()) {
+      report("records of " + cluster.name, check_records(snapshot, cluster, *make_deriver(snapshot.facts(cluster))));
+    }
+  }
+  report("journal", bank::check_journal(context.store_directory()));
+}
+
+void backup(Context& context, const Arguments& arguments) {
+  require_store(context.store_directory());
+  if (const Problems problems = bank::check_journal(context.store_directory()); !problems.empty()) {
+    throw Error("no backup was made: {}", problems[0]);
+  }
+  const std::string target = *arguments.value("folder");
+  const BackupSummary summary = back_up(context.store_directory(), target);
+  write_output(fmt::format("Copied {} ({:.1f} MiB) to {}\n", counted(summary.files, "file"),
+                           static_cast<double>(summary.bytes) / (1 << 20), printable(target)));
+}
+
+} // namespace
+
+void add_maintenance_commands(std::vector<Command>& commands) {
+  commands.push_back({
+      .name = "verify",
+      .summary = "Check every file, record and journal entry of the store",
+      .details = "Exits with 1 if anything is wrong.\n\nExamples:\n  tresor verify\n"
+                 "  tresor verify --store /backup/tresor-2025-03-01",
+      .report = verify,
+  });
+  commands.push_back({
+      .name = "backup",
+      .summary = "Make a consistent copy of the store, even while a sync runs",
+      .details = "The copy is a store of its own. To restore it, move it into the store's place.\n\n"
+                 "Example:\n  tresor backup /backup/tresor-2025-03-01",
+      .options = {{.name = "folder",
+                   .shape = Option::Shape::word,
+                   .placeholder = "FOLDER",
+                   .help = "A folder that does not exist yet",
+                   .is_required = true}},
+      .action = backup,
+  });
+}
+
+} // namespace tresor

@@ -1,0 +1,23 @@
+// Checking and copying a whole store. Both need read permission only, and may run beside a writer.
+#pragma once
+
+#include "model/deriver.hpp"
+#include "store/snapshot.hpp"
+
+namespace tresor {
+
+// Each returns what is wrong, as sentences.
+std::vector<std::string> check_files(const Snapshot& snapshot);
+
+// Reads every record: counts, order, uniqueness and derived fields must agree with the catalogue and the deriver.
+std::vector<std::string> check_records(const Snapshot& snapshot, const Cluster& cluster, Deriver& deriver);
+
+struct BackupSummary {
+  int64_t files = 0;
+  int64_t bytes = 0;
+};
+
+// The copy is a store, and appears whole or not at all. Throws Error if the target exists and is not an empty folder.
+BackupSummary back_up(const Path& store, const Path& target);
+
+} // namespace tresor
