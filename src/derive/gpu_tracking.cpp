@@ -11,7 +11,8 @@ namespace tresor {
 namespace {
 
 bool lists_gpus(const Configuration& configuration) {
-  return std::ranges::contains(tracked_tres(configuration), slurm::k_gpu);
+  return std::ranges::any_of(split(configuration.keys.get("AccountingStorageTRES").value_or(""), ','),
+                             [](std::string_view name) { return equals_ignoring_case(trim(name), slurm::k_gpu); });
 }
 
 Instant moment_in(const Facts& facts, std::string_view key, Instant otherwise) {
@@ -43,14 +44,6 @@ std::vector<Window> lapses_in_registrations(const Facts& facts) {
 }
 
 } // namespace
-
-std::vector<std::string> tracked_tres(const Configuration& configuration) {
-  std::vector<std::string> names;
-  for (const std::string_view name : split(configuration.keys.get("AccountingStorageTRES").value_or(""), ',')) {
-    names.push_back(lower(trim(name)));
-  }
-  return names;
-}
 
 bool misses_its_gpus(const Job& job) {
   const std::string_view allocated = job.tres_alloc.value_or("");

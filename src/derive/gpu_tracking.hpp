@@ -5,9 +5,6 @@
 
 namespace tresor {
 
-// The entries of AccountingStorageTRES, in lower case.
-std::vector<std::string> tracked_tres(const Configuration& configuration);
-
 // The property that holds the latest start of a job that asked for GPUs and shows none.
 constexpr std::string_view k_last_missed_gpu_job = "last_missed_gpu_job";
 bool misses_its_gpus(const Job& job);
@@ -27,9 +24,6 @@ public:
 
   // Whether GPUs of one type were recorded although gres/gpu was not.
   bool tracks_type(std::string_view type, Instant moment) const;
-
-  // The earliest moment at which gres/gpu is known to have been tracked, or k_forever.
-  Instant since() const { return m_since; }
 
   uint64_t fingerprint(Window window) const;
 

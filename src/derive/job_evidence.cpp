@@ -38,7 +38,8 @@ bool has_unreadable_gpus(const slurm::Request& request) {
 
 bool has_same_gpus(const slurm::Request& left, const slurm::Request& right) {
   return left.gres == right.gres && left.gpus == right.gpus && left.gpus_per_node == right.gpus_per_node &&
-         left.gpus_per_task == right.gpus_per_task && left.gpus_per_socket == right.gpus_per_socket;
+         left.gpus_per_task == right.gpus_per_task && left.gpus_per_socket == right.gpus_per_socket &&
+         left.tasks_per_gpu == right.tasks_per_gpu;
 }
 
 const slurm::Request* component_of(const Job& job, const std::vector<slurm::Request>& components, bool one_for_all) {
@@ -91,10 +92,6 @@ std::optional<KnownRequest> typed_request(const Job& job) {
   const bool is_clear = request->names_gpus() && !known.is_gpus_in_script;
   known.is_gpus_doubted = has_unreadable_gpus(*request) || (doubtful.names_gpus() && !is_clear);
   return known;
-}
-
-JobColumns typed_request_columns() {
-  return {&Job::submit_line, &Job::script_options, &Job::name, &Job::het_offset};
 }
 
 std::optional<KnownRequest> shown_request(const Job& job) {

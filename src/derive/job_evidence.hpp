@@ -3,7 +3,6 @@
 #pragma once
 
 #include "derive/inventory.hpp"
-#include "model/fields.hpp"
 #include "slurm/request.hpp"
 
 namespace tresor {
@@ -28,7 +27,6 @@ struct KnownRequest {
 
 // From the submit line and the #SBATCH lines.
 std::optional<KnownRequest> typed_request(const Job& job);
-JobColumns typed_request_columns();
 
 // From scontrol show job.
 std::optional<KnownRequest> shown_request(const Job& job);

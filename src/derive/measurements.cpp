@@ -105,8 +105,9 @@ Int cpu_used_us(const Job& job, std::span<const Step> steps) {
   bool has_figure = false;
   for (const Step& step : steps) {
     const Int own = own_cpu_us(step);
-    const bool is_sampled = measured(step.in_total, "cpu") || measured(step.in_average, "cpu");
-    const Int sampled_ms = own > 0 || !is_sampled ? 0 : over_all_tasks(job, step, "cpu");
+    const bool is_sampled =
+        own.value_or(0) == 0 && (measured(step.in_total, "cpu") || measured(step.in_average, "cpu"));
+    const Int sampled_ms = is_sampled ? over_all_tasks(job, step, "cpu") : 0;
     if (!sampled_ms) {
       return own_cpu_us(job) > 0 ? own_cpu_us(job) : Int();
     }
@@ -138,8 +139,8 @@ void derive_measurements(Job& job, std::span<const Step> steps) {
 
   // A step reports when it ends, and not at all from a node that failed.
   const auto is_lost = [](const Step& step) {
-    const bool is_silent = own_cpu_us(step).value_or(0) == 0 && measured(step.in_max, "mem").value_or(0) == 0;
-    return step.id != slurm::k_extern_step && (step.state == "RUNNING" || step.state == "NODE_FAIL") && is_silent;
+    return step.id != slurm::k_extern_step && (step.state == "RUNNING" || step.state == "NODE_FAIL") &&
+           own_cpu_us(step).value_or(0) == 0 && measured(step.in_max, "mem").value_or(0) == 0;
   };
   if (std::ranges::any_of(steps, is_lost)) {
     return;

@@ -34,7 +34,7 @@ void note_what_is_unseen(const Examination& cluster, TableSink& table) {
         fmt::format("Only the settings of {} were checked. Import its jobs to see how many are affected.", name));
   }
   if (cluster.inventory().accounting_configuration(k_forever) == nullptr) {
-    table.note(fmt::format("To check what {} purges, import the output of sacctmgr show config.", name));
+    table.note(fmt::format("Purging was not checked for {}. Import the output of sacctmgr show config.", name));
   }
 }
 

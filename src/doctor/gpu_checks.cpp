@@ -114,12 +114,12 @@ std::optional<std::string> reason_untracked(const Examination& cluster, const In
   const int64_t gpus = gpus_of(cluster.nodes());
   const bool is_declared = cluster.nodes().empty() && cluster.has_flag("GresTypes", "gpu");
   const std::optional<Names> tracked = extra_tres(cluster);
-  const bool has_gpu_jobs = cluster.has_any(any_of({at_least(&Job::gpus, 1), at_least(&Job::gpus_least, 1)}));
   const std::string whose = gpus > 0      ? fmt::format("The nodes have {}", counted(gpus, "GPU"))
                             : is_declared ? "GresTypes has gpu"
                                           : "Jobs use GPUs";
   if (tracked && !lists(*tracked, slurm::k_gpu)) {
-    const bool has_gpus = gpus > 0 || is_declared || (cluster.nodes().empty() && has_gpu_jobs);
+    const bool has_gpus = gpus > 0 || is_declared ||
+                          (cluster.nodes().empty() && (last_hidden || cluster.has_any(at_least(&Job::gpus, 1))));
     const bool is_outdated =
         cluster.configuration() ? cluster.is_outdated_by(shows_gpus()) : cluster.has_any(shows_gpus());
     if (!has_gpus || is_outdated) {
@@ -129,14 +129,14 @@ std::optional<std::string> reason_untracked(const Examination& cluster, const In
                        cluster.configuration() ? "AccountingStorageTRES" : "the database's list of TRES");
   }
   if (cluster.configuration() != nullptr) {
-    if (last_hidden > cluster.last_start(shows_gpus()) && cluster.is_outdated_by(had_hidden_gpus())) {
+    if (last_hidden && last_hidden > cluster.last_start(shows_gpus()) && cluster.is_outdated_by(had_hidden_gpus())) {
       return "AccountingStorageTRES lists gres/gpu, but later jobs that had GPUs still show none.";
     }
     return std::nullopt;
   }
   const bool is_tracked =
       GpuTracking(cluster.facts(), cluster.inventory()).at(k_forever - 1) == GpuTracking::Verdict::tracked;
-  if (!is_tracked && cluster.has_any(had_hidden_gpus())) {
+  if (!is_tracked && last_hidden) {
     return "Jobs asked for GPUs or were given them, but their AllocTRES shows none.";
   }
   if (!is_tracked && cluster.has_any(contains_text(&Job::tres_alloc, std::string(slurm::k_typed_gpu_prefix)))) {

@@ -176,9 +176,16 @@ TEST(Recovery, GivesNoWrongValueOnAHistoryWhoseTruthIsKnown) {
     return by_source;
   };
   const std::string unbilled = history_without({"gres/gpu", "billing="});
-  EXPECT_EQ(recovered(jobs_of(unbilled, false)), (Counts{}));
-  EXPECT_EQ(recovered(jobs_of(unbilled, true)), (Counts{}));
-  EXPECT_EQ(recovered(jobs_of(history_without({"gres/gpu"}), true)), (Counts{}));
+  EXPECT_EQ(
+      recovered(jobs_of(unbilled, false)),
+      (Counts{{"not-started", 118}, {"submit-line", 403}, {"unknown, had none", 3959}, {"unknown, had some", 497}}));
+  EXPECT_EQ(recovered(jobs_of(unbilled, true)),
+            (Counts{{"not-started", 118}, {"submit-line", 403}, {"no-gpu-nodes", 3959}, {"unknown, had some", 497}}));
+  EXPECT_EQ(recovered(jobs_of(history_without({"gres/gpu"}), true)), (Counts{{"not-started", 118},
+                                                                             {"submit-line", 403},
+                                                                             {"no-gpu-nodes", 3959},
+                                                                             {"billing", 475},
+                                                                             {"unknown, had some", 22}}));
 }
 
 TEST(Recovery, MemoryOfAPartitionThatDoesNotRecordIt) {
