@@ -153,7 +153,7 @@ private:
       m_sink.note("No report uses the descriptions of accounts; their tree comes from 'sacctmgr -P show assoc tree'.");
     }
     if (header.lists_events() && !header.has("TRES")) {
-      m_sink.note("These events lack TRES, so they give no capacity and no down time; use 'sacctmgr -P show event "
+      m_sink.note("These events lack TRES, so sreport gets no capacity or down time; use 'sacctmgr -P show event "
                   "Start=1970-01-02 format=Cluster,NodeName,ClusterNodes,Start,End,StateRaw,TRES,Reason'.");
     }
     if (header.lists_reservations() && !(header.has("ID") && header.has("Flags") && header.has("Assocs"))) {

@@ -74,7 +74,7 @@ public:
             const bool is_full = second.held[0] == size[0] || second.held[1] == size[1];
             capacity += second.is_present ? size.at(tres) : 0;
             allocated += second.held.at(tres);
-            (second.is_down ? down : second.is_in_maintenance ? planned : idle) += unused;
+            (second.is_in_maintenance ? planned : second.is_down ? down : idle) += unused;
             stranded += tres == 2 && is_full && !second.is_in_maintenance ? unused : 0;
           }
         }

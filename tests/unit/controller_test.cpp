@@ -74,6 +74,10 @@ TEST(SlurmConf, KeepsNoPasswordOfSlurmdbd) {
 }
 
 TEST(SlurmConf, NamesTheLineOfAFault) {
+  EXPECT_THAT(complaint_about("ClusterName=a\nNodeName=n\u00a0CPUs=2\n"),
+              HasSubstr("input:2: the line holds a no-break"));
+  EXPECT_THAT(complaint_about("ClusterName=a\nNodeName=\"n CPUs=2\"\n"), HasSubstr("is not a host list"));
+  EXPECT_THAT(complaint_about("ClusterName=a\nNodeName=n\nCPUs=2\n"), HasSubstr("input:3: these keys belong on"));
   EXPECT_THAT(complaint_about("ClusterName=a\nNodeName=n[1- CPUs=2\n"),
               HasSubstr("input:2: 'n[1-' is not a host list"));
   EXPECT_THAT(complaint_about("ClusterName=a\n\nNodeName=n CPUs=many\n"), HasSubstr("input:3: CPUs is 'many'"));

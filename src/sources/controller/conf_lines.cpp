@@ -56,6 +56,9 @@ std::string usual_name(std::string_view key) {
 
 ConfLine parse_line(std::string_view text) {
   ConfLine line;
+  if (text.contains("\u00a0")) {
+    throw Error("the line holds a no-break space, as text copied from a web page can; replace it with a space");
+  }
   if (starts_with_ignoring_case(text, k_include) && key_length(text) == 0 && words(text).size() == 2) {
     text = trim(text.substr(k_include.size()));
     line.first_key = k_include;

@@ -23,7 +23,7 @@ constexpr auto k_telling_keys =
 
 std::vector<std::string> hosts_in(std::string_view list) {
   std::optional<std::vector<std::string>> names = slurm::expand_hostlist(list);
-  if (!names) {
+  if (!names || list.contains('=')) {
     throw Error("{} is not a host list of at most {} names", in_quotes(list), with_commas(k_most_nodes));
   }
   return std::move(*names);
@@ -46,6 +46,9 @@ public:
     } else if (line.first_key == "nodeset") {
       hosts_in(line.keys.get("Nodes").value_or(""));
       m_node_sets[std::string(*line.keys.get("NodeSet"))] = line.keys;
+    } else if (line.keys.get("RealMemory") || line.keys.get("CPUs") || line.keys.get("TRESBillingWeights")) {
+      throw Error(
+          "these keys belong on a line that starts with NodeName or PartitionName; end the line before with \\");
     } else if (line.first_key != "downnodes" && line.first_key != "frontendname") {
       for (const auto& [key, value] : line.keys.entries()) {
         keep_setting(m_settings, key, value);
@@ -114,6 +117,9 @@ private:
       return;
     }
     const std::vector<std::string> names = hosts_in(*keys.get("NodeName"));
+    if (names.empty()) {
+      throw Error("NodeName names no node");
+    }
     if (m_nodes.size() + names.size() > k_most_nodes) {
       throw Error("this makes more than {} nodes", with_commas(k_most_nodes));
     }

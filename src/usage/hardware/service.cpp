@@ -54,8 +54,9 @@ std::vector<Stretch> stretches_of(const NodeHistory& node, std::vector<Change> c
     depth.at(static_cast<size_t>(changes[index].service)) += changes[index].step;
     const Window span = window.clipped_to({changes[index].moment, changes[index + 1].moment});
     if (span.seconds() > 0 && holds(Service::up)) {
-      constexpr std::array k_worst_first{Service::down, Service::planned, Service::maintenance, Service::up};
-      stretches.push_back({span, hardware_at(node, span.from), *std::ranges::find_if(k_worst_first, holds)});
+      // Slurm too counts a node that is down during maintenance as planned down.
+      constexpr std::array k_precedence{Service::maintenance, Service::down, Service::planned, Service::up};
+      stretches.push_back({span, hardware_at(node, span.from), *std::ranges::find_if(k_precedence, holds)});
     }
   }
   return stretches;

@@ -5,7 +5,6 @@
 
 namespace tresor {
 
-// Where several apply, the last of these does.
 enum class Service {
   up,
   maintenance, // In a maintenance reservation, where jobs may still run.

@@ -90,6 +90,10 @@ private:
     return holdings.jobs > holdings.undated_jobs;
   }
 
+  bool shows(std::string_view tres) const {
+    return m_request.tres.empty() || std::ranges::contains(m_request.tres, tres);
+  }
+
   std::vector<Column> columns() const {
     using enum ColumnType;
     std::vector<Column> all = m_layout.columns;
@@ -101,7 +105,7 @@ private:
                            {"planned_down_seconds", "Planned down", usage},
                            {"idle_seconds", "Idle", usage},
                            {"utilization", "Utilisation", ratio},
-                           {"stranded_seconds", "Stranded", usage},
+                           {"stranded_seconds", "Stranded", usage, !shows(slurm::k_gpu)},
                            {"selected_seconds", "Selected jobs", usage, !m_has_selected},
                            {"overcommitted_seconds", "Overcommitted", usage, true},
                            {"unknown_jobs", "Unknown jobs", count, true}});
@@ -182,8 +186,7 @@ private:
     const auto tally = [&](Measure measure) -> const Tally& { return tallies.at(static_cast<size_t>(measure)); };
     const auto seconds = [&](Measure measure) { return tally(measure).usage.*resource.seconds; };
     const int64_t capacity = seconds(Measure::capacity);
-    if ((capacity == 0 && seconds(Measure::allocated) == 0) ||
-        (!m_request.tres.empty() && !std::ranges::contains(m_request.tres, resource.tres))) {
+    if ((capacity == 0 && seconds(Measure::allocated) == 0) || !shows(resource.tres)) {
       return;
     }
     const int64_t allocated = std::min(seconds(Measure::allocated), capacity);
