@@ -1,5 +1,6 @@
 #include "cli/run.hpp"
 #include "compat/sacct/sacct.hpp"
+#include "compat/sreport/sreport.hpp"
 
 #include <csignal>
 #include <cstdlib>
@@ -14,6 +15,7 @@ int main(int argc, char** argv) {
   std::vector<Command> commands = all_commands();
   const std::vector<DropIn> drop_ins{
       {"sacct", "List jobs as Slurm's sacct does", compat::run_sacct},
+      {"sreport", "Report usage as Slurm's sreport does", compat::run_sreport},
   };
 
   // All output is unbuffered, and taking the query engine down would only cost time.

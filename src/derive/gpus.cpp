@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "derive/gpu_bounds.hpp"
+#include "model/recovered_types.hpp"
 #include "slurm/tres.hpp"
 
 namespace tresor {
@@ -43,6 +44,7 @@ void add_types(Job& job, GpuCounts types, JobEvidence& evidence, Arena& arena) {
     entries.push_back({entry.type, entry.count});
   }
   job.other_tres = arena.keep(slurm::format_tres(std::move(entries)));
+  job.recovered = job.recovered.value_or(0) | k_gpu_types_recovered;
 }
 
 bool has_only_tracked_types(const NodeTotals& nodes, const GpuTracking& tracking, Instant moment) {

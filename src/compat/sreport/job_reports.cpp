@@ -13,9 +13,7 @@
 namespace tresor::compat::sreport {
 namespace {
 
-using namespace slurm_rules;
-
-constexpr auto k_keywords = std::to_array<Keyword>({
+constexpr auto k_job_keywords = std::to_array<Keyword>({
     {"AcctAsParent", 2, Key::account_as_parent, true},
     {"FlatView", 2, Key::flat_view, true},
     {"PrintJobCount", 2, Key::job_count, true},
@@ -31,7 +29,7 @@ constexpr auto k_keywords = std::to_array<Keyword>({
     {"Wckeys", 2, Key::wckeys},
 });
 
-constexpr auto k_fields = std::to_array<FieldSpec>({
+constexpr auto k_job_fields = std::to_array<FieldSpec>({
     {"Account", 1, Field::account, "Account", 9},
     {"Cluster", 2, Field::cluster, "Cluster", 9},
     {"Duration", 1, Field::duration, "Duration", 12, Shape::duration},
@@ -92,23 +90,22 @@ Condition condition_of(const Request& request, const Facts& facts) {
     }
   };
   add_any(Key::gid, [](const std::string& gid) { return equals(&Job::gid, number_in(gid, "GID")); });
-  add_any(Key::partitions,
-          [](const std::string& name) { return is_in(&Job::partition, std::vector{name, lower(name)}); });
+  add_any(Key::partitions, [](const std::string& name) { return is_in_any_case(&Job::partition, {name}); });
   add_any(Key::jobs, job_condition);
   return all_of(std::move(parts));
 }
 
 struct Bins {
-  std::vector<SizeBin> bins;
+  std::vector<slurm_rules::SizeBin> bins;
   std::vector<std::string> labels;
 };
 
-Bins bins_of(const Request& request, std::span<const JobSizes> clusters) {
+Bins bins_of(const Request& request, std::span<const slurm_rules::JobSizes> clusters) {
   Bins result;
   std::vector<std::string> limits = request.list(Key::grouping);
   if (limits.size() == 1 && abbreviates(limits.front(), "individual", 1)) {
     std::set<int64_t> sizes;
-    for (const JobSizes& cluster : clusters) {
+    for (const slurm_rules::JobSizes& cluster : clusters) {
       sizes.insert(cluster.sizes().begin(), cluster.sizes().end());
     }
     for (const int64_t size : sizes) {
@@ -132,20 +129,22 @@ Bins bins_of(const Request& request, std::span<const JobSizes> clusters) {
   return result;
 }
 
-std::vector<JobSizes> sizes_of_clusters(const Session& session, const Request& request, SizeQuery::Rows rows) {
-  using Accounts = SizeQuery::Accounts;
-  SizeQuery query{.window = request.window(),
-                  .tres = request.tres().front(),
-                  .rows = rows,
-                  .accounts = request.has(Key::flat_view)           ? Accounts::flat
-                              : request.has(Key::account_as_parent) ? Accounts::children
-                                                                    : Accounts::named,
-                  .filter = {.accounts = {request.list(Key::accounts)}, .wckeys = {request.list(Key::wckeys)}},
-                  .nodes = sorted_nodes(request.value(Key::nodes).value_or(""))};
+std::vector<slurm_rules::JobSizes> sizes_of_clusters(const Session& session, const Request& request,
+                                                     slurm_rules::SizeQuery::Rows rows) {
+  using Accounts = slurm_rules::SizeQuery::Accounts;
+  slurm_rules::SizeQuery query{
+      .window = request.window(),
+      .tres = request.tres().front(),
+      .rows = rows,
+      .accounts = request.has(Key::flat_view)           ? Accounts::flat
+                  : request.has(Key::account_as_parent) ? Accounts::children
+                                                        : Accounts::named,
+      .filter = {.accounts = {request.list(Key::accounts)}, .wckeys = {request.list(Key::wckeys)}},
+      .nodes = slurm_rules::sorted_nodes(request.value(Key::nodes).value_or(""))};
   if (request.has(Key::nodes) && query.nodes.empty()) {
     throw Error("error: Nodes= takes a host list");
   }
-  std::vector<JobSizes> sizes;
+  std::vector<slurm_rules::JobSizes> sizes;
   for (const Cluster* cluster : request.clusters()) {
     query.condition = condition_of(request, session.site.snapshot.facts(*cluster));
     sizes.emplace_back(session.site.snapshot, *cluster, query);
@@ -153,8 +152,8 @@ std::vector<JobSizes> sizes_of_clusters(const Session& session, const Request& r
   return sizes;
 }
 
-void print_sizes(Session& session, Words words, SizeQuery::Rows rows, std::string_view usual_fields) {
-  const Request request(session, words, k_keywords, Key::clusters);
+void print_sizes(Session& session, Words words, slurm_rules::SizeQuery::Rows rows, std::string_view usual_fields) {
+  const Request request(session, words, k_job_keywords, Key::clusters);
   if (request.has(Key::associations)) {
     throw Error("error: Associations= is not supported; use Accounts= and Users=");
   }
@@ -163,7 +162,7 @@ void print_sizes(Session& session, Words words, SizeQuery::Rows rows, std::strin
         " Job report only supports a single --tres type.\n Generate a separate report for each TRES type.");
     return;
   }
-  const std::vector<JobSizes> sizes = sizes_of_clusters(session, request, rows);
+  const std::vector<slurm_rules::JobSizes> sizes = sizes_of_clusters(session, request, rows);
   const Bins bins = bins_of(request, sizes);
   if (bins.bins.empty()) {
     session.complain(" We need a grouping list to set up the print.");
@@ -173,7 +172,7 @@ void print_sizes(Session& session, Words words, SizeQuery::Rows rows, std::strin
   const std::string& tres = request.tres().front();
   const bool counts_jobs = request.has(Key::job_count);
   const Shape shape = counts_jobs ? Shape::number : Shape::usage;
-  Page page(session, request, k_fields, usual_fields);
+  Page page(session, request, k_job_fields, usual_fields);
   for (const std::string& label : bins.labels) {
     page.add_column(Field::size, label + (tres == "cpu" ? " CPUs" : " TRES"), session.unit.has_both() ? 20 : 13, shape);
   }
@@ -182,17 +181,17 @@ void print_sizes(Session& session, Words words, SizeQuery::Rows rows, std::strin
   }
   page.add_column(Field::share, "% of cluster", 12, Shape::text);
 
-  page.begin(fmt::format("Job Sizes {}{}\n{}{}", rows == SizeQuery::Rows::wckeys ? "by Wckey " : "",
+  page.begin(fmt::format("Job Sizes {}{}\n{}{}", rows == slurm_rules::SizeQuery::Rows::wckeys ? "by Wckey " : "",
                          page.period_with_length(), session.tres_option ? "TRES type is " + tres + "\n" : "",
                          counts_jobs ? "Units are in number of jobs ran"
                                      : fmt::format("Time reported in {}", session.unit.name)));
-  const auto measure = counts_jobs ? &SizeCell::jobs : &SizeCell::usage;
-  const auto text_of = [&](const SizeCell& cell, const SizeCell& total) {
+  const auto measure = counts_jobs ? &slurm_rules::SizeCell::jobs : &slurm_rules::SizeCell::usage;
+  const auto text_of = [&](const slurm_rules::SizeCell& cell, const slurm_rules::SizeCell& total) {
     return counts_jobs ? std::to_string(cell.jobs) : session.unit.format(cell.usage, total.usage);
   };
   for (size_t cluster = 0; cluster < sizes.size(); ++cluster) {
-    const JobSizes::Table table = sizes[cluster].table(bins.bins);
-    for (const JobSizes::Row& row : table.rows) {
+    const slurm_rules::JobSizes::Table table = sizes[cluster].table(bins.bins);
+    for (const slurm_rules::JobSizes::Row& row : table.rows) {
       size_t bin = 0;
       page.row([&](Field field) -> Page::Cell {
         switch (field) {
@@ -219,15 +218,15 @@ void print_sizes(Session& session, Words words, SizeQuery::Rows rows, std::strin
 } // namespace
 
 void sizes_by_account(Session& session, Words words) {
-  print_sizes(session, words, SizeQuery::Rows::accounts, "Cluster,Account");
+  print_sizes(session, words, slurm_rules::SizeQuery::Rows::accounts, "Cluster,Account");
 }
 
 void sizes_by_wckey(Session& session, Words words) {
-  print_sizes(session, words, SizeQuery::Rows::wckeys, "Cluster,Wckey");
+  print_sizes(session, words, slurm_rules::SizeQuery::Rows::wckeys, "Cluster,Wckey");
 }
 
 void sizes_by_account_and_wckey(Session& session, Words words) {
-  print_sizes(session, words, SizeQuery::Rows::accounts_and_wckeys, "Cluster,Account%-20");
+  print_sizes(session, words, slurm_rules::SizeQuery::Rows::accounts_and_wckeys, "Cluster,Account%-20");
 }
 
 } // namespace tresor::compat::sreport

@@ -11,16 +11,14 @@
 namespace tresor::compat::sreport {
 namespace {
 
-using namespace slurm_rules;
-
-constexpr auto k_keywords = std::to_array<Keyword>({
+constexpr auto k_reservation_keywords = std::to_array<Keyword>({
     {"Names", 1, Key::names},
     {"Nodes", 1, Key::nodes},
     {"ID", 1, Key::ids},
     {"Flags", 2, Key::flags},
 });
 
-constexpr auto k_fields = std::to_array<FieldSpec>({
+constexpr auto k_reservation_fields = std::to_array<FieldSpec>({
     {"Allocated", 2, Field::allocated, "Allocated", 20, Shape::usage, 29},
     {"Associations", 2, Field::associations, "Associations", 15},
     {"Cluster", 2, Field::cluster, "Cluster", 9},
@@ -57,14 +55,16 @@ std::string flags_text(int64_t flags) {
 }
 
 bool is_selected(const Request& request, const Reservation& reservation) {
-  const std::vector<std::string> wanted = sorted_nodes(request.value(Key::nodes).value_or(""));
+  const std::vector<std::string> wanted = slurm_rules::sorted_nodes(request.value(Key::nodes).value_or(""));
   const auto is_wanted = [&](const std::string& node) { return std::ranges::binary_search(wanted, node); };
-  return NameFilter{request.list(Key::names)}.admits(reservation.name.value_or("")) &&
-         NameFilter{request.list(Key::ids)}.admits(std::to_string(reservation.id.value_or(0))) &&
-         (!request.has(Key::nodes) || std::ranges::any_of(sorted_nodes(reservation.node_list.value_or("")), is_wanted));
+  return slurm_rules::NameFilter{request.list(Key::names)}.admits(reservation.name.value_or("")) &&
+         slurm_rules::NameFilter{request.list(Key::ids)}.admits(std::to_string(reservation.id.value_or(0))) &&
+         (!request.has(Key::nodes) ||
+          std::ranges::any_of(slurm_rules::sorted_nodes(reservation.node_list.value_or("")), is_wanted));
 }
 
-Page::Cell cell_of(const Session& session, const Page& page, const ReservationUse& use, size_t tres, Field field) {
+Page::Cell cell_of(const Session& session, const Page& page, const slurm_rules::ReservationUse& use, size_t tres,
+                   Field field) {
   const Reservation& reservation = use.reservation;
   switch (field) {
   case Field::allocated:
@@ -99,16 +99,17 @@ Page::Cell cell_of(const Session& session, const Page& page, const ReservationUs
 } // namespace
 
 void reservation_utilization(Session& session, Words words) {
-  const Request request(session, words, k_keywords, Key::names);
+  const Request request(session, words, k_reservation_keywords, Key::names);
   if (request.has(Key::flags)) {
     session.note("as in Slurm, Flags= selects nothing");
   }
-  Page page(session, request, k_fields, "Cluster,Name,Start,End,TresName,Allocated,Idle");
+  Page page(session, request, k_reservation_fields, "Cluster,Name,Start,End,TresName,Allocated,Idle");
   page.begin(fmt::format("Reservation Utilization {}\n{}", page.period(), page.usage_line(false)));
   for (const Cluster* cluster : request.clusters()) {
-    const std::vector<std::string> names = tracked_tres(session.site.snapshot.facts(*cluster));
-    const TresSet tres(names);
-    for (const ReservationUse& use : reservation_use(session.site.snapshot, *cluster, request.window(), tres)) {
+    const std::vector<std::string> names = slurm_rules::tracked_tres(session.site.snapshot.facts(*cluster));
+    const slurm_rules::TresSet tres(names);
+    for (const slurm_rules::ReservationUse& use :
+         slurm_rules::reservation_use(session.site.snapshot, *cluster, request.window(), tres)) {
       if (use.seconds() <= 0 || !is_selected(request, use.reservation)) {
         continue;
       }

@@ -13,8 +13,6 @@
 namespace tresor::compat::sreport {
 namespace {
 
-using namespace slurm_rules;
-
 constexpr Release k_has_qos_report{24, 11};
 
 constexpr auto k_association_keywords = std::to_array<Keyword>({
@@ -63,7 +61,7 @@ std::vector<FieldSpec> cluster_fields(Release release, bool is_tree) {
       {"TresCount", 5, Field::tres_count, "TRES Count", 10, Shape::number},
       {"TresName", 5, Field::tres_name, "TRES Name", 14},
       {"Used", 1, Field::used, "Used", 10, Shape::usage, 18},
-      {"WCKey", 2, Field::wckey, "WCKey", is_tree ? -20 : 15},
+      {"WCKey", 2, Field::wckey, "WCKey", 15},
   };
   if (release >= Release{24, 5}) {
     specs.push_back({"Planned", 2, Field::planned, "Planned", 9, Shape::usage, 18});
@@ -76,11 +74,22 @@ std::vector<FieldSpec> cluster_fields(Release release, bool is_tree) {
   return specs;
 }
 
-std::vector<ClusterUsage> usage_of_cluster(const Session& session, const Request& request, const Replay& replay) {
-  return cluster_usage(replay, rollup_unit(request.window(), replay.cluster().zone()),
-                       {.cloud_and_future_nodes_are_planned_down = session.release >= Release{22, 5},
-                        .all_powered_down_nodes_are_planned_down = session.release >= Release{23, 11},
-                        .waits_count_where_jobs_are_ignored = session.release >= Release{23, 2}});
+slurm_rules::Replay replay_of(const Session& session, const Request& request, const Cluster& cluster,
+                              const slurm_rules::TresSet& tres) {
+  const Window hours = slurm_rules::finished_hours(cluster, request.window());
+  if (hours.to < request.window().to && cluster.as_of + k_hour < now()) {
+    session.note(
+        fmt::format("the data of cluster {} ends at {}", cluster.name, cluster.zone().local_iso(cluster.as_of)));
+  }
+  return {session.site.snapshot, cluster, hours, tres};
+}
+
+std::vector<slurm_rules::ClusterUsage> usage_of_cluster(const Session& session, const Request& request,
+                                                        const slurm_rules::Replay& replay) {
+  return slurm_rules::cluster_usage(replay, slurm_rules::rollup_unit(request.window(), replay.cluster().zone()),
+                                    {.cloud_and_future_nodes_are_planned_down = session.release >= Release{22, 5},
+                                     .all_powered_down_nodes_are_planned_down = session.release >= Release{23, 11},
+                                     .waits_count_where_jobs_are_ignored = session.release >= Release{23, 2}});
 }
 
 // From the imported passwd file, or without one from the system.
@@ -99,7 +108,8 @@ public:
     } else if (const passwd* entry = m_gecos.empty() && !login.empty() ? getpwnam(login.c_str()) : nullptr) {
       gecos = entry->pw_gecos;
     }
-    return gecos.substr(0, gecos.find(',', gecos.find_first_not_of(',')));
+    const size_t start = gecos.find_first_not_of(',');
+    return start == std::string::npos ? gecos : gecos.substr(start, gecos.find(',', start) - start);
   }
 
 private:
@@ -111,26 +121,28 @@ struct Listing {
   std::span<const FieldSpec> fields;
   std::string_view leading_fields;
   bool shows_energy = true;
-  std::function<std::vector<UsageRow>(Listings& listings, const TresSet& tres)> rows;
+  std::function<std::vector<slurm_rules::UsageRow>(slurm_rules::Listings& listings, const slurm_rules::TresSet& tres)>
+      rows;
 };
 
 // One cluster's part of a listing.
 struct Section {
   const Cluster* cluster = nullptr;
-  std::vector<UsageRow> rows;
-  Amounts totals; // What percentages are of.
-  Amounts widest; // What the columns are fitted to.
+  std::vector<slurm_rules::UsageRow> rows;
+  slurm_rules::Amounts totals; // What percentages are of.
+  slurm_rules::Amounts widest; // What the columns are fitted to.
 };
 
-Section section_of(const Session& session, const Request& request, const Listing& listing, const Replay& replay) {
+Section section_of(const Session& session, const Request& request, const Listing& listing,
+                   const slurm_rules::Replay& replay) {
   const bool counts_twice = session.release >= Release{24, 11} && session.release < Release{25, 0};
-  Listings listings(replay,
-                    {.accounts = {request.list(Key::accounts)},
-                     .users = {request.list(Key::users)},
-                     .wckeys = {request.list(Key::wckeys)},
-                     .qos = {request.list(Key::qos)}},
-                    counts_twice);
-  Section section{&replay.cluster(), listing.rows(listings, replay.tres()), cluster_capacity(replay)};
+  slurm_rules::Listings listings(replay,
+                                 {.accounts = {request.list(Key::accounts)},
+                                  .users = {request.list(Key::users)},
+                                  .wckeys = {request.list(Key::wckeys)},
+                                  .qos = {request.list(Key::qos)}},
+                                 counts_twice);
+  Section section{&replay.cluster(), listing.rows(listings, replay.tres()), slurm_rules::cluster_capacity(replay)};
   if (listings.has_counted_twice()) {
     session.note("as in Slurm 24.11, a user's row also includes their partition associations, which so count twice; "
                  "`tresor usage --by user,account` counts them once");
@@ -140,13 +152,13 @@ Section section_of(const Session& session, const Request& request, const Listing
                 replay.cluster().name);
   }
   section.totals.resize(replay.tres().size());
-  const std::optional<size_t> energy = replay.tres().find(TresSet::k_energy);
-  const auto has_energy = [&](const UsageRow& row) { return row.amounts[*energy] > 0; };
+  const std::optional<size_t> energy = replay.tres().find(slurm_rules::TresSet::k_energy);
+  const auto has_energy = [&](const slurm_rules::UsageRow& row) { return row.amounts[*energy] > 0; };
   if (section.rows.empty() || (energy && session.unit.has_percent && std::ranges::any_of(section.rows, has_energy))) {
     section.totals.clear();
-    for (const ClusterUsage& usage : usage_of_cluster(session, request, replay)) {
+    for (const slurm_rules::ClusterUsage& usage : usage_of_cluster(session, request, replay)) {
       section.totals.push_back(usage.reported());
-      section.widest.push_back(usage.allocated);
+      section.widest.push_back(usage.reported());
     }
   }
   if (!section.rows.empty()) {
@@ -156,7 +168,8 @@ Section section_of(const Session& session, const Request& request, const Listing
 }
 
 // Beside Energy, Slurm fits Used to the CPU time whatever it shows.
-void fit_listing(Page& page, const Request& request, const TresSet& tres, std::span<const Section> sections) {
+void fit_listing(Page& page, const Request& request, const slurm_rules::TresSet& tres,
+                 std::span<const Section> sections) {
   const auto largest = [&](std::span<const std::string> names) {
     int64_t seconds = 0;
     for (const Section& section : sections) {
@@ -168,7 +181,7 @@ void fit_listing(Page& page, const Request& request, const TresSet& tres, std::s
     return seconds;
   };
   page.fit(Field::used, page.has(Field::energy) ? largest(std::array{std::string("cpu")}) : largest(request.tres()));
-  page.fit(Field::energy, largest(std::array{std::string(TresSet::k_energy)}));
+  page.fit(Field::energy, largest(std::array{std::string(slurm_rules::TresSet::k_energy)}));
 }
 
 void print_listing(Session& session, const Request& request, const Listing& listing) {
@@ -178,20 +191,19 @@ void print_listing(Session& session, const Request& request, const Listing& list
   Page page(session, request, listing.fields, fmt::format("{},{}", listing.leading_fields, usage_fields));
   std::vector<std::string> names = request.tres();
   if (page.has(Field::energy)) {
-    names.emplace_back(TresSet::k_energy);
+    names.emplace_back(slurm_rules::TresSet::k_energy);
   }
-  const TresSet tres(names);
+  const slurm_rules::TresSet tres(names);
   std::vector<Section> sections;
   for (const Cluster* cluster : request.clusters()) {
-    sections.push_back(
-        section_of(session, request, listing, {session.site.snapshot, *cluster, request.window(), tres}));
+    sections.push_back(section_of(session, request, listing, replay_of(session, request, *cluster, tres)));
   }
   fit_listing(page, request, tres, sections);
 
   page.begin(fmt::format("{} {}\n{}", listing.title, page.period_with_length(), page.usage_line(!session.tres_option)));
   for (const Section& section : sections) {
     const ProperNames proper_names(session.site.snapshot.facts(*section.cluster));
-    for (const UsageRow& row : section.rows) {
+    for (const slurm_rules::UsageRow& row : section.rows) {
       const auto usage_of = [&](std::string_view name) {
         const size_t index = tres.find(name).value_or(0);
         return session.unit.format(row.amounts[index], section.totals[index]);
@@ -216,7 +228,7 @@ void print_listing(Session& session, const Request& request, const Listing& list
           case Field::used:
             return usage_of(name);
           case Field::energy:
-            return listing.shows_energy ? Page::Cell(usage_of(TresSet::k_energy)) : Page::Cell();
+            return listing.shows_energy ? Page::Cell(usage_of(slurm_rules::TresSet::k_energy)) : Page::Cell();
           default:
             return std::nullopt;
           }
@@ -227,7 +239,7 @@ void print_listing(Session& session, const Request& request, const Listing& list
   page.end();
 }
 
-using RowsOf = std::vector<UsageRow> (Listings::*)();
+using RowsOf = std::vector<slurm_rules::UsageRow> (slurm_rules::Listings::*)();
 
 void print_cluster_listing(Session& session, const Request& request, std::string_view subjects,
                            std::string_view leading_fields, RowsOf rows_of) {
@@ -235,7 +247,7 @@ void print_cluster_listing(Session& session, const Request& request, std::string
   const std::vector<FieldSpec> fields = cluster_fields(session.release, request.has(Key::tree));
   print_listing(session, request,
                 {fmt::format("Cluster/{} Utilization", subjects), fields, leading_fields, !is_of_wckeys,
-                 [&](Listings& listings, const TresSet&) { return (listings.*rows_of)(); }});
+                 [&](slurm_rules::Listings& listings, const slurm_rules::TresSet&) { return (listings.*rows_of)(); }});
 }
 
 Request association_request(Session& session, Words words) {
@@ -243,7 +255,7 @@ Request association_request(Session& session, Words words) {
   return {session, words, std::span(k_association_keywords).first(k_association_keywords.size() - unknown), Key::users};
 }
 
-Int usage_in(const ClusterUsage& usage, Field field) {
+Int usage_in(const slurm_rules::ClusterUsage& usage, Field field) {
   switch (field) {
   case Field::allocated:
     return usage.allocated;
@@ -279,27 +291,27 @@ void cluster_utilization(Session& session, Words words) {
                         hides_planned_down ? "Planned" : "PlannedDown"));
   std::vector<std::string> names = request.tres();
   if (page.has(Field::energy)) {
-    names.emplace_back(TresSet::k_energy);
+    names.emplace_back(slurm_rules::TresSet::k_energy);
   }
-  const TresSet tres(names);
+  const slurm_rules::TresSet tres(names);
 
   struct Line {
     std::string_view cluster;
     std::string_view tres;
-    ClusterUsage usage;
-    ClusterUsage energy;
+    slurm_rules::ClusterUsage usage;
+    slurm_rules::ClusterUsage energy;
   };
   std::vector<Line> lines;
   for (const Cluster* cluster : request.clusters()) {
-    const Replay replay(session.site.snapshot, *cluster, request.window(), tres);
-    const std::vector<ClusterUsage> usage = usage_of_cluster(session, request, replay);
+    const slurm_rules::Replay replay = replay_of(session, request, *cluster, tres);
+    const std::vector<slurm_rules::ClusterUsage> usage = usage_of_cluster(session, request, replay);
     if (replay.events().empty()) {
       session.note(fmt::format("the size of cluster {} is unknown: import slurmdbd's database or `sacctmgr show event`",
                                cluster->name));
     }
     for (const std::string& name : request.tres()) {
-      if (const ClusterUsage& of_tres = usage[tres.find(name).value_or(0)]; of_tres.is_registered) {
-        lines.emplace_back(cluster->name, name, of_tres, usage[tres.find(TresSet::k_energy).value_or(0)]);
+      if (const slurm_rules::ClusterUsage& of_tres = usage[tres.find(name).value_or(0)]; of_tres.is_registered) {
+        lines.emplace_back(cluster->name, name, of_tres, usage[tres.find(slurm_rules::TresSet::k_energy).value_or(0)]);
       }
     }
   }
@@ -326,7 +338,8 @@ void cluster_utilization(Session& session, Words words) {
       case Field::energy:
         return session.unit.format(line.energy.allocated, line.energy.allocated);
       case Field::reported:
-        return session.unit.format(*seconds, line.usage.count * request.window().seconds());
+        return session.unit.format(*seconds,
+                                   line.usage.count == 0 ? *seconds : line.usage.count * request.window().seconds());
       default:
         return seconds ? Page::Cell(session.unit.format(*seconds, line.usage.reported())) : Page::Cell();
       }
@@ -337,27 +350,27 @@ void cluster_utilization(Session& session, Words words) {
 
 void account_utilization_by_user(Session& session, Words words) {
   print_cluster_listing(session, association_request(session, words), "Account/User", "Cluster,Account,Login,Proper",
-                        &Listings::accounts_by_user);
+                        &slurm_rules::Listings::accounts_by_user);
 }
 
 void account_utilization_by_qos(Session& session, Words words) {
   print_cluster_listing(session, association_request(session, words), "Account/QOS", "Cluster,Account,QOS",
-                        &Listings::accounts_by_qos);
+                        &slurm_rules::Listings::accounts_by_qos);
 }
 
 void user_utilization_by_account(Session& session, Words words) {
   print_cluster_listing(session, association_request(session, words), "User/Account", "Cluster,Login,Proper,Account",
-                        &Listings::users_by_account);
+                        &slurm_rules::Listings::users_by_account);
 }
 
 void user_utilization_by_wckey(Session& session, Words words) {
   print_cluster_listing(session, {session, words, k_wckey_keywords, Key::wckeys}, "User/WCKey",
-                        "Cluster,Login,Proper,WCKey", &Listings::users_by_wckey);
+                        "Cluster,Login,Proper,WCKey", &slurm_rules::Listings::users_by_wckey);
 }
 
 void wckey_utilization_by_user(Session& session, Words words) {
   print_cluster_listing(session, {session, words, k_wckey_keywords, Key::wckeys}, "WCKey/User",
-                        "Cluster,WCKey,Login,Proper", &Listings::wckeys_by_user);
+                        "Cluster,WCKey,Login,Proper", &slurm_rules::Listings::wckeys_by_user);
 }
 
 void top_usage(Session& session, Words words) {
@@ -367,9 +380,9 @@ void top_usage(Session& session, Words words) {
   if (!count) {
     throw Error("error: Invalid value for TopCount ({})", printable(count_text));
   }
-  const auto rows_of = [&](Listings& listings, const TresSet& tres) {
+  const auto rows_of = [&](slurm_rules::Listings& listings, const slurm_rules::TresSet& tres) {
     const size_t ranked = session.release >= Release{21, 8} ? tres.find(request.tres().front()).value_or(0) : 0;
-    std::vector<UsageRow> rows = listings.top_users(request.has(Key::group), ranked);
+    std::vector<slurm_rules::UsageRow> rows = listings.top_users(request.has(Key::group), ranked);
     rows.resize(std::min<size_t>(rows.size(), std::max<uint64_t>(*count, 1)));
     return rows;
   };

@@ -11,11 +11,22 @@ namespace {
 
 using OnCharge = std::function<void(const Charge& charge)>;
 
+void charge_runs(const Replay& replay, JobColumns by, const OnCharge& on_charge) {
+  by.append_range(replay.tres().group_columns());
+  const Window window = replay.window();
+  Amounts amounts;
+  replay.snapshot().tally(replay.cluster(), {.alive = window}, by, std::array{window.from, window.to},
+                          [&](const Job& group, size_t, const Tally& tally) {
+                            replay.tres().measure(group, tally.usage, amounts);
+                            on_charge({Charge::Kind::run, group, amounts, tally.usage.seconds});
+                          });
+}
+
 void charge_irregular_job(const Replay& replay, const Job& job, const OnCharge& on_charge) {
   const Window window = replay.window();
   const int64_t run = seconds_run(job, window);
   Amounts amounts;
-  add(amounts, replay.tallied(job, window), -1);
+  add(amounts, replay.tres().counts(job), -run);
   if (job.eligible == 0) {
     on_charge({Charge::Kind::never_eligible, job, amounts, -run});
     return;
@@ -26,7 +37,7 @@ void charge_irregular_job(const Replay& replay, const Job& job, const OnCharge& 
   }
   if (const auto energy = replay.tres().find(TresSet::k_energy); energy && job.energy_joules > 0) {
     amounts.assign(amounts.size(), 0);
-    replay.for_each_hour(Replay::energy_span(job), [&](size_t, Window) { amounts[*energy] += *job.energy_joules; });
+    replay.for_each_hour(held_span(job), [&](size_t, Window) { amounts[*energy] += *job.energy_joules; });
     on_charge({Charge::Kind::energy, job, amounts});
   }
 }
@@ -44,7 +55,8 @@ void charge_unused_time(const Booking& booking, const OnCharge& on_charge) {
   int64_t seconds = 0;
   for (const auto& [index, hour] : booking.hours) {
     for (size_t i = 0; i < share.size() && !ids.empty(); ++i) {
-      if (const int64_t unused = hour.reserved[i] - (booking.counts[i] * hour.job_seconds); unused > 0) {
+      const int64_t used = hour.job_seconds.empty() ? 0 : booking.counts[i] * hour.job_seconds[i];
+      if (const int64_t unused = hour.reserved[i] - used; unused > 0) {
         share[i] += unused / std::ssize(ids);
         seconds = 1;
       }
@@ -66,10 +78,7 @@ void replay_charges(const Replay& replay, const JobColumns& by, const JobColumns
   if (replay.hour_count() == 0) {
     return;
   }
-  replay.tally(by, std::array{replay.window().from, replay.window().to},
-               [&](const Job& group, size_t, const Amounts& amounts, int64_t seconds) {
-                 on_charge({Charge::Kind::run, group, amounts, seconds});
-               });
+  charge_runs(replay, by, on_charge);
 
   std::vector<Booking> booked = bookings(replay);
   std::multimap<Int, Booking*> by_id;
@@ -82,8 +91,11 @@ void replay_charges(const Replay& replay, const JobColumns& by, const JobColumns
     charge_irregular_job(replay, job, on_charge);
     for (auto [match, last] = by_id.equal_range(job.reservation_id); match != last && job.eligible != 0; ++match) {
       Booking& booking = *match->second;
-      replay.for_each_hour(held_span(job).clipped_to(booking.span),
-                           [&](size_t hour, Window part) { booking.hours[hour].job_seconds += part.seconds(); });
+      replay.for_each_hour(held_span(job).clipped_to(booking.span), [&](size_t hour, Window part) {
+        Amounts holds = replay.charged(job, part);
+        std::ranges::transform(holds, holds.begin(), [](int64_t usage) { return usage > 0 ? 1 : 0; });
+        add(booking.hours[hour].job_seconds, holds, part.seconds());
+      });
     }
   });
   for (const Booking& booking : booked) {

@@ -11,7 +11,7 @@ struct Charge {
     run,                // What tresor counts for a group of jobs, less what it recovered.
     suspension,         // What one job held besides CPUs while it was suspended.
     never_eligible,     // Negative: takes one job out again.
-    energy,             // Of one job.
+    energy,             // Of one job: its whole total, once for each hour in which it ran.
     unused_reservation, // The share of one association, whose id is all that `job` has.
   };
 

@@ -1,9 +1,11 @@
 #include "usage/slurm_rules/cluster_usage.hpp"
 
 #include "slurm/tres.hpp"
+#include "store/parallel_scan.hpp"
+#include "usage/slurm_rules/hourly_sums.hpp"
 #include "usage/slurm_rules/reservations.hpp"
 
-#include <set>
+#include <deque>
 
 namespace tresor::slurm_rules {
 namespace {
@@ -57,8 +59,8 @@ public:
     add_registrations();
     add_reservations();
     add_node_outages();
+    add_controller_outages();
     add_jobs();
-    add_waits();
   }
 
   std::vector<ClusterUsage> totals(CalendarUnit unit) const {
@@ -158,69 +160,85 @@ private:
     }
   }
 
+  // What one thread has summed of the jobs.
+  struct JobSums {
+    HourlySums allocated;
+    HourlySums in_outages;
+    HourlySums waiting;
+    Amounts counts;
+  };
+
   // While the controller was away, all that no job used is down.
-  void add_jobs() {
-    std::set<Instant> cuts;
-    std::vector<Window> outages;
+  void add_controller_outages() {
     for (const Event& event : m_replay.events()) {
       const Window span = span_of(event.start, event.end).clipped_to(m_replay.window());
       if (is_controller_outage(event) && span.seconds() > 0) {
-        outages.push_back(span);
-        cuts.insert({span.from, span.to});
+        m_outages.push_back(span);
         claim(span, &ClusterUsage::down, m_replay.tres().counts(event.tres.value_or("")));
       }
     }
-    for (size_t hour = 0; hour <= m_replay.hour_count(); ++hour) {
-      cuts.insert(cuts.end(), m_replay.hour(hour).from);
+  }
+
+  static Window whole_run(const Job& job) { return {job.run_start.value_or(0), job.run_end.value_or(0)}; }
+
+  void add_job(const Job& job, JobSums& sums) const {
+    const Window run = whole_run(job);
+    m_replay.tres().count(job, sums.counts);
+    sums.allocated.add(run, sums.counts);
+    auto outage = std::ranges::upper_bound(m_outages, run.from, {}, &Window::to);
+    for (; outage != m_outages.end() && outage->from < run.to; ++outage) {
+      sums.in_outages.add(run.clipped_to(*outage), sums.counts);
     }
-    const std::vector<Instant> edges(cuts.begin(), cuts.end());
-    m_replay.tally({}, edges, [&](const Job&, size_t period, const Amounts& amounts, int64_t) {
-      const auto hour = static_cast<size_t>((edges[period] - edges.front()) / k_hour);
-      claim(hour, &ClusterUsage::allocated, amounts);
-      if (std::ranges::any_of(outages, [&](Window outage) { return outage.contains(edges[period]); })) {
-        claim(hour, &ClusterUsage::down, amounts, -1);
-      }
+    const bool has_wait = job.reservation_id.value_or(0) == 0 ||
+                          (m_rules.waits_count_where_jobs_are_ignored && m_ignoring_jobs.contains(*job.reservation_id));
+    if (has_wait && job.eligible > 0) {
+      const int64_t cpus = job.req_cpus.value_or(0) * std::max<int64_t>(job.pending_task_count.value_or(1), 1);
+      sums.waiting.add(span_of(job.eligible, job.start.value_or(0) != 0 ? job.start : job.end), {&cpus, 1});
+    }
+  }
+
+  void add_jobs() {
+    const Window window = m_replay.window();
+    JobColumns columns{&Job::run_start, &Job::run_end,  &Job::eligible,       &Job::start,
+                       &Job::end,       &Job::req_cpus, &Job::reservation_id, &Job::pending_task_count};
+    columns.append_range(m_replay.tres().job_columns());
+    std::deque<JobSums> all_sums;
+    scan_in_parallel(m_replay.snapshot(), m_replay.cluster(), window, columns, [&] {
+      JobSums& sums = all_sums.emplace_back(HourlySums(window, m_width),
+                                            HourlySums(window, m_outages.empty() ? 0 : m_width), HourlySums(window, 1));
+      return [this, &sums](const Job& job) { add_job(job, sums); };
     });
+    for (const JobSums& sums : all_sums) {
+      sums.allocated.sweep([&](size_t hour, size_t tres, int64_t sum) { cell(hour, tres).claims.allocated += sum; });
+      sums.in_outages.sweep([&](size_t hour, size_t tres, int64_t sum) { cell(hour, tres).claims.down -= sum; });
+      sums.waiting.sweep([&](size_t hour, size_t tres, int64_t sum) { cell(hour, tres).claims.planned += sum; });
+    }
     m_replay.scan_irregular_jobs({}, [&](const Job& job) { correct_for(job); });
   }
 
   // A reservation counts in full, and its jobs do not, unless it ignores them.
   void correct_for(const Job& job) {
     const bool is_reserved = job.reservation_id > 0;
-    m_replay.for_each_hour(held_span(job), [&](size_t hour, Window part) {
-      claim(hour, &ClusterUsage::allocated, m_replay.tallied(job, part), -1);
-      if (job.eligible != 0 && !is_reserved) {
-        claim(hour, &ClusterUsage::allocated, m_replay.charged(job, part));
-      }
-    });
+    claim(whole_run(job), &ClusterUsage::allocated, m_replay.tres().counts(job), -1);
     if (job.eligible == 0) {
+      for (const Window outage : m_outages) {
+        claim(whole_run(job).clipped_to(outage), &ClusterUsage::down, m_replay.tres().counts(job));
+      }
       return;
+    }
+    if (!is_reserved) {
+      m_replay.for_each_hour(held_span(job), [&](size_t hour, Window part) {
+        claim(hour, &ClusterUsage::allocated, m_replay.charged(job, part));
+      });
     }
     for (auto [match, last] = m_ignoring_jobs.equal_range(job.reservation_id.value_or(-1)); match != last; ++match) {
       claim(held_span(job).clipped_to(match->second), &ClusterUsage::allocated, m_replay.tres().counts(job));
     }
     if (const auto energy = m_replay.tres().find(TresSet::k_energy); energy && !is_reserved) {
-      m_replay.for_each_hour(Replay::energy_span(job), [&](size_t hour, Window) {
+      m_replay.for_each_hour(held_span(job), [&](size_t hour, Window) {
         cell(hour, *energy).claims.allocated += job.energy_joules.value_or(0);
       });
     }
-  }
-
-  void add_waits() {
-    const Window window = m_replay.window();
-    const JobQuery query{.filter = {.condition = at_least(&Job::eligible, 1), .alive = window},
-                         .columns = {&Job::eligible, &Job::start, &Job::end, &Job::req_cpus, &Job::reservation_id,
-                                     &Job::pending_task_count}};
-    m_replay.snapshot().scan(m_replay.cluster(), query, [&](const Job& job, auto) {
-      const bool counts = job.reservation_id.value_or(0) == 0 ||
-                          (m_rules.waits_count_where_jobs_are_ignored && m_ignoring_jobs.contains(*job.reservation_id));
-      const int64_t cpus =
-          counts ? job.req_cpus.value_or(0) * std::max<int64_t>(job.pending_task_count.value_or(1), 1) : 0;
-      m_replay.for_each_hour(
-          span_of(job.eligible, job.start.value_or(0) != 0 ? job.start : job.end),
-          [&](size_t hour, Window part) { cell(hour, TresSet::k_cpu).claims.planned += cpus * part.seconds(); });
-      return true;
-    });
   }
 
   const Replay& m_replay;
@@ -228,6 +246,7 @@ private:
   size_t m_width;
   std::vector<Booking> m_bookings;
   std::multimap<int64_t, Window> m_ignoring_jobs;
+  std::vector<Window> m_outages; // In order.
   std::vector<Cell> m_cells;
 };
 

@@ -9,9 +9,14 @@ namespace tresor::slurm_rules {
 namespace {
 
 // Where several rows could take an account, the highest in the tree does.
-Name row_of_account(const AccountTree& tree, const SizeQuery& query, std::string_view account) {
+Name row_of_account(const AccountTree& tree, const SizeQuery& query, const Job& group) {
+  const std::string account(group.account.value_or(""));
   if (query.accounts == SizeQuery::Accounts::flat) {
-    return std::string(account);
+    return account;
+  }
+  // A job without an association is in no subtree.
+  if (group.association_id == 0 && tree.is_known()) {
+    return query.accounts == SizeQuery::Accounts::named && query.filter.accounts.names.empty() ? account : Name();
   }
   const std::vector<std::string> path = tree.path(account);
   const auto named = std::ranges::find_if(path, [&](const auto& step) { return query.filter.accounts.admits(step); });
@@ -36,7 +41,7 @@ bool is_selected(const SizeQuery& query, const Job& group) {
 JobSizes::JobSizes(const Snapshot& snapshot, const Cluster& cluster, const SizeQuery& query) {
   const TresSet tres(std::array{query.tres});
   const bool is_energy = query.tres == TresSet::k_energy;
-  JobColumns by{&Job::account, &Job::wckey, &Job::cpus};
+  JobColumns by{&Job::account, &Job::wckey, &Job::cpus, &Job::association_id};
   by.append_range(tres.group_columns());
   if (is_energy) {
     by.emplace_back(&Job::energy_joules);
@@ -53,7 +58,7 @@ JobSizes::JobSizes(const Snapshot& snapshot, const Cluster& cluster, const SizeQ
     }
     m_sizes.insert(group.cpus.value_or(0));
     const std::string wckey(group.wckey.value_or(""));
-    Name name = query.rows == SizeQuery::Rows::wckeys ? wckey : row_of_account(tree, query, group.account.value_or(""));
+    Name name = query.rows == SizeQuery::Rows::wckeys ? wckey : row_of_account(tree, query, group);
     if (name && query.rows == SizeQuery::Rows::accounts_and_wckeys) {
       *name += ":" + wckey;
     }
@@ -63,7 +68,9 @@ JobSizes::JobSizes(const Snapshot& snapshot, const Cluster& cluster, const SizeQ
       m_cells[*name][group.cpus.value_or(0)].add({tally.present.all, usage});
     }
   };
-  const JobFilter filter{.condition = all_of({query.condition, at_least(&Job::run_seconds, 1)}), .alive = query.window};
+  const JobFilter filter{.condition =
+                             all_of({query.condition, at_least(&Job::run_seconds, 1), negated(never_eligible())}),
+                         .alive = query.window};
   snapshot.tally(cluster, filter, by, std::array{query.window.from, query.window.to}, on_tally);
 }
 

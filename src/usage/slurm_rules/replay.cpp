@@ -3,6 +3,8 @@
 #include "base/calendar.hpp"
 #include "model/run.hpp"
 
+#include <array>
+
 namespace tresor::slurm_rules {
 namespace {
 
@@ -13,10 +15,8 @@ Instant hour_from(Instant moment, const Zone& zone) {
 } // namespace
 
 Window finished_hours(const Cluster& cluster, Window window) {
-  const Zone& zone = cluster.zone();
-  const Instant horizon = period_around(std::min(cluster.as_of, now()), CalendarUnit::hour, zone).from;
-  const Instant from = hour_from(std::clamp<Instant>(window.from, 0, std::max<Instant>(horizon, 0)), zone);
-  return {from, std::max(from, hour_from(std::min(std::max(window.to, from), horizon), zone))};
+  return window.clipped_to(
+      {k_dawn, period_around(std::min(cluster.as_of, now()), CalendarUnit::hour, cluster.zone()).from});
 }
 
 Window held_span(const Job& job) {
@@ -52,7 +52,8 @@ Replay::Replay(const Snapshot& snapshot, const Cluster& cluster, Window asked, T
   for (const Event& event : m_events) {
     first = std::min(first == 0 ? k_forever : first, event.start.value_or(first));
   }
-  m_window = finished_hours(cluster, asked.clipped_to({first - k_day, k_forever}));
+  asked = asked.clipped_to({first - k_day, cluster.as_of + k_day});
+  m_window = {hour_from(asked.from, cluster.zone()), hour_from(std::max(asked.from, asked.to), cluster.zone())};
   // A clock change by half an hour would leave a part of an hour.
   m_window.to -= m_window.seconds() % k_hour;
 }
@@ -60,21 +61,6 @@ Replay::Replay(const Snapshot& snapshot, const Cluster& cluster, Window asked, T
 Window Replay::hour(size_t index) const {
   const Instant from = m_window.from + (static_cast<int64_t>(index) * k_hour);
   return {from, from + k_hour};
-}
-
-void Replay::tally(JobColumns by, std::span<const Instant> edges, const OnTally& on_tally) const {
-  if (edges.size() < 2 || edges.front() >= edges.back()) {
-    return;
-  }
-  by.append_range(m_tres.group_columns());
-  Amounts amounts;
-  m_snapshot.tally(m_cluster, {.alive = {edges.front(), edges.back()}}, by, edges,
-                   [&](const Job& group, size_t period, const Tally& tally) {
-                     if (period != Snapshot::k_undated && tally.usage.seconds > 0) {
-                       m_tres.measure(group, tally.usage, amounts);
-                       on_tally(group, period, amounts, tally.usage.seconds);
-                     }
-                   });
 }
 
 void Replay::scan_irregular_jobs(JobColumns extra, const OnJob& on_job) const {
@@ -89,16 +75,12 @@ void Replay::scan_irregular_jobs(JobColumns extra, const OnJob& on_job) const {
   const JobFilter filter{.condition = all_of({any_of(std::move(kinds)), equals(&Job::started, 1),
                                               less_than(&Job::run_start, m_window.to)}),
                          .alive = {m_window.from - 1, m_window.to}};
-  m_snapshot.scan(m_cluster, {.filter = filter, .columns = std::move(extra)}, [&](const Job& job, auto) {
-    on_job(job);
-    return true;
-  });
-}
-
-Amounts Replay::tallied(const Job& job, Window span) const {
-  Amounts amounts;
-  add(amounts, m_tres.counts(job), seconds_run(job, span));
-  return amounts;
+  // Unlike scan(), this reads all files at once, which pays where so few jobs are wanted.
+  m_snapshot.scan_sorted(std::array{Snapshot::ClusterFilter{&m_cluster, filter}}, {.columns = std::move(extra)}, {},
+                         std::nullopt, [&](const Cluster&, const Job& job, auto) {
+                           on_job(job);
+                           return true;
+                         });
 }
 
 Amounts Replay::charged(const Job& job, Window span) const {
@@ -106,10 +88,6 @@ Amounts Replay::charged(const Job& job, Window span) const {
   add(amounts, m_tres.counts(job), held_span(job).clipped_to(span).seconds());
   amounts[TresSet::k_cpu] = job.cpus.value_or(0) * seconds_run(job, span);
   return amounts;
-}
-
-Window Replay::energy_span(const Job& job) {
-  return held_span(job);
 }
 
 } // namespace tresor::slurm_rules

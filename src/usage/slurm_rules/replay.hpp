@@ -11,7 +11,7 @@
 
 namespace tresor::slurm_rules {
 
-// The hours that start in the window and were over when the cluster was last seen.
+// The window up to the last hour that was over when the cluster was last seen.
 Window finished_hours(const Cluster& cluster, Window window);
 
 // From a job's start to its end, suspensions included. Reads held_columns().
@@ -21,10 +21,9 @@ JobColumns held_columns();
 // Slurm's totals leave such a job out.
 Condition never_eligible();
 
-// One cluster over a run of finished hours.
+// One cluster over the hours that start in a window.
 class Replay {
 public:
-  using OnTally = std::function<void(const Job& group, size_t period, const Amounts& amounts, int64_t seconds)>;
   using OnJob = std::function<void(const Job& job)>;
 
   Replay(const Snapshot& snapshot, const Cluster& cluster, Window asked, TresSet tres);
@@ -52,19 +51,12 @@ public:
     }
   }
 
-  // What tresor counts for all jobs between the edges, and for how many seconds they ran.
-  void tally(JobColumns by, std::span<const Instant> edges, const OnTally& on_tally) const;
-
-  // The jobs for which that needs correcting: suspended, in a reservation, never eligible, or with energy if that is
-  // asked for. They come with the `extra` columns and all that the rules read.
+  // The jobs that Slurm counts in a way of its own: suspended, in a reservation, never eligible, or with energy if that
+  // is asked for. They come with the `extra` columns and all that the rules read.
   void scan_irregular_jobs(JobColumns extra, const OnJob& on_job) const;
 
-  // What the tally holds of one job in a span, and what Slurm charges for it: all but CPUs run on while suspended.
-  Amounts tallied(const Job& job, Window span) const;
+  // What Slurm charges for one job in a span: all but CPUs run on while it is suspended.
   Amounts charged(const Job& job, Window span) const;
-
-  // Slurm adds a job's whole energy to each hour that the job touches. This gives a span over those hours.
-  static Window energy_span(const Job& job);
 
 private:
   const Snapshot& m_snapshot;

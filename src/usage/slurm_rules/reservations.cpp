@@ -1,6 +1,5 @@
 #include "usage/slurm_rules/reservations.hpp"
 
-#include "model/run.hpp"
 #include "slurm/hostlist.hpp"
 
 namespace tresor::slurm_rules {
@@ -67,13 +66,15 @@ std::vector<ReservationUse> reservation_use(const Snapshot& snapshot, const Clus
     return uses;
   }
   JobColumns columns = tres.job_columns();
-  columns.append_range(run_columns());
+  columns.append_range(held_columns());
   columns.emplace_back(&Job::reservation_id);
-  const JobFilter filter{.condition = at_least(&Job::reservation_id, 1), .alive = all};
+  const JobFilter filter{.condition = all_of({at_least(&Job::reservation_id, 1), negated(never_eligible())}),
+                         .alive = all};
   snapshot.scan(cluster, {.filter = filter, .columns = columns}, [&](const Job& job, auto) {
     for (auto [match, last] = by_id.equal_range(job.reservation_id.value_or(0)); match != last; ++match) {
       ReservationUse& use = uses[match->second];
-      add(use.allocated, tres.counts(job), seconds_run(job, span_of(use.reservation.start, use.reservation.end)));
+      add(use.allocated, tres.counts(job),
+          held_span(job).clipped_to(span_of(use.reservation.start, use.reservation.end)).seconds());
     }
     return true;
   });

@@ -14,8 +14,8 @@ bool is_node_outage(const Event& event);
 // One row of slurmdbd's reservations, as far as it lies in a replay.
 struct Booking {
   struct Hour {
-    Amounts reserved;        // Without the nodes that were down.
-    int64_t job_seconds = 0; // The sum over its jobs, whatever their size.
+    Amounts reserved;    // Without the nodes that were down.
+    Amounts job_seconds; // The sum over its jobs that hold the TRES, whatever their size.
   };
 
   Reservation reservation;

@@ -1,6 +1,7 @@
 #include "usage/slurm_rules/tres_set.hpp"
 
 #include "model/accounting.hpp"
+#include "model/recovered_types.hpp"
 #include "slurm/tres.hpp"
 
 #include <algorithm>
@@ -46,6 +47,12 @@ Amounts TresSet::counts(std::string_view list) const {
 }
 
 Amounts TresSet::counts(const Job& job) const {
+  Amounts amounts;
+  count(job, amounts);
+  return amounts;
+}
+
+void TresSet::count(const Job& job, Amounts& amounts) const {
   const int64_t recovered = job.recovered.value_or(0);
   const Usage one_second{.seconds = 1,
                          .cpu_seconds = job.cpus.value_or(0),
@@ -53,14 +60,33 @@ Amounts TresSet::counts(const Job& job) const {
                          .mem_mib_seconds = (recovered & k_mem_recovered) != 0 ? 0 : job.mem_mib.value_or(0),
                          .node_seconds = job.nodes.value_or(0),
                          .billing_seconds = job.billing.value_or(0)};
-  Amounts amounts;
   measure(job, one_second, amounts);
-  return amounts;
 }
 
 JobColumns TresSet::job_columns() const {
-  JobColumns columns{&Job::cpus, &Job::gpus, &Job::mem_mib, &Job::nodes, &Job::billing, &Job::recovered};
-  columns.append_range(group_columns());
+  JobColumns columns = group_columns();
+  for (const Source source : m_sources) {
+    switch (source) {
+    case Source::cpus:
+      columns.emplace_back(&Job::cpus);
+      break;
+    case Source::memory:
+      columns.append_range(JobColumns{&Job::mem_mib, &Job::recovered});
+      break;
+    case Source::nodes:
+      columns.emplace_back(&Job::nodes);
+      break;
+    case Source::billing:
+      columns.emplace_back(&Job::billing);
+      break;
+    case Source::gpus:
+      columns.append_range(JobColumns{&Job::gpus, &Job::recovered});
+      break;
+    case Source::energy:
+    case Source::other:
+      break;
+    }
+  }
   return columns;
 }
 
@@ -90,6 +116,10 @@ void TresSet::measure(const Job& group, const Usage& usage, Amounts& amounts) co
   }
   for (std::string_view list = group.other_tres.value_or(""); !list.empty();) {
     const slurm::TresEntry entry = slurm::take_tres(list);
+    if ((group.recovered.value_or(0) & k_gpu_types_recovered) != 0 &&
+        entry.name.starts_with(slurm::k_typed_gpu_prefix)) {
+      continue;
+    }
     if (const auto index = find(entry.name); index && m_sources[*index] == Source::other) {
       amounts[*index] = entry.count * usage.seconds;
     }
@@ -97,7 +127,7 @@ void TresSet::measure(const Job& group, const Usage& usage, Amounts& amounts) co
 }
 
 JobColumns TresSet::group_columns() const {
-  return std::ranges::contains(m_sources, Source::other) ? JobColumns{&Job::other_tres} : JobColumns{};
+  return std::ranges::contains(m_sources, Source::other) ? JobColumns{&Job::other_tres, &Job::recovered} : JobColumns{};
 }
 
 std::vector<std::string> tracked_tres(const Facts& facts) {

@@ -36,6 +36,7 @@ public:
 
   // What a job holds, without its energy, and the columns that this reads.
   Amounts counts(const Job& job) const;
+  void count(const Job& job, Amounts& amounts) const;
   JobColumns job_columns() const;
 
   // The usage of a group of jobs that agree in group_columns().
