@@ -15,6 +15,7 @@ std::vector<Command> all_commands() {
   // Hardware and health.
   add_hardware_commands(commands);
   add_health_commands(commands);
+  add_reconcile_command(commands);
 
   // Budgets.
   commands.append_range(bank_report_commands());

@@ -15,6 +15,7 @@ void add_usage_commands(std::vector<Command>& commands);
 // Hardware and health.
 void add_hardware_commands(std::vector<Command>& commands);
 void add_health_commands(std::vector<Command>& commands);
+void add_reconcile_command(std::vector<Command>& commands);
 
 // Budgets.
 std::vector<Command> bank_report_commands();

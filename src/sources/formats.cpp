@@ -8,6 +8,7 @@
 #include "sources/sacct_text.hpp"
 #include "sources/sacctmgr.hpp"
 #include "sources/slurmdbd/dump.hpp"
+#include "sources/sreport_text.hpp"
 #include "sources/unix_names.hpp"
 
 #include <vector>
@@ -32,6 +33,7 @@ const std::vector<Format> k_formats{
     {"scontrol output", is_scontrol, read_scontrol},
     {"sacctmgr output", is_sacctmgr_text, read_sacctmgr_text},
     {"sacct JSON", is_sacct_json, read_sacct_json},
+    {"sreport output", is_sreport_text, read_sreport_text},
     {"sacct text", has_sacct_header, read_sacct_text},
     {"scontrol show assoc_mgr", is_assoc_mgr, read_assoc_mgr},
     {"slurmctld log", is_controller_log, read_controller_log},

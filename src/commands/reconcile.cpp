@@ -1,0 +1,76 @@
+#include "doctor/reconcile/reconcile.hpp"
+
+#include "base/error.hpp"
+#include "commands/registry.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace tresor {
+namespace {
+
+constexpr std::string_view k_reconcile_details =
+    R"(Sets tresor's usage beside Slurm's own figure, for each account or QOS and each TRES. Each difference is split
+into its causes, and what is left is shown as unexplained.
+
+Slurm's figures come from an import or sync: the rollups in slurmdbd's database, the output of
+`sreport cluster AccountUtilizationByUser`, or the counters in `scontrol show assoc_mgr`.
+
+Examples:
+  tresor reconcile --period last-month --tres gres/gpu
+  tresor reconcile --account physics --causes
+  scontrol show assoc_mgr | tresor import --as-of now - && tresor reconcile --against counters --by qos)";
+
+void report_reconciliation(Context& context, const Arguments& arguments, TableSink& table) {
+  using reconcile::Against;
+  const std::optional<std::string> against = arguments.value("against");
+  const reconcile::Question question{.selection = selection_from(arguments),
+                                     .against = against == "rollups"    ? Against::rollups
+                                                : against == "report"   ? Against::report
+                                                : against == "counters" ? Against::counters
+                                                                        : Against::sreport,
+                                     .is_by_qos = arguments.value("by") == "qos" || arguments.has("qos"),
+                                     .includes_subtrees = arguments.has("tree"),
+                                     .lists_causes = arguments.has("causes"),
+                                     .tres = arguments.list("tres"),
+                                     .most_named = static_cast<size_t>(arguments.number("name-jobs").value_or(5))};
+  if (question.is_by_qos && (arguments.has("account") || arguments.value("by") == "account")) {
+    throw CallError("Slurm's figures are for an account or for a QOS, so ask about one of the two");
+  }
+  if (question.against == Against::counters && (arguments.has("to") || arguments.has("period"))) {
+    throw CallError("counters run up to the moment at which they were read, so only --from applies");
+  }
+  reconcile::reconcile(context.site(), question, table);
+}
+
+} // namespace
+
+void add_reconcile_command(std::vector<Command>& commands) {
+  using enum Option::Shape;
+  std::vector<Option> options{
+      {"against",
+       value,
+       "FIGURES",
+       "Slurm's figures; by default the rollups, else an imported report",
+       {"rollups", "report", "counters"}},
+      {"by", value, "SUBJECT", "What each row is about", {"account", "qos"}},
+      {"tres", list, "TRES", "Only these, such as cpu,gres/gpu"},
+      {"tree", flag, "", "Include sub-accounts in each account, as sreport does"},
+      {"causes", flag, "", "A row for each cause, with the jobs behind it"},
+      {"name-jobs", value, "N", "How many jobs to name for each cause, the largest first; the default is 5"},
+  };
+  // Slurm's totals cannot be split by the other filters.
+  constexpr auto k_filters = std::to_array<std::string_view>({"cluster", "account", "qos", "from", "to", "period"});
+  for (const Option& option : with_selection_options({})) {
+    if (std::ranges::contains(k_filters, option.name)) {
+      options.push_back(option);
+    }
+  }
+  commands.push_back({.name = "reconcile",
+                      .summary = "Explain why sreport and Slurm's counters differ from the jobs",
+                      .details = std::string(k_reconcile_details),
+                      .options = std::move(options),
+                      .report = report_reconciliation});
+}
+
+} // namespace tresor

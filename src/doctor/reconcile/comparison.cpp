@@ -1,0 +1,108 @@
+#include "doctor/reconcile/comparison.hpp"
+
+#include "model/run.hpp"
+#include "usage/slurm_rules/charges.hpp"
+
+#include <fmt/format.h>
+
+namespace tresor::reconcile {
+namespace {
+
+void add_own_totals(const Comparison& comparison, Window window, Ledger& ledger) {
+  JobColumns by = comparison.tres.group_columns();
+  by.emplace_back(comparison.is_by_qos ? &Job::qos : &Job::account);
+  Amounts amounts;
+  comparison.snapshot.tally(comparison.cluster, {.alive = window}, by, std::array{window.from, window.to},
+                            [&](const Job& group, size_t, const Tally& tally) {
+                              Usage usage = tally.usage;
+                              usage.gpu_seconds_recovered = usage.mem_mib_seconds_recovered = 0;
+                              Job as_recorded = group;
+                              as_recorded.recovered = 0;
+                              comparison.tres.measure(as_recorded, usage, amounts);
+                              ledger.add_jobs(comparison.own_subject(group), amounts);
+                            });
+}
+
+void add_what_slurm_never_saw(const Comparison& comparison, Window window, Window rolled, Ledger& ledger) {
+  const Condition condition = any_of({at_least(&Job::recovered, 1), negated(at_least(&Job::run_start, rolled.from)),
+                                      at_least(&Job::run_end, rolled.to + 1)});
+  comparison.scan(window, condition, {}, [&](const Job& job) {
+    const int64_t inside = seconds_run(job, rolled);
+    Amounts outside;
+    slurm_rules::add(outside, comparison.all_counts(job), inside - seconds_run(job, window));
+    Amounts recovered;
+    slurm_rules::add(recovered, comparison.tres.counts(job), inside);
+    slurm_rules::add(recovered, comparison.all_counts(job), -inside);
+    ledger.add_cause(comparison.own_subject(job), Cause::not_rolled_up, outside, job_label(job));
+    ledger.add_cause(comparison.own_subject(job), Cause::not_tracked, recovered, job_label(job));
+  });
+}
+
+void add_charge(const Comparison& comparison, const slurm_rules::Charge& charge, Ledger& ledger) {
+  const Name subject = comparison.slurm_subject(charge.job);
+  if (charge.kind == slurm_rules::Charge::Kind::run) {
+    if (const std::string own = comparison.own_subject(charge.job); own != subject) {
+      const std::string whose = fmt::format("user {}", charge.job.user.value_or("unknown"));
+      ledger.add_cause(own, Cause::association, charge.amounts, whose, -1);
+      if (subject) {
+        ledger.add_cause(*subject, Cause::association, charge.amounts, whose);
+      }
+    }
+  } else if (subject && charge.kind == slurm_rules::Charge::Kind::unused_reservation) {
+    const std::string user = comparison.payers.of(charge.job).value_or(slurm_rules::Payer()).user;
+    ledger.add_cause(*subject, Cause::unused_reservation, charge.amounts,
+                     fmt::format("{}{}{}", charge.reservation, user.empty() ? "" : " for ", user));
+  } else if (subject) {
+    ledger.add_cause(*subject,
+                     charge.kind == slurm_rules::Charge::Kind::suspension ? Cause::suspension : Cause::never_eligible,
+                     charge.amounts, job_label(charge.job));
+  }
+}
+
+} // namespace
+
+std::string Comparison::own_subject(const Job& job) const {
+  return std::string((is_by_qos ? job.qos : job.account).value_or(""));
+}
+
+Name Comparison::slurm_subject(const Job& job) const {
+  return payers.of(job).transform(
+      [&](const slurm_rules::Payer& payer) { return is_by_qos ? payers.qos_of(job, payer) : payer.account; });
+}
+
+JobColumns Comparison::subject_columns() const {
+  JobColumns columns = slurm_rules::Payers::columns();
+  if (is_by_qos) {
+    columns.emplace_back(&Job::qos);
+  }
+  return columns;
+}
+
+Amounts Comparison::all_counts(const Job& job) const {
+  Job as_recorded = job;
+  as_recorded.recovered = 0;
+  return tres.counts(as_recorded);
+}
+
+void Comparison::scan(Window window, Condition condition, JobColumns extra,
+                      const std::function<void(const Job&)>& on_job) const {
+  for (const JobColumns& more :
+       {subject_columns(), tres.job_columns(), slurm_rules::held_columns(), job_label_columns()}) {
+    extra.append_range(more);
+  }
+  const JobFilter filter{.condition = all_of({std::move(condition), equals(&Job::started, 1)}), .alive = window};
+  snapshot.scan(cluster, {.filter = filter, .columns = std::move(extra)}, [&](const Job& job, auto) {
+    on_job(job);
+    return true;
+  });
+}
+
+void add_sreport_rules(const Comparison& comparison, Window window, Window rolled, Ledger& ledger) {
+  const slurm_rules::Replay replay(comparison.snapshot, comparison.cluster, rolled, comparison.tres);
+  add_own_totals(comparison, window, ledger);
+  add_what_slurm_never_saw(comparison, window, replay.window(), ledger);
+  replay_charges(replay, comparison.subject_columns(), job_label_columns(),
+                 [&](const slurm_rules::Charge& charge) { add_charge(comparison, charge, ledger); });
+}
+
+} // namespace tresor::reconcile

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "doctor/reconcile/ledger.hpp"
+#include "model/rollup.hpp"
+#include "usage/selection.hpp"
+#include "usage/slurm_rules/payers.hpp"
+
+namespace tresor::reconcile {
+
+// What is compared on one cluster, and whose usage a job is.
+struct Comparison {
+  const Snapshot& snapshot;
+  const Cluster& cluster;
+  const slurm_rules::TresSet& tres;
+  const slurm_rules::Payers& payers;
+  bool is_by_qos = false;
+  size_t most_named = 0;
+
+  const Facts& facts() const { return snapshot.facts(cluster); }
+  Ledger ledger() const { return {tres.size(), most_named}; }
+
+  // The account or QOS that tresor counts a job under, and the one that Slurm charges.
+  std::string own_subject(const Job& job) const;
+  Name slurm_subject(const Job& job) const;
+  JobColumns subject_columns() const;
+
+  // What tresor takes a job to hold, recovered values included.
+  Amounts all_counts(const Job& job) const;
+
+  // The jobs that meet the condition and may have run in the window, with what the rules and job_label() read.
+  void scan(Window window, Condition condition, JobColumns extra, const std::function<void(const Job&)>& on_job) const;
+};
+
+// Adds tresor's totals for the window, and what makes sreport's differ if it covers the hours in `rolled`.
+void add_sreport_rules(const Comparison& comparison, Window window, Window rolled, Ledger& ledger);
+
+// Adds what the GPU under-count of old releases lost in the window: where Slurm's hourly totals bear the rule out,
+// or else all that it must have lost if it was at work.
+enum class Evidence { hourly_totals, none };
+void add_first_job_bug(const Comparison& comparison, Window window, Evidence evidence, Ledger& ledger);
+
+// Blames that bug for each line whose whole shortfall is what the rule predicts, give or take the slack. The tree is
+// for a ledger that has subtrees added.
+void recognise_first_job_bug(const Comparison& comparison, Window window, int64_t slack, const AccountTree* tree,
+                             Ledger& ledger);
+
+// Each gives nothing if the store lacks that kind of figure.
+std::optional<Ledger> against_rollups(const Comparison& comparison, Window window);
+std::optional<Ledger> against_report(const Comparison& comparison, Window window, TableSink& notes);
+std::optional<Ledger> against_counters(const Comparison& comparison, Window window, TableSink& notes);
+
+} // namespace tresor::reconcile

@@ -1,0 +1,221 @@
+// Compares with slurmctld's counters, by replaying how it charges jobs.
+#include "model/counters.hpp"
+#include "base/calendar.hpp"
+#include "base/text.hpp"
+#include "derive/inventory.hpp"
+#include "doctor/reconcile/comparison.hpp"
+#include "model/run.hpp"
+#include "slurm/tres.hpp"
+#include "slurm/values.hpp"
+
+#include <cmath>
+
+#include <fmt/format.h>
+
+namespace tresor::reconcile {
+namespace {
+
+Instant last_reset(std::string_view period, Instant moment, const Zone& zone) {
+  const std::string name = lower(period);
+  if (name == "weekly") {
+    // Slurm's week begins on Sunday.
+    const Instant monday = period_around(moment + k_day, CalendarUnit::week, zone).from;
+    return period_around(monday - 1, CalendarUnit::day, zone).from;
+  }
+  const std::optional<CalendarUnit> unit = name == "daily"        ? CalendarUnit::day
+                                           : name.ends_with("ly") ? parse_calendar_unit(name.substr(0, name.size() - 2))
+                                                                  : std::nullopt;
+  return unit ? period_around(moment, *unit, zone).from : k_dawn;
+}
+
+// The controller's settings when the counters were read, or Slurm's defaults.
+struct Controller {
+  Controller(const KeyValues& keys, Instant seen, const Zone& zone)
+      : half_life(slurm::parse_time_span(keys.get("PriorityDecayHalfLife").value_or("7-0")).value_or(0)),
+        calc_period(slurm::parse_time_span(keys.get("PriorityCalcPeriod").value_or("5")).value_or(0)),
+        reset(last_reset(keys.get("PriorityUsageResetPeriod").value_or(""), seen, zone)),
+        counts(keys.get("PriorityType") != "priority/basic") {
+    const std::string enforced = lower(keys.get("AccountingStorageEnforce").value_or(""));
+    charges_tails = enforced.contains("limits") || enforced.contains("safe") || enforced.contains("all");
+  }
+
+  int64_t half_life;
+  int64_t calc_period;
+  Instant reset;
+  bool counts;
+  bool charges_tails = false;
+};
+
+// How far the replay can be off, because slurmctld charges and decays in steps.
+struct Leeway {
+  Amounts decay;
+  Amounts tails;
+  Amounts running;
+};
+
+class CounterReplay {
+public:
+  CounterReplay(const Comparison& comparison, Window window, TableSink& notes)
+      : m_comparison(comparison), m_window(window), m_inventory(comparison.facts()), m_tree(comparison.facts()),
+        m_controller(configuration(notes), window.to, comparison.cluster.zone()), m_ledger(comparison.ledger()) {
+    for (const Qos& qos : comparison.facts().all<Qos>()) {
+      m_qos[qos.name.value_or("")] = qos;
+    }
+    comparison.scan(window, {}, {&Job::qos, &Job::partition}, [&](const Job& job) { add_job(job); });
+    if (!comparison.is_by_qos) {
+      m_ledger.add_subtrees(m_tree);
+    }
+  }
+
+  Line line(const std::string& subject, size_t tres, int64_t minutes) {
+    Line line = m_ledger.lines_of(subject)[tres];
+    line.slurm = minutes * k_minute;
+    Leeway& leeway = m_leeways[subject];
+    const auto bound = [&](const Amounts& amounts) { return amounts.empty() ? 0 : amounts[tres]; };
+    line.absorb(Cause::rounding, 1 - k_minute, 0);
+    line.absorb(Cause::freshness, -bound(leeway.running), 0);
+    line.absorb(Cause::job_tails, -bound(leeway.tails), 0);
+    line.absorb(Cause::decay, -bound(leeway.decay), bound(leeway.decay));
+    if (line.unexplained() != 0) {
+      line.remark = line.unexplained() < 0 ? "RawUsage set by hand, or lost state files" : "jobs that the store lacks";
+    }
+    return line;
+  }
+
+private:
+  KeyValues configuration(TableSink& notes) const {
+    const Configuration* known = m_inventory.configuration(m_window.to);
+    if (known == nullptr) {
+      notes.note("Slurm's defaults are assumed for decay and resets: import `scontrol show config`.");
+    }
+    return known != nullptr ? known->keys : KeyValues();
+  }
+
+  void add_job(const Job& job) {
+    const int64_t run = seconds_run(job, m_window);
+    const std::string own = m_comparison.own_subject(job);
+    const std::string label = job_label(job);
+    const Amounts counts = m_comparison.tres.counts(job);
+    Amounts total;
+    slurm_rules::add(total, m_comparison.all_counts(job), run);
+    Amounts recorded;
+    slurm_rules::add(recorded, counts, run);
+    m_ledger.add_jobs(own, total);
+    slurm_rules::add(total, recorded, -1);
+    m_ledger.add_cause(own, Cause::not_tracked, total, label, -1);
+
+    const Name subject = m_comparison.slurm_subject(job);
+    if (subject != own) {
+      m_ledger.add_cause(own, Cause::association, recorded, label, -1);
+    }
+    if (!subject) {
+      return;
+    }
+    if (subject != own) {
+      m_ledger.add_cause(*subject, Cause::association, recorded, label);
+    }
+    charge(*subject, job, counts, label);
+    const Configuration* partition = m_inventory.partition(job.partition.value_or(""), job.run_start.value_or(0));
+    const std::string partition_qos(partition != nullptr ? partition->keys.get("QOS").value_or("") : "");
+    if (m_comparison.is_by_qos && partition_qos != subject && m_qos.contains(partition_qos)) {
+      m_ledger.add_cause(partition_qos, Cause::partition_qos, recorded, label);
+      charge(partition_qos, job, counts, label);
+    }
+  }
+
+  // Applies one rule after another to the job's seconds; each cause is what its rule changes.
+  void charge(const std::string& subject, const Job& job, const Amounts& counts, const std::string& label) {
+    const auto times = [&](double seconds) {
+      Amounts amounts;
+      for (const int64_t count : counts) {
+        amounts.push_back(std::llround(static_cast<double>(count) * seconds));
+      }
+      return amounts;
+    };
+    auto seconds = static_cast<double>(seconds_run(job, m_window));
+    const auto apply = [&](Cause cause, double next) {
+      if (next != seconds) {
+        Amounts change = times(next);
+        slurm_rules::add(change, times(std::exchange(seconds, next)), -1);
+        m_ledger.add_cause(subject, cause, change, label);
+      }
+    };
+    const Window held = slurm_rules::held_span(job).clipped_to(m_window);
+    const Window counted = held.clipped_to({m_controller.reset, k_forever});
+    const double factor = usage_factor(job);
+    apply(Cause::suspension, static_cast<double>(held.seconds()));
+    apply(Cause::reset, static_cast<double>(counted.seconds()));
+    apply(Cause::not_counted, m_controller.counts ? seconds : 0);
+    apply(Cause::usage_factor, seconds * factor);
+    const double rate = decay_rate(subject);
+    const double step = rate * static_cast<double>(m_controller.calc_period);
+    if (rate > 0 && seconds > 0) {
+      const auto left_from = [&](Instant moment) {
+        return std::exp(-rate * static_cast<double>(m_window.to - moment));
+      };
+      apply(Cause::decay, factor * (left_from(counted.to) - left_from(counted.from)) / rate);
+    }
+
+    const double tail = std::min(seconds, factor * static_cast<double>(m_controller.calc_period));
+    const bool is_running = counted.to >= m_window.to;
+    for (const std::string& above : m_comparison.is_by_qos ? std::vector{subject} : m_tree.path(subject)) {
+      Leeway& leeway = m_leeways[above];
+      slurm_rules::add(leeway.decay, times(seconds * std::expm1(std::min(step, 1.0))));
+      slurm_rules::add(is_running ? leeway.running : leeway.tails,
+                       times(is_running || !m_controller.charges_tails ? tail : 0));
+    }
+  }
+
+  double usage_factor(const Job& job) const {
+    const auto qos = m_qos.find(job.qos.value_or(""));
+    const double factor = qos == m_qos.end() ? 1 : std::strtod(qos->second.usage_factor.value_or("1").c_str(), nullptr);
+    return factor >= 0 && factor < UINT32_MAX - 1 ? factor : 1;
+  }
+
+  // Per second. Slurm takes the logarithm of 2 to three places.
+  double decay_rate(const std::string& subject) const {
+    constexpr double k_per_half_life = 693.0 / 1000;
+    const auto qos = m_comparison.is_by_qos ? m_qos.find(subject) : m_qos.end();
+    const bool is_spared = qos != m_qos.end() && (qos->second.flags.value_or(0) & Qos::k_no_decay) != 0;
+    return is_spared || m_controller.half_life <= 0 ? 0 : k_per_half_life / static_cast<double>(m_controller.half_life);
+  }
+
+  const Comparison& m_comparison;
+  Window m_window;
+  Inventory m_inventory;
+  AccountTree m_tree;
+  Controller m_controller;
+  std::map<std::string, Qos, std::less<>> m_qos;
+  Ledger m_ledger;
+  std::map<std::string, Leeway> m_leeways;
+};
+
+} // namespace
+
+std::optional<Ledger> against_counters(const Comparison& comparison, Window window, TableSink& notes) {
+  std::vector<Counter> counters = comparison.facts().all<Counter>();
+  std::erase_if(counters, [&](const Counter& counter) {
+    return counter.subject != (comparison.is_by_qos ? Counter::k_qos : Counter::k_association) || counter.user != "";
+  });
+  if (counters.empty()) {
+    return std::nullopt;
+  }
+  const Instant seen = std::ranges::max(counters, {}, &Counter::seen_at).seen_at.value_or(0);
+  const Zone& zone = comparison.cluster.zone();
+  notes.note(fmt::format("The figures run up to {}, when the counters were read.", zone.local_iso(seen)));
+  if (comparison.cluster.as_of < seen) {
+    notes.note(fmt::format("The store's jobs end earlier, at {}.", zone.local_iso(comparison.cluster.as_of)));
+  }
+  CounterReplay replay(comparison, {window.from, std::max(seen, window.from + 1)}, notes);
+  Ledger ledger = comparison.ledger();
+  for (const Counter& counter : counters) {
+    const std::string subject = counter.name.value_or("");
+    for (size_t tres = 0; tres < comparison.tres.size() && counter.seen_at == seen; ++tres) {
+      const Int minutes = slurm::tres_count(counter.used_minutes.value_or(""), comparison.tres.names()[tres]);
+      ledger.lines_of(subject)[tres] = replay.line(subject, tres, minutes.value_or(0));
+    }
+  }
+  return ledger;
+}
+
+} // namespace tresor::reconcile

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "usage/selection.hpp"
+
+namespace tresor::reconcile {
+
+enum class Against {
+  sreport, // The rollups, or without them an imported report.
+  rollups,
+  report,
+  counters,
+};
+
+struct Question {
+  Selection selection; // Its clusters, window, and accounts or QOS.
+  Against against = Against::sreport;
+  bool is_by_qos = false;
+  bool includes_subtrees = false; // Reports and counters always do.
+  bool lists_causes = false;      // A row for each cause, and not for each TRES.
+  std::vector<std::string> tres;  // All if empty.
+  size_t most_named = 5;
+};
+
+// Throws an Error that says what to import if Slurm's figures are missing.
+void reconcile(const Site& site, const Question& question, TableSink& table);
+
+} // namespace tresor::reconcile

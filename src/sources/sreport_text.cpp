@@ -1,0 +1,168 @@
+#include "sources/sreport_text.hpp"
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "model/reported_usage.hpp"
+
+#include <algorithm>
+
+namespace tresor {
+namespace {
+
+constexpr std::string_view k_sreport_title = "Cluster/Account/User Utilization ";
+constexpr std::string_view k_sreport_unit_line = "Usage reported in ";
+constexpr std::string_view k_sreport_advice = "use `sreport -P -t seconds cluster AccountUtilizationByUser`";
+
+bool is_row_of_dashes(std::string_view line) {
+  return line.contains("---") && line.find_first_not_of("- \t\r") == std::string_view::npos;
+}
+
+// One report, from its title on.
+class SreportReader {
+public:
+  SreportReader(const Input& input, RecordSink& sink) : m_input(input), m_sink(sink) {}
+
+  void read_title(std::string_view line) {
+    const std::vector<std::string_view> parts = words(line);
+    if (!line.starts_with(k_sreport_title) || parts.size() < 5) {
+      refuse(fmt::format("of sreport's reports only one can be compared: {}", k_sreport_advice));
+    }
+    m_start = parse_time(parts[2]);
+    m_last_second = parse_time(parts[4]);
+    m_length = parts.size() > 5 ? parse_int(parts[5].substr(1)) : std::nullopt;
+    if (!m_start || !m_last_second) {
+      refuse("the report's period is in an unknown form: unset SLURM_TIME_FORMAT");
+    }
+  }
+
+  void read_unit(std::string_view line) {
+    m_unit = line.contains("Seconds") ? 1 : line.contains("Minutes") ? k_minute : line.contains("Hours") ? k_hour : 0;
+    if (m_unit == 0) {
+      refuse(fmt::format("percentages cannot be compared: {}", k_sreport_advice));
+    }
+    m_is_of_cpus = line.contains("CPU");
+  }
+
+  void read_line(std::string_view line) {
+    if (m_headings.empty()) {
+      m_headings = is_row_of_dashes(line) ? "" : line;
+      if (m_headings.contains('|')) {
+        find_columns();
+      }
+    } else if (!m_columns.empty()) {
+      if (!is_row_of_dashes(line)) {
+        read_row(line);
+      }
+    } else if (is_row_of_dashes(line)) {
+      for (const std::string_view dashes : words(line)) {
+        m_places.emplace_back(dashes.data() - line.data(), dashes.size());
+      }
+      find_columns();
+    }
+  }
+
+  int64_t rows() const { return m_rows; }
+
+private:
+  [[noreturn]] void refuse(std::string_view cause) const {
+    throw Error("{}:{}: {}", m_input.name(), m_input.line_number(), cause);
+  }
+
+  std::vector<std::string_view> cells(std::string_view line) const {
+    std::vector<std::string_view> found = m_places.empty() ? split(line, '|') : std::vector<std::string_view>();
+    for (const auto& [start, width] : m_places) {
+      found.push_back(line.substr(std::min(start, line.size()), width));
+    }
+    std::ranges::transform(found, found.begin(), trim);
+    return found;
+  }
+
+  void find_columns() {
+    for (const std::string_view heading : cells(m_headings)) {
+      m_columns.emplace_back(heading);
+    }
+    for (const std::string_view needed : {"Account", "Login", "Used", m_is_of_cpus ? "Used" : "TRES Name"}) {
+      if (!std::ranges::contains(m_columns, needed)) {
+        refuse(fmt::format("the report has no column {}: {}", needed, k_sreport_advice));
+      }
+    }
+  }
+
+  void read_row(std::string_view line) {
+    const std::vector<std::string_view> values = cells(line);
+    const auto value = [&](std::string_view heading) {
+      const auto index = static_cast<size_t>(std::ranges::find(m_columns, heading) - m_columns.begin());
+      return index < std::min(m_columns.size(), values.size()) ? values[index] : std::string_view();
+    };
+    // A user's row is part of the account's. A prompt may follow the last row.
+    if (!value("Login").empty() || line.contains("$ ") || trim(line).ends_with('$') || trim(line).ends_with('#')) {
+      return;
+    }
+    const Int amount = parse_int(split_once(value("Used"), '(').first);
+    const std::string_view tres = m_is_of_cpus ? "cpu" : value("TRES Name");
+    const bool is_cut = !m_places.empty() && line.size() < m_places.back().first + m_places.back().second;
+    if (value("Account").ends_with('+') || tres.ends_with('+')) {
+      m_sink.bad_row(m_input.line_number(), line, fmt::format("sreport cut a name short: {}", k_sreport_advice));
+    } else if (!amount || *amount < 0 || *amount > INT64_MAX / k_hour || value("Account").empty() || tres.empty() ||
+               (is_cut && m_columns.back() == "Used")) {
+      m_sink.bad_row(m_input.line_number(), line, "this is no whole row of the report");
+    } else {
+      const std::string_view cluster = value("Cluster").ends_with('+') ? "" : value("Cluster");
+      const Zone& zone = m_sink.zone(cluster);
+      const Instant start = zone.to_instant(*m_start);
+      m_sink.fact(cluster, ReportedUsage{start, m_length ? start + *m_length : zone.to_instant(*m_last_second) + 1,
+                                         std::string(value("Account")), std::string(tres), *amount * m_unit, m_unit});
+      ++m_rows;
+    }
+  }
+
+  const Input& m_input;
+  RecordSink& m_sink;
+  std::optional<WrittenTime> m_start;
+  std::optional<WrittenTime> m_last_second;
+  Int m_length;
+  int64_t m_unit = 0;
+  bool m_is_of_cpus = false;
+  std::string m_headings;
+  std::vector<std::string> m_columns;
+  std::vector<std::pair<size_t, size_t>> m_places; // Start and width, unless the cells are delimited.
+  int64_t m_rows = 0;
+};
+
+bool is_sreport_title(std::string_view line) {
+  return line.starts_with("Cluster/") || line.starts_with("Cluster Utilization ") || line.starts_with("Top ") ||
+         line.starts_with("Reservation Utilization ");
+}
+
+} // namespace
+
+bool is_sreport_text(std::string_view head, const ReadOptions& /*options*/) {
+  constexpr int k_most_lines_before = 8;
+  for (int number = 0; number < k_most_lines_before; ++number) {
+    if (is_sreport_title(trim(take_until(head, '\n'))) && trim(head).starts_with(k_sreport_unit_line)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+void read_sreport_text(Input& input, const ReadOptions& /*options*/, RecordSink& sink) {
+  std::optional<SreportReader> report;
+  bool has_rows = false;
+  while (const std::optional<std::string_view> line = input.line()) {
+    const std::string_view text = trim(*line);
+    if (is_sreport_title(text)) {
+      report.emplace(input, sink).read_title(text);
+    } else if (report && text.starts_with(k_sreport_unit_line)) {
+      report->read_unit(text);
+    } else if (report && !text.empty()) {
+      report->read_line(*line);
+      has_rows = has_rows || report->rows() > 0;
+    }
+  }
+  if (!has_rows) {
+    throw Error("{}: the report has no row for an account: {}, without Users=", input.name(), k_sreport_advice);
+  }
+}
+
+} // namespace tresor
