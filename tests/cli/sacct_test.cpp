@@ -91,6 +91,11 @@ TEST_F(SacctOnSample, TruncatesToTheWindow) {
             "2025-01-14T00:30:00|2025-01-14T01:00:00|00:30:00|57600\n");
 }
 
+TEST_F(SacctOnSample, ListsNoStepsWhenAskedOnlyAboutWaiting) {
+  EXPECT_EQ(answer("-nP -j 1001.batch -s PD -S 2025-01-14 -E 2025-01-15 -o jobid"), "1001\n");
+  EXPECT_EQ(answer("-nP -j 1001.batch -s PD,R -S 2025-01-14 -E 2025-01-15 -o jobid"), "1001.batch\n");
+}
+
 TEST_F(SacctOnSample, SpeaksTheReleaseInTheSettings) {
   EXPECT_EQ(answer("-V"), "slurm 22.05.8\n");
   EXPECT_EQ(as_release("24.11", "-PX -j 1001 -o planned,flags").output,

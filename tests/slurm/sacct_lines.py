@@ -127,7 +127,9 @@ class Lines:
             words += ["-s", ",".join(self.random.sample(STATES.split(), self.random.randint(1, 4)))]
         for _ in range(self.random.choice((0, 0, 1, 1, 2))):
             words += self.filter(job)
-        return words + [flag for flag, odds in (("-a", 0.3), ("-X", 0.35), ("-D", 0.3), ("-T", 0.3)) if self.chance(odds)]
+        return words + [
+            flag for flag, odds in (("-a", 0.3), ("-X", 0.35), ("-D", 0.3), ("-T", 0.3)) if self.chance(odds)
+        ]
 
     def line(self) -> Line:
         words, environment = self.selection(), {}

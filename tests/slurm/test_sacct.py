@@ -46,18 +46,40 @@ class Comparison(unittest.TestCase):
 
 class History(Comparison):
     def test_random_lines_across_a_clock_change(self):
-        lab = Lab.with_history(self.__class__, "--days", "30", "--no-rollup", jobs=600, seed=7, now="2025-11-07T14:20:00", zone="America/New_York")
+        lab = Lab.with_history(
+            self.__class__,
+            "--days",
+            "30",
+            "--no-rollup",
+            jobs=600,
+            seed=7,
+            now="2025-11-07T14:20:00",
+            zone="America/New_York",
+        )
         self.assertGreater(self.compare(lab, self.random_lines(lab, 250, seed=1)), 100)
 
 
 class RealJobs(Comparison):
     def test_random_lines_on_jobs_that_really_ran(self):
         lab = Lab.start(self.__class__)
-        lab.submit("alice", "-J", 'a "b"|é', "-n2", "--mem=1536", "--comment=x/y", "--wckey=sim", "--wrap=srun sleep 2; srun -n1 true")
-        lab.submit("bob", "-p", "gpu", "--gres=gpu:a100:2", "-q", "bank", "--wrap=srun --cpu-freq=high sleep 2; exit 137")
+        lab.submit(
+            "alice",
+            "-J",
+            'a "b"|é',
+            "-n2",
+            "--mem=1536",
+            "--comment=x/y",
+            "--wckey=sim",
+            "--wrap=srun sleep 2; srun -n1 true",
+        )
+        lab.submit(
+            "bob", "-p", "gpu", "--gres=gpu:a100:2", "-q", "bank", "--wrap=srun --cpu-freq=high sleep 2; exit 137"
+        )
         lab.submit("bob", "-N2", "-n4", "-C", "ib&(intel|amd)", "--mem-per-cpu=500", "--wrap=srun -m cyclic sleep 2")
         lab.submit("carol", "--array=0-2%2", "--mem=100", "--wrap=kill -9 $$")
-        lab.submit("alice", "-p", "cpu", "-n1", "--wrap=srun --het-group=0,1 sleep 1", ":", "-p", "gpu", "-n1", "--time=5")
+        lab.submit(
+            "alice", "-p", "cpu", "-n1", "--wrap=srun --het-group=0,1 sleep 1", ":", "-p", "gpu", "-n1", "--time=5"
+        )
         held = lab.submit("carol", "--hold", "--wrap=true")
         waiting = lab.submit("carol", "--array=1-40:3%2", "--begin=now+1hour", "--wrap=true")
         paused = lab.submit("bob", "-w", "c2", "--mem=100", "--wrap=srun sleep 60")
@@ -79,5 +101,7 @@ class RealJobs(Comparison):
         lab.run("scancel", held, waiting, paused, requeued)
         lab.wait_for_all_jobs()
         # The clock runs between the two commands, so a time relative to it could fall on either side of a job's.
-        lines = [line for line in self.random_lines(lab, 130, seed=2) if not any("now" in word for word in line.arguments)]
+        lines = [
+            line for line in self.random_lines(lab, 130, seed=2) if not any("now" in word for word in line.arguments)
+        ]
         self.assertGreater(self.compare(lab, lines), 30)

@@ -84,7 +84,7 @@ TEST(Dump, JoinsRowsInAnyOrder) {
                  "(9, 0, 'n[08-10]', '1=2,2=0,7=3'), (6, 0, '', ''), (4, -2, 'a', ''), (9, -1, 'a', '');"));
   ASSERT_EQ(sink.jobs.size(), 2);
   EXPECT_EQ(step_label(sink.jobs[0].job(), sink.jobs[0].steps().at(0)), "1.batch");
-  EXPECT_EQ(sink.jobs[1].steps().at(0).in_max_node, "cpu=n10,mem=n08");
+  EXPECT_EQ(sink.jobs[1].steps().at(0).in_max_node, "cpu=n10,mem=n08,vmem=(null)");
   EXPECT_EQ(step_label(sink.jobs[1].job(), sink.jobs[1].steps().at(1)), "2.extern");
   EXPECT_THAT(sink.notes, testing::Contains(HasSubstr("Left out 1 step of c")));
 }

@@ -175,7 +175,8 @@ void JsonValues::tres(std::string_view key, Directory& directory, const Text& li
         number("count", entry.count < 0 && m_version < k_number_objects ? Int() : entry.count);
         if (tasks != nullptr) {
           number("task", parse_int(tres_value(tasks->value_or(""), entry.name).value_or("0")));
-          optional_text("node", tres_value(nodes->value_or(""), entry.name));
+          const Text node = tres_value(nodes->value_or(""), entry.name);
+          optional_text("node", node == "(null)" ? Text() : node);
         }
       });
     }

@@ -1,6 +1,7 @@
 #include "compat/sacct/listing.hpp"
 
 #include "compat/sacct/selection.hpp"
+#include "model/packed_job.hpp"
 
 #include <deque>
 
@@ -8,6 +9,7 @@ namespace tresor::compat::sacct {
 namespace {
 
 constexpr int64_t k_stale_seconds = 15 * k_minute;
+constexpr size_t k_most_held_records = 50'000;
 
 // The selection on one cluster, and its duplicates.
 class Shortlist {
@@ -154,8 +156,32 @@ void add_own_columns(const Session& session, JobQuery& query) {
   }
 }
 
+// The order below for a short list, which spares the store's sort from joining every step of the months in question.
+// Returns false, with nothing listed, if the list is long.
+bool list_from_memory(const Snapshot& snapshot, const Shortlist& list, JobQuery query, Lister& lister) {
+  std::multimap<std::pair<bool, int64_t>, PackedJob> held;
+  size_t records = 0;
+  query.filter = list.selection().filter();
+  snapshot.scan(list.source().cluster, query, [&](const Job& job, std::span<const Step> steps) {
+    const bool is_latest = !list.is_superseded(job);
+    held.emplace(std::pair(is_latest, job.id.value_or(0) * (is_latest ? 1 : -1)), PackedJob(job, steps));
+    records += 1 + steps.size();
+    return records <= k_most_held_records;
+  });
+  if (records > k_most_held_records) {
+    return false;
+  }
+  for (const auto& [place, packed] : held) {
+    lister.offer(list, packed.job(), packed.steps());
+  }
+  return true;
+}
+
 // Early JSON is not sorted: it has the latest record of each id in the order of ids, behind the others in reverse.
 void list_unsorted(const Snapshot& snapshot, const Shortlist& list, const JobQuery& query, Lister& lister) {
+  if (list_from_memory(snapshot, list, query, lister)) {
+    return;
+  }
   const auto pass = [&](const JobFilter& filter, bool takes_superseded) {
     const std::array filters{Snapshot::ClusterFilter{&list.source().cluster, filter}};
     const std::array order{SortKey{&Job::id, takes_superseded}, SortKey{&Job::submit}};

@@ -305,6 +305,9 @@ Request parse_request(std::span<const std::string> arguments) {
   if (draft.least_minutes) {
     draft.time_limit_minutes = {*draft.least_minutes, draft.most_minutes.value_or(*draft.least_minutes)};
   }
+  // Slurm looks for no steps if only waiting is asked about, even of jobs that have run since.
+  const auto is_pending = [](const slurm::State* state) { return state->name == "PENDING"; };
+  draft.allocations_only |= !draft.states.empty() && std::ranges::all_of(draft.states, is_pending);
   if (draft.all_users) {
     draft.users.clear();
   }

@@ -83,7 +83,10 @@ void StepMapping::read(Step& step, Instant suspended_since) {
   step.energy_joules = measured(m_energy);
   read_cpu_time(step);
 
-  const TresNames::NameOfCount name_of = [&](size_t index) { return node_name(step.node_list.value_or(""), index); };
+  // A heterogeneous step numbers its nodes across components, and sacct prints this for a number past its own list.
+  const TresNames::NameOfCount name_of = [&](size_t index) -> Text {
+    return node_name(step.node_list.value_or(""), index).value_or("(null)");
+  };
   m_node_lists.fill(step, [&](Column column) { return m_cells.tres(column, name_of); });
   read_usage_before_tres(step);
 }
