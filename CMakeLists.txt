@@ -29,6 +29,7 @@ layer(output base)
 layer(compat usage bank output)
 layer(commands ingest usage bank doctor output indicators::indicators)
 layer(web commands)
+include(cmake/web.cmake)
 layer(cli commands compat web CLI11::CLI11)
 
 add_executable(tresor src/main.cpp)

@@ -1,6 +1,7 @@
 #include "cli/run.hpp"
 #include "compat/sacct/sacct.hpp"
 #include "compat/sreport/sreport.hpp"
+#include "web/commands.hpp"
 
 #include <csignal>
 #include <cstdlib>
@@ -13,6 +14,7 @@ int main(int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN);
 
   std::vector<Command> commands = all_commands();
+  add_web_commands(commands);
   const std::vector<DropIn> drop_ins{
       {"sacct", "List jobs as Slurm's sacct does", compat::run_sacct},
       {"sreport", "Report usage as Slurm's sreport does", compat::run_sreport},

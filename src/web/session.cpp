@@ -1,0 +1,59 @@
+#include "web/session.hpp"
+
+#include "derive/inventory.hpp"
+#include "usage/account_tree.hpp"
+#include "usage/dimension.hpp"
+#include "web/json.hpp"
+
+namespace tresor::web {
+namespace {
+
+std::string cluster_json(const Snapshot& snapshot, const Cluster& cluster) {
+  const Holdings holdings = snapshot.holdings(cluster);
+  const Instant as_of = std::max(cluster.as_of, holdings.period.to);
+  const bool has_jobs = holdings.jobs > 0;
+  const auto local_time = [&](Instant moment) {
+    return has_jobs ? json_string(cluster.zone().local_iso(moment)) : "null";
+  };
+  return json_object({{"name", json_string(cluster.name)},
+                      {"zone", json_string(cluster.zone_name)},
+                      {"from", local_time(holdings.period.from > 0 ? holdings.period.from : as_of)},
+                      {"as_of", local_time(as_of)},
+                      {"has_nodes", fmt::to_string(Inventory(snapshot.facts(cluster)).has_nodes())},
+                      {"has_account_tree", fmt::to_string(AccountTree(snapshot.facts(cluster)).is_known())},
+                      {"age_seconds", has_jobs ? std::to_string(now() - as_of) : "null"}});
+}
+
+} // namespace
+
+std::string session_json(Visit& visit, std::span<const Command> commands) {
+  std::vector<std::string> allowed;
+  for (const Command& command : commands) {
+    if (visit.may_run(command)) {
+      allowed.push_back(command.name);
+    }
+  }
+  std::vector<std::string> clusters;
+  std::vector<std::string> groupings;
+  if (visit.has_store()) {
+    const Site site = visit.site();
+    for (const Cluster& cluster : site.snapshot.clusters()) {
+      clusters.push_back(cluster_json(site.snapshot, cluster));
+    }
+    for (const Dimension& dimension : dimensions(site.settings)) {
+      groupings.push_back(json_object({{"name", json_string(dimension.name)},
+                                       {"key", json_string(dimension.column.key)},
+                                       {"heading", json_string(dimension.column.heading)}}));
+    }
+  }
+  const Role role = visit.role();
+  return json_object({{"user", visit.user().empty() ? "null" : json_string(visit.user())},
+                      {"role", json_string(role == Role::admin         ? "admin"
+                                           : role == Role::coordinator ? "coordinator"
+                                                                       : "user")},
+                      {"commands", json_strings(allowed)},
+                      {"dimensions", json_array(groupings)},
+                      {"clusters", json_array(clusters)}});
+}
+
+} // namespace tresor::web
