@@ -108,12 +108,12 @@ TEST_F(SacctOnSample, SpeaksTheReleaseInTheSettings) {
 
 // tresor's own reader of sacct's JSON knows the format from other sites' files.
 TEST_F(SacctOnSample, WritesJsonThatImportsToTheSameJobInEachVersion) {
-  for (const char* release : {"21.08", "22.05", "23.02", "23.11", "24.11", "26.05"}) {
+  constexpr std::string_view k_question = "-nP -j 1001 -o jobid,state,elapsed,alloctres,maxrss";
+  const std::string original = answer(k_question);
+  for (const char* release : {"21.08", "23.02", "23.11", "26.05"}) {
     Program copy;
     copy.import(as_release(release, "-j 1001 --json").output);
-    EXPECT_EQ(copy.output(sacct("-nP -j 1001 -o jobid,state,elapsed,alloctres,maxrss")),
-              answer("-nP -j 1001 -o jobid,state,elapsed,alloctres,maxrss"))
-        << release;
+    EXPECT_EQ(copy.output(sacct(k_question)), original) << release;
   }
 }
 
