@@ -93,9 +93,11 @@ std::string bash_case(std::span<const Command> commands, const Command* command)
 
 std::string zsh_argument(const Option& option) {
   using enum Option::Shape;
+  // zsh offers no options where a positional argument has nothing to offer.
+  const bool offers_files = is_positional(option) || option.is_local || option.placeholder == "DIR";
   const std::string offers = !option.choices.empty() ? fmt::format("({})", fmt::join(option.choices, " "))
-                             : option.is_local || option.name == "store" ? "_files"
-                                                                         : " ";
+                             : offers_files          ? "_files"
+                                                     : " ";
   const bool may_repeat = option.shape == list || option.shape == repeated || option.shape == words;
   const std::string argument = fmt::format(":{}:{}", option.name, offers);
   if (is_positional(option)) {
