@@ -422,12 +422,9 @@ void tasks(std::string& out, const Row& row) {
   append_int(out, row.step->tasks);
 }
 
-using Kind = SacctField::Kind;
-using enum Gauge;
-
-constexpr Kind k_text = Kind::text;
-constexpr Kind k_number = Kind::number;
-constexpr Kind k_time = Kind::time;
+constexpr auto k_text = SacctField::Kind::text;
+constexpr auto k_number = SacctField::Kind::number;
+constexpr auto k_time = SacctField::Kind::time;
 
 constexpr std::string_view k_cpu_inputs = "tres_alloc alloc_cpus tres_req";
 constexpr std::string_view k_step_cpu_inputs = "tres_alloc alloc_cpus";
@@ -444,13 +441,13 @@ constexpr auto k_fields = std::to_array<SacctField>({
   {"AllocNodes", 10, k_text, alloc_nodes, k_node_inputs, k_step_node_inputs},
   {"AllocTRES", 10, k_text, alloc_tres, "tres_alloc", "tres_alloc"},
   {"AssocID", 7, k_number, number<&Job::association_id>, "association_id", "-"},
-  {"AveCPU", 10, k_text, measured<&Step::in_average, cpu>, "", "in_average"},
+  {"AveCPU", 10, k_text, measured<&Step::in_average, Gauge::cpu>, "", "in_average"},
   {"AveCPUFreq", 10, k_text, cpu_frequency, "", "cpu_frequency_khz"},
-  {"AveDiskRead", 14, k_text, measured<&Step::in_average, disk>, "", "in_average"},
-  {"AveDiskWrite", 14, k_text, measured<&Step::out_average, disk>, "", "out_average"},
-  {"AvePages", 10, k_text, measured<&Step::in_average, pages>, "", "in_average"},
-  {"AveRSS", 10, k_text, measured<&Step::in_average, memory>, "", "in_average"},
-  {"AveVMSize", 10, k_text, measured<&Step::in_average, virtual_memory>, "", "in_average"},
+  {"AveDiskRead", 14, k_text, measured<&Step::in_average, Gauge::disk>, "", "in_average"},
+  {"AveDiskWrite", 14, k_text, measured<&Step::out_average, Gauge::disk>, "", "out_average"},
+  {"AvePages", 10, k_text, measured<&Step::in_average, Gauge::pages>, "", "in_average"},
+  {"AveRSS", 10, k_text, measured<&Step::in_average, Gauge::memory>, "", "in_average"},
+  {"AveVMSize", 10, k_text, measured<&Step::in_average, Gauge::virtual_memory>, "", "in_average"},
   {"BlockID", 16, k_text, text<&Job::block_id>, "block_id"},
   {"Cluster", 10, k_text, cluster, "-", "-"},
   {"Comment", 14, k_text, text<&Job::comment>, "comment"},
@@ -479,25 +476,25 @@ constexpr auto k_fields = std::to_array<SacctField>({
   {"JobName", 10, k_text, text<&Job::name, &Step::name>, "name", "name"},
   {"Layout", 9, k_text, step_text<&Step::layout>, "", "layout"},
   {"Licenses", 10, k_text, text<&Job::licenses>, "licenses", "", {23, 2}},
-  {"MaxDiskRead", 12, k_text, measured<&Step::in_max, disk>, "", "in_max"},
-  {"MaxDiskReadNode", 15, k_text, place<&Step::in_max_node, disk>, "", "in_max_node"},
-  {"MaxDiskReadTask", 15, k_number, place<&Step::in_max_task, disk>, "", "in_max_task"},
-  {"MaxDiskWrite", 12, k_text, measured<&Step::out_max, disk>, "", "out_max"},
-  {"MaxDiskWriteNode", 16, k_text, place<&Step::out_max_node, disk>, "", "out_max_node"},
-  {"MaxDiskWriteTask", 16, k_number, place<&Step::out_max_task, disk>, "", "out_max_task"},
-  {"MaxPages", 8, k_text, measured<&Step::in_max, pages>, "", "in_max"},
-  {"MaxPagesNode", 12, k_text, place<&Step::in_max_node, pages>, "", "in_max_node"},
-  {"MaxPagesTask", 14, k_number, place<&Step::in_max_task, pages>, "", "in_max_task"},
-  {"MaxRSS", 10, k_text, measured<&Step::in_max, memory>, "", "in_max"},
-  {"MaxRSSNode", 10, k_text, place<&Step::in_max_node, memory>, "", "in_max_node"},
-  {"MaxRSSTask", 10, k_number, place<&Step::in_max_task, memory>, "", "in_max_task"},
-  {"MaxVMSize", 10, k_text, measured<&Step::in_max, virtual_memory>, "", "in_max"},
-  {"MaxVMSizeNode", 14, k_text, place<&Step::in_max_node, virtual_memory>, "", "in_max_node"},
-  {"MaxVMSizeTask", 14, k_number, place<&Step::in_max_task, virtual_memory>, "", "in_max_task"},
+  {"MaxDiskRead", 12, k_text, measured<&Step::in_max, Gauge::disk>, "", "in_max"},
+  {"MaxDiskReadNode", 15, k_text, place<&Step::in_max_node, Gauge::disk>, "", "in_max_node"},
+  {"MaxDiskReadTask", 15, k_number, place<&Step::in_max_task, Gauge::disk>, "", "in_max_task"},
+  {"MaxDiskWrite", 12, k_text, measured<&Step::out_max, Gauge::disk>, "", "out_max"},
+  {"MaxDiskWriteNode", 16, k_text, place<&Step::out_max_node, Gauge::disk>, "", "out_max_node"},
+  {"MaxDiskWriteTask", 16, k_number, place<&Step::out_max_task, Gauge::disk>, "", "out_max_task"},
+  {"MaxPages", 8, k_text, measured<&Step::in_max, Gauge::pages>, "", "in_max"},
+  {"MaxPagesNode", 12, k_text, place<&Step::in_max_node, Gauge::pages>, "", "in_max_node"},
+  {"MaxPagesTask", 14, k_number, place<&Step::in_max_task, Gauge::pages>, "", "in_max_task"},
+  {"MaxRSS", 10, k_text, measured<&Step::in_max, Gauge::memory>, "", "in_max"},
+  {"MaxRSSNode", 10, k_text, place<&Step::in_max_node, Gauge::memory>, "", "in_max_node"},
+  {"MaxRSSTask", 10, k_number, place<&Step::in_max_task, Gauge::memory>, "", "in_max_task"},
+  {"MaxVMSize", 10, k_text, measured<&Step::in_max, Gauge::virtual_memory>, "", "in_max"},
+  {"MaxVMSizeNode", 14, k_text, place<&Step::in_max_node, Gauge::virtual_memory>, "", "in_max_node"},
+  {"MaxVMSizeTask", 14, k_number, place<&Step::in_max_task, Gauge::virtual_memory>, "", "in_max_task"},
   {"McsLabel", 12, k_text, text<&Job::mcs_label>, "mcs_label", "", {17, 11}},
-  {"MinCPU", 10, k_text, measured<&Step::in_min, cpu>, "", "in_min"},
-  {"MinCPUNode", 10, k_text, place<&Step::in_min_node, cpu>, "", "in_min_node"},
-  {"MinCPUTask", 10, k_number, place<&Step::in_min_task, cpu>, "", "in_min_task"},
+  {"MinCPU", 10, k_text, measured<&Step::in_min, Gauge::cpu>, "", "in_min"},
+  {"MinCPUNode", 10, k_text, place<&Step::in_min_node, Gauge::cpu>, "", "in_min_node"},
+  {"MinCPUTask", 10, k_number, place<&Step::in_min_task, Gauge::cpu>, "", "in_min_task"},
   {"NCPUS", 10, k_number, alloc_cpus, k_cpu_inputs, k_step_cpu_inputs},
   {"NNodes", 8, k_text, node_count, k_node_inputs, k_step_node_inputs},
   {"NodeList", 15, k_text, node_list, "node_list", "node_list"},

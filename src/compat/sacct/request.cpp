@@ -162,8 +162,6 @@ struct Option {
 constexpr std::string_view k_no_scripts = "tresor stores no batch scripts or environments, since they hold secrets";
 constexpr std::string_view k_no_completion = "read a job completion file with 'tresor import' instead";
 
-using enum Request::Task;
-
 // clang-format off
 constexpr auto k_options = std::to_array<Option>({
   {"accounts", 'A', required_argument, names<&Request::accounts>},
@@ -190,11 +188,11 @@ constexpr auto k_options = std::to_array<Option>({
   {"format", 'o', required_argument, format},
   {"gid", 'g', required_argument, names<&Request::groups>},
   {"group", 0, required_argument, names<&Request::groups>},
-  {"help", 'h', no_argument, set<&Request::task, help>},
-  {"help-fields", 0, no_argument, set<&Request::task, help_format>},
-  {"helpformat", 'e', no_argument, set<&Request::task, help_format>},
-  {"helpreason", 0, no_argument, set<&Request::task, help_reason>, {24, 5}},
-  {"helpstate", 0, no_argument, set<&Request::task, help_state>, {24, 5}},
+  {"help", 'h', no_argument, set<&Request::task, Request::Task::help>},
+  {"help-fields", 0, no_argument, set<&Request::task, Request::Task::help_format>},
+  {"helpformat", 'e', no_argument, set<&Request::task, Request::Task::help_format>},
+  {"helpreason", 0, no_argument, set<&Request::task, Request::Task::help_reason>, {24, 5}},
+  {"helpstate", 0, no_argument, set<&Request::task, Request::Task::help_state>, {24, 5}},
   {"jobs", 'j', required_argument, jobs},
   {"json", 0, optional_argument, keep<&Request::json>, {21, 8}},
   {"local", 0, no_argument, no_effect},
@@ -217,11 +215,11 @@ constexpr auto k_options = std::to_array<Option>({
   {"truncate", 'T', no_argument, set<&Request::truncates>},
   {"uid", 'u', required_argument, users},
   {"units", 0, required_argument, units},
-  {"usage", 0, no_argument, set<&Request::task, usage>},
+  {"usage", 0, no_argument, set<&Request::task, Request::Task::usage>},
   {"use-local-uid", 0, no_argument, set<&Request::uses_local_uid>},
   {"user", 0, required_argument, users},
   {"verbose", 'v', no_argument, set<&Request::is_verbose>},
-  {"version", 'V', no_argument, set<&Request::task, version>},
+  {"version", 'V', no_argument, set<&Request::task, Request::Task::version>},
   {"wckeys", 'W', required_argument, names<&Request::wckeys>},
   {"whole-hetjob", 0, optional_argument, whole_hetjob},
   {"yaml", 0, optional_argument, nullptr, {}, "use --json, which every YAML reader accepts"},
