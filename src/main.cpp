@@ -1,5 +1,6 @@
 #include "cli/run.hpp"
 #include "compat/sacct/sacct.hpp"
+#include "compat/sbank/sbank.hpp"
 #include "compat/sreport/sreport.hpp"
 #include "web/commands.hpp"
 
@@ -18,6 +19,7 @@ int main(int argc, char** argv) {
   const std::vector<DropIn> drop_ins{
       {"sacct", "List jobs as Slurm's sacct does", compat::run_sacct},
       {"sreport", "Report usage as Slurm's sreport does", compat::run_sreport},
+      {"sbank", "The commands of slurm-bank, with GPU hours", nullptr, compat::sbank::run},
   };
 
   // All output is unbuffered, and taking the query engine down would only cost time.

@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "model/run.hpp"
+#include "usage/logins.hpp"
 
 #include <set>
 
@@ -106,12 +107,15 @@ void scan_charges(const Bank& bank, const Cluster& cluster, const Tariff& tariff
                   const JobFilter& filter, const OnJobCharge& on_charge) {
   const std::vector<Instant> rate_edges = tariff.turning_points();
   const JobColumns columns =
-      joined({tariff.columns(), allocation_columns(), run_columns(), refund_columns(), {&Job::user}});
-  bank.site().snapshot.scan(cluster, {filter, columns}, [&](const Job& job, std::span<const Step> /*steps*/) {
+      joined({tariff.columns(), allocation_columns(), run_columns(), refund_columns(), {&Job::user, &Job::uid}});
+  const Logins logins(bank.facts(cluster));
+  bank.site().snapshot.scan(cluster, {filter, columns}, [&](Job job, std::span<const Step> /*steps*/) {
     if (!job.run_start || !job.run_end) {
       return true;
     }
     const Tariff::Subject subject = tariff.subject(job);
+    const Name login(logins.of(job));
+    job.user = login;
     const bool is_refunded = bank.book().refund_of(cluster.name, job) != 0;
     for (const size_t index : subject.budgets) {
       const std::vector<Instant>& edges = meters[index].edges;

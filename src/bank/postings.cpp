@@ -241,7 +241,13 @@ std::string describe(const Receipt& receipt) {
   if (receipt.is_repeat) {
     text = fmt::format("Nothing was posted: the id {} has already posted this.\n", in_quotes(receipt.entry.id));
   }
-  for (const JournalLine& line : receipt.entry.lines) {
+  std::vector<JournalLine> lines = receipt.entry.lines;
+  // A closing has a line for each month.
+  if (!lines.empty() && lines.front().action == action::k_close) {
+    lines.front().to = lines.back().to;
+    lines.resize(1);
+  }
+  for (const JournalLine& line : lines) {
     text += fmt::format("Entry {}: {}\n", receipt.entry.number, printable(line_text(line, *receipt.zone)));
   }
   return text;

@@ -7,6 +7,9 @@
 namespace tresor::bank {
 namespace {
 
+// What the dimension gpu-type calls GPUs of no recorded type.
+constexpr std::string_view k_untyped = "untyped";
+
 Allocation allocation_of(const Job& job) {
   return {job.cpus.value_or(0), job.gpus.value_or(0), job.mem_mib.value_or(0), job.nodes.value_or(0),
           job.billing.value_or(0)};
@@ -181,7 +184,7 @@ Cost Tariff::cost(const Subject& subject, size_t budget, const Usage& usage, Ins
       add_price(cost, resource, piece.place, part, moment);
     } else if (piece.place.gpu_type == gpu_type) {
       cost.amount += take(cost, part, k_gpu);
-    } else if (piece.place.gpu_type.empty()) {
+    } else if (piece.place.gpu_type.empty() || piece.place.gpu_type == k_untyped) {
       cost.misses_all |= take(cost, part, k_gpu) > 0;
     }
   }

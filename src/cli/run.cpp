@@ -80,7 +80,9 @@ int run_program(Words words, std::vector<Command> commands, std::span<const Drop
   for (const DropIn& drop_in : drop_ins) {
     if (!words.empty() && words[0] == drop_in.name) {
       Context context(store);
-      return drop_in.run(std::span(words).subspan(1), context.site());
+      const std::span arguments = std::span(words).subspan(1);
+      return drop_in.run != nullptr ? drop_in.run(arguments, context.site())
+                                    : drop_in.run_in_store(arguments, context.store_directory(), context.settings());
     }
     commands.push_back({.name = std::string(drop_in.name),
                         .summary = std::string(drop_in.summary),

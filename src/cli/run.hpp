@@ -11,6 +11,9 @@ struct DropIn {
   std::string_view name;
   std::string_view summary;
   int (*run)(std::span<const std::string> arguments, const Site& site);
+
+  // In place of `run`, for one that also works in a store without jobs.
+  int (*run_in_store)(std::span<const std::string> arguments, const Path& store, const Settings& settings) = nullptr;
 };
 
 // Runs the words of a command line, the program's name first, and returns the exit code. Errors are printed.

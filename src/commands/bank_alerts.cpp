@@ -10,8 +10,6 @@
 namespace tresor {
 namespace {
 
-using enum Option::Shape;
-
 std::vector<int64_t> thresholds_from(const Arguments& arguments) {
   std::vector<int64_t> thresholds;
   for (std::string_view text : arguments.list("threshold")) {
@@ -66,7 +64,7 @@ void write_alerts(std::span<const bank::Alert> alerts, const std::string& format
 }
 
 // A crossing is recorded only after it has been told, so a failure repeats it and never loses it.
-bank::Posting tell(Context& context, const bank::Bank& bank, const Arguments& arguments) {
+bank::Posting tell_alerts(Context& context, const bank::Bank& bank, const Arguments& arguments) {
   bank::Posting posting;
   std::vector<bank::Alert> told;
   for (const bank::Alert& alert : find_alerts(bank, project_filter(arguments), thresholds_from(arguments))) {
@@ -93,18 +91,19 @@ bank::Posting tell(Context& context, const bank::Bank& bank, const Arguments& ar
   return posting;
 }
 
-void alerts(Context& context, const Arguments& arguments) {
+void run_alerts(Context& context, const Arguments& arguments) {
   std::ranges::for_each(arguments.list("mail"), require_address);
   if (arguments.has("dry-run")) {
-    tell(context, open_bank(context), arguments);
+    tell_alerts(context, open_bank(context), arguments);
   } else {
-    post_to_bank(context, {"alerts"}, [&](const bank::Bank& bank) { return tell(context, bank, arguments); });
+    post_to_bank(context, {"alerts"}, [&](const bank::Bank& bank) { return tell_alerts(context, bank, arguments); });
   }
 }
 
 } // namespace
 
 Command bank_alerts_command() {
+  using enum Option::Shape;
   return {"bank alerts",
           "Report each crossing of a threshold once",
           R"(Prints a line for each budget that has passed a threshold since the last run, and nothing otherwise, so
@@ -121,7 +120,7 @@ Examples:
                {"dry-run", flag, "", "Neither send nor record anything"},
                {"format", value, "FORMAT", "How to print them", {"table", "csv", "json"}}}),
           nullptr,
-          alerts};
+          run_alerts};
 }
 
 } // namespace tresor

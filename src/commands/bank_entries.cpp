@@ -10,19 +10,17 @@
 namespace tresor {
 namespace {
 
-using enum Option::Shape;
-using bank::Bank;
-
-const Option k_project{"project", word, "PROJECT", "The project", {}, true};
-const Option k_amounts{"amount", Option::Shape::words, "RESOURCE=HOURS", "Such as cpu=1000 gpu=50", {}, true};
-const Option k_grant{"grant", value, "NUMBER", "Only this grant; see 'tresor bank grants'"};
+const Option k_project_option{"project", Option::Shape::word, "PROJECT", "The project", {}, true};
+const Option k_amounts_option{"amount", Option::Shape::words, "RESOURCE=HOURS", "Such as cpu=1000 gpu=50", {}, true};
+const Option k_grant_option{"grant", Option::Shape::value, "NUMBER", "Only this grant; see 'tresor bank grants'"};
 
 bank::Taking taking_from(const Arguments& arguments) {
   return {*arguments.value("project"), bank::parse_quantities(arguments.list("amount")), arguments.number("grant"),
           arguments.has("overdraw")};
 }
 
-Command open_command() {
+Command bank_open_command() {
+  using enum Option::Shape;
   return posting_command(
       {"bank open",
        "Open a project for an account or a QOS",
@@ -32,17 +30,17 @@ Nothing is charged until its first deposit.
 Examples:
   tresor bank open chem --account chemistry
   tresor bank open p2025-17 --qos p2025-17 --cluster hawk)",
-       {k_project,
+       {k_project_option,
         {"account", value, "NAME", "The account"},
         {"qos", value, "NAME", "The QOS"},
         {"cluster", value, "NAME", "Charge only the jobs of this cluster"}}},
-      [](const Bank& bank, const Arguments& arguments) {
+      [](const bank::Bank& bank, const Arguments& arguments) {
         return open_project(bank, {*arguments.value("project"), arguments.value("account").value_or(""),
                                    arguments.value("qos").value_or(""), arguments.value("cluster").value_or("")});
       });
 }
 
-Command deposit_command() {
+Command bank_deposit_command() {
   return posting_command(
       {"bank deposit", "Grant a project time",
        R"(The resources are cpu, gpu, gpu:TYPE and billing in hours, mem in GiB-hours, and su and money, which
@@ -52,14 +50,15 @@ charged from the start of its first grant, and the grant that expires first is s
 Examples:
   tresor bank deposit chem cpu=500000 gpu=8000 --period 2025 --reason "Call 2025"
   tresor bank deposit chem gpu:a100=200 --to 2025-07-01 --id ticket-4711)",
-       with_window_options({k_project, k_amounts}, "the grant")},
-      [](const Bank& bank, const Arguments& arguments) {
+       with_window_options({k_project_option, k_amounts_option}, "the grant")},
+      [](const bank::Bank& bank, const Arguments& arguments) {
         return deposit(bank, *arguments.value("project"), bank::parse_quantities(arguments.list("amount")),
                        window_from(bank, arguments));
       });
 }
 
-Command withdraw_command() {
+Command bank_withdraw_command() {
+  using enum Option::Shape;
   return posting_command(
       {"bank withdraw",
        "Take time back from a project",
@@ -69,11 +68,15 @@ To correct a deposit, name its grant.
 Examples:
   tresor bank withdraw chem cpu=20000 --reason "Mid-year review"
   tresor bank withdraw chem gpu=7200 --grant 2 --overdraw --reason "8000 was meant as 800")",
-       {k_project, k_amounts, k_grant, {"overdraw", flag, "", "Take from that grant even what is spent or held"}}},
-      [](const Bank& bank, const Arguments& arguments) { return withdraw(bank, taking_from(arguments)); });
+       {k_project_option,
+        k_amounts_option,
+        k_grant_option,
+        {"overdraw", flag, "", "Take from that grant even what is spent or held"}}},
+      [](const bank::Bank& bank, const Arguments& arguments) { return withdraw(bank, taking_from(arguments)); });
 }
 
-Command transfer_command() {
+Command bank_transfer_command() {
+  using enum Option::Shape;
   return posting_command({"bank transfer",
                           "Move time from one project to another",
                           R"(Takes as 'tresor bank withdraw' does. The time keeps its date of expiry.
@@ -82,14 +85,15 @@ Examples:
   tresor bank transfer chem physics gpu=500)",
                           {{"project", word, "FROM", "The project that gives", {}, true},
                            {"receiver", word, "TO", "The project that receives", {}, true},
-                           k_amounts,
-                           k_grant}},
-                         [](const Bank& bank, const Arguments& arguments) {
+                           k_amounts_option,
+                           k_grant_option}},
+                         [](const bank::Bank& bank, const Arguments& arguments) {
                            return transfer(bank, taking_from(arguments), *arguments.value("receiver"));
                          });
 }
 
-Command extend_command() {
+Command bank_extend_command() {
+  using enum Option::Shape;
   return posting_command(
       {"bank extend",
        "Let a project's grants expire later",
@@ -99,18 +103,19 @@ it expired in a closed period.
 Examples:
   tresor bank extend chem --to 2026-04-01
   tresor bank extend chem --grant 3 --to never)",
-       {k_project,
+       {k_project_option,
         {"to", value, "DATE", "The new end, which is not part of the grant; or never", {}, true},
         {"resource", list, "NAME", "Only these resources"},
-        k_grant}},
-      [](const Bank& bank, const Arguments& arguments) {
+        k_grant_option}},
+      [](const bank::Bank& bank, const Arguments& arguments) {
         const std::string to = *arguments.value("to");
         return extend(bank, project_filter(arguments), arguments.number("grant"),
                       to == "never" ? k_forever : parse_moment(to, bank.zone()));
       });
 }
 
-Command rate_command() {
+Command bank_rate_command() {
+  using enum Option::Shape;
   return posting_command(
       {"bank rate", "Set prices in service units or money",
        R"(A price is for an hour of cpu, gpu, gpu:TYPE or billing, or a GiB-hour of mem, and has up to six
@@ -128,7 +133,7 @@ Examples:
                             {"qos", value, "NAME", "Only with this QOS"},
                             {"cluster", value, "NAME", "Only on this cluster"}},
                            "the rates")},
-      [](const Bank& bank, const Arguments& arguments) {
+      [](const bank::Bank& bank, const Arguments& arguments) {
         const auto text = [&](std::string_view name) { return arguments.value(name).value_or(""); };
         const bank::Rate defaults{
             .unit = text("priced-in"),
@@ -138,7 +143,8 @@ Examples:
       });
 }
 
-Command refund_command() {
+Command bank_refund_command() {
+  using enum Option::Shape;
   return posting_command(
       {"bank refund", "Give back what a job cost",
        R"(Returns the whole charge of a finished job, with all its attempts, to every project that paid. A second
@@ -150,7 +156,7 @@ Examples:
   tresor bank refund --node-fail --period 2025-03 --nodes 'gpu[01-04]')",
        with_selection_options({{"node-fail", flag, "", "All jobs that a node failure killed"},
                                {"nodes", value, "LIST", "Of those, only the ones that ran on these nodes"}})},
-      [](const Bank& bank, const Arguments& arguments) {
+      [](const bank::Bank& bank, const Arguments& arguments) {
         const Selection selection = selection_from(arguments);
         if (arguments.has("node-fail")) {
           return refund_node_failures(bank, selection, arguments.value("nodes"));
@@ -162,7 +168,7 @@ Examples:
       });
 }
 
-Command close_command() {
+Command bank_close_command() {
   return posting_command(
       {"bank close", "Freeze a period's statements",
        R"(Closes the period for all projects, and with it all time before it, month by month. Its statements then
@@ -173,7 +179,7 @@ Examples:
   tresor bank close --period last-month
   tresor bank close --to 2026-01-01)",
        with_window_options({}, "the period")},
-      [](const Bank& bank, const Arguments& arguments) {
+      [](const bank::Bank& bank, const Arguments& arguments) {
         const Window window = window_from(bank, arguments);
         if (window.to == k_forever) {
           throw CallError("give --period or --to");
@@ -185,8 +191,8 @@ Examples:
 } // namespace
 
 std::vector<Command> bank_entry_commands() {
-  return {open_command(),   deposit_command(), withdraw_command(), transfer_command(),
-          extend_command(), rate_command(),    refund_command(),   close_command()};
+  return {bank_open_command(),   bank_deposit_command(), bank_withdraw_command(), bank_transfer_command(),
+          bank_extend_command(), bank_rate_command(),    bank_refund_command(),   bank_close_command()};
 }
 
 } // namespace tresor

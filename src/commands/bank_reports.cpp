@@ -12,8 +12,6 @@
 namespace tresor {
 namespace {
 
-using enum Option::Shape;
-
 // The options of sbatch that may be given without a --.
 const std::vector<Option> k_sbatch_options{
     {.name = "account", .placeholder = "NAME", .letter = 'A'},
@@ -30,10 +28,10 @@ const std::vector<Option> k_sbatch_options{
     {.name = "mem", .placeholder = "SIZE"},
     {.name = "mem-per-cpu", .placeholder = "SIZE"},
     {.name = "array", .placeholder = "TASKS", .letter = 'a'},
-    {.name = "exclusive", .shape = flag},
+    {.name = "exclusive", .shape = Option::Shape::flag},
 };
 
-Command balance_command() {
+Command bank_balance_command() {
   return {"bank balance", "What each project has left",
           R"(Used is net of refunds. Held is what running jobs may still use up to their time limits, and Queued what
 waiting jobs would. Available is Granted less Used, Expired and Held. The outlook and Will expire
@@ -47,7 +45,7 @@ Examples:
           }};
 }
 
-Command grants_command() {
+Command bank_grants_command() {
   return {"bank grants", "Each grant, and what is left of it",
           R"(A project's grants are listed in the order in which they are spent.
 
@@ -58,7 +56,8 @@ Examples:
           }};
 }
 
-Command history_command() {
+Command bank_history_command() {
+  using enum Option::Shape;
   return {"bank history", "A project's balance over time",
           R"(What was spent in each period, and the totals at its end, from the jobs as they are known now.
 
@@ -78,7 +77,7 @@ Examples:
           }};
 }
 
-void statement(Context& context, const Arguments& arguments, TableSink& table) {
+void report_bank_statement(Context& context, const Arguments& arguments, TableSink& table) {
   const bank::Bank bank = open_bank(context);
   bank::StatementQuery query{project_filter(arguments), window_from(bank, arguments)};
   query.users = arguments.list("user");
@@ -92,7 +91,8 @@ void statement(Context& context, const Arguments& arguments, TableSink& table) {
   report_statement(bank, query, table);
 }
 
-Command statement_command() {
+Command bank_statement_command() {
+  using enum Option::Shape;
   return {"bank statement", "A period's charges, down to members and jobs",
           R"(Closing is Opening plus Granted and Refunded, less Withdrawn, Charged, Adjusted and Expired. A closed
 period prints what it did when it was closed; what has changed in it since is in the next.
@@ -105,10 +105,10 @@ Examples:
               {{"by", value, "DETAIL", "A row for each project, member or job", {"project", "user", "member", "job"}},
                {"user", list, "NAME", "Only these members"}},
               "the statement")),
-          statement};
+          report_bank_statement};
 }
 
-Command journal_command() {
+Command bank_journal_command() {
   std::vector<Option> options = with_project_options(with_window_options({}, "the time of posting"));
   std::erase_if(options, [](const Option& option) { return option.name == "resource"; });
   return {"bank journal", "Who changed what, when and why",
@@ -123,7 +123,8 @@ Examples:
           }};
 }
 
-void quote(Context& context, const Arguments& arguments, TableSink& table) {
+void report_bank_quote(Context& context, const Arguments& arguments, TableSink& table) {
+  using enum Option::Shape;
   std::vector<std::string> sbatch;
   for (const Option& option : k_sbatch_options) {
     if (arguments.has(option.name)) {
@@ -139,7 +140,8 @@ void quote(Context& context, const Arguments& arguments, TableSink& table) {
   context.set_exit_code(report_quote(open_bank(context), query, table) ? 0 : 1);
 }
 
-Command quote_command() {
+Command bank_quote_command() {
+  using enum Option::Shape;
   std::vector<Option> options{{.name = "script",
                                .shape = Option::Shape::words,
                                .placeholder = "SCRIPT",
@@ -160,10 +162,11 @@ Examples:
   tresor bank quote train.sh
   tresor bank quote -A chemistry -p gpu --gres=gpu:a100:4 --time=2-00:00
   tresor bank quote --project chem -- --cpus-per-gpu=8 train.sh)",
-          options, quote};
+          options, report_bank_quote};
 }
 
-Command whatif_command() {
+Command bank_whatif_command() {
+  using enum Option::Shape;
   std::vector<Option> options = with_project_options(with_window_options(
       {{"replace", flag, "", "Use none of the actual rates beside the proposed ones"}}, "the replay"));
   std::erase_if(options, [](const Option& option) { return option.name == "resource"; });
@@ -196,9 +199,14 @@ Examples:
   tresor bank deposit chem cpu=500000 gpu=8000 --period 2025
   tresor bank balance
   tresor bank push --apply)"};
-  return {
-      group,           balance_command(), statement_command(), grants_command(), history_command(), journal_command(),
-      quote_command(), whatif_command()};
+  return {group,
+          bank_balance_command(),
+          bank_statement_command(),
+          bank_grants_command(),
+          bank_history_command(),
+          bank_journal_command(),
+          bank_quote_command(),
+          bank_whatif_command()};
 }
 
 } // namespace tresor

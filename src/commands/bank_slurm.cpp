@@ -12,8 +12,6 @@
 namespace tresor {
 namespace {
 
-using enum Option::Shape;
-
 bank::Controller ask_controller() {
   bank::Controller controller;
   const std::string configuration = output_of({{"scontrol", "show", "config"}});
@@ -38,16 +36,21 @@ bank::Controller ask_controller() {
   return controller;
 }
 
-bank::Controller imported_controller_of(const bank::Bank& bank) {
-  auto controller = imported_controller(bank);
-  if (!controller) {
-    throw Error("--offline needs a store of one cluster, into which 'scontrol show config', 'scontrol show assoc_mgr' "
-                "and 'sacctmgr -P show qos' have been imported");
+// Commands that are only printed may also be made on a machine without Slurm.
+bank::Controller find_controller(const bank::Bank& bank, bool will_apply) {
+  try {
+    return ask_controller();
+  } catch (const Error& error) {
+    auto imported = will_apply ? std::nullopt : imported_controller(bank);
+    if (!imported) {
+      throw Error("cannot ask Slurm for its counters: {}", error.what());
+    }
+    write_message(fmt::format("Using the imported configuration and counters, which may be old: {}", error.what()));
+    return std::move(*imported);
   }
-  return std::move(*controller);
 }
 
-void apply(Context& context, const bank::PushPlan& plan) {
+void apply_limits(Context& context, const bank::PushPlan& plan) {
   bank::Posting applied;
   size_t count = 0;
   for (const bank::LimitChange& change : plan.changes) {
@@ -69,10 +72,7 @@ void apply(Context& context, const bank::PushPlan& plan) {
   write_message(fmt::format("Applied {}.", counted(std::ssize(plan.changes), "command")));
 }
 
-void push(Context& context, const Arguments& arguments) {
-  if (arguments.has("apply") && arguments.has("offline")) {
-    throw CallError("--apply needs Slurm's counters as they are now, so it cannot be --offline");
-  }
+void push_limits(Context& context, const Arguments& arguments) {
   const bank::Bank bank = open_bank(context);
   const bank::ProjectFilter filter = project_filter(arguments);
   Instant seen = k_dawn;
@@ -85,15 +85,14 @@ void push(Context& context, const Arguments& arguments) {
   }
   require_fresh(bank, seen);
 
-  const bank::PushPlan plan =
-      plan_push(bank, filter, arguments.has("offline") ? imported_controller_of(bank) : ask_controller());
+  const bank::PushPlan plan = plan_push(bank, filter, find_controller(bank, arguments.has("apply")));
   std::ranges::for_each(plan.notes, write_message);
   std::ranges::for_each(plan.refusals, write_message);
   context.set_exit_code(plan.refusals.empty() ? 0 : 1);
   if (plan.changes.empty()) {
     write_message(plan.refusals.empty() ? "Slurm's limits are already right." : "Nothing was changed.");
   } else if (arguments.has("apply")) {
-    apply(context, plan);
+    apply_limits(context, plan);
   } else {
     for (const bank::LimitChange& change : plan.changes) {
       write_output(shell_text(change.command) + '\n');
@@ -102,10 +101,9 @@ void push(Context& context, const Arguments& arguments) {
   }
 }
 
-Command push_command() {
-  std::vector<Option> options = with_project_options(
-      {{"apply", flag, "", "Run the commands"},
-       {"offline", flag, "", "Take Slurm's configuration and counters from the store, and ask nothing"}});
+Command bank_push_command() {
+  using enum Option::Shape;
+  std::vector<Option> options = with_project_options({{"apply", flag, "", "Run the commands"}});
   std::erase_if(options, [](const Option& option) { return option.name == "cluster"; });
   return {"bank push",
           "Set Slurm's limits to what the bank has left",
@@ -119,10 +117,11 @@ Examples:
   tresor bank push chem --apply)",
           options,
           nullptr,
-          push};
+          push_limits};
 }
 
-Command adopt_command() {
+Command bank_adopt_command() {
+  using enum Option::Shape;
   const auto decide = [](const bank::Bank& bank, const Arguments& arguments) {
     return adopt(bank, project_filter(arguments), window_from(bank, arguments));
   };
@@ -160,7 +159,7 @@ Examples:
 } // namespace
 
 std::vector<Command> bank_slurm_commands() {
-  return {push_command(), adopt_command()};
+  return {bank_push_command(), bank_adopt_command()};
 }
 
 } // namespace tresor

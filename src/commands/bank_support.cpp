@@ -7,14 +7,13 @@
 namespace tresor {
 namespace {
 
-using enum Option::Shape;
-
 const Snapshot* snapshot_if_any(Context& context) {
   return Snapshot::exists(context.store_directory()) ? &context.snapshot() : nullptr;
 }
 
 // What a retry must repeat.
 std::string arguments_text(const std::vector<Option>& options, const Arguments& arguments) {
+  using enum Option::Shape;
   std::vector<std::string> parts;
   for (const Option& option : options) {
     if (!arguments.has(option.name)) {
@@ -49,6 +48,7 @@ void print_receipt(const bank::Receipt& receipt) {
 }
 
 Command posting_command(Command command, std::function<bank::Posting(const bank::Bank&, const Arguments&)> decide) {
+  using enum Option::Shape;
   command.action = [name = std::string(split_once(command.name, ' ').second), options = command.options,
                     decide = std::move(decide)](Context& context, const Arguments& arguments) {
     const bank::Order order{name, arguments_text(options, arguments), arguments.value("reason").value_or(""),
@@ -62,6 +62,7 @@ Command posting_command(Command command, std::function<bank::Posting(const bank:
 }
 
 std::vector<Option> with_project_options(std::vector<Option> options) {
+  using enum Option::Shape;
   options.insert(options.begin(), {"project", Option::Shape::words, "PROJECT", "The projects; without any, all"});
   options.push_back({"resource", list, "NAME", "Only these resources, such as cpu or gpu"});
   options.push_back({"account", list, "NAME", "Only the projects that pay for these accounts"});
@@ -76,6 +77,7 @@ bank::ProjectFilter project_filter(const Arguments& arguments) {
 }
 
 std::vector<Option> with_window_options(std::vector<Option> options, std::string_view what) {
+  using enum Option::Shape;
   options.push_back({"from", value, "DATE", fmt::format("The start of {}", what)});
   options.push_back({"to", value, "DATE", "Its end, which is not part of it"});
   options.push_back({"period", value, "PERIOD", "Both at once: 2025-03, 2025-Q1, 2025 or last-month"});

@@ -7,14 +7,14 @@
 namespace tresor {
 namespace {
 
-constexpr std::string_view k_title = "Current Association Manager state";
+constexpr std::string_view k_assoc_mgr_title = "Current Association Manager state";
 
-bool starts_record(std::string_view line) {
+bool starts_counter(std::string_view line) {
   return line.starts_with("ClusterName=") || line.starts_with("QOS=");
 }
 
 // The first value of the key. Later ones belong to a QOS's nested limits.
-std::optional<std::string_view> find_value(std::string_view record, std::string_view key) {
+std::optional<std::string_view> find_counter_value(std::string_view record, std::string_view key) {
   const size_t place = record.find(fmt::format(" {}=", key));
   if (place == std::string_view::npos) {
     return std::nullopt;
@@ -24,7 +24,7 @@ std::optional<std::string_view> find_value(std::string_view record, std::string_
 }
 
 std::string_view required_value(std::string_view record, std::string_view key) {
-  const auto value = find_value(record, key);
+  const auto value = find_counter_value(record, key);
   if (!value) {
     throw Error("the record has no {}; was the file cut short?", key);
   }
@@ -66,7 +66,7 @@ LimitsAndUse parse_limits(std::string_view list) {
 }
 
 // `record` is its lines, each after a space.
-void add_record(std::string_view record, ControllerCounters& found) {
+void add_counter(std::string_view record, ControllerCounters& found) {
   Counter counter{.user = "", .partition = "", .parent_account = ""};
   if (record.starts_with(" QOS=")) {
     counter.subject = Counter::k_qos;
@@ -78,7 +78,7 @@ void add_record(std::string_view record, ControllerCounters& found) {
     counter.name = required_value(record, "Account");
     counter.user = without_id(required_value(record, "UserName"));
     counter.partition = required_value(record, "Partition");
-    counter.parent_account = without_id(find_value(record, "ParentAccount").value_or(""));
+    counter.parent_account = without_id(find_counter_value(record, "ParentAccount").value_or(""));
     counter.usage_raw = split_once(required_value(record, "UsageRaw/Norm/Efctv"), '/').first;
   }
   LimitsAndUse minutes = parse_limits(required_value(record, "GrpTRESMins"));
@@ -97,7 +97,7 @@ ControllerCounters parse_assoc_mgr(Input& input, const OnBadRecord& on_bad_recor
   const auto finish_record = [&] {
     try {
       if (!record.empty()) {
-        add_record(record, found);
+        add_counter(record, found);
       }
     } catch (const Error& error) {
       on_bad_record(first_line, trim(record), error.what());
@@ -106,7 +106,7 @@ ControllerCounters parse_assoc_mgr(Input& input, const OnBadRecord& on_bad_recor
   };
   while (const auto raw_line = input.line()) {
     const std::string_view line = trim(*raw_line);
-    if (starts_record(line)) {
+    if (starts_counter(line)) {
       finish_record();
       first_line = input.line_number();
     } else if (record.empty()) {
@@ -123,7 +123,8 @@ bool is_assoc_mgr(std::string_view head, const ReadOptions& /*options*/) {
   std::string_view rest = trim(head);
   const std::string_view first_line = trim(take_until(rest, '\n'));
   const bool shows_counters = head.contains(" UsageRaw") && head.contains(" GrpTRESRunMins=");
-  return first_line == k_title || (shows_counters && (starts_record(first_line) || first_line.ends_with(" Records")));
+  return first_line == k_assoc_mgr_title ||
+         (shows_counters && (starts_counter(first_line) || first_line.ends_with(" Records")));
 }
 
 void read_assoc_mgr(Input& input, const ReadOptions& /*options*/, RecordSink& sink) {

@@ -10,12 +10,12 @@
 namespace tresor {
 namespace {
 
-constexpr int64_t k_format = 1;
+constexpr int64_t k_journal_format = 1;
 
 // Closing a year of a large cluster holds the lock for this long at most.
-constexpr int64_t k_patience_seconds = 300;
+constexpr int64_t k_journal_patience_seconds = 300;
 
-constexpr const char* k_schema = R"(
+constexpr const char* k_journal_schema = R"(
 CREATE TABLE entries (number INTEGER PRIMARY KEY, time INTEGER NOT NULL, who TEXT NOT NULL, command TEXT NOT NULL,
   reason TEXT NOT NULL, id TEXT UNIQUE, arguments TEXT NOT NULL);
 CREATE TABLE lines (number INTEGER PRIMARY KEY, entry INTEGER NOT NULL REFERENCES entries, action TEXT NOT NULL,
@@ -32,7 +32,7 @@ constexpr std::string_view k_select_lines =
     "node_class, gpu_type, unit, job, job_id FROM lines ORDER BY number";
 constexpr std::string_view k_select_sheets =
     "SELECT project, resource, starts, summary FROM sheets ORDER BY project, resource, starts";
-constexpr std::string_view k_select_jobs =
+constexpr std::string_view k_select_sheet_jobs =
     "SELECT jobs_zstd FROM sheets WHERE project = ? AND resource = ? AND starts = ?";
 constexpr std::string_view k_insert_entry = "INSERT INTO entries VALUES (?, ?, ?, ?, ?, nullif(?, ''), ?)";
 constexpr std::string_view k_insert_line =
@@ -49,7 +49,7 @@ const Path& created(const Path& store) {
   return store;
 }
 
-void check(archive* stream, int64_t status) {
+void check_archive(archive* stream, int64_t status) {
   if (status < 0) {
     throw Error("cannot pack or unpack a closed statement: {}", archive_error_string(stream));
   }
@@ -68,13 +68,13 @@ std::string compress(std::string_view text) {
     return static_cast<la_ssize_t>(size);
   };
   archive_entry_set_filetype(entry.get(), AE_IFREG);
-  check(stream.get(), archive_write_add_filter_zstd(stream.get()));
-  check(stream.get(), archive_write_set_format_raw(stream.get()));
-  check(stream.get(), archive_write_set_bytes_per_block(stream.get(), 0));
-  check(stream.get(), archive_write_open(stream.get(), &packed, nullptr, append, nullptr));
-  check(stream.get(), archive_write_header(stream.get(), entry.get()));
-  check(stream.get(), archive_write_data(stream.get(), text.data(), text.size()));
-  check(stream.get(), archive_write_close(stream.get()));
+  check_archive(stream.get(), archive_write_add_filter_zstd(stream.get()));
+  check_archive(stream.get(), archive_write_set_format_raw(stream.get()));
+  check_archive(stream.get(), archive_write_set_bytes_per_block(stream.get(), 0));
+  check_archive(stream.get(), archive_write_open(stream.get(), &packed, nullptr, append, nullptr));
+  check_archive(stream.get(), archive_write_header(stream.get(), entry.get()));
+  check_archive(stream.get(), archive_write_data(stream.get(), text.data(), text.size()));
+  check_archive(stream.get(), archive_write_close(stream.get()));
   return packed;
 }
 
@@ -85,10 +85,10 @@ std::string decompress(std::string_view packed) {
   }
   const std::unique_ptr<archive, int (*)(archive*)> stream(archive_read_new(), archive_read_free);
   archive_entry* entry = nullptr;
-  check(stream.get(), archive_read_support_filter_zstd(stream.get()));
-  check(stream.get(), archive_read_support_format_raw(stream.get()));
-  check(stream.get(), archive_read_open_memory(stream.get(), packed.data(), packed.size()));
-  check(stream.get(), archive_read_next_header(stream.get(), &entry));
+  check_archive(stream.get(), archive_read_support_filter_zstd(stream.get()));
+  check_archive(stream.get(), archive_read_support_format_raw(stream.get()));
+  check_archive(stream.get(), archive_read_open_memory(stream.get(), packed.data(), packed.size()));
+  check_archive(stream.get(), archive_read_next_header(stream.get(), &entry));
   const void* bytes = nullptr;
   size_t size = 0;
   la_int64_t offset = 0;
@@ -96,7 +96,7 @@ std::string decompress(std::string_view packed) {
   while ((status = archive_read_data_block(stream.get(), &bytes, &size, &offset)) == ARCHIVE_OK) {
     text.append(static_cast<const char*>(bytes), size);
   }
-  check(stream.get(), status);
+  check_archive(stream.get(), status);
   return text;
 }
 
@@ -129,7 +129,7 @@ Journal::Journal(const Path& store) {
   const Path path = layout::journal(store);
   const std::string name = printable(path.string());
   if (std::filesystem::exists(path)) {
-    m_database = Sqlite::open_published(path, k_format);
+    m_database = Sqlite::open_published(path, k_journal_format);
     m_entries = read_entries(*m_database, name);
   }
   if (std::ssize(m_entries) < least) {
@@ -152,18 +152,18 @@ std::vector<JournalSheet> Journal::sheets() const {
 
 std::string Journal::jobs_of(const JournalSheet& sheet) const {
   std::string jobs;
-  m_database->run(k_select_jobs, {sheet.project, sheet.resource, sheet.from},
+  m_database->run(k_select_sheet_jobs, {sheet.project, sheet.resource, sheet.from},
                   [&](const Sqlite::Cells& row) { jobs = decompress(row.text(0)); });
   return jobs;
 }
 
 JournalWriter::JournalWriter(const Path& store, std::string_view purpose)
-    : m_store(created(store)), m_lock(layout::journal_lock(store), purpose, k_patience_seconds) {}
+    : m_store(created(store)), m_lock(layout::journal_lock(store), purpose, k_journal_patience_seconds) {}
 
 void JournalWriter::append(const JournalEntry& entry, std::span<const JournalSheet> sheets) {
-  Sqlite draft = Sqlite::open_draft(layout::journal(m_store), k_format);
+  Sqlite draft = Sqlite::open_draft(layout::journal(m_store), k_journal_format);
   if (draft.version() == 0) {
-    draft.run_script(k_schema);
+    draft.run_script(k_journal_schema);
   }
   draft.run(k_insert_entry,
             {entry.number, entry.time, entry.who, entry.command, entry.reason, entry.id, entry.arguments});
@@ -176,7 +176,7 @@ void JournalWriter::append(const JournalEntry& entry, std::span<const JournalShe
     draft.run(k_insert_sheet,
               {sheet.project, sheet.resource, sheet.from, entry.number, sheet.summary, compress(sheet.jobs)});
   }
-  draft.publish(k_format);
+  draft.publish(k_journal_format);
   try {
     write_file(count_file(m_store), fmt::format("{}\n", entry.number));
   } catch (const Error& error) {

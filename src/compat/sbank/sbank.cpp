@@ -7,10 +7,8 @@
 
 #include <getopt.h>
 
-namespace tresor::compat {
+namespace tresor::compat::sbank {
 namespace {
-
-using namespace sbank;
 
 struct Flag {
   char letter;
@@ -160,7 +158,7 @@ bool asks_for_help(std::string_view word) {
 
 } // namespace
 
-int run_sbank(std::span<const std::string> arguments, const Path& store, const Settings& settings) {
+int run(std::span<const std::string> arguments, const Path& store, const Settings& settings) {
   while (!arguments.empty() && (arguments.front() == "-d" || arguments.front() == "--debug")) {
     arguments = arguments.subspan(1);
   }
@@ -187,4 +185,4 @@ int run_sbank(std::span<const std::string> arguments, const Path& store, const S
   return action->run(call);
 }
 
-} // namespace tresor::compat
+} // namespace tresor::compat::sbank

@@ -7,9 +7,9 @@
 #include <span>
 #include <string>
 
-namespace tresor::compat {
+namespace tresor::compat::sbank {
 
 // Takes the store's folder, since it also works before there are jobs.
-int run_sbank(std::span<const std::string> arguments, const Path& store, const Settings& settings);
+int run(std::span<const std::string> arguments, const Path& store, const Settings& settings);
 
-} // namespace tresor::compat
+} // namespace tresor::compat::sbank
