@@ -86,7 +86,11 @@ std::string url_encoded(std::string_view text) {
 
 std::vector<Command> api_commands() {
   std::vector<Command> commands = all_commands();
-  std::erase_if(commands, [](const Command& command) { return !command.report; });
+  std::erase_if(commands, [](const Command& command) {
+    return !command.report || std::ranges::any_of(command.options, [](const Option& option) {
+      return option.is_local && option.is_required;
+    });
+  });
   return commands;
 }
 

@@ -9,7 +9,7 @@ namespace tresor::web {
 
 constexpr std::string_view k_api_root = "/api/v1/";
 
-// The reports, which are all that the API offers.
+// The reports that can do without a local option, which are all that the API offers.
 std::vector<Command> api_commands();
 
 // /api/v1/bank/balance

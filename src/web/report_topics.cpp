@@ -26,15 +26,18 @@ bool is_narrower(const ReportSubject& subject, std::vector<std::string_view> fil
   });
 }
 
-// In its largest unit and the next: "3 hours 20 minutes".
+// In its largest unit and the next: "within 3 hours 20 minutes".
 std::string wait_text(int64_t seconds) {
+  if (seconds == 0) {
+    return "at once";
+  }
   const int64_t unit = seconds >= k_day ? k_day : seconds >= k_hour ? k_hour : seconds >= k_minute ? k_minute : 1;
   const auto name = [](int64_t size) {
     return size == k_day ? "day" : size == k_hour ? "hour" : size == k_minute ? "minute" : "second";
   };
   const int64_t next = unit == k_day ? k_hour : std::max<int64_t>(unit / k_minute, 1);
   const int64_t rest = seconds % unit / next;
-  return counted(seconds / unit, name(unit)) + (rest > 0 ? " " + counted(rest, name(next)) : "");
+  return "within " + counted(seconds / unit, name(unit)) + (rest > 0 ? " " + counted(rest, name(next)) : "");
 }
 
 std::string class_chart(const Table& classes, const std::string& noun) {
@@ -111,7 +114,7 @@ void add_waits(const ReportSubject& subject, ReportParts& parts) {
   if (whole.rows().empty()) {
     return;
   }
-  parts.summary.push_back(fmt::format("Half of the jobs started within {} of their submission, and 95% within {}.",
+  parts.summary.push_back(fmt::format("Half of the jobs started {}, and 95% {}.",
                                       wait_text(*number_at(whole, 0, "wait_median_seconds")),
                                       wait_text(*number_at(whole, 0, "wait_p95_seconds"))));
   parts.caveats.append_range(whole.notes());

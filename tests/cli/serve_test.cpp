@@ -246,7 +246,7 @@ TEST_F(Serve, ABadRequestGetsItsCause) {
     EXPECT_EQ(reply.status, status) << target.substr(0, 50);
     EXPECT_THAT(reply.body, HasSubstr(cause));
   }
-  const std::string rest = " /api/v1/usage HTTP/1.1\r\nConnection: close\r\nContent-Length: 99999999\r\n\r\n";
+  const std::string rest = " /api/v1/usage HTTP/1.1\r\nConnection: close\r\nContent-Length: 4\r\n\r\nbody";
   EXPECT_EQ(server->send("POST" + rest).status, 405);
   EXPECT_EQ(server->send("GET" + rest).status, 413);
 }

@@ -86,7 +86,7 @@ after(async () => {
   await browser.close();
 });
 
-await test("the printed link signs in, and leaves no token in the address", async () => {
+void test("the printed link signs in, and leaves no token in the address", async () => {
   await arrive(() => page.goto(link));
   assert.equal(page.url(), `${root}#/overview`);
   assert.match(
@@ -95,7 +95,7 @@ await test("the printed link signs in, and leaves no token in the address", asyn
   );
 });
 
-await test("the overview has the period's totals and their change", async () => {
+void test("the overview has the period's totals and their change", async () => {
   await open("overview?period=2025-04");
   const [april, march] = ["2025-04", "2025-03"].map((month) => site.rows(`usage --period ${month}`)[0]?.cpu_seconds);
   const change = (Math.abs(Number(april) / Number(march) - 1) * 100).toFixed(1);
@@ -112,7 +112,7 @@ await test("the overview has the period's totals and their change", async () => 
   await assertMatchesCommand(region("Top accounts"), "cpu_seconds");
 });
 
-await test("a chart turns into a table, a CSV file and an image", async () => {
+void test("a chart turns into a table, a CSV file and an image", async () => {
   const card = region("Top accounts");
   await card.getByRole("button", { name: "Show as a table" }).click();
   assert.deepEqual([await card.locator("table").isVisible(), await card.locator("canvas").isVisible()], [true, false]);
@@ -122,7 +122,7 @@ await test("a chart turns into a table, a CSV file and an image", async () => {
   assert.deepEqual([image.toString("ascii", 1, 4), image.length > 20_000], ["PNG", true]);
 });
 
-await test("the period and the filters live in the address", async () => {
+void test("the period and the filters live in the address", async () => {
   await arrive(() => page.getByRole("button", { name: "Previous period" }).press("Enter"));
   assert.equal(await page.evaluate(() => document.activeElement?.ariaLabel), "Previous period");
   await page.getByRole("button", { name: "Filter" }).click();
@@ -136,7 +136,7 @@ await test("the period and the filters live in the address", async () => {
   );
 });
 
-await test("usage drills down the tree to a user's jobs", async () => {
+void test("usage drills down the tree to a user's jobs", async () => {
   await open(`usage?${MARCH}`);
   const follow = (name: string): Promise<void> =>
     arrive(() => region("Figures").getByRole("link", { name, exact: true }).click());
@@ -156,7 +156,7 @@ await test("usage drills down the tree to a user's jobs", async () => {
   assert.equal(await region("Jobs").locator(".summary").innerText(), `${users[0]?.jobs} jobs.`);
 });
 
-await test("hardware shows classes, nodes, stranded GPUs and features", async () => {
+void test("hardware shows classes, nodes, stranded GPUs and features", async () => {
   await open(`hardware?${MARCH}&tres=gres/gpu`);
   await assertMatchesCommand(region("GPUs by class of node"), "allocated_seconds");
   await assertMatchesCommand(region("GPUs by node"), "allocated_seconds");
@@ -165,7 +165,7 @@ await test("hardware shows classes, nodes, stranded GPUs and features", async ()
   assert.match(await region("Boot time").innerText(), /Not recorded for this period/);
 });
 
-await test("jobs sort and page, and open one job's story", async () => {
+void test("jobs sort and page, and open one job's story", async () => {
   await open(`jobs?${MARCH}`);
   await arrive(() => page.getByRole("button", { name: "Sort by CPUs" }).click());
   await arrive(() => page.getByRole("button", { name: "Next rows" }).click());
@@ -186,7 +186,7 @@ await test("jobs sort and page, and open one job's story", async () => {
   assert.match(await region("Timeline").locator(".summary").innerText(), /Running for/);
 });
 
-await test("names that look like markup stay text, and recovered values are marked", async () => {
+void test("names that look like markup stay text, and recovered values are marked", async () => {
   await open("jobs?period=2025-02");
   await page.getByRole("searchbox").fill("<script>");
   await arrive(() => page.keyboard.press("Enter"));
@@ -203,7 +203,7 @@ await test("names that look like markup stay text, and recovered values are mark
   assert.deepEqual([await page.title(), await page.locator("main :is(img, script)").count()], ["Overview · tresor", 0]);
 });
 
-await test("a project has its balance, forecast, members and statement", async () => {
+void test("a project has its balance, forecast, members and statement", async () => {
   await open(`projects?${MARCH}`);
   await assertMatchesCommand(region("Balances"), "available_seconds");
   await arrive(() => region("Balances").getByRole("link", { name: "physics" }).click());
@@ -216,7 +216,7 @@ await test("a project has its balance, forecast, members and statement", async (
   await assertMatchesCommand(region("Statement for March 2025"), "closing_seconds");
 });
 
-await test("health lists the findings and the reconciliation", async () => {
+void test("health lists the findings and the reconciliation", async () => {
   await open(`health?${MARCH}`);
   const evidence = site.rows("doctor").map((row) => row.evidence);
   assert.deepEqual(await page.locator(".finding h3 + p").allTextContents(), evidence);
@@ -227,7 +227,7 @@ await test("health lists the findings and the reconciliation", async () => {
   );
 });
 
-await test("an empty period and a lost server are said in words", async () => {
+void test("an empty period and a lost server are said in words", async () => {
   await open("usage?period=2019");
   assert.match(await region("Figures").innerText(), /No jobs in this period/);
   await page.route("**/waits?*", (route) => route.abort());
@@ -239,7 +239,7 @@ await test("an empty period and a lost server are said in words", async () => {
   assert.ok(problems.splice(0).every((problem) => problem.includes("ERR_FAILED")));
 });
 
-await test("every page fits a phone, in the dark too", async () => {
+void test("every page fits a phone, in the dark too", async () => {
   await page.setViewportSize({ width: 375, height: 700 });
   await page.getByRole("button", { name: "Switch between light and dark" }).click();
   assert.equal(await page.locator("html").getAttribute("data-theme"), "dark");
@@ -249,7 +249,7 @@ await test("every page fits a phone, in the dark too", async () => {
   }
 });
 
-await test("signing out asks for the token, and refuses a wrong one", async () => {
+void test("signing out asks for the token, and refuses a wrong one", async () => {
   await arrive(() => page.getByRole("button", { name: "Sign out" }).click());
   const enter = (token: string): Promise<void> =>
     arrive(() =>
@@ -265,7 +265,7 @@ await test("signing out asks for the token, and refuses a wrong one", async () =
   assert.ok(problems.splice(0).every((problem) => problem.includes("401")));
 });
 
-await test("a user behind the proxy gets their own figures and fewer pages", async () => {
+void test("a user behind the proxy gets their own figures and fewer pages", async () => {
   const own = await newPage({ extraHTTPHeaders: { "X-User": "ada" } });
   await open("overview?period=all", own);
   assert.deepEqual(await own.locator("aside nav a").allTextContents(), ["Overview", "Usage", "Jobs", "Projects"]);
@@ -277,7 +277,7 @@ await test("a user behind the proxy gets their own figures and fewer pages", asy
   assert.deepEqual(await cells(region("Balances", own), "project"), ["chemistry", "chemistry"]);
 });
 
-await test("the printed report needs no other file", async () => {
+void test("the printed report needs no other file", async () => {
   const report = await browser.newPage();
   const requests: string[] = [];
   report.on("request", (request) => requests.push(request.url()));

@@ -130,12 +130,12 @@ function burnDown(question: Question, balance: Row, unit: string): HTMLElement {
     const end = balance.runs_out_on
       ? `it runs out on ${formatTime(textIn(balance, "runs_out_on"))}`
       : units(balance, "will_expire") > 0
-        ? `${formatAmount(units(balance, "will_expire"))} will expire unused`
+        ? `about ${formatAmount(units(balance, "will_expire"))} will expire unused`
         : "the budget lasts";
     return {
       summary:
         future.length > 0
-          ? `At the pace of the last 30 days, ${formatAmount(units(balance, "daily"))} a day, ${end}.`
+          ? `At the pace of the last 30 days (${unit}: ${formatAmount(units(balance, "daily"))} a day), ${end}.`
           : "What remained at the end of each day.",
       chart: overTime(
         "lines",
