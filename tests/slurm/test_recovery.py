@@ -4,7 +4,7 @@ import re
 import unittest
 from collections import Counter
 
-from lab import Lab, Tresor
+from lab import Lab, Tresor, wait_until
 
 REQUESTS = (
     "--ntasks=1",
@@ -39,7 +39,8 @@ class Recovery(unittest.TestCase):
             script.write_text(f"#!/bin/sh\n#SBATCH -p gpu {request}\ntrue\n")
             lab.submit("alice", script)
             lab.submit("alice", "-p", "gpu", *request.split(), "--wrap=true")
-        lab.wait_for_all_jobs()
+        states = ("sacct", "-anPX", "-S1970-01-02", "-oState")
+        wait_until(lambda: lab.output(*states).split() == ["COMPLETED"] * 2 * len(REQUESTS), "all jobs are done", 240)
         rows = (line.split("|") for line in lab.output("sacct", "-anPX", "-S1970-01-02", "-oJobID,AllocTRES").split())
         cls.truth = {job: sum(map(int, re.findall(r"gres/gpu=(\d+)", tres))) for job, tres in rows}
 
@@ -60,7 +61,9 @@ class Recovery(unittest.TestCase):
     def test_submit_lines(self):
         fields = "JobID,Partition,State,Submit,Start,End,NodeList,AllocTRES,ReqTRES,JobName,SubmitLine"
         text = self.lab.output("sacct", "-aPX", "-S1970-01-02", "-o", fields)
-        self.assertEqual(self.recover(text.replace("gres/gpu", "gres/x")), {"submit-line": 14, "whole-node": 2, None: 22})
+        self.assertEqual(
+            self.recover(text.replace("gres/gpu", "gres/x")), {"submit-line": 14, "whole-node": 2, None: 22}
+        )
 
     def test_stored_scripts(self):
         dump = self.lab.dump(self.folder / "dump.sql").read_text(errors="replace")

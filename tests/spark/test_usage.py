@@ -81,4 +81,4 @@ class SparkUsage(unittest.TestCase):
 
 
 if __name__ == "__main__":
-    unittest.main()
+    unittest.main(warnings="ignore")  # PySpark leaves its sockets to the garbage collector.
