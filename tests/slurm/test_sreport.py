@@ -28,7 +28,7 @@ update hist_job_table set time_eligible = 0 where id_job % 53 = 0 and time_start
 update hist_job_table set id_assoc = 0 where id_job % 97 = 0;
 update hist_job_table set id_wckey = 0, wckey = '' where id_job % 41 = 0;
 update hist_job_table set time_end = time_end + 3600 - (time_end - @first + 4200) % 3600
-  where id_job % 18 = 0 and time_end between 1 and @first + 50 * @day and time_start > 0 and time_suspended = 0;
+  where id_job % 18 = 1 and time_end between 1 and @first + 50 * @day and time_start > 0 and time_suspended = 0;
 insert into hist_resv_table (id_resv, resv_name, time_start, time_end, tres, flags, assoclist, nodelist) values
   (11, 'ignoring', @first + 2 * @day, @first + 4 * @day, '1=64', 64, concat(@user, ',', @account), 'ca002'),
   (12, 'repair', @first + 6 * @day, @first + 7 * @day, '1=32', 1, concat(',', @user, ',-', @other, ','), 'ci002'),
@@ -37,10 +37,13 @@ insert into hist_resv_table (id_resv, resv_name, time_start, time_end, tres, fla
   (14, 'gpus', @first + 30 * @day, @first + 32 * @day, '1=64,1001=4', 0, concat(@user, ',', @other), 'ga002'),
   (15, 'lenient', @first + 35 * @day, @first + 36 * @day, '1=32', 65, @user, 'gv001'),
   (16, 'coming', @first + 54 * @day, @first + 60 * @day, '1=32', 0, @user, 'ci002');
+update hist_resv_table set node_inx = elt(id_resv - 10, '2', '6', if(nodelist = 'ci003', '7', '7-8'), '11', '13', '7')
+  where id_resv > 10;
 update hist_job_table j join hist_resv_table r on r.id_resv > 10 and j.time_start between r.time_start and r.time_end
   set j.id_resv = r.id_resv where j.id_resv = 0 and j.id_job % 3 = 1;
 -- Slurm gives the cluster a row of nodes for these jobs alone, which tresor does not.
-update hist_job_table set tres_alloc = regexp_replace(tres_alloc, ',4=[0-9]+', '') where id_resv in (11, 15);
+update hist_job_table set tres_alloc = regexp_replace(tres_alloc, ',4=[0-9]+', ''), nodes_alloc = 0
+  where id_resv in (11, 15);
 insert into hist_suspend_table (job_db_inx, id_assoc, time_start, time_end)
   select job_db_inx, id_assoc, time_start + 100, time_start + (time_end - time_start) div 2 from hist_job_table
   where id_job % 7 = 0 and time_start > 0 and time_end > time_start + 400 and time_suspended = 0;
@@ -69,8 +72,8 @@ REPORTS = {
     "cluster Utilization": ("", "Alloc Cluster Down Idle Over PlannedDown Reported Reserved Planned TresCount TresName"),
     "cluster AccountUtilizationByUser": ("Accounts Users Tree", LISTING_FIELDS + " TresCount"),
     "cluster UserUtilizationByAccount": ("Accounts Users", LISTING_FIELDS),
-    "cluster UserUtilizationByWckey": ("Users Wckeys", WCKEY_FIELDS),
-    "cluster WCKeyUtilizationByUser": ("Users Wckeys Tree", WCKEY_FIELDS),
+    "cluster UserUtilizationByWckey": ("User Wckeys", WCKEY_FIELDS),
+    "cluster WCKeyUtilizationByUser": ("Users User Wckeys", WCKEY_FIELDS),
     "user TopUsage": ("Accounts Users Group TopCount", LISTING_FIELDS),
     "job SizesByAccount": (JOB_WORDS, "Account Cluster"),
     "job SizesByAccountAndWckey": (JOB_WORDS, "Account Cluster"),
@@ -103,6 +106,7 @@ class CommandLines:
                 "QOS": "name from qos_table",
             }.items()
         }
+        self.names["User"] = self.names["Users"]
         self.names["Nodes"] = ["ga001", "ci[001-003]", "gh001", "ca00[2,5]", "bm001"]
 
     def some(self, choices, most):

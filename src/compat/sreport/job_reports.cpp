@@ -70,12 +70,26 @@ Condition user_condition(const Facts& facts, std::span<const std::string> users)
   return wanted.empty() ? Condition() : any_of(std::move(wanted));
 }
 
-Condition job_condition(std::string_view text) {
-  const std::optional<slurm::JobId> id = slurm::parse_job_id(text);
-  if (!id) {
-    throw Error("error: {} is no job id", in_quotes(text));
+// Slurm reads only the ids that a comma follows, and takes each for the whole of its array or heterogeneous job.
+Condition job_condition(const Session& session, const Request& request) {
+  const std::string list = request.value(Key::jobs).value_or("");
+  std::vector<std::string_view> entries = split(list, ',');
+  if (!entries.empty() && !entries.back().empty()) {
+    session.note(
+        fmt::format("as in Slurm, the last of Jobs= is ignored: write a comma after {}", in_quotes(entries.back())));
+    entries.pop_back();
   }
-  return equals(&Job::id, id->base);
+  std::erase(entries, "");
+  std::vector<int64_t> ids;
+  for (const std::string_view entry : entries) {
+    const std::optional<slurm::JobId> id = slurm::parse_job_id(entry);
+    if (!id) {
+      throw Error("error: {} is no job id", in_quotes(entry));
+    }
+    ids.push_back(id->base);
+  }
+  return ids.empty() ? negated(slurm_rules::never_eligible())
+                     : any_of({is_in(&Job::id, ids), is_in(&Job::base_id, ids)});
 }
 
 Condition condition_of(const Request& request, const Facts& facts) {
@@ -91,7 +105,6 @@ Condition condition_of(const Request& request, const Facts& facts) {
   };
   add_any(Key::gid, [](const std::string& gid) { return equals(&Job::gid, number_in(gid, "GID")); });
   add_any(Key::partitions, [](const std::string& name) { return is_in_any_case(&Job::partition, {name}); });
-  add_any(Key::jobs, job_condition);
   return all_of(std::move(parts));
 }
 
@@ -144,9 +157,10 @@ std::vector<slurm_rules::JobSizes> sizes_of_clusters(const Session& session, con
   if (request.has(Key::nodes) && query.nodes.empty()) {
     throw Error("error: Nodes= takes a host list");
   }
+  const Condition jobs = job_condition(session, request);
   std::vector<slurm_rules::JobSizes> sizes;
   for (const Cluster* cluster : request.clusters()) {
-    query.condition = condition_of(request, session.site.snapshot.facts(*cluster));
+    query.condition = all_of({jobs, condition_of(request, session.site.snapshot.facts(*cluster))});
     sizes.emplace_back(session.site.snapshot, *cluster, query);
   }
   return sizes;

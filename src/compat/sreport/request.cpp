@@ -135,12 +135,11 @@ void Request::choose_tres() {
   }
 }
 
-void Request::refuse_nodes(std::string_view where) {
+void Request::refuse_nodes(std::string_view where) const {
   const std::string option = lower(m_session.tres_option.value_or(""));
   if (std::ranges::contains(split(option, ','), "node")) {
     throw Error("fatal: TRES node usage is no longer reported in {}.  Please use TRES CPU instead.", where);
   }
-  std::erase(m_tres, "node");
 }
 
 } // namespace tresor::compat::sreport

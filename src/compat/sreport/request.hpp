@@ -59,8 +59,8 @@ public:
   // Those of -T, else CPUs.
   const std::vector<std::string>& tres() const { return m_tres; }
 
-  // Throws Error if -T names nodes, and drops them from ALL.
-  void refuse_nodes(std::string_view where);
+  // Throws Error if -T names nodes.
+  void refuse_nodes(std::string_view where) const;
 
 private:
   void choose_window();

@@ -23,7 +23,6 @@ constexpr auto k_association_keywords = std::to_array<Keyword>({
 });
 
 constexpr auto k_wckey_keywords = std::to_array<Keyword>({
-    {"Tree", 4, Key::tree, true},
     {"WCKeys", 3, Key::wckeys},
     {"User", 1, Key::users},
 });
@@ -162,7 +161,7 @@ Section section_of(const Session& session, const Request& request, const Listing
     }
   }
   if (!section.rows.empty()) {
-    section.widest = section.rows.front().amounts;
+    section.widest = listings.busiest().value_or(section.rows.front().amounts);
   }
   return section;
 }
@@ -279,7 +278,7 @@ Int usage_in(const slurm_rules::ClusterUsage& usage, Field field) {
 } // namespace
 
 void cluster_utilization(Session& session, Words words) {
-  Request request(session, words, {}, Key::clusters);
+  const Request request(session, words, {}, Key::clusters);
   request.refuse_nodes("the Cluster Utilization report");
   const bool hides_planned_down = session.release >= Release{24, 5} && session.release < Release{25, 5, 2};
   if (hides_planned_down && !request.has(Key::format)) {
@@ -354,7 +353,11 @@ void account_utilization_by_user(Session& session, Words words) {
 }
 
 void account_utilization_by_qos(Session& session, Words words) {
-  print_cluster_listing(session, association_request(session, words), "Account/QOS", "Cluster,Account,QOS",
+  const Request request = association_request(session, words);
+  if (request.has(Key::users)) {
+    throw Error("error: Users= is not supported in this report; see `tresor usage --by user,qos`");
+  }
+  print_cluster_listing(session, request, "Account/QOS", "Cluster,Account,QOS",
                         &slurm_rules::Listings::accounts_by_qos);
 }
 

@@ -49,9 +49,10 @@ void add_charge(const Comparison& comparison, const slurm_rules::Charge& charge,
       }
     }
   } else if (subject && charge.kind == slurm_rules::Charge::Kind::unused_reservation) {
-    const std::string user = comparison.payers.of(charge.job).value_or(slurm_rules::Payer()).user;
+    const slurm_rules::Payer payer = comparison.payers.of(charge.job).value_or(slurm_rules::Payer());
     ledger.add_cause(*subject, Cause::unused_reservation, charge.amounts,
-                     fmt::format("{}{}{}", charge.reservation, user.empty() ? "" : " for ", user));
+                     fmt::format("{}{}{}", charge.reservation, payer.user.empty() ? "" : " for " + payer.user,
+                                 payer.partition.empty() ? "" : " in " + payer.partition));
   } else if (subject) {
     ledger.add_cause(*subject,
                      charge.kind == slurm_rules::Charge::Kind::suspension ? Cause::suspension : Cause::never_eligible,

@@ -25,6 +25,7 @@ int64_t amount_in(const Totals& totals, const std::string& subject, size_t tres)
 struct Month {
   Window span;
   std::array<Totals, 3> tables;
+  std::array<bool, 3> has_rows{};
 };
 
 class StoredTotals {
@@ -62,7 +63,7 @@ private:
                       period_around(span.to, k_units[table], zone).from};
     }
     Month month{span};
-    std::array<bool, 3> has_rows{};
+    std::array<bool, 3>& has_rows = month.has_rows;
     const std::string_view kind = m_comparison.is_by_qos ? "qos" : "association";
     const auto add_row = [&](size_t table, const Rollup& row) {
       const std::optional<size_t> tres = m_comparison.tres.find(row.tres.value_or(""));
@@ -174,7 +175,8 @@ void locate_damage(const Comparison& comparison, const StoredTotals& stored, Led
         std::vector<std::string> wrong;
         for (size_t table = 0; table < k_periods.size() && lines[tres].unexplained() != 0; ++table) {
           const int64_t before_jobs = span == month.span ? 0 : amount_in(stored.before_jobs(), subject, tres);
-          if (before_jobs == 0 && amount_in(month.tables[table], subject, tres) != expected) {
+          const bool is_own = month.has_rows[table] || !std::ranges::contains(month.has_rows, true);
+          if (is_own && before_jobs == 0 && amount_in(month.tables[table], subject, tres) != expected) {
             wrong.push_back(fmt::format("{}s", k_periods[table]));
           }
         }

@@ -42,7 +42,8 @@ void charge_irregular_job(const Replay& replay, const Job& job, const OnCharge& 
   }
 }
 
-// Slurm takes each job to fill the reservation, and drops the remainder of each hour's division.
+// Slurm takes each job to fill the reservation, and drops the remainder of each hour's division. An hour
+// in which the CPUs were used up leaves no GPUs unused either.
 void charge_unused_time(const Booking& booking, const OnCharge& on_charge) {
   std::vector<int64_t> ids;
   const std::string list = booking.reservation.association_ids.value_or("");
@@ -56,10 +57,12 @@ void charge_unused_time(const Booking& booking, const OnCharge& on_charge) {
   for (const auto& [index, hour] : booking.hours) {
     for (size_t i = 0; i < share.size() && !ids.empty(); ++i) {
       const int64_t used = hour.job_seconds.empty() ? 0 : booking.counts[i] * hour.job_seconds[i];
-      if (const int64_t unused = hour.reserved[i] - used; unused > 0) {
-        share[i] += unused / std::ssize(ids);
-        seconds = 1;
+      const int64_t unused = hour.reserved[i] - used;
+      if (booking.counts[i] > 0 && unused <= 0) {
+        break;
       }
+      share[i] += unused / std::ssize(ids);
+      seconds += unused > 0 ? 1 : 0;
     }
   }
   const std::string name = booking.reservation.name.value_or("");

@@ -220,11 +220,19 @@ private:
   void correct_for(const Job& job) {
     const bool is_reserved = job.reservation_id > 0;
     claim(whole_run(job), &ClusterUsage::allocated, m_replay.tres().counts(job), -1);
+    for (const Window outage : m_outages) {
+      claim(whole_run(job).clipped_to(outage), &ClusterUsage::down, m_replay.tres().counts(job));
+    }
     if (job.eligible == 0) {
-      for (const Window outage : m_outages) {
-        claim(whole_run(job).clipped_to(outage), &ClusterUsage::down, m_replay.tres().counts(job));
-      }
       return;
+    }
+    for (const Window outage : m_outages) {
+      m_replay.for_each_hour(held_span(job).clipped_to(outage), [&](size_t hour, Window part) {
+        // Here a suspension counts only if it fills the job's whole hour.
+        Amounts busy = m_replay.tres().counts(job);
+        busy[TresSet::k_cpu] *= m_replay.charged(job, m_replay.hour(hour))[TresSet::k_cpu] > 0 ? 1 : 0;
+        claim(hour, &ClusterUsage::down, busy, -part.seconds());
+      });
     }
     if (!is_reserved) {
       m_replay.for_each_hour(held_span(job), [&](size_t hour, Window part) {

@@ -14,25 +14,25 @@ Name row_of_account(const AccountTree& tree, const SizeQuery& query, const Job& 
   if (query.accounts == SizeQuery::Accounts::flat) {
     return account;
   }
-  // A job without an association is in no subtree.
-  if (group.association_id == 0 && tree.is_known()) {
-    return query.accounts == SizeQuery::Accounts::named && query.filter.accounts.names.empty() ? account : Name();
+  // A job without an association is in no subtree, and counts only under its account's own name.
+  const bool is_loose = group.association_id == 0 && tree.is_known();
+  if (is_loose && query.accounts == SizeQuery::Accounts::named && query.filter.accounts.admits(account)) {
+    return account;
   }
   const std::vector<std::string> path = tree.path(account);
   const auto named = std::ranges::find_if(path, [&](const auto& step) { return query.filter.accounts.admits(step); });
   if (named == path.end()) {
     return std::nullopt;
   }
-  if (query.accounts == SizeQuery::Accounts::named) {
-    return *named;
-  }
-  return named + 1 == path.end() ? Name() : Name(named[1]);
+  const auto row = query.accounts == SizeQuery::Accounts::named ? named : named + 1;
+  return row == path.end() || (is_loose && *row != account) ? Name() : Name(*row);
 }
 
 bool is_selected(const SizeQuery& query, const Job& group) {
   const auto is_wanted = [&](const std::string& node) { return std::ranges::binary_search(query.nodes, node); };
   return query.filter.wckeys.admits(group.wckey.value_or("")) &&
-         (query.accounts != SizeQuery::Accounts::flat || query.filter.accounts.admits(group.account.value_or(""))) &&
+         (query.accounts != SizeQuery::Accounts::flat || query.rows == SizeQuery::Rows::wckeys ||
+          query.filter.accounts.admits(group.account.value_or(""))) &&
          (query.nodes.empty() || std::ranges::any_of(sorted_nodes(group.node_list.value_or("")), is_wanted));
 }
 
@@ -68,9 +68,7 @@ JobSizes::JobSizes(const Snapshot& snapshot, const Cluster& cluster, const SizeQ
       m_cells[*name][group.cpus.value_or(0)].add({tally.present.all, usage});
     }
   };
-  const JobFilter filter{.condition =
-                             all_of({query.condition, at_least(&Job::run_seconds, 1), negated(never_eligible())}),
-                         .alive = query.window};
+  const JobFilter filter{.condition = all_of({query.condition, at_least(&Job::run_seconds, 1)}), .alive = query.window};
   snapshot.tally(cluster, filter, by, std::array{query.window.from, query.window.to}, on_tally);
 }
 

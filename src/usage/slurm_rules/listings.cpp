@@ -161,6 +161,9 @@ std::vector<UsageRow> Listings::top_users(bool is_grouped, size_t tres) {
     }
   }
   sort_by_cpu(rows);
+  if (!rows.empty()) {
+    m_busiest = rows.front().amounts;
+  }
   if (tres != TresSet::k_cpu) {
     std::ranges::reverse(rows);
     std::ranges::stable_sort(rows, {}, [&](const UsageRow& row) { return -row.amounts[tres]; });

@@ -42,6 +42,9 @@ public:
   // A row for each association, or each user if grouped, with the most of the TRES first.
   std::vector<UsageRow> top_users(bool is_grouped, size_t tres);
 
+  // After top_users(): its row with the most CPU time, to which Slurm fits the columns.
+  const std::optional<Amounts>& busiest() const { return m_busiest; }
+
   // Whether any row given so far counts usage twice.
   bool has_counted_twice() const { return m_has_counted_twice; }
 
@@ -52,6 +55,7 @@ private:
   ListingFilter m_filter;
   Payers m_payers;
   bool m_counts_partitions_twice;
+  std::optional<Amounts> m_busiest;
   bool m_has_counted_twice = false;
 };
 
