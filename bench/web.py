@@ -111,7 +111,9 @@ def run(bench: Bench) -> None:
     store = bench.copy_of(bench.store(bench.jobs), "store-web")
     for project in (f"project{number}" for number in range(20)):
         for words in (["open", project, "--account", project], ["deposit", project, "cpu=1000000", "--period", "2025"]):
-            bench.run([bench.tresor, "bank", *words], bench.environment(store))
+            subprocess.run(
+                [bench.tresor, "bank", *words], env=bench.environment(store), check=True, capture_output=True
+            )
     bench.section(f"The server at {bench.jobs:,} jobs, beside the command line")
     with serving(bench, store) as server:
         for page in PAGES:

@@ -30,7 +30,10 @@ async function newPage(options: BrowserContextOptions = {}): Promise<Page> {
   opened.on("console", (message) => ["error", "warning"].includes(message.type()) && problems.push(message.text()));
   opened.on("pageerror", (error) => problems.push(error.message));
   opened.on("dialog", (dialog) => problems.push(`dialog: ${dialog.message()}`));
-  opened.on("request", (request) => request.url().startsWith(root) || problems.push(`request: ${request.url()}`));
+  opened.on(
+    "request",
+    (request) => request.url().includes("http://127.0.0.1:") || problems.push(`request: ${request.url()}`),
+  );
   return opened;
 }
 
@@ -275,6 +278,34 @@ void test("a user behind the proxy gets their own figures and fewer pages", asyn
   );
   await open("projects", own);
   assert.deepEqual(await cells(region("Balances", own), "project"), ["chemistry", "chemistry"]);
+});
+
+void test("a new store says how to start, and a bare export shows what it lacks", async (context) => {
+  const bare = new Site();
+  context.after(() => bare.stop());
+  const first = await newPage();
+  const address = await bare.serve();
+  await arrive(() => first.goto(address), first);
+  assert.match(await first.locator("main").innerText(), /No jobs have been imported yet/);
+
+  const job = "7|ada|chem|COMPLETED|2025-02-03T09:00:00|2025-02-03T10:00:00|2025-02-03T12:00:00|cpu=6,node=1";
+  bare.run("import", bare.write("jobs.txt", `JobID|User|Account|State|Submit|Start|End|AllocTRES\n${job}\n`));
+  await arrive(() => first.reload(), first);
+  assert.equal(await region("CPU hours", first).locator(".value").innerText(), "12");
+  assert.equal(await region("GPU hours", first).locator(".value").innerText(), "unknown");
+  for (const [name, text] of [
+    ["Usage", /chem has the largest share/],
+    ["Hardware", /The nodes are not known yet.*Not available.*Constraints/s],
+    ["Projects", /No budgets yet/],
+  ] as const) {
+    await arrive(() => first.getByRole("link", { name, exact: true }).click(), first);
+    assert.match(await first.locator("main").innerText(), text);
+  }
+  // The browser logs the refusal of the report on features, which this export cannot answer.
+  assert.deepEqual(
+    problems.splice(0).map((problem) => problem.includes("422")),
+    [true],
+  );
 });
 
 void test("the printed report needs no other file", async () => {
