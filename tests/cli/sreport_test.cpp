@@ -107,7 +107,7 @@ TEST_F(SmallCluster, SreportSpeaksTheReleaseAndOwnsUpToItsFaults) {
   EXPECT_THAT(result.output, HasSubstr("Cluster|Allocated|Down|Planned|Idle|Planned|Reported\nc|680|60|80|"));
   EXPECT_THAT(result.errors, HasSubstr("Planned is shown twice"));
   EXPECT_EQ(sreport({"-nP", "cluster", "AccountUtilizationByQOS", "account=physics", "format=qos,used"}),
-            "half|320\nnormal|120\n");
+            "normal|120\nhalf|320\n");
 }
 
 TEST_F(SmallCluster, SreportFailsOnMistakes) {

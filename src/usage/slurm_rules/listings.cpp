@@ -114,18 +114,23 @@ std::vector<UsageRow> Listings::accounts_by_user() {
 std::vector<UsageRow> Listings::accounts_by_qos() {
   const auto usage = usage_by_qos(m_replay, m_payers);
   const AccountTree tree = tree_with(m_payers, usage, [](const auto& key) { return key.first.account; });
-  std::map<std::string, std::map<std::string, Amounts>> totals;
+  // Slurm's order changes from run to run, and the first row sets the width. Most often that is the default QOS.
+  std::map<std::string, int64_t> ids;
+  for (const Qos& qos : m_replay.facts().all<Qos>()) {
+    ids[qos.name.value_or("")] = qos.id.value_or(0);
+  }
+  std::map<std::string, std::map<std::pair<int64_t, std::string>, Amounts>> totals;
   for (const auto& [key, amounts] : usage) {
     if (m_filter.qos.admits(key.second)) {
       for (const std::string& account : tree.path(key.first.account)) {
-        add(totals[account][key.second], amounts);
+        add(totals[account][{ids[key.second], key.second}], amounts);
       }
     }
   }
   std::vector<UsageRow> rows;
   for (const auto& [account, depth] : listed_accounts(tree, m_filter.accounts)) {
     for (const auto& [qos, amounts] : totals[account]) {
-      rows.push_back({.account = account, .qos = qos, .depth = depth, .amounts = amounts});
+      rows.push_back({.account = account, .qos = qos.second, .depth = depth, .amounts = amounts});
     }
   }
   return rows;
