@@ -6,7 +6,7 @@ from harness import Bench, Timing
 
 COPY = "COPY (FROM read_csv('{}', delim='|', quote='', header=true, all_varchar=true)) TO '{}'"
 SUM = """SELECT account, count(*), sum(cpus * run_seconds), sum(gpus * run_seconds), sum(mem_mib * run_seconds),
-sum(billing * run_seconds) FROM read_parquet('{}/data/*-jobs.parquet')
+sum(billing * run_seconds) FROM read_parquet('{}/data/*-jobs.parquet', union_by_name=true)
 WHERE run_start < 1767225600 AND run_end > 1735689600 GROUP BY account ORDER BY account"""
 KEYS = ("account", "jobs", "cpu_seconds", "gpu_seconds", "mem_mib_seconds", "billing_seconds")
 

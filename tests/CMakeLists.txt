@@ -6,6 +6,7 @@ function(test_program name)
   add_executable(${name} ${sources})
   compile_by_folder(${name} ${sources})
   target_include_directories(${name} PRIVATE .)
+  target_compile_options(${name} PRIVATE -O0) # The time goes in the code under test.
   target_link_libraries(${name} PRIVATE cli GTest::gmock GTest::gtest_main)
   target_precompile_headers(${name} PRIVATE ${PROJECT_SOURCE_DIR}/cmake/common_tests.hpp)
 endfunction()
@@ -14,8 +15,9 @@ set_source_files_properties(support/program.cpp PROPERTIES COMPILE_DEFINITIONS
   "TRESOR_BINARY=\"${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/tresor\";TRESOR_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"")
 
 test_program(unit-tests support unit property)
-
-# These spend their time in the binary, so optimising them would only slow the build.
 test_program(cli-tests support cli)
-target_compile_options(cli-tests PRIVATE -O0)
 add_dependencies(cli-tests tresor)
+
+add_library(fault-injector MODULE faults/injector.cpp)
+set_target_properties(fault-injector PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+add_dependencies(cli-tests fault-injector)

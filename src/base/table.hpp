@@ -29,10 +29,10 @@ enum class ColumnType {
 };
 
 struct Column {
-  std::string key;     // In JSON. Programs rely on it, so it never changes.
+  std::string key;     // In JSON. Programs rely on it, so it never changes. Without one, only tables show the column.
   std::string heading; // In tables and CSV.
   ColumnType type = ColumnType::text;
-  bool json_only = false;    // Detail that would crowd a table.
+  bool json_only = false;    // Detail that would crowd a table. CSV has it too.
   bool shows_share = false;  // On a terminal, a bar shows each row's part of the total.
   bool is_paragraph = false; // Long text, which a table shows on lines of its own under the row.
 };

@@ -48,6 +48,7 @@ size_t Series::period_of(Instant moment) const {
 Series::Cell& Series::cell(size_t period) {
   if (m_recent_cell == nullptr || period != m_recent_period) {
     m_recent_period = period;
+    m_recent_window = period == k_undated ? Window{0, 0} : Window{m_edges[period], m_edges[period + 1]};
     m_recent_cell = &m_cells[period];
   }
   return *m_recent_cell;
@@ -76,9 +77,7 @@ void Series::add_run(Window run, const Usage& rate, const JobCounts& job) {
   const size_t last = span.to <= m_edges[first + 1] ? first : period_of(span.to - 1);
   cell(first).arriving.add(job);
   spread(span, first, last, rate, 1);
-  if (m_edges.size() > 2) {
-    cell(last).leaving.add(job);
-  }
+  cell(last).leaving.add(job);
 }
 
 void Series::add_gap(Window gap, const Usage& rate) {

@@ -63,8 +63,8 @@ int fit(const Job& row, const Job& attempt) {
   const bool has_run = has_time(row.start) && row.start != row.end;
   const Int moment = has_run ? row.start : has_time(row.end) && !row.start ? row.end : Int();
   if (moment && life.from != 0) {
-    const bool was_waiting = !is_over(attempt) && !has_time(attempt.start);
-    return !ends_alike || *moment < life.from ? 0 : *moment <= life.to ? 3 : was_waiting ? 2 : 0;
+    const bool may_start_later = !has_time(attempt.start) && (!is_over(attempt) || (!attempt.start && !attempt.end));
+    return !ends_alike || *moment < life.from ? 0 : *moment <= life.to ? 3 : may_start_later ? 2 : 0;
   }
   if (moment && has_time(attempt.end)) {
     return 0;

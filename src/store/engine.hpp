@@ -29,8 +29,12 @@ public:
 
   bool is_set(size_t row) const { return m_validity == nullptr || ((m_validity[row / 64] >> (row % 64)) & 1) != 0; }
 
+  // A bit for each of 64 rows.
+  uint64_t set_bits(size_t block) const { return m_validity == nullptr ? UINT64_MAX : m_validity[block]; }
+
   // For a BIGINT.
-  Int number(size_t row) const { return is_set(row) ? Int(static_cast<const int64_t*>(m_values)[row]) : Int(); }
+  const int64_t* numbers() const { return static_cast<const int64_t*>(m_values); }
+  Int number(size_t row) const { return is_set(row) ? Int(numbers()[row]) : Int(); }
 
   // For a VARCHAR.
   Text text(size_t row) const {

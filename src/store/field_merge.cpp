@@ -108,7 +108,8 @@ void write_stamps(Record& record, const Stamps& stamps, const Stamp& best, Arena
   const auto fields = fields_of<Record>();
   std::map<Stamp, std::string> others;
   for (size_t place = 0; place < fields.size(); ++place) {
-    if (fields[place].is_set(record) && stamps[place] != best) {
+    // Elapsed is settled with the record's span, whichever source gave it.
+    if (fields[place].is_set(record) && stamps[place] != best && fields[place].number != &Record::elapsed) {
       std::string& names = others[stamps[place]];
       names.append(names.empty() ? "" : "+").append(fields[place].name);
     }

@@ -56,8 +56,9 @@ Condition present_in(Window window) {
   if (window.is_everything()) {
     return {};
   }
-  return all_of({less_than(&Job::run_start, window.to),
-                 any_of({at_least(&Job::run_end, window.from + 1), at_least(&Job::run_start, window.from)})});
+  // The two ranges pass over most of a file unread. The rest leaves out runs that end just as the window starts.
+  return all_of({less_than(&Job::run_start, window.to), at_least(&Job::run_end, window.from),
+                 negated(all_of({equals(&Job::run_end, window.from), less_than(&Job::run_start, window.from)}))});
 }
 
 } // namespace tresor

@@ -98,15 +98,59 @@ void add_job(const Measures& in, size_t row, bool counts_undated, Series& series
   }
 }
 
+// The rows of a block whose counts are all recorded and whose run has no gaps.
+uint64_t plain_rows(const Measures& in, size_t block) {
+  uint64_t plain = ~(in.run_gaps.set_bits(block) | in.recovered.set_bits(block));
+  for (const ColumnData* column : {&in.run_start, &in.run_seconds, &in.cpus, &in.gpus, &in.mem_mib, &in.nodes, &in.billing}) {
+    plain &= column->set_bits(block);
+  }
+  return plain;
+}
+
+// Returns false, having changed nothing, for a job that needs add_job().
+bool add_plain_job(const Measures& in, size_t row, const Series& series) {
+  const Window run{in.run_start.numbers()[row], in.run_end.numbers()[row]};
+  Series::Cell* cell = series.cell_holding(run);
+  if (cell == nullptr) {
+    return false;
+  }
+  bool overflowed = false;
+  const auto sum = [&](int64_t before, const ColumnData& count) {
+    int64_t result = 0;
+    overflowed |= __builtin_mul_overflow(count.numbers()[row], run.to - run.from, &result);
+    overflowed |= __builtin_add_overflow(before, result, &result);
+    return result;
+  };
+  Usage& usage = cell->partial;
+  const std::array sums{sum(usage.cpu_seconds, in.cpus), sum(usage.gpu_seconds, in.gpus),
+                        sum(usage.mem_mib_seconds, in.mem_mib), sum(usage.node_seconds, in.nodes),
+                        sum(usage.billing_seconds, in.billing)};
+  if (!overflowed) {
+    usage.seconds += run.to - run.from;
+    usage.cpu_seconds = sums[0];
+    usage.gpu_seconds = sums[1];
+    usage.mem_mib_seconds = sums[2];
+    usage.node_seconds = sums[3];
+    usage.billing_seconds = sums[4];
+    ++cell->arriving.all;
+    ++cell->leaving.all;
+  }
+  return !overflowed;
+}
+
 void update(duckdb_function_info info, duckdb_data_chunk input, duckdb_aggregate_state* states) try {
   const Measures measures(input);
   const idx_t rows = duckdb_data_chunk_get_size(input);
   auto* question = rows == 0 ? nullptr : static_cast<Question*>(Loan::find(*measures.loan.number(0)));
   const bool counts_undated = question != nullptr && question->counts_undated();
+  uint64_t plain = 0;
   for (idx_t row = 0; question != nullptr && row < rows; ++row) {
     Series*& series = series_of(states[row]);
     series = series != nullptr ? series : question->new_series();
-    add_job(measures, row, counts_undated, *series);
+    plain = row % 64 == 0 ? plain_rows(measures, row / 64) : plain >> 1;
+    if ((plain & 1) == 0 || !add_plain_job(measures, row, *series)) {
+      add_job(measures, row, counts_undated, *series);
+    }
   }
 } catch (const std::exception& problem) {
   duckdb_aggregate_function_set_error(info, problem.what());

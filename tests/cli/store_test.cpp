@@ -1,0 +1,216 @@
+// What the store promises: whole commits whatever fails, readers that stay right, and damage that is never silent.
+
+#include "base/file.hpp"
+#include "support/program.hpp"
+
+#include <cstdlib>
+
+#include <fmt/format.h>
+#include <gmock/gmock.h>
+#include <unistd.h>
+
+namespace tresor::store_test {
+
+namespace fs = std::filesystem;
+using test::column;
+using test::Program;
+using testing::AnyOf;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+// Jobs of one CPU hour, each with a step.
+std::string history(int first, int count, std::string_view state = "COMPLETED") {
+  std::string text = "JobID|User|Account|State|Submit|Start|End|Elapsed|AllocTRES\n";
+  for (int id = first; id < first + count; ++id) {
+    for (const auto* step : {"", ".0"}) {
+      text += fmt::format("{}{}|ada|optics|{}|2025-03-01T08:00:00|2025-03-01T08:00:00|{}|01:00:00|cpu=1\n", id, step,
+                          state, state == "RUNNING" ? "Unknown" : "2025-03-01T09:00:00");
+    }
+  }
+  return text;
+}
+
+void replace_folder(const Path& from, const Path& to) {
+  fs::remove_all(to);
+  if (fs::exists(from)) {
+    fs::copy(from, to, fs::copy_options::recursive);
+  }
+}
+
+Path a_jobs_file(const Path& store) {
+  for (const auto& entry : fs::directory_iterator(store / "data")) {
+    if (entry.path().string().ends_with("-jobs.parquet")) {
+      return entry.path();
+    }
+  }
+  return {};
+}
+
+// Runs the command once for every write, sync and rename that it makes, and spoils that call. Each time the report
+// must show the old state or the new, the store must verify, and running the command again must give the new state.
+// The kinds of fault take turns, unless TRESOR_ALL_FAULTS asks for each at every call.
+void survive_faults(const Program& tresor, const Program::Words& command, const Program::Words& report) {
+  const std::vector<std::string> kinds{"kill", "ENOSPC", "kill", "EIO"};
+  const Path saved = tresor.scratch().path() / "saved";
+  replace_folder(tresor.store(), saved);
+  const std::string before = tresor.run(report).output;
+  tresor.output(command);
+  const std::string after = tresor.output(report);
+  ASSERT_NE(before, after);
+  const size_t tries_for_each_call = std::getenv("TRESOR_ALL_FAULTS") != nullptr ? kinds.size() : 1;
+  for (size_t turn = 0;; ++turn) {
+    const std::string call = std::to_string(turn / tries_for_each_call + 1);
+    const std::string& kind = kinds[turn % kinds.size()];
+    SCOPED_TRACE(fmt::format("{} at call {} of {}", kind, call, shell_text(command)));
+    replace_folder(saved, tresor.store());
+    CommandLine line = tresor.command(command);
+    const Path injector = Path(line.words[0]).parent_path() / "fault-injector.so";
+    line.environment.insert(line.environment.end(), {{"LD_PRELOAD", injector}, {"FAULT", kind}, {"FAULT_AT", call}});
+    const ProcessResult result = run_process(line);
+    if (!result.errors.contains("fault injected")) {
+      EXPECT_GT(turn, 2U);
+      return;
+    }
+    const std::string left = tresor.run(report).output;
+    EXPECT_THAT(left, AnyOf(before, after));
+    EXPECT_TRUE(result.exit_code != 0 || left == after);
+    if (kind != "kill" && result.exit_code != 0) {
+      EXPECT_EQ(result.exit_code, 1);
+      EXPECT_THAT(result.errors, HasSubstr(kind == "EIO" ? "Input/output error" : "No space left on device"));
+    }
+    if (!left.empty()) {
+      const ProcessResult verified = tresor.run({"verify"});
+      EXPECT_EQ(verified.exit_code, 0) << verified.errors;
+    }
+    if (left != after || command[0] == "import") {
+      tresor.output(command);
+      EXPECT_EQ(tresor.output(report), after);
+    }
+  }
+}
+
+TEST(Faults, AFirstImportIsWholeOrAbsent) {
+  const Program tresor;
+  survive_faults(tresor, {"import", tresor.scratch().write("new", history(1, 5))}, {"jobs", "--steps"});
+}
+
+TEST(Faults, AnImportThatUpdatesAndCompactsIsWholeOrAbsent) {
+  const Program tresor;
+  tresor.import(history(1, 5) + history(6, 5, "RUNNING"));
+  survive_faults(tresor, {"import", tresor.scratch().write("new", history(4, 5))}, {"jobs", "--steps"});
+}
+
+TEST(Faults, EachBankEntryIsWholeOrAbsent) {
+  Program tresor;
+  tresor.set("TRESOR_NOW", "2025-04-02T00:00:00");
+  tresor.import(history(1, 5));
+  for (const Program::Words& command : std::vector<Program::Words>{
+           {"bank", "open", "a", "--account", "optics"},
+           {"bank", "open", "b", "--account", "botany"},
+           {"bank", "deposit", "a", "cpu=100", "--period", "2025"},
+           {"bank", "withdraw", "a", "cpu=1"},
+           {"bank", "transfer", "a", "b", "cpu=2"},
+           {"bank", "extend", "a", "--to", "2026-06-01"},
+           {"bank", "rate", "su", "cpu=2", "--from", "2025-01-01"},
+           {"bank", "refund", "--job", "1"},
+           {"bank", "close", "--period", "2025-03"},
+       }) {
+    survive_faults(tresor, command, {"bank", "journal", "--format", "json"});
+  }
+}
+
+TEST(Store, ALongReaderKeepsItsFilesWhileAWriterReplacesThem) {
+  const Program tresor;
+  tresor.import(history(1, 4000) + "9000|ada|optics|RUNNING|2025-04-01T08:00:00|2025-04-01T08:00:00|Unknown|01:00:00|cpu=1\n");
+  const Program::Words listing{"jobs", "--steps", "--format", "json"};
+  const std::string before = tresor.output(listing);
+  const auto files = [&] { return std::distance(fs::directory_iterator(tresor.store() / "data"), {}); };
+  const auto files_before = files();
+
+  Process reader(tresor.command(listing)); // It stalls on its full pipe, before it opens the last file.
+  char first = 0;
+  ASSERT_EQ(reader.read(&first, 1), 1U);
+  tresor.import(history(4001, 1) + "9000|ada|optics|RUNNING|2025-04-01T08:00:00|2025-04-01T08:00:00|Unknown|02:00:00|cpu=1\n");
+  EXPECT_GT(files(), files_before);
+  EXPECT_TRUE(first + reader.wait().output == before);
+
+  tresor.import(history(4002, 1));
+  EXPECT_EQ(files(), files_before);
+}
+
+TEST(Store, ASecondWriterSaysWhoHoldsTheLockAndOthersGoOn) {
+  Program tresor;
+  tresor.import(history(1, 1));
+  const FileLock lock(tresor.store() / "writer.lock", "a long import", 0);
+  tresor.set("TRESOR_LOCK_WAIT", "0");
+  EXPECT_THAT(tresor.run({"import", "-"}, history(2, 1)).errors,
+              HasSubstr(fmt::format("held by 'a long import' (process {}", ::getpid())));
+  tresor.output({"bank", "open", "a", "--account", "optics"});
+  tresor.output({"backup", tresor.scratch().path() / "copy"});
+  EXPECT_THAT(column(tresor.rows({"jobs"}), "job_id"), ElementsAre("1"));
+}
+
+TEST(Store, DamageIsNamedAndABackupRestores) {
+  const Program tresor;
+  tresor.import(history(1, 50));
+  tresor.output({"bank", "open", "a", "--account", "optics"});
+  const Path backup = tresor.scratch().path() / "backup";
+  tresor.output({"backup", backup});
+  EXPECT_EQ(fs::status(tresor.store()).permissions(), fs::perms(0750));
+  const auto flip = [](const Path& path) {
+    std::string bytes = read_file(path);
+    bytes[bytes.size() / 3] ^= 1;
+    write_file(path, bytes);
+  };
+  const auto halve = [](const Path& path) { fs::resize_file(path, fs::file_size(path) / 2); };
+  const auto lose = [](const Path& path) { fs::remove(path); };
+  for (const Path& file : {a_jobs_file(tresor.store()), tresor.store() / "catalogue.sqlite"}) {
+    for (const auto& spoil : std::vector<std::function<void(const Path&)>>{flip, halve, lose}) {
+      spoil(file);
+      for (const auto* command : {"usage", "verify"}) {
+        const ProcessResult result = tresor.run({command});
+        EXPECT_EQ(result.exit_code, 1);
+        EXPECT_THAT(result.errors, testing::AllOf(HasSubstr(file.filename()), HasSubstr("restore")));
+      }
+      replace_folder(backup, tresor.store());
+    }
+  }
+  tresor.output({"verify"});
+  EXPECT_THAT(column(tresor.rows({"usage"}), "cpu_seconds"), ElementsAre("180000"));
+  EXPECT_EQ(tresor.rows({"bank", "journal"}).size(), 1U);
+}
+
+TEST(Store, ANewerFormatIsRefused) {
+  const Program tresor;
+  tresor.import(history(1, 1));
+  std::string catalogue = read_file(tresor.store() / "catalogue.sqlite");
+  catalogue[63] = 99; // SQLite's user_version.
+  write_file(tresor.store() / "catalogue.sqlite", catalogue);
+  EXPECT_THAT(tresor.run({"usage"}).errors, HasSubstr("has format 99"));
+  EXPECT_THAT(tresor.run({"import", "-"}, history(2, 1)).errors, HasSubstr("use a newer tresor"));
+}
+
+TEST(Store, ReadPermissionIsEnoughForEveryReport) {
+  const Program tresor;
+  tresor.output({"import", "--cluster", "hist", tresor.scratch().write("jobs", history(1, 3)),
+                 test::project_file("examples/slurm.conf")});
+  tresor.output({"bank", "open", "a", "--account", "optics"});
+  run_process({{"chmod", "-R", "a-w", tresor.store()}});
+  const auto run_without_privilege = [&](const Program::Words& call) {
+    CommandLine line = tresor.command(call);
+    if (::geteuid() == 0) {
+      line.words.insert(line.words.begin(), {"setpriv", "--bounding-set=-dac_override", "--inh-caps=-dac_override"});
+    }
+    return run_process(line);
+  };
+  EXPECT_THAT(run_without_privilege({"import", tresor.scratch().path() / "jobs"}).errors, HasSubstr("Permission denied"));
+  for (const Program::Words& call : std::vector<Program::Words>{
+           {"status"}, {"usage"}, {"jobs", "--sort", "user"}, {"job", "1"}, {"nodes"}, {"utilization"}, {"waits"},
+           {"efficiency"}, {"doctor"}, {"bank", "balance"}, {"verify"}, {"sacct", "-j", "1"}, {"sql", "FROM jobs"}}) {
+    const ProcessResult result = run_without_privilege(call);
+    EXPECT_EQ(result.exit_code, 0) << call[0] << ": " << result.errors;
+  }
+  run_process({{"chmod", "-R", "u+w", tresor.store()}});
+}
+
+} // namespace tresor::store_test
