@@ -28,7 +28,7 @@ Usage usage_of(const Allocation& allocation, int64_t seconds) {
 }
 
 // Also notes in `cost` which count that takes.
-Amount take(Cost& cost, const Usage& usage, std::string_view resource) {
+Amount take_cost(Cost& cost, const Usage& usage, std::string_view resource) {
   if (resource == k_cpu) {
     cost.needs_cpus = true;
     return of_seconds(usage.cpu_seconds);
@@ -175,7 +175,7 @@ Cost Tariff::cost(const Subject& subject, size_t budget, const Usage& usage, Ins
   const std::string_view gpu_type = gpu_type_of(resource);
   Cost cost;
   if (!is_priced(resource) && gpu_type.empty()) {
-    cost.amount = take(cost, usage, resource);
+    cost.amount = take_cost(cost, usage, resource);
     return cost;
   }
   for (const Subject::Piece& piece : subject.pieces) {
@@ -183,9 +183,9 @@ Cost Tariff::cost(const Subject& subject, size_t budget, const Usage& usage, Ins
     if (is_priced(resource)) {
       add_price(cost, resource, piece.place, part, moment);
     } else if (piece.place.gpu_type == gpu_type) {
-      cost.amount += take(cost, part, k_gpu);
+      cost.amount += take_cost(cost, part, k_gpu);
     } else if (piece.place.gpu_type.empty() || piece.place.gpu_type == k_untyped) {
-      cost.misses_all |= take(cost, part, k_gpu) > 0;
+      cost.misses_all |= take_cost(cost, part, k_gpu) > 0;
     }
   }
   return cost;
@@ -197,12 +197,12 @@ void Tariff::add_price(Cost& cost, std::string_view unit, const Place& place, co
   for (const std::string_view resource : {k_cpu, k_gpu, k_mem, k_billing}) {
     if (const Rate* rate = find_rate(m_rates, unit, resource, place, moment)) {
       has_rate = true;
-      cost.amount += rate->price == 0 ? 0 : cost_of(take(cost, usage, resource), rate->price);
+      cost.amount += rate->price == 0 ? 0 : cost_of(take_cost(cost, usage, resource), rate->price);
     } else if (resource == k_gpu && std::ranges::any_of(m_rates, [&](const Rate& other) {
                  return other.unit == unit && other.resource == k_gpu && other.valid.contains(moment);
                })) {
       // Where some GPUs have a price, one without is an oversight and no gift.
-      cost.misses_all |= take(cost, usage, k_gpu) > 0;
+      cost.misses_all |= take_cost(cost, usage, k_gpu) > 0;
     }
   }
   cost.misses_all |= !has_rate && usage.seconds > 0;

@@ -82,6 +82,7 @@ const Settings& Context::settings() {
     const auto named = variable("TRESOR_SETTINGS");
     m_settings = named ? Settings::parse(read_file(*named), printable(*named))
                        : Settings::load(layout::settings(m_store_directory));
+    m_settings->allow_only({"stale_after_minutes", "bank", "classes", "compat", "fields", "serve"});
   }
   return *m_settings;
 }

@@ -11,8 +11,6 @@
 namespace tresor {
 namespace {
 
-using enum Option::Shape;
-
 constexpr auto k_usage_details = R"(Usage is what was allocated times the seconds run, cut exactly at the window's ends.
 
 Examples:
@@ -70,6 +68,7 @@ void fields(Context& context, const Arguments& /*arguments*/, TableSink& table) 
 } // namespace
 
 void add_usage_commands(std::vector<Command>& commands) {
+  using enum Option::Shape;
   commands.push_back({
       .name = "usage",
       .summary = "Who used how many CPUs, GPUs and how much memory",
@@ -121,7 +120,7 @@ void add_status_command(std::vector<Command>& commands) {
       .name = "status",
       .summary = "What the store holds, and how old it is",
       .details = "Examples:\n  tresor status\n  tresor status --format json",
-      .options = {{"cluster", list, "NAMES", "Only these clusters"}},
+      .options = {{"cluster", Option::Shape::list, "NAMES", "Only these clusters"}},
       .report = [](Context& context, const Arguments& arguments,
                    TableSink& table) { report_status(context.site(), {.clusters = arguments.list("cluster")}, table); },
   });

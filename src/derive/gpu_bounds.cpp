@@ -101,7 +101,7 @@ bool may_be_exclusive(const Job& job, JobEvidence& evidence) {
 }
 
 // The best witness of the request that names a number.
-GpuBounds by_request(const Job& job, JobEvidence& evidence, bool is_tracked) {
+GpuBounds bounds_by_request(const Job& job, JobEvidence& evidence, bool is_tracked) {
   const Int nodes = evidence.node_count();
   if (const KnownRequest* shown = evidence.shown()) {
     // scontrol shows the request after every default and plugin, so here silence means none.
@@ -186,7 +186,7 @@ GpuBounds bound_gpus(const Job& job, JobEvidence& evidence, bool is_tracked) {
   }
   const NodeTotals* nodes = evidence.nodes();
   const GpuBounds possible{.most = nodes != nullptr ? Int(nodes->gpus) : Int(), .is_doubted = true};
-  GpuBounds asked = by_request(job, evidence, is_tracked);
+  GpuBounds asked = bounds_by_request(job, evidence, is_tracked);
   if (evidence.is_exclusive() && evidence.holds_all_cpus() == true) {
     asked = GpuBounds::exactly(nodes->gpus, "whole-node");
   } else if (evidence.is_exclusive() || may_be_exclusive(job, evidence)) {

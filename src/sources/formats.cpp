@@ -17,7 +17,7 @@ namespace tresor {
 namespace {
 
 // A format must show itself within this many bytes.
-constexpr size_t k_head_size = size_t{256} << 10;
+constexpr size_t k_telling_size = size_t{256} << 10;
 
 struct Format {
   std::string_view name;
@@ -64,7 +64,7 @@ void refuse_unless_text(std::string_view head, const std::string& name) {
 } // namespace
 
 std::string_view read_source(Input& input, const ReadOptions& options, RecordSink& sink) {
-  const std::string_view head = input.peek(k_head_size).substr(0, k_head_size);
+  const std::string_view head = input.peek(k_telling_size).substr(0, k_telling_size);
   // sacct -n prints nothing at all for a period without jobs.
   if (head.empty() && options.columns.empty()) {
     throw Error("{}: the file is empty", input.name());

@@ -101,7 +101,8 @@ void add_job(const Measures& in, size_t row, bool counts_undated, Series& series
 // The rows of a block whose counts are all recorded and whose run has no gaps.
 uint64_t plain_rows(const Measures& in, size_t block) {
   uint64_t plain = ~(in.run_gaps.set_bits(block) | in.recovered.set_bits(block));
-  for (const ColumnData* column : {&in.run_start, &in.run_seconds, &in.cpus, &in.gpus, &in.mem_mib, &in.nodes, &in.billing}) {
+  for (const ColumnData* column :
+       {&in.run_start, &in.run_seconds, &in.cpus, &in.gpus, &in.mem_mib, &in.nodes, &in.billing}) {
     plain &= column->set_bits(block);
   }
   return plain;

@@ -161,7 +161,8 @@ std::vector<JobField> report_fields() {
 }
 
 bool answers_to(const JobField& field, std::string_view name) {
-  if (equals_ignoring_case(field.column.key, name) || (!field.sorts_as.empty() && equals_ignoring_case(field.column.heading, name)) ||
+  if (equals_ignoring_case(field.column.key, name) ||
+      (!field.sorts_as.empty() && equals_ignoring_case(field.column.heading, name)) ||
       (field.column.key == "job_id" && equals_ignoring_case(name, "JobID"))) {
     return true;
   }

@@ -12,12 +12,12 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::Not;
 
-const std::string k_header =
+const std::string k_bank_header =
     "Cluster|JobID|User|Account|QOS|Partition|State|Submit|Start|End|Timelimit|NodeList|AllocTRES|ReqTRES\n";
 
 // chem has used 90 CPU hours and 20 GPU hours, of which job 1 has 40 and 20 across the end of January.
-const std::string k_jobs =
-    k_header + "lab|1|ada|chem|normal|gpu|COMPLETED|2025-01-31T19:00:00|2025-01-31T19:00:00|2025-02-01T05:00:00|"
+const std::string k_bank_jobs =
+    k_bank_header + "lab|1|ada|chem|normal|gpu|COMPLETED|2025-01-31T19:00:00|2025-01-31T19:00:00|2025-02-01T05:00:00|"
                "1-00:00:00|g1|cpu=4,gres/gpu=2,gres/gpu:a100=2,mem=8G,node=1|\n"
                "lab|2|bo|chem|normal|cpu|NODE_FAIL|2025-02-10T00:00:00|2025-02-10T00:00:00|2025-02-10T02:00:00|"
                "1-00:00:00|c1|cpu=10,mem=1G,node=1|\n"
@@ -55,7 +55,7 @@ protected:
   void import(const std::string& text) const { m_program.import(text, {"--as-of", "2025-03-01T00:00:00"}); }
 
   void fund_chem() const {
-    import(k_jobs);
+    import(k_bank_jobs);
     run("bank open chem --account chem");
     run("bank deposit chem cpu=1000 gpu=100 --period 2025");
   }
@@ -90,7 +90,7 @@ fi)",
 
 TEST_F(BankCli, BalanceCountsRunningAndWaitingJobs) {
   fund_chem();
-  import(k_jobs + "lab|4|ada|chem|normal|gpu|RUNNING|2025-02-28T22:00:00|2025-02-28T22:00:00|Unknown|05:00:00|g1|"
+  import(k_bank_jobs + "lab|4|ada|chem|normal|gpu|RUNNING|2025-02-28T22:00:00|2025-02-28T22:00:00|Unknown|05:00:00|g1|"
                   "cpu=2,gres/gpu=1,mem=1G,node=1|\n"
                   "lab|5_[1-3]|ada|chem|normal|gpu|PENDING|2025-02-28T23:00:00|Unknown|Unknown|02:00:00|None assigned||"
                   "cpu=4,gres/gpu=2,mem=1G,node=1\n");
@@ -110,7 +110,7 @@ TEST_F(BankCli, BalanceCountsRunningAndWaitingJobs) {
 }
 
 TEST_F(BankCli, GrantsExpireAndCanBeExtendedOrMoved) {
-  import(k_jobs);
+  import(k_bank_jobs);
   run("bank open chem --account chem");
   run("bank open g --qos grant");
   run("bank deposit chem cpu=100 --period 2025-01");
@@ -132,7 +132,7 @@ TEST_F(BankCli, RefundsEachAttemptOnce) {
   EXPECT_THAT(refusal("bank refund --job 2"), HasSubstr("already refunded"));
   EXPECT_THAT(refusal("bank refund --job 3"), HasSubstr("charged to no project"));
   EXPECT_THAT(refusal("bank refund --job 99"), HasSubstr("no job 99"));
-  import(k_jobs + "lab|1|cy|chem|normal|cpu|FAILED|2025-02-20T00:00:00|2025-02-20T00:00:00|2025-02-20T01:00:00|"
+  import(k_bank_jobs + "lab|1|cy|chem|normal|cpu|FAILED|2025-02-20T00:00:00|2025-02-20T00:00:00|2025-02-20T01:00:00|"
                   "01:00:00|c1|cpu=5,mem=1G,node=1|\n");
   EXPECT_THAT(refusal("bank refund --job 1"), HasSubstr("several jobs"));
   run("bank refund --job 1 --period 2025-01");
@@ -144,7 +144,7 @@ TEST_F(BankCli, AClosedMonthStaysAndItsChangesFollow) {
   run("bank close --period 2025-01");
   const std::string january = "bank statement --period 2025-01 --by job --format json";
   const std::string frozen = run(january);
-  import(k_header + "lab|9|bo|chem|normal|cpu|COMPLETED|2025-01-05T00:00:00|2025-01-05T00:00:00|2025-01-05T01:00:00|"
+  import(k_bank_header + "lab|9|bo|chem|normal|cpu|COMPLETED|2025-01-05T00:00:00|2025-01-05T00:00:00|2025-01-05T01:00:00|"
                     "01:00:00|c1|cpu=8,gres/gpu=0,mem=1G,node=1|\n");
   run("bank refund --job 1");
   EXPECT_EQ(run(january), frozen);
@@ -285,7 +285,7 @@ TEST_F(BankCli, PushRefusesAMeaninglessLimit) {
 }
 
 TEST_F(BankCli, AdoptsTheRoomThatSlurmHas) {
-  import(k_jobs);
+  import(k_bank_jobs);
   import(std::string(k_counters));
   EXPECT_THAT(attempt("bank adopt").errors, HasSubstr("The limit on node of account chem stays with Slurm"));
   EXPECT_EQ(run("bank adopt"), "");

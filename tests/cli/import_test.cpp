@@ -12,7 +12,8 @@ using testing::HasSubstr;
 
 const std::string k_header = "JobID|User|State|Submit|Start|End|Elapsed|AllocTRES\n";
 const std::string k_running = "7|ada|RUNNING|2025-03-01T07:00:00|2025-03-01T08:00:00|Unknown|00:30:00|cpu=2\n";
-const std::string k_finished = "7|ada|COMPLETED|2025-03-01T07:00:00|2025-03-01T08:00:00|2025-03-01T09:00:00|01:00:00|cpu=2\n";
+const std::string k_finished =
+    "7|ada|COMPLETED|2025-03-01T07:00:00|2025-03-01T08:00:00|2025-03-01T09:00:00|01:00:00|cpu=2\n";
 
 std::string total(const Program& tresor, const std::string& key = "cpu_seconds") {
   return tresor.rows({"usage"}).at(0).at(key);
@@ -52,7 +53,8 @@ TEST(Import, CountsARunningJobOnlyUntilItWasLastSeen) {
   EXPECT_THAT(tresor.import(k_header + k_running), HasSubstr("1 new, 0 updated, 0 unchanged"));
   EXPECT_EQ(total(tresor), "3600");
   EXPECT_THAT(tresor.import(k_header + k_finished), HasSubstr("0 new, 1 updated, 0 unchanged"));
-  EXPECT_THAT(tresor.import(k_header + k_running, {"--as-of", "2026-01-01"}), HasSubstr("0 new, 0 updated, 1 unchanged"));
+  EXPECT_THAT(tresor.import(k_header + k_running, {"--as-of", "2026-01-01"}),
+              HasSubstr("0 new, 0 updated, 1 unchanged"));
   EXPECT_EQ(total(tresor), "7200");
 }
 
@@ -79,7 +81,8 @@ TEST(Import, MatchesSourcesThatLackSubmitOrTheRawId) {
 
 TEST(Import, MatchesEitherReadingOfARepeatedHour) {
   const Program tresor;
-  tresor.import(k_header + "7|ada|COMPLETED|2023-10-29T02:10:00|2023-10-29T02:20:00|2023-10-29T02:30:00|00:10:00|cpu=1\n",
+  tresor.import(k_header +
+                    "7|ada|COMPLETED|2023-10-29T02:10:00|2023-10-29T02:20:00|2023-10-29T02:30:00|00:10:00|cpu=1\n",
                 {"--tz", "Europe/Berlin"});
   tresor.import(k_header + "7|ada|COMPLETED|1698541800|1698542400|1698543000|00:10:00|cpu=1\n");
   EXPECT_THAT(column(tresor.rows({"jobs"}), "start"), ElementsAre("2023-10-29T02:20:00+01:00"));
@@ -88,8 +91,10 @@ TEST(Import, MatchesEitherReadingOfARepeatedHour) {
 
 TEST(Import, KeepsStepsUntilTheirJobArrives) {
   const Program tresor;
-  EXPECT_THAT(tresor.import(k_header + "7.0||COMPLETED|2025-03-01T08:10:00|2025-03-01T08:10:00|2025-03-01T08:20:00|00:10:00|cpu=2\n"),
-              HasSubstr("have no row of their job"));
+  EXPECT_THAT(
+      tresor.import(k_header +
+                    "7.0||COMPLETED|2025-03-01T08:10:00|2025-03-01T08:10:00|2025-03-01T08:20:00|00:10:00|cpu=2\n"),
+      HasSubstr("have no row of their job"));
   EXPECT_THAT(tresor.rows({"jobs", "--steps"}), testing::IsEmpty());
   tresor.import(k_header + k_finished);
   EXPECT_THAT(column(tresor.rows({"jobs", "--steps"}), "job_id"), ElementsAre("7", "7.0"));
@@ -120,7 +125,8 @@ TEST(Import, TellsUnknownGpusFromNone) {
   tresor.import(k_header + k_finished);
   EXPECT_EQ(total(tresor, "gpu_seconds"), "null");
   EXPECT_EQ(total(tresor, "gpu_unknown_jobs"), "1");
-  tresor.import(k_header + "3|bo|FAILED|2025-01-01T00:00:00|2025-01-01T00:00:00|2025-01-01T00:00:09|00:00:09|cpu=1,gres/gpu=1\n");
+  tresor.import(k_header +
+                "3|bo|FAILED|2025-01-01T00:00:00|2025-01-01T00:00:00|2025-01-01T00:00:09|00:00:09|cpu=1,gres/gpu=1\n");
   EXPECT_THAT(column(tresor.rows({"jobs"}), "gpus"), ElementsAre("1", "0"));
 }
 
@@ -139,7 +145,8 @@ TEST(Import, LeavesTheStoreAsItWasOnBadInput) {
   expect_refusal({"import", "absent.txt"}, 1, "absent.txt: No such file");
   expect_refusal({"import", tresor.command({}).words[0]}, 1, "binary");
   const std::string packed = read_file(test::project_file("examples/sacct-all-fields.txt.gz"));
-  expect_refusal({"import", tresor.scratch().write("cut.gz", packed.substr(0, 50'000))}, 1, "cut.gz: the file is cut off");
+  expect_refusal({"import", tresor.scratch().write("cut.gz", packed.substr(0, 50'000))}, 1,
+                 "cut.gz: the file is cut off");
   EXPECT_EQ(total(tresor), "3600");
 
   const std::string summary = tresor.output({"import", "--skip-bad-rows", bad});

@@ -13,12 +13,13 @@ using testing::Not;
 class Reports : public testing::Test {
 protected:
   Reports() {
-    m_tresor.import("JobID|User|Account|JobName|State|Submit|Start|End|AllocTRES\n"
-                    "1|ada|optics|=cmd()|COMPLETED|2025-02-28T22:00:00|2025-02-28T23:00:00|2025-03-01T01:00:00|"
-                    "cpu=3,gres/gpu:a100=1,gres/gpu:v100=2,gres/gpu=3,license/ansys=5\n"
-                    "2|bo|botany|a\x1b[2Jb\xe9|FAILED|2025-03-01T00:00:00|2025-03-01T00:00:00|2025-03-01T00:10:00|cpu=16\n"
-                    "2.0||botany|step|FAILED|2025-03-01T00:00:00|2025-03-01T00:00:00|2025-03-01T00:10:00|cpu=16\n"
-                    "3|o'hara|botany|x|PENDING|2025-03-01T00:30:00|Unknown|Unknown|\n");
+    m_tresor.import(
+        "JobID|User|Account|JobName|State|Submit|Start|End|AllocTRES\n"
+        "1|ada|optics|=cmd()|COMPLETED|2025-02-28T22:00:00|2025-02-28T23:00:00|2025-03-01T01:00:00|"
+        "cpu=3,gres/gpu:a100=1,gres/gpu:v100=2,gres/gpu=3,license/ansys=5\n"
+        "2|bo|botany|a\x1b[2Jb\xe9|FAILED|2025-03-01T00:00:00|2025-03-01T00:00:00|2025-03-01T00:10:00|cpu=16\n"
+        "2.0||botany|step|FAILED|2025-03-01T00:00:00|2025-03-01T00:00:00|2025-03-01T00:10:00|cpu=16\n"
+        "3|o'hara|botany|x|PENDING|2025-03-01T00:30:00|Unknown|Unknown|\n");
   }
 
   std::vector<std::string> values(const Program::Words& call, const std::string& key) const {
@@ -55,7 +56,8 @@ TEST_F(Reports, TheTreeSumsWhatIsBelow) {
 TEST_F(Reports, JobsAreFilteredSortedAndPaged) {
   EXPECT_THAT(values({"jobs", "--user", "o'hara"}, "job_id"), ElementsAre("3"));
   EXPECT_THAT(values({"jobs", "--state", "f", "--steps"}, "job_id"), ElementsAre("2", "2.0"));
-  EXPECT_THAT(values({"jobs", "--sort", "cpus:desc", "--steps", "--limit", "2"}, "job_id"), ElementsAre("2", "2.0", "1"));
+  EXPECT_THAT(values({"jobs", "--sort", "cpus:desc", "--steps", "--limit", "2"}, "job_id"),
+              ElementsAre("2", "2.0", "1"));
   EXPECT_THAT(values({"jobs", "--sort", "cpu_seconds", "--offset", "1", "--limit", "1"}, "job_id"), ElementsAre("2"));
   EXPECT_THAT(values({"jobs", "--from", "2025-03-01T00:10", "--fields", "cpu_seconds"}, "cpu_seconds"),
               ElementsAre("9000", "0"));

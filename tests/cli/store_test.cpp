@@ -121,7 +121,8 @@ TEST(Faults, EachBankEntryIsWholeOrAbsent) {
 
 TEST(Store, ALongReaderKeepsItsFilesWhileAWriterReplacesThem) {
   const Program tresor;
-  tresor.import(history(1, 4000) + "9000|ada|optics|RUNNING|2025-04-01T08:00:00|2025-04-01T08:00:00|Unknown|01:00:00|cpu=1\n");
+  tresor.import(history(1, 4000) +
+                "9000|ada|optics|RUNNING|2025-04-01T08:00:00|2025-04-01T08:00:00|Unknown|01:00:00|cpu=1\n");
   const Program::Words listing{"jobs", "--steps", "--format", "json"};
   const std::string before = tresor.output(listing);
   const auto files = [&] { return std::distance(fs::directory_iterator(tresor.store() / "data"), {}); };
@@ -130,7 +131,8 @@ TEST(Store, ALongReaderKeepsItsFilesWhileAWriterReplacesThem) {
   Process reader(tresor.command(listing)); // It stalls on its full pipe, before it opens the last file.
   char first = 0;
   ASSERT_EQ(reader.read(&first, 1), 1U);
-  tresor.import(history(4001, 1) + "9000|ada|optics|RUNNING|2025-04-01T08:00:00|2025-04-01T08:00:00|Unknown|02:00:00|cpu=1\n");
+  tresor.import(history(4001, 1) +
+                "9000|ada|optics|RUNNING|2025-04-01T08:00:00|2025-04-01T08:00:00|Unknown|02:00:00|cpu=1\n");
   EXPECT_GT(files(), files_before);
   EXPECT_TRUE(first + reader.wait().output == before);
 
@@ -203,10 +205,21 @@ TEST(Store, ReadPermissionIsEnoughForEveryReport) {
     }
     return run_process(line);
   };
-  EXPECT_THAT(run_without_privilege({"import", tresor.scratch().path() / "jobs"}).errors, HasSubstr("Permission denied"));
-  for (const Program::Words& call : std::vector<Program::Words>{
-           {"status"}, {"usage"}, {"jobs", "--sort", "user"}, {"job", "1"}, {"nodes"}, {"utilization"}, {"waits"},
-           {"efficiency"}, {"doctor"}, {"bank", "balance"}, {"verify"}, {"sacct", "-j", "1"}, {"sql", "FROM jobs"}}) {
+  EXPECT_THAT(run_without_privilege({"import", tresor.scratch().path() / "jobs"}).errors,
+              HasSubstr("Permission denied"));
+  for (const Program::Words& call : std::vector<Program::Words>{{"status"},
+                                                                {"usage"},
+                                                                {"jobs", "--sort", "user"},
+                                                                {"job", "1"},
+                                                                {"nodes"},
+                                                                {"utilization"},
+                                                                {"waits"},
+                                                                {"efficiency"},
+                                                                {"doctor"},
+                                                                {"bank", "balance"},
+                                                                {"verify"},
+                                                                {"sacct", "-j", "1"},
+                                                                {"sql", "FROM jobs"}}) {
     const ProcessResult result = run_without_privilege(call);
     EXPECT_EQ(result.exit_code, 0) << call[0] << ": " << result.errors;
   }

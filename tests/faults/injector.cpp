@@ -50,7 +50,9 @@ ssize_t pwrite(int descriptor, const void* bytes, size_t size, off_t offset) {
   return fails(path_of(descriptor)) ? -1 : syscall(SYS_pwrite64, descriptor, bytes, size, offset);
 }
 
-int fsync(int descriptor) { return fails(path_of(descriptor)) ? -1 : static_cast<int>(syscall(SYS_fsync, descriptor)); }
+int fsync(int descriptor) {
+  return fails(path_of(descriptor)) ? -1 : static_cast<int>(syscall(SYS_fsync, descriptor));
+}
 
 int rename(const char* from, const char* to) noexcept {
   return fails(to) ? -1 : static_cast<int>(syscall(SYS_rename, from, to));

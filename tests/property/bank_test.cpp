@@ -17,14 +17,14 @@
 namespace tresor::bank {
 namespace {
 
-constexpr Instant k_origin = 1'735'689'600; // 2025-01-01 in UTC.
+constexpr Instant k_bank_origin = 1'735'689'600; // 2025-01-01 in UTC.
 constexpr int64_t k_never = 1'000'000;
 constexpr int64_t k_price_rise = 900;
 const std::vector<std::string> k_projects{"red", "blue", "urgent"}; // The last is a QOS, and the others are accounts.
 const std::vector<std::string> k_resources{"cpu", "gpu", "su"};
 
 Instant at(int64_t hour) {
-  return hour == k_never ? k_forever : k_origin + hour * k_hour;
+  return hour == k_never ? k_forever : k_bank_origin + hour * k_hour;
 }
 
 std::string time_text(int64_t hour) {

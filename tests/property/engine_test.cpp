@@ -59,7 +59,8 @@ protected:
       job.start = below(8) == 0 ? 0 : job.submit + below(1500);
       job.end = std::max(job.submit, job.start) + 1 + below(9000);
       const Instant pause = job.start + below(job.end - job.start);
-      job.suspension = with_suspensions && below(3) == 0 ? Window{pause, std::min(pause + below(4000), job.end)} : Window{0, 0};
+      job.suspension =
+          with_suspensions && below(3) == 0 ? Window{pause, std::min(pause + below(4000), job.end)} : Window{0, 0};
       job.cpus = 1 + below(64);
       job.gpus = 1 + below(4);
       m_jobs.push_back(job);
@@ -117,7 +118,8 @@ protected:
     snapshot.scan(snapshot.clusters().at(0), {.columns = all_columns<Job>()}, [&](const Job& job, auto) {
       for (const Field<Job>& field : fields_of<Job>()) {
         if (field.is_set(job)) {
-          text += fmt::format("{}={} ", field.name, field.number ? fmt::to_string(*(job.*field.number)) : *(job.*field.text));
+          text += fmt::format("{}={} ", field.name,
+                              field.number ? fmt::to_string(*(job.*field.number)) : *(job.*field.text));
         }
       }
       text += '\n';

@@ -18,7 +18,9 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
 
-const Zone& berlin() { return Zone::named("Europe/Berlin"); }
+const Zone& berlin() {
+  return Zone::named("Europe/Berlin");
+}
 
 std::string period(std::string_view text) {
   const Window window = parse_period(text, berlin());
@@ -109,7 +111,8 @@ TEST(Tres, CountsEachGpuOnce) {
   EXPECT_EQ(slurm::gpu_count("gres/gpu:a100=1,gres/gpu:v100=2,gres/gpu=3"), 3);
   EXPECT_EQ(slurm::gpu_count("gres/gpu:a100=1,gres/gpu:v100=2"), 3);
   EXPECT_EQ(slurm::gpu_count("gres/gpumem=9,gres/shard=4"), std::nullopt);
-  EXPECT_EQ(slurm::format_tres({{"gres/gpu", 2}, {"gres/gpu:v100", 2}, {"cpu", 1}}), "cpu=1,gres/gpu:v100=2,gres/gpu=2");
+  EXPECT_EQ(slurm::format_tres({{"gres/gpu", 2}, {"gres/gpu:v100", 2}, {"cpu", 1}}),
+            "cpu=1,gres/gpu:v100=2,gres/gpu=2");
 }
 
 TEST(Apportion, AddsUp) {

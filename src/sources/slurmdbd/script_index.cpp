@@ -8,7 +8,7 @@ namespace {
 constexpr size_t k_block_size = 8192;
 
 // In a block, each is followed by its options.
-struct Heading {
+struct ScriptHeading {
   int64_t script;
   size_t size;
 };
@@ -30,7 +30,7 @@ ScriptIndex::ScriptIndex(Rows& scripts, const Path& scratch_directory, RecordSin
   };
   scripts.for_each(sink, [&] {
     if (const Text text = scripts.text(options)) {
-      const Heading heading{scripts.bits(key).value_or(0), text->size()};
+      const ScriptHeading heading{scripts.bits(key).value_or(0), text->size()};
       block.first_script = m_bytes.empty() ? heading.script : block.first_script;
       m_bytes.append(reinterpret_cast<const char*>(&heading), sizeof heading).append(*text);
     }
@@ -53,7 +53,7 @@ Text ScriptIndex::find(int64_t script) {
     m_file->read_at(block->offset, m_bytes.data(), block->size);
     m_loaded = block;
   }
-  Heading heading{};
+  ScriptHeading heading{};
   for (std::string_view rest = m_bytes; !rest.empty(); rest.remove_prefix(sizeof heading + heading.size)) {
     std::memcpy(&heading, rest.data(), sizeof heading);
     if (heading.script == script) {
