@@ -11,7 +11,7 @@ export CCACHE_SLOPPINESS ?= pch_defines,time_macros,include_file_mtime,include_f
 CONFIGURE = cmake -S . -G Ninja --log-level=WARNING -DCMAKE_PREFIX_PATH=$(TOOLCHAIN) \
 	-DCMAKE_CXX_COMPILER=$(TOOLCHAIN)/bin/x86_64-conda-linux-gnu-g++ -DCMAKE_CXX_COMPILER_LAUNCHER=ccache \
 	-DCMAKE_LINKER_TYPE=MOLD
-SOURCES = $(shell find src tests bench -name '*.[ch]pp' -not -path '*/node_modules/*')
+SOURCES = $(sort $(shell find src tests bench -name '*.[ch]pp' -not -path '*/node_modules/*'))
 SHELL_SCRIPTS = $(shell grep -rlIs --exclude-dir=node_modules '^\#!/.*[ /]\(ba\)\?sh$$' .ci examples packaging tests toolchain)
 
 .PHONY: all demo test lint format clean

@@ -15,7 +15,7 @@ Allocation allocation_of(const Job& job) {
           job.billing.value_or(0)};
 }
 
-Usage usage_of(const Allocation& allocation, int64_t seconds) {
+Usage usage_over(const Allocation& allocation, int64_t seconds) {
   Usage usage;
   usage.add({.seconds = 1,
              .cpu_seconds = allocation.cpus,
@@ -179,7 +179,7 @@ Cost Tariff::cost(const Subject& subject, size_t budget, const Usage& usage, Ins
     return cost;
   }
   for (const Subject::Piece& piece : subject.pieces) {
-    const Usage part = m_keys ? usage_of(piece.allocation, usage.seconds) : usage;
+    const Usage part = m_keys ? usage_over(piece.allocation, usage.seconds) : usage;
     if (is_priced(resource)) {
       add_price(cost, resource, piece.place, part, moment);
     } else if (piece.place.gpu_type == gpu_type) {
@@ -213,7 +213,7 @@ JobColumns allocation_columns() {
 }
 
 Usage usage_of(const Job& job, int64_t seconds) {
-  return usage_of(allocation_of(job), seconds);
+  return usage_over(allocation_of(job), seconds);
 }
 
 JobCounts counts_of(const Job& job) {

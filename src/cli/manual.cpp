@@ -104,7 +104,7 @@ std::string command_page(std::span<const Command> commands, const Command& comma
                                                           : upper(option.name);
     std::string term = fmt::format("\\fI{}\\fR", escaped(shown));
     if (option.shape == word || option.shape == words) {
-      synopsis += option.is_required ? " " + term : " [" + term + "]";
+      synopsis += option.is_required ? fmt::format(" {}", term) : fmt::format(" [{}]", term);
     } else {
       const std::string letter = option.letter != 0 ? fmt::format("-{}, ", option.letter) : "";
       term = fmt::format("\\fB{}\\fR{}", escaped(letter + "--" + option.name), option.shape == flag ? "" : " " + term);

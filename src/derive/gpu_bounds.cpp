@@ -193,7 +193,7 @@ GpuBounds bound_gpus(const Job& job, JobEvidence& evidence, bool is_tracked) {
     asked.most = std::nullopt;
   }
   GpuBounds bounds{.most = possible.most};
-  return narrow(bounds, std::move(asked)) && narrow(bounds, by_billing(job, evidence)) ? bounds : possible;
+  return narrow(bounds, asked) && narrow(bounds, by_billing(job, evidence)) ? bounds : possible;
 }
 
 } // namespace tresor

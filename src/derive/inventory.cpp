@@ -5,6 +5,7 @@
 #include "slurm/hostlist.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include <fmt/format.h>
@@ -86,8 +87,8 @@ void add_gpu_types(KeyValues& node, const std::string& name, const RunsByName& g
   }
   for (const std::string_view owner : {std::string_view(name), subject::k_every_node}) {
     if (const auto found = gres.find(owner); found != gres.end()) {
-      for (auto run = found->second.rbegin(); run != found->second.rend(); ++run) {
-        const KeyValues keys = KeyValues::parse(*run->keys);
+      for (const auto& run : std::views::reverse(found->second)) {
+        const KeyValues keys = KeyValues::parse(*run.keys);
         if (total_of(gpu_types_of(keys.get("Gpus"))) == total_of(gpu_types_of(declared))) {
           node.set("Gpus", keys.get("Gpus").value_or(""));
           return;

@@ -94,7 +94,7 @@ int64_t missing_numbers(const Examination& cluster, Window window) {
 
 // Days on which a busy cluster started nothing are an outage, unless its job numbers ran on.
 void check_gaps(const Examination& cluster, Findings& findings) {
-  constexpr int64_t k_longest_look = 20 * 366 * k_day;
+  constexpr int64_t k_longest_look = k_day * 366 * 20;
   constexpr int64_t k_busy = 10; // Jobs a day.
   constexpr size_t k_most_gaps = 10;
   Window period = cluster.holdings().period.clipped_to(cluster.scope().window);

@@ -44,7 +44,7 @@ Path count_file(const Path& store) {
   return store / "bank.count";
 }
 
-const Path& created(const Path& store) {
+Path created(const Path& store) {
   layout::create(store);
   return store;
 }

@@ -241,7 +241,7 @@ struct RankedJob {
   }
 };
 
-void report_jobs(const Site& site, const EfficiencyQuestion& question, TableSink& table) {
+void report_each_job(const Site& site, const EfficiencyQuestion& question, TableSink& table) {
   constexpr int64_t k_most = EfficiencyQuestion::k_most_jobs;
   if (question.limit > k_most) {
     throw CallError("At most {} can be ranked. Narrow the selection, or sum them with --by.", counted(k_most, "job"));
@@ -306,7 +306,7 @@ void report_jobs(const Site& site, const EfficiencyQuestion& question, TableSink
 } // namespace
 
 void report_efficiency(const Site& site, const EfficiencyQuestion& question, TableSink& table) {
-  (question.by.empty() ? report_jobs : report_groups)(site, question, table);
+  (question.by.empty() ? report_each_job : report_groups)(site, question, table);
   add_selection_notes(site, question.selection, table);
 }
 

@@ -196,7 +196,7 @@ std::vector<JobField> job_fields(const Settings& settings) {
 }
 
 std::vector<JobField> find_job_fields(const Settings& settings, const std::vector<std::string>& names) {
-  const std::vector<JobField> known = job_fields(settings);
+  std::vector<JobField> known = job_fields(settings);
   std::vector<JobField> found;
   for (const std::string& name : names) {
     if (equals_ignoring_case(name, "all")) {

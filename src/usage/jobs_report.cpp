@@ -125,7 +125,8 @@ private:
 
   // Counts one more job and returns whether it is on the page.
   bool takes_next() {
-    const bool is_taken = ++m_seen > m_request.offset && m_seen <= m_wanted.value_or(INT64_MAX);
+    ++m_seen;
+    const bool is_taken = m_seen > m_request.offset && m_seen <= m_wanted.value_or(INT64_MAX);
     m_listed += is_taken ? 1 : 0;
     return is_taken;
   }

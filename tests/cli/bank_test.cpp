@@ -18,13 +18,13 @@ const std::string k_bank_header =
 // chem has used 90 CPU hours and 20 GPU hours, of which job 1 has 40 and 20 across the end of January.
 const std::string k_bank_jobs =
     k_bank_header + "lab|1|ada|chem|normal|gpu|COMPLETED|2025-01-31T19:00:00|2025-01-31T19:00:00|2025-02-01T05:00:00|"
-               "1-00:00:00|g1|cpu=4,gres/gpu=2,gres/gpu:a100=2,mem=8G,node=1|\n"
-               "lab|2|bo|chem|normal|cpu|NODE_FAIL|2025-02-10T00:00:00|2025-02-10T00:00:00|2025-02-10T02:00:00|"
-               "1-00:00:00|c1|cpu=10,mem=1G,node=1|\n"
-               "lab|2|bo|chem|normal|cpu|COMPLETED|2025-02-10T02:00:00|2025-02-10T03:00:00|2025-02-10T06:00:00|"
-               "1-00:00:00|c2|cpu=10,mem=1G,node=1|\n"
-               "lab|3|cy|phys|grant|cpu|COMPLETED|2025-02-11T00:00:00|2025-02-11T00:00:00|2025-02-11T01:00:00|"
-               "1-00:00:00|c1|cpu=7,mem=1G,node=1|\n";
+                    "1-00:00:00|g1|cpu=4,gres/gpu=2,gres/gpu:a100=2,mem=8G,node=1|\n"
+                    "lab|2|bo|chem|normal|cpu|NODE_FAIL|2025-02-10T00:00:00|2025-02-10T00:00:00|2025-02-10T02:00:00|"
+                    "1-00:00:00|c1|cpu=10,mem=1G,node=1|\n"
+                    "lab|2|bo|chem|normal|cpu|COMPLETED|2025-02-10T02:00:00|2025-02-10T03:00:00|2025-02-10T06:00:00|"
+                    "1-00:00:00|c2|cpu=10,mem=1G,node=1|\n"
+                    "lab|3|cy|phys|grant|cpu|COMPLETED|2025-02-11T00:00:00|2025-02-11T00:00:00|2025-02-11T01:00:00|"
+                    "1-00:00:00|c1|cpu=7,mem=1G,node=1|\n";
 
 std::string hours(int64_t count) {
   return std::to_string(count * 3600);
@@ -90,10 +90,11 @@ fi)",
 
 TEST_F(BankCli, BalanceCountsRunningAndWaitingJobs) {
   fund_chem();
-  import(k_bank_jobs + "lab|4|ada|chem|normal|gpu|RUNNING|2025-02-28T22:00:00|2025-02-28T22:00:00|Unknown|05:00:00|g1|"
-                  "cpu=2,gres/gpu=1,mem=1G,node=1|\n"
-                  "lab|5_[1-3]|ada|chem|normal|gpu|PENDING|2025-02-28T23:00:00|Unknown|Unknown|02:00:00|None assigned||"
-                  "cpu=4,gres/gpu=2,mem=1G,node=1\n");
+  import(k_bank_jobs +
+         "lab|4|ada|chem|normal|gpu|RUNNING|2025-02-28T22:00:00|2025-02-28T22:00:00|Unknown|05:00:00|g1|"
+         "cpu=2,gres/gpu=1,mem=1G,node=1|\n"
+         "lab|5_[1-3]|ada|chem|normal|gpu|PENDING|2025-02-28T23:00:00|Unknown|Unknown|02:00:00|None assigned||"
+         "cpu=4,gres/gpu=2,mem=1G,node=1\n");
   const auto balance = rows("bank balance chem");
   EXPECT_THAT(column(balance, "resource"), ElementsAre("cpu", "gpu"));
   EXPECT_THAT(column(balance, "used_seconds"), ElementsAre(hours(94), hours(22)));
@@ -133,7 +134,7 @@ TEST_F(BankCli, RefundsEachAttemptOnce) {
   EXPECT_THAT(refusal("bank refund --job 3"), HasSubstr("charged to no project"));
   EXPECT_THAT(refusal("bank refund --job 99"), HasSubstr("no job 99"));
   import(k_bank_jobs + "lab|1|cy|chem|normal|cpu|FAILED|2025-02-20T00:00:00|2025-02-20T00:00:00|2025-02-20T01:00:00|"
-                  "01:00:00|c1|cpu=5,mem=1G,node=1|\n");
+                       "01:00:00|c1|cpu=5,mem=1G,node=1|\n");
   EXPECT_THAT(refusal("bank refund --job 1"), HasSubstr("several jobs"));
   run("bank refund --job 1 --period 2025-01");
   EXPECT_THAT(column(rows("bank balance"), "used_seconds"), ElementsAre(hours(5), "0"));
@@ -144,8 +145,9 @@ TEST_F(BankCli, AClosedMonthStaysAndItsChangesFollow) {
   run("bank close --period 2025-01");
   const std::string january = "bank statement --period 2025-01 --by job --format json";
   const std::string frozen = run(january);
-  import(k_bank_header + "lab|9|bo|chem|normal|cpu|COMPLETED|2025-01-05T00:00:00|2025-01-05T00:00:00|2025-01-05T01:00:00|"
-                    "01:00:00|c1|cpu=8,gres/gpu=0,mem=1G,node=1|\n");
+  import(k_bank_header +
+         "lab|9|bo|chem|normal|cpu|COMPLETED|2025-01-05T00:00:00|2025-01-05T00:00:00|2025-01-05T01:00:00|"
+         "01:00:00|c1|cpu=8,gres/gpu=0,mem=1G,node=1|\n");
   run("bank refund --job 1");
   EXPECT_EQ(run(january), frozen);
   const JsonRow february = rows("bank statement --period 2025-02").at(0);

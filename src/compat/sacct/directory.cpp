@@ -50,7 +50,7 @@ Text Directory::user_name(int64_t uid) {
 
 Text Directory::group_name(int64_t gid) {
   return remembered(groups().names, gid, [&] {
-    const group* entry = getgrgid(static_cast<gid_t>(gid));
+    const auto* entry = getgrgid(static_cast<gid_t>(gid));
     return entry != nullptr ? Name(entry->gr_name) : std::nullopt;
   });
 }
@@ -64,7 +64,7 @@ Int Directory::uid_of(std::string_view login) {
 
 Int Directory::gid_of(std::string_view group_name) {
   return remembered(groups().numbers, group_name, [&] {
-    const group* entry = getgrnam(std::string(group_name).c_str());
+    const auto* entry = getgrnam(std::string(group_name).c_str());
     return entry != nullptr ? Int(entry->gr_gid) : std::nullopt;
   });
 }

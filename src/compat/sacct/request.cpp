@@ -123,7 +123,7 @@ void range(Draft& draft, std::string_view value) {
 }
 
 template <std::optional<int64_t> Draft::* Member>
-void time_limit(Draft& draft, std::string_view value) {
+void time_limit_option(Draft& draft, std::string_view value) {
   draft.*Member = slurm::parse_time_limit(value);
   if ((draft.*Member).value_or(0) == 0) {
     throw CallError("Invalid time limit specification {}", in_quotes(value));
@@ -210,8 +210,8 @@ constexpr auto k_options = std::to_array<Option>({
   {"reason", 'R', required_argument, names<&Request::reasons>},
   {"starttime", 'S', required_argument, keep<&Request::start>},
   {"state", 's', required_argument, states},
-  {"timelimit-max", 'K', required_argument, time_limit<&Draft::most_minutes>},
-  {"timelimit-min", 'k', required_argument, time_limit<&Draft::least_minutes>},
+  {"timelimit-max", 'K', required_argument, time_limit_option<&Draft::most_minutes>},
+  {"timelimit-min", 'k', required_argument, time_limit_option<&Draft::least_minutes>},
   {"truncate", 'T', no_argument, set<&Request::truncates>},
   {"uid", 'u', required_argument, users},
   {"units", 0, required_argument, units},

@@ -67,6 +67,7 @@ Blocks filled(const bank::Bank& bank, Blocks blocks, std::string_view resource, 
     }
   }
   std::vector<bank::Meter> meters;
+  meters.reserve(order.size());
   for (size_t index = 0; index < order.size(); ++index) {
     meters.push_back({&subjects[index], {std::min(starts[index], bank.now()), bank.now()}});
   }

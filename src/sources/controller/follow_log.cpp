@@ -87,15 +87,16 @@ void follow_log(LogPosition position, std::string_view cluster, RecordSink& sink
                           printable(*position.path)));
   }
 
-  for (auto path = unread.rbegin(); path != unread.rend(); ++path) {
-    LogFile file = open_log(*path);
+  std::ranges::reverse(unread);
+  for (const auto& path : unread) {
+    LogFile file = open_log(path);
     if (!file.first_line_hash) {
       continue;
     }
     position.first_line_hash = file.first_line_hash;
     position.offset = file.first_line_hash == last.first_line_hash ? last.offset : 0;
     if (!pass_over(file.input, position.offset.value_or(0))) {
-      file.input = Input::open(path->string());
+      file.input = Input::open(path.string());
       position.offset = 0;
     }
     read_from(file.input, position, cluster, sink);

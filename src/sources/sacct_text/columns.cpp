@@ -155,6 +155,7 @@ Column column_in_format(std::string_view format) {
   Column column = column_named(name, true);
   if (!column.is_known) {
     std::vector<std::string_view> names;
+    names.reserve(k_definitions.size());
     for (const Definition& definition : k_definitions) {
       names.push_back(definition.name);
     }

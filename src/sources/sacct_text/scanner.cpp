@@ -42,7 +42,7 @@ bool Scanner::next() {
     const bool may_be_short = m_layout.is_fixed_width() && m_layout.keeps_last_space && m_record.size() < m_full_width;
     if (is_whole && !may_be_short) {
       continue_last_cell();
-    } else if (!is_whole && is_filler(m_record)) {
+    } else if (!is_whole && is_filler(m_record)) { // NOLINT(bugprone-branch-clone): the order of the tests matters.
       continue;
     } else if (!is_whole && (m_line < m_layout.header_line || is_chatter(m_record, m_rest))) {
       m_remarks.add(is_sacct_message(m_record) ? Remark::sacct_message : Remark::skipped_line, m_line);

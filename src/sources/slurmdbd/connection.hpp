@@ -5,7 +5,7 @@
 
 #include <memory>
 
-struct st_mysql;
+struct st_mysql; // NOLINT(readability-identifier-naming)
 
 namespace tresor::slurmdbd {
 

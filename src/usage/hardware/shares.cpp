@@ -50,6 +50,7 @@ std::vector<Share> share_out(std::span<const KindCount> kinds, const Allocation&
   const std::vector<int64_t> nodes = apportion(whole.nodes, node_counts);
   const std::vector<int64_t> billing = apportion(whole.billing, cpus);
   std::vector<Share> shares;
+  shares.reserve(kinds.size());
   for (size_t index = 0; index < kinds.size(); ++index) {
     shares.push_back(
         {"", kinds[index].hardware, {cpus[index], gpus[index], memory[index], nodes[index], billing[index]}});

@@ -10,7 +10,7 @@ namespace {
 
 // Where several rows could take an account, the highest in the tree does.
 Name row_of_account(const AccountTree& tree, const SizeQuery& query, const Job& group) {
-  const std::string account(group.account.value_or(""));
+  std::string account(group.account.value_or(""));
   if (query.accounts == SizeQuery::Accounts::flat) {
     return account;
   }
