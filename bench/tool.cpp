@@ -62,7 +62,7 @@ struct History {
     fmt::println("JobID|JobIDRaw|Cluster|User|Account|Partition|QOS|JobName|State|ExitCode|Submit|Eligible|Start|End|"
                  "Elapsed|Timelimit|NNodes|NCPUS|ReqMem|NodeList|ReqTRES|AllocTRES");
     const Zone& zone = Zone::named("UTC");
-    std::mt19937_64 random(1); // NOLINT(bugprone-random-generator-seed): every run measures the same history.
+    std::mt19937_64 random(1);
     const auto below = [&](int64_t limit) { return static_cast<int64_t>(random() % static_cast<uint64_t>(limit)); };
     const int64_t longest = std::max<int64_t>(nodes * k_slots_per_node * seconds / jobs * 3 / 4, 2);
     for (int64_t job = 0, node = 0; job < jobs; ++job) {

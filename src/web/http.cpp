@@ -116,9 +116,9 @@ void run_server(const HttpServer& server) {
 
   httplib::Server http;
   configure(http, server);
-  int port = server.port;
   errno = 0;
-  if (port == 0 ? (port = http.bind_to_any_port(server.host)) < 0 : !http.bind_to_port(server.host, port)) {
+  const int port = server.port == 0 ? http.bind_to_any_port(server.host) : server.port;
+  if (server.port == 0 ? port < 0 : !http.bind_to_port(server.host, port)) {
     throw Error("cannot listen on {}:{}: {}. Choose another address with --listen", server.host, server.port,
                 errno == EADDRINUSE || errno == EACCES ? std::strerror(errno) : "it is no address of this machine");
   }
