@@ -12,6 +12,9 @@ constexpr int64_t k_jobs_per_range = 4000;
 // server's work however long the history is.
 constexpr size_t k_ranges_per_turn = 64;
 
+constexpr int64_t k_most_held_steps = 40'000;
+constexpr int64_t k_most_held_script_bytes = int64_t{32} << 20;
+
 // Measurements are left out for speed: they arrive with the step's end.
 constexpr std::string_view k_step_columns =
     "job_db_inx id_step state exit_code time_start time_end time_suspended user_sec";
@@ -64,6 +67,7 @@ void Changes::add_checksums(Checksums& sums, const Cursor& cursor, Instant horiz
     const int64_t sum = rows->bits(3).value_or(0);
     sums.old_settled += rows->bits(0) == 1 ? sum : 0;
     sums.new_settled += rows->bits(1) == 1 ? sum : 0;
+    sums.rows += rows->bits(2).value_or(0);
     sums.fresh_rows += rows->bits(1) == 1 ? 0 : rows->bits(2).value_or(0);
   }
 }
@@ -148,9 +152,18 @@ void Changes::choose_due(std::vector<Range>& ranges, const std::string& stamp) {
 }
 
 void Changes::for_each_batch(const std::string& /*cluster*/, const OnBatch& on_batch) {
-  if (!tables().contains(m_jobs)) {
-    return;
+  try {
+    if (tables().contains(m_jobs)) {
+      read_ranges(on_batch);
+    }
+  } catch (...) {
+    m_mapping = {}; // Waits for the thread, which uses what the caller is about to destroy.
+    throw;
   }
+  wait_for_mapping();
+}
+
+void Changes::read_ranges(const OnBatch& on_batch) {
   std::vector<Range> ranges = stored_ranges();
   Cursor latest{
       .table = m_jobs, .stamp = m_session.stamp({m_jobs, m_steps, m_suspensions}), .horizon = horizon_of(m_jobs)};
@@ -182,6 +195,7 @@ void Changes::compare_and_read(const Range& range, Cursor latest, const OnBatch&
   const std::string jobs = quoted_name(m_jobs) + " t";
   add_checksums(sums, range.cursor, *latest.horizon, m_session.checksum_sql(m_jobs, "t"),
                 jobs + " WHERE " + range.condition());
+  const int64_t job_count = sums.rows;
   for (const auto& [table, columns] :
        {std::pair(m_steps, k_step_columns), std::pair(m_suspensions, std::string_view())}) {
     if (tables().contains(table)) {
@@ -193,7 +207,7 @@ void Changes::compare_and_read(const Range& range, Cursor latest, const OnBatch&
   if (range.cursor.checksum == sums.old_settled) {
     read_fresh(range, *range.cursor.horizon, on_batch);
   } else {
-    read_jobs_where(range.condition(), on_batch);
+    read_jobs_where(range.condition(), sums.rows - job_count, on_batch);
   }
   latest.first_key = static_cast<int64_t>(range.first);
   latest.checksum = sums.new_settled;
@@ -209,19 +223,44 @@ void Changes::read_fresh(const Range& range, Instant horizon, const OnBatch& on_
     keys.push_back(static_cast<uint64_t>(rows->bits(0).value_or(0)));
   }
   if (!keys.empty()) {
-    read_jobs_where(fmt::format("job_db_inx IN ({})", fmt::join(keys, ",")), on_batch);
+    read_jobs_where(fmt::format("job_db_inx IN ({})", fmt::join(keys, ",")), std::nullopt, on_batch);
   }
 }
 
-void Changes::read_jobs_where(const std::string& condition, const OnBatch& on_batch) {
+// A batch that is small enough to hold is mapped on another thread, while the server works on the next.
+void Changes::read_jobs_where(const std::string& condition, Int step_count, const OnBatch& on_batch) {
   const std::string clauses = fmt::format("WHERE {} ORDER BY job_db_inx", condition);
-  const auto jobs = m_session.select(m_jobs, clauses);
-  const auto suspensions = m_session.select(m_suspensions, clauses);
-  const auto scripts =
-      m_session.stream(m_cluster + "_job_script_table",
-                       fmt::format("WHERE hash_inx IN (SELECT script_hash_inx FROM {} WHERE {}) ORDER BY hash_inx",
-                                   quoted_name(m_jobs), condition));
-  on_batch({*jobs, *suspensions, *scripts, [&] { return m_session.stream(m_steps, clauses); }});
+  const std::string script_table = m_cluster + "_job_script_table";
+  const std::string their_scripts =
+      fmt::format("WHERE hash_inx IN (SELECT script_hash_inx FROM {} WHERE {})", quoted_name(m_jobs), condition);
+  const auto script_bytes = [&] {
+    return m_session.connection().number(
+        fmt::format("SELECT SUM(LENGTH(batch_script)) FROM {} {}", quoted_name(script_table), their_scripts));
+  };
+  const bool is_held = step_count && *step_count <= k_most_held_steps &&
+                       (!has_column(script_table, "batch_script") || script_bytes() <= k_most_held_script_bytes);
+
+  auto jobs = m_session.select(m_jobs, clauses);
+  auto suspensions = m_session.select(m_suspensions, clauses);
+  if (!is_held) {
+    wait_for_mapping();
+    const auto scripts = m_session.stream(script_table, their_scripts + " ORDER BY hash_inx");
+    on_batch({*jobs, *suspensions, *scripts, [&] { return m_session.stream(m_steps, clauses); }});
+    return;
+  }
+  auto scripts = m_session.select(script_table, their_scripts + " ORDER BY hash_inx");
+  auto steps = m_session.select(m_steps, clauses);
+  wait_for_mapping();
+  m_mapping = std::async(std::launch::async, [&on_batch, jobs = std::move(jobs), suspensions = std::move(suspensions),
+                                              scripts = std::move(scripts), steps = std::move(steps)]() mutable {
+    on_batch({*jobs, *suspensions, *scripts, [&] { return std::move(steps); }});
+  });
+}
+
+void Changes::wait_for_mapping() {
+  if (m_mapping.valid()) {
+    m_mapping.get();
+  }
 }
 
 void follow_server(const Server& server, const Following& following, RecordSink& sink) {

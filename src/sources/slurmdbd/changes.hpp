@@ -9,6 +9,8 @@
 #include "sources/slurmdbd/database.hpp"
 #include "sources/slurmdbd/session.hpp"
 
+#include <future>
+
 namespace tresor::slurmdbd {
 
 // Where the reading of a table, or of a range of jobs, stands.
@@ -53,6 +55,7 @@ private:
     int64_t old_settled = 0;
     int64_t new_settled = 0;
     int64_t fresh_rows = 0;
+    int64_t rows = 0;
   };
 
   Cursor cursor_of(const std::string& table) const;
@@ -65,9 +68,11 @@ private:
 
   std::vector<Range> stored_ranges() const;
   void choose_due(std::vector<Range>& ranges, const std::string& stamp);
+  void read_ranges(const OnBatch& on_batch);
   void compare_and_read(const Range& range, Cursor latest, const OnBatch& on_batch);
   void read_fresh(const Range& range, Instant horizon, const OnBatch& on_batch);
-  void read_jobs_where(const std::string& condition, const OnBatch& on_batch);
+  void read_jobs_where(const std::string& condition, Int step_count, const OnBatch& on_batch);
+  void wait_for_mapping();
 
   Session& m_session;
   std::string m_cluster;
@@ -77,6 +82,7 @@ private:
   std::string m_jobs = m_cluster + "_job_table";
   std::string m_steps = m_cluster + "_step_table";
   std::string m_suspensions = m_cluster + "_suspend_table";
+  std::future<void> m_mapping;
 };
 
 // Gives the sink what is new in each cluster of the database.

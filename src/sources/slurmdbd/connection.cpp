@@ -27,7 +27,8 @@ ColumnNames names_of(MYSQL_RES* result) {
 
 class ServerRows : public Rows {
 public:
-  ServerRows(const Connection& connection, MYSQL_RES* result, const Connection::Origin& origin)
+  // Rows that are held have no connection, so any thread may read them.
+  ServerRows(const Connection* connection, MYSQL_RES* result, const Connection::Origin& origin)
       : Rows(origin.table, names_of(result)), m_connection(connection), m_result(result, mysql_free_result),
         m_cleaner(names_of(result), origin.is_latin1) {}
 
@@ -35,7 +36,9 @@ public:
     const char* const* values = mysql_fetch_row(m_result.get());
     if (values == nullptr) {
       // A lost connection looks like the end of the rows.
-      m_connection.check();
+      if (m_connection != nullptr) {
+        m_connection->check();
+      }
       return false;
     }
     const unsigned long* lengths = mysql_fetch_lengths(m_result.get());
@@ -50,7 +53,7 @@ public:
   }
 
 private:
-  const Connection& m_connection;
+  const Connection* m_connection;
   std::unique_ptr<MYSQL_RES, void (*)(MYSQL_RES*)> m_result;
   RowCleaner m_cleaner;
   int64_t m_count = 0;
@@ -192,7 +195,7 @@ std::unique_ptr<Rows> Connection::run(const std::string& sql, const Origin& orig
     check();
     throw Error("reading the database {} failed: a query gave no table", m_address);
   }
-  return std::make_unique<ServerRows>(*this, result, origin);
+  return std::make_unique<ServerRows>(is_held ? nullptr : this, result, origin);
 }
 
 Int Connection::number(const std::string& sql) {
