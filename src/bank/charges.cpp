@@ -241,7 +241,7 @@ std::vector<std::string> data_notes(const Bank& bank, std::span<const Budget* co
 std::string incomplete_note(const Budget& budget, int64_t jobs) {
   std::string_view cause = "the count is unknown; 'tresor doctor' says why";
   if (is_priced(budget.resource)) {
-    cause = "a count is unknown, or no rate fits";
+    cause = "a count, node class or GPU type is unknown, or no rate fits";
   } else if (!gpu_type_of(budget.resource).empty()) {
     cause = "the number or type of GPUs is unknown";
   }

@@ -205,7 +205,14 @@ void Tariff::add_price(Cost& cost, std::string_view unit, const Place& place, co
       cost.misses_all |= take_cost(cost, usage, k_gpu) > 0;
     }
   }
-  cost.misses_all |= !has_rate && usage.seconds > 0;
+  // The general rate stands in where the class or the type is unknown, but another may be the right one.
+  const bool lacks_type = usage.gpu_seconds > 0 && (place.gpu_type.empty() || place.gpu_type == k_untyped);
+  const bool is_in_doubt = std::ranges::any_of(m_rates, [&](const Rate& rate) {
+    return rate.unit == unit && rate.valid.contains(moment) &&
+           ((place.node_class.empty() && !rate.place.node_class.empty()) ||
+            (lacks_type && !rate.place.gpu_type.empty()));
+  });
+  cost.misses_all |= (!has_rate || is_in_doubt) && usage.seconds > 0;
 }
 
 JobColumns allocation_columns() {
