@@ -14,4 +14,5 @@ slurm-lab:
 	done; ls /usr/lib/*/libnss_wrapper.so >/dev/null 2>&1 || $(TRESOR_LAB_TOOLS)/slurm-lab install
 
 test-slurm: all slurm-lab
+	@cmake --build $(BUILD) --target fault-injector
 	@TRESOR_BINARY=$(abspath $(TRESOR)) python3 -B tests/slurm/main.py '$(SLURM_TESTS)'

@@ -182,6 +182,30 @@ TEST(Store, DamageIsNamedAndABackupRestores) {
   EXPECT_EQ(tresor.rows({"bank", "journal"}).size(), 1U);
 }
 
+// The fixture was written by the first release, and must never be made again. It holds the cases requeued.txt and
+// gpu-typed-and-untyped.txt, memory-not-recorded.conf, and a journal with a grant, a refund and a closed year.
+TEST(Store, FormatOneOpensWholeAndTakesMore) {
+  Program tresor;
+  tresor.set("TRESOR_NOW", "2025-06-01T00:00:00");
+  replace_folder(test::project_file("tests/data/store-format-1"), tresor.store());
+  const auto expect_its_totals = [&] {
+    tresor.output({"verify"});
+    const test::JsonRow usage = tresor.rows({"usage", "--to", "2025-01-01"}).at(0);
+    EXPECT_EQ(usage.at("jobs"), "7");
+    EXPECT_EQ(usage.at("cpu_seconds"), "125200");
+    EXPECT_EQ(usage.at("gpu_seconds"), "20800");
+    EXPECT_EQ(tresor.rows({"jobs", "--steps", "--to", "2025-01-01"}).size(), 10U);
+    EXPECT_EQ(tresor.rows({"nodes", "--by", "node"}).size(), 12U);
+    const test::JsonRow balance = tresor.rows({"bank", "balance", "lenses", "--resource", "gpu"}).at(0);
+    EXPECT_EQ(balance.at("granted_seconds"), "360000");
+    EXPECT_EQ(balance.at("used_seconds"), "10500");
+  };
+  expect_its_totals();
+  tresor.import(history(1, 1));
+  tresor.output({"bank", "deposit", "lenses", "cpu=1"});
+  expect_its_totals();
+}
+
 TEST(Store, ANewerFormatIsRefused) {
   const Program tresor;
   tresor.import(history(1, 1));

@@ -1,11 +1,12 @@
 """Syncs from a simulated history, which is changed behind slurmdbd's back, and over connections that fail."""
 
+import itertools
 import socket
 import threading
 import unittest
 from contextlib import contextmanager, suppress
 
-from lab import Lab, Tresor, run, wait_until
+from lab import BINARY, Lab, Tresor, run, wait_until
 from listing import from_slurm, from_store
 
 FIRST_SLUID = 2**64 - 2**40
@@ -128,6 +129,23 @@ class HistoryTest(unittest.TestCase):
         tresor.sync("--sacct")
         self.assert_follows(tresor)
         self.assertIn("0 new, 0 updated", tresor.sync("--sacct").stdout)
+
+    def test_survives_a_fault_at_every_write(self):
+        tresor = Tresor(self.lab)
+        tresor.sync()
+        whole = tresor.output("usage", "--by", "account")
+        for call in itertools.count(1):
+            tresor = Tresor(self.lab)
+            fault = {"FAULT": ("EIO", "kill", "ENOSPC", "kill")[call % 4], "FAULT_AT": str(call)}
+            fault["LD_PRELOAD"] = str(BINARY.parent / "fault-injector.so")
+            if "fault injected" not in tresor.run("sync", "--database", self.url, env=fault, check=False).stderr:
+                break
+            left = tresor.run("usage", "--by", "account", check=False).stdout
+            self.assertIn(left, ("", whole), fault)
+            tresor.sync()
+            self.assertEqual(tresor.output("usage", "--by", "account"), whole, fault)
+            tresor.run("verify")
+        self.assertGreater(call, 10)
 
     def test_respects_the_longest_query(self):
         lab = self.lab

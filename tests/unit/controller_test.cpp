@@ -101,7 +101,7 @@ TEST(Inventory, IsTheSameInEveryOrderOfImport) {
   do {
     MemoryFacts facts;
     for (const int snapshot : order) {
-      load_facts(facts, shown_node("n", "knl", cpus.at(snapshot)), 100 * (snapshot + 1));
+      load_facts(facts, shown_node("n", "knl", cpus.at(snapshot)), Instant{100} * (snapshot + 1));
     }
     const Inventory inventory(facts);
     std::vector<int64_t> seen;
@@ -248,6 +248,7 @@ std::vector<std::string> events_in(const std::string& log, std::string_view zone
   Input input = Input::of_text("input", log);
   read_source(input, {.as_of = as_of}, sink);
   std::vector<std::string> events;
+  events.reserve(sink.jobs.size());
   for (const PackedJob& job : sink.jobs) {
     events.push_back(fmt::format("{} {}", *job.job().id, *job.job().timeline));
   }
