@@ -43,7 +43,9 @@ class Bench:
         return os.environ | {"TRESOR_STORE": str(store), "TZ": "UTC", "TRESOR_NOW": "2026-01-01T00:00:00"} | more
 
     def run(self, command: Command, env: Environment | None = None) -> str:
-        return subprocess.run([str(word) for word in command], env=env, check=True, stdout=subprocess.PIPE).stdout.decode()
+        return subprocess.run(
+            [str(word) for word in command], env=env, check=True, stdout=subprocess.PIPE
+        ).stdout.decode()
 
     def time(
         self,

@@ -44,7 +44,9 @@ def measure_history(bench: Bench, jobs: int, days: int) -> dict[str, Timing]:
     def write_news() -> None:
         first = next(numbers)
         row = "{}|user1|COMPLETED|2025-12-31T22:00:00|2025-12-31T22:00:00|2025-12-31T23:00:00|cpu=1\n"
-        news.write_text("JobID|User|State|Submit|Start|End|AllocTRES\n" + "".join(map(row.format, range(first, first + 100))))
+        news.write_text(
+            "JobID|User|State|Submit|Start|End|AllocTRES\n" + "".join(map(row.format, range(first, first + 100)))
+        )
 
     timings["100 new jobs"] = bench.time(capped([bench.tresor, "import", news]), env, runs=3, before=write_news)
     print(f"  {jobs:,} jobs take {mib_on_disk(store) * 1e6 / jobs:.0f} MiB of disk per million")

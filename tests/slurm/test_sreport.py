@@ -69,7 +69,10 @@ JOB_WORDS = "Accounts AcctAsParent FlatView GID Grouping Jobs Nodes Partitions P
 
 # The keywords and the fields of each report.
 REPORTS = {
-    "cluster Utilization": ("", "Alloc Cluster Down Idle Over PlannedDown Reported Reserved Planned TresCount TresName"),
+    "cluster Utilization": (
+        "",
+        "Alloc Cluster Down Idle Over PlannedDown Reported Reserved Planned TresCount TresName",
+    ),
     "cluster AccountUtilizationByUser": ("Accounts Users Tree", LISTING_FIELDS + " TresCount"),
     "cluster UserUtilizationByAccount": ("Accounts Users", LISTING_FIELDS),
     "cluster UserUtilizationByWckey": ("User Wckeys", WCKEY_FIELDS),
