@@ -5,6 +5,8 @@
 #include "base/threads.hpp"
 
 #include <cstdlib>
+#include <deque>
+#include <future>
 #include <map>
 #include <mutex>
 
@@ -71,16 +73,48 @@ struct Query::Handles {
   Handles(const Handles&) = delete;
   Handles& operator=(const Handles&) = delete;
   ~Handles() {
-    duckdb_destroy_data_chunk(&chunk);
+    ahead = {}; // Waits for it.
+    ready.clear();
+    chunk.reset();
     duckdb_destroy_result(&result);
     duckdb_destroy_prepare(&prepared);
     duckdb_disconnect(&connection);
   }
 
+  struct ChunkDeleter {
+    void operator()(duckdb_data_chunk unused) const { duckdb_destroy_data_chunk(&unused); }
+  };
+  using Chunk = std::unique_ptr<std::remove_pointer_t<duckdb_data_chunk>, ChunkDeleter>;
+
+  // A null chunk is the end.
+  std::deque<Chunk> fetch(size_t most) {
+    std::deque<Chunk> chunks;
+    while (chunks.size() < most && (chunks.empty() || chunks.back())) {
+      chunks.emplace_back(duckdb_fetch_chunk(result));
+    }
+    return chunks;
+  }
+
+  // Once a result proves long, another thread decodes its next chunks while the caller works through these.
+  void advance() {
+    constexpr size_t k_chunks_ahead = 12;
+    if (ready.empty()) {
+      ready = ahead.valid() ? ahead.get() : fetch(1);
+      if (ready.back() && ++fetches > 2 && worker_threads() > 1) {
+        ahead = std::async(std::launch::async, [this] { return fetch(k_chunks_ahead); });
+      }
+    }
+    chunk = std::move(ready.front());
+    ready.pop_front();
+  }
+
   duckdb_connection connection = nullptr;
   duckdb_prepared_statement prepared = nullptr;
   duckdb_result result{};
-  duckdb_data_chunk chunk = nullptr;
+  Chunk chunk;
+  std::deque<Chunk> ready;
+  std::future<std::deque<Chunk>> ahead;
+  size_t fetches = 0;
 };
 
 Query::Query(const Statement& statement, duckdb_database database) : m_handles(std::make_unique<Handles>()) {
@@ -102,8 +136,7 @@ Query::Query(const Statement& statement, duckdb_database database) : m_handles(s
 Query::~Query() = default;
 
 bool Query::fetch() {
-  duckdb_destroy_data_chunk(&m_handles->chunk);
-  m_handles->chunk = duckdb_fetch_chunk(m_handles->result);
+  m_handles->advance();
   m_columns.clear();
   m_row = 0;
   m_row_count = 0;
@@ -114,9 +147,9 @@ bool Query::fetch() {
     }
     return false;
   }
-  m_row_count = duckdb_data_chunk_get_size(m_handles->chunk);
-  for (idx_t column = 0; column < duckdb_data_chunk_get_column_count(m_handles->chunk); ++column) {
-    m_columns.emplace_back(duckdb_data_chunk_get_vector(m_handles->chunk, column));
+  m_row_count = duckdb_data_chunk_get_size(m_handles->chunk.get());
+  for (idx_t column = 0; column < duckdb_data_chunk_get_column_count(m_handles->chunk.get()); ++column) {
+    m_columns.emplace_back(duckdb_data_chunk_get_vector(m_handles->chunk.get(), column));
   }
   return m_row_count > 0 || fetch();
 }
