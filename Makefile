@@ -40,6 +40,7 @@ lint: lint-web $(TOOLCHAIN)/installed.lock
 	@shellcheck $(SHELL_SCRIPTS)
 	@ruff check --quiet . && ruff format --check --quiet .
 	@mypy --strict --cache-dir $(BUILD)/mypy bench packaging
+	@mypy --strict --cache-dir $(BUILD)/mypy --ignore-missing-imports spark # pyspark comes only with test-spark.
 	@clang-format --dry-run --Werror $(SOURCES)
 	@toolchain/tidy $(TOOLCHAIN) $(BUILD) $(filter %.cpp,$(SOURCES))
 

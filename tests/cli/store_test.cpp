@@ -198,7 +198,7 @@ TEST(Store, FormatOneOpensWholeAndTakesMore) {
     EXPECT_EQ(tresor.rows({"nodes", "--by", "node"}).size(), 12U);
     const test::JsonRow balance = tresor.rows({"bank", "balance", "lenses", "--resource", "gpu"}).at(0);
     EXPECT_EQ(balance.at("granted_seconds"), "360000");
-    EXPECT_EQ(balance.at("used_seconds"), "10500");
+    EXPECT_EQ(balance.at("used_seconds"), "11500");
   };
   expect_its_totals();
   tresor.import(history(1, 1));

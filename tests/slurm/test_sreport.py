@@ -174,7 +174,9 @@ def add_rare_records(lab):
     lab.sql(RARE_RECORDS)
     passwd = lab.directory / "etc" / "passwd"
     people = [line.split(":") for line in passwd.read_text().splitlines()]
-    for person, name in zip(people[6:], ["Ada King,Room 1,,", ",,,", "A name too long for its column", ",Zoë"]):
+    for person, name in zip(
+        people[6:], ["Ada King,Room 1,,", ",,,", "A name too long for its column", ",Zoë"], strict=False
+    ):
         person[4] = name
     passwd.write_text("".join(":".join(person) + "\n" for person in people))
     first = datetime.fromisoformat(lab.now) - timedelta(days=DAYS)
