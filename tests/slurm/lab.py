@@ -33,7 +33,7 @@ def run(*words: str | Path, env: Mapping[str, str] | None = None, check: bool = 
     return result
 
 
-def wait_until(condition: Callable[[], object], what: str, seconds: float = 90) -> None:
+def wait_until(condition: Callable[[], object], what: str, seconds: float = 240) -> None:
     deadline = time.monotonic() + seconds
     while not condition():
         if time.monotonic() > deadline:

@@ -12,8 +12,11 @@ def setting_of(line):
 
 class Mending(unittest.TestCase):
     def run_job(self, lab):
-        job = lab.submit("alice", "-p", "gpu", "--gres=gpu:a100:2", "--mem=2G", "--wrap=true")
-        lab.wait_for(job, "COMPLETED")
+        job = lab.submit("alice", "-p", "gpu", "--gres=gpu:a100:2", "--mem=2G", "--wrap=sleep 600")
+        # Slurm can lose the account and submit line of a job that ends before slurmdbd has heard of it.
+        lab.wait_for(job, "RUNNING")
+        lab.run("scancel", job)
+        lab.wait_for_all_jobs()
         return job
 
     def mend(self, option, check, recovered):

@@ -34,11 +34,15 @@ class Recovery(unittest.TestCase):
     def setUpClass(cls):
         cls.lab = lab = Lab.start(cls, "--set", "AccountingStoreFlags=job_script")
         cls.folder = lab.directory.parent
+        jobs = []
         for number, request in enumerate(REQUESTS):
             script = cls.folder / f"job-{number}.sh"
             script.write_text(f"#!/bin/sh\n#SBATCH -p gpu {request}\ntrue\n")
-            lab.submit("alice", script)
-            lab.submit("alice", "-p", "gpu", *request.split(), "--wrap=true")
+            jobs.append(lab.submit("alice", "--hold", script))
+            jobs.append(lab.submit("alice", "--hold", "-p", "gpu", *request.split(), "--wrap=true"))
+        # Slurm can lose the script and submit line of a job that ends before slurmdbd has heard of it.
+        lab.wait_for(jobs[-1], "PENDING")
+        lab.run("scontrol", "release", ",".join(jobs))
         states = ("sacct", "-anPX", "-S1970-01-02", "-oState")
         wait_until(lambda: lab.output(*states).split() == ["COMPLETED"] * 2 * len(REQUESTS), "all jobs are done", 240)
         rows = (line.split("|") for line in lab.output("sacct", "-anPX", "-S1970-01-02", "-oJobID,AllocTRES").split())
