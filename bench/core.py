@@ -2,7 +2,7 @@
 
 import json
 
-from harness import Bench, Timing
+from harness import Bench, Command, Timing
 
 COPY = "COPY (FROM read_csv('{}', delim='|', quote='', header=true, all_varchar=true)) TO '{}'"
 SUM = """SELECT account, count(*), sum(cpus * run_seconds), sum(gpus * run_seconds), sum(mem_mib * run_seconds),
@@ -13,14 +13,13 @@ KEYS = ("account", "jobs", "cpu_seconds", "gpu_seconds", "mem_mib_seconds", "bil
 
 def measure(bench: Bench, jobs: int, runs: int) -> tuple[Timing, Timing]:
     text = bench.text(jobs)
-    store = bench.work / "store-import"
-    imported = bench.time(
-        [bench.tresor, "import", text], bench.environment(store), runs, before=lambda: bench.empty_store(store.name)
-    )
+    store = bench.work / f"store-{jobs}-365"
+    command: Command = [bench.tresor, "import", bench.configuration(jobs), text]
+    imported = bench.time(command, bench.environment(store), runs, before=lambda: bench.empty_store(store.name))
+    bench.made.add(store)
     copied = bench.time([bench.tool, "sql", COPY.format(text, bench.work / "copy.parquet")], runs=runs)
     bench.at_most(f"import {jobs:,} jobs, to DuckDB's copy", imported, copied, 2)
 
-    store = bench.store(jobs)
     usage = bench.time_tresor(store, "usage", "--by", "account", "--period", "2025", "--format", "json")
     summed = bench.time([bench.tool, "sql", SUM.format(store)], keep="peer")
     ours = ["|".join(str(row[key]) for key in KEYS) for row in json.loads(usage.output.read_text())]

@@ -44,12 +44,13 @@ def run(bench: Bench) -> None:
     bench.section("Sync from the database")
     dump = [*administrator(lab, "mariadb-dump"), "--single-transaction", "--result-file=/dev/null", lab["LAB_DB_NAME"]]
     whole = lab["LAB_DB_URL"]
-    first = sync(whole, bench.empty_store("sync-whole").name, runs=1)
+    first = sync(whole, bench.empty_store("store-lab").name, runs=1)
+    bench.made.add(bench.work / "store-lab")
     bench.at_most("a first sync, to mariadb-dump", first, bench.time(dump, runs=1), 3)
 
     copy_last_tenth(bench, lab)
     tenth = f"{whole.rpartition('/')[0]}/{TENTH}"
     sync(tenth, bench.empty_store("sync-tenth").name, runs=1)
-    idle, idle_tenth = sync(whole, "sync-whole", runs=5), sync(tenth, "sync-tenth", runs=5)
+    idle, idle_tenth = sync(whole, "store-lab", runs=5), sync(tenth, "sync-tenth", runs=5)
     bench.at_most("nothing new, to the same on a tenth of the history", idle, idle_tenth, 1.5)
     sql(bench, lab, f"DROP DATABASE {TENTH}")

@@ -21,9 +21,10 @@ RARE_RECORDS = """
 set @first = (select min(time_start) from hist_event_table) + 4200, @day = 86400;
 set @user = (select min(id_assoc) from hist_job_table), @other = (select max(id_assoc) from hist_job_table);
 set @account = (select id_assoc from hist_assoc_table where acct = 'physics' and user = '');
--- Only jobs that did not wait: a new rollup gives a waiting job's energy to some other association.
+-- Only jobs that ran and did not wait: in an hour in which a job has no run time, a new rollup gives its energy to some
+-- other association.
 update hist_job_table set tres_alloc = concat(replace(tres_alloc, '3=18446744073709551614,', ''), ',3=', id_job * 97)
-  where id_job % 9 = 0 and time_start = time_eligible and time_start > 0 and time_end > 0;
+  where id_job % 9 = 0 and time_start = time_eligible and time_start > 0 and time_end > time_start;
 update hist_job_table set time_eligible = 0 where id_job % 53 = 0 and time_start > 0;
 update hist_job_table set id_assoc = 0 where id_job % 97 = 0;
 update hist_job_table set id_wckey = 0, wckey = '' where id_job % 41 = 0;
