@@ -137,6 +137,7 @@ bool Row::parse_pieces() {
   using enum Cell::Status;
   size_t misfits = 0;
   m_has_flaws = false;
+  m_has_gaps = false;
   for (size_t i = 0; i < m_pieces.size(); ++i) {
     const Column& column = m_layout.columns[i];
     const std::string_view piece = m_layout.has_padding ? trim(m_pieces[i]) : m_pieces[i];
@@ -150,6 +151,9 @@ bool Row::parse_pieces() {
       return false;
     }
     m_has_flaws = m_has_flaws || cell.status == misfit || cell.status == cut;
+    m_has_gaps = m_has_gaps || (piece.empty() && (column.role == Role::state || column.role == Role::submit ||
+                                                  column.role == Role::start || column.role == Role::end ||
+                                                  column.name.starts_with("Elapsed")));
   }
   return cell(Role::job_id).status != empty || cell(Role::raw_job_id).status != empty;
 }

@@ -35,6 +35,9 @@ public:
   // Whether some cell is cut or malformed.
   bool has_flaws() const { return m_has_flaws; }
 
+  // Whether a cell that sacct always fills is empty.
+  bool has_gaps() const { return m_has_gaps; }
+
   // Whether stray delimiters had to be placed, and the column whose value is then a guess, if any.
   bool was_placed() const { return m_was_placed; }
   const Column* guessed() const { return m_guessed; }
@@ -55,6 +58,7 @@ private:
   std::vector<std::string> m_scratch;
   std::string m_unquoted;
   bool m_has_flaws = false;
+  bool m_has_gaps = false;
   bool m_was_placed = false;
   const Column* m_guessed = nullptr;
   const Column* m_in_doubt = nullptr;

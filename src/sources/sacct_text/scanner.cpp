@@ -38,7 +38,7 @@ bool Scanner::next() {
   while (!m_rest.empty()) {
     m_line = m_next_line++;
     m_record = take_line(m_rest);
-    const bool is_whole = m_row.read(m_record);
+    const bool is_whole = m_row.read(m_record) && !ends_too_soon();
     const bool may_be_short = m_layout.is_fixed_width() && m_layout.keeps_last_space && m_record.size() < m_full_width;
     if (is_whole && !may_be_short) {
       continue_last_cell();
@@ -92,6 +92,20 @@ bool Scanner::is_chatter(std::string_view line, std::string_view rest) const {
          (precedes_header && ((is_plain && !m_layout.is_fixed_width()) || line.contains("sacct ")));
 }
 
+// Delimiters before a line break in free text can look like the row's last cells, all empty. What gives them away is
+// that no row follows.
+bool Scanner::ends_too_soon() {
+  if (!m_row.has_gaps() || m_layout.is_fixed_width() || m_least_last_cells == 0) {
+    return false;
+  }
+  for (std::string_view rest = m_rest; !rest.empty();) {
+    if (const std::string_view line = take_line(rest); !is_filler(line)) {
+      return !is_chatter(line, rest) && !m_probe.read(line);
+    }
+  }
+  return false;
+}
+
 // A line break in free text is told from a broken row by what follows: a whole row is never swallowed.
 bool Scanner::join_lines() {
   const std::string_view first_line = m_record;
@@ -129,7 +143,7 @@ bool Scanner::join_lines() {
     }
     extend_to(line, rest);
     attempts += may_end ? 1 : 0;
-    if (may_end && read_record()) {
+    if (may_end && read_record() && !ends_too_soon()) {
       continue_last_cell();
       return true;
     }

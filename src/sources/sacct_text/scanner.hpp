@@ -32,6 +32,7 @@ private:
   void extend_to(std::string_view line, std::string_view rest);
   bool is_filler(std::string_view line) const;
   bool is_chatter(std::string_view line, std::string_view rest) const;
+  bool ends_too_soon();
   bool join_lines();
   void continue_last_cell();
   bool accept();
