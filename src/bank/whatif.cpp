@@ -25,6 +25,7 @@ void report_whatif(const Bank& bank, const ProjectFilter& filter, Window window,
   window.to = std::max(std::min(window.to, bank.now()), window.from + 1);
   std::vector<Meter> meters;
   std::vector<const Budget*> priced;
+  meters.reserve(budgets.size());
   for (const Budget& budget : budgets) {
     meters.push_back({priced.emplace_back(&budget), {window.from, window.to}});
   }

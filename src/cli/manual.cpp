@@ -107,7 +107,8 @@ std::string command_page(std::span<const Command> commands, const Command& comma
       synopsis += option.is_required ? fmt::format(" {}", term) : fmt::format(" [{}]", term);
     } else {
       const std::string letter = option.letter != 0 ? fmt::format("-{}, ", option.letter) : "";
-      term = fmt::format("\\fB{}\\fR{}", escaped(letter + "--" + option.name), option.shape == flag ? "" : " " + term);
+      term = fmt::format("\\fB{}\\fR{}", escaped(fmt::format("{}--{}", letter, option.name)),
+                         option.shape == flag ? "" : fmt::format(" {}", term));
     }
     options += fmt::format(".TP\n{}\n{}\n", term, escaped(option.help));
   }

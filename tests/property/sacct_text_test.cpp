@@ -47,6 +47,11 @@ TEST(SacctTextProperty, AnyNameComesBackWithItsJobAndSteps) {
   }
 }
 
+TEST(SacctTextProperty, TwoBadRowsNeverMakeOneGoodOne) {
+  EXPECT_THROW(CollectingSink().read("JobID|JobName|State|Elapsed|NCPUS\n1|a|FAILED|soon|2\n?|b|FAILED|00:00:07|4\n"),
+               Error);
+}
+
 TEST(SacctTextProperty, AFileCutAnywhereIsRefusedOrGivesOnlyTrueValues) {
   const std::string header = "JobID|JobName|Start|Elapsed|NCPUS|AllocTRES|End\n";
   const std::string row = "71|a|b|2025-03-09T08:00:00|01:10:11|12|cpu=12,node=1|2025-03-09T09:10:11";

@@ -151,9 +151,9 @@ bool Row::parse_pieces() {
       return false;
     }
     m_has_flaws = m_has_flaws || cell.status == misfit || cell.status == cut;
-    m_has_gaps = m_has_gaps || (piece.empty() && (column.role == Role::state || column.role == Role::submit ||
-                                                  column.role == Role::start || column.role == Role::end ||
-                                                  column.name.starts_with("Elapsed")));
+    m_has_gaps = m_has_gaps || (trim(piece).empty() && (column.role == Role::state || column.role == Role::submit ||
+                                                        column.role == Role::start || column.role == Role::end ||
+                                                        column.name.starts_with("Elapsed")));
   }
   return cell(Role::job_id).status != empty || cell(Role::raw_job_id).status != empty;
 }
@@ -183,6 +183,22 @@ std::string Row::problem() const {
   return m_layout.is_fixed_width() && (has_id || m_pieces.size() != columns)
              ? "the row does not line up with the columns; export with sacct -P"
              : "the row has no job id";
+}
+
+bool Row::starts_like_a_row(std::string_view line) {
+  const std::string_view first = trim(line.substr(0, line.find(m_layout.delimiter)));
+  return first.starts_with('"') || parse_cell(m_layout.columns[0].type, first, m_scratch[0]).is_set();
+}
+
+bool Row::ends_like_a_row(std::string_view text, size_t last_cells) {
+  split_at(text, m_layout.delimiter, m_pieces);
+  for (size_t back = 1; back <= std::min(last_cells, m_pieces.size()); ++back) {
+    const Column& column = m_layout.columns[m_layout.columns.size() - back];
+    if (column.is_essential && parse_cell(column.type, trim(m_pieces[m_pieces.size() - back]), m_scratch[0]).is_set()) {
+      return true;
+    }
+  }
+  return false;
 }
 
 bool Row::resembles_a_row(std::string_view line) {

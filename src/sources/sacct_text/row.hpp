@@ -45,6 +45,12 @@ public:
   // Whether a line that is no whole row is more likely a broken one, or the start of one, than free text.
   bool resembles_a_row(std::string_view line);
 
+  // Whether the first cell holds what its column should.
+  bool starts_like_a_row(std::string_view line);
+
+  // Whether any of the last cells holds what its essential column should, as in a row that has only a bad value.
+  bool ends_like_a_row(std::string_view text, size_t last_cells);
+
 private:
   bool split_fixed(std::string_view text);
   bool split_quoted(std::string_view text);

@@ -131,7 +131,9 @@ bool Scanner::join_lines() {
     } else {
       const bool is_full = cells >= m_layout.columns.size();
       if ((m_probe.read(line) && !(starts_with_text && cells == 1)) ||
-          (is_full && m_probe.resembles_a_row(line) && !starts_with_text && m_layout.columns.front().is_essential) ||
+          (is_full && !starts_with_text && m_layout.columns.front().is_essential && m_probe.resembles_a_row(line) &&
+           (m_least_last_cells == 0 || m_probe.starts_like_a_row(line) ||
+            m_probe.ends_like_a_row(m_record, m_least_last_cells - 1))) ||
           (!m_layout.header.empty() && trim(line) == m_layout.header)) {
         break;
       }
