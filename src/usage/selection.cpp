@@ -131,6 +131,7 @@ std::vector<Scope> resolve(const Site& site, const Selection& selection) {
     Snapshot::refuse_as_empty(site.snapshot.directory());
   }
   std::vector<int64_t> chosen;
+  chosen.reserve(selection.clusters.size());
   for (const std::string& name : selection.clusters) {
     chosen.push_back(site.snapshot.cluster(name).id);
   }
