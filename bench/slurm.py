@@ -2,6 +2,7 @@
 
 import filecmp
 import json
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from harness import Bench
@@ -43,6 +44,9 @@ def run(bench: Bench) -> None:
         theirs = bench.time(words, lab, runs=5 if goal <= 10 else 1, keep="peer")
         ours = bench.time([bench.tresor, *words], env, runs=5 if goal <= 10 else 3)
         bench.faster(name, ours, theirs, goal)
-        if not are_equal(ours.output, theirs.output, "--json" in words):
+        # In a process of its own, because a child starts with its parent's peak of memory.
+        with ProcessPoolExecutor(1) as pool:
+            is_equal = pool.submit(are_equal, ours.output, theirs.output, "--json" in words).result()
+        if not is_equal:
             print("  THE ANSWERS DIFFER")
             bench.missed.append(f"{name} differs")
