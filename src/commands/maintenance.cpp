@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "commands/registry.hpp"
 #include "derive/deriver.hpp"
+#include "derive/slurm_hours.hpp"
 #include "output/console.hpp"
 #include "store/layout.hpp"
 
@@ -41,7 +42,9 @@ void verify(Context& context, const Arguments& /*arguments*/, TableSink& table) 
   if (has_catalogue && damaged_files.empty()) {
     const Snapshot& snapshot = context.snapshot();
     for (const Cluster& cluster : snapshot.clusters()) {
-      report("records of " + cluster.name, check_records(snapshot, cluster, *make_deriver(snapshot.facts(cluster))));
+      const Facts& facts = snapshot.facts(cluster);
+      report("records of " + cluster.name,
+             check_records(snapshot, cluster, *make_deriver(facts), SlurmHours(facts, cluster.zone(), cluster.as_of)));
     }
   }
   report("journal", bank::check_journal(context.store_directory()));

@@ -2,7 +2,6 @@
 
 #include "base/text.hpp"
 #include "derive/gpu_bounds.hpp"
-#include "model/recovered_types.hpp"
 #include "slurm/tres.hpp"
 
 namespace tresor {

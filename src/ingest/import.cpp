@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "derive/deriver.hpp"
 #include "derive/gpu_tracking.hpp"
+#include "derive/slurm_hours.hpp"
 #include "ingest/cluster_choice.hpp"
 #include "model/accounting.hpp"
 
@@ -175,9 +176,11 @@ ImportSummary Import::commit() {
     state.advance(destination, as_of);
     state.change_facts(destination, as_of);
     state.keep_signs_of_gpu_tracking(destination);
-    const auto deriver = make_deriver(state.transaction.facts(destination.cluster.id));
-    state.transaction.merge(destination.cluster, {state.intake.staging, destination.groups, as_of}, *deriver, counts,
+    const Cluster& cluster = destination.cluster;
+    const Facts& facts = state.transaction.facts(cluster.id);
+    state.transaction.merge(cluster, {state.intake.staging, destination.groups, as_of}, *make_deriver(facts), counts,
                             report_progress);
+    state.transaction.summarise(cluster, SlurmHours(facts, cluster.zone(), cluster.as_of));
     state.merge_rollups(destination, as_of);
     summary.clusters.push_back(destination.cluster.name);
   }

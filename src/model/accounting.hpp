@@ -1,9 +1,14 @@
 // What slurmdbd knows beside jobs. TRES lists have the form of slurm/tres.hpp, and an end of 0 is open.
 #pragma once
 
+#include "base/time.hpp"
 #include "model/fact.hpp"
 
 namespace tresor {
+
+inline Window span_of(const Int& start, const Int& end) {
+  return {start.value_or(0), end.value_or(0) == 0 ? k_forever : *end};
+}
 
 struct Association {
   static constexpr std::string_view k_table = "associations";
@@ -100,6 +105,10 @@ struct Event {
   Name cluster_nodes;
   Name reason;
 
+  Window span() const { return span_of(start, end); }
+  bool is_registration() const { return node.value_or("").empty() && state.value_or(0) == 0; }
+  bool is_controller_outage() const { return node.value_or("").empty() && state.value_or(0) != 0; }
+
   void describe(FactFields& fields) {
     fields.key("node", node).key("start", start).add("end", end).add("state", state).add("tres", tres);
     fields.add("cluster_nodes", cluster_nodes).add("reason", reason);
@@ -121,6 +130,9 @@ struct Reservation {
   Name unused_wall; // Seconds, as a decimal number.
   Int counts_from;  // Slurm's time_force.
   Int deleted;
+
+  Window counted_span() const { return span_of(std::max(start, counts_from), end); }
+  bool has_flag(int64_t flag) const { return (flags.value_or(0) & flag) != 0; }
 
   void describe(FactFields& fields) {
     fields.key("name", name).key("start", start).add("end", end).add("id", id).add("flags", flags);

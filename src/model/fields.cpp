@@ -117,7 +117,7 @@ constexpr auto k_job_fields = std::to_array<Field<Job>>({
   {"gpus_most", &Job::gpus_most, count, derived, "", "The most GPUs that it can have had, if the number is unknown"},
   {"mem_mib", &Job::mem_mib, mib, derived, "", "Memory allocated"},
   {"mem_source", &Job::mem_source, word, derived, "", "Where that figure comes from"},
-  {"recovered", &Job::recovered, id, derived, "", "1 if the GPUs were recovered and not recorded, plus 2 if the memory was"},
+  {"recovered", &Job::recovered, id, derived, "", "1 if the GPUs were recovered and not recorded, plus 2 if the memory was, plus 4 if the GPU types were"},
   {"other_tres", &Job::other_tres, tres, derived, "", "GPU types, licences and other resources allocated"},
   {"node_kinds", &Job::node_kinds, word, derived, "", "The kind of its nodes; or for several kinds KIND:NODES,..., where ? is unknown hardware"},
   {"features_used", &Job::features_used, word, derived, "", "The features that were active on any of its nodes"},

@@ -30,6 +30,7 @@ constexpr int64_t k_partition_limit = -2;
 // Bits of Job::recovered.
 constexpr int64_t k_gpus_recovered = 1;
 constexpr int64_t k_mem_recovered = 2;
+constexpr int64_t k_gpu_types_recovered = 4;
 
 // One attempt of one job. model/fields.cpp describes each field.
 struct Job {

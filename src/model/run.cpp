@@ -183,6 +183,25 @@ int64_t seconds_run(const Job& job, Window window) {
   return seconds;
 }
 
+Window held_span(const Job& job) {
+  const Window run{job.run_start.value_or(0), job.run_end.value_or(0)};
+  if (job.started != 1 || job.start.value_or(0) == 0 || job.pieces) {
+    return run;
+  }
+  if (job.end.value_or(0) != 0) {
+    return {*job.start, std::max(*job.end, run.to)};
+  }
+  const bool is_open = !job.suspensions.value_or("").empty() && !is_finished(job.state, job.end);
+  return {*job.start, is_open ? std::max(job.as_of.value_or(0), run.to) : run.to + job.suspended.value_or(0)};
+}
+
+JobColumns held_columns() {
+  JobColumns columns{&Job::started, &Job::start,     &Job::end,         &Job::state,
+                     &Job::pieces,  &Job::suspended, &Job::suspensions, &Job::as_of};
+  columns.append_range(run_columns());
+  return columns;
+}
+
 Int seconds_run(const Step& step) {
   const bool has_ended = step.end.value_or(0) != 0;
   if (step.elapsed || step.start.value_or(0) == 0 || (!has_ended && is_finished(step.state, step.end))) {

@@ -27,6 +27,10 @@ std::vector<Window> run_spans(const Job& job);
 // A job without dates counts only when the window is everything.
 int64_t seconds_run(const Job& job, Window window);
 
+// From a job's start to its end, suspensions included. Reads held_columns().
+Window held_span(const Job& job);
+JobColumns held_columns();
+
 // The time that a step ran, up to the moment at which it was last seen.
 Int seconds_run(const Step& step);
 

@@ -149,6 +149,13 @@ std::vector<FileRecord> Catalogue::files() const {
   return found;
 }
 
+std::optional<std::string> Catalogue::find_file(const std::string& prefix) const {
+  std::optional<std::string> name;
+  m_database.run("SELECT name FROM files WHERE name >= ?1 AND name < ?1 || '~' AND retired_in IS NULL", {prefix},
+                 [&](const Sqlite::Cells& row) { name = row.text(0); });
+  return name;
+}
+
 int64_t Catalogue::file_size(const std::string& name) const {
   return m_database.number("SELECT bytes FROM files WHERE name = ?", {name}).value_or(0);
 }
@@ -165,9 +172,11 @@ Path Catalogue::checked_path(const std::string& name, bool thoroughly) const {
   if (!found || found->bytes != written.bytes ||
       ((thoroughly || found->modified != written.modified) &&
        checksum_of(File::open_for_reading(path)) != written.checksum)) {
-    throw Error("{} is {}; restore the store from a backup, or import the history into a new store and copy "
-                "bank.sqlite to it",
-                printable(path.string()), found ? "damaged" : "missing");
+    throw Error("{} is {}; {}", printable(path.string()), found ? "damaged" : "missing",
+                name.contains(Segment().summary_prefix())
+                    ? "it is only a summary, which the cluster's next import or sync makes again once the file is gone"
+                    : "restore the store from a backup, or import the history into a new store and copy the files "
+                      "named bank.* to it");
   }
   return path;
 }
@@ -227,6 +236,9 @@ void Catalogue::retire(const Segment& segment) {
   m_database.run("DELETE FROM segments WHERE name = ?", {segment.name});
   retire_file(segment.jobs_file());
   retire_file(segment.steps_file());
+  if (const auto summary = find_file(segment.summary_prefix())) {
+    retire_file(*summary);
+  }
 }
 
 void Catalogue::record(const ImportRecord& import) {

@@ -52,6 +52,7 @@ public:
 
   // The files that are in use.
   std::vector<FileRecord> files() const;
+  std::optional<std::string> find_file(const std::string& prefix) const;
   int64_t file_size(const std::string& name) const;
 
   // The path of a data file. Throws an Error that names it if it is missing or not as it was written. Its bytes are

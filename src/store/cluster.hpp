@@ -25,7 +25,6 @@ struct Holdings {
   int64_t steps = 0;
   int64_t unfinished_jobs = 0;
   int64_t undated_jobs = 0;
-  int64_t stubs = 0; // Steps and log lines that wait for their job.
   int64_t bytes = 0;
   Window period{0, 0}; // From the first submission to the last moment run.
 };

@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "store/segment_cursor.hpp"
+#include "store/summaries.hpp"
 
 namespace tresor {
 namespace {
@@ -77,11 +78,18 @@ std::vector<std::string> check_files(const Snapshot& snapshot) {
   return problems;
 }
 
-std::vector<std::string> check_records(const Snapshot& snapshot, const Cluster& cluster, Deriver& deriver) {
+std::vector<std::string> check_records(const Snapshot& snapshot, const Cluster& cluster, Deriver& deriver,
+                                       const Summariser& summariser) {
   std::vector<std::string> problems;
   for (const Segment& segment : snapshot.catalogue().segments(cluster.id)) {
     if (const auto problem = check_segment(snapshot.catalogue(), segment, deriver)) {
       problems.push_back(fmt::format("{}: {}", segment.jobs_file(), *problem));
+    }
+    const std::optional<std::string> summary = stored_summary(snapshot.catalogue(), segment, summariser);
+    if (summary && *summary != summarise(snapshot.catalogue(), segment, summariser)) {
+      problems.push_back(fmt::format("the summary of {} does not follow from its jobs; delete {}*, and the next "
+                                     "import or sync makes it again",
+                                     segment.jobs_file(), segment.summary_prefix()));
     }
   }
   check_uniqueness(snapshot, cluster, problems);

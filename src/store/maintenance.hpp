@@ -9,8 +9,9 @@ namespace tresor {
 // Each returns what is wrong, as sentences.
 std::vector<std::string> check_files(const Snapshot& snapshot);
 
-// Reads every record: counts, order, uniqueness and derived fields must agree with the catalogue and the deriver.
-std::vector<std::string> check_records(const Snapshot& snapshot, const Cluster& cluster, Deriver& deriver);
+// Reads every record: counts, order, uniqueness, derived fields and summaries must agree with what is stored.
+std::vector<std::string> check_records(const Snapshot& snapshot, const Cluster& cluster, Deriver& deriver,
+                                       const Summariser& summariser);
 
 struct BackupSummary {
   int64_t files = 0;

@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "store/reader_mark.hpp"
 #include "store/segment_sql.hpp"
+#include "store/summaries.hpp"
 
 namespace tresor {
 
@@ -57,7 +58,6 @@ Holdings Snapshot::holdings(const Cluster& cluster) const {
   for (const Segment& segment : m_catalogue->segments(cluster.id)) {
     holdings.bytes += m_catalogue->file_size(segment.jobs_file()) + m_catalogue->file_size(segment.steps_file());
     if (segment.shelf.kind == SegmentKind::stubs) {
-      holdings.stubs += segment.jobs;
       continue;
     }
     holdings.jobs += segment.jobs;
@@ -101,6 +101,15 @@ int64_t Snapshot::count(const Cluster& cluster, const JobFilter& filter) const {
   Query query(statement);
   query.next();
   return *query.number(0);
+}
+
+void Snapshot::read_summaries(const Cluster& cluster, Window alive, const Summariser& summariser,
+                              const std::function<void(std::string_view summary)>& on_summary) const {
+  for (const Segment& segment : segments_for(*m_catalogue, cluster.id, {.alive = alive})) {
+    m_catalogue->checked_path(segment.jobs_file());
+    const std::optional<std::string> stored = stored_summary(*m_catalogue, segment, summariser);
+    on_summary(stored ? *stored : summarise(*m_catalogue, segment, summariser));
+  }
 }
 
 void Snapshot::find_repeated_ids(const Cluster& cluster, const JobFilter& filter,

@@ -3,6 +3,7 @@
 #include "base/file.hpp"
 #include "model/fact.hpp"
 #include "model/rollup.hpp"
+#include "model/summariser.hpp"
 #include "model/usage.hpp"
 #include "store/cluster.hpp"
 #include "store/query.hpp"
@@ -77,6 +78,10 @@ public:
   // in which the group is present. A group's periods come in order. The edges must rise.
   void tally(const Cluster& cluster, const JobFilter& filter, const JobColumns& by, std::span<const Instant> edges,
              const OnTally& on_tally) const;
+
+  // The summaries of all files with jobs that live in the window, whatever restrict_to() hides.
+  void read_summaries(const Cluster& cluster, Window alive, const Summariser& summariser,
+                      const std::function<void(std::string_view summary)>& on_summary) const;
 
   // For the rest of the store's own code.
   const Catalogue& catalogue() const { return *m_catalogue; }

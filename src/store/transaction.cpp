@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "store/batch_merge.hpp"
 #include "store/layout.hpp"
+#include "store/summaries.hpp"
 
 #include <cstdlib>
 
@@ -118,6 +119,10 @@ void Transaction::merge(const Cluster& cluster, const Rows& rows, Deriver& deriv
     });
   }
   shelves.settle();
+}
+
+void Transaction::summarise(const Cluster& cluster, const Summariser& summariser) {
+  refresh_summaries(*m_catalogue, cluster.id, summariser);
 }
 
 void Transaction::commit(const ImportRecord& record) {

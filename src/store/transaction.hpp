@@ -3,6 +3,7 @@
 #include "base/file.hpp"
 #include "model/deriver.hpp"
 #include "model/fact.hpp"
+#include "model/summariser.hpp"
 #include "store/cluster.hpp"
 #include "store/staging.hpp"
 
@@ -43,6 +44,9 @@ public:
   // Merges the rows into the cluster, and derives again whatever its facts have outdated. Once for each cluster.
   void merge(const Cluster& cluster, const Rows& rows, Deriver& deriver, MergeCounts& counts,
              const std::function<void(int64_t rows_done)>& on_progress);
+
+  // After merge().
+  void summarise(const Cluster& cluster, const Summariser& summariser);
 
   void commit(const ImportRecord& record);
 

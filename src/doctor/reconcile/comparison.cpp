@@ -87,8 +87,7 @@ Amounts Comparison::all_counts(const Job& job) const {
 
 void Comparison::scan(Window window, Condition condition, JobColumns extra,
                       const std::function<void(const Job&)>& on_job) const {
-  for (const JobColumns& more :
-       {subject_columns(), tres.job_columns(), slurm_rules::held_columns(), job_label_columns()}) {
+  for (const JobColumns& more : {subject_columns(), recorded_tres_columns(), held_columns(), job_label_columns()}) {
     extra.append_range(more);
   }
   const JobFilter filter{.condition = all_of({std::move(condition), equals(&Job::started, 1)}), .alive = window};

@@ -140,7 +140,7 @@ private:
         m_ledger.add_cause(subject, cause, change, label);
       }
     };
-    const Window held = slurm_rules::held_span(job).clipped_to(m_window);
+    const Window held = held_span(job).clipped_to(m_window);
     const Window counted = held.clipped_to({m_controller.reset, k_forever});
     const double factor = usage_factor(job);
     apply(Cause::suspension, static_cast<double>(held.seconds()));

@@ -47,8 +47,7 @@ public:
       if (const Name subject = comparison.slurm_subject(job); subject && job.association_id) {
         Payments& payments = m_associations[*job.association_id];
         payments.subject = *subject;
-        add_run({job_label(job), job.eligible.value_or(0), slurm_rules::held_span(job), comparison.tres.counts(job)},
-                payments);
+        add_run({job_label(job), job.eligible.value_or(0), held_span(job), comparison.tres.counts(job)}, payments);
       }
     });
     if (evidence == Evidence::hourly_totals) {

@@ -1,7 +1,6 @@
 #include "usage/slurm_rules/replay.hpp"
 
 #include "base/calendar.hpp"
-#include "model/run.hpp"
 
 #include <array>
 
@@ -19,31 +18,8 @@ Window finished_hours(const Cluster& cluster, Window window) {
       {k_dawn, period_around(std::min(cluster.as_of, now()), CalendarUnit::hour, cluster.zone()).from});
 }
 
-Window held_span(const Job& job) {
-  const Window run{job.run_start.value_or(0), job.run_end.value_or(0)};
-  if (job.started != 1 || job.start.value_or(0) == 0 || job.pieces) {
-    return run;
-  }
-  if (job.end.value_or(0) != 0) {
-    return {*job.start, std::max(*job.end, run.to)};
-  }
-  const bool is_open = !job.suspensions.value_or("").empty() && !is_finished(job.state, job.end);
-  return {*job.start, is_open ? std::max(job.as_of.value_or(0), run.to) : run.to + job.suspended.value_or(0)};
-}
-
-JobColumns held_columns() {
-  JobColumns columns{&Job::started, &Job::start,     &Job::end,         &Job::state,
-                     &Job::pieces,  &Job::suspended, &Job::suspensions, &Job::as_of};
-  columns.append_range(run_columns());
-  return columns;
-}
-
 Condition never_eligible() {
   return equals(&Job::eligible, 0);
-}
-
-Window span_of(const Int& start, const Int& end) {
-  return {start.value_or(0), end.value_or(0) == 0 ? k_forever : *end};
 }
 
 Replay::Replay(const Snapshot& snapshot, const Cluster& cluster, Window asked, TresSet tres)
@@ -70,7 +46,7 @@ void Replay::scan_irregular_jobs(JobColumns extra, const OnJob& on_job) const {
     kinds.push_back(at_least(&Job::energy_joules, 1));
   }
   extra.append_range(held_columns());
-  extra.append_range(m_tres.job_columns());
+  extra.append_range(recorded_tres_columns());
   extra.append_range(JobColumns{&Job::eligible, &Job::reservation_id, &Job::energy_joules});
   const JobFilter filter{.condition = all_of({any_of(std::move(kinds)), equals(&Job::started, 1),
                                               less_than(&Job::run_start, m_window.to)}),

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "model/accounting.hpp"
+#include "model/run.hpp"
 #include "store/snapshot.hpp"
 #include "usage/slurm_rules/tres_set.hpp"
 
@@ -13,10 +14,6 @@ namespace tresor::slurm_rules {
 
 // The window up to the last hour that was over when the cluster was last seen.
 Window finished_hours(const Cluster& cluster, Window window);
-
-// From a job's start to its end, suspensions included. Reads held_columns().
-Window held_span(const Job& job);
-JobColumns held_columns();
 
 // Slurm's totals leave such a job out.
 Condition never_eligible();
@@ -65,8 +62,5 @@ private:
   std::vector<Event> m_events;
   Window m_window;
 };
-
-// An event's or a reservation's time.
-Window span_of(const Int& start, const Int& end);
 
 } // namespace tresor::slurm_rules

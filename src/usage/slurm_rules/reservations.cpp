@@ -22,7 +22,7 @@ std::vector<std::string> sorted_nodes(std::string_view list) {
 std::vector<Booking> bookings(const Replay& replay) {
   std::vector<Booking> found;
   for (const Reservation& reservation : replay.facts().all<Reservation>()) {
-    const Window span = span_of(std::max(reservation.start, reservation.counts_from), reservation.end);
+    const Window span = reservation.counted_span();
     if (span.clipped_to(replay.window()).seconds() == 0) {
       continue;
     }
@@ -31,7 +31,7 @@ std::vector<Booking> bookings(const Replay& replay) {
     replay.for_each_hour(
         span, [&](size_t hour, Window part) { add(booking.hours[hour].reserved, booking.counts, part.seconds()); });
     for (const Event& event : replay.events()) {
-      const Window down = span_of(event.start, event.end).clipped_to(span);
+      const Window down = event.span().clipped_to(span);
       if (down.seconds() == 0 || !is_node_outage(event) || !booking.holds(event.node)) {
         continue;
       }
@@ -65,7 +65,7 @@ std::vector<ReservationUse> reservation_use(const Snapshot& snapshot, const Clus
   if (uses.empty()) {
     return uses;
   }
-  JobColumns columns = tres.job_columns();
+  JobColumns columns = recorded_tres_columns();
   columns.append_range(held_columns());
   columns.emplace_back(&Job::reservation_id);
   const JobFilter filter{.condition = all_of({at_least(&Job::reservation_id, 1), negated(never_eligible())}),

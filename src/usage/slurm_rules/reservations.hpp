@@ -24,7 +24,6 @@ struct Booking {
   std::vector<std::string> nodes; // Sorted.
   std::map<size_t, Hour> hours;
 
-  bool has_flag(int64_t flag) const { return (reservation.flags.value_or(0) & flag) != 0; }
   bool holds(const Name& node) const { return std::ranges::binary_search(nodes, node.value_or("")); }
 };
 

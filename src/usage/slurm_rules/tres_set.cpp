@@ -1,7 +1,6 @@
 #include "usage/slurm_rules/tres_set.hpp"
 
 #include "model/accounting.hpp"
-#include "model/recovered_types.hpp"
 #include "slurm/tres.hpp"
 
 #include <algorithm>
@@ -47,47 +46,13 @@ Amounts TresSet::counts(std::string_view list) const {
 }
 
 Amounts TresSet::counts(const Job& job) const {
-  Amounts amounts;
-  count(job, amounts);
-  return amounts;
-}
-
-void TresSet::count(const Job& job, Amounts& amounts) const {
-  const int64_t recovered = job.recovered.value_or(0);
-  const Usage one_second{.seconds = 1,
-                         .cpu_seconds = job.cpus.value_or(0),
-                         .gpu_seconds = (recovered & k_gpus_recovered) != 0 ? 0 : job.gpus.value_or(0),
-                         .mem_mib_seconds = (recovered & k_mem_recovered) != 0 ? 0 : job.mem_mib.value_or(0),
-                         .node_seconds = job.nodes.value_or(0),
-                         .billing_seconds = job.billing.value_or(0)};
-  measure(job, one_second, amounts);
-}
-
-JobColumns TresSet::job_columns() const {
-  JobColumns columns = group_columns();
-  for (const Source source : m_sources) {
-    switch (source) {
-    case Source::cpus:
-      columns.emplace_back(&Job::cpus);
-      break;
-    case Source::memory:
-      columns.append_range(JobColumns{&Job::mem_mib, &Job::recovered});
-      break;
-    case Source::nodes:
-      columns.emplace_back(&Job::nodes);
-      break;
-    case Source::billing:
-      columns.emplace_back(&Job::billing);
-      break;
-    case Source::gpus:
-      columns.append_range(JobColumns{&Job::gpus, &Job::recovered});
-      break;
-    case Source::energy:
-    case Source::other:
-      break;
+  Amounts amounts(size());
+  for_each_recorded_tres(job, [&](std::string_view name, int64_t count) {
+    if (const auto index = find(name)) {
+      amounts[*index] = count;
     }
-  }
-  return columns;
+  });
+  return amounts;
 }
 
 void TresSet::measure(const Job& group, const Usage& usage, Amounts& amounts) const {
@@ -114,16 +79,11 @@ void TresSet::measure(const Job& group, const Usage& usage, Amounts& amounts) co
       break;
     }
   }
-  for (std::string_view list = group.other_tres.value_or(""); !list.empty();) {
-    const slurm::TresEntry entry = slurm::take_tres(list);
-    if ((group.recovered.value_or(0) & k_gpu_types_recovered) != 0 &&
-        entry.name.starts_with(slurm::k_typed_gpu_prefix)) {
-      continue;
+  for_each_recorded_tres(group, [&](std::string_view name, int64_t count) {
+    if (const auto index = find(name); index && m_sources[*index] == Source::other) {
+      amounts[*index] = count * usage.seconds;
     }
-    if (const auto index = find(entry.name); index && m_sources[*index] == Source::other) {
-      amounts[*index] = entry.count * usage.seconds;
-    }
-  }
+  });
 }
 
 JobColumns TresSet::group_columns() const {

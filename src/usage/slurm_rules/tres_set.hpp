@@ -1,7 +1,7 @@
 #pragma once
 
 #include "model/fact.hpp"
-#include "model/fields.hpp"
+#include "model/recorded_tres.hpp"
 #include "model/usage.hpp"
 
 #include <optional>
@@ -34,10 +34,8 @@ public:
   // The counts in a TRES list.
   Amounts counts(std::string_view list) const;
 
-  // What a job holds, without its energy, and the columns that this reads.
+  // What a job holds, without its energy. Reads recorded_tres_columns().
   Amounts counts(const Job& job) const;
-  void count(const Job& job, Amounts& amounts) const;
-  JobColumns job_columns() const;
 
   // The usage of a group of jobs that agree in group_columns().
   void measure(const Job& group, const Usage& usage, Amounts& amounts) const;
