@@ -93,7 +93,7 @@ GpuTracking::GpuTracking(const Facts& facts, const Inventory& inventory) : m_lap
   // Today's configuration is taken to have held before, unless something shows that tracking may have begun later.
   const Configuration* earliest = inventory.configuration(k_dawn);
   const Instant last_miss = moment_in(facts, k_last_missed_gpu_job, k_dawn);
-  const bool is_unopposed = first_job == k_forever && last_miss == k_dawn;
+  const bool is_unopposed = first_job >= k_sometime && last_miss == k_dawn;
   if (!has_dated_table && is_unopposed && (earliest != nullptr ? lists_gpus(*earliest) : has_undated_row)) {
     m_presumed_since = k_dawn;
   } else if (!has_dated_table && first_listed > last_miss && first_listed > 0) {
@@ -108,7 +108,9 @@ GpuTracking::Verdict GpuTracking::at(Instant moment) const {
   if (moment >= m_since) {
     return Verdict::tracked;
   }
-  return moment >= m_presumed_since ? Verdict::presumed : Verdict::unknown;
+  // Where nothing dates the tracking, jobs without dates are taken to be as old as the one that shows GPUs.
+  const bool is_among_undated = moment == k_dawn && m_since == k_sometime;
+  return is_among_undated || moment >= m_presumed_since ? Verdict::presumed : Verdict::unknown;
 }
 
 bool GpuTracking::tracks_type(std::string_view type, Instant moment) const {

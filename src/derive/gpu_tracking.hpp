@@ -5,6 +5,9 @@
 
 namespace tresor {
 
+// When a job without dates shows GPUs. It is after every date, so it proves nothing for a job that has one.
+constexpr Instant k_sometime = k_forever - 1;
+
 // The property that holds the latest start of a job that asked for GPUs and shows none.
 constexpr std::string_view k_last_missed_gpu_job = "last_missed_gpu_job";
 bool misses_its_gpus(const Job& job);
@@ -19,7 +22,7 @@ public:
 
   GpuTracking(const Facts& facts, const Inventory& inventory);
 
-  // Of gres/gpu, for a job that starts at that moment.
+  // Of gres/gpu, for a job that starts at that moment; k_dawn stands for a job without dates.
   Verdict at(Instant moment) const;
 
   // Whether GPUs of one type were recorded although gres/gpu was not.

@@ -38,7 +38,7 @@ Instant moment_showing_gpus(const Job& job) {
   }
   // A job that waited across the restart that turned tracking on may show GPUs in its request too.
   if (shows(job.tres_alloc) || shows(job.tres_alloc_part)) {
-    return started != k_forever ? started : job.end.value_or(0) != 0 ? *job.end : job.submit ? k_forever : k_dawn;
+    return started != k_forever ? started : job.end.value_or(0) != 0 ? *job.end : job.submit ? k_forever : k_sometime;
   }
   return shows(job.tres_req) && started == k_forever && job.end.value_or(0) != 0 ? std::max(*job.end, submitted)
                                                                                  : k_forever;

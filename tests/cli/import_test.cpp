@@ -130,6 +130,16 @@ TEST(Import, TellsUnknownGpusFromNone) {
   EXPECT_THAT(column(tresor.rows({"jobs"}), "gpus"), ElementsAre("1", "0"));
 }
 
+TEST(Import, AGpuJobWithoutDatesSaysNothingOfJobsThatHaveThem) {
+  const Program tresor;
+  const auto gpus_of = [&](const std::string& job) { return tresor.rows({"jobs", "--job", job}).at(0).at("gpus"); };
+  tresor.import(k_header + k_finished);
+  tresor.import("JobID|Elapsed|AllocTRES\n8|01:00:00|cpu=1,gres/gpu=1\n9|01:00:00|cpu=1\n");
+  EXPECT_EQ(gpus_of("7"), "null");
+  EXPECT_EQ(gpus_of("8"), "1");
+  EXPECT_EQ(gpus_of("9"), "0");
+}
+
 TEST(Import, LeavesTheStoreAsItWasOnBadInput) {
   const Program tresor;
   tresor.import(k_header + k_running);
