@@ -15,6 +15,12 @@ namespace {
 // Raise this when a rule changes, so that stores derive their files again at the next import.
 constexpr uint64_t k_rules_version = 1;
 
+// From this number up, a count of CPUs or nodes is Slurm's "unset" or "unlimited".
+Int real_count(const Int& count) {
+  constexpr int64_t k_unset = UINT32_MAX - 1;
+  return count < k_unset ? count : Int();
+}
+
 // Sets what AllocTRES and the columns beside it recorded.
 void derive_recorded(Job& job, Arena& arena) {
   std::string others;
@@ -22,9 +28,9 @@ void derive_recorded(Job& job, Arena& arena) {
     const std::string_view entry = take_until(list, ',');
     const auto [name, count] = split_once(entry, '=');
     if (name == "cpu") {
-      job.cpus = parse_int(count);
+      job.cpus = real_count(parse_int(count));
     } else if (name == "node") {
-      job.nodes = parse_int(count);
+      job.nodes = real_count(parse_int(count));
     } else if (name == "billing") {
       job.billing = parse_int(count);
     } else if (name != "mem" && name != slurm::k_gpu && name != "energy") { // Energy is a total, and no rate.
@@ -32,9 +38,9 @@ void derive_recorded(Job& job, Arena& arena) {
     }
   }
   job.other_tres = others.empty() ? Text() : arena.keep(others);
-  job.cpus = job.cpus ? job.cpus : job.alloc_cpus;
-  job.nodes = job.nodes ? job.nodes : job.alloc_nodes;
-  if (job.tres_alloc && !job.billing) {
+  job.cpus = job.cpus ? job.cpus : real_count(job.alloc_cpus);
+  job.nodes = job.nodes ? job.nodes : real_count(job.alloc_nodes);
+  if (!job.tres_alloc.value_or("").empty() && !job.billing) {
     job.billing = 0; // Slurm leaves out a billing figure below 1.
   }
 }

@@ -136,6 +136,10 @@ std::optional<int64_t> parse_duration(std::string_view text) {
   return microseconds ? std::optional(*microseconds / k_million) : std::nullopt;
 }
 
+bool is_unset_time(int64_t seconds) {
+  return seconds > UINT32_MAX - k_day && seconds < UINT32_MAX + k_day;
+}
+
 std::optional<int64_t> parse_time_span(std::string_view text) {
   const auto clock = take_clock(text);
   if (!clock || !text.empty()) {

@@ -15,6 +15,15 @@ std::optional<int64_t> parse_duration_us(std::string_view text);
 // The same in whole seconds.
 std::optional<int64_t> parse_duration(std::string_view text);
 
+// Whether a job can have run or been suspended for so long. Where clocks disagree, a difference below zero can wrap
+// around to 136 years.
+constexpr bool is_possible_run(int64_t seconds) {
+  return seconds >= 0 && seconds <= INT32_MAX;
+}
+
+// Whether seconds since 1970, in any zone, are Slurm's "unset" or "unlimited", which print as a day in February 2106.
+bool is_unset_time(int64_t seconds);
+
 // As sbatch and slurm.conf take it, in seconds: M, M:S, H:M:S, D-H, D-H:M or D-H:M:S.
 std::optional<int64_t> parse_time_span(std::string_view text);
 

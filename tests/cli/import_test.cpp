@@ -140,6 +140,22 @@ TEST(Import, AGpuJobWithoutDatesSaysNothingOfJobsThatHaveThem) {
   EXPECT_EQ(gpus_of("9"), "0");
 }
 
+TEST(Import, ChargesNothingForSlurmsMarksAndWrappedNumbers) {
+  const Program tresor;
+  tresor.import("JobID|State|Start|End|ElapsedRaw|NCPUS\n"
+                "1|COMPLETED|2025-03-01T08:00:00|2025-03-01T09:00:00|4294967290|1\n"
+                "2|COMPLETED|2025-03-01T08:00:00|2025-03-01T09:00:00|3600|4294967294\n"
+                "3|CANCELLED|2106-02-07T06:28:14|2025-03-01T09:00:00|0|4\n"
+                "4|RUNNING|2025-03-01T08:30:00|Unknown||2\n");
+  const auto cpu_seconds_of = [&](const std::string& job) {
+    return tresor.rows({"usage", "--job", job}).at(0).at("cpu_seconds");
+  };
+  EXPECT_EQ(cpu_seconds_of("1"), "3600");
+  EXPECT_EQ(cpu_seconds_of("4"), "3600");
+  EXPECT_EQ(tresor.rows({"jobs", "--job", "2"}).at(0).at("cpus"), "null");
+  EXPECT_EQ(total(tresor), "7200");
+}
+
 TEST(Import, LeavesTheStoreAsItWasOnBadInput) {
   const Program tresor;
   tresor.import(k_header + k_running);

@@ -283,6 +283,12 @@ TEST(SacctJson, DoubtsTheExitCodeThatOldReleasesGiveEveryJob) {
   EXPECT_EQ(sink.jobs.at(0).job().exit_status, std::nullopt);
 }
 
+TEST(SacctJson, LeavesAWrappedElapsedUnknown) {
+  CollectingSink sink;
+  sink.read(R"({"jobs": [{"job_id": 8, "time": {"start": 206, "end": 200, "elapsed": 4294967290}}]})");
+  EXPECT_EQ(sink.jobs.at(0).job().elapsed, std::nullopt);
+}
+
 TEST(SacctJson, RefusesBrokenReplies) {
   EXPECT_THAT(refusal(fmt::format("{{\"jobs\": [\n{}", k_old_job)), HasSubstr("input:8: the JSON ends early"));
   EXPECT_THAT(refusal(R"({"jobs": [], "errors": [{"description": "Access denied"}]})"), HasSubstr("'Access denied'"));

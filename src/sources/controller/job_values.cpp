@@ -46,10 +46,10 @@ std::optional<Zone::Readings> read_time(std::string_view key, const Text& text, 
   if (const std::optional<WrittenTime> time = parse_time(*text)) {
     const Instant exact = zone.to_instant(*time);
     const Zone::Readings readings = time->offset_seconds ? Zone::Readings{exact, exact} : zone.readings(time->wall);
-    return readings.earlier > k_day ? readings : Zone::Readings();
+    return readings.earlier > k_day && !slurm::is_unset_time(exact) ? readings : Zone::Readings();
   }
   if (const Int seconds = parse_int(*text); seconds >= 0 && seconds < k_forever) {
-    return Zone::Readings{*seconds, *seconds};
+    return slurm::is_unset_time(*seconds) ? Zone::Readings() : Zone::Readings{*seconds, *seconds};
   }
   if (!std::ranges::contains(k_no_time, lower(*text))) {
     throw Error("{} is {}, which is not a date and time; unset SLURM_TIME_FORMAT", key, in_quotes(*text));

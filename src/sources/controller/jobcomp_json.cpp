@@ -103,7 +103,8 @@ void set_run(Job& job, const Document& document) {
   job.state = is_running ? "RUNNING" : final_state(state);
   job.end = is_running ? 0 : document.time("@end");
   if (!is_running) {
-    job.elapsed = document.number("elapsed");
+    const Int elapsed = document.number("elapsed");
+    job.elapsed = elapsed && slurm::is_possible_run(*elapsed) ? elapsed : std::nullopt;
     job.exit_status = parsed("exit_code", document.text("exit_code"), slurm::parse_exit_code);
     job.derived_exit_status = parsed("derived_ec", document.text("derived_ec"), slurm::parse_exit_code);
   }

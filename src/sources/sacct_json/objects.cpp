@@ -89,6 +89,11 @@ Int moment(const Value& times, std::string_view key) {
   return times[key].exists() ? Int(checked(times, key).value_or(0)) : std::nullopt;
 }
 
+Int length_of(const Value& times, std::string_view key) {
+  const Int seconds = checked(times, key);
+  return seconds && slurm::is_possible_run(*seconds) ? seconds : std::nullopt;
+}
+
 Int microseconds(const Value& time) {
   const Int seconds = time["seconds"].count();
   constexpr int64_t k_most = int64_t{1} << 42;
@@ -334,8 +339,8 @@ private:
   static void set_times(const Value& time, Record& record) {
     record.start = moment(time, "start");
     record.end = moment(time, "end");
-    record.elapsed = checked(time, "elapsed");
-    record.suspended = checked(time, "suspended");
+    record.elapsed = length_of(time, "elapsed");
+    record.suspended = length_of(time, "suspended");
     record.time_limit_minutes = time_limit(time["limit"]);
     record.user_cpu_us = microseconds(time["user"]);
     record.system_cpu_us = microseconds(time["system"]);

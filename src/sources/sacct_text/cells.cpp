@@ -25,7 +25,11 @@ Cell parse_moment(std::string_view printed) {
   constexpr size_t k_date_size = 10;
   if (printed.size() > k_date_size) {
     const auto written = parse_time(printed);
-    return written ? Cell{set, static_cast<int64_t>(written->wall), {}, written->offset_seconds} : Cell{misfit};
+    if (!written) {
+      return {misfit};
+    }
+    const auto wall = static_cast<int64_t>(written->wall);
+    return {set, slurm::is_unset_time(wall) ? 0 : wall, {}, written->offset_seconds};
   }
   if (printed == "0" || equals_ignoring_case(printed, "Unknown") || equals_ignoring_case(printed, "None")) {
     return {set, 0};
@@ -35,7 +39,7 @@ Cell parse_moment(std::string_view printed) {
   if (epoch < 1'000'000'000 || epoch > UINT32_MAX) {
     return {misfit};
   }
-  return {set, epoch < UINT32_MAX - 1 ? epoch : 0, {}, 0};
+  return {set, slurm::is_unset_time(epoch) ? 0 : epoch, {}, 0};
 }
 
 Cell parse_state(std::string_view printed) {

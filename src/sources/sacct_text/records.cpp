@@ -173,7 +173,9 @@ void RecordBuilder::copy_cells(const std::vector<std::pair<size_t, const Field<R
     if (!cell.is_set()) {
       continue;
     }
-    if (field->number != nullptr) {
+    if (field->kind == FieldKind::seconds && !slurm::is_possible_run(cell.number)) {
+      m_remarks.add(Remark::malformed_value, m_scanner.line(), m_layout.columns[column].name);
+    } else if (field->number != nullptr) {
       record.*field->number = cell.number;
     } else if (!cell.text.empty() || field->kind != FieldKind::tres_places) {
       record.*field->text = keep(cell.text);
@@ -287,7 +289,7 @@ void RecordBuilder::settle_counts() {
   const Int cpus = job.alloc_cpus ? job.alloc_cpus : slurm::tres_count(job.tres_alloc.value_or(""), "cpu");
   if (!cpus && job.elapsed > 0 && product % *job.elapsed == 0) {
     job.alloc_cpus = product / *job.elapsed;
-  } else if (!job.elapsed && cpus > 0 && product % *cpus == 0) {
+  } else if (!job.elapsed && cpus > 0 && product % *cpus == 0 && slurm::is_possible_run(product / *cpus)) {
     job.elapsed = product / *cpus;
   }
 }
