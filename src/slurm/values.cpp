@@ -265,7 +265,8 @@ bool parse_tres(std::string_view printed, TresKind kind, std::string& stored) {
   for (std::string_view previous; !printed.empty();) {
     const std::string_view entry = take_until(printed, ',');
     const size_t equals = entry.find('=');
-    if (equals == 0 || equals == std::string_view::npos) {
+    // A name that was retyped, as in "CPU=4, gres/gpu=2", would pass for another resource.
+    if (equals == 0 || equals == std::string_view::npos || entry[0] == ' ' || (entry[0] >= 'A' && entry[0] <= 'Z')) {
       return false;
     }
     const std::string_view text = entry.substr(equals + 1);

@@ -51,12 +51,17 @@ Cell parse_state(std::string_view printed) {
   return {set, 0, state->name, rest.empty() ? std::nullopt : parse_int(rest.substr(3))};
 }
 
-// Any scaled count but a whole or half unit was rounded, by an old sacct or by --units.
+// Any scaled count but a whole or half unit was rounded, by an old sacct or by --units. Without a unit the point is a
+// spreadsheet's, and 1.000 has two readings.
 Cell parse_count(std::string_view printed) {
   const auto count = slurm::parse_scaled(printed);
-  const bool is_rounded = count && printed.contains('.') && (*count == 0 || *count % 512 != 0);
-  const bool is_whole = printed.ends_with(".0");
-  return is_rounded && !is_whole ? Cell{} : of_number(count);
+  if (!count || !printed.contains('.') || printed.ends_with(".0") || printed.ends_with(".00")) {
+    return of_number(count);
+  }
+  if (printed.back() >= '0' && printed.back() <= '9') {
+    return {misfit};
+  }
+  return *count == 0 || *count % 512 != 0 ? Cell{} : of_number(count);
 }
 
 // Ids have 64 unsigned bits. Sums that went below zero or were never set print as huge numbers.
@@ -87,7 +92,8 @@ Cell parse_typed(CellType type, std::string_view printed, std::string& scratch) 
   case CellType::time:
     return parse_moment(printed);
   case CellType::duration:
-    return of_number(slurm::parse_duration(printed));
+    // sacct always prints the hours. A spreadsheet's 1:30 may lack them or the seconds.
+    return std::ranges::count(printed, ':') == 2 ? of_number(slurm::parse_duration(printed)) : Cell{misfit};
   case CellType::cpu_time:
     return of_number(slurm::parse_duration_us(printed));
   case CellType::time_limit:
