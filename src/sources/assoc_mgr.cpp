@@ -109,8 +109,8 @@ ControllerCounters parse_assoc_mgr(Input& input, const OnBadRecord& on_bad_recor
     if (starts_counter(line)) {
       finish_record();
       first_line = input.line_number();
-    } else if (record.empty()) {
-      continue;
+    } else if (record.empty() || record.size() > Input::k_longest_line) {
+      continue; // All that is read comes before a QOS's limits for each user, which can be of any length.
     }
     record += ' ';
     record += line;

@@ -19,12 +19,15 @@ constexpr size_t k_head_size = size_t{256} << 10;
 constexpr size_t k_block_size = size_t{1} << 20;
 
 // Why a text without a usable header is refused, if it looks like sacct's.
-std::optional<std::string_view> find_obstacle(std::string_view head) {
+std::optional<std::string> find_obstacle(std::string_view head) {
   head = trim(head);
   const std::string_view line = take_line(head);
   const auto layout = layout_of_header(line, take_line(head));
   if (layout && layout->columns.size() > 1 && !layout->has_job_id()) {
     return "the header has neither JobID nor JobIDRaw, so jobs cannot be told apart; add JobID to sacct -o";
+  }
+  if (line.contains("JobID") && std::cmp_greater_equal(std::ranges::count(line, '|'), k_most_columns)) {
+    return fmt::format("the header has more than {} columns", k_most_columns);
   }
   const auto names = words(line);
   if (std::ranges::contains(names, "JobID") && names.size() > 1 &&
@@ -48,7 +51,7 @@ public:
     for (size_t size = k_block_size;; size *= 2) {
       const std::string_view text = m_input.peek(size).substr(0, size);
       size_t end = text.size() < size ? text.size() : find_boundary(text);
-      if (end == 0 && size > Input::k_longest_line) {
+      if (end == 0 && size >= Input::k_longest_line) {
         end = text.rfind('\n') + 1;
         if (end == 0) {
           throw Error("{}:{}: the line is longer than {} MiB", m_input.name(), m_line, Input::k_longest_line >> 20);

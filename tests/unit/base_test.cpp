@@ -72,6 +72,11 @@ TEST(Period, FollowsTheZone) {
   }
 }
 
+TEST(Period, RefusesTooManyRows) {
+  EXPECT_THAT([] { period_edges({0, 1'000'001 * k_hour}, CalendarUnit::hour, Zone::named("UTC")); },
+              ThrowsMessage<CallError>(HasSubstr("more than 1,000,000 hours")));
+}
+
 TEST(Input, RefusesAnEndlessLine) {
   Input input("endless", [](char* buffer, size_t size) { return std::fill_n(buffer, size, 'x') - buffer; });
   EXPECT_THAT([&] { input.line(); }, ThrowsMessage<Error>(HasSubstr("endless:1: the line is longer than 16 MiB")));
@@ -96,6 +101,7 @@ TEST(Hostlist, KeepsPaddingAndOrder) {
   for (const auto* text : {"n[2-1]", "n[1", "n1]", "n[]", "n[1-1000]x[1-1001]", "n[0-18446744073709551615]"}) {
     EXPECT_FALSE(slurm::expand_hostlist(text)) << text;
   }
+  EXPECT_FALSE(slurm::expand_hostlist(std::string(256, 'n')));
 }
 
 TEST(JobId, PrintsAsItWasRead) {

@@ -5,6 +5,7 @@
 #include "model/accounting.hpp"
 #include "support/collecting_sink.hpp"
 #include "support/memory_facts.hpp"
+#include "support/program.hpp"
 #include "usage/hardware/dimensions.hpp"
 #include "usage/hardware/shares.hpp"
 
@@ -83,6 +84,25 @@ TEST(SlurmConf, NamesTheLineOfAFault) {
   EXPECT_THAT(complaint_about("ClusterName=a\n\nNodeName=n CPUs=many\n"), HasSubstr("input:3: CPUs is 'many'"));
   EXPECT_THAT(complaint_about("ClusterName=a\nNodeName=n[1-999]x[1-999]\n"), HasSubstr("more than 250,000 nodes"));
   EXPECT_THAT(complaint_about("ClusterName=a\nInclude missing.conf\n"), HasSubstr("'missing.conf' was not found"));
+}
+
+TEST(ControllerFiles, RefuseWhatPassesALimit) {
+  const std::string long_value = std::string(Input::k_longest_line / 2, 'x');
+  EXPECT_THAT(complaint_about(fmt::format("NodeName=a CPUTot=4\n X={0}\n Y={0}\n", long_value)),
+              HasSubstr("input:1: the record is longer than 16 MiB"));
+  EXPECT_THAT(complaint_about(fmt::format("ClusterName=a\nX={0} \\\nY={0} \\\n", long_value)),
+              HasSubstr("input:2: the line and its continuations are longer than 16 MiB"));
+  EXPECT_THAT(complaint_about("ClusterName=a\nPartitionName=p Nodes=n[1-1001]x[1-1000]\n"),
+              HasSubstr("at most 1,000,000 names"));
+  EXPECT_THAT(complaint_about("NodeName=n[0-250000] Name=gpu Count=1\n"), HasSubstr("at most 250000 names"));
+
+  const ScratchDirectory folder;
+  for (int level = 0; level < 40; ++level) {
+    folder.write(fmt::format("{}.conf", level), fmt::format("Include {}.conf\n", level + 1));
+  }
+  Input input = Input::open(folder.write("slurm.conf", "ClusterName=a\nInclude 0.conf\n"));
+  CollectingSink sink;
+  EXPECT_THAT([&] { read_source(input, {}, sink); }, testing::ThrowsMessage<Error>(HasSubstr("or 32 levels")));
 }
 
 TEST(GresConf, GivesTypesButNotCounts) {
@@ -204,6 +224,9 @@ TEST(Constraint, FollowsSlurmsGrammar) {
   for (const std::string_view text : {"", "a&", "(a", "a*0", "a*b", "[a|b", "a)", "a||b"}) {
     EXPECT_FALSE(slurm::Constraint::parse(text)) << text;
   }
+  EXPECT_TRUE(slurm::Constraint::parse(std::string(16, '(') + "a" + std::string(16, ')')));
+  EXPECT_FALSE(slurm::Constraint::parse(std::string(17, '(') + "a" + std::string(17, ')')));
+  EXPECT_FALSE(slurm::Constraint::parse(std::string(16'385, 'a')));
   EXPECT_EQ(usual_constraint("a, b"), "a&b");
 }
 

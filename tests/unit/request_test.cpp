@@ -103,6 +103,14 @@ TEST(Request, NamesWhatItCannotRead) {
   EXPECT_GT(first_of("sbatch -n2147483647 --gpus-per-task=2147483647 --cpus-per-gpu=2147483647").cpu_count(1), 0);
 }
 
+TEST(Request, HasNoMoreComponentsThanSlurmAllows) {
+  std::string line = "sbatch -n1";
+  for (int count = 0; count < 200; ++count) {
+    line += " : -n1";
+  }
+  EXPECT_EQ(parse_submit_line(line)->components.size(), 128);
+}
+
 TEST(Billing, CombinesTermsByTheRule) {
   const BillingWeights weights =
       parse_billing_weights("\"CPU=1,Mem=0.25G,GRES/gpu=10,GRES/gpu:A100=5,license/x=2\"").value();

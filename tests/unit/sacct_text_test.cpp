@@ -174,6 +174,18 @@ TEST(SacctText, NamesTheLineAndCauseOfBadInput) {
   EXPECT_THAT(refusal("1|ada\n", {"JobID", "Usr"}), HasSubstr("Did you mean 'User'?"));
 }
 
+TEST(SacctText, RefusesWhatPassesALimit) {
+  std::string columns = "JobID";
+  for (int count = 0; count < 512; ++count) {
+    columns += "|User";
+  }
+  EXPECT_THAT(refusal(columns + "\n"), HasSubstr("input:1: the header has more than 512 columns"));
+  EXPECT_THAT(refusal("JobID|JobName|State\n1|a" + std::string(10'001, '\n') + "b|FAILED\n"),
+              HasSubstr("input:2: the row has 2 cells where the header has 3, and it does not end within 10,000"));
+  EXPECT_THAT(refusal("JobID|JobName\n1|a\n2|" + std::string(Input::k_longest_line, 'x') + "\n"),
+              HasSubstr("input:3: the line is longer than 16 MiB"));
+}
+
 TEST(SacctText, KeepsWhatIsCompleteOfCutValues) {
   CollectingSink sink;
   sink.read("JobID           Account      State    Elapsed                        AllocTRES   JobName \n"
@@ -298,6 +310,12 @@ TEST(SacctJson, RefusesBrokenReplies) {
   EXPECT_THAT(refusal(R"({"jobs": [], "errors": [{"description": "Access denied"}]})"), HasSubstr("'Access denied'"));
   EXPECT_THAT(refusal(R"({"jobs": [{"job_id": 1, "time": {"start": "now"}}]})"), HasSubstr("\"start\" is not a whole"));
   EXPECT_THAT(refusal(R"({"jobs": [{"job_id": 1x}]})"), HasSubstr("input:1: the JSON is malformed"));
+}
+
+TEST(SacctJson, RefusesWhatPassesALimit) {
+  const std::string start = R"({"jobs": [{"job_id": 1, "time": {}, "name": )";
+  EXPECT_THAT(refusal(start + std::string(1025, '[') + std::string(1025, ']') + "}]}"), HasSubstr("too deep"));
+  EXPECT_THAT(refusal(start + '"' + std::string(size_t{65} << 20, 'x')), HasSubstr("larger than 64 MiB"));
 }
 
 } // namespace

@@ -5,6 +5,7 @@
 
 #include <random>
 
+#include <fmt/ranges.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -200,6 +201,12 @@ TEST(Dump, NamesTheLineAndTheCause) {
   expect_refusal(dump("tres_alloc", "(1, 1, '1=two')"), "'1=two' is not a list of TRES");
   expect_refusal("INSERT INTO c_job_table VALUES (1);", "dump it without --no-create-info");
   expect_refusal("CREATE TABLE posts (id int);", "has none of slurmdbd's tables");
+}
+
+TEST(Dump, RefusesWhatPassesALimit) {
+  expect_refusal(fmt::format("CREATE TABLE c_job_table ({});", fmt::join(std::vector(4097, 'a'), ",")),
+                 "more than 4096 columns");
+  expect_refusal(dump("job_name", "(1, 1, '" + std::string(size_t{65} << 20, 'x') + "')"), "longer than 64 MiB");
 }
 
 TEST(Spool, SortsMoreRowsThanItHolds) {

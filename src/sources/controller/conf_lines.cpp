@@ -107,6 +107,10 @@ public:
       std::optional<std::string_view> text;
       content.clear();
       while ((text = input.line()) && append_content(content, *text)) {
+        if (content.size() > Input::k_longest_line) {
+          throw Error("{}:{}: the line and its continuations are longer than {} MiB", input.name(), number,
+                      Input::k_longest_line >> 20);
+        }
       }
       has_more = text.has_value();
       try {

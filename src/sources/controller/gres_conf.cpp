@@ -47,6 +47,9 @@ void read_gres_conf(Input& input, const ReadOptions& /*options*/, RecordSink& si
     if (equals_ignoring_case(line.keys.get("Name").value_or(""), "gpu")) {
       const slurm::GpuCount entry{std::string(line.keys.get("Type").value_or("")), devices_in(line)};
       for (const std::string& node : names_in(line, "NodeName", subject::k_every_node)) {
+        if (gpus.size() == k_most_nodes && !gpus.contains(node)) {
+          throw Error("this makes more than {} nodes", with_commas(k_most_nodes));
+        }
         gpus[node].push_back(entry);
       }
     }

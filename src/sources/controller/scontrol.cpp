@@ -64,7 +64,13 @@ public:
       start(Record::none, 0);
     }
     const bool belongs = m_record == Record::configuration || line.starts_with(' ') || line.contains('=');
-    if (m_record == Record::none || m_text.size() > Input::k_longest_line || !belongs) {
+    if (m_record == Record::none || !belongs) {
+      return;
+    }
+    if (m_text.size() + line.size() > Input::k_longest_line) {
+      m_record = Record::none;
+      m_is_whole = false;
+      m_sink.bad_row(m_line_number, "", fmt::format("the record is longer than {} MiB", Input::k_longest_line >> 20));
       return;
     }
     const bool is_one_line =

@@ -24,7 +24,7 @@ constexpr auto k_telling_keys =
 std::vector<std::string> hosts_in(std::string_view list) {
   std::optional<std::vector<std::string>> names = slurm::expand_hostlist(list);
   if (!names || list.contains('=')) {
-    throw Error("{} is not a host list of at most {} names", in_quotes(list), with_commas(k_most_nodes));
+    throw Error("{} is not a host list of at most {} names", in_quotes(list), with_commas(slurm::k_most_hosts));
   }
   return std::move(*names);
 }

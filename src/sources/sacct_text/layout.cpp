@@ -8,8 +8,6 @@
 namespace tresor::sacct_text {
 namespace {
 
-// Every field twice over.
-constexpr size_t k_most_columns = 512;
 constexpr size_t k_longest_header = 16 << 10;
 
 bool is_name_letter(char letter) {

@@ -12,6 +12,9 @@
 
 namespace tresor::sacct_text {
 
+// Every field four times over.
+constexpr size_t k_most_columns = 512;
+
 struct Layout {
   std::vector<Column> columns;
   std::string delimiter;    // Empty for fixed width.

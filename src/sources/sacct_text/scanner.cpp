@@ -159,6 +159,8 @@ bool Scanner::join_lines() {
     refuse("this header differs from the first one; import each export from a file of its own");
   } else if (m_is_unterminated && m_rest.empty() && !m_layout.is_fixed_width() && cells <= m_layout.columns.size()) {
     refuse(fmt::format("{}, and the file ends there without a line end: it seems cut off", m_row.problem()));
+  } else if (m_next_line - m_line >= k_most_lines_in_row) {
+    refuse(fmt::format("{}, and it does not end within {} lines", m_row.problem(), with_commas(k_most_lines_in_row)));
   } else {
     refuse(m_row.problem());
   }
