@@ -122,6 +122,11 @@ std::string read_file(const Path& path) {
 }
 
 void write_file(const Path& path, std::string_view content) {
+  // A rename would put a plain file in the place of /dev/null, a pipe or a link.
+  if (struct stat status{}; ::lstat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
+    File::create(path).write(content);
+    return;
+  }
   const Path draft = fmt::format("{}.{}.new", path.string(), ::getpid());
   try {
     File::create(draft).write(content);

@@ -40,7 +40,8 @@ private:
 
 std::string read_file(const Path& path);
 
-// Writes beside the file and then publishes, so that a reader sees the old content or the new.
+// Writes beside the file and then publishes, so that a reader sees the old content or the new. A device, a pipe or a
+// link is written through instead.
 void write_file(const Path& path, std::string_view content);
 
 // Makes a file's content, or a directory's entries, survive a power cut.

@@ -8,6 +8,7 @@
 #include "slurm/job_id.hpp"
 #include "slurm/tres.hpp"
 #include "store/stored_text.hpp"
+#include "support/program.hpp"
 #include "usage/dimension.hpp"
 
 #include <gmock/gmock.h>
@@ -80,6 +81,14 @@ TEST(Period, RefusesTooManyRows) {
 TEST(Input, RefusesAnEndlessLine) {
   Input input("endless", [](char* buffer, size_t size) { return std::fill_n(buffer, size, 'x') - buffer; });
   EXPECT_THAT([&] { input.line(); }, ThrowsMessage<Error>(HasSubstr("endless:1: the line is longer than 16 MiB")));
+}
+
+TEST(WriteFile, LeavesALinkInPlace) {
+  const test::ScratchDirectory folder;
+  const Path target = folder.write("target", "older text");
+  std::filesystem::create_symlink(target, folder.path() / "link");
+  write_file(folder.path() / "link", "new");
+  EXPECT_EQ(read_file(target), "new");
 }
 
 TEST(Settings, PlaceTheirComplaints) {
