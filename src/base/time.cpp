@@ -166,6 +166,8 @@ const Zone& Zone::local() {
   if (name == "/etc/localtime") {
     return named(chrono::current_zone()->name());
   }
+  constexpr std::string_view k_folder = "/zoneinfo/";
+  name.remove_prefix(name.contains(k_folder) ? name.find(k_folder) + k_folder.size() : 0);
   return named(name.empty() || name == "UTC0" ? "UTC" : name);
 }
 

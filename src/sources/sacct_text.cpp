@@ -24,7 +24,8 @@ std::optional<std::string> find_obstacle(std::string_view head) {
   const std::string_view line = take_line(head);
   const auto layout = layout_of_header(line, take_line(head));
   if (layout && layout->columns.size() > 1 && !layout->has_job_id()) {
-    return "the header has neither JobID nor JobIDRaw, so jobs cannot be told apart; add JobID to sacct -o";
+    return "the header has neither JobID nor JobIDRaw, so jobs cannot be told apart; add JobID to sacct -o, or give "
+           "sacctmgr the option -P";
   }
   if (line.contains("JobID") && std::cmp_greater_equal(std::ranges::count(line, '|'), k_most_columns)) {
     return fmt::format("the header has more than {} columns", k_most_columns);

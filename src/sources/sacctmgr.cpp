@@ -102,9 +102,17 @@ private:
   std::vector<std::string> m_names;
 };
 
-// Passes over blank lines.
+// A blank line, or the command above its answer in text copied from a terminal.
+bool is_outside_table(std::string_view line) {
+  return trim(line).empty() || (line.contains("sacctmgr ") && !line.contains('|'));
+}
+
 std::string_view first_line(std::string_view text) {
-  return split_once(trim(text), '\n').first;
+  std::string_view line;
+  while (!text.empty() && is_outside_table(line)) {
+    line = take_until(text, '\n');
+  }
+  return line;
 }
 
 class Reader {
@@ -115,7 +123,7 @@ public:
   void read() {
     while (auto line = m_input.line()) {
       line->remove_suffix(line->ends_with('\r') ? 1 : 0);
-      if (trim(*line).empty()) {
+      if (is_outside_table(*line)) {
         continue;
       }
       // Several answers may stand in one file.

@@ -100,6 +100,13 @@ TEST(Import, KeepsStepsUntilTheirJobArrives) {
   EXPECT_THAT(column(tresor.rows({"jobs", "--steps"}), "job_id"), ElementsAre("7", "7.0"));
 }
 
+TEST(Import, TakesTheZoneFromAPathInTz) {
+  Program tresor;
+  tresor.set("TZ", ":/usr/share/zoneinfo/Europe/Berlin");
+  tresor.import(k_header + k_finished);
+  EXPECT_THAT(column(tresor.rows({"jobs"}), "start"), ElementsAre("2025-03-01T08:00:00+01:00"));
+}
+
 TEST(Import, RefusesTheSameJobsInAnotherZone) {
   const Program tresor;
   tresor.import(k_header + k_finished);

@@ -75,6 +75,11 @@ TEST_F(Accounting, ReadsEachTableOfSacctmgr) {
               testing::ThrowsMessage<Error>(HasSubstr("input:2: ID is 'one'")));
 }
 
+TEST_F(Accounting, PassesOverTheCommandAboveAnAnswer) {
+  import("$ sacctmgr -P show event\nCluster|NodeName|TimeStart|Reason\nc|n1|100|see sacctmgr show event\n");
+  EXPECT_EQ(stored<Event>().at(0).reason, "see sacctmgr show event");
+}
+
 TEST_F(Accounting, KeepsAnExactNodeState) {
   import("Cluster|NodeName|TimeStart|StateRaw\nc|n1|100|516\n", 1);
   import("Cluster|NodeName|TimeStart|State\nc|n1|100|DRAIN\n", 2);
