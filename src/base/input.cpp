@@ -70,10 +70,9 @@ Input Input::open(const std::string& path) {
   Input input(name, [=](char* buffer, size_t size) { return decompressor->read(buffer, size); });
   input.m_path = path == "-" ? "" : path;
   input.m_share_read = [=] { return decompressor->share_read(); };
-  constexpr std::string_view k_byte_order_mark = "\xef\xbb\xbf";
-  if (input.peek(k_byte_order_mark.size()).starts_with(k_byte_order_mark)) {
-    input.skip(k_byte_order_mark.size());
-  }
+  constexpr size_t k_longest_character = 4;
+  const std::string_view head = input.peek(k_longest_character);
+  input.skip(head.size() - without_byte_order_mark(head).size());
   return input;
 }
 

@@ -58,6 +58,11 @@ std::string_view trim(std::string_view text) {
   return text;
 }
 
+std::string_view without_byte_order_mark(std::string_view text) {
+  constexpr std::string_view k_mark = "\xef\xbb\xbf";
+  return text.substr(text.starts_with(k_mark) ? k_mark.size() : 0);
+}
+
 std::vector<std::string_view> split(std::string_view text, char separator) {
   std::vector<std::string_view> parts;
   const bool ends_empty = text.ends_with(separator);

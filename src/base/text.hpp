@@ -13,6 +13,8 @@ namespace tresor {
 // Without spaces, tabs and line ends on either side.
 std::string_view trim(std::string_view text);
 
+std::string_view without_byte_order_mark(std::string_view text);
+
 // Keeps empty parts, but an empty text has no parts.
 std::vector<std::string_view> split(std::string_view text, char separator);
 

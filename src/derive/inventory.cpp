@@ -267,21 +267,6 @@ std::vector<std::string> Inventory::partition_names(Instant moment) const {
   return names != nullptr ? *names : std::vector<std::string>();
 }
 
-std::vector<Instant> Inventory::configuration_changes() const {
-  std::set<Instant> moments;
-  const auto add = [&](const ConfigurationHistory& history) {
-    for (const Dated<Configuration>& version : history) {
-      moments.insert(version.since);
-    }
-  };
-  add(m_configuration);
-  for (const auto& [name, history] : m_partitions) {
-    add(history);
-  }
-  moments.erase(k_dawn);
-  return {moments.begin(), moments.end()};
-}
-
 uint64_t Inventory::fingerprint(Window window) const {
   const auto text_of = [](const Configuration& configuration) { return configuration.keys.text(); };
   uint64_t hash = stable_hash("inventory");

@@ -88,9 +88,6 @@ public:
   // The partitions that exist at that moment.
   std::vector<std::string> partition_names(Instant moment) const;
 
-  // The moments at which the configuration or a partition changed, in order.
-  std::vector<Instant> configuration_changes() const;
-
   // Changes when node(), configuration() or partition() would answer differently for a moment in the window.
   uint64_t fingerprint(Window window) const;
 

@@ -149,8 +149,7 @@ void add_directive_words(std::string_view line, std::vector<std::string>& found)
 
 std::vector<std::string> directive_words(std::string_view script) {
   constexpr std::string_view k_directive = "#SBATCH";
-  constexpr std::string_view k_byte_order_mark = "\xef\xbb\xbf";
-  script.remove_prefix(script.starts_with(k_byte_order_mark) ? k_byte_order_mark.size() : 0);
+  script = without_byte_order_mark(script);
   std::vector<std::string> found;
   while (!script.empty()) {
     const std::string_view line = take_until(script, '\n');

@@ -210,14 +210,7 @@ void read_table(Input& input, std::string text, const ReadOptions& options, Reco
 }
 
 std::string show(std::string_view what) {
-  const CommandLine command{{"scontrol", "--all", "--details", "show", std::string(what)},
-                            {{"SLURM_TIME_FORMAT", "%s"}}};
-  ProcessResult result = run_process(command);
-  if (result.exit_code != 0) {
-    throw Error("'{}' failed: {}", shell_text(command.words),
-                printable(trim(result.errors.empty() ? result.output : result.errors)));
-  }
-  return std::move(result.output);
+  return output_of({{"scontrol", "--all", "--details", "show", std::string(what)}, {{"SLURM_TIME_FORMAT", "%s"}}});
 }
 
 // Only one kind of record is expected, so that nobody's comment can pass for another.

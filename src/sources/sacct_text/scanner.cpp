@@ -76,8 +76,7 @@ void Scanner::extend_to(std::string_view line, std::string_view rest) {
 }
 
 bool Scanner::is_filler(std::string_view line) const {
-  constexpr std::string_view k_byte_order_mark = "\xef\xbb\xbf";
-  line = trim(line.substr(line.starts_with(k_byte_order_mark) ? k_byte_order_mark.size() : 0));
+  line = trim(without_byte_order_mark(line));
   return line == m_layout.header || line == m_layout.ruler ||
          std::ranges::all_of(line, [&](char c) { return c == '"' || c == ' ' || m_layout.delimiter.contains(c); });
 }

@@ -1,6 +1,7 @@
 #include "sources/slurmdbd/jobs.hpp"
 
 #include "base/text.hpp"
+#include "model/run.hpp"
 #include "slurm/tres.hpp"
 #include "sources/slurmdbd/codes.hpp"
 #include "sources/slurmdbd/script_index.hpp"
@@ -94,11 +95,7 @@ public:
 
     // Rows that were purged, or never dumped, must not erase those that are known.
     if (!spans.empty() || (has_table && job.suspended == 0)) {
-      std::string list;
-      for (const Window& span : spans) {
-        list += fmt::format("{}{}-{}", list.empty() ? "" : ",", span.from, span.to);
-      }
-      job.suspensions = m_arena.keep(list);
+      job.suspensions = m_arena.keep(format_spans(spans));
     }
     return open_since;
   }
