@@ -91,7 +91,8 @@ Invocation parse_options(const Command& command, std::vector<std::string> words)
   } catch (const CLI::CallForHelp&) {
     return {.text_to_print = std::string(trim(app.help())) + "\n\n" + command.details + "\n"};
   } catch (const CLI::ParseError& problem) {
-    if (app.remaining().empty()) {
+    // An unknown word is the likelier cause, and is refused below.
+    if (std::ranges::all_of(app.remaining(), [](const std::string& extra) { return extra == "--"; })) {
       throw CallError("{}. See 'tresor {} --help'.", problem.what(), command.name);
     }
   }

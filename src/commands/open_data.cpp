@@ -11,11 +11,7 @@ namespace tresor {
 namespace {
 
 void run_sql(Context& context, const Arguments& arguments, TableSink& table) {
-  const std::optional<std::string> query = arguments.value("query");
-  if (!query) {
-    throw CallError("sql needs a query, and takes one only on the command line");
-  }
-  run_free_query(context.snapshot(), *query, table);
+  run_free_query(context.snapshot(), *arguments.value("query"), table);
 }
 
 std::string pseudonym_key(const std::optional<std::string>& file) {

@@ -44,9 +44,6 @@ void jobs(Context& context, const Arguments& arguments, TableSink& table) {
 
 void job(Context& context, const Arguments& arguments, TableSink& table) {
   const Selection selection{.clusters = arguments.list("cluster"), .jobs = arguments.list("id")};
-  if (selection.jobs.empty()) {
-    throw CallError("name a job");
-  }
   if (report_jobs(context.site(), {.selection = selection, .fields = {"all"}, .with_steps = true}, table) == 0) {
     throw Error("there is no job {} in the store", in_quotes(selection.jobs[0]));
   }

@@ -88,6 +88,8 @@ TEST_F(Reports, WrongCallsGetAHint) {
            {{"usage", "--from", "2025-03-02", "--to", "2025-03-01"}, "the window ends before it starts"},
            {{"usage", "--user", ""}, "--user needs a value"},
            {{"jobs", "--limit", "ten"}, "must be a whole number"},
+           {{"export", "--"}, "is required"},
+           {{"bank", "open", "--account", "chem", "--"}, "is required"},
        }) {
     const ProcessResult result = m_tresor.run(call);
     EXPECT_EQ(result.exit_code, 2) << hint;
