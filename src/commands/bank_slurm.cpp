@@ -50,8 +50,10 @@ bank::Controller find_controller(const bank::Bank& bank, bool will_apply) {
   }
 }
 
+// Prints last, since a reader that has gone away ends the program.
 void apply_limits(Context& context, const bank::PushPlan& plan) {
   bank::Posting applied;
+  std::string commands;
   size_t count = 0;
   for (const bank::LimitChange& change : plan.changes) {
     try {
@@ -60,11 +62,17 @@ void apply_limits(Context& context, const bank::PushPlan& plan) {
       write_message(fmt::format("Not applied: {}", error.what()));
       continue;
     }
-    write_output(shell_text(change.command) + '\n');
+    commands += shell_text(change.command) + '\n';
     applied.lines.append_range(change.lines);
     ++count;
   }
-  post_to_bank(context, {"push"}, [&](const bank::Bank& /*bank*/) { return applied; });
+  try {
+    post_to_bank(context, {"push"}, [&](const bank::Bank& /*bank*/) { return applied; });
+  } catch (const Error&) {
+    write_output(commands);
+    throw;
+  }
+  write_output(commands);
   if (count < plan.changes.size()) {
     throw Error("applied {} of {}, as printed; run the push again when the cause is mended", count,
                 counted(std::ssize(plan.changes), "command"));

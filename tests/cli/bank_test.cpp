@@ -272,6 +272,18 @@ TEST_F(BankCli, PushAddsWhatRemainsToSlurmsCounter) {
   EXPECT_THAT(calls("sacctmgr"), HasSubstr("[-i][modify][qos][where][name=grant][set][GrpTRESMins=cpu=510]\n"));
 }
 
+TEST_F(BankCli, AClosedPipeDoesNotCutAPushShort) {
+  fund_chem();
+  run("bank open g --qos grant");
+  run("bank deposit g cpu=17 --period 2025");
+  mock_slurm("00:00:00");
+  CommandLine line = m_program.command({"bank", "push", "--apply"});
+  line.words.insert(line.words.begin(), {"/bin/bash", "-c", "exec > >(true); wait $!; exec \"$@\"", "-"});
+  run_process(line);
+  EXPECT_THAT(calls("sacctmgr"), testing::AllOf(HasSubstr("[name=chem]"), HasSubstr("[name=grant]")));
+  EXPECT_THAT(column(rows("bank journal"), "command"), testing::Contains("push"));
+}
+
 TEST_F(BankCli, PushRefusesAMeaninglessLimit) {
   fund_chem();
   mock_slurm("7-00:00:00");
