@@ -86,10 +86,14 @@ void add_utilization(const ReportSubject& subject, ReportParts& parts) {
     if (capacity == 0 || (is_partial && allocated == 0)) {
       continue;
     }
-    const std::string share = (is_partial ? "≥ " : "") + percent_text(allocated, capacity);
-    std::string sentence = fmt::format("Jobs held {} of the cluster's {}s", share, noun);
+    const std::string bound = is_partial ? "≥ " : "";
+    const std::string share = bound + percent_text(allocated, capacity);
+    const std::vector<std::string>& partitions = subject.selection.partitions;
+    std::string sentence = partitions.empty()
+                               ? fmt::format("Jobs held {} of the cluster's {}s", share, noun)
+                               : fmt::format("Jobs held {} of the {}s in {}", share, noun, fmt::join(partitions, ", "));
     if (selects_jobs) {
-      sentence += fmt::format("; those of this report held {}",
+      sentence += fmt::format("; those of this report held {}{}", bound,
                               percent_text(column_sum(classes, "selected_seconds"), capacity));
     } else {
       parts.headlines.emplace_back(fmt::format("{} utilisation", noun), share);
@@ -173,6 +177,7 @@ void add_budgets(const ReportSubject& subject, ReportParts& parts) {
                                   fmt::join(std::span(tight).first(std::min(tight.size(), k_most_named)), ", "),
                                   tight.size() > k_most_named ? " and others" : ""));
   parts.caveats.append_range(statement.notes());
+  parts.caveats.append_range(balances.notes());
   parts.markup += html_element("h2", "Budgets");
   if (!statement.rows().empty()) {
     parts.markup += html_element("p", "In the period.", "aside") + html_table(statement, k_most_budgets, {"closed"});

@@ -4,6 +4,8 @@
 #include "web/html.hpp"
 #include "web/report_page.hpp"
 
+#include <ranges>
+
 namespace tresor::web {
 namespace {
 
@@ -41,7 +43,11 @@ Window window_before(Window window, const Zone& zone) {
   return {window.from - window.seconds(), window.from};
 }
 
-// Only where the data covers both periods; a part of one would pass for growth.
+bool is_lower_bound(const Table& whole, const std::string& resource) {
+  return number_at(whole, 0, resource + "_unknown_jobs") > 0;
+}
+
+// Only where both periods are known in full; a part of one would pass for growth.
 void add_change(const ReportSubject& subject, const Scope& scope, Window known, const Table& now, ReportParts& parts) {
   if (scope.window.from < known.from || scope.window.to > known.to) {
     return;
@@ -55,21 +61,39 @@ void add_change(const ReportSubject& subject, const Scope& scope, Window known, 
   std::erase_if(parameters, [](const auto& one) { return is_window(one.first); });
   parameters.insert(parameters.end(), {{"from", zone.local_iso(earlier.from)}, {"to", zone.local_iso(earlier.to)}});
   const Table before = ask(subject.visit, "usage", parameters);
-  for (const auto& [key, noun] : {std::pair{"cpu_seconds", "CPU"}, {"gpu_seconds", "GPU"}}) {
-    const std::optional<int64_t> is = number_at(now, 0, key);
-    const std::optional<int64_t> was = number_at(before, 0, key);
-    if (is && was > 0) {
-      parts.summary.push_back(fmt::format("{} hours were {} {} than in the period before, which had {}.", noun,
-                                          percent_text(std::abs(*is - *was), *was), is < was ? "lower" : "higher",
-                                          hours_text(*was)));
+  for (const std::string resource : {"cpu", "gpu"}) {
+    const std::optional<int64_t> is = number_at(now, 0, resource + "_seconds");
+    const std::optional<int64_t> was = number_at(before, 0, resource + "_seconds");
+    if (is && was > 0 && !is_lower_bound(now, resource) && !is_lower_bound(before, resource)) {
+      parts.summary.push_back(fmt::format("{} hours were {} {} than in the period before, which had {}.",
+                                          upper(resource), percent_text(std::abs(*is - *was), *was),
+                                          is < was ? "lower" : "higher", hours_text(*was)));
     }
   }
 }
 
 std::string amount_text(const Table& whole, const std::string& resource) {
   const std::optional<int64_t> seconds = number_at(whole, 0, resource + "_seconds");
-  const bool is_partial = number_at(whole, 0, resource + "_unknown_jobs") > 0;
-  return seconds ? (is_partial ? "≥ " : "") + hours_text(*seconds) : "unknown";
+  return seconds ? (is_lower_bound(whole, resource) ? "≥ " : "") + hours_text(*seconds) : "unknown";
+}
+
+bool names_all(const Table& table, std::string_view key) {
+  return std::ranges::none_of(std::views::iota(size_t{0}, table.rows().size()),
+                              [&](size_t row) { return table.at(row, key) == Value(); });
+}
+
+// Within a day, since the first and the last job seldom touch the period's edges.
+void add_edges(Window window, Window known, const Zone& zone, ReportParts& parts) {
+  const auto tell = [&](std::string_view edge, Instant moment) {
+    parts.summary.push_back(
+        fmt::format("The records {} on {}, so they cover only a part of the period.", edge, zone.date(moment)));
+  };
+  if (window.from != k_dawn && window.from + k_day < known.from) {
+    tell("begin", known.from);
+  }
+  if (window.to != k_forever && window.to - k_day > known.to) {
+    tell("end", known.to);
+  }
 }
 
 std::string over_time(const ReportSubject& subject, Window window, const Zone& zone, bool shows_gpus) {
@@ -119,39 +143,45 @@ void add_usage(const ReportSubject& subject, ReportParts& parts) {
   parts.headlines = {
       {"Jobs", with_commas(jobs)}, {"CPU hours", amount_text(whole, "cpu")}, {"GPU hours", amount_text(whole, "gpu")}};
   parts.caveats.append_range(whole.notes());
+  const Site site = subject.visit.site();
+  const std::vector<Scope> scopes = resolve(site, subject.selection);
+  const Coverage coverage = coverage_of(site.snapshot, scopes);
+  const Window shown = scopes[0].window.clipped_to(coverage.partial);
+  const Zone& zone = scopes[0].cluster.zone();
+  if (jobs == 0 && shown.seconds() == 0) {
+    parts.summary.emplace_back("The records do not cover this period.");
+    return;
+  }
   if (jobs == 0) {
     parts.summary.emplace_back("No job ran in this period.");
+    add_edges(scopes[0].window, coverage.partial, zone, parts);
     return;
   }
 
   const Table accounts = subject.ask("usage", {{"by", "account"}, {"sort", "cpu"}});
   const Table users = subject.ask("usage", {{"by", "user"}, {"sort", "cpu"}});
-  parts.summary.push_back(fmt::format("{} in {} had {}, which used {} CPU hours and {} GPU hours.",
-                                      counted(std::ssize(users.rows()), "user"),
-                                      counted(std::ssize(accounts.rows()), "account"), counted(jobs, "job"),
-                                      amount_text(whole, "cpu"), amount_text(whole, "gpu")));
+  const bool names_accounts = names_all(accounts, "account");
+  const std::string who = names_accounts && names_all(users, "user")
+                              ? fmt::format("{} in {} had {}, which", counted(std::ssize(users.rows()), "user"),
+                                            counted(std::ssize(accounts.rows()), "account"), counted(jobs, "job"))
+                              : counted(jobs, "job");
+  parts.summary.push_back(
+      fmt::format("{} used {} CPU hours and {} GPU hours.", who, amount_text(whole, "cpu"), amount_text(whole, "gpu")));
   if (const int64_t recovered = number_at(whole, 0, "gpu_seconds_recovered").value_or(0); recovered > 0) {
     parts.caveats.push_back(fmt::format("Slurm did not record {} of the GPU hours. They were recovered from other "
                                         "evidence, and are hatched in the chart.",
                                         hours_text(recovered)));
   }
-  const Site site = subject.visit.site();
-  const std::vector<Scope> scopes = resolve(site, subject.selection);
-  const Coverage coverage = coverage_of(site.snapshot, scopes);
   add_change(subject, scopes[0], coverage.complete, whole, parts);
-  const Zone& zone = scopes[0].cluster.zone();
-  if (scopes[0].window.from != k_dawn && scopes[0].window.from + k_day < coverage.partial.from) {
-    parts.summary.push_back(fmt::format("The records begin on {}, so they cover only a part of the period.",
-                                        zone.date(coverage.partial.from)));
-  }
+  add_edges(scopes[0].window, coverage.partial, zone, parts);
   const int64_t cpu_seconds = number_at(whole, 0, "cpu_seconds").value_or(0);
-  if (accounts.rows().size() > 1 && cpu_seconds > 0) {
+  if (names_accounts && accounts.rows().size() > 1 && cpu_seconds > 0) {
     parts.summary.push_back(fmt::format("The account {} used the most, {} of the CPU hours.",
                                         text_at(accounts, 0, "account"),
                                         percent_text(number_at(accounts, 0, "cpu_seconds").value_or(0), cpu_seconds)));
   }
 
-  if (const Window shown = scopes[0].window.clipped_to(coverage.partial); shown.from > 0 && shown.seconds() > 0) {
+  if (shown.from > 0 && shown.seconds() > 0) {
     parts.markup += html_element("h2", "Usage over time");
     parts.markup += over_time(subject, shown, zone, number_at(whole, 0, "gpu_seconds") > 0);
   }

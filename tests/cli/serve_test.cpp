@@ -343,7 +343,9 @@ TEST_F(Report, IsOnePageWithTheCommandsFigures) {
 }
 
 TEST_F(Report, SaysWhatItLacks) {
-  EXPECT_THAT(program->output({"report", "--period", "2019"}), HasSubstr("No job ran in this period."));
+  EXPECT_THAT(program->output({"report", "--period", "2019"}), HasSubstr("The records do not cover this period."));
+  EXPECT_THAT(program->output({"report", "--period", "2025-02"}),
+              testing::AllOf(HasSubstr("No job ran in this period."), HasSubstr("The records end on 2025-02-10")));
   EXPECT_EQ(program->run({"report", "--jobs"}).exit_code, 2);
   EXPECT_EQ(program->run({"report", "--period", "spring"}).exit_code, 2);
 
@@ -353,6 +355,24 @@ TEST_F(Report, SaysWhatItLacks) {
   EXPECT_THAT(page, HasSubstr("Utilisation is left out: "));
   EXPECT_THAT(page, HasSubstr("<dt>GPU hours</dt>\n<dd>unknown</dd>"));
   EXPECT_THAT(page, HasSubstr("<td>&#60;i&#62;</td>"));
+}
+
+TEST_F(Report, APartitionIsNotCalledTheCluster) {
+  EXPECT_THAT(program->output({"report", "--period", "2025-01", "--partition", "main"}),
+              HasSubstr("% of the CPUs in main."));
+}
+
+// Nobody's name is known, and nor are the GPUs of January's long job.
+TEST_F(Report, NeitherCountsNorComparesWhatIsUnknown) {
+  const Program bare;
+  bare.import("JobID|State|Start|End|AllocTRES|SubmitLine\n"
+              "1|COMPLETED|2025-01-01T00:00:00|2025-01-01T01:00:00|cpu=1,node=1|srun -G1 x\n"
+              "2|COMPLETED|2025-01-10T00:00:00|2025-01-20T00:00:00|cpu=1,node=1|sbatch y\n"
+              "3|COMPLETED|2025-02-01T00:00:00|2025-03-01T00:00:00|cpu=1,gres/gpu=1,node=1|sbatch y\n");
+  const std::string page = bare.output({"report", "--period", "2025-02"});
+  EXPECT_THAT(page, HasSubstr("<li>1 job used 672 CPU hours and 672 GPU hours."));
+  EXPECT_THAT(page, HasSubstr("CPU hours were 178.8% higher"));
+  EXPECT_THAT(page, Not(HasSubstr("GPU hours were")));
 }
 
 } // namespace

@@ -308,6 +308,23 @@ void test("a new store says how to start, and a bare export shows what it lacks"
   );
 });
 
+void test("a total that lacks some jobs is not compared", async (context) => {
+  const partial = new Site();
+  context.after(() => partial.stop());
+  const jobs = `JobID|User|Account|State|Submit|Start|End|AllocTRES|SubmitLine
+1|a|x|COMPLETED|2025-01-01T00:00:00|2025-01-01T00:00:00|2025-01-01T01:00:00|cpu=1,node=1|srun -G1 x
+2|a|x|COMPLETED|2025-01-10T00:00:00|2025-01-10T00:00:00|2025-01-20T00:00:00|cpu=1,node=1|sbatch y
+3|a|x|COMPLETED|2025-02-01T00:00:00|2025-02-01T00:00:00|2025-03-01T00:00:00|cpu=1,gres/gpu=1,node=1|sbatch y
+`;
+  partial.run("import", partial.write("jobs.txt", jobs));
+  const own = await newPage();
+  const address = await partial.serve();
+  await arrive(() => own.goto(address), own);
+  await arrive(() => own.goto(address.replace(/#.*/, "#/overview?period=2025-02")), own);
+  assert.match(await region("CPU hours", own).locator(".detail").innerText(), /178\.8%/);
+  assert.match(await region("GPU hours", own).locator(".detail").innerText(), /Not compared/);
+});
+
 void test("the printed report needs no other file", async () => {
   const report = await browser.newPage();
   const requests: string[] = [];

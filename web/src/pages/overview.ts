@@ -15,11 +15,12 @@ import {
   ranked,
   RESOURCES,
   seriesOf,
+  shownClusters,
   timeLabels,
 } from "../figures.ts";
 import { formatAmount, formatDuration, formatNumber, formatPercent, numberIn, ratio, sum } from "../format.ts";
 import type { Page, View } from "../page.ts";
-import { comparablePeriod } from "../period.ts";
+import { comparablePeriod, dataSpan, type Period } from "../period.ts";
 import { usageOverTime } from "./usage.ts";
 
 const TOP = 8;
@@ -31,7 +32,9 @@ interface Headline {
   read: (rows: Row[]) => number | null;
   format: (value: number) => string;
   difference: (now: number, before: number) => string;
-  /** Marks the value if Slurm did not record all of it. */
+  /** Whether some jobs lack the value, so that the true one may be higher. */
+  isPartial?: (rows: Row[]) => boolean;
+  /** Says more about what Slurm did not record. */
   qualify?: (text: string, rows: Row[]) => Child;
 }
 
@@ -44,8 +47,17 @@ function utilisation(rows: Row[], tres: string): number | null {
   return ratio(sum(own, selectsJobs() ? "selected_seconds" : "allocated_seconds"), sum(own, "capacity_seconds"));
 }
 
-function headline(view: View, { label, command, options, read, format, difference, qualify }: Headline): HTMLElement {
-  const earlier = comparablePeriod(view.period, view.data);
+/** The data must cover it on each cluster shown, or a new cluster would pass for growth. */
+function earlierPeriod({ session, period }: View): Period | undefined {
+  const clusters = shownClusters(session);
+  const data = dataSpan(clusters);
+  const from = Math.max(data.from, ...clusters.map((cluster) => dataSpan([cluster]).from));
+  return comparablePeriod(period, { ...data, from });
+}
+
+function headline(view: View, spec: Headline): HTMLElement {
+  const { label, command, options, read, format, difference, isPartial, qualify } = spec;
+  const earlier = earlierPeriod(view);
   const window = { period: undefined, from: undefined, to: undefined, ...earlier?.options };
   return tile(label, async () => {
     const [report, previous] = await Promise.all([
@@ -56,31 +68,36 @@ function headline(view: View, { label, command, options, read, format, differenc
     if (now === null) {
       return { value: null, detail: "Nothing recorded" };
     }
-    const detail =
-      before === null
-        ? "No earlier period to compare"
-        : h(
-            "span",
-            { title: `${earlier?.label}: ${format(before)}` },
-            h("b", {}, now === before ? "No change" : `${now > before ? "▲" : "▼"} ${difference(now, before)}`),
-            h("span", {}, `${format(before)} before`),
-          );
-    return { value: qualify?.(format(now), report.rows) ?? format(now), detail };
+    const text = isPartial?.(report.rows) ? `≥ ${format(now)}` : format(now);
+    const value = qualify?.(text, report.rows) ?? text;
+    if (before === null) {
+      return { value, detail: "No earlier period to compare" };
+    }
+    if ([report, previous].some((one) => one && isPartial?.(one.rows))) {
+      return { value, detail: "Not compared: unknown for some jobs" };
+    }
+    const detail = h(
+      "span",
+      { title: `${earlier?.label}: ${format(before)}` },
+      h("b", {}, now === before ? "No change" : `${now > before ? "▲" : "▼"} ${difference(now, before)}`),
+      h("span", {}, `${format(before)} before`),
+    );
+    return { value, detail };
   });
 }
 
 function usageHeadline(measure: Measure): Headline {
+  const unknownJobs = (rows: Row[]): number => sum(rows, `${measure.name}_unknown_jobs`) ?? 0;
   return {
     label: measure.label,
     command: "usage",
     read: (rows) => amount(rows, measure),
     format: formatAmount,
     difference: (now, before) => (before > 0 ? formatPercent(Math.abs(now / before - 1)) : "Up"),
+    isPartial: (rows) => unknownJobs(rows) > 0,
     qualify: (text, rows) => {
-      const [recovered, unknown] = [amount(rows, measure, "_recovered"), sum(rows, `${measure.name}_unknown_jobs`)];
-      const shown = unknown
-        ? h("span", { title: `Unknown for ${formatNumber(unknown)} of the jobs` }, `≥ ${text}`)
-        : text;
+      const [recovered, unknown] = [amount(rows, measure, "_recovered"), unknownJobs(rows)];
+      const shown = unknown ? h("span", { title: `Unknown for ${formatNumber(unknown)} of the jobs` }, text) : text;
       return recovered
         ? h(
             "span",
@@ -100,7 +117,7 @@ function utilisationHeadline(view: View, label: string, tres: string): Headline 
     read: (rows) => utilisation(rows, tres),
     format: formatPercent,
     difference: (now, before) => `${formatNumber(Math.abs(now - before) * 100, 1)} pts`,
-    qualify: (text, rows) => (rows.some((row) => row.tres === tres && row.unknown_jobs) ? `≥ ${text}` : text),
+    isPartial: (rows) => rows.some((row) => row.tres === tres && row.unknown_jobs),
   };
 }
 
