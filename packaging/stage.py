@@ -16,7 +16,7 @@ ROOT = Path(__file__).resolve().parents[1]
 DROP_INS = ("sacct", "sreport", "sbank")
 
 # Compiled into the program, so the loader does not list them.
-HEADER_ONLY = ("cli11", "cpp-httplib", "indicators")
+HEADER_ONLY = ("cli11", "cpp-httplib", "indicators", "tomlplusplus", "xxhash")
 IN_DASHBOARD = ("echarts", "tslib", "zrender")
 
 # For accounts that sign in by other means than MariaDB's default.
@@ -126,13 +126,11 @@ def stage_manuals(stage: Path) -> None:
 
 def stage_site_files(stage: Path, prefix: Path) -> None:
     shutil.copytree(ROOT / "examples", stage / "share/tresor/examples")
-    for folder in sorted((ROOT / "packaging").iterdir()):
-        if folder.name == "systemd":
-            for unit in folder.iterdir():
-                text = unit.read_text().replace("/usr/bin/tresor", str(prefix / "bin/tresor"))
-                write(stage / "lib/systemd/system" / unit.name, text)
-        elif folder.is_dir() and folder.name != "__pycache__":
-            shutil.copytree(folder, stage / "share/tresor" / folder.name)
+    shutil.copytree(ROOT / "packaging/proxy", stage / "share/tresor/proxy")
+    shutil.copytree(ROOT / "spark", stage / "share/tresor/spark", ignore=shutil.ignore_patterns("__pycache__"))
+    for unit in (ROOT / "packaging/systemd").iterdir():
+        text = unit.read_text().replace("/usr/bin/tresor", str(prefix / "bin/tresor"))
+        write(stage / "lib/systemd/system" / unit.name, text)
 
 
 def main() -> None:
