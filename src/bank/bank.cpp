@@ -1,6 +1,5 @@
 #include "bank/bank.hpp"
 
-#include "base/calendar.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "usage/account_tree.hpp"
@@ -114,21 +113,6 @@ std::vector<std::string> Bank::accounts_of(const Project& project) const {
     }
   }
   return {accounts.begin(), accounts.end()};
-}
-
-Window Bank::window_of(const Selection& selection) const {
-  if (selection.period) {
-    if (selection.from || selection.to) {
-      throw CallError("give either --period, or --from and --to");
-    }
-    return parse_period(*selection.period, m_zone);
-  }
-  const Window window{selection.from ? parse_moment(*selection.from, m_zone) : k_dawn,
-                      selection.to ? parse_moment(*selection.to, m_zone) : k_forever};
-  if (window.to <= window.from) {
-    throw CallError("--to must be after --from");
-  }
-  return window;
 }
 
 Receipt post(const Path& store, const Snapshot* snapshot, const Settings& settings, const Order& order,

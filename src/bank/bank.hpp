@@ -50,7 +50,7 @@ public:
   std::vector<std::string> accounts_of(const Project& project) const;
 
   // --from, --to and --period in the bank's zone. Throws CallError.
-  Window window_of(const Selection& selection) const;
+  Window window_of(const Selection& selection) const { return tresor::window_of(selection, m_zone); }
 
 private:
   const Snapshot* m_snapshot;

@@ -6,18 +6,13 @@
 #include "derive/inventory.hpp"
 #include "slurm/tres.hpp"
 #include "slurm/values.hpp"
+#include "usage/limits.hpp"
 
 #include <cmath>
 #include <set>
 
 namespace tresor::bank {
 namespace {
-
-bool enforces(const KeyValues& configuration, std::string_view what) {
-  const std::string value = lower(configuration.get("AccountingStorageEnforce").value_or(""));
-  return std::ranges::any_of(split(value, ','),
-                             [&](std::string_view word) { return word == what || word == "safe" || word == "all"; });
-}
 
 void require_enforcement(const KeyValues& configuration) {
   if (const Text type = configuration.get("PriorityType"); type && type != "priority/multifactor") {
@@ -233,10 +228,7 @@ PushPlan plan_push(const Bank& bank, const ProjectFilter& filter, const Controll
 
 int64_t usage_factor(std::span<const Qos> all, std::string_view name) {
   const auto qos = std::ranges::find(all, Name(name), &Qos::name);
-  if (qos == all.end() || qos->usage_factor.value_or("").empty()) {
-    return k_millionths;
-  }
-  return std::llround(std::clamp(std::strtod(qos->usage_factor->c_str(), nullptr), 0.0, 1e6) * k_millionths);
+  return qos == all.end() ? k_millionths : std::llround(std::min(usage_factor_of(*qos), 1e6) * k_millionths);
 }
 
 Amount minute_of(std::string_view resource) {

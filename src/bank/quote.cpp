@@ -20,8 +20,7 @@ struct Payer {
 };
 
 Payer payer_of(const Bank& bank, const QuoteQuery& query, const slurm::Request& request, const Facts& facts) {
-  const slurm::Request& first = query.components.front();
-  Payer payer{request.account.value_or(first.account.value_or("")), request.qos.value_or(first.qos.value_or(""))};
+  Payer payer{request.account.value_or(""), request.qos.value_or("")};
   if (query.project) {
     const Project& project = bank.book().project(*query.project);
     (project.qos.empty() ? payer.account : payer.qos) = project.account + project.qos;
@@ -86,10 +85,8 @@ bool report_quote(const Bank& bank, const QuoteQuery& query, TableSink& table) {
   const Tariff tariff(bank, cluster, all, bank.book().rates());
   std::map<size_t, Price> prices;
   Payer payer;
-  for (slurm::Request request : query.components) {
+  for (const slurm::Request& request : query.components) {
     payer = payer_of(bank, query, request, facts);
-    request.time_limit_minutes =
-        request.time_limit_minutes ? request.time_limit_minutes : query.components.front().time_limit_minutes;
     for (const auto& [index, price] : dearest(tariff, payer, shapes_of(request, inventory, bank.now()), bank.now())) {
       prices[index].cost += price.cost;
       prices[index].is_complete &= price.is_complete;

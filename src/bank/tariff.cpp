@@ -7,14 +7,6 @@
 namespace tresor::bank {
 namespace {
 
-// What the dimension gpu-type calls GPUs of no recorded type.
-constexpr std::string_view k_untyped = "untyped";
-
-Allocation allocation_of(const Job& job) {
-  return {job.cpus.value_or(0), job.gpus.value_or(0), job.mem_mib.value_or(0), job.nodes.value_or(0),
-          job.billing.value_or(0)};
-}
-
 Usage usage_over(const Allocation& allocation, int64_t seconds) {
   Usage usage;
   usage.add({.seconds = 1,
@@ -184,7 +176,7 @@ Cost Tariff::cost(const Subject& subject, size_t budget, const Usage& usage, Ins
       add_price(cost, resource, piece.place, part, moment);
     } else if (piece.place.gpu_type == gpu_type) {
       cost.amount += take_cost(cost, part, k_gpu);
-    } else if (piece.place.gpu_type.empty() || piece.place.gpu_type == k_untyped) {
+    } else if (piece.place.gpu_type.empty() || piece.place.gpu_type == k_untyped_gpus) {
       cost.misses_all |= take_cost(cost, part, k_gpu) > 0;
     }
   }
@@ -206,17 +198,13 @@ void Tariff::add_price(Cost& cost, std::string_view unit, const Place& place, co
     }
   }
   // The general rate stands in where the class or the type is unknown, but another may be the right one.
-  const bool lacks_type = usage.gpu_seconds > 0 && (place.gpu_type.empty() || place.gpu_type == k_untyped);
+  const bool lacks_type = usage.gpu_seconds > 0 && (place.gpu_type.empty() || place.gpu_type == k_untyped_gpus);
   const bool is_in_doubt = std::ranges::any_of(m_rates, [&](const Rate& rate) {
     return rate.unit == unit && rate.valid.contains(moment) &&
            ((place.node_class.empty() && !rate.place.node_class.empty()) ||
             (lacks_type && !rate.place.gpu_type.empty()));
   });
   cost.misses_all |= (!has_rate || is_in_doubt) && usage.seconds > 0;
-}
-
-JobColumns allocation_columns() {
-  return {&Job::cpus, &Job::gpus, &Job::mem_mib, &Job::nodes, &Job::billing};
 }
 
 Usage usage_of(const Job& job, int64_t seconds) {

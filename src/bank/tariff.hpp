@@ -72,9 +72,7 @@ private:
   std::vector<std::string Place::*> m_key_members;
 };
 
-// What the two functions below read.
-JobColumns allocation_columns();
-
+// These read allocation_columns().
 Usage usage_of(const Job& job, int64_t seconds);
 JobCounts counts_of(const Job& job);
 

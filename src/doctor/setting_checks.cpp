@@ -3,6 +3,7 @@
 #include "model/accounting.hpp"
 #include "slurm/tres.hpp"
 #include "slurm/values.hpp"
+#include "usage/limits.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -118,11 +119,10 @@ Budgets find_budgets(const Facts& facts) {
 }
 
 void check_enforcement(const Examination& cluster, const Budgets& budgets, Findings& findings) {
-  const auto has = [&](std::string_view flag) { return cluster.has_flag("AccountingStorageEnforce", flag); };
   Names holders = budgets.qos;
   holders.append_range(budgets.accounts);
   const std::optional<Impact> impact = budgets.exist() ? cluster.impact(budgets.jobs()) : std::nullopt;
-  if (!has("limits") && !has("safe") && !has("all") && !has("2")) {
+  if (!enforces(cluster.configuration()->keys, "limits")) {
     findings.push_back({"limits-not-enforced",
                         budgets.exist() ? Severity::error : Severity::note,
                         fmt::format("AccountingStorageEnforce lacks limits, so {} no effect.",

@@ -77,11 +77,6 @@ std::vector<std::string> AccountTree::path(std::string_view account) const {
   return accounts;
 }
 
-std::string AccountTree::ancestor_at(std::string_view account, size_t level) const {
-  const std::vector<std::string> accounts = path(account);
-  return accounts[std::min(level, accounts.size() - 1)];
-}
-
 bool AccountTree::is_within(std::string_view account, std::string_view top) const {
   return std::ranges::contains(path(account), top);
 }

@@ -36,9 +36,8 @@ public:
   // From root down to the account.
   std::vector<std::string> path(std::string_view account) const;
 
-  // Root is at level 0. An account above the level stands for itself.
+  // Root is at level 0.
   size_t level(std::string_view account) const { return path(account).size() - 1; }
-  std::string ancestor_at(std::string_view account, size_t level) const;
 
   // Whether the account is `top` or below it.
   bool is_within(std::string_view account, std::string_view top) const;

@@ -15,7 +15,6 @@ namespace tresor {
 namespace {
 
 constexpr std::string_view k_no_gpus = "none";
-constexpr std::string_view k_untyped = "untyped";
 
 Dimension of_field(const std::string& name, std::string heading, Text Job::* field) {
   return {name, {name, std::move(heading)}, [field](const Site&, const Cluster&) {
@@ -64,7 +63,7 @@ std::vector<slurm::TresEntry> gpus_by_type(const Job& job) {
     }
   }
   if (rest > 0 || types.empty()) {
-    types.push_back({rest > 0 ? k_untyped : k_no_gpus, rest});
+    types.push_back({rest > 0 ? k_untyped_gpus : k_no_gpus, rest});
   }
   return types;
 }
@@ -104,6 +103,15 @@ Classifier by_gpu_type(const Site& /*site*/, const Cluster& /*cluster*/) {
 }
 
 } // namespace
+
+Allocation allocation_of(const Job& job) {
+  return {job.cpus.value_or(0), job.gpus.value_or(0), job.mem_mib.value_or(0), job.nodes.value_or(0),
+          job.billing.value_or(0)};
+}
+
+JobColumns allocation_columns() {
+  return {&Job::cpus, &Job::gpus, &Job::mem_mib, &Job::nodes, &Job::billing};
+}
 
 std::vector<Dimension> dimensions(const Settings& settings) {
   std::vector<Dimension> all{

@@ -19,6 +19,13 @@ struct Allocation {
   int64_t billing = 0;
 };
 
+// An unknown count is 0. Reads allocation_columns().
+Allocation allocation_of(const Job& job);
+JobColumns allocation_columns();
+
+// What the dimension gpu-type calls GPUs of no recorded type.
+constexpr std::string_view k_untyped_gpus = "untyped";
+
 struct Part {
   Value value;
   Allocation allocation;

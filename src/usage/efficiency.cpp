@@ -63,10 +63,6 @@ Balance balance_of(int64_t part, int64_t whole, int64_t seconds, const std::opti
   return {1, allocated, used, std::max<Wide>(allocated * k_million - used, 0)};
 }
 
-Allocation allocation_of(const Job& job) {
-  return {job.cpus.value_or(0), job.gpus.value_or(0), job.mem_mib.value_or(0), job.nodes.value_or(0), 0};
-}
-
 // Each part of a job is taken to have been as busy as the whole. A peak counts as if it had lasted the whole run.
 Sums sums_of(const Job& job, const Allocation& part) {
   const Allocation whole = allocation_of(job);
@@ -139,9 +135,9 @@ Wide waste_of(const Sums& sums, Resource resource) {
 }
 
 JobQuery query_for(const Scope& scope, JobColumns columns) {
-  columns.insert(columns.end(), {&Job::run_end, &Job::run_seconds, &Job::cpus, &Job::gpus, &Job::mem_mib, &Job::nodes,
-                                 &Job::cpu_used_us, &Job::mem_peak_mib, &Job::gpu_peak_percent, &Job::gpu_mem_peak_mib,
-                                 &Job::energy_used_joules});
+  columns.append_range(allocation_columns());
+  columns.insert(columns.end(), {&Job::run_end, &Job::run_seconds, &Job::cpu_used_us, &Job::mem_peak_mib,
+                                 &Job::gpu_peak_percent, &Job::gpu_mem_peak_mib, &Job::energy_used_joules});
   std::ranges::sort(columns);
   columns.erase(std::ranges::unique(columns).begin(), columns.end());
   JobQuery query{scope.filter, std::move(columns)};

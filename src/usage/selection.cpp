@@ -16,23 +16,6 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-Window window_of(const Selection& selection, const Zone& zone) {
-  if (selection.period && (selection.from || selection.to)) {
-    throw CallError("give either --period, or --from and --to");
-  }
-  if (selection.period) {
-    return parse_period(*selection.period, zone);
-  }
-  const Window window{selection.from ? parse_moment(*selection.from, zone) : k_dawn,
-                      selection.to ? parse_moment(*selection.to, zone) : k_forever};
-  if (window.to <= window.from) {
-    throw CallError("the window ends {} it starts: --from {} --to {}{}", window.to < window.from ? "before" : "as",
-                    printable(*selection.from), printable(*selection.to),
-                    window.to < window.from ? "" : "; --to is not included, and --period takes a single day");
-  }
-  return window;
-}
-
 // The database knows only the number of a user whose job had no association.
 Condition of_users(const Facts& facts, const Names& users) {
   std::vector<int64_t> uids;
@@ -125,6 +108,23 @@ JobFilter filter_of(const Facts& facts, const Selection& selection) {
 }
 
 } // namespace
+
+Window window_of(const Selection& selection, const Zone& zone) {
+  if (selection.period && (selection.from || selection.to)) {
+    throw CallError("give either --period, or --from and --to");
+  }
+  if (selection.period) {
+    return parse_period(*selection.period, zone);
+  }
+  const Window window{selection.from ? parse_moment(*selection.from, zone) : k_dawn,
+                      selection.to ? parse_moment(*selection.to, zone) : k_forever};
+  if (window.to <= window.from) {
+    throw CallError("the window ends {} it starts: --from {} --to {}{}", window.to < window.from ? "before" : "as",
+                    printable(*selection.from), printable(*selection.to),
+                    window.to < window.from ? "" : "; --to is not included, and --period takes a single day");
+  }
+  return window;
+}
 
 std::vector<Scope> resolve(const Site& site, const Selection& selection) {
   if (site.snapshot.clusters().empty() && !site.snapshot.last_import()) {

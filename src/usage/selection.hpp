@@ -40,6 +40,9 @@ struct Scope {
   JobFilter filter; // Includes the window.
 };
 
+// Of --from, --to and --period. Throws CallError for one that cannot be read or is empty.
+Window window_of(const Selection& selection, const Zone& zone);
+
 // Throws CallError for an unknown cluster, state or job id, and for a window that ends before it starts.
 std::vector<Scope> resolve(const Site& site, const Selection& selection);
 

@@ -22,11 +22,6 @@ std::vector<Instant> edges_of(const Site& site, const Scope& scope, std::optiona
   return edges;
 }
 
-Allocation held_by(const Job& job) {
-  return {job.cpus.value_or(0), job.gpus.value_or(0), job.mem_mib.value_or(0), job.nodes.value_or(0),
-          job.billing.value_or(0)};
-}
-
 // What cannot be shared out goes to the first part.
 Totals share_of(Totals whole, const Allocation& part, bool is_first) {
   Usage& usage = whole.usage;
@@ -64,7 +59,8 @@ GroupedTotals sum_usage(const Site& site, const std::vector<Scope>& scopes, cons
     keys = grouping.keys(scope.cluster);
     JobColumns by = keys->columns();
     if (keys->splits_jobs()) { // Counts are shared out, not sums, so that splitting by time too still adds up.
-      by.append_range(JobColumns{&Job::cpus, &Job::gpus, &Job::mem_mib, &Job::nodes, &Job::billing, &Job::recovered});
+      by.append_range(allocation_columns());
+      by.emplace_back(&Job::recovered);
     }
     if (!other_tres.empty()) {
       by.emplace_back(&Job::other_tres);
@@ -80,7 +76,7 @@ GroupedTotals sum_usage(const Site& site, const std::vector<Scope>& scopes, cons
           const auto moment = period == Snapshot::k_undated ? std::nullopt : std::optional(edges[period]);
           if (keys->splits_jobs()) {
             bool is_first = true;
-            for (auto& [key, part] : keys->parts(group, held_by(group), moment)) {
+            for (auto& [key, part] : keys->parts(group, allocation_of(group), moment)) {
               rows[std::move(key)].add(share_of(totals, part, std::exchange(is_first, false)));
             }
           } else {

@@ -7,6 +7,7 @@
 #include "model/run.hpp"
 #include "slurm/tres.hpp"
 #include "slurm/values.hpp"
+#include "usage/limits.hpp"
 
 #include <cmath>
 
@@ -34,16 +35,13 @@ struct Controller {
       : half_life(slurm::parse_time_span(keys.get("PriorityDecayHalfLife").value_or("7-0")).value_or(0)),
         calc_period(slurm::parse_time_span(keys.get("PriorityCalcPeriod").value_or("5")).value_or(0)),
         reset(last_reset(keys.get("PriorityUsageResetPeriod").value_or(""), seen, zone)),
-        counts(keys.get("PriorityType") != "priority/basic") {
-    const std::string enforced = lower(keys.get("AccountingStorageEnforce").value_or(""));
-    charges_tails = enforced.contains("limits") || enforced.contains("safe") || enforced.contains("all");
-  }
+        counts(keys.get("PriorityType") != "priority/basic"), charges_tails(enforces(keys, "limits")) {}
 
   int64_t half_life;
   int64_t calc_period;
   Instant reset;
   bool counts;
-  bool charges_tails = false;
+  bool charges_tails;
 };
 
 // How far the replay can be off, because slurmctld charges and decays in steps.
@@ -168,8 +166,7 @@ private:
 
   double usage_factor(const Job& job) const {
     const auto qos = m_qos.find(job.qos.value_or(""));
-    const double factor = qos == m_qos.end() ? 1 : std::strtod(qos->second.usage_factor.value_or("1").c_str(), nullptr);
-    return factor >= 0 && factor < UINT32_MAX - 1 ? factor : 1;
+    return qos == m_qos.end() ? 1 : usage_factor_of(qos->second);
   }
 
   // Per second. Slurm takes the logarithm of 2 to three places.

@@ -1,0 +1,15 @@
+// The settings that decide what Slurm counts against GrpTRESMins.
+#pragma once
+
+#include "model/accounting.hpp"
+#include "model/hardware.hpp"
+
+namespace tresor {
+
+// Whether AccountingStorageEnforce has or implies the flag, which is "limits" or "safe".
+bool enforces(const KeyValues& configuration, std::string_view flag);
+
+// 1 if it is not set.
+double usage_factor_of(const Qos& qos);
+
+} // namespace tresor
