@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "usage/account_tree.hpp"
+#include "usage/freshness.hpp"
 
 #include <set>
 
@@ -18,7 +19,7 @@ class NoFacts : public Facts {
 
 const Zone& zone_of_bank(const Snapshot* snapshot, const Settings& settings) {
   const Settings& section = settings.section("bank");
-  section.allow_only({"zone", "stale_after_minutes", "contacts"});
+  section.allow_only({"zone", "contacts"});
   if (const auto name = section.text("zone")) {
     return Zone::named(*name);
   }
@@ -59,6 +60,10 @@ Instant Bank::known_until(const Project& project) const {
     latest = project.covers(cluster.name) ? std::max(latest, last_seen(cluster)) : latest;
   }
   return latest;
+}
+
+bool Bank::is_stale(Instant seen) const {
+  return tresor::is_stale(m_settings, m_now - seen);
 }
 
 std::vector<const Project*> Bank::projects(const ProjectFilter& filter) const {
@@ -150,8 +155,7 @@ Receipt post(const Path& store, const Snapshot* snapshot, const Settings& settin
 }
 
 Instant last_seen(const Cluster& cluster) {
-  const Instant seen = std::max(cluster.as_of, cluster.last_sync);
-  return seen > 0 ? seen : k_dawn;
+  return cluster.as_of > 0 ? cluster.as_of : k_dawn;
 }
 
 std::string caller_login() {

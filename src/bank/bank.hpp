@@ -42,6 +42,9 @@ public:
   // The latest last_seen() of a project's clusters.
   Instant known_until(const Project& project) const;
 
+  // Whether jobs that were last seen then are too old to tell what remains.
+  bool is_stale(Instant seen) const;
+
   // By name. These throw Error for an unknown project.
   std::vector<const Project*> projects(const ProjectFilter& filter) const;
   std::vector<const Budget*> budgets(const ProjectFilter& filter) const;

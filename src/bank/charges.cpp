@@ -227,9 +227,9 @@ std::vector<std::string> data_notes(const Bank& bank, std::span<const Budget* co
     if (std::ranges::none_of(budgets, [&](const Budget* budget) { return budget->project->covers(cluster.name); })) {
       continue;
     }
-    if (const Instant seen = last_seen(cluster); seen != k_dawn && seen + k_day < std::min(until, bank.now())) {
+    if (const Instant seen = last_seen(cluster); seen != k_dawn && seen < until && bank.is_stale(seen)) {
       notes.insert(fmt::format("The jobs of {} are known up to {}; later ones are not charged yet.", cluster.name,
-                               bank.zone().date(seen)));
+                               moment_text(seen, bank.zone())));
     }
     if (const int64_t undated = bank.site().snapshot.holdings(cluster).undated_jobs; undated > 0) {
       notes.insert(fmt::format("Not charged, for lack of dates: {} of {}.", counted(undated, "job"), cluster.name));

@@ -176,14 +176,13 @@ std::optional<Controller> imported_controller(const Bank& bank) {
 }
 
 void require_fresh(const Bank& bank, Instant seen) {
-  const int64_t minutes = bank.settings().number("stale_after_minutes").value_or(60);
   if (seen == k_dawn) {
     throw Error("the store is stale: it holds no jobs, so what remains is unknown. Run 'tresor sync' first");
   }
-  if ((bank.now() - seen) / k_minute > minutes) {
-    throw Error("the store is stale: its jobs were last seen {} ago, and a push allows {}. Run 'tresor sync' first, or "
-                "import with --as-of",
-                rough_duration(bank.now() - seen), counted(minutes, "minute"));
+  if (bank.is_stale(seen)) {
+    throw Error("the store is stale: its jobs were last seen {} ago. Run 'tresor sync' first, import with --as-of, or "
+                "raise the setting stale_after_minutes",
+                rough_duration(bank.now() - seen));
   }
 }
 

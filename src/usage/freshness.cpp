@@ -6,10 +6,13 @@
 
 namespace tresor {
 
-bool is_stale(const Site& site, const Cluster& cluster) {
+bool is_stale(const Settings& settings, int64_t age_seconds) {
   constexpr int64_t k_default_minutes = 120;
-  const int64_t minutes = site.settings.number("stale_after_minutes").value_or(k_default_minutes);
-  return cluster.as_of != 0 && (now() - cluster.as_of) / k_minute >= minutes;
+  return age_seconds / k_minute >= settings.number("stale_after_minutes").value_or(k_default_minutes);
+}
+
+bool is_stale(const Site& site, const Cluster& cluster) {
+  return cluster.as_of != 0 && is_stale(site.settings, now() - cluster.as_of);
 }
 
 std::optional<std::string> freshness_warning(const Site& site, const Cluster& cluster, Window window) {

@@ -298,6 +298,18 @@ TEST_F(BankCli, PushRefusesAMeaninglessLimit) {
   EXPECT_THAT(calls("sacctmgr"), Not(HasSubstr("modify")));
 }
 
+TEST_F(BankCli, OneSettingSaysWhenJobsAreStale) {
+  m_program.import(k_bank_jobs, {"--as-of", "2025-02-28T21:00:00"});
+  run("bank open chem --account chem");
+  run("bank deposit chem cpu=1000 --period 2025");
+  mock_slurm("00:00:00");
+  EXPECT_THAT(attempt("bank close --period 2025-02").errors, HasSubstr("known up to 2025-02-28T21:00:00"));
+  EXPECT_THAT(refusal("bank push"), HasSubstr("stale"));
+  m_program.scratch().write("store/tresor.toml", "stale_after_minutes = 181\n");
+  EXPECT_EQ(attempt("bank balance").errors, "");
+  EXPECT_THAT(run("bank push"), HasSubstr("GrpTRESMins=cpu=55100"));
+}
+
 TEST_F(BankCli, AdoptsTheRoomThatSlurmHas) {
   import(k_bank_jobs);
   import(std::string(k_counters));
