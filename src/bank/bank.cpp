@@ -120,6 +120,15 @@ std::vector<std::string> Bank::accounts_of(const Project& project) const {
   return {accounts.begin(), accounts.end()};
 }
 
+std::string Bank::recorded_name(Text Job::* field, const std::string& name) const {
+  const auto knows_it = [&](const Cluster& cluster) {
+    const bool is_listed = field == &Job::qos ? std::ranges::contains(facts(cluster).all<Qos>(), Name(name), &Qos::name)
+                                              : AccountTree(facts(cluster)).contains(name);
+    return is_listed || m_snapshot->count(cluster, {equals(field, name)}) > 0;
+  };
+  return name == lower(name) || std::ranges::any_of(clusters(), knows_it) ? name : lower(name);
+}
+
 Receipt post(const Path& store, const Snapshot* snapshot, const Settings& settings, const Order& order,
              const std::function<Posting(const Bank& bank)>& decide) {
   JournalWriter writer(store, "tresor bank " + order.command);

@@ -52,6 +52,10 @@ public:
   // The accounts whose jobs a project pays for: its own and all below it. None if it is tied to a QOS.
   std::vector<std::string> accounts_of(const Project& project) const;
 
+  // Of an account or QOS. Slurm takes such names in any case and records them in lower case, so that is the answer
+  // unless the store knows the name as it is written.
+  std::string recorded_name(Text Job::* field, const std::string& name) const;
+
   // --from, --to and --period in the bank's zone. Throws CallError.
   Window window_of(const Selection& selection) const { return tresor::window_of(selection, m_zone); }
 

@@ -90,7 +90,9 @@ std::string line_text(const JournalLine& line, const Zone& zone) {
 
 } // namespace
 
-Posting open_project(const Bank& bank, const Project& project) {
+Posting open_project(const Bank& bank, Project project) {
+  project.account = bank.recorded_name(&Job::account, project.account);
+  project.qos = bank.recorded_name(&Job::qos, project.qos);
   if (!project.cluster.empty() && !bank.clusters().empty()) {
     bank.site().snapshot.cluster(project.cluster);
   }
@@ -186,6 +188,7 @@ Posting set_rates(const Bank& bank, std::span<const Rate> rates) {
   Posting posting;
   for (Rate rate : rates) {
     rate.valid.from = rate.valid.from == k_dawn ? bank.now() : rate.valid.from;
+    rate.place.qos = bank.recorded_name(&Job::qos, rate.place.qos);
     posting.lines.push_back(rate_line(rate));
   }
   return posting;

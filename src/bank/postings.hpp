@@ -6,7 +6,7 @@
 namespace tresor::bank {
 
 // Of the project, the name, the account or QOS, and the cluster are read.
-Posting open_project(const Bank& bank, const Project& project);
+Posting open_project(const Bank& bank, Project project);
 
 // A window from k_dawn starts now.
 Posting deposit(const Bank& bank, std::string_view project, std::span<const Quantity> quantities, Window valid);

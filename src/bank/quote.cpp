@@ -20,7 +20,8 @@ struct Payer {
 };
 
 Payer payer_of(const Bank& bank, const QuoteQuery& query, const slurm::Request& request, const Facts& facts) {
-  Payer payer{request.account.value_or(""), request.qos.value_or("")};
+  Payer payer{bank.recorded_name(&Job::account, request.account.value_or("")),
+              bank.recorded_name(&Job::qos, request.qos.value_or(""))};
   if (query.project) {
     const Project& project = bank.book().project(*query.project);
     (project.qos.empty() ? payer.account : payer.qos) = project.account + project.qos;

@@ -9,13 +9,17 @@ void report_whatif(const Bank& bank, const ProjectFilter& filter, Window window,
                    bool replaces_all, TableSink& table) {
   const std::string& unit = proposed.front().unit;
   const std::span<const Rate> actual = bank.book().rates();
-  std::vector<Rate> rates;
-  std::ranges::copy_if(actual, std::back_inserter(rates), [&](const Rate& old) {
-    return !replaces_all && std::ranges::none_of(proposed, [&](const Rate& rate) {
+  std::vector<Rate> rates(proposed.begin(), proposed.end());
+  for (Rate& rate : rates) {
+    rate.place.qos = bank.recorded_name(&Job::qos, rate.place.qos);
+  }
+  std::vector<Rate> kept;
+  std::ranges::copy_if(actual, std::back_inserter(kept), [&](const Rate& old) {
+    return !replaces_all && std::ranges::none_of(rates, [&](const Rate& rate) {
       return rate.resource == old.resource && rate.place == old.place;
     });
   });
-  rates.append_range(proposed);
+  rates.insert_range(rates.begin(), kept);
 
   // A project needs no grant in the unit to be priced in it.
   std::vector<Budget> budgets;

@@ -178,6 +178,22 @@ TEST_F(BankCli, RatesAreDatedAndCanBeReplayed) {
   EXPECT_EQ(replay.at("difference_hundredths"), "500");
 }
 
+TEST_F(BankCli, TakesAccountsAndQosInAnyCase) {
+  import(k_bank_jobs + "lab|4|cy|BIO|normal|cpu|COMPLETED|2025-02-11T00:00:00|2025-02-11T00:00:00|2025-02-11T01:00:00|"
+                       "1-00:00:00|c1|cpu=3,mem=1G,node=1|\n");
+  run("bank open a --account Chem");
+  run("bank open b --account BIO");
+  run("bank open c --qos Grant");
+  run("bank rate su cpu=1 cpu=2,qos=GRANT --period 2025");
+  run("bank deposit a cpu=100 --period 2025");
+  run("bank deposit b cpu=100 --period 2025");
+  run("bank deposit c su=100 --period 2025");
+  EXPECT_THAT(column(rows("bank balance"), "used_seconds"), ElementsAre(hours(90), hours(3), hours(14)));
+  EXPECT_THAT(column(rows("bank quote -A CHEM -t 60"), "project"), ElementsAre("a"));
+  EXPECT_EQ(rows("bank whatif su cpu=3,qos=Grant --period 2025-02 --project c").at(0).at("proposed_seconds"),
+            hours(21));
+}
+
 TEST_F(BankCli, SaysWhenGpusAreUnknown) {
   import("JobID|Account|State|Start|End|AllocCPUS\n1|chem|COMPLETED|2025-02-01T00:00:00|2025-02-01T01:00:00|4\n");
   run("bank open chem --account chem");
