@@ -41,7 +41,7 @@ std::vector<Attempt> find_attempts(const Bank& bank, const Selection& selection,
                             .cluster = scope.cluster.name,
                             .user = std::string(job.user.value_or("")),
                             .end = std::max(job.end.value_or(0), job.run_end.value_or(0)),
-                            .is_finished = is_finished(job.state, job.end),
+                            .is_finished = job.state ? is_finished(job.state, job.end) : job.end != 0,
                             .is_charged = job.run_seconds > 0 && std::ranges::any_of(tariff.subject(job).budgets, pays),
                             .refunded_by = bank.book().refund_of(scope.cluster.name, job)});
       }
@@ -51,19 +51,19 @@ std::vector<Attempt> find_attempts(const Bank& bank, const Selection& selection,
   return attempts;
 }
 
-// A requeued job is submitted again at the moment at which its last attempt ends.
+// Tasks are submitted together, and a requeued job again at the moment at which its last attempt ends.
 void require_one_job(const std::string& id, std::span<const Attempt> attempts, const Zone& zone) {
-  std::map<std::string, const Attempt*> last_of_label;
+  Instant last_end = attempts.front().line.from;
   for (const Attempt& attempt : attempts) {
     if (attempt.cluster != attempts.front().cluster) {
       throw Error("the clusters {} and {} both have a job {}; add --cluster", attempts.front().cluster, attempt.cluster,
                   id);
     }
-    const Attempt* last = std::exchange(last_of_label[attempt.line.job], &attempt);
-    if (attempt.user != attempts.front().user || (last != nullptr && attempt.line.from > last->end + k_hour)) {
+    if (attempt.user != attempts.front().user || attempt.line.from > last_end + k_hour) {
       throw Error("the id {} belongs to several jobs, of {} and of {}; choose one with --period, or --from and --to",
                   id, zone.date(attempts.front().line.to), zone.date(attempt.line.to));
     }
+    last_end = std::max(last_end, attempt.end);
   }
 }
 

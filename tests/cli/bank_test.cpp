@@ -140,6 +140,17 @@ TEST_F(BankCli, RefundsEachAttemptOnce) {
   EXPECT_THAT(column(rows("bank balance"), "used_seconds"), ElementsAre(hours(5), "0"));
 }
 
+TEST_F(BankCli, RefundsNoArrayThatReusedTheId) {
+  import("JobID|Account|Submit|Start|Elapsed|AllocCPUS\n"
+         "1|chem|2025-01-01T00:00:00|2025-01-01T00:00:00|01:00:00|4\n"
+         "1_1|chem|2025-02-01T00:00:00|2025-02-01T00:00:00|01:00:00|1\n"
+         "1_2|chem|2025-02-01T00:00:00|2025-02-03T00:00:00|01:00:00|2\n");
+  run("bank open chem --account chem");
+  run("bank deposit chem cpu=10 --period 2025");
+  EXPECT_THAT(refusal("bank refund --job 1"), HasSubstr("several jobs"));
+  EXPECT_THAT(attempt("bank refund --job 1 --period 2025-02").errors, HasSubstr("chem gets back 3 cpu hours"));
+}
+
 TEST_F(BankCli, AClosedMonthStaysAndItsChangesFollow) {
   fund_chem();
   run("bank close --period 2025-01");
