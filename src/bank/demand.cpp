@@ -76,10 +76,10 @@ std::vector<Demand> demands(const Bank& bank, std::span<const Budget* const> bud
          {&Job::started, &Job::run_start, &Job::run_seconds, &Job::time_limit_minutes, &Job::partition, &Job::tres_req,
           &Job::req_cpus, &Job::pending_task_count, &Job::het_offset, &Job::submit_line, &Job::script_options}});
     const auto add = [&](const Job& stored, std::span<const Step> /*steps*/) {
-      if (stored.run_start.value_or(k_forever) > bank.now()) {
+      const bool is_running = stored.started == 1;
+      if (stored.run_start.value_or(is_running ? k_forever : k_dawn) > bank.now()) {
         return true;
       }
-      const bool is_running = stored.started == 1;
       const Job job = is_running ? stored : as_if_started(stored);
       const Int limit = time_limit_seconds(job, inventory, bank.now());
       const int64_t seconds = limit ? std::max<int64_t>(*limit - job.run_seconds.value_or(0), 0) : 1;

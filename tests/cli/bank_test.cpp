@@ -110,6 +110,13 @@ TEST_F(BankCli, BalanceCountsRunningAndWaitingJobs) {
               ElementsAre(hours(90), hours(78)));
 }
 
+TEST_F(BankCli, AWaitingJobNeedsNoSubmitTime) {
+  import("JobID|Account|State|Start|End|Timelimit|AllocTRES|ReqTRES\n1|chem|PENDING|Unknown|Unknown|10:00:00||cpu=4\n");
+  run("bank open chem --account chem");
+  run("bank deposit chem cpu=100 --period 2025");
+  EXPECT_THAT(column(rows("bank balance"), "queued_seconds"), ElementsAre(hours(40)));
+}
+
 TEST_F(BankCli, GrantsExpireAndCanBeExtendedOrMoved) {
   import(k_bank_jobs);
   run("bank open chem --account chem");
