@@ -233,6 +233,15 @@ TEST_F(BankCli, QuotesAScriptOnTheDearestNodes) {
   EXPECT_THAT(refusal("bank quote -A other -t 10"), HasSubstr("no project"));
 }
 
+TEST_F(BankCli, QuotesThePartitionsDefaultMemoryBeforeTheClusters) {
+  import("ClusterName=lab\nDefMemPerCPU=1024\nNodeName=c1 CPUs=16 RealMemory=65536\n"
+         "PartitionName=big Nodes=c1 DefMemPerNode=32768\nPartitionName=small Nodes=c1\n");
+  run("bank open chem --account chem");
+  run("bank deposit chem mem=100 --period 2025");
+  EXPECT_THAT(column(rows("bank quote -A chem -t 60 -c 2 -p big"), "cost_seconds"), ElementsAre(hours(32)));
+  EXPECT_THAT(column(rows("bank quote -A chem -t 60 -c 2 -p small"), "cost_seconds"), ElementsAre(hours(2)));
+}
+
 TEST_F(BankCli, RefusesNonsenseAndPostsARetryOnce) {
   run("bank open chem --account chem");
   EXPECT_THAT(refusal("bank deposit chem cpu=-5"), HasSubstr("negative"));
