@@ -414,6 +414,17 @@ TEST_F(BankCli, SbankKeepsItsLayoutAndMendsItsFaults) {
   EXPECT_THAT(column(rows("bank balance"), "available_seconds"), ElementsAre("0", "0"));
 }
 
+TEST_F(BankCli, SbankKeepsAnAccountsHoursForEachCluster) {
+  import(k_bank_jobs + "far|1|cy|chem|normal|cpu|COMPLETED|2025-02-11T00:00:00|2025-02-11T00:00:00|2025-02-11T01:00:00|"
+                       "1-00:00:00|c1|cpu=3,mem=1G,node=1|\n");
+  mock("sacctmgr", "");
+  run("sbank project create -c lab -a chem");
+  run("sbank project create -c far -a chem");
+  run("sbank deposit -c far -a chem -t 7");
+  EXPECT_EQ(run("sbank balance statement -c far -b chem"), "7\n");
+  EXPECT_EQ(run("sbank balance statement -c lab -b chem"), "0\n");
+}
+
 TEST_F(BankCli, SbankWorksBeforeThereAreJobs) {
   EXPECT_EQ(run("sbank time calc -t 1-00:29:00"), "24\n");
   EXPECT_EQ(run("sbank time estimate -N 2 -c 8 -t 3"), "48\n");

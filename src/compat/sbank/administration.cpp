@@ -119,9 +119,11 @@ int project_create(Call& call) {
     sacctmgr({"add", "account", clause("name", call, "account"), clause("cluster", call, "cluster")});
   }
   call.post("open", [&](const bank::Bank& bank) {
-    bank::Posting posting =
-        open_project(bank, {account, account, "", is_known_cluster ? call.required("cluster") : ""});
-    posting.lines.append_range(bank::deposit(bank, account, bank::parse_quantities({"cpu=0"}), {}).lines);
+    // The same account on another cluster has a project of its own.
+    const std::string name =
+        bank.book().projects().contains(account) ? account + '-' + call.required("cluster") : account;
+    bank::Posting posting = open_project(bank, {name, account, "", is_known_cluster ? call.required("cluster") : ""});
+    posting.lines.append_range(bank::deposit(bank, name, bank::parse_quantities({"cpu=0"}), {}).lines);
     posting.notes.clear();
     return posting;
   });
