@@ -34,9 +34,24 @@ Totals share_of(Totals whole, const Allocation& part, bool is_first) {
   usage.mem_mib_seconds_recovered = usage.mem_mib_seconds_recovered != 0 ? usage.mem_mib_seconds : 0;
   if (!is_first) {
     usage.seconds = usage.unknown_gpu_seconds_least = usage.unknown_gpu_seconds_most = 0;
-    std::ranges::fill(whole.other_seconds, 0);
   }
   return whole;
+}
+
+// A type of GPU goes to the parts that hold such GPUs, and any other TRES to the first. `type_place` is that of the
+// GPU type in their keys, or past their end.
+std::vector<int64_t> shares_of_tres(const Job& job, std::string_view tres,
+                                    const std::vector<std::pair<Row, Allocation>>& parts, size_t type_place) {
+  std::vector<int64_t> weights;
+  for (const auto& [key, part] : parts) {
+    if (tres.starts_with(slurm::k_typed_gpu_prefix)) {
+      const Value type(std::string(tres.substr(slurm::k_typed_gpu_prefix.size())));
+      weights.push_back(type_place >= key.size() || key[type_place] == type ? part.gpus : 0);
+    } else {
+      weights.push_back(weights.empty() ? 1 : 0);
+    }
+  }
+  return apportion(slurm::tres_count(job.other_tres.value_or(""), tres).value_or(0), weights);
 }
 
 } // namespace
@@ -54,6 +69,8 @@ GroupedTotals sum_usage(const Site& site, const std::vector<Scope>& scopes, cons
                         const std::vector<std::string>& other_tres) {
   std::map<Row, Totals> rows;
   GroupedTotals result{.whole = {.other_seconds = std::vector<int64_t>(other_tres.size())}};
+  const std::vector<Column> columns = grouping.columns();
+  const auto type_place = static_cast<size_t>(std::ranges::find(columns, "gpu_type", &Column::key) - columns.begin());
   std::optional<Grouping::Keys> keys;
   for (const Scope& scope : scopes) {
     keys = grouping.keys(scope.cluster);
@@ -75,9 +92,14 @@ GroupedTotals sum_usage(const Site& site, const std::vector<Scope>& scopes, cons
           }
           const auto moment = period == Snapshot::k_undated ? std::nullopt : std::optional(edges[period]);
           if (keys->splits_jobs()) {
-            bool is_first = true;
-            for (auto& [key, part] : keys->parts(group, allocation_of(group), moment)) {
-              rows[std::move(key)].add(share_of(totals, part, std::exchange(is_first, false)));
+            const auto parts = keys->parts(group, allocation_of(group), moment);
+            for (size_t place = 0; place < parts.size(); ++place) {
+              Totals share = share_of(totals, parts[place].second, place == 0);
+              for (size_t tres = 0; tres < other_tres.size(); ++tres) {
+                share.other_seconds[tres] =
+                    shares_of_tres(group, other_tres[tres], parts, type_place)[place] * tally.usage.seconds;
+              }
+              rows[parts[place].first].add(share);
             }
           } else {
             rows[keys->key(group, moment)].add(totals);

@@ -127,6 +127,17 @@ void add_usage_notes(const Totals& whole, const std::vector<std::string>& shown,
   }
 }
 
+void note_unknown_gpu_types(const Site& site, const std::vector<Scope>& scopes, TableSink& table) {
+  int64_t jobs = 0;
+  const GroupedTotals by_type = sum_usage(site, scopes, Grouping(site, {"gpu-type"}));
+  for (const auto& [key, totals] : by_type.rows) {
+    jobs += key[0] == Value() || key[0] == Value(std::string(k_untyped_gpus)) ? totals.jobs.all : 0;
+  }
+  if (jobs > 0) {
+    table.note(fmt::format("The totals by type of GPU leave out {} whose type is unknown.", counted(jobs, "job")));
+  }
+}
+
 AccountTree tree_of(const Site& site, const std::vector<Scope>& scopes) {
   std::vector<Association> associations;
   for (const Scope& scope : scopes) {
@@ -244,6 +255,9 @@ void report_usage(const Site& site, const UsageRequest& request, TableSink& tabl
     table.totals(last);
   }
   add_usage_notes(whole, shown, table);
+  if (std::ranges::any_of(others, [](std::string_view name) { return name.starts_with(slurm::k_typed_gpu_prefix); })) {
+    note_unknown_gpu_types(site, scopes, table);
+  }
   add_selection_notes(site, request.selection, table);
 }
 

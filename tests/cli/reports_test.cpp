@@ -41,6 +41,12 @@ TEST_F(Reports, UsageIsCutAtTheEdgesOfPeriods) {
 TEST_F(Reports, GpuTypesShareAJobOut) {
   EXPECT_THAT(values({"usage", "--by", "gpu-type"}, "gpu_type"), ElementsAre("a100", "none", "v100"));
   EXPECT_THAT(values({"usage", "--by", "gpu-type"}, "gpu_seconds"), ElementsAre("7200", "0", "14400"));
+  const Program::Words v100{"usage", "--by", "gpu-type", "--tres", "gres/gpu:v100,license/ansys"};
+  EXPECT_THAT(values(v100, "gres/gpu:v100_seconds"), ElementsAre("0", "0", "14400"));
+  EXPECT_THAT(values(v100, "license/ansys_seconds"), ElementsAre("36000", "0", "0"));
+  EXPECT_THAT(m_tresor.run(v100).errors, Not(HasSubstr("type is unknown")));
+  m_tresor.import("JobID|Start|End|AllocTRES\n4|2025-03-01T00:00:00|2025-03-01T01:00:00|cpu=1,gres/gpu=1\n");
+  EXPECT_THAT(m_tresor.run(v100).errors, HasSubstr("leave out 1 job whose type is unknown"));
 }
 
 TEST_F(Reports, TheTreeSumsWhatIsBelow) {
