@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "usage/grouping.hpp"
+#include "usage/logins.hpp"
 
 #include <algorithm>
 #include <array>
@@ -244,11 +245,12 @@ void report_each_job(const Site& site, const EfficiencyQuestion& question, Table
   }
   const int64_t limit = question.limit.value_or(k_most);
   JobColumns wanted = job_label_columns();
-  wanted.insert(wanted.end(), {&Job::user, &Job::account, &Job::partition, &Job::state});
+  wanted.insert(wanted.end(), {&Job::user, &Job::uid, &Job::account, &Job::partition, &Job::state});
 
   std::vector<RankedJob> heap; // The least wasteful of those kept is at the front.
   Sums total;
   for (const Scope& scope : resolve(site, question.selection)) {
+    const Logins logins(site.snapshot.facts(scope.cluster));
     site.snapshot.scan(scope.cluster, query_for(scope, wanted), [&](const Job& job, auto /*steps*/) {
       const Sums sums = sums_of(job, allocation_of(job));
       total.add(sums);
@@ -260,7 +262,7 @@ void report_each_job(const Site& site, const EfficiencyQuestion& question, Table
         std::pop_heap(heap.begin(), heap.end());
         heap.pop_back();
       }
-      ranked.row = {job_label(job),          scope.cluster.name,    value_of(job.user),        value_of(job.account),
+      ranked.row = {job_label(job),          scope.cluster.name,    value_of(logins.of(job)),  value_of(job.account),
                     value_of(job.partition), value_of(job.state),   *job.run_seconds,          value_of(job.cpus),
                     value_of(job.gpus),      value_of(job.mem_mib), value_of(job.mem_peak_mib)};
       add_figures(sums, ranked.row);

@@ -55,6 +55,13 @@ TEST(Efficiency, CountsEveryTaskWhereOnlyTheLargestIsKnown) {
   EXPECT_THAT(column(program.rows({"efficiency"}), "mem_peak_efficiency"), ElementsAre("0.5"));
 }
 
+TEST(Efficiency, NamesAUserKnownOnlyByNumber) {
+  const Program program;
+  program.import("JobID|UID|State|Elapsed|AllocTRES|TotalCPU\n1|1001|COMPLETED|01:00:00|cpu=4|01:00:00\n");
+  program.import("ada:x:1001:100:Ada:/home/ada:/bin/sh\n");
+  EXPECT_THAT(column(program.rows({"efficiency"}), "user"), ElementsAre("ada"));
+}
+
 constexpr std::string_view k_sound =
     "ClusterName=lab\n"
     "SelectType=select/cons_tres\n"
