@@ -3,6 +3,7 @@
 #include "model/accounting.hpp"
 #include "slurm/tres.hpp"
 #include "slurm/values.hpp"
+#include "usage/account_tree.hpp"
 #include "usage/limits.hpp"
 
 #include <fmt/format.h>
@@ -94,9 +95,10 @@ struct Budgets {
   Names qos;
   Names decaying_qos;
   Names accounts;
+  Names charged_accounts; // Those, and all below an account that has a limit of its own.
 
   bool exist() const { return !qos.empty() || !accounts.empty(); }
-  Condition jobs() const { return any_of({is_in(&Job::qos, qos), is_in(&Job::account, accounts)}); }
+  Condition jobs() const { return any_of({is_in(&Job::qos, qos), is_in(&Job::account, charged_accounts)}); }
 };
 
 Budgets find_budgets(const Facts& facts) {
@@ -109,11 +111,17 @@ Budgets find_budgets(const Facts& facts) {
       }
     }
   }
+  const AccountTree tree(facts);
   for (const Association& association : facts.all<Association>()) {
-    const bool is_new = budgets.accounts.empty() || budgets.accounts.back() != association.account;
-    if (!association.grp_tres_mins.value_or("").empty() && association.deleted.value_or(0) == 0 && is_new) {
-      budgets.accounts.push_back(*association.account);
+    if (association.grp_tres_mins.value_or("").empty() || association.deleted.value_or(0) != 0) {
+      continue;
     }
+    const std::string& account = *association.account;
+    if (budgets.accounts.empty() || budgets.accounts.back() != account) {
+      budgets.accounts.push_back(account);
+    }
+    budgets.charged_accounts.append_range(association.user.value_or("").empty() ? tree.subtree(account)
+                                                                                : Names{account});
   }
   return budgets;
 }
@@ -182,7 +190,7 @@ void check_decay(const Examination& cluster, const Budgets& budgets, Findings& f
     }
     fix.emplace_back("# Then run scontrol reconfigure.");
     findings.push_back({"budget-decays", Severity::warning, evidence("account", budgets.accounts), fix, false,
-                        cluster.impact(is_in(&Job::account, budgets.accounts))});
+                        cluster.impact(is_in(&Job::account, budgets.charged_accounts))});
   }
 }
 

@@ -191,6 +191,18 @@ TEST(Doctor, TellsAGapInTheDataFromAnOutage) {
   EXPECT_THAT(findings_in(month(false)), IsEmpty());
 }
 
+TEST(Doctor, CountsTheJobsBelowAnAccountsBudget) {
+  const Program program;
+  program.import(std::string(k_sound));
+  program.import("Cluster|Account|User|Partition|Par Name|ID|GrpTRESMins\nlab|science|||root|2|cpu=60\n"
+                 "lab|optics|||science|3|\n");
+  program.import("JobID|Account|State|Start|End|AllocTRES\n"
+                 "1|optics|COMPLETED|2025-01-10T08:00:00|2025-01-10T09:00:00|cpu=2,mem=1G\n");
+  const std::vector<JsonRow> findings = program.rows({"doctor"});
+  ASSERT_THAT(column(findings, "check"), ElementsAre("budget-decays"));
+  EXPECT_EQ(findings[0].at("jobs"), "1");
+}
+
 TEST(Doctor, ReadsBudgetsPurgingAndTheRelease) {
   const Program program;
   program.import("Configuration data as of 2025-01-10T08:00:00\n"
