@@ -4,6 +4,7 @@
 #include "support/program.hpp"
 
 #include <cstdlib>
+#include <thread>
 
 #include <fmt/format.h>
 #include <gmock/gmock.h>
@@ -37,19 +38,24 @@ void replace_folder(const Path& from, const Path& to) {
   }
 }
 
-Path a_jobs_file(const Path& store) {
+Path data_file(const Path& store, std::string_view ending) {
   for (const auto& entry : fs::directory_iterator(store / "data")) {
-    if (entry.path().string().ends_with("-jobs.parquet")) {
+    if (entry.path().string().ends_with(ending)) {
       return entry.path();
     }
   }
   return {};
 }
 
+void install_script(const Program& tresor, const std::string& name, const std::string& body) {
+  fs::permissions(tresor.scratch().write(name, "#!/bin/sh\n" + body), fs::perms::owner_all);
+}
+
 // Runs the command once for every write, sync and rename that it makes, and spoils that call. Each time the report
 // must show the old state or the new, the store must verify, and running the command again must give the new state.
 // The kinds of fault take turns, unless TRESOR_ALL_FAULTS asks for each at every call.
-void survive_faults(const Program& tresor, const Program::Words& command, const Program::Words& report) {
+void survive_faults(const Program& tresor, const Program::Words& command, const Program::Words& report,
+                    size_t first_kind = 0) {
   const std::vector<std::string> kinds{"kill", "ENOSPC", "kill", "EIO"};
   const Path saved = tresor.scratch().path() / "saved";
   replace_folder(tresor.store(), saved);
@@ -60,7 +66,7 @@ void survive_faults(const Program& tresor, const Program::Words& command, const 
   const size_t tries_for_each_call = std::getenv("TRESOR_ALL_FAULTS") != nullptr ? kinds.size() : 1;
   for (size_t turn = 0;; ++turn) {
     const std::string call = std::to_string(turn / tries_for_each_call + 1);
-    const std::string& kind = kinds[turn % kinds.size()];
+    const std::string& kind = kinds[(first_kind + turn) % kinds.size()];
     SCOPED_TRACE(fmt::format("{} at call {} of {}", kind, call, shell_text(command)));
     replace_folder(saved, tresor.store());
     CommandLine line = tresor.command(command);
@@ -82,7 +88,7 @@ void survive_faults(const Program& tresor, const Program::Words& command, const 
       const ProcessResult verified = tresor.run({"verify"});
       EXPECT_EQ(verified.exit_code, 0) << verified.errors;
     }
-    if (left != after || command[0] == "import") {
+    if (left != after || command[0] != "bank") {
       tresor.output(command);
       EXPECT_EQ(tresor.output(report), after);
     }
@@ -100,22 +106,44 @@ TEST(Faults, AnImportThatUpdatesAndCompactsIsWholeOrAbsent) {
   survive_faults(tresor, {"import", tresor.scratch().write("new", history(4, 5))}, {"jobs", "--steps"});
 }
 
+TEST(Faults, ASyncIsWholeOrAbsent) {
+  Program tresor;
+  tresor.set("TRESOR_NOW", "2025-04-02T00:00:00");
+  tresor.set("PATH", tresor.scratch().path());
+  tresor.import(history(1, 5) + history(6, 5, "RUNNING"), {"--cluster", "lab"});
+  install_script(tresor, "sacctmgr", R"(case "$*" in *"show cluster"*) echo lab;; esac)");
+  install_script(tresor, "sacct", "[ $1 = --version ] && echo slurm 22.05.8 && exit\nprintf '" + history(4, 7) + "'");
+  survive_faults(tresor, {"sync", "--sacct", "--since", "2025-04-01"}, {"jobs", "--steps"}, 1);
+}
+
 TEST(Faults, EachBankEntryIsWholeOrAbsent) {
   Program tresor;
   tresor.set("TRESOR_NOW", "2025-04-02T00:00:00");
-  tresor.import(history(1, 5));
+  tresor.set("PATH", tresor.scratch().path());
+  const std::string counter = "QOS=grant(2) UsageRaw=0 GrpTRESMins=cpu=600(210) GrpTRESRunMins=cpu=N(0)";
+  tresor.import(history(1, 5), {"--cluster", "lab", "--as-of", "now"});
+  tresor.import("Current Association Manager state\n" + counter + "\n", {"--as-of", "now"});
+  install_script(tresor, "scontrol",
+                 "[ $2 = config ] && printf 'ClusterName=lab\\nAccountingStorageEnforce=safe\\n' || echo '" + counter +
+                     "'");
+  install_script(tresor, "sacctmgr", "echo 'grant|NoDecay|1'");
+
+  // These all make the same calls, so starting each with another kind of fault tries every kind at every call.
+  size_t first_kind = 0;
   for (const Program::Words& command : std::vector<Program::Words>{
            {"bank", "open", "a", "--account", "optics"},
-           {"bank", "open", "b", "--account", "botany"},
            {"bank", "deposit", "a", "cpu=100", "--period", "2025"},
+           {"bank", "alerts", "--threshold", "1"},
+           {"bank", "adopt"},
            {"bank", "withdraw", "a", "cpu=1"},
-           {"bank", "transfer", "a", "b", "cpu=2"},
+           {"bank", "transfer", "a", "grant", "cpu=2"},
+           {"bank", "push", "grant", "--apply"},
            {"bank", "extend", "a", "--to", "2026-06-01"},
            {"bank", "rate", "su", "cpu=2", "--from", "2025-01-01"},
            {"bank", "refund", "--job", "1"},
            {"bank", "close", "--period", "2025-03"},
        }) {
-    survive_faults(tresor, command, {"bank", "journal", "--format", "json"});
+    survive_faults(tresor, command, {"bank", "journal", "--format", "json"}, first_kind++);
   }
 }
 
@@ -152,6 +180,18 @@ TEST(Store, ASecondWriterSaysWhoHoldsTheLockAndOthersGoOn) {
   EXPECT_THAT(column(tresor.rows({"jobs"}), "job_id"), ElementsAre("1"));
 }
 
+TEST(Store, ASecondWriterWaitsItsTurn) {
+  const Program tresor;
+  tresor.import(history(1, 1));
+  auto lock = std::make_unique<FileLock>(tresor.store() / "writer.lock", "a long import", 0);
+  Process second(tresor.command({"import", tresor.scratch().write("new", history(2, 1))}));
+  std::this_thread::sleep_for(std::chrono::milliseconds(300));
+  EXPECT_THAT(column(tresor.rows({"jobs"}), "job_id"), ElementsAre("1"));
+  lock.reset();
+  EXPECT_EQ(second.wait().exit_code, 0);
+  EXPECT_THAT(column(tresor.rows({"jobs"}), "job_id"), ElementsAre("1", "2"));
+}
+
 TEST(Store, DamageIsNamedAndABackupRestores) {
   const Program tresor;
   tresor.import(history(1, 50));
@@ -166,13 +206,19 @@ TEST(Store, DamageIsNamedAndABackupRestores) {
   };
   const auto halve = [](const Path& path) { fs::resize_file(path, fs::file_size(path) / 2); };
   const auto lose = [](const Path& path) { fs::remove(path); };
-  for (const Path& file : {a_jobs_file(tresor.store()), tresor.store() / "catalogue.sqlite"}) {
+  for (const auto& [file, report] : std::vector<std::pair<Path, Program::Words>>{
+           {data_file(tresor.store(), "-jobs.parquet"), {"usage"}},
+           {data_file(tresor.store(), "-steps.parquet"), {"jobs", "--steps"}},
+           {tresor.store() / "catalogue.sqlite", {"usage"}},
+           {tresor.store() / "bank.sqlite", {"bank", "balance"}},
+       }) {
     for (const auto& spoil : std::vector<std::function<void(const Path&)>>{flip, halve, lose}) {
       spoil(file);
-      for (const auto* command : {"usage", "verify"}) {
-        const ProcessResult result = tresor.run({command});
+      for (const Program::Words& command : {report, Program::Words{"verify"}}) {
+        const ProcessResult result = tresor.run(command);
         EXPECT_EQ(result.exit_code, 1);
-        EXPECT_THAT(result.errors, testing::AllOf(HasSubstr(file.filename()), HasSubstr("restore")));
+        EXPECT_THAT(result.errors,
+                    testing::AllOf(HasSubstr(file.filename()), AnyOf(HasSubstr("restore"), HasSubstr("Restore"))));
       }
       replace_folder(backup, tresor.store());
     }
@@ -220,7 +266,10 @@ TEST(Store, ReadPermissionIsEnoughForEveryReport) {
   const Program tresor;
   tresor.output({"import", "--cluster", "hist", tresor.scratch().write("jobs", history(1, 3)),
                  test::project_file("examples/slurm.conf")});
+  tresor.import(
+      "Current Association Manager state\nQOS=grant(2) UsageRaw=0 GrpTRESMins=cpu=N(0) GrpTRESRunMins=cpu=N(0)\n");
   tresor.output({"bank", "open", "a", "--account", "optics"});
+  tresor.output({"bank", "deposit", "a", "cpu=100", "--from", "2025-01-01"});
   run_process({{"chmod", "-R", "a-w", tresor.store()}});
   const auto run_without_privilege = [&](const Program::Words& call) {
     CommandLine line = tresor.command(call);
@@ -231,19 +280,34 @@ TEST(Store, ReadPermissionIsEnoughForEveryReport) {
   };
   EXPECT_THAT(run_without_privilege({"import", tresor.scratch().path() / "jobs"}).errors,
               HasSubstr("Permission denied"));
-  for (const Program::Words& call : std::vector<Program::Words>{{"status"},
-                                                                {"usage"},
-                                                                {"jobs", "--sort", "user"},
-                                                                {"job", "1"},
-                                                                {"nodes"},
-                                                                {"utilization"},
-                                                                {"waits"},
-                                                                {"efficiency"},
-                                                                {"doctor"},
-                                                                {"bank", "balance"},
-                                                                {"verify"},
-                                                                {"sacct", "-j", "1"},
-                                                                {"sql", "FROM jobs"}}) {
+  for (const Program::Words& call : std::vector<Program::Words>{
+           {"status"},
+           {"usage"},
+           {"jobs", "--sort", "user"},
+           {"job", "1"},
+           {"nodes"},
+           {"utilization"},
+           {"features"},
+           {"waits"},
+           {"efficiency"},
+           {"doctor"},
+           {"reconcile", "--against", "counters", "--by", "qos"},
+           {"report", "--period", "2025-03"},
+           {"bank", "balance"},
+           {"bank", "statement", "--by", "job"},
+           {"bank", "grants"},
+           {"bank", "history"},
+           {"bank", "journal"},
+           {"bank", "quote", "-A", "optics", "-t", "10"},
+           {"bank", "whatif", "su", "cpu=1", "--period", "2025-03"},
+           {"verify"},
+           {"sacct", "-j", "1"},
+           {"sreport", "cluster", "utilization"},
+           {"sbank", "balance", "statement", "-A"},
+           {"sql", "FROM jobs"},
+           {"export", tresor.scratch().path() / "export"},
+           {"backup", tresor.scratch().path() / "backup"},
+       }) {
     const ProcessResult result = run_without_privilege(call);
     EXPECT_EQ(result.exit_code, 0) << call[0] << ": " << result.errors;
   }
