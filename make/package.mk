@@ -11,8 +11,8 @@ package: all
 # Files are replaced and not overwritten, since a running tresor has them mapped.
 install: all
 	@packaging/stage.py $(TRESOR) $(TOOLCHAIN) $(STAGE) --prefix '$(abspath $(PREFIX))'
-	@mkdir -p '$(DESTDIR)$(abspath $(PREFIX))'
-	@cp -RP --remove-destination --preserve=mode $(STAGE)/* '$(DESTDIR)$(abspath $(PREFIX))'
+	@umask 022 && mkdir -p '$(DESTDIR)$(abspath $(PREFIX))'
+	@umask 022 && cp -RP --remove-destination $(STAGE)/* '$(DESTDIR)$(abspath $(PREFIX))'
 	@echo 'Installed $(DESTDIR)$(abspath $(PREFIX))/bin/tresor'
 
 test-package: package slurm-lab

@@ -7,13 +7,16 @@
 #include <cstring>
 
 #include <archive.h>
+#include <fcntl.h>
 #include <unistd.h>
+#include <zlib.h>
 
 namespace tresor {
 namespace {
 
 constexpr size_t k_block_size = size_t{256} << 10;
 
+// Unlike libarchive, zlib checks gzip's checksum, so it reads first. It passes other bytes through.
 class Decompressor {
 public:
   Decompressor(const std::string& path, std::string name) : m_name(std::move(name)) {
@@ -21,13 +24,16 @@ public:
       m_file = File::open_for_reading(path);
       m_file_size = m_file->size();
     }
-    archive_read_support_filter_gzip(m_archive.get());
+    m_gzip.reset(gzdopen(::fcntl(m_file ? m_file->descriptor() : STDIN_FILENO, F_DUPFD_CLOEXEC, 0), "r"));
+    if (!m_gzip) {
+      throw Error("cannot read {}: {}", m_name, std::strerror(errno));
+    }
     archive_read_support_filter_bzip2(m_archive.get());
     archive_read_support_filter_xz(m_archive.get());
     archive_read_support_filter_zstd(m_archive.get());
     archive_read_support_format_raw(m_archive.get());
     archive_read_support_format_empty(m_archive.get());
-    check(archive_read_open_fd(m_archive.get(), m_file ? m_file->descriptor() : STDIN_FILENO, k_block_size));
+    check(archive_read_open(m_archive.get(), this, nullptr, read_block, nullptr));
     archive_entry* entry = nullptr;
     m_is_empty = check(archive_read_next_header(m_archive.get(), &entry)) == ARCHIVE_EOF;
   }
@@ -37,11 +43,23 @@ public:
   }
 
   double share_read() const {
-    const auto bytes = static_cast<double>(archive_filter_bytes(m_archive.get(), -1));
+    const auto bytes = static_cast<double>(gzoffset(m_gzip.get()));
     return m_file_size > 0 ? bytes / static_cast<double>(m_file_size) : 0;
   }
 
 private:
+  static la_ssize_t read_block(archive* reader, void* self, const void** block) {
+    Decompressor& that = *static_cast<Decompressor*>(self);
+    *block = that.m_block.data();
+    const int count = gzread(that.m_gzip.get(), that.m_block.data(), k_block_size);
+    int status = Z_OK;
+    if (const std::string_view cause = gzerror(that.m_gzip.get(), &status); status != Z_OK) {
+      archive_set_error(reader, EIO, "%s", std::string(trim(cause.substr(cause.rfind(':') + 1))).c_str());
+      return ARCHIVE_FATAL;
+    }
+    return count;
+  }
+
   int64_t check(int64_t status) const {
     if (status < 0) {
       const char* cause = archive_error_string(m_archive.get());
@@ -53,6 +71,8 @@ private:
   std::string m_name;
   std::optional<File> m_file;
   int64_t m_file_size = 0;
+  std::unique_ptr<gzFile_s, int (*)(gzFile)> m_gzip{nullptr, gzclose};
+  std::string m_block = std::string(k_block_size, '\0');
   std::unique_ptr<archive, int (*)(archive*)> m_archive{archive_read_new(), archive_read_free};
   bool m_is_empty = false;
 };

@@ -117,7 +117,7 @@ Command bank_push_command() {
           "Set Slurm's limits to what the bank has left",
           R"(Asks scontrol and sacctmgr for the counters, and prints the commands that set each project's GrpTRESMins
 to its counter plus what remains. Other limits stay as they are. It refuses where the counter decays,
-where limits are not enforced, and when the store's jobs are more than an hour old. Run it after every
+where limits are not enforced, and when the store's jobs are stale. Run it after every
 sync: only a push tells Slurm of a deposit, a refund or an expiry.
 
 Examples:

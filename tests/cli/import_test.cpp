@@ -180,6 +180,9 @@ TEST(Import, LeavesTheStoreAsItWasOnBadInput) {
   const std::string packed = read_file(test::project_file("examples/sacct-all-fields.txt.gz"));
   expect_refusal({"import", tresor.scratch().write("cut.gz", packed.substr(0, 50'000))}, 1,
                  "cut.gz: the file is cut off");
+  std::string altered = packed;
+  altered.at(altered.size() - 5) ^= 1; // In gzip's checksum.
+  expect_refusal({"import", tresor.scratch().write("altered.gz", altered)}, 1, "incorrect data check");
   EXPECT_EQ(total(tresor), "3600");
 
   const std::string summary = tresor.output({"import", "--skip-bad-rows", bad});
