@@ -2,7 +2,6 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "output/console.hpp"
 
 #include <cstdlib>
 
@@ -10,7 +9,6 @@ namespace tresor::compat {
 namespace {
 
 constexpr long k_widest_column = 100'000;
-constexpr size_t k_flush_bytes = size_t{60} * 1024;
 
 } // namespace
 
@@ -66,8 +64,9 @@ void RowWriter::end_row() {
   }
   m_buffer += '\n';
   m_column = 0;
-  if (m_buffer.size() >= k_flush_bytes) {
-    flush();
+  if (m_buffer.size() >= BackgroundOutput::k_block_size) {
+    m_output.send(m_buffer, m_buffer.size());
+    m_buffer.clear();
   }
 }
 
@@ -77,7 +76,7 @@ void RowWriter::raw(std::string_view lines) {
 }
 
 void RowWriter::flush() {
-  write_output(m_buffer);
+  m_output.finish(m_buffer);
   m_buffer.clear();
   m_cell_start = 0;
 }

@@ -1,6 +1,8 @@
 // Rows as Slurm's commands print them: in fixed widths, or between delimiters with -p and -P.
 #pragma once
 
+#include "output/background_output.hpp"
+
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -86,6 +88,7 @@ private:
   RowStyle m_style;
   std::vector<SlurmColumn> m_columns;
   std::string m_separator;
+  BackgroundOutput m_output;
   std::string m_buffer;
   size_t m_cell_start = 0;
   size_t m_column = 0;

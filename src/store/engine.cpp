@@ -3,22 +3,29 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/threads.hpp"
+#include "store/stored_text.hpp"
 
 #include <cstdlib>
 #include <deque>
 #include <future>
 #include <map>
 #include <mutex>
+#include <thread>
 
 namespace tresor {
 
-duckdb_database open_database() {
+namespace {
+
+// External threads are those that the program lends.
+duckdb_database open_engine(size_t external_threads) {
   const char* memory = std::getenv("TRESOR_MEMORY");
   const std::string threads = std::to_string(worker_threads());
+  const std::string external = std::to_string(external_threads);
   duckdb_config config = nullptr;
   duckdb_create_config(&config);
   for (const auto& [name, value] : std::initializer_list<std::pair<const char*, const char*>>{
            {"threads", threads.c_str()},
+           {"external_threads", external.c_str()},
            {"memory_limit", memory != nullptr ? memory : "768MiB"},
            {"temp_directory", ""},
            {"autoinstall_known_extensions", "false"},
@@ -41,11 +48,9 @@ duckdb_database open_database() {
   return database;
 }
 
-namespace {
-
 duckdb_database own_database() {
   // Never closed: that would only delay the exit.
-  static duckdb_database database = open_database();
+  static duckdb_database database = open_engine(worker_threads());
   return database;
 }
 
@@ -66,7 +71,73 @@ std::mutex loans_mutex;
 std::map<int64_t, void*> loans;
 int64_t last_loan = 0;
 
+// One team serves all, because the signal that ends a thread may wake any of them.
+std::mutex team_mutex;
+size_t team_users = 0;
+duckdb_task_state team_tasks = nullptr;
+std::vector<std::jthread> team;
+
 } // namespace
+
+duckdb_database open_database() {
+  return open_engine(1);
+}
+
+AllCores::AllCores() {
+  const std::scoped_lock lock(team_mutex);
+  if (team_users == 0) {
+    team_tasks = duckdb_create_task_state(own_database());
+    try {
+      while (team.size() + 1 < worker_threads()) {
+        team.emplace_back(duckdb_execute_tasks_state, team_tasks);
+      }
+    } catch (const std::system_error&) { // NOLINT(bugprone-empty-catch): fewer threads do the same work.
+    }
+  }
+  ++team_users;
+}
+
+AllCores::~AllCores() {
+  const std::scoped_lock lock(team_mutex);
+  if (--team_users == 0) {
+    duckdb_finish_execution(team_tasks);
+    team.clear();
+    duckdb_destroy_task_state(team_tasks);
+  }
+}
+
+// Rows as the engine hands them over. One without rows is the end.
+struct Query::Chunk {
+  struct Deleter {
+    void operator()(duckdb_data_chunk unused) const { duckdb_destroy_data_chunk(&unused); }
+  };
+
+  Chunk() = default;
+  explicit Chunk(duckdb_result& result) {
+    do {
+      handle.reset(duckdb_fetch_chunk(result));
+      rows = handle ? duckdb_data_chunk_get_size(handle.get()) : 0;
+    } while (handle && rows == 0);
+    for (idx_t column = 0; handle && column < duckdb_data_chunk_get_column_count(handle.get()); ++column) {
+      duckdb_vector vector = duckdb_data_chunk_get_vector(handle.get(), column);
+      columns.emplace_back(vector, duckdb_column_type(&result, column) == DUCKDB_TYPE_VARCHAR &&
+                                       has_escapes(ColumnData(vector)));
+    }
+  }
+
+  bool has_escapes(const ColumnData& texts) const {
+    for (size_t row = 0; row < rows; ++row) {
+      if (texts.is_set(row) && may_hold_escapes(texts.bytes(row))) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  std::unique_ptr<std::remove_pointer_t<duckdb_data_chunk>, Deleter> handle;
+  size_t rows = 0;
+  std::vector<ColumnData> columns;
+};
 
 struct Query::Handles {
   Handles() = default;
@@ -75,33 +146,29 @@ struct Query::Handles {
   ~Handles() {
     ahead = {}; // Waits for it.
     ready.clear();
-    chunk.reset();
+    chunk = {};
     duckdb_destroy_result(&result);
     duckdb_destroy_prepare(&prepared);
     duckdb_disconnect(&connection);
   }
 
-  struct ChunkDeleter {
-    void operator()(duckdb_data_chunk unused) const { duckdb_destroy_data_chunk(&unused); }
-  };
-  using Chunk = std::unique_ptr<std::remove_pointer_t<duckdb_data_chunk>, ChunkDeleter>;
-
-  // A null chunk is the end.
-  std::deque<Chunk> fetch(size_t most) {
+  std::deque<Chunk> fetch() {
+    constexpr size_t k_enough_rows = 16'000;
+    constexpr size_t k_most_chunks = 32;
     std::deque<Chunk> chunks;
-    while (chunks.size() < most && (chunks.empty() || chunks.back())) {
-      chunks.emplace_back(duckdb_fetch_chunk(result));
-    }
+    size_t rows = 0;
+    do {
+      rows += chunks.emplace_back(result).rows;
+    } while (chunks.back().rows > 0 && rows < k_enough_rows && chunks.size() < k_most_chunks);
     return chunks;
   }
 
-  // Once a result proves long, another thread decodes its next chunks while the caller works through these.
+  // If the result is long, another thread decodes its next chunks while the caller works through these.
   void advance() {
-    constexpr size_t k_chunks_ahead = 12;
     if (ready.empty()) {
-      ready = ahead.valid() ? ahead.get() : fetch(1);
-      if (ready.back() && ++fetches > 2 && worker_threads() > 1) {
-        ahead = std::async(std::launch::async, [this] { return fetch(k_chunks_ahead); });
+      ready = ahead.valid() ? ahead.get() : fetch();
+      if (ready.back().rows > 0 && worker_threads() > 1) {
+        ahead = std::async(std::launch::async, [this] { return fetch(); });
       }
     }
     chunk = std::move(ready.front());
@@ -114,11 +181,13 @@ struct Query::Handles {
   Chunk chunk;
   std::deque<Chunk> ready;
   std::future<std::deque<Chunk>> ahead;
-  size_t fetches = 0;
 };
 
 Query::Query(const Statement& statement, duckdb_database database) : m_handles(std::make_unique<Handles>()) {
   m_handles->connection = connect(database != nullptr ? database : own_database());
+  if (statement.works_ahead) {
+    duckdb_query(m_handles->connection, "SET streaming_buffer_size = '32MiB'", nullptr);
+  }
   if (duckdb_prepare(m_handles->connection, statement.sql.c_str(), &m_handles->prepared) != DuckDBSuccess) {
     fail(duckdb_prepare_error(m_handles->prepared));
   }
@@ -135,23 +204,29 @@ Query::Query(const Statement& statement, duckdb_database database) : m_handles(s
 
 Query::~Query() = default;
 
+std::optional<std::vector<int64_t>> Query::remaining_numbers(size_t column) const {
+  if (m_handles->ready.empty() || m_handles->ready.back().rows > 0) {
+    return std::nullopt;
+  }
+  std::vector<int64_t> numbers(m_columns[column].numbers() + m_row, m_columns[column].numbers() + m_row_count);
+  for (const Chunk& chunk : m_handles->ready) {
+    if (chunk.rows > 0) {
+      numbers.append_range(std::span(chunk.columns[column].numbers(), chunk.rows));
+    }
+  }
+  return numbers;
+}
+
 bool Query::fetch() {
   m_handles->advance();
-  m_columns.clear();
+  m_columns = m_handles->chunk.columns;
   m_row = 0;
-  m_row_count = 0;
-  if (m_handles->chunk == nullptr) {
-    // The end of the rows and a failure half-way look alike, but for this.
-    if (const char* problem = duckdb_result_error(&m_handles->result)) {
-      fail(problem);
-    }
-    return false;
+  m_row_count = m_handles->chunk.rows;
+  // The end of the rows and a failure half-way look alike, but for this.
+  if (const char* problem = m_row_count == 0 ? duckdb_result_error(&m_handles->result) : nullptr) {
+    fail(problem);
   }
-  m_row_count = duckdb_data_chunk_get_size(m_handles->chunk.get());
-  for (idx_t column = 0; column < duckdb_data_chunk_get_column_count(m_handles->chunk.get()); ++column) {
-    m_columns.emplace_back(duckdb_data_chunk_get_vector(m_handles->chunk.get(), column));
-  }
-  return m_row_count > 0 || fetch();
+  return m_row_count > 0;
 }
 
 void execute(const Statement& statement, duckdb_database database) {

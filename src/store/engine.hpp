@@ -16,6 +16,7 @@ namespace tresor {
 struct Statement {
   std::string sql;
   std::vector<std::string> texts;
+  bool works_ahead = false; // Lets several threads make its rows, in order, at some cost in memory.
 };
 
 // An engine apart from the program's own, which the caller closes.
@@ -24,8 +25,12 @@ duckdb_database open_database();
 // One column of one chunk of rows.
 class ColumnData {
 public:
-  explicit ColumnData(duckdb_vector vector)
-      : m_values(duckdb_vector_get_data(vector)), m_validity(duckdb_vector_get_validity(vector)) {}
+  explicit ColumnData(duckdb_vector vector, bool may_have_escapes = true)
+      : m_values(duckdb_vector_get_data(vector)), m_validity(duckdb_vector_get_validity(vector)),
+        m_may_have_escapes(may_have_escapes) {}
+
+  // See stored_text.hpp.
+  bool may_have_escapes() const { return m_may_have_escapes; }
 
   bool is_set(size_t row) const { return m_validity == nullptr || ((m_validity[row / 64] >> (row % 64)) & 1) != 0; }
 
@@ -37,18 +42,17 @@ public:
   Int number(size_t row) const { return is_set(row) ? Int(numbers()[row]) : Int(); }
 
   // For a VARCHAR.
-  Text text(size_t row) const {
-    if (!is_set(row)) {
-      return std::nullopt;
-    }
+  Text text(size_t row) const { return is_set(row) ? Text(bytes(row)) : Text(); }
+  std::string_view bytes(size_t row) const {
     const auto& value = static_cast<const duckdb_string_t*>(m_values)[row].value;
     const uint32_t size = value.inlined.length;
-    return std::string_view(size <= sizeof value.inlined.inlined ? value.inlined.inlined : value.pointer.ptr, size);
+    return {size <= sizeof value.inlined.inlined ? value.inlined.inlined : value.pointer.ptr, size};
   }
 
 private:
   const void* m_values;
   const uint64_t* m_validity;
+  bool m_may_have_escapes;
 };
 
 // A statement that is running, on a connection of its own. Rows come in chunks as they are made.
@@ -66,8 +70,14 @@ public:
   // Text is valid until the next call of next().
   Int number(size_t column) const { return m_columns[column].number(m_row); }
   Text text(size_t column) const { return m_columns[column].text(m_row); }
+  const ColumnData& column(size_t place) const { return m_columns[place]; }
+  size_t row() const { return m_row; }
+
+  // The numbers in a column from this row on, if the last row has been fetched already.
+  std::optional<std::vector<int64_t>> remaining_numbers(size_t column) const;
 
 private:
+  struct Chunk;
   struct Handles;
   bool fetch();
 
@@ -75,6 +85,16 @@ private:
   std::vector<ColumnData> m_columns;
   size_t m_row = 0;
   size_t m_row_count = 0;
+};
+
+// While one exists, more threads work on the statements of the program's own engine. Otherwise each runs on the thread
+// that asks for its rows, which for a single file is best: a thread that waits for another one's work spins.
+class AllCores {
+public:
+  AllCores();
+  AllCores(const AllCores&) = delete;
+  AllCores& operator=(const AllCores&) = delete;
+  ~AllCores();
 };
 
 // Runs a statement whose rows do not matter.

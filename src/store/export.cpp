@@ -115,6 +115,7 @@ int64_t Exporter::copy(Statement select, const Path& folder) const {
   fs::create_directories(folder);
   const Path file = folder / "data.parquet";
   select.sql = fmt::format(k_export_copy, select.sql, sql_literal(file.string()));
+  const AllCores all_cores;
   Query query(select);
   const int64_t rows = query.next() ? query.number(0).value_or(0) : 0;
   if (rows == 0) {

@@ -10,10 +10,9 @@
 namespace tresor {
 namespace {
 
-// Row groups are small so that finding one job decodes little. Version 2 stores ids and times as differences, which
-// with LZ4 reads a third faster than DuckDB's defaults.
+// Version 2 stores ids and times as differences, which with LZ4 reads a third faster than DuckDB's defaults.
 constexpr std::string_view k_copy = "COPY (FROM tresor_rows({})) TO {} "
-                                    "(FORMAT parquet, COMPRESSION lz4, PARQUET_VERSION V2, ROW_GROUP_SIZE 49152, "
+                                    "(FORMAT parquet, COMPRESSION lz4, PARQUET_VERSION V2, ROW_GROUP_SIZE {}, "
                                     "WRITE_BLOOM_FILTER false, USE_TMP_FILE false)";
 
 struct Feed {
@@ -94,13 +93,14 @@ void RowBuilder::set_null(size_t column) {
 }
 
 void write_parquet(const Path& path, std::span<const ParquetColumn> columns,
-                   const std::function<bool(RowBuilder& row)>& next_row) {
+                   const std::function<bool(RowBuilder& row)>& next_row, int64_t rows_per_group) {
   static std::once_flag once;
   std::call_once(once, with_connection, define_rows_function);
   Feed feed{columns, next_row};
   const Loan loan(&feed);
   try {
-    execute({fmt::format(k_copy, loan.number(), sql_literal(std::filesystem::absolute(path).string()))});
+    execute(
+        {fmt::format(k_copy, loan.number(), sql_literal(std::filesystem::absolute(path).string()), rows_per_group)});
   } catch (const Error& problem) {
     const std::string_view cause = problem.what();
     throw Error("cannot write {}: {}", printable(path.string()), trim(cause.substr(cause.rfind(':') + 1)));

@@ -47,7 +47,8 @@ private:
 };
 
 // Calls `next_row` until it returns false, which it does without setting a cell. The file is not yet synced.
+// A reader decodes a whole row group to find one row.
 void write_parquet(const Path& path, std::span<const ParquetColumn> columns,
-                   const std::function<bool(RowBuilder& row)>& next_row);
+                   const std::function<bool(RowBuilder& row)>& next_row, int64_t rows_per_group = 49152);
 
 } // namespace tresor

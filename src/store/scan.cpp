@@ -1,7 +1,11 @@
 // Snapshot's ways of listing jobs.
 
+#include "base/threads.hpp"
 #include "store/segment_cursor.hpp"
 #include "store/snapshot.hpp"
+
+#include <deque>
+#include <future>
 
 #include <fmt/ranges.h>
 
@@ -17,6 +21,44 @@ struct OpenSegment {
   std::unique_ptr<SegmentCursor> cursor;
 };
 
+// Opens segments in turn, and on other threads the next ones before they are asked for.
+class SegmentOpener {
+public:
+  SegmentOpener(const Catalogue& catalogue, const JobQuery& query, std::span<const Segment> segments)
+      : m_catalogue(catalogue), m_query(query), m_segments(segments) {}
+
+  bool has_more() const { return !m_segments.empty(); }
+  Instant next_submit() const { return m_segments.front().first_submit; }
+
+  // At its first job, or null if it has none.
+  std::unique_ptr<SegmentCursor> take() {
+    constexpr size_t k_most_opening = 3; // Each may hold tens of megabytes.
+    while (m_opening.size() < std::min(m_segments.size(), k_most_opening)) {
+      m_opening.push_back(
+          std::async(worker_threads() > 1 ? std::launch::async : std::launch::deferred, open,
+                     std::make_unique<SegmentCursor>(m_catalogue, m_segments[m_opening.size()], m_query)));
+    }
+    std::unique_ptr<SegmentCursor> cursor = m_opening.front().get();
+    m_opening.pop_front();
+    m_segments = m_segments.subspan(1);
+    return cursor;
+  }
+
+private:
+  static std::unique_ptr<SegmentCursor> open(std::unique_ptr<SegmentCursor> cursor) {
+    if (!cursor->next()) {
+      return nullptr;
+    }
+    cursor->open_steps();
+    return cursor;
+  }
+
+  const Catalogue& m_catalogue;
+  const JobQuery& m_query;
+  std::span<const Segment> m_segments;
+  std::deque<std::future<std::unique_ptr<SegmentCursor>>> m_opening;
+};
+
 std::string order_list(std::span<const SortKey> order, std::string_view prefix) {
   std::string list;
   for (const SortKey& key : order) {
@@ -27,20 +69,22 @@ std::string order_list(std::span<const SortKey> order, std::string_view prefix) 
 
 } // namespace
 
-// Each segment is in order, so this merges those whose submit times overlap, and opens none before it is needed.
+// Each segment is in order, so this merges those whose submit times overlap.
 void Snapshot::scan(const Cluster& cluster, const JobQuery& query, const OnJob& on_job) const {
   JobQuery wanted{restricted(cluster, query.filter), query.columns, query.step_columns};
   wanted.columns.append_range(order_columns());
   const std::vector<Segment> segments = segments_for(*m_catalogue, cluster.id, wanted.filter);
   for (const Segment& segment : segments) { // A damaged file is refused before any row is given.
     m_catalogue->checked_path(segment.jobs_file());
+    if (segment.steps > 0 && !query.step_columns.empty()) {
+      m_catalogue->checked_path(segment.steps_file());
+    }
   }
   std::vector<OpenSegment> open;
-  for (auto unopened = segments.begin();;) {
+  for (SegmentOpener unopened(*m_catalogue, wanted, segments);;) {
     const auto first = std::ranges::min_element(open, {}, &OpenSegment::order);
-    if (unopened != segments.end() && (open.empty() || unopened->first_submit <= std::get<0>(first->order))) {
-      auto cursor = std::make_unique<SegmentCursor>(*m_catalogue, *unopened++, wanted);
-      if (cursor->next()) {
+    if (unopened.has_more() && (open.empty() || unopened.next_submit() <= std::get<0>(first->order))) {
+      if (std::unique_ptr<SegmentCursor> cursor = unopened.take()) {
         open.push_back({order_of(cursor->job()), std::move(cursor)});
       }
     } else if (open.empty() || !on_job(first->cursor->job(), first->cursor->read_steps())) {
@@ -95,6 +139,7 @@ void Snapshot::scan_sorted(std::span<const ClusterFilter> filters, const JobQuer
   }
 
   allow_spilling();
+  const AllCores all_cores;
   constexpr size_t k_first_job_cell = 3;
   Query rows(jobs);
   Arena arena;

@@ -11,6 +11,9 @@ namespace {
 // Beside its packed bytes; this also bounds the rows of a segment whose records are tiny.
 constexpr int64_t k_weight_of_a_job = 128;
 
+// Steps are wide, and mostly read for a few jobs.
+constexpr int64_t k_steps_per_row_group = 12288;
+
 void include(Window& window, const Int& moment) {
   if (moment.value_or(0) != 0) {
     window = {std::min(window.from, *moment), std::max(window.to, *moment)};
@@ -138,16 +141,19 @@ void SegmentBuilder::write_steps(const Path& path) const {
   std::vector<Step> steps;
   size_t next_job = 0;
   size_t next_step = 0;
-  write_parquet(path, schema_of(columns), [&](RowBuilder& row) {
-    for (; next_step == steps.size(); next_step = 0) {
-      if (next_job == m_records.size()) {
-        return false;
-      }
-      unpack(m_records[next_job++].second, job, steps);
-    }
-    fill(row, next_job - 1, columns, steps[next_step++]);
-    return true;
-  });
+  write_parquet(
+      path, schema_of(columns),
+      [&](RowBuilder& row) {
+        for (; next_step == steps.size(); next_step = 0) {
+          if (next_job == m_records.size()) {
+            return false;
+          }
+          unpack(m_records[next_job++].second, job, steps);
+        }
+        fill(row, next_job - 1, columns, steps[next_step++]);
+        return true;
+      },
+      k_steps_per_row_group);
 }
 
 } // namespace tresor

@@ -14,22 +14,23 @@ std::vector<ColumnOf<Record>> those_in(const Segment& segment, std::vector<Colum
 
 } // namespace
 
-SegmentCursor::SegmentCursor(const Catalogue& catalogue, Segment segment, const JobQuery& query, IdRange rows)
-    : m_catalogue(catalogue), m_segment(std::move(segment)), m_columns(those_in(m_segment, query.columns)),
-      m_step_columns(those_in(m_segment, query.step_columns)), m_last_row(rows.highest) {
-  if (!query.step_columns.empty() && m_step_columns.empty() && m_segment.steps > 0) {
-    m_step_columns.emplace_back(&Step::id);
+SegmentCursor::SegmentCursor(const Catalogue& catalogue, const Segment& segment, const JobQuery& query, IdRange rows)
+    : m_columns(those_in(segment, query.columns)), m_step_columns(those_in(segment, query.step_columns)),
+      m_last_row(rows.highest) {
+  if (!query.step_columns.empty() && segment.steps > 0) {
+    m_steps_source = steps_of(catalogue, {&segment, 1}, m_step_columns);
   }
   JobColumns needed = m_columns;
   add_columns_of(query.filter.condition, needed);
-  Statement statement{fmt::format("SELECT job_row{} FROM {} WHERE job_row BETWEEN {} AND {} AND ",
-                                  column_list(m_columns), jobs_of(catalogue, {&m_segment, 1}, needed), rows.lowest,
-                                  rows.highest)};
-  append_condition(statement, query.filter.condition);
-  m_jobs.emplace(statement);
+  m_statement.sql = fmt::format("SELECT job_row{} FROM {} WHERE job_row BETWEEN {} AND {} AND ", column_list(m_columns),
+                                jobs_of(catalogue, {&segment, 1}, needed), rows.lowest, rows.highest);
+  append_condition(m_statement, query.filter.condition);
 }
 
 bool SegmentCursor::next() {
+  if (!m_jobs) {
+    m_jobs.emplace(m_statement);
+  }
   if (!m_jobs->next()) {
     return false;
   }
@@ -39,16 +40,30 @@ bool SegmentCursor::next() {
   return true;
 }
 
+void SegmentCursor::open_steps() {
+  if (m_step_rows || m_steps_source.empty()) {
+    return;
+  }
+  const std::optional<std::vector<int64_t>> rows = m_jobs->remaining_numbers(0);
+  Statement statement{fmt::format("SELECT job_row{} FROM {} WHERE job_row BETWEEN {} AND {}",
+                                  column_list(m_step_columns), m_steps_source, m_row,
+                                  rows ? rows->back() : m_last_row)};
+  std::optional<AllCores> all_cores;
+  if (rows && rows->size() > 1) { // A few scattered jobs: most of the work is passing over the others' steps.
+    std::string wanted(static_cast<size_t>(rows->back() - m_row + 1), '0');
+    for (const int64_t row : *rows) {
+      wanted[static_cast<size_t>(row - m_row)] = '1';
+    }
+    statement.sql += fmt::format(" AND get_bit('{}'::BIT, greatest(least(job_row, {}) - {}, 0)::INTEGER) = 1", wanted,
+                                 rows->back(), m_row);
+    statement.works_ahead = true;
+    all_cores.emplace();
+  }
+  m_has_step_row = m_step_rows.emplace(statement).next();
+}
+
 std::span<const Step> SegmentCursor::read_steps() {
-  if (m_step_columns.empty()) {
-    return {};
-  }
-  if (!m_step_rows) {
-    m_step_rows.emplace(
-        Statement{fmt::format("SELECT job_row{} FROM {} WHERE job_row BETWEEN {} AND {}", column_list(m_step_columns),
-                              steps_of(m_catalogue, {&m_segment, 1}, m_step_columns), m_row, m_last_row)});
-    m_has_step_row = m_step_rows->next();
-  }
+  open_steps();
   size_t count = 0;
   for (; m_has_step_row && *m_step_rows->number(0) <= m_row; m_has_step_row = m_step_rows->next()) {
     if (m_step_rows->number(0) == m_row) {

@@ -12,24 +12,29 @@ template <typename Record>
 void read_record(const Query& query, size_t first_cell, const std::vector<ColumnOf<Record>>& columns, Record& record,
                  Arena& arena, bool keep_text = false) {
   for (const ColumnOf<Record>& column : columns) {
-    if (column->number) {
-      record.*(column->number) = query.number(first_cell++);
-      continue;
-    }
-    Text& text = record.*(column->text) = query.text(first_cell++);
-    if (text && may_hold_escapes(*text)) {
-      text = arena.keep(unescape_stray_bytes(*text));
-    } else if (text && keep_text) {
-      text = arena.keep(*text);
+    const ColumnData& data = query.column(first_cell++);
+    // Copying a whole optional that was just built stalls the processor, so the parts are assigned.
+    if (!data.is_set(query.row())) {
+      column->number ? (record.*(column->number)).reset() : (record.*(column->text)).reset();
+    } else if (column->number) {
+      (record.*(column->number)).emplace(data.numbers()[query.row()]);
+    } else {
+      const std::string_view text = data.bytes(query.row());
+      (record.*(column->text))
+          .emplace(data.may_have_escapes() && may_hold_escapes(text) ? arena.keep(unescape_stray_bytes(text))
+                   : keep_text                                       ? arena.keep(text)
+                                                                     : text);
     }
   }
 }
 
-// Walks through the jobs of one segment that pass a condition, in the file's order.
+// Walks through the jobs of one segment that pass a condition, in the file's order. Only the constructor uses the
+// catalogue, so any thread may do the rest.
 class SegmentCursor {
 public:
   // `rows` narrows it further, to a range of job_row.
-  SegmentCursor(const Catalogue& catalogue, Segment segment, const JobQuery& query, IdRange rows = {0, INT64_MAX});
+  SegmentCursor(const Catalogue& catalogue, const Segment& segment, const JobQuery& query,
+                IdRange rows = {0, INT64_MAX});
 
   // Moves to the next job and returns whether there is one. The records last until the next call.
   bool next();
@@ -37,15 +42,16 @@ public:
   int64_t row() const { return m_row; }
   const Job& job() const { return m_job; }
 
-  // Call it at most once for each job. The steps' file is opened at the first call.
+  // Call it at most once for each job. The first call opens the steps' file, unless open_steps() has.
   std::span<const Step> read_steps();
+  void open_steps();
 
 private:
-  const Catalogue& m_catalogue;
-  Segment m_segment;
   JobColumns m_columns;
   StepColumns m_step_columns;
   int64_t m_last_row;
+  Statement m_statement;
+  std::string m_steps_source; // Empty if no steps are read.
   std::optional<Query> m_jobs;
   std::optional<Query> m_step_rows;
   bool m_has_step_row = false;

@@ -98,6 +98,7 @@ int64_t Snapshot::count(const Cluster& cluster, const JobFilter& filter) const {
   add_columns_of(wanted.condition, columns);
   Statement statement{"SELECT count(*) FROM " + jobs_of(*m_catalogue, segments, columns) + " WHERE "};
   append_condition(statement, wanted.condition);
+  const AllCores all_cores;
   Query query(statement);
   query.next();
   return *query.number(0);
@@ -125,6 +126,7 @@ void Snapshot::find_repeated_ids(const Cluster& cluster, const JobFilter& filter
   append_condition(statement, wanted.condition);
   statement.sql += " GROUP BY id HAVING count(submit) > 1 AND id IS NOT NULL";
   allow_spilling();
+  const AllCores all_cores;
   for (Query query(statement); query.next();) {
     on_id(*query.number(0), *query.number(1));
   }

@@ -229,6 +229,7 @@ void Snapshot::tally(const Cluster& cluster, const JobFilter& filter, const JobC
   append_condition(statement, wanted.condition);
   statement.sql += " GROUP BY ALL";
 
+  const AllCores all_cores;
   Job group;
   Arena arena;
   for (Query query(statement); query.next(); arena.clear()) {

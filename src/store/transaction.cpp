@@ -40,8 +40,6 @@ Transaction::Transaction(const Path& store, std::string_view purpose)
   make_folder(m_scratch_directory);
   make_folder(layout::data(store));
   m_catalogue->delete_unused_files();
-  // The writer has threads of its own, and each would spin while one of the engine's did its work.
-  execute({"SET threads = 1"});
 }
 
 // Whether the commit took effect is known only to the published catalogue, so that one decides what goes.

@@ -40,7 +40,7 @@ void append_time(std::string& out, const Row& row, const Int& moment) {
   } else if (moment == k_no_value) {
     out += "None";
   } else if (moment) {
-    row.time_format.append(out, *moment);
+    row.repeats.time.append(out, *moment, [&](Instant time) { row.time_format.append(out, time); });
   }
 }
 
@@ -271,7 +271,8 @@ void node_list(std::string& out, const Row& row) {
 }
 
 void alloc_tres(std::string& out, const Row& row) {
-  append_allocation(out, either(row, &Job::tres_alloc, &Step::tres_alloc).value_or(""), units_of(row));
+  row.repeats.allocation.append(out, either(row, &Job::tres_alloc, &Step::tres_alloc).value_or(""),
+                                [&](std::string_view list) { append_allocation(out, list, units_of(row)); });
 }
 
 void req_tres(std::string& out, const Row& row) {
@@ -363,12 +364,9 @@ void time_limit(std::string& out, const Row& row) {
 
 // Measurements
 
-enum class Gauge { cpu, disk, memory, pages, virtual_memory };
-constexpr std::array<std::string_view, 5> k_gauge_names{"cpu", "fs/disk", "mem", "pages", "vmem"};
-
 template <Text Step::* List, Gauge Which>
 void measured(std::string& out, const Row& row) {
-  const Int count = count_in(row.step->*List, std::get<std::to_underlying(Which)>(k_gauge_names));
+  const Int& count = row.repeats.gauges.of(row.step->*List, Which).count;
   if (!count || *count < 0) {
     return;
   }
@@ -383,7 +381,7 @@ void measured(std::string& out, const Row& row) {
 
 template <Text Step::* List, Gauge Which>
 void place(std::string& out, const Row& row) {
-  const Text value = tres_value((row.step->*List).value_or(""), std::get<std::to_underlying(Which)>(k_gauge_names));
+  const Text& value = row.repeats.gauges.of(row.step->*List, Which).text;
   if (value != "(null)" && value != "NONE" && value != "4294967295" && value != "-1") {
     append_text(out, value);
   }
@@ -391,7 +389,8 @@ void place(std::string& out, const Row& row) {
 
 template <Text Step::* List>
 void measurements(std::string& out, const Row& row) {
-  append_measurements(out, (row.step->*List).value_or(""), units_of(row));
+  row.repeats.measurements.append(out, (row.step->*List).value_or(""),
+                                  [&](std::string_view list) { append_measurements(out, list, units_of(row)); });
 }
 
 template <Text Step::* Member>

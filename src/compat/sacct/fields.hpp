@@ -1,7 +1,7 @@
 // The fields of --format, in every release.
 #pragma once
 
-#include "compat/sacct/entry.hpp"
+#include "compat/sacct/repeats.hpp"
 
 #include <string>
 #include <string_view>
@@ -13,6 +13,7 @@ namespace tresor::compat::sacct {
 struct Row {
   Session& session;
   const TimeFormat& time_format;
+  Repeats& repeats;
   const Entry& entry;
   const Job& job;
   const StepEntry* step_entry; // Null on the job's own line.

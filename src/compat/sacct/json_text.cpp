@@ -1,97 +1,104 @@
 #include "compat/sacct/json_text.hpp"
 
-#include "compat/sacct/values.hpp"
-#include "output/console.hpp"
+#include <cstring>
+
+#include <fmt/compile.h>
+
+// A day of jobs is millions of short lines, so each is written through a pointer, after one check for room.
 
 namespace tresor::compat::sacct {
 namespace {
 
-constexpr size_t k_flush_bytes = size_t{60} * 1024;
-constexpr std::string_view k_next_line = ",\n                                ";
+constexpr std::string_view k_next_line = "\n                               ";
+constexpr size_t k_longest_escape = 6;
+constexpr size_t k_line_room = k_next_line.size() + 32; // With punctuation and a number.
 
-void append_escaped(std::string& out, std::string_view text) {
+char* put(char* out, std::string_view text) {
+  return std::ranges::copy(text, out).out;
+}
+
+char* put_escaped(char* out, std::string_view text) {
   constexpr std::string_view k_special = "\"\\/\b\f\n\r\t";
   constexpr std::string_view k_letters = "\"\\/bfnrt";
-  const auto is_special = [](char byte) {
-    return static_cast<unsigned char>(byte) < ' ' || byte == '"' || byte == '\\' || byte == '/';
-  };
-  for (const char* place = text.begin();;) {
-    const char* special = std::find_if(place, text.end(), is_special);
-    out.append(place, special);
-    if (special == text.end()) {
-      return;
-    }
-    if (const size_t known = k_special.find(*special); known != std::string_view::npos) {
-      out.append(1, '\\').append(1, k_letters[known]);
+  for (const char byte : text) {
+    if (static_cast<unsigned char>(byte) >= ' ' && byte != '"' && byte != '\\' && byte != '/') {
+      *out++ = byte;
+    } else if (const size_t known = k_special.find(byte); known != std::string_view::npos) {
+      *out++ = '\\';
+      *out++ = k_letters[known];
     } else {
-      out += fmt::format("\\u{:04x}", static_cast<int>(*special));
+      out = fmt::format_to(out, "\\u{:04x}", static_cast<int>(byte));
     }
-    place = special + 1;
   }
+  return out;
+}
+
+// Copies of a fixed size need no call.
+char* put_short(char* out, std::string_view text) {
+  const size_t size = text.size();
+  if (size >= 4 && size <= 8) {
+    std::memcpy(out, text.data(), 4);
+    std::memcpy(out + size - 4, text.data() + size - 4, 4);
+    return out + size;
+  }
+  return put(out, text);
 }
 
 } // namespace
 
-void JsonText::begin(std::string_view key) {
+char* JsonText::room(size_t size) {
+  if (m_buffer.size() - m_used < size + k_line_room) {
+    if (m_used > 0) {
+      m_output.send(m_buffer, std::exchange(m_used, 0));
+    }
+    m_buffer.resize(std::max(BackgroundOutput::k_block_size, size + k_line_room));
+  }
+  return m_buffer.data() + m_used;
+}
+
+char* JsonText::next_line(char* out) const {
+  put(out, k_next_line);
+  return out + 1 + (2 * m_depth);
+}
+
+char* JsonText::begin(std::string_view key, size_t value_size) {
+  char* out = room(key.size() + value_size);
   if (m_depth > 0) {
-    m_buffer += k_next_line.substr(0, 2 + 2 * m_depth).substr(m_is_first ? 1 : 0);
+    *out = ',';
+    out = next_line(out + (m_is_first ? 0 : 1));
   }
   m_is_first = false;
-  if (!key.empty()) {
-    m_buffer += '"';
-    m_buffer += key;
-    m_buffer += "\": ";
-  }
+  return key.empty() ? out : put(put_short(put(out, "\""), key), "\": ");
 }
 
 void JsonText::open(std::string_view key, char bracket) {
-  begin(key);
-  m_buffer += bracket;
+  end(put(begin(key), {&bracket, 1}));
   m_is_first = true;
   ++m_depth;
 }
 
 void JsonText::close(char bracket) {
   --m_depth;
-  if (!m_is_first || m_is_early) {
-    m_buffer += k_next_line.substr(1, 1 + 2 * m_depth);
-  }
-  m_buffer += bracket;
+  end(put(!m_is_first || m_is_early ? next_line(room(0)) : room(0), {&bracket, 1}));
   m_is_first = false;
-  if (m_buffer.size() >= k_flush_bytes) {
-    write_output(m_buffer);
-    m_buffer.clear();
-  }
 }
 
 void JsonText::text(std::string_view key, const Text& value) {
-  begin(key);
-  if (value) {
-    m_buffer += '"';
-    append_escaped(m_buffer, *value);
-    m_buffer += '"';
-  } else {
-    m_buffer += "null";
-  }
+  end(value ? put(put_escaped(put(begin(key, value->size() * k_longest_escape), "\""), *value), "\"")
+            : put(begin(key), "null"));
 }
 
 void JsonText::number(std::string_view key, const Int& value) {
-  begin(key);
-  if (value) {
-    append_number(m_buffer, *value);
-  } else {
-    m_buffer += "null";
-  }
+  end(value ? fmt::format_to(begin(key), FMT_COMPILE("{}"), *value) : put(begin(key), "null"));
 }
 
 void JsonText::flag(std::string_view key, bool value) {
-  begin(key);
-  m_buffer += value ? "true" : "false";
+  end(put(begin(key), value ? "true" : "false"));
 }
 
 void JsonText::finish() {
-  m_buffer += m_is_early ? "" : "\n";
-  write_output(m_buffer);
+  end(put(room(0), m_is_early ? "" : "\n"));
+  m_output.finish({m_buffer.data(), m_used});
 }
 
 } // namespace tresor::compat::sacct

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/job.hpp"
+#include "output/background_output.hpp"
 
 #include <string>
 #include <string_view>
@@ -39,10 +40,16 @@ public:
   void finish();
 
 private:
-  void begin(std::string_view key);
+  // Each returns where to write next, and end() takes where that stopped.
+  char* room(size_t size);
+  char* next_line(char* out) const;
+  char* begin(std::string_view key, size_t value_size = 0);
+  void end(const char* out) { m_used = static_cast<size_t>(out - m_buffer.data()); }
 
   bool m_is_early;
+  BackgroundOutput m_output;
   std::string m_buffer;
+  size_t m_used = 0;
   size_t m_depth = 0;
   bool m_is_first = true;
 };

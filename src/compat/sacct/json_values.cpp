@@ -2,7 +2,6 @@
 
 #include "base/text.hpp"
 #include "compat/sacct/values.hpp"
-#include "slurm/tres.hpp"
 #include "slurm/values.hpp"
 
 #include <array>
@@ -151,13 +150,13 @@ void JsonValues::tres(std::string_view key, Directory& directory, const Text& li
                       const Text* nodes) {
   m_counts.clear();
   for (std::string_view rest = list.value_or(""); !rest.empty();) {
-    const slurm::TresEntry entry = slurm::take_tres(rest);
-    m_counts.push_back({directory.tres_id(entry.name), entry.name, entry.count});
+    const auto [name, value] = take_entry(rest);
+    m_counts.push_back({directory.tres_id(name), name, count_of(value).value_or(0)});
   }
   // An entry with a task or a node but no count is listed too.
   for (const Text* places : {tasks, nodes}) {
     for (std::string_view rest = places != nullptr ? places->value_or("") : ""; !rest.empty();) {
-      const std::string_view name = split_once(take_until(rest, ','), '=').first;
+      const std::string_view name = take_entry(rest).name;
       if (!std::ranges::contains(m_counts, name, &Count::name)) {
         m_counts.push_back({directory.tres_id(name), name});
       }
@@ -174,7 +173,7 @@ void JsonValues::tres(std::string_view key, Directory& directory, const Text& li
         number("id", entry.id);
         number("count", entry.count < 0 && m_version < k_number_objects ? Int() : entry.count);
         if (tasks != nullptr) {
-          number("task", parse_int(tres_value(tasks->value_or(""), entry.name).value_or("0")));
+          number("task", count_of(tres_value(tasks->value_or(""), entry.name).value_or("0")));
           const Text node = tres_value(nodes->value_or(""), entry.name);
           optional_text("node", node == "(null)" ? Text() : node);
         }

@@ -2,31 +2,32 @@
 
 #include "compat/sacct/selection.hpp"
 #include "model/packed_job.hpp"
+#include "usage/freshness.hpp"
 
 #include <deque>
 
 namespace tresor::compat::sacct {
 namespace {
 
-constexpr int64_t k_stale_seconds = 15 * k_minute;
-constexpr size_t k_most_held_records = 50'000;
+// A short list is held in memory, where it needs no second query for its duplicates, and no sort that joins every step
+// of the months in question.
+constexpr size_t k_most_held_records = 10'000;
+constexpr size_t k_most_records_sorted_here = 50'000;
 
 // The selection on one cluster, and its duplicates.
 class Shortlist {
 public:
-  Shortlist(Session& session, Source& source) : m_source(source), m_selection(session, source) {
-    if (!session.request.duplicates || session.has_early_json()) {
-      find_duplicates(session.snapshot);
-    }
-  }
+  Shortlist(Session& session, Source& source)
+      : m_session(session), m_source(source), m_selection(session, source),
+        m_heeds_duplicates(!session.request.duplicates || session.has_early_json()) {}
 
   Source& source() const { return m_source; }
   const JobSelection& selection() const { return m_selection; }
 
-  // Whether a later record of the same job id is selected too.
+  // Whether a later record of the same job id is selected too. One of the find_duplicates() comes first.
   bool is_superseded(const Job& job) const {
     const auto found = m_latest_submit.find(job.id.value_or(-1));
-    return found != m_latest_submit.end() && job.submit < found->second;
+    return found != m_latest_submit.end() && job.submit && job.submit < found->second;
   }
 
   // The selection, narrowed to the ids that it holds more than once.
@@ -42,8 +43,18 @@ public:
 
   bool has_repeats() const { return !m_latest_submit.empty(); }
 
-private:
-  void find_duplicates(const Snapshot& snapshot) {
+  // Among all that pass the filter, in the order of their submission.
+  void find_duplicates(std::span<const PackedJob> jobs) {
+    for (const PackedJob& packed : m_heeds_duplicates ? jobs : jobs.first(0)) {
+      note_submit(packed.job());
+    }
+  }
+
+  void find_duplicates() {
+    if (!m_heeds_duplicates) {
+      return;
+    }
+    const Snapshot& snapshot = m_session.snapshot;
     snapshot.find_repeated_ids(m_source.cluster, m_selection.filter(),
                                [&](int64_t id, Instant latest_submit) { m_latest_submit[id] = latest_submit; });
     if (!has_repeats() || !m_selection.is_narrower_than_filter()) {
@@ -52,15 +63,22 @@ private:
     const JobQuery query{repeats(), m_selection.columns()};
     m_latest_submit.clear();
     snapshot.scan(m_source.cluster, query, [&](const Job& job, std::span<const Step>) {
-      if (m_selection.accepts(job)) {
-        m_latest_submit[job.id.value_or(0)] = job.submit.value_or(0);
-      }
+      note_submit(job);
       return true;
     });
   }
 
+private:
+  void note_submit(const Job& job) {
+    if (job.id && job.submit && m_selection.accepts(job)) {
+      m_latest_submit[*job.id] = *job.submit;
+    }
+  }
+
+  Session& m_session;
   Source& m_source;
   JobSelection m_selection;
+  bool m_heeds_duplicates;
   std::unordered_map<int64_t, Instant> m_latest_submit;
 };
 
@@ -127,7 +145,7 @@ private:
 
   void note_if_stale(const Cluster& cluster) {
     const int64_t age = m_session.present - std::max(cluster.as_of, cluster.last_sync);
-    if (age > k_stale_seconds && m_stale_cluster != &cluster) {
+    if (m_stale_cluster != &cluster && is_stale(m_session.settings, age)) {
       m_stale_cluster = &cluster;
       m_session.note(fmt::format("the data of {} is {} old, so jobs shown as running or pending may have ended",
                                  printable(cluster.name), rough_duration(age)));
@@ -156,32 +174,64 @@ void add_own_columns(const Session& session, JobQuery& query) {
   }
 }
 
-// The order below for a short list, which spares the store's sort from joining every step of the months in question.
-// Returns false, with nothing listed, if the list is long.
-bool list_from_memory(const Snapshot& snapshot, const Shortlist& list, JobQuery query, Lister& lister) {
-  std::multimap<std::pair<bool, int64_t>, PackedJob> held;
+void list_in_order(const Snapshot& snapshot, Shortlist& list, JobQuery query, Lister& lister) {
+  std::vector<PackedJob> held;
+  size_t records = 0;
+  const auto offer_held = [&] {
+    for (const PackedJob& packed : std::exchange(held, {})) {
+      lister.offer(list, packed.job(), packed.steps());
+    }
+  };
+  query.filter = list.selection().filter();
+  snapshot.scan(list.source().cluster, query, [&](const Job& job, std::span<const Step> steps) {
+    if (records > k_most_held_records) {
+      lister.offer(list, job, steps);
+      return true;
+    }
+    held.emplace_back(job, steps);
+    records += 1 + steps.size();
+    if (records > k_most_held_records) {
+      list.find_duplicates();
+      offer_held();
+    }
+    return true;
+  });
+  list.find_duplicates(held);
+  offer_held();
+}
+
+// The order below for a short list. Returns false, with nothing listed, if the list is long.
+bool list_from_memory(const Snapshot& snapshot, Shortlist& list, JobQuery query, Lister& lister) {
+  std::vector<PackedJob> held;
   size_t records = 0;
   query.filter = list.selection().filter();
   snapshot.scan(list.source().cluster, query, [&](const Job& job, std::span<const Step> steps) {
-    const bool is_latest = !list.is_superseded(job);
-    held.emplace(std::pair(is_latest, job.id.value_or(0) * (is_latest ? 1 : -1)), PackedJob(job, steps));
+    held.emplace_back(job, steps);
     records += 1 + steps.size();
-    return records <= k_most_held_records;
+    return records <= k_most_records_sorted_here;
   });
-  if (records > k_most_held_records) {
+  if (records > k_most_records_sorted_here) {
     return false;
   }
-  for (const auto& [place, packed] : held) {
-    lister.offer(list, packed.job(), packed.steps());
+  list.find_duplicates(held);
+  std::multimap<std::pair<bool, int64_t>, const PackedJob*> sorted;
+  for (const PackedJob& packed : held) {
+    const Job job = packed.job();
+    const bool is_latest = !list.is_superseded(job);
+    sorted.emplace(std::pair(is_latest, job.id.value_or(0) * (is_latest ? 1 : -1)), &packed);
+  }
+  for (const auto& [place, packed] : sorted) {
+    lister.offer(list, packed->job(), packed->steps());
   }
   return true;
 }
 
 // Early JSON is not sorted: it has the latest record of each id in the order of ids, behind the others in reverse.
-void list_unsorted(const Snapshot& snapshot, const Shortlist& list, const JobQuery& query, Lister& lister) {
+void list_unsorted(const Snapshot& snapshot, Shortlist& list, const JobQuery& query, Lister& lister) {
   if (list_from_memory(snapshot, list, query, lister)) {
     return;
   }
+  list.find_duplicates();
   const auto pass = [&](const JobFilter& filter, bool takes_superseded) {
     const std::array filters{Snapshot::ClusterFilter{&list.source().cluster, filter}};
     const std::array order{SortKey{&Job::id, takes_superseded}, SortKey{&Job::submit}};
@@ -198,10 +248,11 @@ void list_unsorted(const Snapshot& snapshot, const Shortlist& list, const JobQue
   pass(list.selection().filter(), false);
 }
 
-void list_merged(const Snapshot& snapshot, const std::deque<Shortlist>& lists, const JobQuery& query, Lister& lister) {
+void list_merged(const Snapshot& snapshot, std::deque<Shortlist>& lists, const JobQuery& query, Lister& lister) {
   std::vector<Snapshot::ClusterFilter> filters;
   filters.reserve(lists.size());
-  for (const Shortlist& list : lists) {
+  for (Shortlist& list : lists) {
+    list.find_duplicates();
     filters.push_back({&list.source().cluster, list.selection().filter()});
   }
   const std::array order{SortKey{&Job::submit}, SortKey{&Job::base_id}, SortKey{&Job::array_task}, SortKey{&Job::id}};
@@ -228,15 +279,11 @@ void list_jobs(Session& session, std::span<Source> sources, JobQuery wanted, con
 
   Lister lister(session, on_entry);
   if (session.has_early_json()) {
-    for (const Shortlist& list : lists) {
+    for (Shortlist& list : lists) {
       list_unsorted(snapshot, list, wanted, lister);
     }
   } else if (lists.size() == 1) {
-    wanted.filter = lists.front().selection().filter();
-    snapshot.scan(sources.front().cluster, wanted, [&](const Job& job, std::span<const Step> steps) {
-      lister.offer(lists.front(), job, steps);
-      return true;
-    });
+    list_in_order(snapshot, lists.front(), wanted, lister);
   } else {
     list_merged(snapshot, lists, wanted, lister);
   }

@@ -102,7 +102,7 @@ std::vector<Source> sources_of(const Request& request, const Site& site) {
 }
 
 void run(std::span<const std::string> arguments, const Site& site) {
-  Session session{site.snapshot, parse_request(arguments), {}, now()};
+  Session session{site.snapshot, site.settings, parse_request(arguments), {}, now()};
   std::vector<Source> sources = sources_of(session.request, site);
   for (const Source& source : sources) {
     session.release = std::max(session.release, release_of(site, source.cluster));

@@ -19,6 +19,7 @@ constexpr int64_t k_infinite_count = -1;
 
 struct Session {
   const Snapshot& snapshot;
+  const Settings& settings;
   Request request;
   Release release;
   Instant present = 0;

@@ -113,7 +113,7 @@ public:
     if (!m_has_begun) {
       begin();
     }
-    Row row{m_session, m_time_format, entry, *entry.job};
+    Row row{m_session, m_time_format, m_repeats, entry, *entry.job};
     const bool is_expanded = m_session.request.expands_arrays && !entry.job->pending_tasks.value_or("").empty();
     if (entry.shows_job && is_expanded) {
       print_tasks(entry);
@@ -155,7 +155,7 @@ private:
     entry.job = &task;
     for (const int64_t number : tasks_of(*task.pending_tasks)) {
       task.array_task = number;
-      print_row({m_session, m_time_format, entry, task});
+      print_row({m_session, m_time_format, m_repeats, entry, task});
     }
   }
 
@@ -194,6 +194,7 @@ private:
 
   Session& m_session;
   TimeFormat m_time_format;
+  Repeats m_repeats;
   RowWriter m_writer;
   std::vector<Cell> m_cells;
   bool m_has_begun = false;

@@ -3,6 +3,7 @@
 
 #include "compat/sacct/entry.hpp"
 
+#include <charconv>
 #include <string>
 #include <string_view>
 
@@ -41,8 +42,37 @@ void append_exit_status(std::string& out, int64_t status, bool folds_high_codes)
 void append_flags(std::string& out, int64_t flags, Release release);
 void append_sluid(std::string& out, int64_t bits);
 
+struct ListEntry {
+  std::string_view name;
+  std::string_view value;
+};
+
+// Removes the first NAME=VALUE of a list. Entries are so short that a plain loop beats the library's searches.
+inline ListEntry take_entry(std::string_view& list) {
+  const char* equals = list.begin();
+  while (equals != list.end() && *equals != '=' && *equals != ',') {
+    ++equals;
+  }
+  const char* value = equals + (equals != list.end() && *equals == '=' ? 1 : 0);
+  const char* end = value;
+  while (end != list.end() && *end != ',') {
+    ++end;
+  }
+  const ListEntry entry{{list.begin(), equals}, {value, end}};
+  list = {end + (end != list.end() ? 1 : 0), list.end()};
+  return entry;
+}
+
+inline Int count_of(std::string_view value) {
+  int64_t count = 0;
+  const auto [end, problem] = std::from_chars(value.begin(), value.end(), count);
+  return problem == std::errc() && end == value.end() ? Int(count) : std::nullopt;
+}
+
 // The text after NAME= in a list.
 Text tres_value(std::string_view list, std::string_view name);
-Int count_in(const Text& list, std::string_view name);
+inline Int count_in(const Text& list, std::string_view name) {
+  return count_of(tres_value(list.value_or(""), name).value_or(""));
+}
 
 } // namespace tresor::compat::sacct

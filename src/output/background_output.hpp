@@ -1,0 +1,24 @@
+#pragma once
+
+#include <future>
+#include <string>
+
+namespace tresor {
+
+// Writes a long result to standard output on another thread, block by block, while the next block is being made.
+class BackgroundOutput {
+public:
+  static constexpr size_t k_block_size = size_t{512} << 10;
+
+  // Takes the block's first bytes, and leaves an earlier block's memory and content in its place.
+  void send(std::string& block, size_t size);
+
+  // Returns once all has been written. Both throw as write_output() does.
+  void finish(std::string_view rest);
+
+private:
+  std::string m_block;
+  std::future<void> m_writing;
+};
+
+} // namespace tresor
