@@ -64,7 +64,7 @@ void RowWriter::end_row() {
   }
   m_buffer += '\n';
   m_column = 0;
-  if (m_buffer.size() >= BackgroundOutput::k_block_size) {
+  if (!m_holds && m_buffer.size() >= BackgroundOutput::k_block_size) {
     m_output.send(m_buffer, m_buffer.size());
     m_buffer.clear();
   }

@@ -81,6 +81,9 @@ public:
   // Must be called at the end.
   void flush();
 
+  // From now on only flush() writes.
+  void hold() { m_holds = true; }
+
 private:
   void fit_cell(Overflow overflow);
   void end_row();
@@ -92,6 +95,7 @@ private:
   std::string m_buffer;
   size_t m_cell_start = 0;
   size_t m_column = 0;
+  bool m_holds = false;
 };
 
 } // namespace tresor::compat

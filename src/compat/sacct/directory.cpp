@@ -1,15 +1,22 @@
 #include "compat/sacct/directory.hpp"
 
+#include <mutex>
+
 #include <grp.h>
 #include <pwd.h>
 
 namespace tresor::compat::sacct {
 namespace {
 
+std::mutex system_mutex; // The C library keeps its answer in one place.
+
 template <typename Map, typename Key, typename LookUp>
 const Map::mapped_type& remembered(Map& map, const Key& key, LookUp look_up) {
-  const auto found = map.find(key);
-  return found != map.end() ? found->second : map.emplace(key, look_up()).first->second;
+  if (const auto found = map.find(key); found != map.end()) {
+    return found->second;
+  }
+  const std::scoped_lock lock(system_mutex);
+  return map.emplace(key, look_up()).first->second;
 }
 
 } // namespace
@@ -39,6 +46,14 @@ Directory::Register& Directory::groups() {
     }
   }
   return *m_groups;
+}
+
+Directory Directory::detached() {
+  users();
+  groups();
+  association(0);
+  tres_id("");
+  return *this;
 }
 
 Text Directory::user_name(int64_t uid) {

@@ -17,6 +17,9 @@ class Directory {
 public:
   explicit Directory(const Facts& facts) : m_facts(facts) {}
 
+  // A copy that has read all its facts, so that another thread can use it.
+  Directory detached();
+
   Text user_name(int64_t uid);
   Text group_name(int64_t gid);
   Int uid_of(std::string_view login);

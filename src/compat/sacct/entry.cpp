@@ -108,7 +108,6 @@ Int Entry::planned_seconds(const Session& session) const {
 void enter_job(const Session& session, Source& source, const Job& job, Entry& entry) {
   entry.source = &source;
   entry.job = &job;
-  entry.shows_job = true;
   entry.timing = whole_timing(session, job);
   if (session.request.truncates && job.start && job.end) {
     entry.timing = truncated_timing(session, job, entry.timing);

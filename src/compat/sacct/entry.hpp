@@ -43,7 +43,7 @@ struct StepEntry {
 struct Entry {
   Source* source = nullptr;
   const Job* job = nullptr;
-  bool shows_job = true; // False if -j names only steps of it.
+  bool shows_job = true;
   Timing timing;
   bool sums_steps = true;
   CpuTimes cpu;

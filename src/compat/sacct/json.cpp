@@ -3,7 +3,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "compat/sacct/json_values.hpp"
-#include "compat/sacct/listing.hpp"
+#include "compat/sacct/printing.hpp"
 #include "compat/sacct/values.hpp"
 #include "output/console.hpp"
 #include "slurm/hostlist.hpp"
@@ -64,16 +64,6 @@ std::string task_mask(std::string_view list) {
     mask += std::string_view("0123456789ABCDEF")[digit];
   }
   return mask;
-}
-
-JobQuery json_query() {
-  JobQuery query{.step_columns = all_columns<Step>()};
-  for (const Field<Job>& field : fields_of<Job>()) {
-    if (field.role == FieldRole::recorded || field.role == FieldRole::changing) {
-      query.columns.emplace_back(field);
-    }
-  }
-  return query;
 }
 
 // Writes the members of one job. Their order is Slurm's.
@@ -413,6 +403,46 @@ private:
   Directory& m_directory;
 };
 
+class JsonPrinter : public Printer {
+public:
+  JsonPrinter(Session& session, int version) : m_session(session), m_version(version), m_out(session, version) {}
+
+  JsonValues& out() { return m_out; }
+
+  // Called before the first job, and then no longer set.
+  std::function<void()> begin;
+
+  JobQuery query() const override {
+    JobQuery query{.step_columns = all_columns<Step>()};
+    for (const Field<Job>& field : fields_of<Job>()) {
+      if (field.role == FieldRole::recorded || field.role == FieldRole::changing) {
+        query.columns.emplace_back(field);
+      }
+    }
+    return query;
+  }
+
+  void print(const Entry& entry) override {
+    if (begin) {
+      std::exchange(begin, nullptr)();
+    }
+    m_out.object("", [&] { JobDocument(m_out, m_session, m_version, entry).write(); });
+  }
+
+  void flush() override { m_out.flush(); }
+
+  std::unique_ptr<Printer> assistant(Session& own_session) override {
+    auto printer = std::make_unique<JsonPrinter>(own_session, m_version);
+    printer->m_out.follow(m_out);
+    return printer;
+  }
+
+private:
+  Session& m_session;
+  int m_version;
+  JsonValues m_out;
+};
+
 void write_meta(JsonValues& out, Release release, int version, Source& source, std::span<const std::string> arguments) {
   const bool is_recent = version >= k_state_lists;
   out.object(version == k_number_objects ? "plugins" : "plugin", [&] {
@@ -489,16 +519,15 @@ void print_json(Session& session, std::span<Source> sources, std::span<const std
   if (session.has_early_json()) {
     follow_early_rules(session);
   }
-  JsonValues out(session, version);
+  JsonPrinter printer(session, version);
+  JsonValues& out = printer.out();
   const auto meta = [&] {
     out.object("meta", [&] { write_meta(out, session.release, version, sources[0], arguments); });
   };
   const auto empty_list = [&](std::string_view key) { out.array(key, [] {}); };
 
   // What comes before the jobs depends on whether there are any.
-  bool has_begun = false;
   const auto begin = [&](bool has_jobs) {
-    has_begun = true;
     out.open("", '{');
     if (version < k_state_lists) {
       meta();
@@ -508,13 +537,9 @@ void print_json(Session& session, std::span<Source> sources, std::span<const std
     }
     out.open("jobs", '[');
   };
-  list_jobs(session, sources, json_query(), [&](const Entry& entry) {
-    if (!has_begun) {
-      begin(true);
-    }
-    out.object("", [&] { JobDocument(out, session, version, entry).write(); });
-  });
-  if (!has_begun) {
+  printer.begin = [&] { begin(true); };
+  print_jobs(session, sources, printer);
+  if (printer.begin) {
     begin(false);
   }
   out.close(']');

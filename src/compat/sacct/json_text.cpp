@@ -48,10 +48,7 @@ char* put_short(char* out, std::string_view text) {
 
 char* JsonText::room(size_t size) {
   if (m_buffer.size() - m_used < size + k_line_room) {
-    if (m_used > 0) {
-      m_output.send(m_buffer, std::exchange(m_used, 0));
-    }
-    m_buffer.resize(std::max(BackgroundOutput::k_block_size, size + k_line_room));
+    m_buffer.resize(m_used + size + k_line_room + BackgroundOutput::k_block_size / 4);
   }
   return m_buffer.data() + m_used;
 }
@@ -81,6 +78,9 @@ void JsonText::close(char bracket) {
   --m_depth;
   end(put(!m_is_first || m_is_early ? next_line(room(0)) : room(0), {&bracket, 1}));
   m_is_first = false;
+  if (m_used >= BackgroundOutput::k_block_size && !m_holds) {
+    m_output.send(m_buffer, std::exchange(m_used, 0));
+  }
 }
 
 void JsonText::text(std::string_view key, const Text& value) {
@@ -96,9 +96,24 @@ void JsonText::flag(std::string_view key, bool value) {
   end(put(begin(key), value ? "true" : "false"));
 }
 
+void JsonText::repeat(std::string_view elements) {
+  end(put(room(elements.size()), elements));
+  m_is_first = elements.empty();
+}
+
+void JsonText::flush() {
+  m_output.finish({m_buffer.data(), std::exchange(m_used, 0)});
+}
+
 void JsonText::finish() {
   end(put(room(0), m_is_early ? "" : "\n"));
-  m_output.finish({m_buffer.data(), m_used});
+  flush();
+}
+
+void JsonText::follow(const JsonText& other) {
+  m_holds = true;
+  m_depth = other.m_depth;
+  m_is_first = other.m_is_first;
 }
 
 } // namespace tresor::compat::sacct

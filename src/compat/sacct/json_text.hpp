@@ -6,6 +6,7 @@
 
 #include <string>
 #include <string_view>
+#include <utility>
 
 namespace tresor::compat::sacct {
 
@@ -37,7 +38,24 @@ public:
   void number(std::string_view key, const Int& value);
 
   void flag(std::string_view key, bool value);
+
+  // What `fill` wrote into an array that was just opened, valid until the next call. repeat() writes it into another.
+  template <typename Fill>
+  std::string_view record(Fill fill) {
+    const bool did_hold = std::exchange(m_holds, true);
+    const size_t start = m_used;
+    fill();
+    m_holds = did_hold;
+    return std::string_view(m_buffer).substr(start, m_used - start);
+  }
+  void repeat(std::string_view elements);
+  size_t depth() const { return m_depth; }
+
+  void flush();
   void finish();
+
+  // Goes on from where the other is, and writes only in flush().
+  void follow(const JsonText& other);
 
 private:
   // Each returns where to write next, and end() takes where that stopped.
@@ -47,6 +65,7 @@ private:
   void end(const char* out) { m_used = static_cast<size_t>(out - m_buffer.data()); }
 
   bool m_is_early;
+  bool m_holds = false;
   BackgroundOutput m_output;
   std::string m_buffer;
   size_t m_used = 0;

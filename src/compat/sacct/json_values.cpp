@@ -148,6 +148,19 @@ void JsonValues::frequency(std::string_view key, const Text& printed) {
 
 void JsonValues::tres(std::string_view key, Directory& directory, const Text& list, const Text* tasks,
                       const Text* nodes) {
+  const auto places = [](const Text* given) { return given != nullptr ? Text(given->value_or("")) : Text(); };
+  array(key, [&] {
+    const std::tuple wanted(&directory, depth(), list.value_or(""), places(tasks), places(nodes));
+    if (wanted == m_last_tres) {
+      repeat(m_last_entries);
+    } else {
+      m_last_tres = wanted;
+      m_last_entries = record([&] { tres_entries(directory, list, tasks, nodes); });
+    }
+  });
+}
+
+void JsonValues::tres_entries(Directory& directory, const Text& list, const Text* tasks, const Text* nodes) {
   m_counts.clear();
   for (std::string_view rest = list.value_or(""); !rest.empty();) {
     const auto [name, value] = take_entry(rest);
@@ -164,22 +177,20 @@ void JsonValues::tres(std::string_view key, Directory& directory, const Text& li
   }
   std::ranges::sort(m_counts, {},
                     [](const Count& entry) { return std::pair(entry.id.value_or(INT64_MAX), entry.name); });
-  array(key, [&] {
-    for (const Count& entry : m_counts) {
-      object("", [&] {
-        const auto [type, name] = split_once(entry.name, '/');
-        text("type", type);
-        optional_text("name", name);
-        number("id", entry.id);
-        number("count", entry.count < 0 && m_version < k_number_objects ? Int() : entry.count);
-        if (tasks != nullptr) {
-          number("task", count_of(tres_value(tasks->value_or(""), entry.name).value_or("0")));
-          const Text node = tres_value(nodes->value_or(""), entry.name);
-          optional_text("node", node == "(null)" ? Text() : node);
-        }
-      });
-    }
-  });
+  for (const Count& entry : m_counts) {
+    object("", [&] {
+      const auto [type, name] = split_once(entry.name, '/');
+      text("type", type);
+      optional_text("name", name);
+      number("id", entry.id);
+      number("count", entry.count < 0 && m_version < k_number_objects ? Int() : entry.count);
+      if (tasks != nullptr) {
+        number("task", count_of(tres_value(tasks->value_or(""), entry.name).value_or("0")));
+        const Text node = tres_value(nodes->value_or(""), entry.name);
+        optional_text("node", node == "(null)" ? Text() : node);
+      }
+    });
+  }
 }
 
 } // namespace tresor::compat::sacct

@@ -46,10 +46,15 @@ private:
   };
 
   void early_exit_status(int64_t status);
+  void tres_entries(Directory& directory, const Text& list, const Text* tasks, const Text* nodes);
 
   Session& m_session;
   int m_version;
   std::vector<Count> m_counts;
+
+  // A step with one task has the same least, mean and most.
+  std::tuple<const Directory*, size_t, std::string, Name, Name> m_last_tres;
+  std::string m_last_entries;
 };
 
 } // namespace tresor::compat::sacct

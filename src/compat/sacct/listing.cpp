@@ -84,7 +84,7 @@ private:
 
 class Lister {
 public:
-  Lister(Session& session, const OnEntry& on_entry) : m_session(session), m_on_entry(on_entry) {
+  Lister(Session& session, const OnListed& on_listed) : m_session(session), m_on_listed(on_listed) {
     const auto& ids = session.request.jobs;
     if (std::ranges::any_of(ids, [](const slurm::JobId& id) { return id.step.has_value(); })) {
       for (const slurm::JobId& id : ids) {
@@ -99,21 +99,24 @@ public:
         !selection.accepts(job) || !selection.ran_on_wanted_node(job.node_list, job.start)) {
       return;
     }
-    enter_job(m_session, list.source(), job, m_entry);
+    m_shows_job = true;
     m_step_ids.clear();
     if (!m_named.empty() && !m_session.request.allocations_only) {
       choose_steps(job);
     }
-    for (const Step& step : steps) {
-      if (touches_window(step) && (m_step_ids.empty() || std::ranges::contains(m_step_ids, step.id)) &&
-          selection.ran_on_wanted_node(step.node_list, step.start)) {
-        enter_step(m_session, step, m_entry);
-      }
+    const auto is_selected = [&](const Step& step) {
+      return touches_window(step) && (m_step_ids.empty() || std::ranges::contains(m_step_ids, step.id)) &&
+             selection.ran_on_wanted_node(step.node_list, step.start);
+    };
+    if (!std::ranges::all_of(steps, is_selected)) {
+      m_some_steps.clear();
+      std::ranges::copy_if(steps, std::back_inserter(m_some_steps), is_selected);
+      steps = m_some_steps;
     }
     if (job.end == 0) {
       note_if_stale(list.source().cluster);
     }
-    m_on_entry(m_entry);
+    m_on_listed({&list.source(), &job, steps, m_shows_job});
   }
 
 private:
@@ -130,7 +133,7 @@ private:
       if ((id->task && id->task != job.array_task) || (id->het_offset && id->het_offset != job.het_offset)) {
         continue;
       }
-      m_entry.shows_job = !id->step;
+      m_shows_job = !id->step;
       if (!id->step) {
         return;
       }
@@ -153,11 +156,12 @@ private:
   }
 
   Session& m_session;
-  const OnEntry& m_on_entry;
+  const OnListed& m_on_listed;
   std::multimap<int64_t, const slurm::JobId*> m_named; // Empty unless -j names a step.
   std::vector<Int> m_step_ids;
   const Cluster* m_stale_cluster = nullptr;
-  Entry m_entry;
+  bool m_shows_job = true;
+  std::vector<Step> m_some_steps;
 };
 
 void add_own_columns(const Session& session, JobQuery& query) {
@@ -265,7 +269,7 @@ void list_merged(const Snapshot& snapshot, std::deque<Shortlist>& lists, const J
 
 } // namespace
 
-void list_jobs(Session& session, std::span<Source> sources, JobQuery wanted, const OnEntry& on_entry) {
+void list_jobs(Session& session, std::span<Source> sources, JobQuery wanted, const OnListed& on_listed) {
   const Snapshot& snapshot = session.snapshot;
   std::deque<Shortlist> lists;
   for (Source& source : sources) {
@@ -277,7 +281,7 @@ void list_jobs(Session& session, std::span<Source> sources, JobQuery wanted, con
   }
   add_own_columns(session, wanted);
 
-  Lister lister(session, on_entry);
+  Lister lister(session, on_listed);
   if (session.has_early_json()) {
     for (Shortlist& list : lists) {
       list_unsorted(snapshot, list, wanted, lister);

@@ -1,14 +1,21 @@
 #pragma once
 
-#include "compat/sacct/entry.hpp"
+#include "compat/sacct/session.hpp"
 
 #include <functional>
 
 namespace tresor::compat::sacct {
 
-using OnEntry = std::function<void(const Entry& entry)>;
+struct Listed {
+  Source* source;
+  const Job* job;
+  std::span<const Step> steps; // Those that are selected.
+  bool shows_job;              // False if -j names only steps of it.
+};
+
+using OnListed = std::function<void(const Listed& listed)>;
 
 // Streams the selected jobs in sacct's order, with at least the columns of `wanted`, whose filter is not used.
-void list_jobs(Session& session, std::span<Source> sources, JobQuery wanted, const OnEntry& on_entry);
+void list_jobs(Session& session, std::span<Source> sources, JobQuery wanted, const OnListed& on_listed);
 
 } // namespace tresor::compat::sacct

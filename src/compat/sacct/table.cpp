@@ -3,9 +3,11 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "compat/sacct/fields.hpp"
-#include "compat/sacct/listing.hpp"
+#include "compat/sacct/printing.hpp"
 
+#include <atomic>
 #include <cstdlib>
+#include <deque>
 
 namespace tresor::compat::sacct {
 namespace {
@@ -73,31 +75,41 @@ struct Cell {
   SacctField field;
   JobColumns job_inputs;
   StepColumns step_inputs;
-  bool was_lacking = false;
+  std::atomic<bool> was_lacking = false;
 };
 
-std::vector<SlurmColumn> headings(const std::vector<SacctField>& fields) {
-  std::vector<SlurmColumn> columns;
-  columns.reserve(fields.size());
-  for (const SacctField& field : fields) {
-    columns.push_back({std::string(field.name), field.width});
-  }
-  return columns;
-}
-
-class Table {
-public:
-  Table(Session& session, const std::vector<SacctField>& fields)
-      : m_session(session), m_time_format(Zone::local(), session.present),
-        m_writer(session.request.style, headings(fields)) {
+// What a table shares with its assistants.
+struct TableLayout {
+  TableLayout(const Session& session, const std::vector<SacctField>& fields)
+      : time_format(Zone::local(), session.present) {
     for (const SacctField& field : fields) {
-      m_cells.push_back({field, columns_named<Job>(field.job_inputs), columns_named<Step>(field.step_inputs)});
+      cells.emplace_back(field, columns_named<Job>(field.job_inputs), columns_named<Step>(field.step_inputs));
+      headings.push_back({std::string(field.name), field.width});
     }
   }
 
-  JobQuery query() const {
+  TimeFormat time_format;
+  std::deque<Cell> cells;
+  std::vector<SlurmColumn> headings;
+};
+
+class Table : public Printer {
+public:
+  Table(Session& session, TableLayout& layout)
+      : m_session(session), m_layout(layout), m_writer(session.request.style, layout.headings) {}
+
+  std::unique_ptr<Printer> assistant(Session& own_session) override {
+    auto table = std::make_unique<Table>(own_session, m_layout);
+    table->m_has_begun = true;
+    table->m_writer.hold();
+    return table;
+  }
+
+  void flush() override { m_writer.flush(); }
+
+  JobQuery query() const override {
     JobQuery query;
-    for (const Cell& cell : m_cells) {
+    for (const Cell& cell : m_layout.cells) {
       query.columns.append_range(cell.job_inputs);
       query.step_columns.append_range(cell.step_inputs);
     }
@@ -109,11 +121,11 @@ public:
     return query;
   }
 
-  void print(const Entry& entry) {
+  void print(const Entry& entry) override {
     if (!m_has_begun) {
       begin();
     }
-    Row row{m_session, m_time_format, m_repeats, entry, *entry.job};
+    Row row{m_session, m_layout.time_format, m_repeats, entry, *entry.job};
     const bool is_expanded = m_session.request.expands_arrays && !entry.job->pending_tasks.value_or("").empty();
     if (entry.shows_job && is_expanded) {
       print_tasks(entry);
@@ -133,7 +145,7 @@ public:
     }
     m_writer.flush();
     std::vector<std::string_view> lacking;
-    for (const Cell& cell : m_cells) {
+    for (const Cell& cell : m_layout.cells) {
       if (cell.was_lacking) {
         lacking.push_back(cell.field.name);
       }
@@ -155,20 +167,22 @@ private:
     entry.job = &task;
     for (const int64_t number : tasks_of(*task.pending_tasks)) {
       task.array_task = number;
-      print_row({m_session, m_time_format, m_repeats, entry, task});
+      print_row({m_session, m_layout.time_format, m_repeats, entry, task});
     }
   }
 
   void print_row(const Row& row) {
     std::string& out = m_writer.buffer();
-    for (Cell& cell : m_cells) {
+    for (Cell& cell : m_layout.cells) {
       const SacctField& field = cell.field;
       if (row.step != nullptr) {
         if (!field.step_inputs.empty() && !lacks_all(*row.step, cell.step_inputs)) {
           field.print(out, row);
         }
       } else if (lacks_all(row.job, cell.job_inputs)) {
-        cell.was_lacking = true;
+        if (!cell.was_lacking) {
+          cell.was_lacking = true;
+        }
       } else if (!field.job_inputs.empty()) {
         field.print(out, row);
       }
@@ -193,18 +207,18 @@ private:
   }
 
   Session& m_session;
-  TimeFormat m_time_format;
+  TableLayout& m_layout;
   Repeats m_repeats;
   RowWriter m_writer;
-  std::vector<Cell> m_cells;
   bool m_has_begun = false;
 };
 
 } // namespace
 
 void print_table(Session& session, std::span<Source> sources) {
-  Table table(session, chosen_fields(session));
-  list_jobs(session, sources, table.query(), [&](const Entry& entry) { table.print(entry); });
+  TableLayout layout(session, chosen_fields(session));
+  Table table(session, layout);
+  print_jobs(session, sources, table);
   table.finish();
 }
 
