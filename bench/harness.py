@@ -159,3 +159,15 @@ class Bench:
         names = [self.lab_directory / "etc" / name for name in ("passwd", "group")]
         self.run([self.tresor, "import", "--store", store, *names], lab)
         return store
+
+
+def administrator(lab: Environment, program: str) -> list[str]:
+    return [program, "--no-defaults", f"--socket={lab['LAB_DB_SOCKET']}", "--user=root"]
+
+
+def sql(bench: Bench, lab: Environment, statements: str) -> str:
+    return bench.run([*administrator(lab, "mariadb"), "-BN", lab["LAB_DB_NAME"], "--execute", statements])
+
+
+def mib_on_disk(store: Path) -> float:
+    return sum(path.stat().st_size for path in store.rglob("*") if path.is_file()) / (1 << 20)

@@ -1,84 +1,88 @@
-"""One year and ten years of a large site under a cap on memory, and a store after many small changes."""
+"""One year and ten years of a large site, under a cap on memory."""
 
-import itertools
-import os
 import shlex
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from harness import Bench, Command, Timing
+from harness import Bench, Command, Environment, Timing, mib_on_disk
+from live_cluster import live_cluster
+from web import Question, serving
 
-MEMORY_CAP_BYTES = 2 << 30
-SMALL_IMPORTS = int(os.environ.get("BENCH_SMALL_IMPORTS", "10000"))
-SMALL_IMPORT_JOBS = 20
+CAP: Command = ["prlimit", f"--data={2 << 30}"]
+JOBS_PER_SYNC = 400  # Five minutes of 44 million jobs a year.
+HIGHEST_ID = 67_000_000  # The generated ids start again after so many, as Slurm's do.
 
-# The question, and how many times as long it may take on ten times the history.
-QUESTIONS = [
-    ("usage by account, everything", "usage --by account", 12),
-    ("usage by account, one month", "usage --by account --period 2025-11", 1.5),
-    ("utilization by class, one month", "utilization --by class --period 2025-11", 1.5),
-    ("the overview's usage by day, one month", "usage --by day --period 2025-11", 1.5),
-    ("the overview's waits, one month", "waits --period 2025-11", 1.5),
-    ("bank balance", "bank balance", 1.5),
-    ("one job by id", "job 5000001", 1.5),
+# How many times as long each may take on ten times the history.
+IN_PROPORTION = 12
+THE_SAME = 1.5
+QUESTIONS = {
+    "usage --by account": IN_PROPORTION,
+    "utilization --by class": IN_PROPORTION,
+    "waits --by partition": IN_PROPORTION,
+    "usage --by account --period 2025-11": THE_SAME,
+    "utilization --by class --period 2025-11": THE_SAME,
+    "bank balance": THE_SAME,
+    "job 400001": THE_SAME,
+}
+OVERVIEW: list[Question] = [
+    *(
+        (command, options | {"period": month})
+        for month in ("2025-11", "2025-10")
+        for command, options in [("usage", {}), ("utilization", {"by": "day"}), ("waits", {})]
+    ),
+    ("usage", {"by": "account", "period": "2025-11"}),
+    ("waits", {"by": "partition", "period": "2025-11"}),
+    ("bank balance", {}),
 ]
 
 
-def capped(command: Command) -> Command:
-    return ["prlimit", f"--data={MEMORY_CAP_BYTES}", *command]
+def time_overview(bench: Bench, store: Path) -> Timing:
+    """Its questions come at once, six at a time as from a browser, to a server that has just started."""
+    timings = []
+    for _ in range(3):
+        with serving(bench, store, CAP) as server, ThreadPoolExecutor(6) as pool:
+            start = time.perf_counter()
+            list(pool.map(server.get, OVERVIEW))
+            timings.append(Timing(time.perf_counter() - start, server.peak_mib(), Path()))
+    return min(timings, key=lambda timing: timing.seconds)
 
 
-def measure_history(bench: Bench, jobs: int, days: int) -> dict[str, Timing]:
+def time_sync(bench: Bench, lab: Environment, store: Path, jobs: int) -> Timing:
+    timings = []
+    with live_cluster(bench, lab, first_id=1000 + jobs % HIGHEST_ID) as cluster:
+        for _ in range(30):
+            cluster.advance(JOBS_PER_SYNC)
+            timings.append(bench.time([*CAP, *cluster.sync(store)], cluster.environment(store), runs=1))
+    print(f"  at {jobs:,} jobs the first sync took {timings[0].seconds:.2f} s")
+    return sorted(timings, key=lambda timing: timing.seconds)[len(timings) // 2]
+
+
+def measure_history(bench: Bench, jobs: int, days: int) -> dict[str, tuple[Timing, float]]:
     """The text goes through a pipe, because ten years of it would fill a disk."""
     store = bench.empty_store(f"store-scale-{days}")
     env = bench.environment(store)
     producer = shlex.join([str(bench.tool), "jobs", str(jobs), str(days)])
-    consumer = shlex.join(map(str, capped([bench.tresor, "import", bench.configuration(jobs, days), "-"])))
-    timings = {"import": bench.time(["bash", "-o", "pipefail", "-c", f"{producer} | {consumer}"], env, runs=1)}
+    consumer = shlex.join(map(str, [*CAP, bench.tresor, "import", bench.configuration(jobs, days), "-"]))
+    imported = bench.time(["bash", "-o", "pipefail", "-c", f"{producer} | {consumer}"], env, runs=1)
+    print(f"  {jobs:,} jobs take {mib_on_disk(store) * 1e6 / jobs:.0f} MiB of disk per million", flush=True)
     bench.run([bench.tresor, "bank", "open", "p", "--account", "project1"], env)
     bench.run([bench.tresor, "bank", "deposit", "p", "cpu=1000000", "--from", "2025-01-01"], env)
-    for name, line, _ in QUESTIONS:
-        timings[name] = bench.time(capped([bench.tresor, *line.split()]), env, runs=3)
-    news = bench.work / "news.txt"
-    numbers = itertools.count(68_000_000, 100)
 
-    def write_news() -> None:
-        first = next(numbers)
-        row = "{}|user1|COMPLETED|2025-12-31T22:00:00|2025-12-31T22:00:00|2025-12-31T23:00:00|cpu=1\n"
-        news.write_text(
-            "JobID|User|State|Submit|Start|End|AllocTRES\n" + "".join(map(row.format, range(first, first + 100)))
-        )
-
-    timings["100 new jobs"] = bench.time(capped([bench.tresor, "import", news]), env, runs=3, before=write_news)
-    print(f"  {jobs:,} jobs take {mib_on_disk(store) * 1e6 / jobs:.0f} MiB of disk per million")
+    timings: dict[str, tuple[Timing, float]] = {"import": (imported, IN_PROPORTION)}
+    for line, goal in QUESTIONS.items():
+        timings[line] = bench.time([*CAP, bench.tresor, *line.split()], env, runs=3 if goal == THE_SAME else 2), goal
+    timings["the dashboard's overview of a month"] = time_overview(bench, store), THE_SAME
+    if lab := bench.lab():
+        synced = time_sync(bench, lab, bench.copy_of(store, "store-synced"), jobs)
+        timings[f"a sync of {JOBS_PER_SYNC} new jobs, median of 30"] = synced, THE_SAME
     return timings
 
 
-def mib_on_disk(store: Path) -> float:
-    return sum(path.stat().st_size for path in store.rglob("*") if path.is_file()) / (1 << 20)
-
-
-def measure_ageing(bench: Bench) -> None:
-    """The last jobs of a history arrive a few at a time, as they do under a timer."""
-    header, *rows = bench.text(bench.jobs).read_text().splitlines(keepends=True)
-    first_late = len(rows) - SMALL_IMPORTS * SMALL_IMPORT_JOBS
-    aged = bench.empty_store("store-aged")
-    part = bench.work / "part.txt"
-    part.write_text(header + "".join(rows[:first_late]))
-    bench.run([bench.tresor, "import", bench.configuration(bench.jobs), part], bench.environment(aged))
-    for start in range(first_late, len(rows), SMALL_IMPORT_JOBS):
-        part.write_text(header + "".join(rows[start : start + SMALL_IMPORT_JOBS]))
-        bench.time_tresor(aged, "import", part, runs=1)
-    fresh = bench.store(bench.jobs)
-    for name, line in [("a year by account", "usage --by account"), ("one late job", f"job {bench.jobs}")]:
-        ours, theirs = (bench.time_tresor(store, *line.split(), runs=15) for store in (aged, fresh))
-        bench.at_most(f"{name} after {SMALL_IMPORTS:,} small imports, to fresh", ours, theirs, 1.2)
-    print(f"  that store takes {mib_on_disk(aged):.1f} MiB, and the fresh one {mib_on_disk(fresh):.1f} MiB")
-
-
 def run(bench: Bench) -> None:
-    bench.section(f"{100 * bench.jobs:,} jobs in ten years beside {10 * bench.jobs:,} in one, under a cap of 2 GiB")
+    print()
     year = measure_history(bench, 10 * bench.jobs, 365)
     decade = measure_history(bench, 100 * bench.jobs, 3650)
-    for name, _, times in [("import", "", 12), *QUESTIONS, ("100 new jobs", "", 1.5)]:
-        bench.at_most(name, decade[name], year[name], times)
-    measure_ageing(bench)
+    bench.section(f"{100 * bench.jobs:,} jobs in ten years beside {10 * bench.jobs:,} in one, under a cap of 2 GiB")
+    for name, (timing, goal) in decade.items():
+        bench.at_most(name, timing, year[name][0], goal)

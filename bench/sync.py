@@ -2,17 +2,9 @@
 
 import time
 
-from harness import Bench, Environment, Timing
+from harness import Bench, Environment, Timing, administrator, sql
 
 TENTH = "tenth_of_history"
-
-
-def administrator(lab: Environment, program: str) -> list[str]:
-    return [program, "--no-defaults", f"--socket={lab['LAB_DB_SOCKET']}", "--user=root"]
-
-
-def sql(bench: Bench, lab: Environment, statements: str) -> str:
-    return bench.run([*administrator(lab, "mariadb"), "-BN", lab["LAB_DB_NAME"], "--execute", statements])
 
 
 def copy_last_tenth(bench: Bench, lab: Environment) -> None:

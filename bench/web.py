@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlencode
 
-from harness import Bench, Timing
+from harness import Bench, Command, Timing
 
 TOKEN = "bench"
 CLIENTS = 20
@@ -50,8 +50,8 @@ class Server:
 
 
 @contextmanager
-def serving(bench: Bench, store: Path) -> Iterator[Server]:
-    command = [str(bench.tresor), "serve", "--listen", "127.0.0.1:0"]
+def serving(bench: Bench, store: Path, launcher: Command = ()) -> Iterator[Server]:
+    command = [*launcher, bench.tresor, "serve", "--listen", "127.0.0.1:0"]
     env = bench.environment(store, TRESOR_TOKEN=TOKEN)
     with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as process:
         assert process.stdout is not None

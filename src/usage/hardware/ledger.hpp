@@ -1,8 +1,11 @@
 // The sums behind `utilization`: for each group of nodes and each period, what became of its capacity.
 #pragma once
 
+#include "base/text.hpp"
 #include "model/series.hpp"
 #include "usage/hardware/fleet.hpp"
+
+#include <unordered_map>
 
 namespace tresor {
 
@@ -43,7 +46,8 @@ private:
   std::span<const Instant> m_edges;
   bool m_needs_names;
   std::map<Row, Group> m_groups;
-  std::map<const Hardware*, std::map<std::string, std::vector<Group*>, std::less<>>> m_groups_of_nodes;
+  std::map<const Hardware*, std::unordered_map<std::string, std::vector<Group*>, TextHash, std::equal_to<>>>
+      m_groups_of_nodes;
 };
 
 } // namespace tresor

@@ -132,6 +132,14 @@ LoadChanges read_load(const JobSource& jobs, const ServiceHistory& service) {
   return changes;
 }
 
+// The load is read for so long at a time, which bounds the memory that it takes.
+int64_t slice_length(const JobSource& jobs) {
+  constexpr int64_t k_jobs_in_a_slice = 2'000'000;
+  const Holdings holdings = jobs.snapshot.holdings(jobs.cluster);
+  const int64_t slices = holdings.jobs / k_jobs_in_a_slice;
+  return slices == 0 ? 366 * k_day : std::clamp(holdings.period.seconds() / slices, k_day, 366 * k_day);
+}
+
 Usage unused_of(const Hardware& hardware, const LoadChange& load = {}) {
   const auto left = [](int64_t capacity, int64_t held) { return std::max<int64_t>(capacity - held, 0); };
   return {1, left(hardware.cpus, load.cpus), left(hardware.gpus, load.gpus), left(hardware.mem_mib, load.mem_mib)};
@@ -143,13 +151,14 @@ bool strands_gpus(const Hardware& hardware, const LoadChange& load) {
   return load.gpus < hardware.gpus && load.jobs_with_unknown_gpus == 0 && (load.cpus >= hardware.cpus || lacks_memory);
 }
 
-void add_node(Ledger& ledger, const std::string& node, std::span<const Stretch> stretches,
+void add_node(Ledger& ledger, const std::string& node, std::span<const Stretch> stretches, Window slice,
               std::vector<LoadChange> changes) {
   std::ranges::sort(changes, {}, &LoadChange::moment);
   auto next = changes.begin();
   LoadChange load;
-  for (const auto& [span, hardware, service] : stretches) {
-    if (hardware == nullptr) {
+  for (const auto& [whole_span, hardware, service] : stretches) {
+    const Window span = whole_span.clipped_to(slice);
+    if (hardware == nullptr || span.seconds() == 0) {
       continue;
     }
     ledger.add_span(Measure::capacity, node, *hardware, span, unused_of(*hardware));
@@ -181,9 +190,14 @@ int64_t add_allocations(Ledger& ledger, Measure measure, const JobSource& jobs, 
 }
 
 void add_service(Ledger& ledger, const JobSource& jobs, const ServiceHistory& service) {
-  LoadChanges changes = read_load(jobs, service);
-  for (const auto& [node, stretches] : service.nodes) {
-    add_node(ledger, node, stretches, std::move(changes[node]));
+  const int64_t length = slice_length(jobs);
+  for (Instant from = jobs.window().from; from < jobs.window().to; from += length) {
+    const std::array edges{from, std::min(from + length, jobs.window().to)};
+    const JobSource slice{jobs.snapshot, jobs.cluster, jobs.inventory, edges};
+    LoadChanges changes = read_load(slice, service);
+    for (const auto& [node, stretches] : service.nodes) {
+      add_node(ledger, node, stretches, slice.window(), std::move(changes[node]));
+    }
   }
 }
 

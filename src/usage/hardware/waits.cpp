@@ -1,12 +1,12 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "usage/grouping.hpp"
+#include "usage/hardware/durations.hpp"
 #include "usage/hardware/reports.hpp"
 
 #include <algorithm>
 #include <array>
 #include <map>
-#include <numeric>
 
 namespace tresor {
 namespace {
@@ -22,7 +22,7 @@ constexpr auto k_phases = std::to_array<PhaseName>(
     {{"held", "Held"}, {"queued", "Queued"}, {"configuring", "Configuring"}, {"wait", "In all"}});
 
 struct Waits {
-  std::array<std::vector<int64_t>, k_phases.size()> seconds; // Of the jobs for which each phase is known.
+  std::array<Durations, k_phases.size()> seconds; // Of the jobs for which each phase is known.
   int64_t configured_jobs = 0;
   int64_t charged_seconds = 0;
   int64_t bounded_jobs = 0;
@@ -30,31 +30,25 @@ struct Waits {
   // Slurm's start time comes after the CONFIGURING that it does not charge, and before that which it does.
   void add(const Job& job) {
     const int64_t before_start = std::max<int64_t>(*job.start - *job.submit, 0);
-    const int64_t configured = job.configuring_seconds.value_or(0);
+    const int64_t configured = std::max<int64_t>(job.configuring_seconds.value_or(0), 0);
     const int64_t uncharged = job.configuring_charged == 0 ? std::min(configured, before_start) : 0;
     if (job.eligible > 0) {
-      seconds[held].push_back(std::clamp<int64_t>(*job.eligible - *job.submit, 0, before_start - uncharged));
-      seconds[queued].push_back(before_start - uncharged - seconds[held].back());
+      const int64_t on_hold = std::clamp<int64_t>(*job.eligible - *job.submit, 0, before_start - uncharged);
+      seconds[held].add(on_hold);
+      seconds[queued].add(before_start - uncharged - on_hold);
     }
     if (job.configuring_seconds) {
-      seconds[configuring].push_back(configured);
+      seconds[configuring].add(configured);
     }
-    seconds[whole].push_back(before_start - uncharged + configured);
+    seconds[whole].add(before_start - uncharged + configured);
     configured_jobs += configured > 0 ? 1 : 0;
     charged_seconds += job.configuring_charged == 1 ? configured : 0;
     bounded_jobs += job.configuring_source == "snapshot-at-least" ? 1 : 0;
   }
 
-  int64_t jobs() const { return std::ssize(seconds[whole]); }
-  int64_t lacking(Phase phase) const { return jobs() - std::ssize(seconds.at(phase)); }
+  int64_t jobs() const { return seconds[whole].count(); }
+  int64_t lacking(Phase phase) const { return jobs() - seconds.at(phase).count(); }
 };
-
-// The shortest wait that this share of the jobs did not exceed.
-int64_t percentile(std::vector<int64_t>& seconds, int64_t percent) {
-  const auto rank = seconds.begin() + (((std::ssize(seconds) * percent) + 99) / 100) - 1;
-  std::ranges::nth_element(seconds, rank);
-  return *rank;
-}
 
 std::vector<Column> columns_of(const Grouping& grouping) {
   using enum ColumnType;
@@ -74,15 +68,14 @@ std::vector<Column> columns_of(const Grouping& grouping) {
 
 Row row_of(Row row, Waits& waits) {
   row.emplace_back(waits.jobs());
-  for (std::vector<int64_t>& seconds : waits.seconds) {
-    if (seconds.empty()) {
+  for (Durations& seconds : waits.seconds) {
+    if (seconds.count() == 0) {
       row.resize(row.size() + 3);
     } else {
-      row.insert(row.end(),
-                 {percentile(seconds, 50), percentile(seconds, 95), std::reduce(seconds.begin(), seconds.end())});
+      row.insert(row.end(), {seconds.percentile(50), seconds.percentile(95), seconds.total()});
     }
   }
-  const bool is_known = !waits.seconds[configuring].empty();
+  const bool is_known = waits.seconds[configuring].count() > 0;
   row.insert(row.end(), {is_known ? Value(waits.configured_jobs) : Value(),
                          is_known ? Value(waits.charged_seconds) : Value(), waits.lacking(configuring)});
   return row;
