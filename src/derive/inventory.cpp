@@ -268,6 +268,30 @@ std::vector<std::string> Inventory::partition_names(Instant moment) const {
 }
 
 uint64_t Inventory::fingerprint(Window window) const {
+  if (m_fingerprints.empty()) {
+    const auto add_changes = [&](const auto& history) {
+      for (const auto& dated : history) {
+        m_changes.push_back(dated.since);
+      }
+    };
+    add_changes(m_configuration);
+    for (const auto& [name, history] : m_partitions) {
+      add_changes(history);
+    }
+    for (const auto& [name, history] : m_nodes) {
+      add_changes(history.hardware);
+    }
+    std::ranges::sort(m_changes);
+  }
+  const auto changes_by = [&](Instant moment) {
+    return std::ranges::upper_bound(m_changes, moment) - m_changes.begin();
+  };
+  const std::pair key(changes_by(window.from), changes_by(window.to));
+  const auto known = m_fingerprints.find(key);
+  return known != m_fingerprints.end() ? known->second : m_fingerprints[key] = compute_fingerprint(window);
+}
+
+uint64_t Inventory::compute_fingerprint(Window window) const {
   const auto text_of = [](const Configuration& configuration) { return configuration.keys.text(); };
   uint64_t hash = stable_hash("inventory");
   mix_history(hash, "", m_configuration, window, text_of);

@@ -88,13 +88,15 @@ public:
   // The partitions that exist at that moment.
   std::vector<std::string> partition_names(Instant moment) const;
 
-  // Changes when node(), configuration() or partition() would answer differently for a moment in the window.
+  // Changes when node(), configuration() or partition() would answer differently for a moment in the window. One thread
+  // asks at a time.
   uint64_t fingerprint(Window window) const;
 
 private:
   using ConfigurationHistory = std::vector<Dated<Configuration>>;
 
   const Hardware* intern(const KeyValues& keys);
+  uint64_t compute_fingerprint(Window window) const;
 
   Nodes m_nodes;
   std::deque<Hardware> m_kinds;
@@ -103,6 +105,10 @@ private:
   ConfigurationHistory m_accounting_configuration;
   std::map<std::string, ConfigurationHistory, std::less<>> m_partitions;
   std::vector<Dated<std::vector<std::string>>> m_partition_names;
+
+  // Windows whose ends lie between the same changes have the same fingerprint.
+  mutable std::vector<Instant> m_changes;
+  mutable std::map<std::pair<ptrdiff_t, ptrdiff_t>, uint64_t> m_fingerprints;
 };
 
 // The value in force; null before the first.

@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "support/program.hpp"
 
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 namespace tresor::test {
@@ -58,6 +59,36 @@ protected:
 
   static inline std::unique_ptr<Program> program;
 };
+
+TEST_F(SacctOnSample, PrintsTheSameOnAnyNumberOfThreads) {
+  for (const std::string options : {"-P -o ALL", "-l --array", "--json"}) {
+    const std::string line = "-a -S 2025-01-01 " + options;
+    const ProcessResult alone = with("TRESOR_THREADS", "1", line);
+    const ProcessResult together = with("TRESOR_THREADS", "3", line);
+    EXPECT_GT(alone.output.size(), 1'000'000U);
+    EXPECT_TRUE(alone.output == together.output) << options;
+    EXPECT_EQ(alone.errors, together.errors);
+  }
+}
+
+TEST(Sacct, HidesEarlierAttemptsInShortAndLongLists) {
+  for (const int jobs : {10, 12'000}) {
+    std::string text = "JobIDRaw|State|Submit|Eligible|Start|End\n";
+    const auto add = [&](int id, int day) {
+      text += fmt::format("{0}|FAILED|{1}|{1}|{1}|{1}\n", id, fmt::format("2025-03-{:02}T08:00:00", day));
+    };
+    for (int id = 1; id <= jobs; ++id) {
+      add(id, 1);
+    }
+    add(1, 9);
+    add(jobs, 9);
+    const Program tresor;
+    tresor.import(text);
+    const std::string listed = tresor.output(sacct("-anP -S 2025-03-01 -o JobIDRaw"));
+    EXPECT_EQ(std::ranges::count(listed, '\n'), jobs);
+    EXPECT_TRUE(listed.starts_with("2\n") && listed.ends_with(fmt::format("\n{}\n1\n{}\n", jobs - 1, jobs)));
+  }
+}
 
 TEST_F(SacctOnSample, PrintsEveryFieldOfEveryJobAsSlurmDid) {
   expect_same_lines(answer("-a -S 2025-01-14 -E 2025-05-14T10:30:00 -P --duplicates -o ALL"),

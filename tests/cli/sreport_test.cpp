@@ -1,4 +1,5 @@
 // sreport and reconcile on a cluster that is small enough to count by hand.
+#include "base/file.hpp"
 #include "support/program.hpp"
 
 #include <fmt/format.h>
@@ -87,6 +88,45 @@ TEST_F(SmallCluster, SreportDividesTheCapacity) {
   EXPECT_EQ(
       sreport({"-nP", "-t", "secper", "-T", "gres/gpu", "cluster", "util", "end=2025-03-01T01:29:30", "format=al"}),
       "5400(37.50%)\n");
+}
+
+TEST_F(SmallCluster, SummariesFollowTheFactsAndAreMadeAgainWhenSpoilt) {
+  const auto summaries = [&] {
+    std::vector<Path> found(std::filesystem::directory_iterator(m_program.store() / "data"), {});
+    std::erase_if(found, [](const Path& path) { return !path.filename().string().contains("summary"); });
+    return found;
+  };
+  const auto seconds = [&] { return sreport({"-nP", "-t", "seconds", "cluster", "util", "format=alloc,down"}); };
+  load();
+  EXPECT_EQ(seconds(), "40800|3600\n");
+
+  // The controller is away from 00:15 to 00:45, in which the jobs use 7200 of 18000 CPU seconds.
+  const std::string_view outage = "INSERT INTO c_event_table (node_name, time_start, time_end, state, tres) VALUES "
+                                  "('', 1740788100, 1740789900, 1, '1=10,1001=2');\n";
+  load(outage);
+  EXPECT_EQ(seconds(), "40800|14400\n");
+  for (const bool is_lost : {false, true}) {
+    ASSERT_EQ(summaries().size(), 1U);
+    const Path summary = summaries()[0];
+    write_file(summary, "allocated cpu\n483552 1 0\n");
+    if (is_lost) {
+      std::filesystem::remove(summary);
+    }
+    EXPECT_EQ(seconds(), "40800|14400\n");
+    EXPECT_THAT(m_program.run({"verify"}).errors, HasSubstr(summary.filename().string()));
+    load(outage);
+    m_program.output({"verify"});
+  }
+}
+
+TEST_F(SmallCluster, WaitsCountOnlyInTheHoursOfAReservationThatIgnoresJobs) {
+  load("INSERT INTO c_resv_table (id_resv, resv_name, time_start, time_end, flags, assoclist, nodelist, tres) VALUES "
+       "(2, 'open', 1740807000, 1740812400, 64, '5', 'n2', '1=4');\n" // 05:30 to 07:00.
+       "INSERT INTO c_job_table (job_db_inx, id_job, id_assoc, id_resv, state, cpus_req, nodelist, time_submit, "
+       "time_eligible, time_start, time_end, tres_alloc) VALUES " // Waits from 04:00 to 06:00.
+       "(4, 4, 5, 2, 3, 1, 'n2', 1740801600, 1740801600, 1740808800, 1740809400, '1=1,4=1');\n",
+       "23.02.7");
+  EXPECT_EQ(sreport({"-nP", "cluster", "util", "start=2025-03-01T04:00", "format=alloc,planned"}), "10|60\n");
 }
 
 TEST_F(SmallCluster, SreportChargesSuspendedGpusAndUnusedReservationsAndIgnoresRollups) {

@@ -47,6 +47,7 @@ export interface Cluster {
   from: string | null;
   as_of: string | null;
   age_seconds: number | null;
+  stale: boolean;
   has_nodes: boolean;
   has_account_tree: boolean;
 }

@@ -18,7 +18,6 @@ import { currentPeriod, dataSpan, timeUnit } from "./period.ts";
 
 const PAGES = [overview, usage, hardware, jobs, projects, health];
 const THEME_KEY = "tresor-theme";
-const STALE_SECONDS = 86_400;
 const ROLES = {
   admin: "Administrator",
   coordinator: "You see your accounts’ jobs",
@@ -94,10 +93,10 @@ function sidebar(session: Session, offered: Page[], current: Page | undefined): 
 }
 
 function dataAge(session: Session): Child[] {
-  return shownClusters(session).map(({ name, as_of, age_seconds }) => {
+  return shownClusters(session).map(({ name, as_of, age_seconds, stale }) => {
     const age = Math.max(age_seconds ?? 0, 0);
     const text = `${name}: data up to ${formatTime(as_of ?? "")}, ${age < 60 ? "just now" : `${formatDuration(age - (age % 60))} ago`}`;
-    return h("span", { class: age > STALE_SECONDS ? "age stale" : "age" }, text);
+    return h("span", { class: stale ? "age stale" : "age" }, text);
   });
 }
 
