@@ -3,12 +3,14 @@
 #include "derive/inventory.hpp"
 #include "usage/account_tree.hpp"
 #include "usage/dimension.hpp"
+#include "usage/freshness.hpp"
 #include "web/json.hpp"
 
 namespace tresor::web {
 namespace {
 
-std::string cluster_json(const Snapshot& snapshot, const Cluster& cluster) {
+std::string cluster_json(const Site& site, const Cluster& cluster) {
+  const Snapshot& snapshot = site.snapshot;
   const Holdings holdings = snapshot.holdings(cluster);
   const Instant as_of = std::max(cluster.as_of, holdings.period.to);
   const bool has_jobs = holdings.jobs > 0;
@@ -21,6 +23,7 @@ std::string cluster_json(const Snapshot& snapshot, const Cluster& cluster) {
                       {"as_of", local_time(as_of)},
                       {"has_nodes", fmt::to_string(Inventory(snapshot.facts(cluster)).has_nodes())},
                       {"has_account_tree", fmt::to_string(AccountTree(snapshot.facts(cluster)).is_known())},
+                      {"stale", fmt::to_string(has_jobs && is_stale(site.settings, now() - as_of))},
                       {"age_seconds", has_jobs ? std::to_string(now() - as_of) : "null"}});
 }
 
@@ -38,7 +41,7 @@ std::string session_json(Visit& visit, std::span<const Command> commands) {
   if (visit.has_store()) {
     const Site site = visit.site();
     for (const Cluster& cluster : site.snapshot.clusters()) {
-      clusters.push_back(cluster_json(site.snapshot, cluster));
+      clusters.push_back(cluster_json(site, cluster));
     }
     for (const Dimension& dimension : dimensions(site.settings)) {
       groupings.push_back(json_object({{"name", json_string(dimension.name)},
