@@ -267,6 +267,18 @@ std::string sql_literal(std::string_view text) {
   return literal + "'";
 }
 
+std::string sql_file_pattern(const Path& file) {
+  std::string pattern;
+  for (const char letter : file.native()) {
+    if (letter == '*' || letter == '?' || letter == '[') {
+      pattern += {'[', letter, ']'};
+    } else {
+      pattern += letter;
+    }
+  }
+  return sql_literal(pattern);
+}
+
 Loan::Loan(void* object) {
   const std::scoped_lock lock(loans_mutex);
   m_number = ++last_loan;

@@ -109,6 +109,9 @@ void with_connection(const std::function<void(duckdb_connection)>& action);
 // A path or other text of our own, as an SQL literal.
 std::string sql_literal(std::string_view text);
 
+// For read_parquet(), which takes a path as a pattern: the literal that matches this file alone.
+std::string sql_file_pattern(const Path& file);
+
 // Lends an object to the functions that a statement calls, under a number that can be written into its SQL.
 class Loan {
 public:

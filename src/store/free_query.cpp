@@ -90,11 +90,18 @@ const Zone& common_zone(const Snapshot& snapshot) {
 
 void confine(const Snapshot& snapshot, duckdb_database database) {
   std::vector<std::string> paths;
+  const auto allow = [&](const std::string& name) {
+    const Path path = snapshot.catalogue().checked_path(name);
+    paths.push_back(sql_literal(path.string()));
+    if (std::string pattern = sql_file_pattern(path); pattern != paths.back()) {
+      paths.push_back(std::move(pattern));
+    }
+  };
   for (const Cluster& cluster : snapshot.clusters()) {
     for (const Segment& segment : segments_for(snapshot.catalogue(), cluster.id, {})) {
-      paths.push_back(sql_literal(snapshot.catalogue().checked_path(segment.jobs_file()).string()));
+      allow(segment.jobs_file());
       if (segment.steps > 0) {
-        paths.push_back(sql_literal(snapshot.catalogue().checked_path(segment.steps_file()).string()));
+        allow(segment.steps_file());
       }
     }
   }

@@ -113,7 +113,7 @@ void write_entry(const Entry& entry, const std::vector<std::string>& tres_names,
 template <typename OnRow>
 void read_file_rows(const Catalogue& catalogue, const RollupFile& file, Window window, OnRow on_row) {
   Query query({fmt::format("FROM read_parquet({}) WHERE start >= {} AND start < {}",
-                           sql_literal(catalogue.checked_path(*file.name).string()), window.from, window.to)});
+                           sql_file_pattern(catalogue.checked_path(*file.name)), window.from, window.to)});
   while (query.next()) {
     Rollup rollup{query.text(0), *file.period, query.number(1), query.number(2), query.number(3), query.text(4)};
     for (size_t measure = 0; measure < k_measures.size(); ++measure) {

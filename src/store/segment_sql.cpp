@@ -55,7 +55,7 @@ std::string records_of(const Catalogue& catalogue, std::span<const Segment> segm
       selection.append("\"").append(column->name).append("\"");
     }
     const Path path = catalogue.checked_path(k_is_job ? segment.jobs_file() : segment.steps_file());
-    files_by_selection[selection].push_back(sql_literal(path.string()));
+    files_by_selection[selection].push_back(sql_file_pattern(path));
   }
   std::vector<std::string> parts;
   parts.reserve(files_by_selection.size());

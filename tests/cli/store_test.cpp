@@ -228,6 +228,18 @@ TEST(Store, DamageIsNamedAndABackupRestores) {
   EXPECT_EQ(tresor.rows({"bank", "journal"}).size(), 1U);
 }
 
+TEST(Store, ItsPathIsNoPatternForItsNeighbours) {
+  Program tresor;
+  int jobs = 0;
+  for (const char* name : {"s1", "s[1]", "s?", "s*"}) {
+    SCOPED_TRACE(name);
+    tresor.set("TRESOR_STORE", tresor.scratch().path() / name);
+    tresor.import(history(1, ++jobs));
+    EXPECT_THAT(column(tresor.rows({"usage"}), "jobs"), ElementsAre(std::to_string(jobs)));
+  }
+  EXPECT_THAT(column(tresor.rows({"sql", "SELECT count(*) AS n FROM steps"}), "n"), ElementsAre("4"));
+}
+
 // The fixture was written by the first release, and must never be made again. It holds the cases requeued.txt and
 // gpu-typed-and-untyped.txt, memory-not-recorded.conf, and a journal with a grant, a refund and a closed year.
 TEST(Store, FormatOneOpensWholeAndTakesMore) {
