@@ -46,10 +46,14 @@ void copy_store(const Path& store, const Path& draft, BackupSummary& summary) {
     fs::create_directory(layout::data(draft));
     for (const FileRecord& file : catalogue.files()) {
       const Path original = layout::data(store) / file.name;
-      copy_one(original, layout::data(draft) / file.name, summary);
-      try {
-        fs::last_write_time(catalogue.checked_path(file.name, true), fs::last_write_time(original));
-      } catch (const Error&) {
+      const Path copy = layout::data(draft) / file.name;
+      const bool is_needed = !Segment::is_summary(file.name);
+      if (is_needed || fs::exists(original)) {
+        copy_one(original, copy, summary);
+      }
+      if (catalogue.sound_path(file.name, true)) {
+        fs::last_write_time(copy, fs::last_write_time(original));
+      } else if (is_needed) {
         throw Error("{} is damaged, so no backup was made; restore the store from an older one",
                     printable(original.string()));
       }

@@ -173,12 +173,18 @@ Path Catalogue::checked_path(const std::string& name, bool thoroughly) const {
       ((thoroughly || found->modified != written.modified) &&
        checksum_of(File::open_for_reading(path)) != written.checksum)) {
     throw Error("{} is {}; {}", printable(path.string()), found ? "damaged" : "missing",
-                name.contains(Segment().summary_prefix())
+                Segment::is_summary(name)
                     ? "it is only a summary, which the cluster's next import or sync makes again once the file is gone"
                     : "restore the store from a backup, or import the history into a new store and copy the files "
                       "named bank.* to it");
   }
   return path;
+}
+
+std::optional<Path> Catalogue::sound_path(const std::string& name, bool thoroughly) const try {
+  return checked_path(name, thoroughly);
+} catch (const Error&) {
+  return std::nullopt;
 }
 
 void Catalogue::put(Cluster& cluster) {
@@ -251,7 +257,12 @@ void Catalogue::publish() {
   // A store that was copied has new times of modification, which would make every reader check every byte.
   for (const FileRecord& file : files()) {
     const std::optional<FileRecord> found = describe(layout::data(m_store) / file.name);
-    if (found && found->modified != file.modified) {
+    if (!found || found->modified == file.modified) {
+      continue;
+    }
+    if (Segment::is_summary(file.name) && !sound_path(file.name)) {
+      retire_file(file.name);
+    } else {
       checked_path(file.name);
       m_database.run("UPDATE files SET modified = ? WHERE name = ?", {found->modified, file.name});
     }

@@ -59,6 +59,9 @@ public:
   // checked only if `thoroughly`, or if its time of modification has changed.
   Path checked_path(const std::string& name, bool thoroughly = false) const;
 
+  // The same for a file that the store can do without: nothing in place of the Error.
+  std::optional<Path> sound_path(const std::string& name, bool thoroughly = false) const;
+
   // Gives the cluster an id if it has none.
   void put(Cluster& cluster);
 

@@ -184,6 +184,7 @@ void RollupStaging::merge_into(Catalogue& catalogue, int64_t cluster, Instant as
     std::vector<Instant> stored_as_of;
     for (const RollupFile& old : files) {
       if (old.period == file.period && old.start == file.start) {
+        catalogue.checked_path(*old.name, true); // Its content gets a new checksum, so damage must not pass unseen.
         read_file_rows(catalogue, old, {}, [&](const Rollup& rollup, Instant seen) {
           pack(rollup, m_tres_names, stored);
           stored_as_of.push_back(seen);

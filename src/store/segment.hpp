@@ -60,6 +60,7 @@ struct Segment {
   std::string jobs_file() const { return name + "-jobs.parquet"; }
   std::string steps_file() const { return name + "-steps.parquet"; }
   std::string summary_prefix() const { return name + "-summary-"; }
+  static bool is_summary(std::string_view file) { return file.contains(Segment().summary_prefix()); }
 };
 
 // A job's place in sacct's order. An array's waiting remainder comes after its tasks.

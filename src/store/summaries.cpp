@@ -1,6 +1,5 @@
 #include "store/summaries.hpp"
 
-#include "base/error.hpp"
 #include "store/layout.hpp"
 #include "store/segment_cursor.hpp"
 
@@ -14,11 +13,9 @@ std::string current_prefix(const Segment& segment, const Summariser& summariser)
 }
 
 // `verify` names one that is damaged.
-std::optional<Path> sound_file(const Catalogue& catalogue, const std::string& prefix, bool thoroughly) try {
-  return catalogue.find_file(prefix).transform(
-      [&](const std::string& name) { return catalogue.checked_path(name, thoroughly); });
-} catch (const Error&) {
-  return std::nullopt;
+std::optional<Path> sound_file(const Catalogue& catalogue, const std::string& prefix, bool thoroughly) {
+  const std::optional<std::string> name = catalogue.find_file(prefix);
+  return name ? catalogue.sound_path(*name, thoroughly) : std::nullopt;
 }
 
 } // namespace

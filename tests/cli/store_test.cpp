@@ -228,6 +228,21 @@ TEST(Store, DamageIsNamedAndABackupRestores) {
   EXPECT_EQ(tresor.rows({"bank", "journal"}).size(), 1U);
 }
 
+TEST(Store, ASpoiltSummaryStopsNeitherABackupNorAnotherClustersImport) {
+  const Program tresor;
+  tresor.import(history(1, 1), {"--cluster", "one"});
+  const Path summary = data_file(tresor.store(), ".txt");
+  fs::remove(summary);
+  tresor.output({"backup", tresor.scratch().path() / "lost"});
+  write_file(summary, "spoilt\n");
+  fs::last_write_time(summary, fs::last_write_time(summary) + std::chrono::seconds(2));
+  tresor.output({"backup", tresor.scratch().path() / "spoilt"});
+  EXPECT_EQ(tresor.run({"verify"}).exit_code, 1);
+  tresor.import(history(1, 1), {"--cluster", "two"});
+  EXPECT_EQ(tresor.run({"verify"}).exit_code, 0);
+  EXPECT_FALSE(fs::exists(summary));
+}
+
 TEST(Store, ItsPathIsNoPatternForItsNeighbours) {
   Program tresor;
   int jobs = 0;
