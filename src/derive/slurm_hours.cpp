@@ -44,10 +44,29 @@ private:
   std::vector<HourlySums::Count> m_counts;
 };
 
+// When its wait ended: 0 if it still waits, and nothing if the source does not tell.
+Int end_of_wait(const Job& job) {
+  if (job.start.value_or(0) != 0) {
+    return job.start;
+  }
+  if (job.started == 1) {
+    return job.run_start;
+  }
+  if (job.end.value_or(0) != 0) {
+    return job.end;
+  }
+  return is_finished(job.state, job.end) ? Int() : Int(0);
+}
+
 class JobSums {
 public:
   JobSums(HourGrid grid, const std::vector<Window>& outages, const std::multimap<int64_t, Window>& ignoring_jobs)
-      : m_grid(grid), m_outages(outages), m_ignoring_jobs(ignoring_jobs) {}
+      : m_grid(grid), m_outages(outages), m_ignoring_jobs(ignoring_jobs) {
+    for (Instant latest = k_dawn; const Window outage : outages) {
+      latest = std::max(latest, outage.to);
+      m_latest_outage_ends.push_back(latest);
+    }
+  }
 
   void add(const Job& job) {
     if (job.eligible > 0) {
@@ -84,7 +103,11 @@ public:
 
 private:
   void add_wait(const Job& job) {
-    Window wait = span_of(job.eligible, job.start.value_or(0) != 0 ? job.start : job.end);
+    const Int until = end_of_wait(job);
+    if (!until) {
+      return;
+    }
+    Window wait = span_of(job.eligible, until);
     int64_t cpus = 0;
     __builtin_mul_overflow(job.req_cpus.value_or(0), std::max<int64_t>(job.pending_task_count.value_or(1), 1), &cpus);
     if (job.reservation_id.value_or(0) == 0) {
@@ -99,8 +122,8 @@ private:
   }
 
   void add_to_outages(const Job& job, Window held, bool was_suspended) {
-    auto outage = std::ranges::upper_bound(m_outages, held.from, {}, &Window::to);
-    for (; outage != m_outages.end() && outage->from < held.to; ++outage) {
+    const auto passed = std::ranges::upper_bound(m_latest_outage_ends, held.from) - m_latest_outage_ends.begin();
+    for (auto outage = m_outages.begin() + passed; outage != m_outages.end() && outage->from < held.to; ++outage) {
       const std::span<HourlySums::Count> counts = m_busy.counts(job);
       Window shared = held.clipped_to(*outage);
       m_sums.add(shared, counts.subspan(was_suspended ? 1 : 0));
@@ -115,6 +138,7 @@ private:
 
   HourGrid m_grid;
   const std::vector<Window>& m_outages;
+  std::vector<Instant> m_latest_outage_ends; // Up to each one. Outages may overlap, so their own ends need not rise.
   const std::multimap<int64_t, Window>& m_ignoring_jobs;
   HourlySums m_sums{m_grid};
   size_t m_waiting = m_sums.add_series(std::string(SlurmHours::k_waiting));

@@ -95,6 +95,9 @@ void SegmentBuilder::add(const Job& job, std::span<const Step> steps) {
   for (const auto time : {&Job::submit, &Job::start, &Job::end, &Job::run_start, &Job::run_end}) {
     include(m_segment.lives, job.*time);
   }
+  if (job.submit.value_or(0) == 0 && job.eligible > 0) { // Its wait is counted from then.
+    m_segment.lives.from = std::min(m_segment.lives.from, *job.eligible);
+  }
   include(m_segment.runs, job.run_start);
   include(m_segment.runs, job.run_end);
   strike_seen(m_unseen_job_columns, job);

@@ -255,6 +255,43 @@ TEST(Store, ItsPathIsNoPatternForItsNeighbours) {
   EXPECT_THAT(column(tresor.rows({"sql", "SELECT count(*) AS n FROM steps"}), "n"), ElementsAre("4"));
 }
 
+// Ten CPUs, from 2025-03-01T00:00:00Z.
+constexpr std::string_view k_registration = R"sql(
+INSERT INTO tres_table (id, type, name, creation_time) VALUES (1, 'cpu', '', 1);
+INSERT INTO c_event_table (node_name, time_start, time_end, state, tres) VALUES ('', 1740787200, 0, 0, '1=10');
+)sql";
+
+std::string slurm_seconds(const Program& tresor, int hour, const std::string& columns) {
+  return tresor.output({"sreport", "-nP", "-t", "seconds", "cluster", "util", "format=" + columns,
+                        fmt::format("start=2025-03-01T{:02}:00", hour),
+                        fmt::format("end=2025-03-01T{:02}:00", hour + 1)});
+}
+
+TEST(Summaries, AWaitEndsWithTheRunWhateverColumnsTheSourceLacks) {
+  const Program tresor;
+  tresor.import(std::string(k_registration), {"--as-of", "2025-03-02"});
+  tresor.import("JobID|State|Eligible|End|Elapsed|ReqCPUS|AllocTRES\n"
+                "1|COMPLETED|2025-03-01T02:00:00|2025-03-01T08:00:00|01:00:00|1|cpu=1\n");
+  EXPECT_EQ(slurm_seconds(tresor, 2, "alloc,idle"), "0|32400\n");
+  EXPECT_EQ(slurm_seconds(tresor, 7, "alloc,idle"), "3600|32400\n");
+  tresor.import("JobID|State|Submit|Eligible|Elapsed|ReqCPUS|AllocTRES\n"
+                "2|COMPLETED|2025-03-01T06:00:00|2025-03-01T06:00:00|01:00:00|1|cpu=1\n");
+  EXPECT_EQ(slurm_seconds(tresor, 20, "alloc,idle"), "0|36000\n");
+}
+
+TEST(Summaries, AJobIsBusyInAnOutageThatHoldsShorterOnes) {
+  const Program tresor;
+  tresor.import(std::string(k_registration) +
+                    "INSERT INTO c_event_table (node_name, time_start, time_end, state, tres) VALUES "
+                    "('', 1740787300, 1740823200, 1, '1=10'), ('', 1740787400, 1740787500, 1, '1=10'), "
+                    "('', 1740787600, 1740787700, 1, '1=10'), ('', 1740787800, 1740787900, 1, '1=10');\n",
+                {"--as-of", "2025-03-02"});
+  // While it is suspended, its CPU is neither allocated nor down.
+  tresor.import("JobID|State|Submit|Start|End|Elapsed|Suspended|AllocTRES\n"
+                "1|COMPLETED|2025-03-01T08:00:00|2025-03-01T08:00:00|2025-03-01T09:00:00|00:30:00|00:30:00|cpu=1\n");
+  EXPECT_EQ(slurm_seconds(tresor, 8, "alloc,down"), "1800|32400\n");
+}
+
 // The fixture was written by the first release, and must never be made again. It holds the cases requeued.txt and
 // gpu-typed-and-untyped.txt, memory-not-recorded.conf, and a journal with a grant, a refund and a closed year.
 TEST(Store, FormatOneOpensWholeAndTakesMore) {
