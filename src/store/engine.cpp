@@ -168,7 +168,8 @@ struct Query::Handles {
     if (ready.empty()) {
       ready = ahead.valid() ? ahead.get() : fetch();
       if (ready.back().rows > 0 && worker_threads() > 1) {
-        ahead = std::async(std::launch::async, [this] { return fetch(); });
+        // Deferred only where the limit on threads is reached.
+        ahead = std::async(std::launch::async | std::launch::deferred, [this] { return fetch(); });
       }
     }
     chunk = std::move(ready.front());

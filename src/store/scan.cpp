@@ -33,10 +33,12 @@ public:
   // At its first job, or null if it has none.
   std::unique_ptr<SegmentCursor> take() {
     constexpr size_t k_most_opening = 3; // Each may hold tens of megabytes.
+    // With both, it is deferred only where the limit on threads is reached.
+    const std::launch policy =
+        worker_threads() > 1 ? std::launch::async | std::launch::deferred : std::launch::deferred;
     while (m_opening.size() < std::min(m_segments.size(), k_most_opening)) {
-      m_opening.push_back(
-          std::async(worker_threads() > 1 ? std::launch::async : std::launch::deferred, open,
-                     std::make_unique<SegmentCursor>(m_catalogue, m_segments[m_opening.size()], m_query)));
+      m_opening.push_back(std::async(
+          policy, open, std::make_unique<SegmentCursor>(m_catalogue, m_segments[m_opening.size()], m_query)));
     }
     std::unique_ptr<SegmentCursor> cursor = m_opening.front().get();
     m_opening.pop_front();
