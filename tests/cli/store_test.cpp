@@ -149,8 +149,13 @@ TEST(Faults, EachBankEntryIsWholeOrAbsent) {
 
 TEST(Store, ALongReaderKeepsItsFilesWhileAWriterReplacesThem) {
   const Program tresor;
-  tresor.import(history(1, 4000) +
-                "9000|ada|optics|RUNNING|2025-04-01T08:00:00|2025-04-01T08:00:00|Unknown|01:00:00|cpu=1\n");
+  std::string months; // More files than a reader opens ahead.
+  for (int month = 4; month <= 8; ++month) {
+    months += fmt::format("800{0}|ada|optics|COMPLETED|{1}:00|{1}:00|{1}:01|00:00:01|cpu=1\n", month,
+                          fmt::format("2025-0{}-01T08:00", month));
+  }
+  tresor.import(history(1, 4000) + months +
+                "9000|ada|optics|RUNNING|2025-09-01T08:00:00|2025-09-01T08:00:00|Unknown|01:00:00|cpu=1\n");
   const Program::Words listing{"jobs", "--steps", "--format", "json"};
   const std::string before = tresor.output(listing);
   const auto files = [&] { return std::distance(fs::directory_iterator(tresor.store() / "data"), {}); };
@@ -160,7 +165,7 @@ TEST(Store, ALongReaderKeepsItsFilesWhileAWriterReplacesThem) {
   char first = 0;
   ASSERT_EQ(reader.read(&first, 1), 1U);
   tresor.import(history(4001, 1) +
-                "9000|ada|optics|RUNNING|2025-04-01T08:00:00|2025-04-01T08:00:00|Unknown|02:00:00|cpu=1\n");
+                "9000|ada|optics|RUNNING|2025-09-01T08:00:00|2025-09-01T08:00:00|Unknown|02:00:00|cpu=1\n");
   EXPECT_GT(files(), files_before);
   EXPECT_TRUE(first + reader.wait().output == before);
 
