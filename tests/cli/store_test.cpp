@@ -274,13 +274,15 @@ std::string slurm_seconds(const Program& tresor, int hour, const std::string& co
 
 TEST(Summaries, AWaitEndsWithTheRunWhateverColumnsTheSourceLacks) {
   const Program tresor;
-  tresor.import(std::string(k_registration), {"--as-of", "2025-03-02"});
+  tresor.import(std::string(k_registration));
   tresor.import("JobID|State|Eligible|End|Elapsed|ReqCPUS|AllocTRES\n"
-                "1|COMPLETED|2025-03-01T02:00:00|2025-03-01T08:00:00|01:00:00|1|cpu=1\n");
+                "1|COMPLETED|2025-03-01T02:00:00|2025-03-01T08:00:00|01:00:00|1|cpu=1\n",
+                {"--as-of", "2025-03-02"});
   EXPECT_EQ(slurm_seconds(tresor, 2, "alloc,idle"), "0|32400\n");
   EXPECT_EQ(slurm_seconds(tresor, 7, "alloc,idle"), "3600|32400\n");
   tresor.import("JobID|State|Submit|Eligible|Elapsed|ReqCPUS|AllocTRES\n"
-                "2|COMPLETED|2025-03-01T06:00:00|2025-03-01T06:00:00|01:00:00|1|cpu=1\n");
+                "2|COMPLETED|2025-03-01T06:00:00|2025-03-01T06:00:00|01:00:00|1|cpu=1\n",
+                {"--as-of", "2025-03-02"});
   EXPECT_EQ(slurm_seconds(tresor, 20, "alloc,idle"), "0|36000\n");
 }
 
