@@ -4,6 +4,7 @@
 #include "base/error.hpp"
 #include "base/input.hpp"
 #include "base/text.hpp"
+#include "derive/memory.hpp"
 #include "slurm/billing.hpp"
 #include "slurm/values.hpp"
 
@@ -93,30 +94,11 @@ private:
   }
 
   Int memory(const Hardware* hardware, int64_t nodes, int64_t cpus, int64_t gpus) const {
-    if (const Int named = m_request.mem_mib(nodes, cpus, gpus)) {
-      return named;
-    }
-    if (const Int mib = m_request.names_memory() ? Int() : default_memory(nodes, cpus, gpus)) {
+    const slurm::Request fallback = default_memory_request(m_partition, m_cluster, gpus > 0);
+    if (const Int mib = (m_request.names_memory() ? m_request : fallback).mem_mib(nodes, cpus, gpus)) {
       return mib;
     }
     return hardware != nullptr ? Int((hardware->mem_mib - hardware->mem_reserved_mib) * nodes) : Int();
-  }
-
-  // A default for each GPU comes before the others, and then the partition's before the cluster's.
-  Int default_memory(int64_t nodes, int64_t cpus, int64_t gpus) const {
-    const Int per_gpu =
-        std::max(parse_int(setting("DefMemPerGPU")), slurm::tres_count(setting("JobDefaults"), "DefMemPerGPU"));
-    if (per_gpu > 0 && gpus > 0) {
-      return *per_gpu * gpus;
-    }
-    for (const Configuration* place : {m_partition, m_cluster}) {
-      for (const auto& [key, count] : {std::pair("DefMemPerCPU", cpus), std::pair("DefMemPerNode", nodes)}) {
-        if (const Int each = place != nullptr ? place->keys.number(key) : Int(); each > 0) {
-          return *each * count;
-        }
-      }
-    }
-    return std::nullopt;
   }
 
   std::string with_billing(const std::map<std::string, int64_t>& counts) const {

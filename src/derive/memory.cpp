@@ -26,29 +26,6 @@ Found by_request(const Job& job, JobEvidence& evidence, const slurm::Request& re
   return {request.mem_mib(evidence.node_count().value_or(0), job.cpus.value_or(0), job.gpus.value_or(0)), source};
 }
 
-// A partition's default comes before the cluster's, and one for each GPU before the others.
-slurm::Request default_request(const Job& job, const JobEvidence& evidence) {
-  const auto given = [](const Configuration* place, std::string_view key) {
-    const Int mib = place != nullptr ? place->keys.number(key) : Int();
-    return mib > 0 ? mib : Int();
-  };
-  for (const Configuration* place : {evidence.partition(), evidence.configuration()}) {
-    // scontrol shows DefMemPerGPU inside JobDefaults.
-    const std::string_view defaults = place != nullptr ? place->keys.get("JobDefaults").value_or("") : "";
-    const Int per_gpu = std::max(given(place, "DefMemPerGPU"), slurm::tres_count(defaults, "DefMemPerGPU"));
-    if (per_gpu && job.gpus != 0) {
-      return {.mem_per_gpu_mib = per_gpu};
-    }
-  }
-  for (const Configuration* place : {evidence.partition(), evidence.configuration()}) {
-    if (given(place, "DefMemPerCPU") || given(place, "DefMemPerNode")) {
-      return given(place, "DefMemPerCPU") ? slurm::Request{.mem_per_cpu_mib = given(place, "DefMemPerCPU")}
-                                          : slurm::Request{.mem_per_node_mib = given(place, "DefMemPerNode")};
-    }
-  }
-  return {};
-}
-
 // For a job that asks for none or for all, ReqTRES holds the memory of its partition's first node.
 bool is_size_of_nodes(const Job& job, const JobEvidence& evidence, int64_t mib) {
   const int64_t nodes = slurm::tres_count(job.tres_req.value_or(""), "node").value_or(job.nodes.value_or(1));
@@ -89,7 +66,7 @@ Found find_memory(const Job& job, JobEvidence& evidence) {
   const bool is_in_column = in_column && in_column->mib > 0;
   const Found total =
       is_in_column ? Found{in_column->mib, "req-mem"} : Found{in_tres > 0 ? in_tres : Int(), "req-tres"};
-  const slurm::Request fallback = default_request(job, evidence);
+  const slurm::Request fallback = default_memory_request(evidence.partition(), evidence.configuration(), job.gpus != 0);
   const bool typed_none = typed != nullptr && typed->is_complete;
 
   // Slurm writes a default for each CPU or node into the request, so beside one a request of 0 is --mem=0.
@@ -111,6 +88,29 @@ Found find_memory(const Job& job, JobEvidence& evidence) {
 }
 
 } // namespace
+
+// A partition's default comes before the cluster's, and one for each GPU before the others.
+slurm::Request default_memory_request(const Configuration* partition, const Configuration* cluster, bool has_gpus) {
+  const auto given = [](const Configuration* place, std::string_view key) {
+    const Int mib = place != nullptr ? place->keys.number(key) : Int();
+    return mib > 0 ? mib : Int();
+  };
+  for (const Configuration* place : {partition, cluster}) {
+    // scontrol shows DefMemPerGPU inside JobDefaults.
+    const std::string_view defaults = place != nullptr ? place->keys.get("JobDefaults").value_or("") : "";
+    const Int per_gpu = std::max(given(place, "DefMemPerGPU"), slurm::tres_count(defaults, "DefMemPerGPU"));
+    if (per_gpu > 0 && has_gpus) {
+      return {.mem_per_gpu_mib = per_gpu};
+    }
+  }
+  for (const Configuration* place : {partition, cluster}) {
+    if (given(place, "DefMemPerCPU") || given(place, "DefMemPerNode")) {
+      return given(place, "DefMemPerCPU") ? slurm::Request{.mem_per_cpu_mib = given(place, "DefMemPerCPU")}
+                                          : slurm::Request{.mem_per_node_mib = given(place, "DefMemPerNode")};
+    }
+  }
+  return {};
+}
 
 void derive_memory(Job& job, JobEvidence& evidence) {
   if (const Int recorded = slurm::tres_count(job.tres_alloc.value_or(job.tres_alloc_part.value_or("")), "mem");
