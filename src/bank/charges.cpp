@@ -132,6 +132,17 @@ void scan_charges(const Bank& bank, const Cluster& cluster, const Tariff& tariff
   });
 }
 
+// When the first of the budgets is first charged on the cluster, or k_forever.
+Instant first_start(std::span<const Budget* const> budgets, const Cluster& cluster) {
+  Instant first = k_forever;
+  for (const Budget* budget : budgets) {
+    if (!budget->grants.empty() && budget->project->covers(cluster.name)) {
+      first = std::min(first, budget->start());
+    }
+  }
+  return first;
+}
+
 } // namespace
 
 std::vector<std::vector<Charge>> measure(const Bank& bank, std::span<const Meter> meters, std::span<const Rate> rates) {
@@ -231,7 +242,14 @@ std::vector<std::string> data_notes(const Bank& bank, std::span<const Budget* co
       notes.insert(fmt::format("The jobs of {} are known up to {}; later ones are not charged yet.", cluster.name,
                                moment_text(seen, bank.zone())));
     }
-    if (const int64_t undated = bank.site().snapshot.holdings(cluster).undated_jobs; undated > 0) {
+    // Holidays or maintenance can explain a shorter time without jobs.
+    constexpr int64_t k_longest_pause = 14 * k_day;
+    const Holdings held = bank.site().snapshot.holdings(cluster);
+    if (const Instant start = first_start(budgets, cluster); start < held.period.from - k_longest_pause) {
+      notes.insert(fmt::format("A grant starts on {}, but no job of {} before {} is known or charged.",
+                               bank.zone().date(start), cluster.name, bank.zone().date(held.period.from)));
+    }
+    if (const int64_t undated = held.undated_jobs; undated > 0) {
       notes.insert(fmt::format("Not charged, for lack of dates: {} of {}.", counted(undated, "job"), cluster.name));
     }
   }

@@ -41,6 +41,14 @@ Spending take_spending(std::string_view& line) {
   return {take_amount(line), take_amount(line), take_amount(line), number_in(take_until(line, '\t'))};
 }
 
+// A store's first cluster may have been given its name after a period was closed.
+std::string_view present_name(std::string_view cluster, std::span<const Cluster> clusters) {
+  if (clusters.empty() || std::ranges::contains(clusters, cluster, &Cluster::name)) {
+    return cluster;
+  }
+  return std::ranges::min_element(clusters, {}, &Cluster::id)->name;
+}
+
 } // namespace
 
 void Spending::add(const Spending& other) {
@@ -58,10 +66,9 @@ void Sheet::append(Sheet next) {
   std::ranges::move(next.jobs, std::back_inserter(jobs));
 }
 
-void Sheet::merge_jobs() {
-  // The cluster is no part of it, since one that had no name may have been given one.
-  const auto identity = [](const JobSpending& row) {
-    return std::tuple(row.submit, row.job.size(), std::tie(row.job, row.user));
+void Sheet::merge_jobs(std::span<const Cluster> clusters) {
+  const auto identity = [&](const JobSpending& row) {
+    return std::tuple(row.submit, row.job.size(), std::tie(row.job, row.user), present_name(row.cluster, clusters));
   };
   std::ranges::stable_sort(jobs, {}, identity);
   std::vector<JobSpending> merged;
@@ -69,6 +76,7 @@ void Sheet::merge_jobs() {
     if (merged.empty() || identity(merged.back()) != identity(row)) {
       merged.push_back(std::move(row));
     } else {
+      merged.back().cluster = std::move(row.cluster);
       merged.back().spending.add(row.spending);
       merged.back().spending.incomplete_jobs = std::min<int64_t>(merged.back().spending.incomplete_jobs, 1);
     }
@@ -78,6 +86,10 @@ void Sheet::merge_jobs() {
     return own.charged == 0 && own.adjusted == 0 && own.refunded == 0 && own.incomplete_jobs == 0;
   });
   jobs = std::move(merged);
+}
+
+int64_t Sheet::count_incomplete_jobs() const {
+  return std::ranges::count_if(jobs, [](const JobSpending& row) { return row.spending.incomplete_jobs > 0; });
 }
 
 JournalSheet freeze(const Sheet& sheet, const Budget& budget, Instant from) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bank/book.hpp"
+#include "store/cluster.hpp"
 
 namespace tresor::bank {
 
@@ -37,8 +38,11 @@ struct Sheet {
   // Makes it cover the next period too.
   void append(Sheet next);
 
-  // Orders the jobs by submit time, and gives each one row.
-  void merge_jobs();
+  // Orders the jobs by submit time, and gives each one row. The clusters are the store's.
+  void merge_jobs(std::span<const Cluster> clusters);
+
+  // Of the merged jobs. The sum over periods counts a job in each that it ran in.
+  int64_t count_incomplete_jobs() const;
 };
 
 JournalSheet freeze(const Sheet& sheet, const Budget& budget, Instant from);

@@ -6,6 +6,8 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 
+#include <ranges>
+
 namespace tresor::bank {
 namespace {
 
@@ -59,7 +61,9 @@ void add_jobs(const Bank& bank, std::span<const Budget* const> budgets, std::spa
         {job_label(job), job.submit.value_or(0), printable(job.user.value_or("")), printable(cluster.name), spending});
   });
   for (std::vector<Sheet>& periods : sheets) {
-    std::ranges::for_each(periods, &Sheet::merge_jobs);
+    for (Sheet& sheet : periods) {
+      sheet.merge_jobs(bank.clusters());
+    }
   }
 }
 
@@ -185,9 +189,15 @@ std::vector<Instant> closing_edges(const Bank& bank, std::span<const Budget* con
   return edges;
 }
 
-} // namespace
+// Whether its statement is put together from several, of which at least one is closed.
+bool joins_periods(const Book& book, Window window) {
+  return !cuts_closed_period(book, window) &&
+         std::ranges::any_of(book.closed_edges() | std::views::drop(1),
+                             [&](Instant edge) { return window.from < edge && edge < window.to; });
+}
 
-std::vector<Sheet> statements(const Bank& bank, std::span<const Budget* const> budgets, Window window, bool with_jobs) {
+std::vector<Sheet> join_periods(const Bank& bank, std::span<const Budget* const> budgets, Window window,
+                                bool with_jobs) {
   const FrozenSheets frozen(bank.journal());
   const Instant closed_until = cuts_closed_period(bank.book(), window) ? k_dawn : bank.book().closed_until();
   Sheets open;
@@ -204,7 +214,35 @@ std::vector<Sheet> statements(const Bank& bank, std::span<const Budget* const> b
     if (!open.empty()) {
       sheet.append(std::move(open[index].front()));
     }
-    sheet.merge_jobs();
+    if (with_jobs && joins_periods(bank.book(), window)) {
+      sheet.merge_jobs(bank.clusters());
+      sheet.spending.incomplete_jobs = sheet.count_incomplete_jobs();
+    }
+  }
+  return sheets;
+}
+
+} // namespace
+
+std::vector<Sheet> statements(const Bank& bank, std::span<const Budget* const> budgets, Window window, bool with_jobs) {
+  std::vector<Sheet> sheets = join_periods(bank, budgets, window, with_jobs);
+  if (with_jobs || !joins_periods(bank.book(), window)) {
+    return sheets;
+  }
+  // Only the jobs tell whether two periods count the same one as incomplete.
+  std::vector<const Budget*> doubtful;
+  std::vector<int64_t*> counts;
+  for (size_t index = 0; index < budgets.size(); ++index) {
+    if (sheets[index].spending.incomplete_jobs > 1) {
+      doubtful.push_back(budgets[index]);
+      counts.push_back(&sheets[index].spending.incomplete_jobs);
+    }
+  }
+  if (!doubtful.empty()) {
+    const std::vector<Sheet> itemised = join_periods(bank, doubtful, window, true);
+    for (size_t index = 0; index < itemised.size(); ++index) {
+      *counts[index] = itemised[index].spending.incomplete_jobs;
+    }
   }
   return sheets;
 }
@@ -261,15 +299,17 @@ Posting close_period(const Bank& bank, Window window) {
     posting.lines.push_back({.action = std::string(action::k_close), .from = edges[end - 1], .to = edges[end]});
   }
   for (size_t index = 0; index < budgets.size(); ++index) {
-    int64_t incomplete_jobs = 0;
+    Sheet whole;
     for (size_t end = 1; end < edges.size(); ++end) {
-      const Sheet sheet = std::move(sheets[index][end - 1]);
-      incomplete_jobs += sheet.spending.incomplete_jobs;
+      Sheet sheet = std::move(sheets[index][end - 1]);
       if (budgets[index]->start() < edges[end]) {
         posting.sheets.push_back(freeze(sheet, *budgets[index], edges[end - 1]));
       }
+      std::erase_if(sheet.jobs, [](const JobSpending& row) { return row.spending.incomplete_jobs == 0; });
+      whole.append(std::move(sheet));
     }
-    if (incomplete_jobs > 0) {
+    whole.merge_jobs(bank.clusters());
+    if (const int64_t incomplete_jobs = whole.count_incomplete_jobs(); incomplete_jobs > 0) {
       posting.notes.push_back(incomplete_note(*budgets[index], incomplete_jobs));
     }
   }

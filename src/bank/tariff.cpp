@@ -90,6 +90,9 @@ Tariff::Tariff(const Bank& bank, const Cluster& cluster, std::span<const Budget*
   if (rates_name(&Place::partition)) {
     m_columns.emplace_back(&Job::partition);
   }
+  if (std::ranges::contains(m_rates, k_gpu, &Rate::resource)) {
+    m_columns.emplace_back(&Job::gpus); // Such a rate fits only the jobs that have some.
+  }
   std::vector<std::string> dimensions;
   if (rates_name(&Place::node_class)) {
     dimensions.emplace_back("class");
@@ -188,7 +191,7 @@ void Tariff::add_price(Cost& cost, std::string_view unit, const Place& place, co
   bool has_rate = false;
   for (const std::string_view resource : {k_cpu, k_gpu, k_mem, k_billing}) {
     if (const Rate* rate = find_rate(m_rates, unit, resource, place, moment)) {
-      has_rate = true;
+      has_rate |= resource != k_gpu || usage.gpu_seconds > 0;
       cost.amount += rate->price == 0 ? 0 : cost_of(take_cost(cost, usage, resource), rate->price);
     } else if (resource == k_gpu && std::ranges::any_of(m_rates, [&](const Rate& other) {
                  return other.unit == unit && other.resource == k_gpu && other.valid.contains(moment);

@@ -220,6 +220,53 @@ TEST_F(BankCli, SaysWhenGpusAreUnknown) {
   EXPECT_THAT(attempt("bank statement").errors, HasSubstr("The gpu charge of chem is incomplete: for 1 job"));
 }
 
+TEST_F(BankCli, SaysWhenAGrantIsOlderThanTheJobs) {
+  import(k_bank_jobs);
+  run("bank open chem --account chem");
+  run("bank deposit chem cpu=100 --from 2025-01-18");
+  EXPECT_EQ(attempt("bank balance").errors, "");
+  run("bank deposit chem gpu=100 --from 2025-01-17");
+  for (const std::string line : {"bank balance", "bank statement", "bank close --period 2025-01"}) {
+    EXPECT_THAT(attempt(line).errors, HasSubstr("starts on 2025-01-17, but no job of lab before 2025-01-31")) << line;
+  }
+}
+
+TEST_F(BankCli, AGpuRateDoesNotMakeOtherJobsFree) {
+  fund_chem();
+  run("bank rate su gpu=2 --period 2025");
+  run("bank deposit chem su=100 --period 2025");
+  const JsonRow balance = rows("bank balance --resource su").at(0);
+  EXPECT_EQ(balance.at("used_seconds"), hours(40));
+  EXPECT_EQ(balance.at("incomplete_jobs"), "2");
+  EXPECT_THAT(column(rows("bank statement --resource su --by job"), "incomplete_jobs"), ElementsAre("0", "1", "1"));
+  run("bank rate su cpu=0 --period 2025");
+  EXPECT_THAT(column(rows("bank balance --resource su"), "incomplete_jobs"), ElementsAre("0"));
+}
+
+TEST_F(BankCli, CountsAnIncompleteJobOnceOverSeveralMonths) {
+  import("JobID|Account|State|Start|End|AllocCPUS\n1|chem|COMPLETED|2024-12-31T00:00:00|2025-02-02T00:00:00|4\n"
+         "2|chem|COMPLETED|2025-02-03T00:00:00|2025-02-04T00:00:00|4\n");
+  run("bank open chem --account chem");
+  run("bank deposit chem gpu=10 --from 2024-12-31");
+  EXPECT_THAT(attempt("bank close --period 2025-01").errors, HasSubstr("for 1 job,"));
+  EXPECT_THAT(column(rows("bank statement --to 2025-02-01"), "incomplete_jobs"), ElementsAre("1"));
+  EXPECT_THAT(column(rows("bank statement"), "incomplete_jobs"), ElementsAre("2"));
+  EXPECT_THAT(attempt("bank statement --by job").errors, HasSubstr("for 2 jobs,"));
+}
+
+TEST_F(BankCli, AStatementTellsClustersApartButFollowsANewName) {
+  const std::string header = "JobID|User|Account|State|Submit|Start|End|AllocCPUS\n";
+  const std::string job = "1|ada|chem|COMPLETED|2025-01-31T23:00:00|2025-01-31T23:00:00|2025-02-01T01:00:00|";
+  import(header + job + "4\n");
+  run("bank open chem --account chem");
+  run("bank deposit chem cpu=100 --period 2025");
+  run("bank close --period 2025-01");
+  import("Cluster|" + header + "lab|" + job + "4\n");
+  import("Cluster|" + header + "far|" + job + "3\n");
+  EXPECT_THAT(column(rows("bank statement --by job"), "used_seconds"), ElementsAre(hours(6), hours(8)));
+  EXPECT_THAT(column(rows("bank statement --by job --period 2025-02"), "cluster"), ElementsAre("far", "lab"));
+}
+
 TEST_F(BankCli, QuotesAScriptOnTheDearestNodes) {
   fund_chem();
   import(
@@ -344,7 +391,7 @@ TEST_F(BankCli, PushRefusesAMeaninglessLimit) {
 TEST_F(BankCli, OneSettingSaysWhenJobsAreStale) {
   m_program.import(k_bank_jobs, {"--as-of", "2025-02-28T21:00:00"});
   run("bank open chem --account chem");
-  run("bank deposit chem cpu=1000 --period 2025");
+  run("bank deposit chem cpu=1000 --from 2025-01-31");
   mock_slurm("00:00:00");
   EXPECT_THAT(attempt("bank close --period 2025-02").errors, HasSubstr("known up to 2025-02-28T21:00:00"));
   EXPECT_THAT(refusal("bank push"), HasSubstr("stale"));
