@@ -85,10 +85,17 @@ GpuBounds by_req_tres(std::string_view list, const Int& nodes, bool is_tracked) 
   return has_those_nodes ? GpuBounds::exactly(*gpus, "req-tres") : at_least(*gpus, "req-tres");
 }
 
+// The request as scontrol showed it, unless its record may have been cut before the GPUs.
+const KnownRequest* shown_with_gpus(JobEvidence& evidence) {
+  const KnownRequest* shown = evidence.shown();
+  return shown != nullptr && (shown->is_complete || shown->request.names_gpus() || shown->is_gpus_doubted) ? shown
+                                                                                                           : nullptr;
+}
+
 // Whether --exclusive may hide where it cannot be seen, as in a script that was not stored.
 bool may_be_exclusive(const Job& job, JobEvidence& evidence) {
   const KnownRequest* typed = evidence.typed();
-  if (evidence.shown() != nullptr || (typed != nullptr && typed->is_complete)) {
+  if (shown_with_gpus(evidence) != nullptr || (typed != nullptr && typed->is_complete)) {
     return false;
   }
   if (typed != nullptr && job.cpus && typed->request.cpu_count(evidence.node_count().value_or(1)) >= *job.cpus) {
@@ -103,7 +110,7 @@ bool may_be_exclusive(const Job& job, JobEvidence& evidence) {
 // The best witness of the request that names a number.
 GpuBounds bounds_by_request(const Job& job, JobEvidence& evidence, bool is_tracked) {
   const Int nodes = evidence.node_count();
-  if (const KnownRequest* shown = evidence.shown()) {
+  if (const KnownRequest* shown = shown_with_gpus(evidence)) {
     // scontrol shows the request after every default and plugin, so here silence means none.
     const bool asks_none = !shown->request.names_gpus() && !shown->is_gpus_doubted;
     return asks_none ? GpuBounds::exactly(0, "snapshot") : asked_for(job, *shown, nodes, "snapshot");

@@ -127,6 +127,8 @@ std::optional<KnownRequest> shown_request(const Job& job) {
       request.exclusive = request.exclusive || value == "NO" || value == "0";
     } else if (key == "Exclusive") {
       request.exclusive = request.exclusive || value == "NODE" || value == "TOPO";
+    } else if (key == "MayBeCut") {
+      known.is_complete = false;
     }
   }
   // scontrol shows no request for memory as 0, which is also how it shows a request for all.

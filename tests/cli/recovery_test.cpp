@@ -54,6 +54,18 @@ TEST(Recovery, GpusOfARealClusterThatDidNotTrackThem) {
   EXPECT_THAT(first_five(), ElementsAre("0", "2", "1", "1", "2"));
 }
 
+TEST(Recovery, ASnapshotThatMayBeCutDoesNotDenyGpus) {
+  const std::string head = " JobName=a\n   UserId=ann(7) GroupId=g(8)\n   JobState=RUNNING RunTime=00:01:00\n"
+                           "   SubmitTime=2025-03-01T00:00:00 StartTime=2025-03-01T00:00:00\n"
+                           "   Partition=p NodeList=ga1\n   NumNodes=1 NumCPUs=2\n   TRES=cpu=2,node=1\n";
+  const std::string tail = "   WorkDir=/w\n   Power=\n";
+  const Program program;
+  program.import(std::string(k_three_nodes));
+  program.import(
+      fmt::format("JobId=1{0}{1}\nJobId=2{0}\nJobId=3{0}{1}   TresPerNode=gres:gpu:2\nJobId=4{0}{1}", head, tail));
+  EXPECT_THAT(gpus_of(program), ElementsAre("0 snapshot", "0..4", "2 snapshot", "0..4"));
+}
+
 // The allocations are those that Slurm 22.05 made for these requests.
 TEST(Recovery, ARequestGivesANumberOnlyWhereSlurmHadNoChoice) {
   const std::vector<std::pair<std::string, std::string>> cases{

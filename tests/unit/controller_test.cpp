@@ -3,6 +3,7 @@
 #include "derive/configuring.hpp"
 #include "derive/placement.hpp"
 #include "model/accounting.hpp"
+#include "sources/controller/readers.hpp"
 #include "support/collecting_sink.hpp"
 #include "support/memory_facts.hpp"
 #include "support/program.hpp"
@@ -103,6 +104,47 @@ TEST(ControllerFiles, RefuseWhatPassesALimit) {
   Input input = Input::open(folder.write("slurm.conf", "ClusterName=a\nInclude 0.conf\n"));
   CollectingSink sink;
   EXPECT_THAT([&] { read_source(input, {}, sink); }, testing::ThrowsMessage<Error>(HasSubstr("or 32 levels")));
+}
+
+TEST(ControllerFiles, LimitWhatManyLinesAddUpTo) {
+  EXPECT_THAT(complaint_about("NodeName=n[1-250000] Name=gpu Count=1\nNodeName=m Name=gpu Count=1\n"),
+              HasSubstr("input:2: this makes more than 250,000 nodes"));
+
+  // Reads 100 files of 100 includes each.
+  const ScratchDirectory folder;
+  std::string hundred_leaves;
+  std::string main = "ClusterName=a\n";
+  for (int count = 0; count < 100; ++count) {
+    hundred_leaves += "Include leaf.conf\n";
+    main += "Include branch.conf\n";
+  }
+  folder.write("leaf.conf", "");
+  folder.write("branch.conf", hundred_leaves);
+  Input input = Input::open(folder.write("slurm.conf", main));
+  CollectingSink sink;
+  EXPECT_THAT([&] { read_source(input, {}, sink); }, testing::ThrowsMessage<Error>(HasSubstr("more than 10000 files")));
+}
+
+TEST(Jobcomp, ADocumentWithoutEndIsRefused) {
+  const std::string filler = std::string(size_t{1} << 20, 'x') + "\n";
+  std::string_view rest = "{\n\"jobid\": 1,\n\"@start\": 1,\n";
+  Input input("input", [&](char* buffer, size_t size) {
+    rest = rest.empty() ? std::string_view(filler) : rest;
+    const size_t length = rest.copy(buffer, size);
+    rest.remove_prefix(length);
+    return length;
+  });
+  CollectingSink sink;
+  EXPECT_THAT([&] { read_jobcomp_json(input, {}, sink); },
+              testing::ThrowsMessage<Error>(HasSubstr("input:1: this document is larger than 256 MiB")));
+}
+
+TEST(AssocMgr, ReadsOnlyTheStartOfALongRecord) {
+  const std::string head = "Current Association Manager state\nQOS=q(2) UsageRaw=0 GrpTRESMins=cpu=9(1)\n";
+  const std::string counter = "GrpTRESRunMins=cpu=N(0)\n";
+  const std::string filler = fmt::format("{0}\n{0}\n", std::string(Input::k_longest_line / 2, 'x'));
+  EXPECT_EQ(complaint_about(head + counter + filler), "accepted");
+  EXPECT_THAT(complaint_about(head + filler + counter), HasSubstr("GrpTRESRunMins"));
 }
 
 TEST(GresConf, GivesTypesButNotCounts) {
@@ -243,7 +285,7 @@ TEST(Scontrol, OneLineLayoutKeepsUsersTextApart) {
   sink.read("JobId=9 ArrayJobId=9 ArrayTaskId=2-5%2 JobName=a Account=x b UserId=ann(7) GroupId=g(8) Account=real "
             "JobState=PENDING Reason=Priority RunTime=00:00:00 TimeLimit=1-00:00:00 SubmitTime=2025-03-01T00:00:00 "
             "StartTime=2025-03-02T00:00:00 EndTime=2025-03-03T00:00:00 Partition=p NodeList=(null) NumNodes=1-2 "
-            "NumCPUs=4 TRES=cpu=4,mem=1G Comment=see Gres=gpu:9 StdErr=/a b TresPerNode=gres:gpu:2\n");
+            "NumCPUs=4 TRES=cpu=4,mem=1G Comment=see Gres=gpu:9 WorkDir=/w StdErr=/a b TresPerNode=gres:gpu:2\n");
   const Job job = sink.jobs.at(0).job();
   EXPECT_EQ(job_label(job), "9_[2-5%2]");
   EXPECT_EQ(std::tuple(job.name, job.account, job.comment), std::tuple("a Account=x b", "real", "see Gres=gpu:9"));

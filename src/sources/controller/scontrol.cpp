@@ -56,10 +56,12 @@ public:
     finish_record();
     m_record = record;
     m_line_number = line_number;
+    m_is_closed = false;
   }
 
   // Passes over a shell's prompts, scripts and a job's output.
-  void add(std::string_view line) {
+  void add(std::string_view line, bool is_terminated = true) {
+    m_is_closed = m_is_closed || (is_terminated && trim(line).empty());
     if (m_record == Record::job && trim(line).starts_with("BatchScript=")) {
       start(Record::none, 0);
     }
@@ -77,6 +79,7 @@ public:
         m_text.empty() && m_record == Record::job && line.contains(" NumCPUs=") && line.contains(" RunTime=");
     m_text.append(line).append("\n");
     if (is_one_line) {
+      m_is_closed = is_terminated;
       start(Record::none, 0);
     }
   }
@@ -91,7 +94,7 @@ private:
   void finish_record() {
     try {
       if (m_record == Record::job) {
-        read_scontrol_job(m_text, m_cluster, m_sink);
+        read_scontrol_job(m_text, m_is_closed, m_cluster, m_sink);
       } else if (m_record == Record::node) {
         read_node(Pairs(m_text, k_node_texts));
       } else if (m_record == Record::partition) {
@@ -181,6 +184,7 @@ private:
   Record m_record = Record::none;
   int64_t m_line_number = 0;
   std::string m_text;
+  bool m_is_closed = false; // By an empty line, or the end of its only line.
   bool m_is_whole = true;
   Showing m_nodes{subject::k_node};
   Showing m_partitions{subject::k_partition};
@@ -223,6 +227,7 @@ void read_shown(std::string_view text, Record expected, const std::string& clust
     }
     reader.add(line);
   }
+  reader.add(""); // The command succeeded, so its last record is whole.
   reader.finish();
 }
 
@@ -276,7 +281,7 @@ void read_scontrol(Input& input, const ReadOptions& options, RecordSink& sink) {
       reader.start(record, input.line_number());
     }
     heading = line->contains("JobID") && !line->contains('=') ? *line : "";
-    reader.add(heading.empty() ? *line : "");
+    reader.add(heading.empty() ? *line : "", !input.line_is_unterminated());
   }
   reader.finish();
 }

@@ -43,14 +43,18 @@ Phase phase_of(std::string_view state, const Job& job) {
   return is_next_run || final_state(state) == "REQUEUED" || state == "RESV_DEL_HOLD" ? Phase::waiting : Phase::over;
 }
 
-Text request_of(const Pairs& pairs, Arena& arena) {
+Text request_of(const Pairs& pairs, bool is_closed, Arena& arena) {
   std::string request;
   for (const std::string_view key : k_request_keys) {
     if (const Text value = pairs.get(key)) {
       request += fmt::format("{}{}={}", request.empty() ? "" : " ", key, value->empty() ? "(null)" : *value);
     }
   }
-  return request.empty() ? Text() : arena.keep(request);
+  // Gres, in old releases, is always shown. The keys that replaced it come last, and only if they have a value.
+  if (!pairs.get("Gres") && !(is_closed && pairs.get("WorkDir"))) {
+    request += " MayBeCut=1";
+  }
+  return arena.keep(request);
 }
 
 void set_texts(Job& job, const Pairs& pairs) {
@@ -81,7 +85,6 @@ void set_resources(Job& job, const Pairs& pairs, bool has_started, Arena& arena)
   }
   (has_started ? job.alloc_cpus : job.req_cpus) = parse_int(cpus);
   (has_started ? job.alloc_nodes : job.req_nodes) = parse_int(pairs.get("NumNodes").value_or(""));
-  job.snapshot_options = request_of(pairs, arena);
 }
 
 // Accounting starts a new record when a job is resized.
@@ -96,7 +99,7 @@ void apply_resize(Job& job, const Pairs& pairs, const Zone& zone) {
 
 } // namespace
 
-void read_scontrol_job(std::string_view record, std::string_view cluster, RecordSink& sink) {
+void read_scontrol_job(std::string_view record, bool is_closed, std::string_view cluster, RecordSink& sink) {
   const Pairs pairs(record, k_free_texts);
   const Zone& zone = sink.zone(cluster);
   const std::string_view state = pairs.required("JobState");
@@ -117,6 +120,7 @@ void read_scontrol_job(std::string_view record, std::string_view cluster, Record
   const bool has_started =
       phase == Phase::running || (phase == Phase::over && (!job.node_list->empty() || job.elapsed > 0));
   set_resources(job, pairs, has_started, arena);
+  job.snapshot_options = request_of(pairs, is_closed, arena);
   if (!has_started) {
     mark_never_started(job);
   } else if (job.node_list->empty() || state == "COMPLETING") {
