@@ -30,10 +30,22 @@ ColumnType type_of(FieldKind kind, bool is_number) {
   }
 }
 
+// Slurm marks energy that was not measured with a negative count, which the store keeps for the drop-in sacct.
+std::string without_unset(std::string_view tres) {
+  std::vector<slurm::TresEntry> entries = slurm::tres_entries(tres);
+  std::erase_if(entries, [](const slurm::TresEntry& entry) { return entry.count < 0; });
+  return slurm::format_tres(std::move(entries));
+}
+
 template <typename Record>
 Value stored_value(Context context, ColumnOf<Record> column, const Record& record) {
   if (column->kind == FieldKind::time) {
     return moment_of(record.*(column->number), context.zone);
+  }
+  if (column->kind == FieldKind::tres) {
+    if (const std::string_view tres = (record.*(column->text)).value_or(""); tres.contains("=-")) {
+      return without_unset(tres);
+    }
   }
   return column->number ? value_of(record.*(column->number)) : value_of(record.*(column->text));
 }
@@ -166,9 +178,17 @@ bool answers_to(const JobField& field, std::string_view name) {
       (field.column.key == "job_id" && equals_ignoring_case(name, "JobID"))) {
     return true;
   }
-  return field.sorts_as.size() == 1 && std::ranges::any_of(words(field.sorts_as[0]->sacct_names), [&](auto alias) {
-           return equals_ignoring_case(alias, name);
-         });
+  if (field.sorts_as.size() != 1) {
+    return false;
+  }
+  // The recorded columns that have sacct's names for these two are hidden.
+  JobColumn named = field.sorts_as[0];
+  if (field.column.key == "cpus") {
+    named = &Job::alloc_cpus;
+  } else if (field.column.key == "nodes") {
+    named = &Job::alloc_nodes;
+  }
+  return std::ranges::any_of(words(named->sacct_names), [&](auto alias) { return equals_ignoring_case(alias, name); });
 }
 
 } // namespace

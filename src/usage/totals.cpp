@@ -59,6 +59,7 @@ std::vector<int64_t> shares_of_tres(const Job& job, std::string_view tres,
 void Totals::add(const Totals& other) {
   usage.add(other.usage);
   jobs.add(other.jobs);
+  never_started += other.never_started;
   other_seconds.resize(std::max(other_seconds.size(), other.other_seconds.size()));
   for (size_t i = 0; i < other.other_seconds.size(); ++i) {
     other_seconds[i] += other.other_seconds[i];
@@ -117,6 +118,20 @@ GroupedTotals sum_usage(const Site& site, const std::vector<Scope>& scopes, cons
     std::ranges::stable_sort(result.rows, precedes);
   }
   return result;
+}
+
+void count_never_started(const Site& site, std::vector<Scope> scopes, const Grouping& grouping, GroupedTotals& totals) {
+  for (Scope& scope : scopes) {
+    scope.filter.condition = all_of({scope.filter.condition, equals(&Job::started, 0)});
+  }
+  const GroupedTotals found = sum_usage(site, scopes, grouping);
+  const std::map<Row, Totals> by_key(found.rows.begin(), found.rows.end());
+  for (auto& [key, row] : totals.rows) {
+    if (const auto same = by_key.find(key); same != by_key.end()) {
+      row.never_started = same->second.jobs.all;
+    }
+  }
+  totals.whole.never_started = found.whole.jobs.all;
 }
 
 } // namespace tresor

@@ -9,6 +9,7 @@ struct Totals {
   Usage usage;
   JobCounts jobs;
   std::vector<int64_t> other_seconds; // For each of the other TRES asked for.
+  int64_t never_started = 0;          // Part of `jobs`, after count_never_started().
 
   void add(const Totals& other);
 };
@@ -22,5 +23,8 @@ struct GroupedTotals {
 
 GroupedTotals sum_usage(const Site& site, const std::vector<Scope>& scopes, const Grouping& grouping,
                         const std::vector<std::string>& other_tres = {});
+
+// Completes totals of the same scopes and grouping. It takes another pass over the jobs.
+void count_never_started(const Site& site, std::vector<Scope> scopes, const Grouping& grouping, GroupedTotals& totals);
 
 } // namespace tresor

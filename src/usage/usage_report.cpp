@@ -61,6 +61,13 @@ std::vector<std::string> other_tres_of(const std::vector<std::string>& names) {
   return others;
 }
 
+// Whether a sum of 0 may stand on nothing but jobs that never started.
+bool has_doubtful_zero(const Totals& totals) {
+  return std::ranges::any_of(k_resources, [&](const UsageResource& resource) {
+    return totals.jobs.*resource.unknown > 0 && totals.usage.*resource.seconds == 0;
+  });
+}
+
 std::vector<Measure> measures_of(const std::vector<std::string>& shown, const std::vector<std::string>& others,
                                  const Totals& whole) {
   std::vector<Measure> measures{
@@ -70,8 +77,8 @@ std::vector<Measure> measures_of(const std::vector<std::string>& shown, const st
                         {std::string(resource.key), std::string(resource.heading), resource.type,
                          !std::ranges::contains(shown, resource.name), resource.name == shown[0]},
                         [&resource](const Totals& totals) {
-                          const bool is_unknown =
-                              totals.jobs.all > 0 && totals.jobs.*resource.unknown == totals.jobs.all;
+                          const int64_t unknown = totals.jobs.*resource.unknown;
+                          const bool is_unknown = unknown > 0 && unknown >= totals.jobs.all - totals.never_started;
                           return is_unknown ? Value() : Value(totals.usage.*resource.seconds);
                         }});
   }
@@ -211,7 +218,11 @@ void report_usage(const Site& site, const UsageRequest& request, TableSink& tabl
   }
 
   const std::vector<Scope> scopes = resolve(site, request.selection);
-  auto [rows, whole] = sum_usage(site, scopes, grouping, others);
+  GroupedTotals sums = sum_usage(site, scopes, grouping, others);
+  if (std::ranges::any_of(sums.rows, has_doubtful_zero, &Rows::value_type::second)) {
+    count_never_started(site, scopes, grouping, sums);
+  }
+  auto& [rows, whole] = sums;
   if (follows_tree) {
     const AccountTree tree = tree_of(site, scopes);
     rows = along_tree(rows, static_cast<size_t>(account), tree, request, grouping.keys(scopes[0].cluster));

@@ -77,6 +77,26 @@ TEST_F(Reports, JobsWithoutDatesAreLeftOutOfWindowsAloud) {
   EXPECT_THAT(m_tresor.run({"usage", "--period", "2025"}).errors, HasSubstr("leaves out 1 job without dates"));
 }
 
+TEST(UnknownUsage, IsNotMadeZeroByAJobThatNeverStarted) {
+  const Program tresor;
+  tresor.import("JobID|User|State|Submit|Start|End|AllocCPUS\n"
+                "1|ada|COMPLETED|2025-03-01T00:00:00|2025-03-01T00:00:00|2025-03-01T01:00:00|4\n"
+                "2|ada|PENDING|2025-03-01T00:00:00|Unknown|Unknown|0\n"
+                "3|bo|PENDING|2025-03-01T00:00:00|Unknown|Unknown|0\n");
+  EXPECT_THAT(column(tresor.rows({"usage"}), "gpu_seconds"), ElementsAre("null"));
+  EXPECT_THAT(column(tresor.rows({"usage", "--by", "user"}), "gpu_seconds"), ElementsAre("null", "0"));
+}
+
+TEST(JobFields, TakeSacctsNamesAndLeaveOutUnmeasuredEnergy) {
+  const Program tresor;
+  tresor.output({"import", test::project_file("examples/live/mysqldump.sql.gz")});
+  const auto rows = tresor.rows({"jobs", "--job", "5", "--fields", "NCPUS,AllocCPUS,NNodes,AllocTRES"});
+  EXPECT_THAT(column(rows, "cpus"), ElementsAre("2"));
+  EXPECT_THAT(column(rows, "nodes"), ElementsAre("1"));
+  EXPECT_THAT(column(rows, "tres_alloc"), ElementsAre("billing=22,cpu=2,gres/gpu:a100=2,gres/gpu=2,mem=2000,node=1"));
+  EXPECT_THAT(tresor.output({"jobs", "--steps", "--fields", "all", "--format", "json"}), Not(HasSubstr("energy=-")));
+}
+
 TEST_F(Reports, UsersTextStaysText) {
   EXPECT_THAT(m_tresor.output({"jobs"}), HasSubstr("a\\x1b[2Jb\\xe9"));
   EXPECT_THAT(m_tresor.output({"job", "2"}), Not(HasSubstr("\x1b")));
