@@ -81,7 +81,7 @@ int run_program(Words words, std::vector<Command> commands, std::span<const Drop
     if (!words.empty() && words[0] == drop_in.name) {
       Context context(store);
       const std::span arguments = std::span(words).subspan(1);
-      return drop_in.run != nullptr ? drop_in.run(arguments, context.site())
+      return drop_in.run != nullptr ? drop_in.run(arguments, [&] { return context.site(); })
                                     : drop_in.run_in_store(arguments, context.store_directory(), context.settings());
     }
     commands.push_back({.name = std::string(drop_in.name),

@@ -2,6 +2,7 @@
 
 #include "commands/command.hpp"
 
+#include <functional>
 #include <span>
 
 namespace tresor {
@@ -10,7 +11,9 @@ namespace tresor {
 struct DropIn {
   std::string_view name;
   std::string_view summary;
-  int (*run)(std::span<const std::string> arguments, const Site& site);
+
+  // Opens the store itself, so that its help needs none.
+  int (*run)(std::span<const std::string> arguments, const std::function<Site()>& open_site);
 
   // In place of `run`, for one that also works in a store without jobs.
   int (*run_in_store)(std::span<const std::string> arguments, const Path& store, const Settings& settings) = nullptr;

@@ -177,6 +177,13 @@ TEST_F(SacctOnSample, RefusesByNameAndPrintsNothing) {
   }
 }
 
+TEST(Sacct, GivesHelpWithoutAStore) {
+  const Program tresor;
+  EXPECT_THAT(tresor.output(sacct("--help")), StartsWith("Usage: sacct [OPTION]"));
+  EXPECT_THAT(tresor.output(sacct("--usage")), StartsWith("Usage: sacct [options]"));
+  EXPECT_EQ(tresor.run(sacct("-a")).exit_code, 1);
+}
+
 TEST(SacctOnText, LeavesBlankWhatTheExportLacksAndSaysSo) {
   Program program;
   program.import("JobID|User|Start|Elapsed|AllocCPUS|State\n"

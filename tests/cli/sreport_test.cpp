@@ -211,6 +211,14 @@ TEST_F(SmallCluster, ReconcileReadsPastedReports) {
   EXPECT_THAT(cut.errors, HasSubstr("sreport cut a name short"));
 }
 
+TEST(Sreport, GivesHelpWithoutAStore) {
+  const Program tresor;
+  for (const char* word : {"--help", "--usage", "help"}) {
+    EXPECT_THAT(tresor.output({"sreport", word}), HasSubstr("cluster Utilization")) << word;
+  }
+  EXPECT_EQ(tresor.run({"sreport", "cluster", "Utilization"}).exit_code, 1);
+}
+
 TEST_F(SmallCluster, ReconcileReplaysTheControllersCounters) {
   load();
   // Job 2 holds its CPUs for 90 minutes at half price. Jobs 1 and 3 have decayed for nearly a day of a week's

@@ -61,7 +61,7 @@ void print_in_columns(std::span<const std::string_view> names, size_t columns, s
   write_output(text);
 }
 
-void print_help(Request::Task task, Release release) {
+void describe_release(Request::Task task, Release release) {
   using enum Request::Task;
   std::vector<std::string_view> names;
   if (task == help_format) {
@@ -73,10 +73,8 @@ void print_help(Request::Task task, Release release) {
     print_in_columns(names, 4, 20);
   } else if (task == help_reason) {
     print_in_columns(slurm::reasons(), 2, 40);
-  } else if (task == version) {
-    write_output(fmt::format("slurm {}\n", release.text()));
   } else {
-    write_output(task == usage ? "Usage: sacct [options]\n\tUse --help for help\n" : k_help);
+    write_output(fmt::format("slurm {}\n", release.text()));
   }
 }
 
@@ -101,8 +99,14 @@ std::vector<Source> sources_of(const Request& request, const Site& site) {
   return sources;
 }
 
-void run(std::span<const std::string> arguments, const Site& site) {
-  Session session{site.snapshot, site.settings, parse_request(arguments), {}, now()};
+void run(std::span<const std::string> arguments, const std::function<Site()>& open_site) {
+  Request request = parse_request(arguments);
+  if (request.task == Request::Task::help || request.task == Request::Task::usage) {
+    write_output(request.task == Request::Task::help ? k_help : "Usage: sacct [options]\n\tUse --help for help\n");
+    return;
+  }
+  const Site site = open_site();
+  Session session{site.snapshot, site.settings, std::move(request), {}, now()};
   std::vector<Source> sources = sources_of(session.request, site);
   for (const Source& source : sources) {
     session.release = std::max(session.release, release_of(site, source.cluster));
@@ -114,7 +118,7 @@ void run(std::span<const std::string> arguments, const Site& site) {
     }
   }
   if (session.request.task != Request::Task::list) {
-    print_help(session.request.task, session.release);
+    describe_release(session.request.task, session.release);
     return;
   }
   settle_window(session);
@@ -131,8 +135,8 @@ void run(std::span<const std::string> arguments, const Site& site) {
 } // namespace
 } // namespace sacct
 
-int run_sacct(std::span<const std::string> arguments, const Site& site) try {
-  sacct::run(arguments, site);
+int run_sacct(std::span<const std::string> arguments, const std::function<Site()>& open_site) try {
+  sacct::run(arguments, open_site);
   return 0;
 } catch (const Error& error) {
   write_message(fmt::format("sacct: error: {}", error.what()));

@@ -3,12 +3,13 @@
 
 #include "usage/selection.hpp"
 
+#include <functional>
 #include <span>
 #include <string>
 
 namespace tresor::compat {
 
 // The arguments follow the program's name. Returns the exit code, which is 1 for every failure, as sacct's is.
-int run_sacct(std::span<const std::string> arguments, const Site& site);
+int run_sacct(std::span<const std::string> arguments, const std::function<Site()>& open_site);
 
 } // namespace tresor::compat

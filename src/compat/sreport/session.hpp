@@ -23,16 +23,19 @@ struct TimeUnit {
 // 12.34%. As in Slurm, a total of 0 counts as 1.
 std::string percent_text(int64_t part, int64_t total);
 
-// What the options and earlier commands have set.
-struct Session {
-  const Site& site;
-  Release release;
+// What the command line and earlier commands have set.
+struct Options {
   RowStyle style;
   TimeUnit unit;
   std::optional<std::string> tres_option;
   std::vector<std::string> clusters;
   bool all_clusters = false;
   bool is_quiet = false;
+};
+
+struct Session : Options {
+  const Site& site;
+  Release release;
   int exit_code = 0;
 
   // sreport goes on after most mistakes, and fails at the end.

@@ -89,11 +89,11 @@ constexpr auto k_units = std::to_array<std::tuple<std::string_view, size_t, Time
     {"Percent", 1, {"Percentage of Total", 0, true}},
 });
 
-void set_unit(Session& session, std::string_view word) {
+void set_unit(Options& options, std::string_view word) {
   for (const auto& [name, shortest, unit] : k_units) {
     // Slurm compares no more than six letters, so that HourPercent will do.
     if (abbreviates(word.substr(0, 6), name, shortest)) {
-      session.unit = unit;
+      options.unit = unit;
       return;
     }
   }
@@ -174,8 +174,8 @@ void converse(Session& session) {
   session.exit_code = 0;
 }
 
-// Returns the words that are no options.
-std::vector<std::string> read_options(Session& session, std::span<const std::string> arguments) {
+// Also reads the environment. Returns the words that are no options.
+std::vector<std::string> read_options(Options& options, std::span<const std::string> arguments) {
   static constexpr auto k_options = std::to_array<option>({
       {"all_clusters", no_argument, nullptr, 'a'},
       {"cluster", required_argument, nullptr, 'M'},
@@ -192,6 +192,12 @@ std::vector<std::string> read_options(Session& session, std::span<const std::str
       {"version", no_argument, nullptr, 'V'},
       {},
   });
+  if (const char* tres = std::getenv("SREPORT_TRES")) {
+    options.tres_option = tres;
+  }
+  if (const char* clusters = std::getenv("SREPORT_CLUSTER")) {
+    append_list(options.clusters, clusters);
+  }
   std::vector<std::string> texts{"sreport"};
   texts.append_range(arguments);
   std::vector<char*> argv;
@@ -206,33 +212,33 @@ std::vector<std::string> read_options(Session& session, std::span<const std::str
   for (int letter = next(); letter != -1; letter = next()) {
     switch (letter) {
     case 'a':
-      session.all_clusters = true;
+      options.all_clusters = true;
       break;
     case 'M':
-      session.clusters.clear();
-      append_list(session.clusters, optarg);
+      options.clusters.clear();
+      append_list(options.clusters, optarg);
       break;
     case 'F':
       throw Error("error: --federation is not supported; name the clusters with -M");
     case 'h':
       return {"help"};
     case 'n':
-      session.style.has_header = false;
+      options.style.has_header = false;
       break;
     case 'p':
-      session.style.layout = RowStyle::Layout::parsable;
+      options.style.layout = RowStyle::Layout::parsable;
       break;
     case 'P':
-      session.style.layout = RowStyle::Layout::parsable2;
+      options.style.layout = RowStyle::Layout::parsable2;
       break;
     case 'Q':
-      session.is_quiet = true;
+      options.is_quiet = true;
       break;
     case 't':
-      set_unit(session, optarg);
+      set_unit(options, optarg);
       break;
     case 'T':
-      session.tres_option = optarg;
+      options.tres_option = optarg;
       break;
     case 'v':
       break;
@@ -246,15 +252,15 @@ std::vector<std::string> read_options(Session& session, std::span<const std::str
 }
 
 // With several clusters and none chosen, one slurmdbd has served them all.
-Release release_to_speak(const Session& session) {
-  const std::vector<Cluster>& clusters = session.site.snapshot.clusters();
-  const auto named = std::ranges::find_first_of(clusters, session.clusters, {}, &Cluster::name);
+Release release_to_speak(const Options& options, const Site& site) {
+  const std::vector<Cluster>& clusters = site.snapshot.clusters();
+  const auto named = std::ranges::find_first_of(clusters, options.clusters, {}, &Cluster::name);
   if (named != clusters.end()) {
-    return release_of(session.site, *named);
+    return release_of(site, *named);
   }
   Release newest;
   for (const Cluster& cluster : clusters) {
-    newest = std::max(newest, release_of(session.site, cluster));
+    newest = std::max(newest, release_of(site, cluster));
   }
   return newest;
 }
@@ -262,26 +268,24 @@ Release release_to_speak(const Session& session) {
 } // namespace
 } // namespace sreport
 
-int run_sreport(std::span<const std::string> arguments, const Site& site) {
-  sreport::Session session{site};
-  if (const char* tres = std::getenv("SREPORT_TRES")) {
-    session.tres_option = tres;
+int run_sreport(std::span<const std::string> arguments, const std::function<Site()>& open_site) try {
+  sreport::Options options;
+  const std::vector<std::string> words = sreport::read_options(options, arguments);
+  if (!words.empty() && sreport::abbreviates(words.front(), "help", 2)) {
+    write_output(sreport::k_help);
+    return 0;
   }
-  if (const char* clusters = std::getenv("SREPORT_CLUSTER")) {
-    sreport::append_list(session.clusters, clusters);
-  }
-  try {
-    const std::vector<std::string> words = sreport::read_options(session, arguments);
-    session.release = sreport::release_to_speak(session);
-    if (words.empty()) {
-      sreport::converse(session);
-    } else {
-      sreport::run_command(session, words);
-    }
-  } catch (const Error& error) {
-    session.complain(fmt::format("sreport: {}", error.what()));
+  const Site site = open_site();
+  sreport::Session session{options, site, sreport::release_to_speak(options, site)};
+  if (words.empty()) {
+    sreport::converse(session);
+  } else {
+    sreport::run_command(session, words);
   }
   return session.exit_code;
+} catch (const Error& error) {
+  write_message(fmt::format("sreport: {}", error.what()));
+  return 1;
 }
 
 } // namespace tresor::compat
