@@ -59,8 +59,14 @@ int run_command(const std::vector<Command>& commands, Words words, const std::op
   if (command->action && (!command->report || style.format == OutputFormat::table)) {
     command->action(context, arguments);
   } else {
-    const auto writer = make_table_writer(style, write_output,
-                                          [](std::string_view note) { write_message(fmt::format("note: {}", note)); });
+    // A check that failed must not pass because its reader has left.
+    const auto write = [&](std::string_view text) {
+      if (!offer_output(text)) {
+        std::quick_exit(context.exit_code());
+      }
+    };
+    const auto writer =
+        make_table_writer(style, write, [](std::string_view note) { write_message(fmt::format("note: {}", note)); });
     command->report(context, arguments, *writer);
     writer->finish();
   }

@@ -26,13 +26,17 @@ int write_all(int descriptor, std::string_view text) {
 
 } // namespace
 
-void write_output(std::string_view text) {
+bool offer_output(std::string_view text) {
   const int problem = write_all(STDOUT_FILENO, text);
-  if (problem == EPIPE) {
-    std::quick_exit(0);
-  }
-  if (problem != 0) {
+  if (problem != 0 && problem != EPIPE) {
     throw Error("cannot write the output: {}", std::strerror(problem));
+  }
+  return problem == 0;
+}
+
+void write_output(std::string_view text) {
+  if (!offer_output(text)) {
+    std::quick_exit(0);
   }
 }
 

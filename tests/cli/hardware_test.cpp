@@ -175,5 +175,18 @@ TEST(Hardware, SyncFollowsALogAcrossRotationAndHalfWrittenLines) {
   EXPECT_THAT(column(tresor.rows({"jobs", "--partition", "gpu"}), "configuring_seconds"), Each("0"));
 }
 
+TEST(StrictDoctor, FailsOnUntrackedGpusEvenIfNobodyReadsItsFindings) {
+  const Program tresor;
+  tresor.import("JobID|Start|End|State|NodeList|AllocTRES\n"
+                "1|2025-03-01T10:00:00|2025-03-01T11:00:00|COMPLETED|g1|cpu=1,node=1\n");
+  tresor.output({"import", tresor.scratch().write("slurm.conf", "GresTypes=gpu\nNodeName=g1 CPUs=4 Gres=gpu:2\n")});
+  CommandLine line = tresor.command({"doctor", "--strict"});
+  EXPECT_THAT(run_process(line).output, HasSubstr("gpu-not-tracked"));
+  line.words.insert(line.words.begin(), {"bash", "-c", "exec > >(true); wait $!; exec \"$@\"", "-"});
+  const ProcessResult result = run_process(line);
+  EXPECT_EQ(result.exit_code, 1);
+  EXPECT_EQ(result.errors, "");
+}
+
 } // namespace
 } // namespace tresor::test
