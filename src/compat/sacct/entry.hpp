@@ -56,7 +56,7 @@ struct Entry {
   Int planned_seconds(const Session& session) const;
 };
 
-// Overwrites the entry, all but its steps.
+// Starts the entry anew, without steps. It leaves shows_job as it is.
 void enter_job(const Session& session, Source& source, const Job& job, Entry& entry);
 void enter_step(const Session& session, const Step& step, Entry& entry);
 

@@ -179,10 +179,6 @@ void state(std::string& out, const Row& row) {
   }
 }
 
-bool is_known_status(const Int& status) {
-  return status && static_cast<uint32_t>(*status) != k_no_value;
-}
-
 void exit_code(std::string& out, const Row& row) {
   if (const Int& status = either(row, &Job::exit_status, &Step::exit_status); is_known_status(status)) {
     append_exit_status(out, *status, row.session.release < Release{25, 11});

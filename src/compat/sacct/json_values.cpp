@@ -21,10 +21,6 @@ std::string signal_name(int64_t signal) {
   return place < k_names.size() && !k_names.at(place).empty() ? std::string(k_names.at(place)) : std::to_string(signal);
 }
 
-bool is_unset(const Int& status) {
-  return !status || static_cast<uint32_t>(*status) == k_no_value;
-}
-
 } // namespace
 
 void JsonValues::optional_text(std::string_view key, const Text& value) {
@@ -90,14 +86,14 @@ void JsonValues::early_exit_status(int64_t status) {
 
 void JsonValues::exit_status(std::string_view key, const Int& status) {
   object(key, [&] {
-    if (m_version < k_state_lists && is_unset(status)) {
+    if (m_version < k_state_lists && !is_known_status(status)) {
       text("status", "PENDING");
       number("return_code", {});
     } else if (m_version < k_state_lists) {
       early_exit_status(*status);
     } else {
-      const int64_t signal = is_unset(status) ? 0 : *status & k_signal_bits;
-      const Int code = is_unset(status) || signal != 0 ? Int() : *status >> 8 & 0xff;
+      const int64_t signal = is_known_status(status) ? *status & k_signal_bits : 0;
+      const Int code = !is_known_status(status) || signal != 0 ? Int() : *status >> 8 & 0xff;
       array("status", [&] {
         text("", signal != 0 ? "SIGNALED" : !code ? "PENDING" : code == 0 ? "SUCCESS" : "ERROR");
       });

@@ -36,6 +36,10 @@ void append_disk_bytes(std::string& out, int64_t bytes, Units units);
 void append_allocation(std::string& out, std::string_view tres, Units units);
 void append_measurements(std::string& out, std::string_view tres, Units units);
 
+inline bool is_known_status(const Int& status) {
+  return status && static_cast<uint32_t>(*status) != k_no_value;
+}
+
 // CODE:SIGNAL.
 void append_exit_status(std::string& out, int64_t status, bool folds_high_codes);
 

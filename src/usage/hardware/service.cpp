@@ -2,22 +2,13 @@
 
 #include "model/accounting.hpp"
 #include "slurm/hostlist.hpp"
+#include "slurm/node_state.hpp"
 
 #include <algorithm>
 #include <array>
 
 namespace tresor {
 namespace {
-
-// slurmdbd's node states.
-constexpr int64_t k_base_state = 0xf;
-constexpr int64_t k_down = 1;
-constexpr int64_t k_future = 6;
-constexpr int64_t k_cloud = 1 << 7;
-constexpr int64_t k_drain = 1 << 9;
-constexpr int64_t k_powered_down = 1 << 12;
-constexpr int64_t k_fail = 1 << 13;
-constexpr int64_t k_maintenance = 1 << 15;
 
 // One more outage of a kind, or one fewer. Those of Service::up only mark a moment.
 struct Change {
@@ -28,13 +19,14 @@ struct Change {
 
 // As sreport of the same release has it.
 Service service_of(int64_t state, bool power_saving_is_planned) {
+  using namespace slurm::node_state;
   if ((state & k_maintenance) != 0) {
     return Service::maintenance;
   }
-  const bool is_broken = (state & k_base_state) == k_down || (state & (k_drain | k_fail)) != 0;
+  const bool is_broken = (state & k_base) == k_down || (state & (k_drain | k_fail)) != 0;
   const bool is_off =
       (state & k_powered_down) != 0 && ((state & k_cloud) != 0 || (power_saving_is_planned && !is_broken));
-  return (state & k_base_state) == k_future || is_off ? Service::planned : Service::down;
+  return (state & k_base) == k_future || is_off ? Service::planned : Service::down;
 }
 
 std::vector<Stretch> stretches_of(const NodeHistory& node, std::vector<Change> changes, Window window) {
@@ -81,7 +73,8 @@ ServiceHistory read_service(const Facts& facts, const Inventory& inventory, Wind
   for (const Event& event : facts.all<Event>()) {
     history.has_events = true;
     if (!event.node->empty() && span_of(event).seconds() > 0) {
-      add(*event.node, span_of(event), service_of(event.state.value_or(k_down), power_saving_is_planned));
+      add(*event.node, span_of(event),
+          service_of(event.state.value_or(slurm::node_state::k_down), power_saving_is_planned));
     }
   }
   for (const Reservation& reservation : facts.all<Reservation>()) {

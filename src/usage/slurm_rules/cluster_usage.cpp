@@ -1,16 +1,12 @@
 #include "usage/slurm_rules/cluster_usage.hpp"
 
 #include "derive/slurm_hours.hpp"
+#include "slurm/node_state.hpp"
 #include "slurm/tres.hpp"
 #include "usage/slurm_rules/reservations.hpp"
 
 namespace tresor::slurm_rules {
 namespace {
-
-constexpr int64_t k_base_state = 0xf;
-constexpr int64_t k_future = 6;
-constexpr int64_t k_cloud = 1 << 7;
-constexpr int64_t k_powered_down = 1 << 12;
 
 // The claims on one TRES in one hour, before they are cut to its capacity.
 struct Cell {
@@ -119,10 +115,11 @@ private:
   }
 
   bool is_planned(int64_t state) const {
+    using namespace slurm::node_state;
     const bool is_off = (state & k_powered_down) != 0;
     return (m_rules.all_powered_down_nodes_are_planned_down && is_off) ||
            (m_rules.cloud_and_future_nodes_are_planned_down &&
-            ((state & k_base_state) == k_future || (is_off && (state & k_cloud) != 0)));
+            ((state & k_base) == k_future || (is_off && (state & k_cloud) != 0)));
   }
 
   void add_node_outages() {

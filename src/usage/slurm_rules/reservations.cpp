@@ -1,16 +1,12 @@
 #include "usage/slurm_rules/reservations.hpp"
 
 #include "slurm/hostlist.hpp"
+#include "slurm/node_state.hpp"
 
 namespace tresor::slurm_rules {
-namespace {
-
-constexpr int64_t k_node_in_maintenance = 1 << 15;
-
-} // namespace
 
 bool is_node_outage(const Event& event) {
-  return !event.node.value_or("").empty() && (event.state.value_or(0) & k_node_in_maintenance) == 0;
+  return !event.node.value_or("").empty() && (event.state.value_or(0) & slurm::node_state::k_maintenance) == 0;
 }
 
 std::vector<std::string> sorted_nodes(std::string_view list) {
