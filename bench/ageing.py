@@ -8,6 +8,7 @@ from live_cluster import live_cluster
 
 SYNCS = int(os.environ.get("BENCH_SYNCS", "10000"))
 JOBS_PER_SYNC = 10
+SYNCS_PER_PURGE = 100
 
 
 def run(bench: Bench) -> None:
@@ -21,10 +22,13 @@ def run(bench: Bench) -> None:
         for count in range(1, SYNCS + 1):
             cluster.advance(JOBS_PER_SYNC)
             bench.time(cluster.sync(aged), cluster.environment(aged), runs=1)
+            if count % SYNCS_PER_PURGE == 0:
+                cluster.purge()
             if count % (SYNCS // 5) == 0:
                 each, start = (time.perf_counter() - start) / (SYNCS // 5), time.perf_counter()
                 files = len(list((aged / "data").iterdir()))
                 print(f"{count:>8,}: {mib_on_disk(aged):.1f} MiB in {files} files, {each:.3f} s a sync", flush=True)
+        cluster.restore()
         bench.run(cluster.sync(fresh), cluster.environment(fresh))
         print(f"   fresh: {mib_on_disk(fresh):.1f} MiB in {len(list((fresh / 'data').iterdir()))} files")
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from harness import Bench, Command, Environment, administrator, sql
 
 DATABASE = "live_cluster"
+TABLES = ("bench_job_table", "bench_step_table")
 HISTORY_END = 1767225600
 INTERVAL_SECONDS = 300
 
@@ -37,13 +38,26 @@ class LiveCluster:
 
     def advance(self, jobs: int) -> None:
         """Five minutes pass, in which so many jobs start."""
-        assert self.client.stdin is not None and self.client.stdout is not None
         self.now += INTERVAL_SECONDS
-        statements = (FINISH + START).format(now=self.now, first=self.next_id, last=self.next_id + jobs - 1)
+        self.execute((FINISH + START).format(now=self.now, first=self.next_id, last=self.next_id + jobs - 1))
         self.next_id += jobs
+
+    def purge(self) -> None:
+        """As slurmdbd's archiving does, to jobs that ended more than two hours ago."""
+        for table in TABLES:
+            old = f"FROM {table} WHERE time_end BETWEEN 1 AND {self.now - 7200}"
+            self.execute(f"CREATE TABLE IF NOT EXISTS {table}_old LIKE {table};")
+            self.execute(f"INSERT INTO {table}_old SELECT * {old}; DELETE {old};")
+
+    def restore(self) -> None:
+        for table in TABLES:
+            self.execute(f"INSERT INTO {table} SELECT * FROM {table}_old;")
+
+    def execute(self, statements: str) -> None:
+        assert self.client.stdin is not None and self.client.stdout is not None
         print(statements, "SELECT 'done';", file=self.client.stdin, flush=True)
         if self.client.stdout.readline() != "done\n":
-            raise RuntimeError("the database refused the new jobs")
+            raise RuntimeError(f"the database refused {statements}")
 
     def sync(self, store: Path) -> Command:
         url = f"{self.lab['LAB_DB_URL'].rpartition('/')[0]}/{DATABASE}"

@@ -11,7 +11,7 @@ from functools import reduce
 from pathlib import Path
 from typing import Any
 
-from pyspark.sql import DataFrame, SparkSession, functions
+from pyspark.sql import Column, DataFrame, SparkSession, functions
 
 SCHEMA_VERSION = 1
 FIGURES = (
@@ -34,6 +34,12 @@ def read_jobs(spark: SparkSession, export: str) -> DataFrame:
     return spark.read.parquet(f"{export}/jobs")
 
 
+def total(figure: str) -> Column:
+    """Unknown if some jobs lack the figure and none that started has it."""
+    is_unknown = f"count_if({figure} IS NULL) > 0 AND count_if({figure} IS NOT NULL AND started = 1) = 0"
+    return functions.expr(f"if({is_unknown}, NULL, sum({figure}))")
+
+
 def usage(
     spark: SparkSession, exports: Sequence[str], by: Sequence[str], start: int | None, end: int | None
 ) -> list[dict[str, Any]]:
@@ -41,7 +47,7 @@ def usage(
     reduce(lambda a, b: a.unionByName(b, allowMissingColumns=True), tables).createOrReplaceTempView("jobs")
     query = Path(__file__).with_suffix(".sql").read_text()
     jobs = spark.sql(query, args={"from_time": start, "to_time": end})
-    sums = jobs.groupBy(*by).agg(*(functions.sum(figure).alias(figure) for figure in FIGURES))
+    sums = jobs.groupBy(*by).agg(*(total(figure).alias(figure) for figure in FIGURES))
     return [row.asDict() for row in (sums.orderBy(*by) if by else sums).collect()]
 
 

@@ -178,8 +178,8 @@ ImportSummary Import::commit() {
     state.keep_signs_of_gpu_tracking(destination);
     const Cluster& cluster = destination.cluster;
     const Facts& facts = state.transaction.facts(cluster.id);
-    state.transaction.merge(cluster, {state.intake.staging, destination.groups, as_of}, *make_deriver(facts), counts,
-                            report_progress);
+    state.transaction.merge(cluster, {state.intake.staging, destination.groups, as_of, state.options.is_sync},
+                            *make_deriver(facts), counts, report_progress);
     state.transaction.summarise(cluster, SlurmHours(facts, cluster.zone(), cluster.as_of));
     state.merge_rollups(destination, as_of);
     summary.clusters.push_back(destination.cluster.name);

@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "slurm/node_state.hpp"
 #include "slurm/values.hpp"
 #include "sources/current_facts.hpp"
 #include "sources/slurmdbd/codes.hpp"
@@ -40,19 +41,19 @@ int64_t bits_of(std::string_view list, std::string_view names) {
 
 // From a state such as DOWN* or DRAIN. It is less exact than StateRaw.
 Int node_state_of(std::string_view printed) {
-  constexpr int64_t k_down = 1;
-  constexpr int64_t k_idle = 2;
-  constexpr auto k_states = std::to_array<std::pair<std::string_view, int64_t>>({{"DOWN", k_down},
-                                                                                 {"IDLE", k_idle},
-                                                                                 {"DRAIN", k_idle | 1 << 9},
-                                                                                 {"FAIL", k_idle | 1 << 13},
-                                                                                 {"FUTURE", 6},
-                                                                                 {"MAINT", k_idle | 1 << 15},
-                                                                                 {"POWERED_DOWN", k_idle | 1 << 12}});
+  using namespace slurm::node_state;
+  constexpr auto k_states =
+      std::to_array<std::pair<std::string_view, int64_t>>({{"DOWN", k_down},
+                                                           {"IDLE", k_idle},
+                                                           {"DRAIN", k_idle | k_drain},
+                                                           {"FAIL", k_idle | k_fail},
+                                                           {"FUTURE", k_future},
+                                                           {"MAINT", k_idle | k_maintenance},
+                                                           {"POWERED_DOWN", k_idle | k_powered_down}});
   for (const auto& [name, bits] : k_states) {
     if (printed.starts_with(name)) {
-      return bits | (printed.contains('*') ? 1 << 11 : 0) | (printed.contains('~') ? 1 << 12 : 0) |
-             (printed.contains('$') ? 1 << 15 : 0);
+      return bits | (printed.contains('*') ? k_not_responding : 0) | (printed.contains('~') ? k_powered_down : 0) |
+             (printed.contains('$') ? k_maintenance : 0);
     }
   }
   return std::nullopt;

@@ -29,6 +29,17 @@ bool have_same_content(const Record& left, const Record& right) {
   });
 }
 
+template <typename Record>
+bool is_only_seen_again(const Record& stored, const Record& merged) {
+  return stored.origin == merged.origin && stored.stamps == merged.stamps && have_same_content(stored, merged);
+}
+
+// A sync reads each finished job for another hour, and rewriting its file each time would be most of the sync's work.
+bool is_only_seen_again(const View& stored, const Attempt& attempt) {
+  return is_finished(stored.job.state, stored.job.end) && is_only_seen_again(stored.job, attempt.job) &&
+         std::ranges::equal(stored.steps, attempt.steps, is_only_seen_again<Step>);
+}
+
 } // namespace
 
 BatchMerge::BatchMerge(const Catalogue& catalogue, std::span<const Segment> segments, Shelves* shelves,
@@ -158,7 +169,7 @@ std::vector<Attempt> BatchMerge::attempts_of(std::span<const size_t> group) {
   return merge_into_attempts(std::span(m_views).first(group.size()), m_arena);
 }
 
-void BatchMerge::apply(std::span<const size_t> group, MergeCounts& counts) {
+void BatchMerge::apply(std::span<const size_t> group, bool is_sync, MergeCounts& counts) {
   std::vector<bool> stays(group.size());
   std::string packed;
   for (Attempt& attempt : attempts_of(group)) {
@@ -184,6 +195,8 @@ void BatchMerge::apply(std::span<const size_t> group, MergeCounts& counts) {
         group, [&](size_t entry) { return m_entries[entry].segment != nullptr && m_entries[entry].bytes == packed; });
     if (same != group.end()) {
       stays[static_cast<size_t>(same - group.begin())] = true;
+    } else if (is_sync && stored != nullptr && is_only_seen_again(*stored, attempt)) {
+      stays[static_cast<size_t>(stored - m_views.data())] = true;
     } else {
       m_shelves->add(attempt.job, attempt.steps);
     }
@@ -195,7 +208,7 @@ void BatchMerge::apply(std::span<const size_t> group, MergeCounts& counts) {
   }
 }
 
-void BatchMerge::apply(MergeCounts& counts) {
+void BatchMerge::apply(bool is_sync, MergeCounts& counts) {
   View alone;
   for_each_group([&](std::span<const size_t> group) {
     if (group.size() == 1 && m_entries[group[0]].segment == nullptr) {
@@ -207,7 +220,7 @@ void BatchMerge::apply(MergeCounts& counts) {
         return;
       }
     }
-    apply(group, counts);
+    apply(group, is_sync, counts);
   });
 }
 

@@ -13,7 +13,7 @@ public:
   BatchMerge(const Catalogue& catalogue, std::span<const Segment> segments, Shelves* shelves,
              std::span<const Staging::Row> rows, std::span<const Instant> as_of);
 
-  void apply(MergeCounts& counts);
+  void apply(bool is_sync, MergeCounts& counts);
 
   // Whether a row is an attempt that is already stored.
   bool meets_a_stored_job();
@@ -34,7 +34,7 @@ private:
   void for_each_group(const OnGroup& on_group);
   void unpack_entry(const Entry& entry, View& view);
   std::vector<Attempt> attempts_of(std::span<const size_t> group);
-  void apply(std::span<const size_t> group, MergeCounts& counts);
+  void apply(std::span<const size_t> group, bool is_sync, MergeCounts& counts);
 
   Shelves* m_shelves;
   std::span<const Instant> m_as_of;

@@ -111,7 +111,7 @@ void Transaction::merge(const Cluster& cluster, const Rows& rows, Deriver& deriv
         shelves.flush();
         segments = m_catalogue->segments(cluster.id);
       }
-      BatchMerge(*m_catalogue, segments, &shelves, batch, rows.as_of).apply(counts);
+      BatchMerge(*m_catalogue, segments, &shelves, batch, rows.as_of).apply(rows.is_sync, counts);
       on_progress(std::ssize(batch));
       return true;
     });

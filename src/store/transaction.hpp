@@ -21,6 +21,7 @@ public:
     Staging& staging;
     std::vector<size_t> groups;
     std::span<const Instant> as_of;
+    bool is_sync = false;
   };
 
   // Makes the store if there is none, and waits for its lock. `purpose` is what a second writer is told.

@@ -116,6 +116,23 @@ TEST(Faults, ASyncIsWholeOrAbsent) {
   survive_faults(tresor, {"sync", "--sacct", "--since", "2025-04-01"}, {"jobs", "--steps"}, 1);
 }
 
+TEST(Store, ASyncThatSeesFinishedJobsAgainLeavesTheirFile) {
+  Program tresor;
+  tresor.set("PATH", tresor.scratch().path());
+  install_script(tresor, "sacctmgr", R"(case "$*" in *"show cluster"*) echo lab;; esac)");
+  const auto sync = [&](const std::string& now, std::string_view state) {
+    tresor.set("TRESOR_NOW", now);
+    install_script(tresor, "sacct",
+                   "[ $1 = --version ] && echo slurm 22.05.8 && exit\nprintf '" + history(1, 3, state) + "'");
+    tresor.output({"sync", "--sacct", "--since", "2025-03-01"});
+    return data_file(tresor.store(), "-jobs.parquet");
+  };
+  const Path first = sync("2025-03-01T09:10:00", "COMPLETED");
+  EXPECT_EQ(sync("2025-03-01T09:15:00", "COMPLETED"), first);
+  EXPECT_NE(sync("2025-03-01T09:20:00", "FAILED"), first);
+  EXPECT_THAT(column(tresor.rows({"jobs"}), "state"), ElementsAre("FAILED", "FAILED", "FAILED"));
+}
+
 TEST(Faults, EachBankEntryIsWholeOrAbsent) {
   Program tresor;
   tresor.set("TRESOR_NOW", "2025-04-02T00:00:00");

@@ -15,11 +15,14 @@ ROOT = Path(__file__).resolve().parents[2]
 sys.path.insert(0, str(ROOT / "spark"))
 from usage import FIGURES, usage  # noqa: E402
 
-# What the sample history lacks: recovered and unknown GPUs, and a job without dates.
+# What the sample history lacks: recovered and unknown GPUs, a job that never started beside those, and one without
+# dates.
 OTHER_SITE = """\
 JobID|Account|State|Submit|Start|End|Elapsed|AllocTRES|SubmitLine
 1|a|COMPLETED|2025-03-29T22:00:00|2025-03-29T22:00:00|2025-03-30T05:00:00|06:00:00|cpu=4,mem=1G,node=1|srun -G2 x
 2|a|COMPLETED|2025-03-29T22:00:00|2025-03-29T23:00:00|2025-03-30T01:00:00|02:00:00|cpu=2,mem=1G,node=1|sbatch y
+3|b|COMPLETED|2025-03-29T22:00:00|2025-03-29T23:00:00|2025-03-30T01:00:00|02:00:00|cpu=2,mem=1G,node=1|sbatch y
+4|b|CANCELLED|2025-03-29T22:00:00|None|2025-03-29T23:00:00|00:00:00||sbatch y
 """
 UNDATED = "JobID|Account|State|Elapsed|AllocTRES\n900|a|COMPLETED|01:00:00|cpu=8,mem=1G,node=1\n"
 

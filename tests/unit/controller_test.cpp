@@ -280,6 +280,10 @@ TEST(LiftedFields, ComeFromEntriesOrJson) {
   EXPECT_EQ(lift_entry(R"({"note": " mode=x"})", "mode"), std::nullopt);
 }
 
+TEST(Scontrol, AConfigurationsHeadingIsNotThatOfATable) {
+  EXPECT_THAT(complaint_about("Configuration data as of JobID\n"), HasSubstr("The heading's time"));
+}
+
 TEST(Scontrol, OneLineLayoutKeepsUsersTextApart) {
   CollectingSink sink;
   sink.read("JobId=9 ArrayJobId=9 ArrayTaskId=2-5%2 JobName=a Account=x b UserId=ann(7) GroupId=g(8) Account=real "

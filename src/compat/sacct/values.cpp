@@ -45,7 +45,7 @@ void append_scaled(std::string& out, double value, int unit, Units units, double
       value /= base;
     }
   } else if (units.converts) {
-    for (; value >= base && (!only_if_round || static_cast<uint64_t>(value) % 512 == 0); ++unit) {
+    for (; value >= base && (!only_if_round || value >= 0x1p63 || static_cast<uint64_t>(value) % 512 == 0); ++unit) {
       value /= base;
     }
   }

@@ -277,10 +277,11 @@ void read_scontrol(Input& input, const ReadOptions& options, RecordSink& sink) {
       read_table(input, fmt::format("{}{}\n{}\n", skipped, heading, *line), options, sink);
       return;
     }
-    if (const Record record = record_started_by(*line); record != Record::none) {
+    const Record record = record_started_by(*line);
+    if (record != Record::none) {
       reader.start(record, input.line_number());
     }
-    heading = line->contains("JobID") && !line->contains('=') ? *line : "";
+    heading = record == Record::none && line->contains("JobID") && !line->contains('=') ? *line : "";
     reader.add(heading.empty() ? *line : "", !input.line_is_unterminated());
   }
   reader.finish();
