@@ -7,7 +7,7 @@ from pathlib import Path
 
 from harness import Bench, Command, Environment, Timing, mib_on_disk
 from live_cluster import live_cluster
-from web import Question, serving
+from server import Question, serving
 
 CAP: Command = ["prlimit", f"--data={2 << 30}"]
 JOBS_PER_SYNC = 400  # Five minutes of 44 million jobs a year.

@@ -1,25 +1,17 @@
 """The server: each page's data beside the matching command, and many clients while the store is being written."""
 
 import json
-import signal
 import subprocess
 import time
-import urllib.request
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import urlencode
 
-from harness import Bench, Command, Timing
+from harness import Bench, Timing
+from server import Question, Server, serving
 
-TOKEN = "bench"
 CLIENTS = 20
 MOST_MIB = 2048  # MemoryMax in tresor-serve.service.
 YEAR = {"period": "2025"}
-
-Question = tuple[str, dict[str, str]]
 
 # The heaviest question of each page.
 PAGES: dict[str, Question] = {
@@ -31,34 +23,6 @@ PAGES: dict[str, Question] = {
     "Projects": ("bank balance", {}),
     "Health": ("doctor", {}),
 }
-
-
-@dataclass(frozen=True)
-class Server:
-    address: str
-    process_id: int
-
-    def get(self, question: Question, **more: str) -> bytes:
-        command, options = question
-        url = f"{self.address}api/v1/{command.replace(' ', '/')}?{urlencode(options | more)}"
-        request = urllib.request.Request(url, headers={"Authorization": f"Bearer {TOKEN}"})
-        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as response:
-            return bytes(response.read())
-
-    def peak_mib(self) -> float:
-        return int(Path(f"/proc/{self.process_id}/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
-
-
-@contextmanager
-def serving(bench: Bench, store: Path, launcher: Command = ()) -> Iterator[Server]:
-    command = [*launcher, bench.tresor, "serve", "--listen", "127.0.0.1:0"]
-    env = bench.environment(store, TRESOR_TOKEN=TOKEN)
-    with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as process:
-        assert process.stdout is not None
-        try:
-            yield Server(process.stdout.readline().split()[-1], process.pid)
-        finally:
-            process.send_signal(signal.SIGTERM)
 
 
 def time_command(bench: Bench, store: Path, question: Question) -> Timing:

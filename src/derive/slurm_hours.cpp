@@ -107,7 +107,7 @@ private:
     if (!until) {
       return;
     }
-    Window wait = span_of(job.eligible, until);
+    const Window wait = span_of(job.eligible, until);
     int64_t cpus = 0;
     __builtin_mul_overflow(job.req_cpus.value_or(0), std::max<int64_t>(job.pending_task_count.value_or(1), 1), &cpus);
     if (job.reservation_id.value_or(0) == 0) {
@@ -115,9 +115,7 @@ private:
       return;
     }
     for (auto [match, last] = m_ignoring_jobs.equal_range(*job.reservation_id); match != last; ++match) {
-      const Window hours = m_grid.around(match->second);
-      m_sums.add(wait.clipped_to(hours), {{{m_waiting_where_ignored, cpus}}});
-      wait.from = std::max(wait.from, hours.to); // Two rows of a reservation may share an hour.
+      m_sums.add(wait.clipped_to(match->second), {{{m_waiting_where_ignored, cpus}}});
     }
   }
 
@@ -164,9 +162,7 @@ SlurmHours::SlurmHours(const Facts& facts, HourGrid grid) : m_grid(grid) {
       m_outages.push_back(event.span());
     }
   }
-  std::vector<Reservation> reservations = facts.all<Reservation>();
-  std::ranges::stable_sort(reservations, {}, &Reservation::start);
-  for (const Reservation& reservation : reservations) {
+  for (const Reservation& reservation : facts.all<Reservation>()) {
     if (reservation.has_flag(Reservation::k_ignore_jobs) && reservation.counted_span().seconds() > 0) {
       m_ignoring_jobs.emplace(reservation.id.value_or(0), reservation.counted_span());
     }
@@ -192,7 +188,7 @@ uint64_t SlurmHours::fingerprint(Window window) const {
     }
   }
   for (const auto& [id, span] : m_ignoring_jobs) {
-    if (m_grid.around(span).clipped_to(window).seconds() > 0) {
+    if (span.clipped_to(window).seconds() > 0) {
       context += fmt::format(" {}:{}-{}", id, span.from, span.to);
     }
   }

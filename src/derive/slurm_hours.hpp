@@ -28,7 +28,7 @@ public:
 private:
   HourGrid m_grid;
   std::vector<Window> m_outages;                  // Of the controller, by start.
-  std::multimap<int64_t, Window> m_ignoring_jobs; // By reservation id, then by start.
+  std::multimap<int64_t, Window> m_ignoring_jobs; // By reservation id.
 };
 
 } // namespace tresor

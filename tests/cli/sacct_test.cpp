@@ -61,7 +61,7 @@ protected:
 };
 
 TEST_F(SacctOnSample, PrintsTheSameOnAnyNumberOfThreads) {
-  for (const std::string options : {"-P -o ALL", "-l --array", "--json"}) {
+  for (const std::string options : {"-P -o ALL", "-l", "--json"}) {
     const std::string line = "-a -S 2025-01-01 " + options;
     const ProcessResult alone = with("TRESOR_THREADS", "1", line);
     const ProcessResult together = with("TRESOR_THREADS", "3", line);

@@ -119,14 +119,15 @@ TEST_F(SmallCluster, SummariesFollowTheFactsAndAreMadeAgainWhenSpoilt) {
   }
 }
 
-TEST_F(SmallCluster, WaitsCountOnlyInTheHoursOfAReservationThatIgnoresJobs) {
+// As seen on Slurm 24.11.5.
+TEST_F(SmallCluster, WaitsCountOnlyDuringAReservationThatIgnoresJobs) {
   load("INSERT INTO c_resv_table (id_resv, resv_name, time_start, time_end, flags, assoclist, nodelist, tres) VALUES "
        "(2, 'open', 1740807000, 1740812400, 64, '5', 'n2', '1=4');\n" // 05:30 to 07:00.
        "INSERT INTO c_job_table (job_db_inx, id_job, id_assoc, id_resv, state, cpus_req, nodelist, time_submit, "
        "time_eligible, time_start, time_end, tres_alloc) VALUES " // Waits from 04:00 to 06:00.
        "(4, 4, 5, 2, 3, 1, 'n2', 1740801600, 1740801600, 1740808800, 1740809400, '1=1,4=1');\n",
-       "23.02.7");
-  EXPECT_EQ(sreport({"-nP", "cluster", "util", "start=2025-03-01T04:00", "format=alloc,planned"}), "10|60\n");
+       "24.11.5");
+  EXPECT_EQ(sreport({"-nP", "cluster", "util", "start=2025-03-01T04:00", "format=alloc,planned"}), "10|30\n");
 }
 
 TEST_F(SmallCluster, SreportChargesSuspendedGpusAndUnusedReservationsAndIgnoresRollups) {

@@ -317,7 +317,8 @@ TEST(Summaries, AJobIsBusyInAnOutageThatHoldsShorterOnes) {
 }
 
 // The fixture was written by the first release, and must never be made again. It holds the cases requeued.txt and
-// gpu-typed-and-untyped.txt, memory-not-recorded.conf, and a journal with a grant, a refund and a closed year.
+// gpu-typed-and-untyped.txt, memory-not-recorded.conf, one of Slurm's hourly totals, summaries, and a journal with
+// a grant, a refund and a closed year.
 TEST(Store, FormatOneOpensWholeAndTakesMore) {
   Program tresor;
   tresor.set("TRESOR_NOW", "2025-06-01T00:00:00");
@@ -330,6 +331,10 @@ TEST(Store, FormatOneOpensWholeAndTakesMore) {
     EXPECT_EQ(usage.at("gpu_seconds"), "20800");
     EXPECT_EQ(tresor.rows({"jobs", "--steps", "--to", "2025-01-01"}).size(), 10U);
     EXPECT_EQ(tresor.rows({"nodes", "--by", "node"}).size(), 12U);
+    EXPECT_THAT(
+        column(tresor.rows({"reconcile", "--from", "2024-03-05T09:00", "--to", "2024-03-05T10:00", "--tres", "cpu"}),
+               "sreport_seconds"),
+        ElementsAre("7200"));
     const test::JsonRow balance = tresor.rows({"bank", "balance", "lenses", "--resource", "gpu"}).at(0);
     EXPECT_EQ(balance.at("granted_seconds"), "360000");
     EXPECT_EQ(balance.at("used_seconds"), "11500");

@@ -87,8 +87,9 @@ public:
       : m_session(session), m_sources(sources), m_printer(printer), m_shares(shares) {}
 
   void take(const Listed& listed) {
+    m_records += 1 + listed.steps.size();
     // A short list needs no help, and a job of very many lines is not held in memory.
-    if (!m_shares || (m_records += 1 + listed.steps.size()) <= k_records_in_a_batch || !m_has_printed ||
+    if (!m_shares || m_records <= k_records_in_a_batch || !m_has_printed ||
         listed.steps.size() > k_records_in_a_batch ||
         (m_session.request.expands_arrays && !listed.job->pending_tasks.value_or("").empty())) {
       finish_all();
