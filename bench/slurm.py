@@ -9,6 +9,7 @@ from harness import Bench
 
 YEAR = "start=2024-05-14 end=2025-05-14"
 MONTH = "start=2025-03-01 end=2025-04-01"
+MOST_MIB = 512
 SIX_FIELDS = "JobID,User,AllocNodes,AllocCPUS,Elapsed,AllocTRES"
 
 # The name, the command, and how many times as fast as Slurm tresor should be.
@@ -44,6 +45,8 @@ def run(bench: Bench) -> None:
         theirs = bench.time(words, lab, runs=5 if goal <= 10 else 1, keep="peer")
         ours = bench.time([bench.tresor, *words], env, runs=5 if goal <= 10 else 3)
         bench.faster(name, ours, theirs, goal)
+        if ours.peak_mib >= MOST_MIB:
+            bench.missed.append(f"{name} takes {ours.peak_mib:.0f} MiB")
         # In a process of its own, because a child starts with its parent's peak of memory.
         with ProcessPoolExecutor(1) as pool:
             is_equal = pool.submit(are_equal, ours.output, theirs.output, "--json" in words).result()

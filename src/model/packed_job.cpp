@@ -43,10 +43,11 @@ void pack_record(const Record& record, std::string& bytes) {
   size_t set_count = 0;
   size_t most = 1;
   for (size_t place = 0; place < fields.size(); ++place) {
-    if (fields[place].is_set(record)) {
-      set[set_count++] = static_cast<unsigned char>(place);
-      most += k_widest_entry + (fields[place].text ? (record.*fields[place].text)->size() : 0);
-    }
+    set[set_count] = static_cast<unsigned char>(place);
+    set_count += fields[place].is_set(record) ? 1 : 0;
+  }
+  for (const unsigned char place : std::span(set).first(set_count)) {
+    most += k_widest_entry + (fields[place].text ? (record.*fields[place].text)->size() : 0);
   }
   const size_t start = bytes.size();
   bytes.resize_and_overwrite(start + most, [&](char* data, size_t) {

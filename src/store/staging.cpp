@@ -115,14 +115,14 @@ void Staging::add(size_t group, uint32_t source, const Job& job, std::span<const
     throw Error("job {} has too many steps to import; export it with sacct -X", job_label(job));
   }
 
-  const std::scoped_lock lock(m_mutex);
+  std::unique_lock lock(m_mutex);
   std::unique_ptr<Group>& held = m_groups[group];
   held = held ? std::move(held) : std::make_unique<Group>();
   held->rows.push_back({key, source, static_cast<uint32_t>(bytes.size()), held->arena.keep(bytes).begin()});
   ++held->count;
   m_bytes_in_memory += bytes.size() + sizeof(Row);
   if (m_bytes_in_memory > k_most_bytes_in_memory) {
-    spill();
+    spill(std::move(lock));
   }
 }
 
@@ -130,26 +130,32 @@ int64_t Staging::rows(size_t group) const {
   return m_groups.contains(group) ? m_groups.at(group)->count : 0;
 }
 
-void Staging::spill() {
+// Other threads go on adding while this one writes.
+void Staging::spill(std::unique_lock<std::mutex> lock) {
+  std::vector<std::tuple<Group*, std::vector<Row>, Arena>> taken;
+  for (auto& [number, group] : m_groups) {
+    taken.emplace_back(group.get(), std::exchange(group->rows, {}), std::exchange(group->arena, {}));
+  }
+  m_bytes_in_memory = 0;
+  lock.unlock();
+
+  const std::scoped_lock file_lock(m_file_mutex);
   if (!m_file) {
     m_file = File::temporary(m_scratch_directory);
   }
   std::string buffer;
-  for (auto& [number, group] : m_groups) {
-    std::ranges::stable_sort(group->rows, {}, &Row::key);
+  for (auto& [group, rows, arena] : taken) {
+    std::ranges::stable_sort(rows, {}, &Row::key);
     const int64_t offset = m_file->size();
-    for (const Row& row : group->rows) {
+    for (const Row& row : rows) {
       buffer.append(reinterpret_cast<const char*>(&row), k_row_header_size).append(row.bytes());
-      if (buffer.size() >= 8 * k_buffer_size || &row == &group->rows.back()) {
+      if (buffer.size() >= 8 * k_buffer_size || &row == &rows.back()) {
         m_file->write(buffer);
         buffer.clear();
       }
     }
     group->runs.emplace_back(offset, m_file->size());
-    group->rows.clear();
-    group->arena.clear();
   }
-  m_bytes_in_memory = 0;
 }
 
 void Staging::read(size_t group, const OnBatch& on_batch) {
@@ -165,7 +171,7 @@ void Staging::read(size_t group, const OnBatch& on_batch) {
     }
     return;
   }
-  spill();
+  spill(std::unique_lock(m_mutex));
   std::vector<RunReader> readers;
   std::vector<RunReader*> heap;
   readers.reserve(held.runs.size());

@@ -53,13 +53,14 @@ private:
   static constexpr int64_t k_first_key_without_raw_id = int64_t{1} << 40;
 
   struct Group;
-  void spill();
+  void spill(std::unique_lock<std::mutex> lock);
 
   Path m_scratch_directory;
   std::mutex m_mutex;
   std::map<size_t, std::unique_ptr<Group>> m_groups;
-  std::optional<File> m_file;
   size_t m_bytes_in_memory = 0;
+  std::mutex m_file_mutex; // Guards the groups' runs too.
+  std::optional<File> m_file;
 };
 
 } // namespace tresor

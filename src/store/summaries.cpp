@@ -1,7 +1,11 @@
 #include "store/summaries.hpp"
 
+#include "base/threads.hpp"
 #include "store/layout.hpp"
 #include "store/segment_cursor.hpp"
+
+#include <deque>
+#include <future>
 
 namespace tresor {
 namespace {
@@ -18,14 +22,24 @@ std::optional<Path> sound_file(const Catalogue& catalogue, const std::string& pr
   return name ? catalogue.sound_path(*name, thoroughly) : std::nullopt;
 }
 
-} // namespace
-
-std::string summarise(const Catalogue& catalogue, const Segment& segment, const Summariser& summariser) {
+std::string summary_of(SegmentCursor& cursor, const Summariser& summariser) {
   return summariser.summarise([&](const Summariser::OnJob& on_job) {
-    for (SegmentCursor cursor(catalogue, segment, {.columns = summariser.columns()}); cursor.next();) {
+    while (cursor.next()) {
       on_job(cursor.job());
     }
   });
+}
+
+FileRecord write_summary(const Path& path, std::unique_ptr<SegmentCursor> cursor, const Summariser& summariser) {
+  File::create(path).write(summary_of(*cursor, summariser));
+  return seal_file(path);
+}
+
+} // namespace
+
+std::string summarise(const Catalogue& catalogue, const Segment& segment, const Summariser& summariser) {
+  SegmentCursor cursor(catalogue, segment, {.columns = summariser.columns()});
+  return summary_of(cursor, summariser);
 }
 
 std::optional<std::string> stored_summary(const Catalogue& catalogue, const Segment& segment,
@@ -35,6 +49,12 @@ std::optional<std::string> stored_summary(const Catalogue& catalogue, const Segm
 }
 
 void refresh_summaries(Catalogue& catalogue, int64_t cluster, const Summariser& summariser) {
+  std::deque<std::future<FileRecord>> writing;
+  const auto leave_writing = [&](size_t most) {
+    for (; writing.size() > most; writing.pop_front()) {
+      catalogue.add_file(writing.front().get());
+    }
+  };
   for (const Segment& segment : catalogue.segments(cluster)) {
     const std::string prefix = current_prefix(segment, summariser);
     if (segment.shelf.kind == SegmentKind::stubs || sound_file(catalogue, prefix, false)) {
@@ -44,9 +64,13 @@ void refresh_summaries(Catalogue& catalogue, int64_t cluster, const Summariser& 
       catalogue.retire_file(*outdated);
     }
     const Path path = layout::data(catalogue.store()) / (prefix + catalogue.new_file_stem() + ".txt");
-    File::create(path).write(summarise(catalogue, segment, summariser));
-    catalogue.add_file(seal_file(path));
+    leave_writing(worker_threads() - 1);
+    writing.push_back(
+        std::async(std::launch::async | std::launch::deferred, write_summary, path,
+                   std::make_unique<SegmentCursor>(catalogue, segment, JobQuery{.columns = summariser.columns()}),
+                   std::cref(summariser)));
   }
+  leave_writing(0);
 }
 
 } // namespace tresor
