@@ -47,7 +47,7 @@ def run(bench: Bench) -> None:
         bench.faster(name, ours, theirs, goal)
         if ours.peak_mib >= MOST_MIB:
             bench.missed.append(f"{name} takes {ours.peak_mib:.0f} MiB")
-        # In a process of its own, because a child starts with its parent's peak of memory.
+        # In a process of its own, because its memory would count towards the next commands'.
         with ProcessPoolExecutor(1) as pool:
             is_equal = pool.submit(are_equal, ours.output, theirs.output, "--json" in words).result()
         if not is_equal:

@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "base/threads.hpp"
 #include "store/stored_text.hpp"
+#include "store/warm_up.hpp"
 
 #include <cstdlib>
 #include <deque>
@@ -81,6 +82,11 @@ std::vector<std::jthread> team;
 
 duckdb_database open_database() {
   return open_engine(1);
+}
+
+void warm_up_engine() {
+  // A failure is met again, and reported, by the first query.
+  static const auto starting = std::async(std::launch::async | std::launch::deferred, own_database);
 }
 
 AllCores::AllCores() {

@@ -6,7 +6,36 @@
 #include "store/segment_sql.hpp"
 #include "store/summaries.hpp"
 
+#include <unordered_map>
+
 namespace tresor {
+namespace {
+
+// Ids are given out in turn, so pages of them take a fraction of the time and memory of grouping by id.
+class LatestSubmits {
+public:
+  // Returns the id's latest submit time if it has been added before.
+  Int add(int64_t id, Instant submit) {
+    if (const int64_t first = id & -k_page_size; m_page == nullptr || first != m_first_id) {
+      m_page = &m_pages[first];
+      m_first_id = first;
+    }
+    uint32_t& after_latest = m_page->at(static_cast<size_t>(id & (k_page_size - 1)));
+    const bool is_known = after_latest != 0;
+    after_latest = std::max(after_latest, static_cast<uint32_t>(std::clamp<int64_t>(submit + 1, 1, UINT32_MAX)));
+    return is_known ? Int(after_latest - 1) : Int();
+  }
+
+private:
+  static constexpr int64_t k_page_size = 64;
+  using Page = std::array<uint32_t, k_page_size>;
+
+  std::unordered_map<int64_t, Page> m_pages;
+  Page* m_page = nullptr;
+  int64_t m_first_id = 0;
+};
+
+} // namespace
 
 bool Snapshot::exists(const Path& directory) {
   return Catalogue::exists(directory);
@@ -122,13 +151,22 @@ void Snapshot::find_repeated_ids(const Cluster& cluster, const JobFilter& filter
   }
   JobColumns columns{&Job::id, &Job::submit};
   add_columns_of(wanted.condition, columns);
-  Statement statement{"SELECT id, max(submit) FROM " + jobs_of(*m_catalogue, segments, columns) + " WHERE "};
+  Statement statement{"SELECT id, submit FROM " + jobs_of(*m_catalogue, segments, columns) + " WHERE "};
+  statement.works_ahead = true;
   append_condition(statement, wanted.condition);
-  statement.sql += " GROUP BY id HAVING count(submit) > 1 AND id IS NOT NULL";
-  allow_spilling();
   const AllCores all_cores;
+  LatestSubmits latest;
+  std::unordered_map<int64_t, Instant> repeated;
   for (Query query(statement); query.next();) {
-    on_id(*query.number(0), *query.number(1));
+    if (const size_t row = query.row(); query.column(0).is_set(row) && query.column(1).is_set(row)) {
+      const int64_t id = query.column(0).numbers()[row];
+      if (const Int submit = latest.add(id, query.column(1).numbers()[row])) {
+        repeated[id] = *submit;
+      }
+    }
+  }
+  for (const auto& [id, submit] : repeated) {
+    on_id(id, submit);
   }
 }
 

@@ -8,6 +8,7 @@
 #include "compat/sacct/table.hpp"
 #include "output/console.hpp"
 #include "slurm/reason.hpp"
+#include "store/warm_up.hpp"
 
 namespace tresor::compat {
 namespace sacct {
@@ -105,6 +106,7 @@ void run(std::span<const std::string> arguments, const std::function<Site()>& op
     write_output(request.task == Request::Task::help ? k_help : "Usage: sacct [options]\n\tUse --help for help\n");
     return;
   }
+  warm_up_engine();
   const Site site = open_site();
   Session session{site.snapshot, site.settings, std::move(request), {}, now()};
   std::vector<Source> sources = sources_of(session.request, site);

@@ -53,9 +53,9 @@ void Ledger::add_gap(Measure measure, std::string_view node, const Hardware& har
   }
 }
 
-void Ledger::add_sum(Measure measure, const Hardware& hardware, size_t period, const Usage& usage,
-                     const JobCounts& unknown) {
-  for (Group* group : groups_of("", hardware)) {
+void Ledger::add_sum(Measure measure, std::string_view node, const Hardware& hardware, size_t period,
+                     const Usage& usage, const JobCounts& unknown) {
+  for (Group* group : groups_of(node, hardware)) {
     Tally& sum = group->sums[{period, measure}];
     sum.usage.add(usage);
     sum.present.add(unknown);

@@ -27,7 +27,8 @@ public:
   void add_span(Measure measure, std::string_view node, const Hardware& hardware, Window span, const Usage& rate,
                 const JobCounts& unknown = {.all = 1});
   void add_gap(Measure measure, std::string_view node, const Hardware& hardware, Window gap, const Usage& rate);
-  void add_sum(Measure measure, const Hardware& hardware, size_t period, const Usage& usage, const JobCounts& unknown);
+  void add_sum(Measure measure, std::string_view node, const Hardware& hardware, size_t period, const Usage& usage,
+               const JobCounts& unknown);
 
   // In the order of the keys, and then of the periods.
   void each(const std::function<void(const Row& key, size_t period, const Tallies& tallies)>& on_cell) const;

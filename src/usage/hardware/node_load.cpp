@@ -36,7 +36,7 @@ void scan_shares(const JobSource& jobs, const Condition& condition, const OnShar
   });
 }
 
-int64_t add_by_node(Ledger& ledger, Measure measure, const JobSource& jobs, const Condition& condition) {
+int64_t add_each_share(Ledger& ledger, Measure measure, const JobSource& jobs, const Condition& condition) {
   int64_t unplaced = 0;
   scan_shares(jobs, condition, [&](const Job& job, const Share& share) {
     if (share.hardware == nullptr) {
@@ -55,15 +55,39 @@ int64_t add_by_node(Ledger& ledger, Measure measure, const JobSource& jobs, cons
   return unplaced;
 }
 
+// Returns the CPU seconds that are left out for want of hardware.
+int64_t add_sum(Ledger& ledger, Measure measure, std::string_view node, const Hardware* hardware, size_t period,
+                const Tally& tally) {
+  if (hardware != nullptr && period != Snapshot::k_undated) {
+    ledger.add_sum(measure, node, *hardware, period, tally.usage, counts_on(*hardware, tally.present));
+  }
+  return hardware == nullptr ? tally.usage.cpu_seconds : 0;
+}
+
+// Jobs on one node are summed on all cores, unless a sum for each node and period would outweigh the jobs.
+int64_t add_by_node(Ledger& ledger, Measure measure, const JobSource& jobs, const Condition& condition) {
+  constexpr size_t k_most_summed_periods = 64;
+  if (jobs.edges.size() > k_most_summed_periods) {
+    return add_each_share(ledger, measure, jobs, condition);
+  }
+  const Condition is_on_one =
+      all_of({equals(&Job::nodes, int64_t{1}), is_set(&Job::node_list), is_set(&Job::node_kinds),
+              negated(any_of({contains_text(&Job::node_list, "["), contains_text(&Job::node_list, ","),
+                              contains_text(&Job::node_list, " "), contains_text(&Job::node_list, "\t")}))});
+  int64_t unplaced = add_each_share(ledger, measure, jobs, all_of({condition, negated(is_on_one)}));
+  jobs.snapshot.tally(
+      jobs.cluster, filter_of(jobs, all_of({condition, is_on_one})), {&Job::node_list, &Job::node_kinds}, jobs.edges,
+      [&](const Job& group, size_t period, const Tally& tally) {
+        unplaced += add_sum(ledger, measure, *group.node_list, jobs.inventory.kind(*group.node_kinds), period, tally);
+      });
+  return unplaced;
+}
+
 // Only the jobs on several kinds need grouping by their size.
 int64_t add_by_kind(Ledger& ledger, Measure measure, const JobSource& jobs, const Condition& condition) {
   int64_t unplaced = 0;
   const auto add = [&](const Hardware* hardware, size_t period, const Usage& usage, const JobCounts& counts) {
-    if (hardware == nullptr) {
-      unplaced += usage.cpu_seconds;
-    } else if (period != Snapshot::k_undated) {
-      ledger.add_sum(measure, *hardware, period, usage, counts_on(*hardware, counts));
-    }
+    unplaced += add_sum(ledger, measure, "", hardware, period, {.usage = usage, .present = counts});
   };
   bool has_mixed_jobs = false;
   jobs.snapshot.tally(jobs.cluster, filter_of(jobs, condition), {&Job::node_kinds}, jobs.edges,
