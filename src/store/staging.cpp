@@ -133,6 +133,7 @@ int64_t Staging::rows(size_t group) const {
 // Other threads go on adding while this one writes.
 void Staging::spill(std::unique_lock<std::mutex> lock) {
   std::vector<std::tuple<Group*, std::vector<Row>, Arena>> taken;
+  taken.reserve(m_groups.size());
   for (auto& [number, group] : m_groups) {
     taken.emplace_back(group.get(), std::exchange(group->rows, {}), std::exchange(group->arena, {}));
   }
