@@ -61,7 +61,6 @@ class Bench:
         for _ in range(runs):
             if before:
                 before()
-            Path("/proc/self/clear_refs").write_text("5")  # A child starts with its parent's peak of memory.
             with output.open("wb") as sink, tempfile.TemporaryFile() as errors:
                 start = time.perf_counter()
                 process = subprocess.Popen([str(word) for word in command], env=env, stdout=sink, stderr=errors)

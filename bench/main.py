@@ -9,7 +9,8 @@ from pathlib import Path
 from harness import Bench
 
 HERE = Path(__file__).resolve().parent
-USUAL = ["core", "hardware", "bank", "web", "sync", "slurm"]
+# A child starts with its parent's peak of memory, which the clients of "web" raise.
+USUAL = ["core", "hardware", "bank", "sync", "slurm", "web"]
 
 
 def main() -> None:
