@@ -41,15 +41,21 @@ void send_mail(const bank::Alert& alert, const std::vector<std::string>& address
   output_of(sendmail);
 }
 
+void print_or_fail(std::string_view text) {
+  if (!offer_output(text)) {
+    throw Error("cannot write the output, whose pipe is closed; the next run tells these alerts again");
+  }
+}
+
 void write_alerts(std::span<const bank::Alert> alerts, const std::string& format) {
   if (format == "table") {
     for (const bank::Alert& alert : alerts) {
-      write_output(alert.text + '\n');
+      print_or_fail(alert.text + '\n');
     }
     return;
   }
   const auto table =
-      make_table_writer({format == "csv" ? OutputFormat::csv : OutputFormat::json}, write_output, write_message);
+      make_table_writer({format == "csv" ? OutputFormat::csv : OutputFormat::json}, print_or_fail, write_message);
   table->columns(std::to_array<Column>({{"project", "Project"},
                                         {"resource", "Resource"},
                                         {"threshold", "Threshold", ColumnType::id},

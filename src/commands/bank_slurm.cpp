@@ -50,7 +50,7 @@ bank::Controller find_controller(const bank::Bank& bank, bool will_apply) {
   }
 }
 
-// Prints last, since a reader that has gone away ends the program.
+// Prints last, so that a failure to print cannot leave a limit unrecorded.
 void apply_limits(Context& context, const bank::PushPlan& plan) {
   bank::Posting applied;
   std::string commands;

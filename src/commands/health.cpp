@@ -14,8 +14,10 @@ void run_efficiency(Context& context, const Arguments& arguments, TableSink& tab
 }
 
 void run_doctor(Context& context, const Arguments& arguments, TableSink& table) {
-  if (report_findings(context.site(), selection_from(arguments), table) > 0 && arguments.has("strict")) {
-    context.set_exit_code(1);
+  // Findings may fill a pipe whose reader has left, which ends the program before they are counted.
+  context.set_exit_code(arguments.has("strict") ? 1 : 0);
+  if (report_findings(context.site(), selection_from(arguments), table) == 0) {
+    context.set_exit_code(0);
   }
 }
 

@@ -13,7 +13,7 @@ public:
   // Takes the block's first bytes, and leaves an earlier block's memory and content in its place.
   void send(std::string& block, size_t size);
 
-  // Returns once all has been written. Both throw as write_output() does.
+  // Returns once all has been written. Both throw as write_listing() does.
   void finish(std::string_view rest);
 
 private:

@@ -35,6 +35,10 @@ bool offer_output(std::string_view text) {
 }
 
 void write_output(std::string_view text) {
+  offer_output(text);
+}
+
+void write_listing(std::string_view text) {
   if (!offer_output(text)) {
     std::quick_exit(0);
   }

@@ -156,6 +156,18 @@ TEST(Doctor, CountsTheJobsAffectedAndSeesThemMended) {
   EXPECT_THAT(program.rows({"doctor", "--strict", "--from", "2025-02-01"}), IsEmpty());
 }
 
+TEST(Doctor, FailsStrictlyThoughItsReaderLeavesALongListEarly) {
+  std::string jobs = "Cluster|JobID|State|Submit|Start|End|AllocTRES|SubmitLine\n";
+  for (int cluster = 0; cluster < 100; ++cluster) {
+    jobs +=
+        fmt::format("c{}|1|COMPLETED|2025-01-10T08:00|2025-01-10T08:00|2025-01-10T09:00|cpu=1|srun -G 1 x\n", cluster);
+  }
+  const Program program;
+  program.import(jobs);
+  ASSERT_GT(program.output({"doctor", "--format", "json"}).size(), 64U << 10);
+  EXPECT_EQ(program.run_unread({"doctor", "--strict", "--format", "json"}).exit_code, 1);
+}
+
 TEST(Doctor, FindsThePartitionWithoutMemoryFromJobsAlone) {
   const Program program;
   program.output({"import", project_file("tests/data/memory-not-recorded.txt")});

@@ -125,10 +125,9 @@ TEST_F(Reports, WrongCallsGetAHint) {
 }
 
 TEST_F(Reports, AClosedPipeIsQuietAndAFullDiskIsNot) {
+  EXPECT_EQ(m_tresor.run_unread({"jobs"}).errors, "");
   CommandLine line = m_tresor.command({"jobs"});
-  line.words.insert(line.words.begin(), {"bash", "-c", "exec > >(true); wait $!; exec \"$@\"", "-"});
-  EXPECT_EQ(run_process(line).errors, "");
-  line.words[2] = "exec \"$@\" >/dev/full";
+  line.words.insert(line.words.begin(), {"bash", "-c", "exec \"$@\" >/dev/full", "-"});
   EXPECT_THAT(run_process(line).errors, HasSubstr("No space left on device"));
 }
 

@@ -83,6 +83,12 @@ ProcessResult Program::run(const Words& arguments, const std::string& input) con
   return run_process(line);
 }
 
+ProcessResult Program::run_unread(const Words& arguments) const {
+  CommandLine line = command(arguments);
+  line.words.insert(line.words.begin(), {"/bin/bash", "-c", "exec > >(true); wait $!; exec \"$@\"", "-"});
+  return run_process(line);
+}
+
 std::string Program::output(const Words& arguments) const {
   return successful(run(arguments), arguments).output;
 }

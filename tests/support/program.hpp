@@ -49,6 +49,9 @@ public:
   CommandLine command(const Words& arguments) const;
   ProcessResult run(const Words& arguments, const std::string& input = "") const;
 
+  // With a pipe for its output whose reader has left.
+  ProcessResult run_unread(const Words& arguments) const;
+
   // These throw, and so fail the test, unless the exit code is 0.
   std::string output(const Words& arguments) const;
   std::vector<JsonRow> rows(Words arguments) const;
