@@ -367,11 +367,12 @@ TEST_F(BankCli, AClosedPipeDoesNotCutAPushShort) {
   run("bank open g --qos grant");
   run("bank deposit g cpu=17 --period 2025");
   mock_slurm("00:00:00");
-  CommandLine line = m_program.command({"bank", "push", "--apply"});
-  line.words.insert(line.words.begin(), {"/bin/bash", "-c", "exec > >(true); wait $!; exec \"$@\"", "-"});
-  run_process(line);
+  EXPECT_EQ(m_program.run_unread({"bank", "push", "--apply"}).exit_code, 0);
   EXPECT_THAT(calls("sacctmgr"), testing::AllOf(HasSubstr("[name=chem]"), HasSubstr("[name=grant]")));
   EXPECT_THAT(column(rows("bank journal"), "command"), testing::Contains("push"));
+
+  mock("sacctmgr", R"(case "$*" in *show*) echo 'grant|NoDecay|0.5';; *chem*) exit 1;; esac)");
+  EXPECT_EQ(m_program.run_unread({"bank", "push", "--apply"}).exit_code, 1);
 }
 
 TEST_F(BankCli, PushRefusesAMeaninglessLimit) {
@@ -394,6 +395,7 @@ TEST_F(BankCli, OneSettingSaysWhenJobsAreStale) {
   run("bank deposit chem cpu=1000 --from 2025-01-31");
   mock_slurm("00:00:00");
   EXPECT_THAT(attempt("bank close --period 2025-02").errors, HasSubstr("known up to 2025-02-28T21:00:00"));
+  EXPECT_THAT(attempt("sbank balance statement -b chem").errors, HasSubstr("known up to 2025-02-28T21:00:00"));
   EXPECT_THAT(refusal("bank push"), HasSubstr("stale"));
   m_program.scratch().write("store/tresor.toml", "stale_after_minutes = 181\n");
   EXPECT_EQ(attempt("bank balance").errors, "");
@@ -419,6 +421,7 @@ TEST_F(BankCli, AdoptsTheRoomThatSlurmHas) {
 TEST_F(BankCli, AlertsOnceForEachCrossing) {
   fund_chem();
   const std::string alerts = "bank alerts --threshold 10,20 --mail pi@example.org";
+  EXPECT_EQ(m_program.run_unread({"bank", "alerts", "--threshold", "10,20"}).exit_code, 1);
   mock("sendmail", "exit 75");
   EXPECT_THAT(refusal(alerts), HasSubstr("tried again"));
   mock("sendmail", "cat >> \"$0.log\"");

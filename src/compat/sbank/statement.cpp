@@ -162,6 +162,7 @@ int balance_statement(Call& call) {
     write_output(fmt::format("{0:-<70}\nUser/Account Utilisation on {1} {2} - {3}\n{0:-<70}\n", "", call.cluster().name,
                              bank.zone().date(*start), bank.zone().date(bank.now())));
   }
+  std::vector<const bank::Budget*> shown;
   for (const std::string_view resource : resources) {
     Blocks blocks = resource == bank::k_cpu ? cpu : filled(bank, wanted, resource, start);
     std::erase_if(blocks, is_hidden);
@@ -175,7 +176,13 @@ int balance_statement(Call& call) {
                                     : fmt::format("{}\n", whole_hours(block.limit) - whole_hours(block.usage)));
     }
     say_what_is_missing(blocks, resource);
+    for (const auto& [name, block] : blocks) {
+      if (block.has_grant) {
+        shown.push_back(wanted.at(name).project.find_budget(resource));
+      }
+    }
   }
+  std::ranges::for_each(data_notes(bank, shown, bank.now()), write_message);
   return 0;
 }
 
