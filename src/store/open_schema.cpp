@@ -22,6 +22,20 @@ std::vector<ColumnOf<Record>> open_columns() {
   return columns;
 }
 
+// Slurm marks energy that was not measured with a negative count, which the store keeps for the drop-in sacct.
+constexpr std::string_view k_tres_without_unset =
+    R"(, if(contains("{0}", '=-'), ltrim(regexp_replace("{0}", '(^|,)[^,=]+=-[0-9]+', '', 'g'), ','), "{0}") AS "{0}")";
+
+template <typename Record>
+std::string open_column_list() {
+  std::string list;
+  for (const ColumnOf<Record>& column : open_columns<Record>()) {
+    list += column->kind == FieldKind::tres ? fmt::format(k_tres_without_unset, column->name)
+                                            : column_list<Record>({column});
+  }
+  return list;
+}
+
 // A subquery in the shape of jobs_of() and steps_of(), without rows.
 template <typename Record>
 std::string no_records() {
@@ -43,13 +57,13 @@ StepColumns open_step_columns() {
 }
 
 std::string open_jobs(const Catalogue& catalogue, std::span<const Segment> segments) {
-  return fmt::format("(SELECT {}, {}{} FROM {})", k_record, k_job_id, column_list(open_job_columns()),
+  return fmt::format("(SELECT {}, {}{} FROM {})", k_record, k_job_id, open_column_list<Job>(),
                      segments.empty() ? no_records<Job>() : jobs_of(catalogue, segments, open_job_columns(), true));
 }
 
 std::string open_steps(const Catalogue& catalogue, std::span<const Segment> segments) {
   const bool has_steps = std::ranges::any_of(segments, [](const Segment& segment) { return segment.steps > 0; });
-  return fmt::format("(SELECT {}{} FROM {})", k_record, column_list(open_step_columns()),
+  return fmt::format("(SELECT {}{} FROM {})", k_record, open_column_list<Step>(),
                      has_steps ? steps_of(catalogue, segments, open_step_columns(), true) : no_records<Step>());
 }
 

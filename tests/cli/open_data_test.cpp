@@ -58,6 +58,18 @@ TEST_F(OpenData, SqlAgreesWithUsageOnTheSampleCluster) {
   EXPECT_EQ(rows.at(0).at("has_qos"), "true");
 }
 
+TEST_F(OpenData, EnergyThatWasNotMeasuredIsNoAmount) {
+  program.import("INSERT INTO tres_table (id, type, name) VALUES (1, 'cpu', ''), (3, 'energy', ''), (4, 'node', '');"
+                 "INSERT INTO lab_job_table (job_db_inx, id_job, state, time_submit, time_start, time_end, tres_alloc) "
+                 "VALUES (1, 9, 3, 1750000000, 1750000000, 1750000060, '1=2,3=18446744073709551614,4=1');");
+  program.set("TRESOR_SETTINGS", program.scratch().write("site.toml", "[compat]\nrelease = \"22.05\"\n"));
+  ASSERT_THAT(program.output({"sacct", "-j", "9", "--json"}), HasSubstr("energy"));
+  EXPECT_THAT(column(program.rows({"sql", "SELECT tres_alloc FROM jobs WHERE id = 9"}), "tres_alloc"),
+              ElementsAre("cpu=2,node=1"));
+  program.output({"export", folder("nine"), "--job", "9"});
+  EXPECT_THAT(exported("nine/jobs", "concat(tres_alloc, other_tres, energy_joules)"), ElementsAre("cpu=2,node=1"));
+}
+
 TEST_F(OpenData, SqlNeitherWritesNorOpensOtherFiles) {
   const std::string other = program.scratch().write("other.csv", "a\nprivate\n");
   for (const std::string& sql :
