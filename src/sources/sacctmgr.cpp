@@ -5,6 +5,7 @@
 #include "slurm/node_state.hpp"
 #include "slurm/values.hpp"
 #include "sources/current_facts.hpp"
+#include "sources/delimited.hpp"
 #include "sources/slurmdbd/codes.hpp"
 
 #include <map>
@@ -61,15 +62,22 @@ Int node_state_of(std::string_view printed) {
 
 class Header {
 public:
-  explicit Header(std::string_view line) {
-    for (const std::string_view name : split(trim(line), '|')) {
-      m_names.push_back(name == "Par Name" ? "ParentName" : std::string(name));
+  // Among rows only Slurm's own spelling marks a header, since a user may be called user, and an account admin.
+  enum class Spelling { slurms, any_case };
+
+  Header(std::string_view line, Spelling spelling) : m_spelling(spelling) {
+    DelimitedTable table(line);
+    for (const std::string_view name : table.cells(line)) {
+      m_names.emplace_back(equals_ignoring_case(trim(name), "Par Name") ? "ParentName" : trim(name));
     }
   }
 
   size_t size() const { return m_names.size(); }
   size_t place(std::string_view name) const {
-    return static_cast<size_t>(std::ranges::find(m_names, name) - m_names.begin());
+    const auto is_it = [&](const std::string& own) {
+      return m_spelling == Spelling::slurms ? own == name : equals_ignoring_case(own, name);
+    };
+    return static_cast<size_t>(std::ranges::find_if(m_names, is_it) - m_names.begin());
   }
   bool has(std::string_view name) const { return place(name) < size(); }
   bool has_any(std::initializer_list<std::string_view> names) const {
@@ -92,28 +100,41 @@ public:
   bool lists_wckeys() const { return has("WCKey") && has("User") && has_any({"Cluster", "ID"}) && size() <= 5; }
   bool lists_clusters() const { return has("Cluster") && has_any({"RPC", "ControlHost"}); }
 
+  bool lists_jobs() const { return has_any({"JobID", "JobIDRaw", "Job ID"}); }
+
   bool is_known() const {
-    const bool is_of_jobs =
-        std::ranges::any_of(m_names, [](const std::string& name) { return starts_with_ignoring_case(name, "JobID"); });
-    return !is_of_jobs && (lists_associations() || lists_accounts() || lists_users() || lists_events() ||
-                           lists_reservations() || lists_tres() || lists_qos() || lists_wckeys() || lists_clusters());
+    return !lists_jobs() && (lists_associations() || lists_accounts() || lists_users() || lists_events() ||
+                             lists_reservations() || lists_tres() || lists_qos() || lists_wckeys() || lists_clusters());
   }
 
 private:
+  Spelling m_spelling;
   std::vector<std::string> m_names;
 };
 
-// A blank line, or the command above its answer in text copied from a terminal.
+// An empty row, or the command above its answer in text copied from a terminal.
 bool is_outside_table(std::string_view line) {
-  return trim(line).empty() || (line.contains("sacctmgr ") && !line.contains('|'));
+  return without_empty_cells(line).empty() || (line.contains("sacctmgr ") && !line.contains('|'));
 }
 
-std::string_view first_line(std::string_view text) {
-  std::string_view line;
-  while (!text.empty() && is_outside_table(line)) {
-    line = take_until(text, '\n');
+// How many lines stand above the first header, if there is one. A title may, but no row of another table.
+std::optional<int> lines_above_header(std::string_view head) {
+  constexpr int k_most_title_lines = 8;
+  for (int lines = 0, titles = 0; !head.empty() && titles <= k_most_title_lines; ++lines) {
+    const std::string_view line = take_until(head, '\n');
+    if (is_outside_table(line)) {
+      continue;
+    }
+    const Header header(trim(line), Header::Spelling::any_case);
+    if (header.is_known()) {
+      return lines;
+    }
+    if (header.lists_jobs() || without_empty_cells(line).contains('|')) {
+      break;
+    }
+    ++titles;
   }
-  return line;
+  return std::nullopt;
 }
 
 class Reader {
@@ -124,11 +145,15 @@ public:
   void read() {
     while (auto line = m_input.line()) {
       line->remove_suffix(line->ends_with('\r') ? 1 : 0);
-      if (is_outside_table(*line)) {
+      if (is_outside_table(*line) && !is_full_row(*line)) {
         continue;
       }
       // Several answers may stand in one file.
-      if (const Header header(*line); header.is_known()) {
+      const bool may_be_respelt = m_heading.empty() || *line == m_heading;
+      if (const Header header(*line, may_be_respelt ? Header::Spelling::any_case : Header::Spelling::slurms);
+          header.is_known()) {
+        m_heading = *line;
+        m_table = DelimitedTable(*line);
         begin_table(header);
         continue;
       }
@@ -193,11 +218,15 @@ private:
     }
   }
 
-  // Nothing is escaped, so surplus bars belong to the one column of free text.
+  bool is_full_row(std::string_view line) {
+    return !without_empty_cells(line).empty() && m_header.size() > 1 && m_table.cells(line).size() == m_header.size();
+  }
+
+  // Slurm escapes nothing, so surplus bars belong to the one column of free text.
   void cut(std::string_view line) {
-    m_cells = split(line, '|');
+    m_cells = m_table.cells(line);
     const size_t free_text = std::min(m_header.place("Reason"), m_header.place("Descr"));
-    if (m_cells.size() > m_header.size() && free_text < m_header.size()) {
+    if (m_cells.size() > m_header.size() && free_text < m_header.size() && m_table.is_as_slurm_prints()) {
       const auto first = m_cells.begin() + static_cast<ptrdiff_t>(free_text);
       const auto last = first + static_cast<ptrdiff_t>(m_cells.size() - m_header.size());
       *first = {first->begin(), last->end()};
@@ -226,6 +255,13 @@ private:
 
   Int number(std::string_view column) const {
     return text(column) == "" ? std::nullopt : parsed(column, "a number", parse_int);
+  }
+
+  // A decimal comma would cut the number short.
+  Name decimal(std::string_view column) const {
+    return parsed(column, "a number with a decimal point", [](std::string_view printed) {
+      return printed.find_first_not_of("-.0123456789") == std::string_view::npos ? Name(printed) : std::nullopt;
+    });
   }
 
   Name tres(std::string_view column) const {
@@ -262,7 +298,7 @@ private:
     }
     if (m_header.lists_qos()) {
       listed.qos.push_back(
-          {text("Name"), number("ID"), flags(k_qos_flags), text("UsageFactor"), tres("GrpTRESMins"), deleted});
+          {text("Name"), number("ID"), flags(k_qos_flags), decimal("UsageFactor"), tres("GrpTRESMins"), deleted});
     } else if (m_header.lists_wckeys()) {
       listed.wckeys.push_back({text("WCKey"), text("User"), number("ID"), deleted});
     } else if (m_header.lists_reservations()) {
@@ -333,7 +369,9 @@ private:
   std::string m_named_cluster;
   bool m_is_complete;
   RecordSink& m_sink;
-  Header m_header{""};
+  std::string m_heading;
+  Header m_header{"", Header::Spelling::slurms};
+  DelimitedTable m_table{""};
   std::map<std::string, Listed> m_listed; // By cluster.
   std::vector<std::string> m_ancestors;
 
@@ -345,10 +383,14 @@ private:
 } // namespace
 
 bool is_sacctmgr_text(std::string_view head, const ReadOptions& options) {
-  return options.columns.empty() && Header(first_line(head)).is_known();
+  return options.columns.empty() && lines_above_header(head);
 }
 
 void read_sacctmgr_text(Input& input, const ReadOptions& /*options*/, RecordSink& sink) {
+  constexpr size_t k_head_size = size_t{256} << 10;
+  for (int lines = lines_above_header(input.peek(k_head_size).substr(0, k_head_size)).value_or(0); lines > 0; --lines) {
+    input.line();
+  }
   Reader(input, "", false, sink).read();
 }
 

@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "model/reported_usage.hpp"
+#include "sources/delimited.hpp"
 
 #include <algorithm>
 
@@ -14,7 +15,7 @@ constexpr std::string_view k_sreport_unit_line = "Usage reported in ";
 constexpr std::string_view k_sreport_advice = "use `sreport -P -t seconds cluster AccountUtilizationByUser`";
 
 bool is_row_of_dashes(std::string_view line) {
-  return line.contains("---") && line.find_first_not_of("- \t\r") == std::string_view::npos;
+  return line.contains("---") && without_empty_cells(line).find_first_not_of("- \t") == std::string_view::npos;
 }
 
 // One report, from its title on.
@@ -46,7 +47,8 @@ public:
   void read_line(std::string_view line) {
     if (m_headings.empty()) {
       m_headings = is_row_of_dashes(line) ? "" : line;
-      if (m_headings.contains('|')) {
+      if (has_delimiter(m_headings)) {
+        m_table = DelimitedTable(m_headings);
         find_columns();
       }
     } else if (!m_columns.empty()) {
@@ -68,8 +70,9 @@ private:
     throw Error("{}:{}: {}", m_input.name(), m_input.line_number(), cause);
   }
 
-  std::vector<std::string_view> cells(std::string_view line) const {
-    std::vector<std::string_view> found = m_places.empty() ? split(line, '|') : std::vector<std::string_view>();
+  std::vector<std::string_view> cells(std::string_view line) {
+    std::vector<std::string_view> found =
+        m_places.empty() ? m_table.cells(line.substr(0, line.find('\r'))) : std::vector<std::string_view>();
     for (const auto& [start, width] : m_places) {
       found.push_back(line.substr(std::min(start, line.size()), width));
     }
@@ -79,10 +82,10 @@ private:
 
   void find_columns() {
     for (const std::string_view heading : cells(m_headings)) {
-      m_columns.emplace_back(heading);
+      m_columns.push_back(lower(heading));
     }
     for (const std::string_view needed : {"Account", "Login", "Used", m_is_of_cpus ? "Used" : "TRES Name"}) {
-      if (!std::ranges::contains(m_columns, needed)) {
+      if (!std::ranges::contains(m_columns, lower(needed))) {
         refuse(fmt::format("the report has no column {}: {}", needed, k_sreport_advice));
       }
     }
@@ -91,7 +94,7 @@ private:
   void read_row(std::string_view line) {
     const std::vector<std::string_view> values = cells(line);
     const auto value = [&](std::string_view heading) {
-      const auto index = static_cast<size_t>(std::ranges::find(m_columns, heading) - m_columns.begin());
+      const auto index = static_cast<size_t>(std::ranges::find(m_columns, lower(heading)) - m_columns.begin());
       return index < std::min(m_columns.size(), values.size()) ? values[index] : std::string_view();
     };
     // A user's row is part of the account's. A prompt may follow the last row.
@@ -104,7 +107,7 @@ private:
     if (value("Account").ends_with('+') || tres.ends_with('+')) {
       m_sink.bad_row(m_input.line_number(), line, fmt::format("sreport cut a name short: {}", k_sreport_advice));
     } else if (!amount || *amount < 0 || *amount > INT64_MAX / k_hour || value("Account").empty() || tres.empty() ||
-               (is_cut && m_columns.back() == "Used")) {
+               (is_cut && m_columns.back() == "used") || values.size() > m_columns.size()) {
       m_sink.bad_row(m_input.line_number(), line, "this is no whole row of the report");
     } else {
       const std::string_view cluster = value("Cluster").ends_with('+') ? "" : value("Cluster");
@@ -124,7 +127,8 @@ private:
   int64_t m_unit = 0;
   bool m_is_of_cpus = false;
   std::string m_headings;
-  std::vector<std::string> m_columns;
+  DelimitedTable m_table{""};
+  std::vector<std::string> m_columns;              // In lower case.
   std::vector<std::pair<size_t, size_t>> m_places; // Start and width, unless the cells are delimited.
   int64_t m_rows = 0;
 };
@@ -139,7 +143,8 @@ bool is_sreport_title(std::string_view line) {
 bool is_sreport_text(std::string_view head, const ReadOptions& /*options*/) {
   constexpr int k_most_lines_before = 8;
   for (int number = 0; number < k_most_lines_before; ++number) {
-    if (is_sreport_title(trim(take_until(head, '\n'))) && trim(head).starts_with(k_sreport_unit_line)) {
+    if (is_sreport_title(without_empty_cells(take_until(head, '\n'))) &&
+        without_empty_cells(trim(head)).starts_with(k_sreport_unit_line)) {
       return true;
     }
   }
@@ -150,7 +155,7 @@ void read_sreport_text(Input& input, const ReadOptions& /*options*/, RecordSink&
   std::optional<SreportReader> report;
   bool has_rows = false;
   while (const std::optional<std::string_view> line = input.line()) {
-    const std::string_view text = trim(*line);
+    const std::string_view text = without_empty_cells(*line);
     if (is_sreport_title(text)) {
       report.emplace(input, sink).read_title(text);
     } else if (report && text.starts_with(k_sreport_unit_line)) {

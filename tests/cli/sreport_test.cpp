@@ -212,6 +212,16 @@ TEST_F(SmallCluster, ReconcileReadsPastedReports) {
   EXPECT_THAT(cut.errors, HasSubstr("sreport cut a name short"));
 }
 
+TEST_F(SmallCluster, ReconcileReadsAReportThatASpreadsheetSaved) {
+  load();
+  const std::string banner =
+      "-----,,,\r\n\"Cluster/Account/User Utilization 2025-03-01T00:00:00 - 2025-03-01T23:59:59 (86400 secs)\",,,\r\n"
+      "Usage reported in CPU Hours,,,\r\n-----,,,\r\ncluster,account,login,used\r\n";
+  m_program.import(banner + "c,\"science\",,10\r\n,,,\r\nc,physics,,9\r\n");
+  EXPECT_THAT(reconcile({}, {"account", "sreport_seconds"}), ElementsAre("physics 32400", "science 36000"));
+  EXPECT_THAT(m_program.run({"import", "-"}, banner + "c,physics,,1,009\r\n").errors, HasSubstr("no whole row"));
+}
+
 TEST(Sreport, GivesHelpWithoutAStore) {
   const Program tresor;
   for (const char* word : {"--help", "--usage", "help"}) {

@@ -56,7 +56,7 @@ bool Row::read(std::string_view text) {
     return split_fixed(text) && parse_pieces();
   }
   const size_t columns = m_layout.columns.size();
-  if (m_layout.has_quoting && text.contains('"') && split_quoted(text) && m_pieces.size() == columns) {
+  if (m_layout.has_quoting && text.contains('"') && split_quoted(text)) {
     return parse_pieces();
   }
   split_at(text, m_layout.delimiter, m_pieces);
@@ -65,7 +65,7 @@ bool Row::read(std::string_view text) {
   }
   // Some programs keep sacct's delimiter, and quote only the cells that hold it.
   if (!m_layout.has_quoting && text.contains('"')) {
-    if (split_quoted(text) && m_pieces.size() == columns && parse_pieces()) {
+    if (split_quoted(text) && parse_pieces()) {
       return true;
     }
     split_at(text, m_layout.delimiter, m_pieces);
@@ -89,34 +89,10 @@ bool Row::split_fixed(std::string_view text) {
   return trim(text).empty();
 }
 
-// As RFC 4180 has it. Unquoting only shortens, so the cells never move.
 bool Row::split_quoted(std::string_view text) {
-  m_pieces.clear();
-  m_unquoted.clear();
-  m_unquoted.reserve(text.size());
-  while (m_pieces.size() <= m_layout.columns.size()) {
-    text.remove_prefix(m_layout.has_padding && text.starts_with(" \"") ? 1 : 0);
-    if (text.starts_with('"')) {
-      const size_t start = m_unquoted.size();
-      for (size_t skipped = 1; text.starts_with('"'); skipped = 0) {
-        const size_t quote = text.find('"', 1);
-        if (quote == k_nowhere) {
-          return false;
-        }
-        m_unquoted += text.substr(skipped, quote - skipped);
-        text.remove_prefix(quote + 1);
-      }
-      m_pieces.push_back(std::string_view(m_unquoted).substr(start));
-    } else {
-      m_pieces.push_back(text.substr(0, text.find(m_layout.delimiter)));
-      text.remove_prefix(m_pieces.back().size());
-    }
-    if (!text.starts_with(m_layout.delimiter)) {
-      return text.empty();
-    }
-    text.remove_prefix(m_layout.delimiter.size());
-  }
-  return false;
+  const size_t columns = m_layout.columns.size();
+  return m_splitter.split(text, m_layout.delimiter, m_layout.has_padding, columns, m_pieces) &&
+         m_pieces.size() == columns;
 }
 
 bool Row::place_strays() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "sources/delimited.hpp"
 #include "sources/sacct_text/layout.hpp"
 
 #include <array>
@@ -62,7 +63,7 @@ private:
   std::vector<std::string_view> m_pieces;
   std::vector<Cell> m_cells; // One more than the columns, which stays empty.
   std::vector<std::string> m_scratch;
-  std::string m_unquoted;
+  QuotedSplitter m_splitter;
   bool m_has_flaws = false;
   bool m_has_gaps = false;
   bool m_was_placed = false;
