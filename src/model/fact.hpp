@@ -8,7 +8,7 @@
 //     void describe(FactFields& fields) { fields.key("name", name).add("id", id); }
 //   };
 //
-// Facts with equal keys merge: present beats absent, and later beats earlier. A key is never empty.
+// Facts with equal keys merge member by member: present beats absent, and later beats earlier. A key is never empty.
 #pragma once
 
 #include "model/job.hpp"

@@ -11,8 +11,36 @@
 namespace tresor {
 namespace {
 
-constexpr std::string_view k_merge_column = "\"{0}\" = iif(excluded._as_of >= _as_of, "
-                                            "coalesce(excluded.\"{0}\", \"{0}\"), coalesce(\"{0}\", excluded.\"{0}\"))";
+// A value is as of its row's _as_of, unless the column beside it holds an earlier time.
+constexpr std::string_view k_as_of_suffix = " as of";
+
+std::string merge_column_sql(std::string_view name) {
+  const std::string value = fmt::format("\"{}\"", name);
+  const std::string time = fmt::format("\"{}{}\"", name, k_as_of_suffix);
+  const std::string old_time = fmt::format("coalesce({}, _as_of)", time);
+  const std::string new_time = fmt::format("coalesce(excluded.{}, excluded._as_of)", time);
+  const std::string is_replaced =
+      fmt::format("excluded.{0} IS NOT NULL AND ({0} IS NULL OR {1} >= {2})", value, new_time, old_time);
+  return fmt::format("{0} = iif({2}, excluded.{0}, {0}), "
+                     "{1} = nullif(CASE WHEN {2} THEN {3} WHEN {0} IS NOT NULL THEN {4} END, "
+                     "max(_as_of, excluded._as_of))",
+                     value, time, is_replaced, new_time, old_time);
+}
+
+std::string merge_sql(std::span<const std::string> value_columns) {
+  std::string sql = "ON CONFLICT DO UPDATE SET _as_of = max(_as_of, excluded._as_of)";
+  for (const std::string& name : value_columns) {
+    sql += ", " + merge_column_sql(name);
+  }
+  return sql;
+}
+
+std::vector<std::string> columns_of(const Sqlite& database, const std::string& table) {
+  std::vector<std::string> names;
+  database.run("SELECT name FROM pragma_table_info(?)", {table},
+               [&](const Sqlite::Cells& row) { names.push_back(row.text(0)); });
+  return names;
+}
 
 std::string table_name(const FactFields& fields) {
   return fmt::format("fact_{}", fields.table());
@@ -36,14 +64,15 @@ Sqlite::Parameter parameter_of(const FactFields& fields, const FactField& field)
 std::string upsert_sql(const FactFields& fields) {
   std::string names = "_cluster, _as_of";
   std::string places = "?, ?";
-  std::string merges = "_as_of = max(_as_of, excluded._as_of)";
+  std::vector<std::string> value_columns;
   for (const FactField& field : fields.fields()) {
     names += fmt::format(", \"{}\"", field.name);
     places += ", ?";
-    merges += field.is_key ? "" : ", " + fmt::format(k_merge_column, field.name);
+    if (!field.is_key) {
+      value_columns.emplace_back(field.name);
+    }
   }
-  return fmt::format("INSERT INTO {} ({}) VALUES ({}) ON CONFLICT DO UPDATE SET {}", table_name(fields), names, places,
-                     merges);
+  return fmt::format("INSERT INTO {} ({}) VALUES ({}) {}", table_name(fields), names, places, merge_sql(value_columns));
 }
 
 } // namespace
@@ -53,32 +82,40 @@ void FactTables::hand_over(const Sqlite& database, int64_t from_cluster, int64_t
   database.run("SELECT name FROM sqlite_schema WHERE type = 'table' AND name GLOB 'fact_*'", {},
                [&](const Sqlite::Cells& row) { tables.push_back(row.text(0)); });
   for (const std::string& table : tables) {
-    database.run(fmt::format("UPDATE OR IGNORE {} SET _cluster = ? WHERE _cluster = ?", table),
+    const std::vector<std::string> columns = columns_of(database, table);
+    std::vector<std::string> value_columns;
+    for (const std::string& name : columns) {
+      if (name.ends_with(k_as_of_suffix)) {
+        value_columns.push_back(name.substr(0, name.size() - k_as_of_suffix.size()));
+      }
+    }
+    // The first column is the cluster.
+    database.run(fmt::format("INSERT INTO {0} SELECT ?, \"{1}\" FROM {0} WHERE _cluster = ? {2}", table,
+                             fmt::join(std::span(columns).subspan(1), "\", \""), merge_sql(value_columns)),
                  {to_cluster, from_cluster});
     database.run(fmt::format("DELETE FROM {} WHERE _cluster = ?", table), {from_cluster});
   }
 }
 
-std::vector<std::string> FactTables::stored_columns(const FactFields& fields) const {
-  std::vector<std::string> names;
-  m_database.run("SELECT name FROM pragma_table_info(?)", {table_name(fields)},
-                 [&](const Sqlite::Cells& row) { names.push_back(row.text(0)); });
-  return names;
-}
-
 void FactTables::make_table(const FactFields& fields) const {
   m_database.run(fmt::format("CREATE TABLE IF NOT EXISTS {0} ({1}, _as_of, PRIMARY KEY ({1})) WITHOUT ROWID",
                              table_name(fields), key_list(fields)));
-  const std::vector<std::string> stored = stored_columns(fields);
+  const std::vector<std::string> stored = columns_of(m_database, table_name(fields));
+  const auto add_column = [&](const std::string& name) {
+    if (!std::ranges::contains(stored, name)) {
+      m_database.run(fmt::format("ALTER TABLE {} ADD COLUMN \"{}\"", table_name(fields), name));
+    }
+  };
   for (const FactField& field : fields.fields()) {
-    if (!std::ranges::contains(stored, field.name)) {
-      m_database.run(fmt::format("ALTER TABLE {} ADD COLUMN \"{}\"", table_name(fields), field.name));
+    if (!field.is_key) {
+      add_column(std::string(field.name));
+      add_column(std::string(field.name).append(k_as_of_suffix));
     }
   }
 }
 
 void FactTables::read(const FactFields& fields, const std::function<void()>& on_fact) const {
-  const std::vector<std::string> stored = stored_columns(fields);
+  const std::vector<std::string> stored = columns_of(m_database, table_name(fields));
   if (stored.empty()) {
     return;
   }
@@ -115,7 +152,7 @@ void FactTables::write(const FactFields& fields, int64_t as_of) {
 }
 
 void FactTables::remove(const FactFields& fields) {
-  if (!m_upserts.contains(fields.table()) && stored_columns(fields).empty()) {
+  if (!m_upserts.contains(fields.table()) && columns_of(m_database, table_name(fields)).empty()) {
     return;
   }
   std::string sql = fmt::format("DELETE FROM {} WHERE _cluster = ?", table_name(fields));

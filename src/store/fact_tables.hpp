@@ -21,7 +21,6 @@ private:
   void remove(const FactFields& fields) override;
 
   int64_t owner(const FactFields& fields) const { return fields.is_shared() ? 0 : m_cluster; }
-  std::vector<std::string> stored_columns(const FactFields& fields) const;
   void make_table(const FactFields& fields) const;
 
   const Sqlite& m_database;

@@ -317,8 +317,8 @@ TEST(Summaries, AJobIsBusyInAnOutageThatHoldsShorterOnes) {
 }
 
 // The fixture was written by the first release, and must never be made again. It holds the cases requeued.txt and
-// gpu-typed-and-untyped.txt, memory-not-recorded.conf, one of Slurm's hourly totals, summaries, and a journal with
-// a grant, a refund and a closed year.
+// gpu-typed-and-untyped.txt, memory-not-recorded.conf, one of Slurm's hourly totals, summaries, an association from
+// two sources, and a journal with a grant, a refund and a closed year.
 TEST(Store, FormatOneOpensWholeAndTakesMore) {
   Program tresor;
   tresor.set("TRESOR_NOW", "2025-06-01T00:00:00");

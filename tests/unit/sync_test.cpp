@@ -80,6 +80,45 @@ TEST_F(Accounting, PassesOverTheCommandAboveAnAnswer) {
   EXPECT_EQ(stored<Event>().at(0).reason, "see sacctmgr show event");
 }
 
+TEST_F(Accounting, ReadsWhatASpreadsheetSaved) {
+  import("Cluster,NodeName,TimeStart,TRES,Reason\nc,n1,1970-01-02 00:00,\"cpu=8,node=1\",\"sacctmgr \"\"x\"\"\"\n");
+  const Event event = stored<Event>().at(0);
+  EXPECT_EQ(std::tuple(event.start, event.tres, event.reason), std::tuple(k_day, "cpu=8,node=1", "sacctmgr \"x\""));
+  import("QOS of our cluster;;;\r\n;;;\r\nid;name;flags;usagefactor\r\n6;grant;DenyOnLimit,NoDecay;0.5\r\n;;;\r\n");
+  EXPECT_EQ(stored<Qos>().at(0).flags, Qos::k_no_decay | 1 << 6);
+
+  EXPECT_THAT([&] { import("Cluster,NodeName,TimeStart,TRES,Reason\nc,n1,100,cpu=8,node=1,x\n"); },
+              testing::ThrowsMessage<Error>(HasSubstr("input:2: the row has 6 fields")));
+  EXPECT_THAT([&] { import("Title\nID;Name;UsageFactor\n6;grant;0,5\n"); },
+              testing::ThrowsMessage<Error>(HasSubstr("input:3: UsageFactor is '0,5'")));
+}
+
+TEST_F(Accounting, TakesNoRowForAHeader) {
+  import("Cluster|User|Def Acct|Admin\nc|user|admin|None\nc|zoe|admin|Operator\n");
+  EXPECT_THAT(stored<SlurmUser>(),
+              ElementsAre(Field(&SlurmUser::admin_level, "None"), Field(&SlurmUser::admin_level, "Operator")));
+}
+
+TEST_F(Accounting, KeepsTheLatestValueOfEachMemberInAnyOrder) {
+  const std::array<Qos, 4> views{Qos{.name = "q", .id = 1, .flags = 1, .usage_factor = "1"},
+                                 Qos{.name = "q", .id = 2, .flags = 2}, Qos{.name = "q", .flags = 3}, Qos{.name = "q"}};
+  std::array<size_t, 4> order{0, 1, 2, 3};
+  give(1, [&](RecordSink& sink) {
+    sink.change_facts("c", [&](WritableFacts& facts, Instant /*as_of*/) {
+      for (int name = 0; name < 24; ++name, std::ranges::next_permutation(order)) {
+        for (const size_t age : order) {
+          Qos view = views.at(age);
+          view.name = std::to_string(name);
+          facts.put(view, static_cast<Instant>(age));
+        }
+      }
+    });
+  });
+  EXPECT_THAT(stored<Qos>(), testing::AllOf(testing::SizeIs(24),
+                                            testing::Each(testing::AllOf(Field(&Qos::id, 2), Field(&Qos::flags, 3),
+                                                                         Field(&Qos::usage_factor, "1")))));
+}
+
 TEST_F(Accounting, KeepsAnExactNodeState) {
   import("Cluster|NodeName|TimeStart|StateRaw\nc|n1|100|516\n", 1);
   import("Cluster|NodeName|TimeStart|State\nc|n1|100|DRAIN\n", 2);
