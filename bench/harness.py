@@ -137,11 +137,16 @@ class Bench:
             return None
         if not self.started_lab:
             is_new = not self.lab_directory.exists()
+            unfinished = self.lab_directory / "unfinished"
+            if unfinished.exists():
+                raise RuntimeError(f"the history in {self.lab_directory} was cut short; stop that lab and remove it")
             options = ["--db-only", "--cluster", "hist", "--now", LAB_NOW, "--db-memory", "6G"] if is_new else []
             subprocess.run([script, "up", self.lab_directory, *options], check=False, capture_output=True)
             if is_new:
                 history = ["--jobs", str(self.jobs), "--days", "365", "--seed", "3"]
+                unfinished.touch()
                 self.run([self.lab_tools / "make-history", self.lab_directory, *history])
+                unfinished.unlink()
             self.started_lab = True
         exports = shlex.split(self.run([script, "env", self.lab_directory]))
         env = os.environ | dict(word.split("=", 1) for word in exports if word != "export")
