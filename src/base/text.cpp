@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cstring>
 #include <numeric>
 
 #include <fmt/format.h>
@@ -47,17 +48,6 @@ bool is_wide_control(std::string_view character) {
 
 } // namespace
 
-std::string_view trim(std::string_view text) {
-  const auto is_space = [](char c) { return c == ' ' || c == '\t' || c == '\r' || c == '\n'; };
-  while (!text.empty() && is_space(text.front())) {
-    text.remove_prefix(1);
-  }
-  while (!text.empty() && is_space(text.back())) {
-    text.remove_suffix(1);
-  }
-  return text;
-}
-
 std::string_view without_byte_order_mark(std::string_view text) {
   constexpr std::string_view k_mark = "\xef\xbb\xbf";
   return text.substr(text.starts_with(k_mark) ? k_mark.size() : 0);
@@ -83,17 +73,6 @@ std::vector<std::string_view> words(std::string_view text) {
     start = text.find_first_not_of(k_white_space, end);
   }
   return found;
-}
-
-std::pair<std::string_view, std::string_view> split_once(std::string_view text, char separator) {
-  const std::string_view first = take_until(text, separator);
-  return {first, text};
-}
-
-std::string_view take_until(std::string_view& text, char separator) {
-  const std::string_view part = text.substr(0, text.find(separator));
-  text.remove_prefix(std::min(part.size() + 1, text.size()));
-  return part;
 }
 
 std::string lower(std::string_view text) {
@@ -150,12 +129,20 @@ size_t utf8_length(std::string_view text) {
   return length;
 }
 
-bool is_utf8(std::string_view text) {
-  unsigned char all_bits = 0;
+bool is_ascii(std::string_view text) {
+  uint64_t all_bits = 0;
+  for (uint64_t word = 0; text.size() >= sizeof word; text.remove_prefix(sizeof word)) {
+    std::memcpy(&word, text.data(), sizeof word);
+    all_bits |= word;
+  }
   for (const char byte : text) {
     all_bits |= static_cast<unsigned char>(byte);
   }
-  while (all_bits >= 0x80 && !text.empty()) {
+  return (all_bits & 0x8080'8080'8080'8080) == 0;
+}
+
+bool is_utf8(std::string_view text) {
+  for (const bool is_plain = is_ascii(text); !is_plain && !text.empty();) {
     const size_t length = utf8_length(text);
     if (length == 0) {
       return false;

@@ -11,7 +11,16 @@
 namespace tresor {
 
 // Without spaces, tabs and line ends on either side.
-std::string_view trim(std::string_view text);
+inline std::string_view trim(std::string_view text) {
+  const auto is_space = [](char c) { return c <= ' ' && (c == ' ' || c == '\t' || c == '\r' || c == '\n'); };
+  while (!text.empty() && is_space(text.front())) {
+    text.remove_prefix(1);
+  }
+  while (!text.empty() && is_space(text.back())) {
+    text.remove_suffix(1);
+  }
+  return text;
+}
 
 std::string_view without_byte_order_mark(std::string_view text);
 
@@ -21,11 +30,19 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 // The runs of characters between white space.
 std::vector<std::string_view> words(std::string_view text);
 
-// The text before and after the first separator. Without one, the second part is empty.
-std::pair<std::string_view, std::string_view> split_once(std::string_view text, char separator);
-
 // Removes and returns the text before the first separator, or all of it. Loops over a list without allocating.
-std::string_view take_until(std::string_view& text, char separator);
+inline std::string_view take_until(std::string_view& text, char separator) {
+  const size_t end = text.find(separator);
+  const std::string_view part(text.data(), end == std::string_view::npos ? text.size() : end);
+  text.remove_prefix(end == std::string_view::npos ? text.size() : end + 1);
+  return part;
+}
+
+// The text before and after the first separator. Without one, the second part is empty.
+inline std::pair<std::string_view, std::string_view> split_once(std::string_view text, char separator) {
+  const std::string_view first = take_until(text, separator);
+  return {first, text};
+}
 
 // These fold ASCII letters only.
 std::string lower(std::string_view text);
@@ -46,6 +63,7 @@ std::string counted(int64_t number, std::string_view noun);
 // The length of the well-formed UTF-8 character that starts the text, or 0.
 size_t utf8_length(std::string_view text);
 bool is_utf8(std::string_view text);
+bool is_ascii(std::string_view text);
 
 // With U+FFFD in place of each byte that is not UTF-8.
 std::string repair_utf8(std::string_view text);

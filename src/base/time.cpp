@@ -30,7 +30,7 @@ public:
   bool at_end() const { return m_rest.empty(); }
 
   bool skip(std::string_view choices) {
-    const bool found = !m_rest.empty() && choices.contains(m_rest.front());
+    const bool found = !m_rest.empty() && std::ranges::any_of(choices, [&](char c) { return c == m_rest.front(); });
     m_rest.remove_prefix(found ? 1 : 0);
     return found;
   }

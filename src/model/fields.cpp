@@ -200,8 +200,24 @@ constexpr bool describes_every_member(const std::array<Field<Record>, Size>& fie
 }
 
 static_assert(describes_every_member(k_job_fields) && describes_every_member(k_step_fields));
+static_assert(k_job_fields.size() <= FieldSet::k_most_fields && k_step_fields.size() <= FieldSet::k_most_fields);
+
+template <const auto& Fields, typename Record, size_t... Places>
+[[gnu::flatten]] FieldSet set_among(const Record& record, std::index_sequence<Places...> /*places*/) {
+  FieldSet set;
+  (set.add(Places, std::get<Places>(Fields).is_set(record)), ...);
+  return set;
+}
 
 } // namespace
+
+FieldSet set_fields(const Job& job) {
+  return set_among<k_job_fields>(job, std::make_index_sequence<k_job_fields.size()>());
+}
+
+FieldSet set_fields(const Step& step) {
+  return set_among<k_step_fields>(step, std::make_index_sequence<k_step_fields.size()>());
+}
 
 template <>
 std::span<const Field<Job>> fields_of<Job>() {

@@ -4,6 +4,10 @@
 
 #include "model/job.hpp"
 
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <functional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -72,6 +76,31 @@ template <>
 std::span<const Field<Job>> fields_of<Job>();
 template <>
 std::span<const Field<Step>> fields_of<Step>();
+
+// Fields of a record, by their places in fields_of().
+class FieldSet {
+public:
+  static constexpr size_t k_most_fields = 192;
+
+  void add(size_t place, bool is_member) { m_words[place / 64] |= static_cast<uint64_t>(is_member) << (place % 64); }
+  void add(const FieldSet& other) { std::ranges::transform(m_words, other.m_words, m_words.begin(), std::bit_or()); }
+
+  template <typename Visit>
+  void for_each(Visit visit) const {
+    for (size_t word = 0; word < m_words.size(); ++word) {
+      for (uint64_t bits = m_words[word]; bits != 0; bits &= bits - 1) {
+        visit(64 * word + static_cast<size_t>(std::countr_zero(bits)));
+      }
+    }
+  }
+
+private:
+  std::array<uint64_t, k_most_fields / 64> m_words{};
+};
+
+// Those that have a value. It is several times as fast as asking each field.
+FieldSet set_fields(const Job& job);
+FieldSet set_fields(const Step& step);
 
 // Names a field by its member, as in JobColumn(&Job::user).
 template <typename Record>

@@ -39,20 +39,14 @@ int64_t take_number(const char*& in) {
 template <typename Record>
 void pack_record(const Record& record, std::string& bytes) {
   const auto fields = fields_of<Record>();
-  std::array<unsigned char, k_end_of_record> set; // NOLINT(*-member-init)
-  size_t set_count = 0;
+  const FieldSet set = set_fields(record);
   size_t most = 1;
-  for (size_t place = 0; place < fields.size(); ++place) {
-    set[set_count] = static_cast<unsigned char>(place);
-    set_count += fields[place].is_set(record) ? 1 : 0;
-  }
-  for (const unsigned char place : std::span(set).first(set_count)) {
-    most += k_widest_entry + (fields[place].text ? (record.*fields[place].text)->size() : 0);
-  }
+  set.for_each(
+      [&](size_t place) { most += k_widest_entry + (fields[place].text ? (record.*fields[place].text)->size() : 0); });
   const size_t start = bytes.size();
   bytes.resize_and_overwrite(start + most, [&](char* data, size_t) {
     char* out = data + start;
-    for (const unsigned char place : std::span(set).first(set_count)) {
+    set.for_each([&](size_t place) {
       *out++ = static_cast<char>(place);
       if (fields[place].number) {
         out = put_number(out, *(record.*fields[place].number));
@@ -61,7 +55,7 @@ void pack_record(const Record& record, std::string& bytes) {
         out = put_number(out, static_cast<int64_t>(text.size()));
         out += text.copy(out, text.size());
       }
-    }
+    });
     *out++ = static_cast<char>(k_end_of_record);
     return static_cast<size_t>(out - data);
   });

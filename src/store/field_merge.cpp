@@ -14,8 +14,6 @@
 namespace tresor {
 namespace {
 
-constexpr size_t k_most_fields = 160;
-
 enum Phase : int64_t { waiting, running, finished };
 
 struct Stamp {
@@ -26,7 +24,7 @@ struct Stamp {
   auto operator<=>(const Stamp&) const = default;
 };
 
-using Stamps = std::array<Stamp, k_most_fields>;
+using Stamps = std::array<Stamp, FieldSet::k_most_fields>;
 
 // How far an unfinished job has come is best told by whoever saw it last.
 std::array<int64_t, 3> rank(const Stamp& stamp, bool tells_progress) {

@@ -21,14 +21,9 @@ void include(Window& window, const Int& moment) {
 }
 
 template <typename Record>
-void strike_seen(std::vector<ColumnOf<Record>>& unseen, const Record& record) {
-  std::erase_if(unseen, [&](ColumnOf<Record> column) { return column->is_set(record); });
-}
-
-template <typename Record>
-std::vector<ColumnOf<Record>> all_but(const std::vector<ColumnOf<Record>>& unseen) {
-  std::vector<ColumnOf<Record>> columns = all_columns<Record>();
-  std::erase_if(columns, [&](ColumnOf<Record> column) { return std::ranges::contains(unseen, column); });
+std::vector<ColumnOf<Record>> columns_in(const FieldSet& set) {
+  std::vector<ColumnOf<Record>> columns;
+  set.for_each([&](size_t place) { columns.emplace_back(fields_of<Record>()[place]); });
   return columns;
 }
 
@@ -100,16 +95,16 @@ void SegmentBuilder::add(const Job& job, std::span<const Step> steps) {
   }
   include(m_segment.runs, job.run_start);
   include(m_segment.runs, job.run_end);
-  strike_seen(m_unseen_job_columns, job);
+  m_job_fields.add(set_fields(job));
   for (const Step& step : steps) {
-    strike_seen(m_unseen_step_columns, step);
+    m_step_fields.add(set_fields(step));
   }
 }
 
 Segment SegmentBuilder::close(std::string name) {
   m_segment.name = std::move(name);
-  m_segment.job_columns = names_of(all_but(m_unseen_job_columns));
-  m_segment.step_columns = names_of(all_but(m_unseen_step_columns));
+  m_segment.job_columns = names_of(columns_in<Job>(m_job_fields));
+  m_segment.step_columns = names_of(columns_in<Step>(m_step_fields));
   return m_segment;
 }
 
@@ -125,7 +120,7 @@ std::vector<FileRecord> SegmentBuilder::write(const Path& directory) {
 }
 
 void SegmentBuilder::write_jobs(const Path& path) const {
-  const JobColumns columns = all_but(m_unseen_job_columns);
+  const JobColumns columns = columns_in<Job>(m_job_fields);
   Job job;
   size_t next = 0;
   write_parquet(path, schema_of(columns), [&](RowBuilder& row) {
@@ -139,7 +134,7 @@ void SegmentBuilder::write_jobs(const Path& path) const {
 }
 
 void SegmentBuilder::write_steps(const Path& path) const {
-  const StepColumns columns = all_but(m_unseen_step_columns);
+  const StepColumns columns = columns_in<Step>(m_step_fields);
   Job job;
   std::vector<Step> steps;
   size_t next_job = 0;

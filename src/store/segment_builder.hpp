@@ -32,8 +32,8 @@ private:
   std::vector<std::pair<JobOrder, std::string_view>> m_records;
   Arena m_arena;
   std::string m_packed;
-  JobColumns m_unseen_job_columns = all_columns<Job>();
-  StepColumns m_unseen_step_columns = all_columns<Step>();
+  FieldSet m_job_fields; // Those that any record has.
+  FieldSet m_step_fields;
 };
 
 } // namespace tresor

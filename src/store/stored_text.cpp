@@ -14,7 +14,7 @@ bool starts_with_escape(std::string_view text) {
 } // namespace
 
 bool needs_escaping(std::string_view text) {
-  return !is_utf8(text) || may_hold_escapes(text);
+  return !is_ascii(text) && (!is_utf8(text) || may_hold_escapes(text));
 }
 
 std::string escape_stray_bytes(std::string_view text) {
