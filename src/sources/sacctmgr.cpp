@@ -9,6 +9,7 @@
 #include "sources/slurmdbd/codes.hpp"
 
 #include <map>
+#include <ranges>
 
 namespace tresor {
 namespace {
@@ -30,11 +31,19 @@ constexpr std::string_view k_reservation_flags =
 // Slurm's Fairshare=parent.
 constexpr int64_t k_parent_shares = INT32_MAX;
 
+// Whatever the letter case, and whether or not its words are apart.
+bool is_spelt_alike(std::string_view one, std::string_view other) {
+  const auto letters = std::views::filter([](char c) { return c != ' ' && c != '_'; });
+  const auto folded = [](char c) { return c | ' '; };
+  return std::ranges::equal(one | letters, other | letters, {}, folded, folded);
+}
+
 int64_t bits_of(std::string_view list, std::string_view names) {
   const std::vector<std::string_view> known = words(names);
   int64_t bits = 0;
   for (const std::string_view flag : split(list, ',')) {
-    const auto found = std::ranges::find(known, split_once(flag, '=').first);
+    const auto found = std::ranges::find_if(
+        known, [&](std::string_view name) { return is_spelt_alike(name, split_once(flag, '=').first); });
     bits |= found != known.end() && *found != "-" ? int64_t{1} << (found - known.begin()) : 0;
   }
   return bits;
@@ -52,7 +61,7 @@ Int node_state_of(std::string_view printed) {
                                                            {"MAINT", k_idle | k_maintenance},
                                                            {"POWERED_DOWN", k_idle | k_powered_down}});
   for (const auto& [name, bits] : k_states) {
-    if (printed.starts_with(name)) {
+    if (starts_with_ignoring_case(printed, name)) {
       return bits | (printed.contains('*') ? k_not_responding : 0) | (printed.contains('~') ? k_powered_down : 0) |
              (printed.contains('$') ? k_maintenance : 0);
     }
@@ -63,19 +72,19 @@ Int node_state_of(std::string_view printed) {
 class Header {
 public:
   // Among rows only Slurm's own spelling marks a header, since a user may be called user, and an account admin.
-  enum class Spelling { slurms, any_case };
+  enum class Spelling { slurms, any };
 
   Header(std::string_view line, Spelling spelling) : m_spelling(spelling) {
     DelimitedTable table(line);
     for (const std::string_view name : table.cells(line)) {
-      m_names.emplace_back(equals_ignoring_case(trim(name), "Par Name") ? "ParentName" : trim(name));
+      m_names.emplace_back(is_spelt_alike(trim(name), "Par Name") ? "ParentName" : trim(name));
     }
   }
 
   size_t size() const { return m_names.size(); }
   size_t place(std::string_view name) const {
     const auto is_it = [&](const std::string& own) {
-      return m_spelling == Spelling::slurms ? own == name : equals_ignoring_case(own, name);
+      return m_spelling == Spelling::slurms ? own == name : is_spelt_alike(own, name);
     };
     return static_cast<size_t>(std::ranges::find_if(m_names, is_it) - m_names.begin());
   }
@@ -100,7 +109,7 @@ public:
   bool lists_wckeys() const { return has("WCKey") && has("User") && has_any({"Cluster", "ID"}) && size() <= 5; }
   bool lists_clusters() const { return has("Cluster") && has_any({"RPC", "ControlHost"}); }
 
-  bool lists_jobs() const { return has_any({"JobID", "JobIDRaw", "Job ID"}); }
+  bool lists_jobs() const { return has_any({"JobID", "JobIDRaw"}); }
 
   bool is_known() const {
     return !lists_jobs() && (lists_associations() || lists_accounts() || lists_users() || lists_events() ||
@@ -125,7 +134,7 @@ std::optional<int> lines_above_header(std::string_view head) {
     if (is_outside_table(line)) {
       continue;
     }
-    const Header header(trim(line), Header::Spelling::any_case);
+    const Header header(trim(line), Header::Spelling::any);
     if (header.is_known()) {
       return lines;
     }
@@ -150,7 +159,7 @@ public:
       }
       // Several answers may stand in one file.
       const bool may_be_respelt = m_heading.empty() || *line == m_heading;
-      if (const Header header(*line, may_be_respelt ? Header::Spelling::any_case : Header::Spelling::slurms);
+      if (const Header header(*line, may_be_respelt ? Header::Spelling::any : Header::Spelling::slurms);
           header.is_known()) {
         m_heading = *line;
         m_table = DelimitedTable(*line);

@@ -84,8 +84,11 @@ TEST_F(Accounting, ReadsWhatASpreadsheetSaved) {
   import("Cluster,NodeName,TimeStart,TRES,Reason\nc,n1,1970-01-02 00:00,\"cpu=8,node=1\",\"sacctmgr \"\"x\"\"\"\n");
   const Event event = stored<Event>().at(0);
   EXPECT_EQ(std::tuple(event.start, event.tres, event.reason), std::tuple(k_day, "cpu=8,node=1", "sacctmgr \"x\""));
-  import("QOS of our cluster;;;\r\n;;;\r\nid;name;flags;usagefactor\r\n6;grant;DenyOnLimit,NoDecay;0.5\r\n;;;\r\n");
-  EXPECT_EQ(stored<Qos>().at(0).flags, Qos::k_no_decay | 1 << 6);
+  import("QOS of our cluster;;;\r\n;;;\r\nid;name;flags;usage factor\r\n6;grant;DenyOnLimit,nodecay;0.5\r\n;;;\r\n");
+  import("Cluster,ID,Name,Time Start,time_end\nc,1,course,100,200\n");
+  EXPECT_THAT(stored<Qos>(), ElementsAre(testing::AllOf(Field(&Qos::flags, Qos::k_no_decay | 1 << 6),
+                                                        Field(&Qos::usage_factor, "0.5"))));
+  EXPECT_THAT(stored<Reservation>(), ElementsAre(Field(&Reservation::end, 200)));
 
   EXPECT_THAT([&] { import("Cluster,NodeName,TimeStart,TRES,Reason\nc,n1,100,cpu=8,node=1,x\n"); },
               testing::ThrowsMessage<Error>(HasSubstr("input:2: the row has 6 fields")));
