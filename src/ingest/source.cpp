@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/threads.hpp"
 #include "derive/gpu_tracking.hpp"
 #include "slurm/tres.hpp"
 
@@ -77,7 +78,7 @@ void Source::job(std::string_view cluster, const Job& job, std::span<const Step>
   const Instant misses_gpus = misses_its_gpus(job) ? job.start.value_or(0) : k_dawn;
   size_t number = 0;
   {
-    const std::scoped_lock lock(m_intake.mutex);
+    const std::unique_lock lock = lock_briefly(m_intake.mutex);
     number = group_of(cluster);
     Intake::Group& group = m_intake.groups[number];
     group.first_gpu_job = std::min(group.first_gpu_job, shows_gpus);

@@ -2,6 +2,7 @@
 
 #include "base/arena.hpp"
 #include "base/error.hpp"
+#include "base/threads.hpp"
 #include "model/packed_job.hpp"
 
 #include <algorithm>
@@ -115,7 +116,7 @@ void Staging::add(size_t group, uint32_t source, const Job& job, std::span<const
     throw Error("job {} has too many steps to import; export it with sacct -X", job_label(job));
   }
 
-  std::unique_lock lock(m_mutex);
+  std::unique_lock lock = lock_briefly(m_mutex);
   std::unique_ptr<Group>& held = m_groups[group];
   held = held ? std::move(held) : std::make_unique<Group>();
   held->rows.push_back({key, source, static_cast<uint32_t>(bytes.size()), held->arena.keep(bytes).begin()});
