@@ -83,6 +83,22 @@ void RowBuilder::set(size_t column, const Text& text) {
   }
 }
 
+void RowBuilder::lend(size_t column, const Text& text) {
+  if (!text || needs_escaping(*text)) {
+    set(column, text);
+    return;
+  }
+  auto& value = static_cast<duckdb_string_t*>(m_columns[column].values)[m_row].value;
+  const auto size = static_cast<uint32_t>(text->size());
+  if (size <= sizeof value.inlined.inlined) {
+    value.inlined = {size, {}};
+    text->copy(value.inlined.inlined, size);
+  } else {
+    value.pointer = {size, {}, const_cast<char*>(text->data())}; // NOLINT(*-const-cast, *-stringview-data-usage)
+    text->copy(value.pointer.prefix, sizeof value.pointer.prefix);
+  }
+}
+
 void RowBuilder::set_null(size_t column) {
   Vector& target = m_columns[column];
   if (target.validity == nullptr) {

@@ -53,7 +53,7 @@ void fill(RowBuilder& row, size_t job_row, const std::vector<ColumnOf<Record>>& 
     if (column->number) {
       row.set(++cell, record.*(column->number));
     } else {
-      row.set(++cell, record.*(column->text));
+      row.lend(++cell, record.*(column->text));
     }
   }
 }
