@@ -171,10 +171,13 @@ std::vector<Attempt> BatchMerge::attempts_of(std::span<const size_t> group) {
 
 void BatchMerge::apply(std::span<const size_t> group, bool is_sync, MergeCounts& counts) {
   std::vector<bool> stays(group.size());
+  const bool has_stored = std::ranges::any_of(group, [&](size_t entry) { return m_entries[entry].segment != nullptr; });
   std::string packed;
   for (Attempt& attempt : attempts_of(group)) {
-    packed.clear();
-    pack(attempt.job, attempt.steps, packed);
+    if (has_stored) {
+      packed.clear();
+      pack(attempt.job, attempt.steps, packed);
+    }
     const View* stored = nullptr;
     bool has_news = false;
     for (const size_t view : attempt.views) {
