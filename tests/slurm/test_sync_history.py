@@ -94,16 +94,24 @@ class HistoryTest(unittest.TestCase):
         tresor.sync()
         lab.sql("""
             INSERT INTO hist_event_table (time_start, time_end, node_name, cluster_nodes, reason, state, tres)
-                VALUES (1742900000, 1742903600, 'late', '', 'late', 1, '1=8');
-            UPDATE hist_assoc_usage_hour_table SET alloc_secs = alloc_secs + 3600, mod_time = mod_time + 1
-                WHERE id_tres = 1 LIMIT 1""")
-        tresor.sync()
-        dumped = Tresor(lab)
-        dumped.import_dump()
+                VALUES (1742900000, 1742903600, 'late', '', 'late', 1, '1=8')""")
         window = ("--from", "2025-03-22", "--to", "2025-04-03T09:00")
-        self.assertEqual(tresor.rows("reconcile", *window), dumped.rows("reconcile", *window))
         report = ("sreport", "-t", "seconds", "cluster", "utilization", "start=2025-03-22", "end=2025-04-03")
-        self.assertEqual(tresor.output(*report), dumped.output(*report))
+        shown = [tresor.rows("reconcile", *window)]
+        # A new pass of the rollup, more of the same pass, and a database restored from before it.
+        for seconds, later in ((3600, 1), (60, 0), (-3660, -1)):
+            lab.sql(f"""
+                UPDATE hist_assoc_usage_hour_table
+                    SET alloc_secs = alloc_secs + {seconds}, mod_time = mod_time + {later}
+                    WHERE id_tres = 1 AND time_start BETWEEN 1742900000 AND 1743500000
+                    ORDER BY time_start, id LIMIT 1""")
+            tresor.sync()
+            dumped = Tresor(lab)
+            dumped.import_dump()
+            shown.append(tresor.rows("reconcile", *window))
+            self.assertEqual(shown[-1], dumped.rows("reconcile", *window))
+            self.assertEqual(tresor.output(*report), dumped.output(*report))
+            self.assertNotEqual(shown[-1], shown[-2])
 
     def test_survives_a_wrong_password_and_a_lost_connection(self):
         tresor = Tresor(self.lab)

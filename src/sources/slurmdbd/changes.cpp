@@ -92,19 +92,25 @@ std::unique_ptr<Rows> Changes::changed_events(const std::string& table) {
   return m_session.stream(table, cursor.checksum == sums.old_settled ? "WHERE " + is_fresh_sql(*cursor.horizon) : "");
 }
 
-// Only the rollup writes these tables, one pass after another, so here mod_time can be trusted.
+// Only the rollup writes these tables, one pass after another, so here mod_time can be trusted, and the newest pass
+// tells whether anything is new. Where mod_time has an index, the server reads no more than that pass.
 std::unique_ptr<Rows> Changes::changed_rollups(const std::string& table) {
   const Cursor cursor = cursor_of(table);
-  const auto summary = m_session.connection().select(
-      fmt::format("SELECT MAX(mod_time), CRC32(CONCAT_WS('|', COUNT(*), SUM(mod_time), SUM({}))) FROM {}",
-                  has_column(table, "alloc_secs") ? "alloc_secs" : "alloc_cpu_secs", quoted_name(table)));
-  summary->next();
-  const Cursor latest{table, 0, m_session.stamp({table}), 0, summary->time(0), summary->bits(1)};
-  m_sink.fact(m_cluster, latest);
-  return cursor.checksum == latest.checksum
-             ? std::make_unique<Rows>()
-             : m_session.stream(
-                   table, fmt::format("WHERE mod_time >= {}", std::min(cursor.horizon.value_or(0), *latest.horizon)));
+  // A database that was restored has nothing as new as the cursor.
+  for (const Instant since : {cursor.horizon.value_or(0), Instant{0}}) {
+    const auto pass = m_session.connection().select(
+        fmt::format("SELECT mod_time, CRC32(CONCAT_WS('|', mod_time, COUNT(*), SUM({}))) FROM {} "
+                    "WHERE mod_time >= {} GROUP BY mod_time ORDER BY mod_time DESC LIMIT 1",
+                    has_column(table, "alloc_secs") ? "alloc_secs" : "alloc_cpu_secs", quoted_name(table), since));
+    if (pass->next()) {
+      const Cursor latest{table, 0, m_session.stamp({table}), 0, pass->time(0), pass->bits(1)};
+      m_sink.fact(m_cluster, latest);
+      const Instant from = std::min(cursor.horizon.value_or(0), *latest.horizon);
+      return cursor.checksum == latest.checksum ? std::make_unique<Rows>()
+                                                : m_session.stream(table, fmt::format("WHERE mod_time >= {}", from));
+    }
+  }
+  return std::make_unique<Rows>();
 }
 
 std::vector<Changes::Range> Changes::stored_ranges() const {
