@@ -34,11 +34,14 @@ def run(bench: Bench) -> None:
         return bench.time([bench.tresor, "sync", "--store", bench.work / store, "--database", url], lab, runs)
 
     bench.section("Sync from the database")
+    # A sync trusts update_time once the server shows one. A live slurmdbd writes every hour, but this one never does.
+    sql(bench, lab, "; ".join(f"UPDATE hist_last_ran_table SET hourly_rollup = hourly_rollup {by} 1" for by in "+-"))
     dump = [*administrator(lab, "mariadb-dump"), "--single-transaction", "--result-file=/dev/null", lab["LAB_DB_NAME"]]
     whole = lab["LAB_DB_URL"]
+    dumped = bench.time(dump, runs=2)  # The first run fills the server's cache, for both.
     first = sync(whole, bench.empty_store("store-lab").name, runs=1)
     bench.made.add(bench.work / "store-lab")
-    bench.at_most("a first sync, to mariadb-dump", first, bench.time(dump, runs=1), 3)
+    bench.at_most("a first sync, to mariadb-dump", first, dumped, 3)
 
     copy_last_tenth(bench, lab)
     tenth = f"{whole.rpartition('/')[0]}/{TENTH}"
