@@ -22,15 +22,4 @@ size_t worker_threads() {
   return sched_getaffinity(0, sizeof cores, &cores) == 0 ? static_cast<size_t>(std::min(CPU_COUNT(&cores), 4)) : 4;
 }
 
-std::unique_lock<std::mutex> lock_briefly(std::mutex& mutex) {
-  constexpr int k_most_tries = 1000;
-  for (int tries = 0; tries < k_most_tries; ++tries) {
-    if (mutex.try_lock()) {
-      return {mutex, std::adopt_lock};
-    }
-    __builtin_ia32_pause();
-  }
-  return std::unique_lock(mutex);
-}
-
 } // namespace tresor

@@ -155,6 +155,7 @@ const Path& Import::scratch_directory() const {
 
 ImportSummary Import::commit() {
   State& state = *m_state;
+  state.intake.empty_lanes();
   const std::vector<Instant> as_of = state.as_of_times();
   std::vector<Destination> destinations = choose_clusters(state.transaction, state.intake, state.options, as_of);
   state.change_facts({.groups = {Source::k_no_group}}, as_of);

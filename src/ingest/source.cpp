@@ -2,11 +2,11 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "base/threads.hpp"
 #include "derive/gpu_tracking.hpp"
 #include "slurm/tres.hpp"
 
 #include <algorithm>
+#include <atomic>
 
 namespace tresor {
 namespace {
@@ -45,7 +45,17 @@ Instant moment_showing_gpus(const Job& job) {
                                                                                  : k_forever;
 }
 
+void widen(Intake::Group& group, const Intake::Group& more) {
+  group.first_gpu_job = std::min(group.first_gpu_job, more.first_gpu_job);
+  group.last_missed_gpu_job = std::max(group.last_missed_gpu_job, more.last_missed_gpu_job);
+  group.period = {std::min(group.period.from, more.period.from), std::max(group.period.to, more.period.to)};
+}
+
 } // namespace
+
+void Intake::empty_lanes() {
+  std::ranges::for_each(lanes, Source::empty);
+}
 
 Source::Source(Intake& intake, uint32_t number, std::string name, std::optional<Instant> taken)
     : m_intake(intake), m_number(number), m_name(std::move(name)), m_taken(taken) {}
@@ -71,26 +81,41 @@ const Zone& Source::zone(std::string_view cluster) {
   return m_intake.zone_of(cluster);
 }
 
+void Source::empty(Intake::Lane& lane) {
+  const Intake::Pending pending = std::exchange(lane.pending, {});
+  if (pending.source == nullptr) {
+    return;
+  }
+  Source& source = *pending.source;
+  source.m_intake.staging.add(pending.number, lane.parcel);
+  const std::scoped_lock lock(source.m_intake.mutex);
+  widen(source.m_intake.groups[pending.number], pending.group);
+  source.m_intake.steps += pending.steps;
+  source.m_groups[pending.number] |= pending.has_jobs;
+  source.m_attested = std::max(source.m_attested, pending.attested);
+}
+
 void Source::job(std::string_view cluster, const Job& job, std::span<const Step> steps) {
+  static std::atomic<size_t> threads = 0;
+  thread_local const size_t thread = threads++;
+  Intake::Lane& lane = m_intake.lanes[thread % m_intake.lanes.size()];
+  const std::scoped_lock lock(lane.mutex);
+  Intake::Pending& pending = lane.pending;
+  if (pending.source != this || pending.group.cluster != cluster || lane.parcel.is_full()) {
+    empty(lane);
+    const std::scoped_lock common_lock(m_intake.mutex);
+    pending = {this, group_of(cluster), {std::string(cluster)}};
+  }
   const Instant latest = latest_moment(job, steps);
   const Instant earliest = job.submit.value_or(0) != 0 ? *job.submit : job.start.value_or(0);
-  const Instant shows_gpus = moment_showing_gpus(job);
-  const Instant misses_gpus = misses_its_gpus(job) ? job.start.value_or(0) : k_dawn;
-  size_t number = 0;
-  {
-    const std::unique_lock lock = lock_briefly(m_intake.mutex);
-    number = group_of(cluster);
-    Intake::Group& group = m_intake.groups[number];
-    group.first_gpu_job = std::min(group.first_gpu_job, shows_gpus);
-    group.last_missed_gpu_job = std::max(group.last_missed_gpu_job, misses_gpus);
-    if (earliest != 0) {
-      group.period = {std::min(group.period.from, earliest), std::max({group.period.to, latest, earliest})};
-    }
-    m_groups[number] |= !job.stub;
-    m_attested = std::max(m_attested, latest);
-    m_intake.steps += std::ssize(steps);
-  }
-  m_intake.staging.add(number, m_number, job, steps);
+  widen(pending.group,
+        {.first_gpu_job = moment_showing_gpus(job),
+         .last_missed_gpu_job = misses_its_gpus(job) ? job.start.value_or(0) : k_dawn,
+         .period = earliest != 0 ? Window{earliest, std::max(latest, earliest)} : Intake::Group().period});
+  pending.attested = std::max(pending.attested, latest);
+  pending.steps += std::ssize(steps);
+  pending.has_jobs = pending.has_jobs || !job.stub;
+  lane.parcel.add(m_number, job, steps);
 }
 
 void Source::rollup(std::string_view cluster, const Rollup& rollup) {

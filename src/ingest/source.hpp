@@ -4,12 +4,15 @@
 #include "store/rollups.hpp"
 #include "store/staging.hpp"
 
+#include <array>
 #include <deque>
 #include <map>
 #include <mutex>
 #include <optional>
 
 namespace tresor {
+
+class Source;
 
 // What the sources of one import share.
 struct Intake {
@@ -21,13 +24,33 @@ struct Intake {
     Window period{k_forever, k_dawn};
   };
 
+  // The jobs that a thread has read last, all of one source and group. Threads that took the common locks for each row
+  // would mostly wait for one another.
+  struct Pending {
+    Source* source = nullptr;
+    size_t number = 0;
+    Group group; // Its cluster is spelt as in the source.
+    Instant attested = 0;
+    int64_t steps = 0;
+    bool has_jobs = false;
+  };
+  struct alignas(64) Lane {
+    std::mutex mutex;
+    Pending pending;
+    Staging::Parcel parcel;
+  };
+
   explicit Intake(const Path& scratch) : scratch_directory(scratch), staging(scratch) {}
+
+  // What follows, and what the sources tell, is complete only after this.
+  void empty_lanes();
 
   Path scratch_directory;
   Staging staging;
   std::function<const Zone&(std::string_view cluster)> zone_of;
   std::function<void(const std::string& source)> check_unnamed; // Throws if the source must name its cluster.
   bool skips_bad_rows = false;
+  std::array<Lane, 8> lanes; // Threads take them in turn, so two seldom share one.
 
   std::mutex mutex; // Guards what follows, and the sources' own members.
   std::deque<Group> groups;
@@ -67,7 +90,9 @@ public:
   const std::map<size_t, bool>& groups() const { return m_groups; }
 
 private:
+  friend Intake;
   size_t group_of(std::string_view cluster);
+  static void empty(Intake::Lane& lane);
 
   Intake& m_intake;
   uint32_t m_number;

@@ -2,7 +2,6 @@
 
 #include "base/arena.hpp"
 #include "base/error.hpp"
-#include "base/threads.hpp"
 #include "model/packed_job.hpp"
 
 #include <algorithm>
@@ -106,22 +105,30 @@ Staging::Staging(Path scratch_directory) : m_scratch_directory(std::move(scratch
 
 Staging::~Staging() = default;
 
-void Staging::add(size_t group, uint32_t source, const Job& job, std::span<const Step> steps) {
-  thread_local std::string bytes;
-  bytes.clear();
-  pack(job, steps, bytes);
+void Staging::Parcel::add(uint32_t source, const Job& job, std::span<const Step> steps) {
   // Adding the task spreads a huge array over many keys.
   const int64_t key = job.id ? *job.id : k_first_key_without_raw_id + job.base_id.value() + job.array_task.value_or(0);
-  if (bytes.size() > UINT32_MAX) {
+  const size_t start = m_bytes.size();
+  pack(job, steps, m_bytes);
+  if (m_bytes.size() - start > UINT32_MAX) {
     throw Error("job {} has too many steps to import; export it with sacct -X", job_label(job));
   }
+  m_rows.push_back({key, source, static_cast<uint32_t>(m_bytes.size() - start), nullptr});
+}
 
-  std::unique_lock lock = lock_briefly(m_mutex);
+void Staging::add(size_t group, Parcel& parcel) {
+  std::unique_lock lock(m_mutex);
   std::unique_ptr<Group>& held = m_groups[group];
   held = held ? std::move(held) : std::make_unique<Group>();
-  held->rows.push_back({key, source, static_cast<uint32_t>(bytes.size()), held->arena.keep(bytes).begin()});
-  ++held->count;
-  m_bytes_in_memory += bytes.size() + sizeof(Row);
+  const char* data = held->arena.keep(parcel.m_bytes).begin();
+  for (Row& row : parcel.m_rows) {
+    row.data = std::exchange(data, data + row.size);
+  }
+  held->rows.append_range(parcel.m_rows);
+  held->count += std::ssize(parcel.m_rows);
+  m_bytes_in_memory += parcel.m_bytes.size() + parcel.m_rows.size() * sizeof(Row);
+  parcel.m_rows.clear();
+  parcel.m_bytes.clear();
   if (m_bytes_in_memory > k_most_bytes_in_memory) {
     spill(std::move(lock));
   }

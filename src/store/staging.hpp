@@ -27,12 +27,24 @@ public:
 
   struct Row {
     int64_t key;     // Rows of equal key may be the same job. Those without a raw id come after all others.
-    uint32_t source; // As given to add().
+    uint32_t source; // As given to Parcel::add().
     uint32_t size;
     const char* data; // A packed job.
 
     std::string_view bytes() const { return {data, size}; }
     bool has_raw_id() const { return key < k_first_key_without_raw_id; }
+  };
+
+  // Rows that one thread gathers, so that it need not take the lock for each.
+  class Parcel {
+  public:
+    void add(uint32_t source, const Job& job, std::span<const Step> steps);
+    bool is_full() const { return m_bytes.size() >= size_t{64} << 10; }
+
+  private:
+    friend Staging;
+    std::vector<Row> m_rows; // Without their data, which follows in order in m_bytes.
+    std::string m_bytes;
   };
 
   // The rows are valid during the call. Returns false to stop.
@@ -41,8 +53,8 @@ public:
   explicit Staging(Path scratch_directory);
   ~Staging();
 
-  // Any thread may add. A group is the rows that name the same cluster.
-  void add(size_t group, uint32_t source, const Job& job, std::span<const Step> steps);
+  // Empties the parcel. Any thread may add. A group is the rows that name the same cluster.
+  void add(size_t group, Parcel& parcel);
 
   int64_t rows(size_t group) const;
 

@@ -81,9 +81,11 @@ bool Transaction::holds_any(const Cluster& cluster, const Rows& rows) const {
 }
 
 void Transaction::dissolve(const Cluster& cluster, const Cluster& heir, Staging& staging, size_t group) {
+  Staging::Parcel parcel;
   for (const Segment& segment : m_catalogue->segments(cluster.id)) {
     for (SegmentCursor cursor(*m_catalogue, segment, whole_records()); cursor.next();) {
-      staging.add(group, Staging::k_from_store, cursor.job(), cursor.read_steps());
+      parcel.add(Staging::k_from_store, cursor.job(), cursor.read_steps());
+      staging.add(group, parcel);
     }
     m_catalogue->retire(segment);
   }
