@@ -1,7 +1,7 @@
 # Third-party libraries. Any copy on CMAKE_PREFIX_PATH will do, so packagers can supply their own.
 
 find_package(Threads REQUIRED)
-foreach(package CLI11 fmt indicators simdjson tomlplusplus)
+foreach(package CLI11 fmt indicators simdjson spdlog tomlplusplus)
   find_package(${package} CONFIG REQUIRED)
 endforeach()
 
