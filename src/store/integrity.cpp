@@ -33,9 +33,10 @@ std::optional<std::string> check_segment(const Catalogue& catalogue, const Segme
     const Job& job = cursor.job();
     const std::span<const Step> own_steps = cursor.read_steps();
     steps += std::ssize(own_steps);
-    if (cursor.row() != jobs || std::exchange(last, order_of(job)) > order_of(job)) {
+    if (cursor.row() != jobs || (last && *last > order_of(job))) {
       return fmt::format("job {} is out of order", job_label(job));
     }
+    last = order_of(job);
     if ((job.id && !segment.ids.holds_any({&*job.id, 1})) ||
         (job.run_start && (job.run_start < segment.runs.from || job.run_end > segment.runs.to))) {
       return fmt::format("job {} lies outside the ranges in the catalogue", job_label(job));
