@@ -14,7 +14,7 @@ CONFIGURE = cmake -S . -G Ninja --log-level=WARNING -DCMAKE_PREFIX_PATH=$(TOOLCH
 SOURCES = $(sort $(shell find src tests bench -name '*.[ch]pp' -not -path '*/node_modules/*'))
 SHELL_SCRIPTS = $(shell grep -rlIs --exclude-dir=node_modules '^\#!/.*[ /]\(ba\)\?sh$$' .ci examples packaging tests toolchain)
 
-.PHONY: all demo test run-unit-tests run-cli-tests lint format clean
+.PHONY: all demo test run-unit-tests run-cli-tests run-checks lint format clean
 all: $(BUILD)/build.ninja
 	@cmake --build $(BUILD) --target tresor
 
@@ -33,13 +33,18 @@ demo: all
 test: all $(BUILD)/sanitized/build.ninja
 	@cmake --build $(BUILD) --target cli-tests
 	@cmake --build $(BUILD)/sanitized --target unit-tests
-	@$(MAKE) --no-print-directory --jobs=2 --output-sync run-unit-tests run-cli-tests
+	@$(MAKE) --no-print-directory --jobs=2 --output-sync run-unit-tests run-cli-tests run-checks
 
 run-unit-tests:
 	$(BUILD)/sanitized/bin/unit-tests --gtest_brief=1
 
 run-cli-tests:
 	$(BUILD)/bin/cli-tests --gtest_brief=1
+
+run-checks:
+	tests/checks/check-answers --tresor $(TRESOR)
+	tests/checks/check-import --tresor $(TRESOR)
+	tests/checks/check-compat --tresor $(TRESOR)
 
 lint: lint-web $(TOOLCHAIN)/installed.lock
 	@shellcheck $(SHELL_SCRIPTS)

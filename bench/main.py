@@ -2,7 +2,6 @@
 
 import argparse
 import importlib
-import os
 import sys
 from pathlib import Path
 
@@ -29,7 +28,7 @@ def main() -> None:
         tool=options.bin.resolve() / "bench-tool",
         work=options.work.resolve(),
         jobs=options.jobs,
-        lab_tools=Path(os.environ.get("TRESOR_LAB_TOOLS", HERE.parent.parent / "shared" / "lab")),
+        lab_tools=HERE.parent / "tests" / "lab",
         lab_directory=options.lab or Path(f"/var/tmp/tresor-bench-lab-{options.jobs}"),
     )
     try:

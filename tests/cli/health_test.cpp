@@ -170,7 +170,7 @@ TEST(Doctor, FailsStrictlyThoughItsReaderLeavesALongListEarly) {
 
 TEST(Doctor, FindsThePartitionWithoutMemoryFromJobsAlone) {
   const Program program;
-  program.output({"import", project_file("tests/data/memory-not-recorded.txt")});
+  program.output({"import", project_file("tests/data/cases/memory-not-recorded.txt")});
   const std::vector<JsonRow> findings = program.rows({"doctor"});
   ASSERT_THAT(column(findings, "check"), ElementsAre("memory-not-tracked"));
   EXPECT_THAT(findings[0].at("evidence"), HasSubstr("partition gpu"));

@@ -202,9 +202,9 @@ TEST(Recovery, GivesNoWrongValueOnAHistoryWhoseTruthIsKnown) {
 
 TEST(Recovery, MemoryOfAPartitionThatDoesNotRecordIt) {
   const Program program;
-  program.output({"import", project_file("tests/data/memory-not-recorded.txt")});
+  program.output({"import", project_file("tests/data/cases/memory-not-recorded.txt")});
   EXPECT_THAT(memory_of(program), ElementsAre("null", "24576 req-mem", "36864 recorded"));
-  program.output({"import", project_file("tests/data/memory-not-recorded.conf")});
+  program.output({"import", project_file("tests/data/cases/memory-not-recorded.conf")});
   EXPECT_THAT(memory_of(program), ElementsAre("576000 whole-node", "24576 req-mem", "36864 recorded"));
 }
 

@@ -1,6 +1,6 @@
 """A real Slurm with MariaDB on loopback, and the built tresor, for tests.
 
-TRESOR_LAB_TOOLS names the folder with slurm-lab and make-history, and TRESOR_BINARY the program. A lab needs root.
+TRESOR_BINARY names the program. A lab needs root.
 """
 
 import json
@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parents[2]
-TOOLS = Path(os.environ.get("TRESOR_LAB_TOOLS", ROOT.parent / "shared" / "lab"))
+TOOLS = ROOT / "tests" / "lab"
 BINARY = Path(os.environ.get("TRESOR_BINARY", ROOT / "build" / "bin" / "tresor"))
 
 Result = subprocess.CompletedProcess[str]
