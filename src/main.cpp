@@ -17,9 +17,24 @@ int main(int argc, char** argv) {
   std::vector<Command> commands = all_commands();
   add_web_commands(commands);
   const std::vector<DropIn> drop_ins{
-      {"sacct", "List jobs as Slurm's sacct does", compat::run_sacct},
-      {"sreport", "Report usage as Slurm's sreport does", compat::run_sreport},
-      {"sbank", "The commands of slurm-bank, with GPU hours", nullptr, compat::sbank::run},
+      {.name = "sacct",
+       .summary = "List jobs as Slurm's sacct does",
+       .run =
+           [](Context& context, std::span<const std::string> arguments) {
+             return compat::run_sacct(arguments, [&] { return context.site(); });
+           }},
+      {.name = "sreport",
+       .summary = "Report usage as Slurm's sreport does",
+       .run =
+           [](Context& context, std::span<const std::string> arguments) {
+             return compat::run_sreport(arguments, [&] { return context.site(); });
+           }},
+      {.name = "sbank",
+       .summary = "The commands of slurm-bank, with GPU hours",
+       .run =
+           [](Context& context, std::span<const std::string> arguments) {
+             return compat::sbank::run(arguments, context.store_directory(), context.settings());
+           }},
   };
 
   // All output is unbuffered, and taking the query engine down would only cost time.

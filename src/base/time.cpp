@@ -161,7 +161,11 @@ const Zone& Zone::named(std::string_view name) {
 
 const Zone& Zone::local() {
   const char* variable = std::getenv("TZ");
-  std::string_view name = variable != nullptr ? variable : "/etc/localtime";
+  return from_tz_variable(variable != nullptr ? std::optional<std::string_view>(variable) : std::nullopt);
+}
+
+const Zone& Zone::from_tz_variable(std::optional<std::string_view> value) {
+  std::string_view name = value.value_or("/etc/localtime");
   name.remove_prefix(name.starts_with(':') ? 1 : 0);
   if (name == "/etc/localtime") {
     return named(chrono::current_zone()->name());

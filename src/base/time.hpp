@@ -67,6 +67,9 @@ public:
   // The zone in TZ, else the system's.
   static const Zone& local();
 
+  // The same for a given value of TZ, or for none.
+  static const Zone& from_tz_variable(std::optional<std::string_view> value);
+
   // The two are equal except in the hour that a clock change repeats. A skipped time is read as if the clock had
   // not changed yet.
   struct Readings {

@@ -6,7 +6,6 @@
 #include "base/version.hpp"
 #include "cli/completion.hpp"
 #include "cli/parser.hpp"
-#include "output/console.hpp"
 
 #include <fmt/ranges.h>
 
@@ -143,8 +142,10 @@ void add_manual_commands(std::vector<Command>& commands) {
                   "  tresor completion zsh > ~/.zfunc/_tresor",
        .options =
            {{.name = "shell", .shape = word, .help = "The shell", .choices = {"bash", "zsh"}, .is_required = true}},
-       .action = [&commands](Context& /*context*/, const Arguments& arguments) {
-         write_output(arguments.value("shell") == "bash" ? bash_completion(commands) : zsh_completion(commands));
+       .action = [&commands](Context& context, const Arguments& arguments) {
+         context.console().write(arguments.value("shell") == "bash" ? bash_completion(commands)
+                                                                    : zsh_completion(commands));
+         return Outcome::success;
        }});
   commands.push_back(
       {.name = "manual",
@@ -153,6 +154,7 @@ void add_manual_commands(std::vector<Command>& commands) {
        .options = {{"folder", word, "DIR", "Where the pages go", {}, true, true}},
        .action = [&commands](Context& /*context*/, const Arguments& arguments) {
          write_manual(commands, *arguments.value("folder"));
+         return Outcome::success;
        }});
 }
 

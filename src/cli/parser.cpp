@@ -124,6 +124,11 @@ std::vector<std::pair<std::string_view, const Command*>> members(std::span<const
   return found;
 }
 
+Option store_option() {
+  return {
+      .name = "store", .placeholder = "DIR", .help = "The store; by default TRESOR_STORE, else ~/.local/share/tresor"};
+}
+
 std::vector<Option> command_line_options(const Command& command) {
   using enum Option::Shape;
   std::vector<Option> options = command.options;
@@ -131,7 +136,7 @@ std::vector<Option> command_line_options(const Command& command) {
     options.push_back({"format", value, "", "A table for people, or CSV or JSON", {"table", "csv", "json"}});
     options.push_back({"unit", value, "", "The unit of time in tables and CSV", {"hours", "minutes", "seconds"}});
   }
-  options.push_back({"store", value, "DIR", "The store; by default TRESOR_STORE, else ~/.local/share/tresor"});
+  options.push_back(store_option());
   return options;
 }
 

@@ -14,6 +14,8 @@ struct Invocation {
 std::vector<std::pair<std::string_view, const Command*>> members(std::span<const Command> commands,
                                                                  std::string_view group);
 
+Option store_option();
+
 // The command's own, then those that the command line adds.
 std::vector<Option> command_line_options(const Command& command);
 

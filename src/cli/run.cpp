@@ -3,74 +3,59 @@
 #include "base/error.hpp"
 #include "cli/manual.hpp"
 #include "cli/parser.hpp"
-#include "output/console.hpp"
+#include "commands/run_report.hpp"
 #include "output/table_writer.hpp"
 
 #include <algorithm>
-#include <cstdlib>
-
-#include <unistd.h>
 
 namespace tresor {
 namespace {
 
 using Words = std::vector<std::string>;
 
-OutputStyle style_of(const Arguments& arguments) {
-  const auto format = arguments.value("format");
-  const auto unit = arguments.value("unit");
-  const bool is_terminal = ::isatty(STDOUT_FILENO) != 0;
-  const char* no_colour = std::getenv("NO_COLOR");
-  const char* terminal = std::getenv("TERM");
-  return {.format = format == "json"  ? OutputFormat::json
-                    : format == "csv" ? OutputFormat::csv
-                                      : OutputFormat::table,
-          .unit_seconds = unit == "seconds"   ? 1
-                          : unit == "minutes" ? k_minute
-                                              : k_hour,
+OutputStyle style_of(const Context& context, const Arguments& arguments) {
+  const Environment& environment = context.environment();
+  const bool is_terminal = context.console().is_terminal();
+  return {.format = output_format_named(arguments.value("format").value_or("table")),
+          .unit_seconds = seconds_of_unit(arguments.value("unit").value_or("hours")),
           .is_terminal = is_terminal,
-          .has_colour = is_terminal && (no_colour == nullptr || *no_colour == '\0') &&
-                        (terminal == nullptr || std::string_view(terminal) != "dumb")};
+          .has_colour = is_terminal && !environment.non_empty("NO_COLOR") && environment.get("TERM") != "dumb"};
 }
 
 // --store may come before the command.
-std::optional<std::string> take_leading_store(Words& words) {
+void take_leading_store(Words& words, Arguments& arguments) {
   constexpr std::string_view k_joined = "--store=";
-  std::optional<std::string> store;
-  if (words.size() > 1 && words[0] == "--store") {
-    store = words[1];
-    words.erase(words.begin(), words.begin() + 2);
-  } else if (!words.empty() && words[0].starts_with(k_joined)) {
-    store = words[0].substr(k_joined.size());
-    words.erase(words.begin());
+  while (!words.empty()) {
+    if (words.size() > 1 && words[0] == "--store") {
+      arguments.add(store_option(), words[1]);
+      words.erase(words.begin(), words.begin() + 2);
+    } else if (words[0].starts_with(k_joined)) {
+      arguments.add(store_option(), words[0].substr(k_joined.size()));
+      words.erase(words.begin());
+    } else {
+      return;
+    }
   }
-  return store;
 }
 
-int run_command(const std::vector<Command>& commands, Words words, const std::optional<std::string>& store) {
-  const auto [command, arguments, text_to_print] = parse_command_line(commands, std::move(words));
-  if (command == nullptr) {
-    write_output(text_to_print);
-    return 0;
-  }
-  Context context(arguments.has("store") ? arguments.value("store") : store);
-  const OutputStyle style = style_of(arguments);
+Context process_context(const std::optional<std::string>& store) {
+  const Environment environment = Environment::of_process();
+  return {StoreLocation::find(store, environment), Caller::of_process(), environment, standard_console()};
+}
+
+Outcome run_command(Context& context, const Command& command, const Arguments& arguments) {
+  const OutputStyle style = style_of(context, arguments);
   // A command with both has a form of its own for people.
-  if (command->action && (!command->report || style.format == OutputFormat::table)) {
-    command->action(context, arguments);
-  } else {
-    // A check that failed must not pass because its reader has left.
-    const auto write = [&](std::string_view text) {
-      if (!offer_output(text)) {
-        std::quick_exit(context.exit_code());
-      }
-    };
-    const auto writer =
-        make_table_writer(style, write, [](std::string_view note) { write_message(fmt::format("note: {}", note)); });
-    command->report(context, arguments, *writer);
-    writer->finish();
+  if (command.action && (!command.report || style.format == OutputFormat::table)) {
+    return command.action(context, arguments);
   }
-  return context.exit_code();
+  Console& console = context.console();
+  const auto writer = make_table_writer(
+      style, [&](std::string_view text) { command.is_check ? console.write(text) : console.write_listing(text); },
+      [&](std::string_view note) { console.message(fmt::format("note: {}", note)); });
+  const Outcome outcome = run_report(context, command, arguments, *writer);
+  writer->finish();
+  return outcome;
 }
 
 } // namespace
@@ -82,26 +67,34 @@ int run_program(Words words, std::vector<Command> commands, std::span<const Drop
   } else if (!words.empty()) {
     words.erase(words.begin());
   }
-  const std::optional<std::string> store = take_leading_store(words);
+  Arguments leading;
+  take_leading_store(words, leading);
   for (const DropIn& drop_in : drop_ins) {
     if (!words.empty() && words[0] == drop_in.name) {
-      Context context(store);
-      const std::span arguments = std::span(words).subspan(1);
-      return drop_in.run != nullptr ? drop_in.run(arguments, [&] { return context.site(); })
-                                    : drop_in.run_in_store(arguments, context.store_directory(), context.settings());
+      Context context = process_context(leading.value("store"));
+      return drop_in.run(context, std::span(words).subspan(1));
     }
     commands.push_back({.name = std::string(drop_in.name),
                         .summary = std::string(drop_in.summary),
                         .details = fmt::format("'tresor {} --help' lists its options.", drop_in.name),
-                        .action = [](Context&, const Arguments&) {}});
+                        .action = [](Context&, const Arguments&) { return Outcome::success; }});
   }
   add_manual_commands(commands);
-  return run_command(commands, std::move(words), store);
+  auto [command, arguments, text_to_print] = parse_command_line(commands, std::move(words));
+  if (command == nullptr) {
+    standard_console().write(text_to_print);
+    return 0;
+  }
+  if (const auto store = leading.value("store")) {
+    arguments.add(store_option(), *store);
+  }
+  Context context = process_context(arguments.value("store"));
+  return std::to_underlying(run_command(context, *command, arguments));
 } catch (const std::bad_alloc&) {
-  write_message("tresor: out of memory");
+  standard_console().message("tresor: out of memory");
   return 1;
 } catch (const std::exception& problem) {
-  write_message(fmt::format("tresor: {}", problem.what()));
+  standard_console().message(fmt::format("tresor: {}", problem.what()));
   return dynamic_cast<const CallError*>(&problem) != nullptr ? 2 : 1;
 }
 

@@ -2,7 +2,6 @@
 
 #include "commands/command.hpp"
 
-#include <functional>
 #include <span>
 
 namespace tresor {
@@ -12,11 +11,10 @@ struct DropIn {
   std::string_view name;
   std::string_view summary;
 
-  // Opens the store itself, so that its help needs none.
-  int (*run)(std::span<const std::string> arguments, const std::function<Site()>& open_site);
+  // The arguments follow the program's name. Returns the exit code.
+  int (*run)(Context& context, std::span<const std::string> arguments);
 
-  // In place of `run`, for one that also works in a store without jobs.
-  int (*run_in_store)(std::span<const std::string> arguments, const Path& store, const Settings& settings) = nullptr;
+  Audience audience = Audience::administrators;
 };
 
 // Runs the words of a command line, the program's name first, and returns the exit code. Errors are printed.

@@ -4,7 +4,6 @@
 #include "base/text.hpp"
 #include "commands/bank_support.hpp"
 #include "commands/registry.hpp"
-#include "output/console.hpp"
 #include "output/table_writer.hpp"
 
 namespace tresor {
@@ -41,21 +40,20 @@ void send_mail(const bank::Alert& alert, const std::vector<std::string>& address
   output_of(sendmail);
 }
 
-void print_or_fail(std::string_view text) {
-  if (!offer_output(text)) {
-    throw Error("cannot write the output, whose pipe is closed; the next run tells these alerts again");
-  }
-}
-
-void write_alerts(std::span<const bank::Alert> alerts, const std::string& format) {
+void write_alerts(Console& console, std::span<const bank::Alert> alerts, const std::string& format) {
+  const auto print_or_fail = [&](std::string_view text) {
+    if (!console.try_write(text)) {
+      throw Error("cannot write the output, whose pipe is closed; the next run tells these alerts again");
+    }
+  };
   if (format == "table") {
     for (const bank::Alert& alert : alerts) {
       print_or_fail(alert.text + '\n');
     }
     return;
   }
-  const auto table =
-      make_table_writer({format == "csv" ? OutputFormat::csv : OutputFormat::json}, print_or_fail, write_message);
+  const auto table = make_table_writer({format == "csv" ? OutputFormat::csv : OutputFormat::json}, print_or_fail,
+                                       [&](std::string_view note) { console.message(note); });
   table->columns(std::to_array<Column>({{"project", "Project"},
                                         {"resource", "Resource"},
                                         {"threshold", "Threshold", ColumnType::id},
@@ -70,7 +68,7 @@ void write_alerts(std::span<const bank::Alert> alerts, const std::string& format
 }
 
 // A crossing is recorded only after it has been told, so a failure repeats it and never loses it.
-bank::Posting tell_alerts(Context& context, const bank::Bank& bank, const Arguments& arguments) {
+bank::Posting tell_alerts(Context& context, const bank::Bank& bank, const Arguments& arguments, Outcome& outcome) {
   bank::Posting posting;
   std::vector<bank::Alert> told;
   for (const bank::Alert& alert : find_alerts(bank, project_filter(arguments), thresholds_from(arguments))) {
@@ -89,21 +87,25 @@ bank::Posting tell_alerts(Context& context, const bank::Bank& bank, const Argume
       }
       posting.lines.push_back(alert.line);
     } catch (const Error& error) {
-      write_message(fmt::format("The mail about {} will be tried again: {}", alert.line.project, error.what()));
-      context.set_exit_code(1);
+      context.console().message(
+          fmt::format("The mail about {} will be tried again: {}", alert.line.project, error.what()));
+      outcome = Outcome::failure;
     }
   }
-  write_alerts(told, arguments.value("format").value_or("table"));
+  write_alerts(context.console(), told, arguments.value("format").value_or("table"));
   return posting;
 }
 
-void run_alerts(Context& context, const Arguments& arguments) {
+Outcome run_alerts(Context& context, const Arguments& arguments) {
   std::ranges::for_each(arguments.list("mail"), require_address);
+  Outcome outcome = Outcome::success;
   if (arguments.has("dry-run")) {
-    tell_alerts(context, open_bank(context), arguments);
+    tell_alerts(context, open_bank(context), arguments, outcome);
   } else {
-    post_to_bank(context, {"alerts"}, [&](const bank::Bank& bank) { return tell_alerts(context, bank, arguments); });
+    post_to_bank(context, {"alerts"},
+                 [&](const bank::Bank& bank) { return tell_alerts(context, bank, arguments, outcome); });
   }
+  return outcome;
 }
 
 } // namespace

@@ -32,7 +32,10 @@ const std::vector<Option> k_sbatch_options{
 };
 
 Command bank_balance_command() {
-  return {"bank balance", "What each project has left",
+  return {
+      .name = "bank balance",
+      .summary = "What each project has left",
+      .details =
           R"(Used is net of refunds. Held is what running jobs may still use up to their time limits, and Queued what
 waiting jobs would. Available is Granted less Used, Expired and Held. The outlook and Will expire
 assume the pace of the last 30 days.
@@ -40,44 +43,57 @@ assume the pace of the last 30 days.
 Examples:
   tresor bank balance
   tresor bank balance chem --resource gpu --format json)",
-          with_project_options({}), [](Context& context, const Arguments& arguments, TableSink& table) {
+      .options = with_project_options({}),
+      .report =
+          [](Context& context, const Arguments& arguments, TableSink& table) {
             report_balances(open_bank(context), project_filter(arguments), table);
-          }};
+            return Outcome::success;
+          },
+      .audience = Audience::project_members};
 }
 
 Command bank_grants_command() {
-  return {"bank grants", "Each grant, and what is left of it",
-          R"(A project's grants are listed in the order in which they are spent.
+  return {.name = "bank grants",
+          .summary = "Each grant, and what is left of it",
+          .details = R"(A project's grants are listed in the order in which they are spent.
 
 Examples:
   tresor bank grants chem)",
-          with_project_options({}), [](Context& context, const Arguments& arguments, TableSink& table) {
-            report_grants(open_bank(context), project_filter(arguments), table);
-          }};
+          .options = with_project_options({}),
+          .report =
+              [](Context& context, const Arguments& arguments, TableSink& table) {
+                report_grants(open_bank(context), project_filter(arguments), table);
+                return Outcome::success;
+              },
+          .audience = Audience::project_members};
 }
 
 Command bank_history_command() {
   using enum Option::Shape;
-  return {"bank history", "A project's balance over time",
-          R"(What was spent in each period, and the totals at its end, from the jobs as they are known now.
+  return {.name = "bank history",
+          .summary = "A project's balance over time",
+          .details = R"(What was spent in each period, and the totals at its end, from the jobs as they are known now.
 
 Examples:
   tresor bank history chem --by month
   tresor bank history chem --resource gpu --period 2025-Q1 --format csv)",
-          with_project_options(with_window_options({{"by",
-                                                     value,
-                                                     "UNIT",
-                                                     "The length of a row; a day unless given",
-                                                     {"day", "week", "month", "quarter", "year"}}},
-                                                   "the report")),
-          [](Context& context, const Arguments& arguments, TableSink& table) {
-            const bank::Bank bank = open_bank(context);
-            report_history(bank, project_filter(arguments), window_from(bank, arguments),
-                           *parse_calendar_unit(arguments.value("by").value_or("day")), table);
-          }};
+          .options = with_project_options(with_window_options({{"by",
+                                                                value,
+                                                                "UNIT",
+                                                                "The length of a row; a day unless given",
+                                                                {"day", "week", "month", "quarter", "year"}}},
+                                                              "the report")),
+          .report =
+              [](Context& context, const Arguments& arguments, TableSink& table) {
+                const bank::Bank bank = open_bank(context);
+                report_history(bank, project_filter(arguments), window_from(bank, arguments),
+                               *parse_calendar_unit(arguments.value("by").value_or("day")), table);
+                return Outcome::success;
+              },
+          .audience = Audience::project_members};
 }
 
-void report_bank_statement(Context& context, const Arguments& arguments, TableSink& table) {
+Outcome report_bank_statement(Context& context, const Arguments& arguments, TableSink& table) {
   const bank::Bank bank = open_bank(context);
   bank::StatementQuery query{project_filter(arguments), window_from(bank, arguments)};
   query.users = arguments.list("user");
@@ -89,23 +105,27 @@ void report_bank_statement(Context& context, const Arguments& arguments, TableSi
     query.detail = by == "job" ? bank::Detail::job : bank::Detail::member;
   }
   report_statement(bank, query, table);
+  return Outcome::success;
 }
 
 Command bank_statement_command() {
   using enum Option::Shape;
-  return {"bank statement", "A period's charges, down to members and jobs",
-          R"(Closing is Opening plus Granted and Refunded, less Withdrawn, Charged, Adjusted and Expired. A closed
+  return {.name = "bank statement",
+          .summary = "A period's charges, down to members and jobs",
+          .details =
+              R"(Closing is Opening plus Granted and Refunded, less Withdrawn, Charged, Adjusted and Expired. A closed
 period prints what it did when it was closed; what has changed in it since is in the next.
 
 Examples:
   tresor bank statement --period 2025-03
   tresor bank statement chem --period 2025-Q1 --by user
   tresor bank statement chem --period last-month --by job --format csv)",
-          with_project_options(with_window_options(
+          .options = with_project_options(with_window_options(
               {{"by", value, "DETAIL", "A row for each project, member or job", {"project", "user", "member", "job"}},
                {"user", list, "NAME", "Only these members"}},
               "the statement")),
-          report_bank_statement};
+          .report = report_bank_statement,
+          .audience = Audience::project_members};
 }
 
 Command bank_journal_command() {
@@ -120,10 +140,11 @@ Examples:
           options, [](Context& context, const Arguments& arguments, TableSink& table) {
             const bank::Bank bank = open_bank(context);
             report_journal(bank, project_filter(arguments), window_from(bank, arguments), table);
+            return Outcome::success;
           }};
 }
 
-void report_bank_quote(Context& context, const Arguments& arguments, TableSink& table) {
+Outcome report_bank_quote(Context& context, const Arguments& arguments, TableSink& table) {
   using enum Option::Shape;
   std::vector<std::string> sbatch;
   for (const Option& option : k_sbatch_options) {
@@ -136,8 +157,8 @@ void report_bank_quote(Context& context, const Arguments& arguments, TableSink& 
     throw CallError("give a job script, or the options of sbatch");
   }
   const bank::QuoteQuery query{bank::read_submission(sbatch), arguments.value("project"), arguments.value("cluster"),
-                               arguments.value("user").value_or(bank::caller_login())};
-  context.set_exit_code(report_quote(open_bank(context), query, table) ? 0 : 1);
+                               arguments.value("user").value_or(context.caller().login())};
+  return success_if(report_quote(open_bank(context), query, table));
 }
 
 Command bank_quote_command() {
@@ -154,7 +175,10 @@ Command bank_quote_command() {
     option.help = "As for sbatch";
     options.push_back(std::move(option));
   }
-  return {"bank quote", "What a job would cost, and whether it fits",
+  return {
+      .name = "bank quote",
+      .summary = "What a job would cost, and whether it fits",
+      .details =
           R"(Prices the job at its time limit, on the dearest nodes that it can get, for every project that would pay.
 Exits with 1 if one of them has less available.
 
@@ -162,7 +186,9 @@ Examples:
   tresor bank quote train.sh
   tresor bank quote -A chemistry -p gpu --gres=gpu:a100:4 --time=2-00:00
   tresor bank quote --project chem -- --cpus-per-gpu=8 train.sh)",
-          options, report_bank_quote};
+      .options = options,
+      .report = report_bank_quote,
+      .is_check = true};
 }
 
 Command bank_whatif_command() {
@@ -185,6 +211,7 @@ Examples:
             const bank::Bank bank = open_bank(context);
             report_whatif(bank, project_filter(arguments), window_from(bank, arguments), rates,
                           arguments.has("replace"), table);
+            return Outcome::success;
           }};
 }
 

@@ -6,7 +6,6 @@
 #include "base/text.hpp"
 #include "commands/bank_support.hpp"
 #include "commands/registry.hpp"
-#include "output/console.hpp"
 #include "sources/assoc_mgr.hpp"
 
 namespace tresor {
@@ -37,7 +36,7 @@ bank::Controller ask_controller() {
 }
 
 // Commands that are only printed may also be made on a machine without Slurm.
-bank::Controller find_controller(const bank::Bank& bank, bool will_apply) {
+bank::Controller find_controller(Console& console, const bank::Bank& bank, bool will_apply) {
   try {
     return ask_controller();
   } catch (const Error& error) {
@@ -45,7 +44,7 @@ bank::Controller find_controller(const bank::Bank& bank, bool will_apply) {
     if (!imported) {
       throw Error("cannot ask Slurm for its counters: {}", error.what());
     }
-    write_message(fmt::format("Using the imported configuration and counters, which may be old: {}", error.what()));
+    console.message(fmt::format("Using the imported configuration and counters, which may be old: {}", error.what()));
     return std::move(*imported);
   }
 }
@@ -59,7 +58,7 @@ void apply_limits(Context& context, const bank::PushPlan& plan) {
     try {
       output_of({change.command});
     } catch (const Error& error) {
-      write_message(fmt::format("Not applied: {}", error.what()));
+      context.console().message(fmt::format("Not applied: {}", error.what()));
       continue;
     }
     commands += shell_text(change.command) + '\n';
@@ -69,18 +68,18 @@ void apply_limits(Context& context, const bank::PushPlan& plan) {
   try {
     post_to_bank(context, {"push"}, [&](const bank::Bank& /*bank*/) { return applied; });
   } catch (const Error&) {
-    write_output(commands);
+    context.console().write(commands);
     throw;
   }
-  write_output(commands);
+  context.console().write(commands);
   if (count < plan.changes.size()) {
     throw Error("applied {} of {}, as printed; run the push again when the cause is mended", count,
                 counted(std::ssize(plan.changes), "command"));
   }
-  write_message(fmt::format("Applied {}.", counted(std::ssize(plan.changes), "command")));
+  context.console().message(fmt::format("Applied {}.", counted(std::ssize(plan.changes), "command")));
 }
 
-void push_limits(Context& context, const Arguments& arguments) {
+Outcome push_limits(Context& context, const Arguments& arguments) {
   const bank::Bank bank = open_bank(context);
   const bank::ProjectFilter filter = project_filter(arguments);
   Instant seen = k_dawn;
@@ -88,25 +87,25 @@ void push_limits(Context& context, const Arguments& arguments) {
     seen = std::max(seen, bank.known_until(*budget->project));
   }
   if (bank.budgets(filter).empty()) {
-    write_message("There is no grant to push.");
-    return;
+    context.console().message("There is no grant to push.");
+    return Outcome::success;
   }
   require_fresh(bank, seen);
 
-  const bank::PushPlan plan = plan_push(bank, filter, find_controller(bank, arguments.has("apply")));
-  std::ranges::for_each(plan.notes, write_message);
-  std::ranges::for_each(plan.refusals, write_message);
-  context.set_exit_code(plan.refusals.empty() ? 0 : 1);
+  const bank::PushPlan plan = plan_push(bank, filter, find_controller(context.console(), bank, arguments.has("apply")));
+  context.console().messages(plan.notes);
+  context.console().messages(plan.refusals);
   if (plan.changes.empty()) {
-    write_message(plan.refusals.empty() ? "Slurm's limits are already right." : "Nothing was changed.");
+    context.console().message(plan.refusals.empty() ? "Slurm's limits are already right." : "Nothing was changed.");
   } else if (arguments.has("apply")) {
     apply_limits(context, plan);
   } else {
     for (const bank::LimitChange& change : plan.changes) {
-      write_output(shell_text(change.command) + '\n');
+      context.console().write(shell_text(change.command) + '\n');
     }
-    write_message("Nothing was changed; add --apply to run this.");
+    context.console().message("Nothing was changed; add --apply to run this.");
   }
+  return success_if(plan.refusals.empty());
 }
 
 Command bank_push_command() {
@@ -151,15 +150,15 @@ Examples:
       decide);
   command.action = [decide, post = command.action](Context& context, const Arguments& arguments) {
     if (!arguments.has("dry-run")) {
-      post(context, arguments);
-      return;
+      return post(context, arguments);
     }
     const bank::Bank bank = open_bank(context);
     const bank::Posting posting = decide(bank, arguments);
     for (const JournalLine& line : posting.lines) {
-      write_output(printable(fmt::format("{}: {}", line.project, bank::describe(line, bank.zone()))) + '\n');
+      context.console().write(printable(fmt::format("{}: {}", line.project, bank::describe(line, bank.zone()))) + '\n');
     }
-    std::ranges::for_each(posting.notes, write_message);
+    context.console().messages(posting.notes);
+    return Outcome::success;
   };
   return command;
 }

@@ -2,13 +2,12 @@
 
 #include "bank/postings.hpp"
 #include "base/text.hpp"
-#include "output/console.hpp"
 
 namespace tresor {
 namespace {
 
 const Snapshot* snapshot_if_any(Context& context) {
-  return Snapshot::exists(context.store_directory()) ? &context.snapshot() : nullptr;
+  return context.has_snapshot() ? &context.snapshot() : nullptr;
 }
 
 // What a retry must repeat.
@@ -40,11 +39,9 @@ bank::Receipt post_to_bank(Context& context, const bank::Order& order,
   return bank::post(context.store_directory(), snapshot_if_any(context), context.settings(), order, decide);
 }
 
-void print_receipt(const bank::Receipt& receipt) {
-  write_output(describe(receipt));
-  for (const std::string& note : receipt.notes) {
-    write_message(note);
-  }
+void print_receipt(Console& console, const bank::Receipt& receipt) {
+  console.write(describe(receipt));
+  console.messages(receipt.notes);
 }
 
 Command posting_command(Command command, std::function<bank::Posting(const bank::Bank&, const Arguments&)> decide) {
@@ -53,7 +50,9 @@ Command posting_command(Command command, std::function<bank::Posting(const bank:
                     decide = std::move(decide)](Context& context, const Arguments& arguments) {
     const bank::Order order{name, arguments_text(options, arguments), arguments.value("reason").value_or(""),
                             arguments.value("id").value_or("")};
-    print_receipt(post_to_bank(context, order, [&](const bank::Bank& bank) { return decide(bank, arguments); }));
+    print_receipt(context.console(),
+                  post_to_bank(context, order, [&](const bank::Bank& bank) { return decide(bank, arguments); }));
+    return Outcome::success;
   };
   command.options.push_back({"reason", value, "TEXT", "Why, for the journal"});
   command.options.push_back(

@@ -11,7 +11,7 @@ bank::Bank open_bank(Context& context);
 bank::Receipt post_to_bank(Context& context, const bank::Order& order,
                            const std::function<bank::Posting(const bank::Bank&)>& decide);
 
-void print_receipt(const bank::Receipt& receipt);
+void print_receipt(Console& console, const bank::Receipt& receipt);
 
 // Makes the command post what `decide` gives, and gives it --reason and --id.
 Command posting_command(Command command, std::function<bank::Posting(const bank::Bank&, const Arguments&)> decide);

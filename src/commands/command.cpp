@@ -2,33 +2,20 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "store/layout.hpp"
 #include "usage/dimension.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include <fmt/ranges.h>
 
 namespace tresor {
-namespace {
-
-std::optional<std::string> variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr && *value != '\0' ? std::optional<std::string>(value) : std::nullopt;
-}
-
-Path default_store() {
-  if (const auto named = variable("TRESOR_STORE")) {
-    return *named;
-  }
-  return Path(variable("XDG_DATA_HOME").value_or(variable("HOME").value_or(".") + "/.local/share")) / "tresor";
-}
-
-} // namespace
 
 void Arguments::add(const Option& option, std::string_view value) {
   std::vector<std::string>& values = m_values[option.name];
+  if ((option.shape == Option::Shape::value || option.shape == Option::Shape::word) && !values.empty()) {
+    throw CallError("--{} takes one value, but is given more than once: {} and {}", option.name,
+                    in_quotes(values.front()), in_quotes(value));
+  }
   const bool is_list = option.shape == Option::Shape::list;
   const size_t before = values.size();
   for (const std::string_view part : is_list ? split(value, ',') : std::vector{value}) {
@@ -51,7 +38,7 @@ void Arguments::add(const Option& option, std::string_view value) {
 
 std::optional<std::string> Arguments::value(std::string_view name) const {
   const auto found = m_values.find(name);
-  return found == m_values.end() ? std::nullopt : std::optional(found->second.back());
+  return found == m_values.end() ? std::nullopt : std::optional(found->second.front());
 }
 
 std::vector<std::string> Arguments::list(std::string_view name) const {
@@ -66,25 +53,6 @@ std::optional<int64_t> Arguments::number(std::string_view name) const {
     throw CallError("--{} is {}; it must be a whole number, 0 or more", name, in_quotes(*text));
   }
   return whole;
-}
-
-Context::Context(const std::optional<std::string>& store) : m_store_directory(store ? Path(*store) : default_store()) {}
-
-Snapshot& Context::snapshot() {
-  if (!m_snapshot) {
-    m_snapshot = std::make_unique<Snapshot>(m_store_directory);
-  }
-  return *m_snapshot;
-}
-
-const Settings& Context::settings() {
-  if (!m_settings) {
-    const auto named = variable("TRESOR_SETTINGS");
-    m_settings = named ? Settings::parse(read_file(*named), printable(*named))
-                       : Settings::load(layout::settings(m_store_directory));
-    m_settings->allow_only({"stale_after_minutes", "bank", "classes", "compat", "fields", "serve"});
-  }
-  return *m_settings;
 }
 
 std::vector<Option> with_selection_options(std::vector<Option> options) {

@@ -1,13 +1,12 @@
 // A command is defined once, as data, and the command line and the HTTP API are both made from that.
 #pragma once
 
-#include "base/settings.hpp"
+#include "access/context.hpp"
 #include "base/table.hpp"
 #include "usage/selection.hpp"
 
 #include <functional>
 #include <map>
-#include <memory>
 #include <string>
 #include <vector>
 
@@ -35,7 +34,8 @@ struct Option {
 
 class Arguments {
 public:
-  // Throws CallError for a value that is none of the option's choices. A flag takes any value.
+  // Throws CallError for a value that is none of the option's choices, and for a second value of an option that takes
+  // one. A flag takes any value.
   void add(const Option& option, std::string_view value);
 
   bool has(std::string_view name) const { return m_values.contains(name); }
@@ -49,29 +49,15 @@ private:
   std::map<std::string, std::vector<std::string>, std::less<>> m_values;
 };
 
-// Where a command runs. The store and the settings are opened on first use.
-class Context {
-public:
-  // Without a directory: TRESOR_STORE, else the XDG data folder.
-  explicit Context(const std::optional<std::string>& store = std::nullopt);
+// Options or parameters with their values, in the order given.
+using NamedTexts = std::vector<std::pair<std::string, std::string>>;
 
-  const Path& store_directory() const { return m_store_directory; }
-  Snapshot& snapshot();
+// How a command that ran to its end turned out. The value is the exit code. One that cannot go on throws Error.
+enum class Outcome { success = 0, failure = 1 };
 
-  // From the file in TRESOR_SETTINGS, else tresor.toml in the store.
-  const Settings& settings();
-  Site site() { return {snapshot(), settings()}; }
-
-  // For a report that ran but wants a failing exit code, such as doctor --strict.
-  void set_exit_code(int code) { m_exit_code = code; }
-  int exit_code() const { return m_exit_code; }
-
-private:
-  Path m_store_directory;
-  std::unique_ptr<Snapshot> m_snapshot;
-  std::optional<Settings> m_settings;
-  int m_exit_code = 0;
-};
+inline Outcome success_if(bool passed) {
+  return passed ? Outcome::success : Outcome::failure;
+}
 
 struct Command {
   std::string name; // Two words for a subcommand: "bank balance". With neither function below, it is such a group.
@@ -80,10 +66,15 @@ struct Command {
   std::vector<Option> options;
 
   // A report changes nothing and gives a table. It gets --format and --unit, and a route in the HTTP API.
-  std::function<void(Context& context, const Arguments& arguments, TableSink& table)> report;
+  std::function<Outcome(Context& context, const Arguments& arguments, TableSink& table)> report;
 
-  // Anything else prints for itself.
-  std::function<void(Context& context, const Arguments& arguments)> action;
+  // Anything else prints to the context's console.
+  std::function<Outcome(Context& context, const Arguments& arguments)> action;
+
+  Audience audience = Audience::administrators;
+
+  // A report that can end in Outcome::failure. It runs to its end even if nobody reads the output.
+  bool is_check = false;
 };
 
 // The filters and the window that every report takes, after the options given.

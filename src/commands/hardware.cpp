@@ -30,6 +30,7 @@ Examples:
             std::vector<std::string> tres = arguments.list("tres");
             std::ranges::replace(tres, std::string("gpu"), std::string("gres/gpu"));
             report_utilization(context.site(), {selection_from(arguments), arguments.list("by"), tres}, table);
+            return Outcome::success;
           },
   };
 }
@@ -63,6 +64,7 @@ Examples:
                                   : by == "change" ? NodeView::history
                                                    : NodeView::nodes;
             report_nodes(context.site(), selection_from(arguments), view, table);
+            return Outcome::success;
           },
   };
 }
@@ -92,7 +94,9 @@ Examples:
                                      : by == "delivered" ? FeatureView::delivered
                                                          : FeatureView::both;
             report_features(context.site(), selection_from(arguments), view, table);
+            return Outcome::success;
           },
+      .audience = Audience::job_owners,
   };
 }
 
@@ -112,7 +116,9 @@ Examples:
       .report =
           [](Context& context, const Arguments& arguments, TableSink& table) {
             report_waits(context.site(), selection_from(arguments), arguments.list("by"), table);
+            return Outcome::success;
           },
+      .audience = Audience::job_owners,
   };
 }
 

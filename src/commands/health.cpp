@@ -5,20 +5,18 @@
 namespace tresor {
 namespace {
 
-void run_efficiency(Context& context, const Arguments& arguments, TableSink& table) {
+Outcome run_efficiency(Context& context, const Arguments& arguments, TableSink& table) {
   using enum EfficiencyQuestion::Resource;
   const std::string rank = arguments.value("rank").value_or("cpu");
   const auto resource = rank == "cpu" ? cpu : rank == "mem" ? mem : gpu;
   report_efficiency(context.site(),
                     {selection_from(arguments), arguments.list("by"), resource, arguments.number("limit")}, table);
+  return Outcome::success;
 }
 
-void run_doctor(Context& context, const Arguments& arguments, TableSink& table) {
-  // Findings may fill a pipe whose reader has left, which ends the program before they are counted.
-  context.set_exit_code(arguments.has("strict") ? 1 : 0);
-  if (report_findings(context.site(), selection_from(arguments), table) == 0) {
-    context.set_exit_code(0);
-  }
+Outcome run_doctor(Context& context, const Arguments& arguments, TableSink& table) {
+  const bool has_findings = report_findings(context.site(), selection_from(arguments), table) > 0;
+  return success_if(!has_findings || !arguments.has("strict"));
 }
 
 } // namespace
@@ -43,6 +41,7 @@ void add_health_commands(std::vector<Command>& commands) {
           {.name = "limit", .placeholder = "N", .help = "Show only the first N rows"},
       }),
       .report = run_efficiency,
+      .audience = Audience::job_owners,
   });
   commands.push_back({
       .name = "doctor",
@@ -56,6 +55,7 @@ void add_health_commands(std::vector<Command>& commands) {
       .options = with_selection_options(
           {{.name = "strict", .shape = Option::Shape::flag, .help = "Exit with 1 if there is any finding"}}),
       .report = run_doctor,
+      .is_check = true,
   });
 }
 

@@ -46,7 +46,7 @@ std::vector<std::string> files_named(const std::vector<std::string>& patterns) {
   return files.empty() ? std::vector<std::string>{"-"} : files;
 }
 
-void import_files(Context& context, const Arguments& arguments) {
+Outcome import_files(Context& context, const Arguments& arguments) {
   const std::vector<std::string> files = files_named(arguments.list("files"));
   Progress progress;
   Import import(context.store_directory(),
@@ -64,7 +64,8 @@ void import_files(Context& context, const Arguments& arguments) {
   }
   const ImportSummary summary = import.commit();
   progress.hide();
-  print_summary(summary);
+  print_summary(context.console(), summary);
+  return Outcome::success;
 }
 
 } // namespace

@@ -1,7 +1,6 @@
 #include "commands/importing.hpp"
 
 #include "base/text.hpp"
-#include "output/console.hpp"
 
 #include <chrono>
 
@@ -43,7 +42,7 @@ void Progress::hide() {
   }
 }
 
-void print_summary(const ImportSummary& summary) {
+void print_summary(Console& console, const ImportSummary& summary) {
   std::string text;
   if (!summary.clusters.empty()) {
     text += fmt::format("Cluster:  {}\n", printable(fmt::to_string(fmt::join(summary.clusters, ", "))));
@@ -63,9 +62,9 @@ void print_summary(const ImportSummary& summary) {
     text += fmt::format("Skipped:  {}, kept in {}\n", counted(summary.bad_rows, "bad row"),
                         printable(summary.bad_rows_file.string()));
   }
-  write_output(text);
+  console.write(text);
   for (const std::string& note : summary.notes) {
-    write_message("note: " + note);
+    console.message("note: " + note);
   }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ingest/import.hpp"
+#include "output/console.hpp"
 
 #include <memory>
 
@@ -21,6 +22,6 @@ private:
   std::unique_ptr<State> m_state;
 };
 
-void print_summary(const ImportSummary& summary);
+void print_summary(Console& console, const ImportSummary& summary);
 
 } // namespace tresor

@@ -66,7 +66,7 @@ const Column& column_of(const Table& jobs, std::string_view key) {
 }
 
 // Empty for a value that says nothing.
-std::string text_at(const Table& jobs, size_t row, std::string_view key) {
+std::string label_at(const Table& jobs, size_t row, std::string_view key) {
   const Value& value = key.empty() ? Value() : jobs.at(row, key);
   if (value == Value() || (key == "suspended_seconds" && value == Value(int64_t{0}))) {
     return "";
@@ -79,8 +79,8 @@ std::string text_at(const Table& jobs, size_t row, std::string_view key) {
 std::string tell_attempt(const Table& jobs, size_t row) {
   std::string story;
   for (const Item& item : k_items) {
-    const std::string text = text_at(jobs, row, item.key);
-    const std::string detail = text_at(jobs, row, item.detail_key);
+    const std::string text = label_at(jobs, row, item.key);
+    const std::string detail = label_at(jobs, row, item.detail_key);
     if (item.key.empty()) {
       story += story.ends_with("\n\n") ? "" : "\n";
     } else if (!text.empty() || item.shows_unknown) {
@@ -115,7 +115,7 @@ std::string tell_job_story(const Table& jobs) {
   std::vector<size_t> starts;
   std::map<std::string, int> attempts;
   const auto title = [&](size_t row) {
-    return fmt::format("Job {} on {}", text_at(jobs, row, "job_id"), text_at(jobs, row, "cluster"));
+    return fmt::format("Job {} on {}", label_at(jobs, row, "job_id"), label_at(jobs, row, "cluster"));
   };
   for (size_t row = 0; row < jobs.rows().size(); ++row) {
     if (jobs.at(row, "step") == Value()) {

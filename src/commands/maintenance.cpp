@@ -6,7 +6,6 @@
 #include "commands/registry.hpp"
 #include "derive/deriver.hpp"
 #include "derive/slurm_hours.hpp"
-#include "output/console.hpp"
 #include "store/layout.hpp"
 
 namespace tresor {
@@ -23,11 +22,12 @@ bool require_store(const Path& store) {
   return has_catalogue;
 }
 
-void verify(Context& context, const Arguments& /*arguments*/, TableSink& table) {
+Outcome verify(Context& context, const Arguments& /*arguments*/, TableSink& table) {
   const bool has_catalogue = require_store(context.store_directory());
   const Problems damaged_files = has_catalogue ? check_files(context.snapshot()) : Problems();
   table.columns(
       std::vector<Column>{{"check", "Check"}, {"passed", "Passed", ColumnType::boolean}, {"problem", "Problem"}});
+  bool has_passed = true;
   const auto report = [&](const std::string& check, const Problems& problems) {
     if (problems.empty()) {
       table.row(Row{check, true, std::string()});
@@ -35,7 +35,7 @@ void verify(Context& context, const Arguments& /*arguments*/, TableSink& table) 
     for (const std::string& problem : problems) {
       table.row(Row{check, false, problem});
       table.note(problem);
-      context.set_exit_code(1);
+      has_passed = false;
     }
   };
   report("files", damaged_files);
@@ -48,17 +48,19 @@ void verify(Context& context, const Arguments& /*arguments*/, TableSink& table) 
     }
   }
   report("journal", bank::check_journal(context.store_directory()));
+  return success_if(has_passed);
 }
 
-void backup(Context& context, const Arguments& arguments) {
+Outcome backup(Context& context, const Arguments& arguments) {
   require_store(context.store_directory());
   if (const Problems problems = bank::check_journal(context.store_directory()); !problems.empty()) {
     throw Error("no backup was made: {}", problems[0]);
   }
   const std::string target = *arguments.value("folder");
   const BackupSummary summary = back_up(context.store_directory(), target);
-  write_output(fmt::format("Copied {} ({:.1f} MiB) to {}\n", counted(summary.files, "file"),
-                           static_cast<double>(summary.bytes) / (1 << 20), printable(target)));
+  context.console().write(fmt::format("Copied {} ({:.1f} MiB) to {}\n", counted(summary.files, "file"),
+                                      static_cast<double>(summary.bytes) / (1 << 20), printable(target)));
+  return Outcome::success;
 }
 
 } // namespace
@@ -70,6 +72,7 @@ void add_maintenance_commands(std::vector<Command>& commands) {
       .details = "Exits with 1 if anything is wrong.\n\nExamples:\n  tresor verify\n"
                  "  tresor verify --store /backup/tresor-2025-03-01",
       .report = verify,
+      .is_check = true,
   });
   commands.push_back({
       .name = "backup",

@@ -1,7 +1,6 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "commands/registry.hpp"
-#include "output/console.hpp"
 #include "store/export.hpp"
 #include "store/free_query.hpp"
 
@@ -10,8 +9,9 @@
 namespace tresor {
 namespace {
 
-void run_sql(Context& context, const Arguments& arguments, TableSink& table) {
+Outcome run_sql(Context& context, const Arguments& arguments, TableSink& table) {
   run_free_query(context.snapshot(), *arguments.value("query"), table);
+  return Outcome::success;
 }
 
 std::string pseudonym_key(const std::optional<std::string>& file) {
@@ -29,7 +29,7 @@ std::string pseudonym_key(const std::optional<std::string>& file) {
   return key;
 }
 
-void run_export(Context& context, const Arguments& arguments) {
+Outcome run_export(Context& context, const Arguments& arguments) {
   ExportOptions options{*arguments.value("folder"), arguments.has("drop-text")};
   if (arguments.has("pseudonymise") || arguments.has("key-file")) {
     options.pseudonym_key = pseudonym_key(arguments.value("key-file"));
@@ -39,8 +39,9 @@ void run_export(Context& context, const Arguments& arguments) {
     filters.push_back({&scope.cluster, scope.filter});
   }
   const ExportCounts counts = export_records(context.snapshot(), filters, options);
-  write_message(fmt::format("Wrote {} and {} to {}.", counted(counts.jobs, "job"), counted(counts.steps, "step"),
-                            options.directory.string()));
+  context.console().message(fmt::format("Wrote {} and {} to {}.", counted(counts.jobs, "job"),
+                                        counted(counts.steps, "step"), options.directory.string()));
+  return Outcome::success;
 }
 
 } // namespace

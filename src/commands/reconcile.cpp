@@ -21,7 +21,7 @@ Examples:
   tresor reconcile --account physics --causes
   scontrol show assoc_mgr | tresor import --as-of now - && tresor reconcile --against counters --by qos)";
 
-void report_reconciliation(Context& context, const Arguments& arguments, TableSink& table) {
+Outcome report_reconciliation(Context& context, const Arguments& arguments, TableSink& table) {
   using reconcile::Against;
   const std::optional<std::string> against = arguments.value("against");
   const reconcile::Question question{.selection = selection_from(arguments),
@@ -41,6 +41,7 @@ void report_reconciliation(Context& context, const Arguments& arguments, TableSi
     throw CallError("counters run up to the moment at which they were read, so only --from applies");
   }
   reconcile::reconcile(context.site(), question, table);
+  return Outcome::success;
 }
 
 } // namespace

@@ -2,7 +2,6 @@
 #include "base/text.hpp"
 #include "commands/job_story.hpp"
 #include "commands/registry.hpp"
-#include "output/console.hpp"
 #include "usage/job_fields.hpp"
 #include "usage/jobs_report.hpp"
 #include "usage/status_report.hpp"
@@ -28,38 +27,43 @@ Examples:
   tresor jobs --state FAILED --sort gpu_seconds:desc --limit 20
   tresor jobs --job 1234 --steps)";
 
-void usage(Context& context, const Arguments& arguments, TableSink& table) {
+Outcome usage(Context& context, const Arguments& arguments, TableSink& table) {
   report_usage(context.site(),
                {selection_from(arguments), arguments.list("by"), arguments.list("tres"), arguments.has("tree"),
                 arguments.number("level"), arguments.value("sort"), arguments.number("limit")},
                table);
+  return Outcome::success;
 }
 
-void jobs(Context& context, const Arguments& arguments, TableSink& table) {
+Outcome jobs(Context& context, const Arguments& arguments, TableSink& table) {
   report_jobs(context.site(),
               {selection_from(arguments), arguments.list("fields"), arguments.list("sort"), arguments.has("steps"),
                arguments.number("offset").value_or(0), arguments.number("limit")},
               table);
+  return Outcome::success;
 }
 
-void job(Context& context, const Arguments& arguments, TableSink& table) {
+Outcome job(Context& context, const Arguments& arguments, TableSink& table) {
   const Selection selection{.clusters = arguments.list("cluster"), .jobs = arguments.list("id")};
   if (report_jobs(context.site(), {.selection = selection, .fields = {"all"}, .with_steps = true}, table) == 0) {
     throw Error("there is no job {} in the store", in_quotes(selection.jobs[0]));
   }
+  return Outcome::success;
 }
 
-void tell_job(Context& context, const Arguments& arguments) {
+Outcome tell_job(Context& context, const Arguments& arguments) {
   Table table;
   job(context, arguments, table);
-  write_output(tell_job_story(table));
+  context.console().write(tell_job_story(table));
+  return Outcome::success;
 }
 
-void fields(Context& context, const Arguments& /*arguments*/, TableSink& table) {
+Outcome fields(Context& context, const Arguments& /*arguments*/, TableSink& table) {
   table.columns(std::vector<Column>{{"field", "Field"}, {"meaning", "Meaning"}});
   for (const JobField& field : job_fields(context.settings())) {
     table.row(Row{field.column.key, field.about});
   }
+  return Outcome::success;
 }
 
 } // namespace
@@ -79,6 +83,7 @@ void add_usage_commands(std::vector<Command>& commands) {
           {"limit", value, "N", "At most so many rows"},
       }),
       .report = usage,
+      .audience = Audience::job_owners,
   });
   commands.push_back({
       .name = "jobs",
@@ -92,6 +97,7 @@ void add_usage_commands(std::vector<Command>& commands) {
           {"offset", value, "N", "Pass over so many jobs first"},
       }),
       .report = jobs,
+      .audience = Audience::job_owners,
   });
   commands.push_back({
       .name = "job",
@@ -103,12 +109,14 @@ void add_usage_commands(std::vector<Command>& commands) {
            {"cluster", list, "NAMES", "Only on these clusters"}},
       .report = job,
       .action = tell_job,
+      .audience = Audience::job_owners,
   });
   commands.push_back({
       .name = "fields",
       .summary = "List the fields of a job",
       .details = "Example:\n  tresor fields | grep gpu",
       .report = fields,
+      .audience = Audience::job_owners,
   });
 }
 
@@ -118,8 +126,11 @@ void add_status_command(std::vector<Command>& commands) {
       .summary = "What the store holds, and how old it is",
       .details = "Examples:\n  tresor status\n  tresor status --format json",
       .options = {{"cluster", Option::Shape::list, "NAMES", "Only these clusters"}},
-      .report = [](Context& context, const Arguments& arguments,
-                   TableSink& table) { report_status(context.site(), {.clusters = arguments.list("cluster")}, table); },
+      .report =
+          [](Context& context, const Arguments& arguments, TableSink& table) {
+            report_status(context.site(), {.clusters = arguments.list("cluster")}, table);
+            return Outcome::success;
+          },
   });
 }
 

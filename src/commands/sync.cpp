@@ -4,8 +4,6 @@
 #include "commands/importing.hpp"
 #include "commands/registry.hpp"
 
-#include <cstdlib>
-
 namespace tresor {
 namespace {
 
@@ -26,16 +24,15 @@ Examples:
   tresor sync --sacct --scontrol --log /var/log/slurm/slurmctld.log
   tresor sync --sacct --since 2024-01-01)";
 
-std::string password_from(const Arguments& arguments) {
+std::string password_from(const Arguments& arguments, const Environment& environment) {
   if (const auto file = arguments.value("password-file")) {
     const std::string content = read_file(*file);
     return content.substr(0, content.find_first_of("\r\n"));
   }
-  const char* password = std::getenv("TRESOR_DB_PASSWORD");
-  return password != nullptr ? password : "";
+  return environment.get("TRESOR_DB_PASSWORD").value_or("");
 }
 
-std::optional<slurmdbd::Server> server_from(const Arguments& arguments) {
+std::optional<slurmdbd::Server> server_from(const Arguments& arguments, const Environment& environment) {
   const auto url = arguments.value("database");
   if (!url) {
     for (const char* option : {"password-file", "socket", "tls-ca", "tls-cert", "tls-key"}) {
@@ -46,7 +43,7 @@ std::optional<slurmdbd::Server> server_from(const Arguments& arguments) {
     return std::nullopt;
   }
   slurmdbd::Server server = slurmdbd::parse_server_url(*url);
-  server.password = password_from(arguments);
+  server.password = password_from(arguments, environment);
   server.socket = arguments.value("socket").value_or("");
   server.tls_ca = arguments.value("tls-ca").value_or("");
   server.tls_certificate = arguments.value("tls-cert").value_or("");
@@ -67,9 +64,9 @@ std::optional<Instant> since_from(const Arguments& arguments) {
   return (zone ? Zone::named(*zone) : Zone::local()).to_instant(*written);
 }
 
-void run_sync(Context& context, const Arguments& arguments) {
+Outcome run_sync(Context& context, const Arguments& arguments) {
   Progress progress;
-  const SyncOptions options{.database = server_from(arguments),
+  const SyncOptions options{.database = server_from(arguments, context.environment()),
                             .uses_sacct = arguments.has("sacct"),
                             .since = since_from(arguments),
                             .is_full = arguments.has("full"),
@@ -88,7 +85,8 @@ void run_sync(Context& context, const Arguments& arguments) {
   }
   const ImportSummary summary = sync_store(context.store_directory(), options);
   progress.hide();
-  print_summary(summary);
+  print_summary(context.console(), summary);
+  return Outcome::success;
 }
 
 } // namespace

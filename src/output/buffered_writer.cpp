@@ -29,10 +29,25 @@ void BufferedWriter::finish() {
   }
 }
 
+OutputFormat output_format_named(std::string_view name) {
+  if (name == "table") {
+    return OutputFormat::table;
+  }
+  return name == "csv" ? OutputFormat::csv : OutputFormat::json;
+}
+
+int64_t seconds_of_unit(std::string_view name) {
+  if (name == "hours") {
+    return k_hour;
+  }
+  return name == "minutes" ? k_minute : 1;
+}
+
 std::unique_ptr<TableWriter> make_table_writer(const OutputStyle& style, TextSink out, TextSink notes) {
-  const auto make = style.format == OutputFormat::table ? make_text_writer
-                    : style.format == OutputFormat::csv ? make_csv_writer
-                                                        : make_json_writer;
+  if (style.format == OutputFormat::table) {
+    return make_text_writer(style, std::move(out), std::move(notes));
+  }
+  const auto make = style.format == OutputFormat::csv ? make_csv_writer : make_json_writer;
   return make(style, std::move(out), std::move(notes));
 }
 

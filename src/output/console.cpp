@@ -24,32 +24,60 @@ int write_all(int descriptor, std::string_view text) {
   return 0;
 }
 
+class StandardConsole : public Console {
+public:
+  bool try_write(std::string_view text) override {
+    const int problem = write_all(STDOUT_FILENO, text);
+    if (problem != 0 && problem != EPIPE) {
+      throw Error("cannot write the output: {}", std::strerror(problem));
+    }
+    return problem == 0;
+  }
+
+  void write_listing(std::string_view text) override {
+    if (!try_write(text)) {
+      std::quick_exit(0);
+    }
+  }
+
+  void message(std::string_view text) override {
+    std::string safe;
+    for (const std::string_view line : split(text, '\n')) {
+      safe += printable(line) + "\n";
+    }
+    write_all(STDERR_FILENO, safe);
+  }
+
+  bool is_terminal() const override { return ::isatty(STDOUT_FILENO) != 0; }
+};
+
 } // namespace
 
-bool offer_output(std::string_view text) {
-  const int problem = write_all(STDOUT_FILENO, text);
-  if (problem != 0 && problem != EPIPE) {
-    throw Error("cannot write the output: {}", std::strerror(problem));
+void Console::messages(std::span<const std::string> lines) {
+  for (const std::string& line : lines) {
+    message(line);
   }
-  return problem == 0;
+}
+
+Console& standard_console() {
+  static StandardConsole console;
+  return console;
+}
+
+bool offer_output(std::string_view text) {
+  return standard_console().try_write(text);
 }
 
 void write_output(std::string_view text) {
-  offer_output(text);
+  standard_console().write(text);
 }
 
 void write_listing(std::string_view text) {
-  if (!offer_output(text)) {
-    std::quick_exit(0);
-  }
+  standard_console().write_listing(text);
 }
 
 void write_message(std::string_view text) {
-  std::string safe;
-  for (const std::string_view line : split(text, '\n')) {
-    safe += printable(line) + "\n";
-  }
-  write_all(STDERR_FILENO, safe);
+  standard_console().message(text);
 }
 
 } // namespace tresor

@@ -17,6 +17,10 @@ struct OutputStyle {
   bool has_colour = false;
 };
 
+// For the choices of --format and --unit.
+OutputFormat output_format_named(std::string_view name);
+int64_t seconds_of_unit(std::string_view name);
+
 // Receives text as it is made.
 using TextSink = std::function<void(std::string_view text)>;
 

@@ -1,7 +1,6 @@
 #include "web/commands.hpp"
 
 #include "base/text.hpp"
-#include "output/console.hpp"
 #include "web/report.hpp"
 #include "web/service.hpp"
 
@@ -47,14 +46,15 @@ void announce(const std::string& host, int port, const ServeSettings& settings) 
                    : fmt::format("Serving at {}\n", link));
 }
 
-void serve(Context& context, const Arguments& arguments) {
+Outcome serve(Context& context, const Arguments& arguments) {
   HttpServer server = server_at(arguments.value("listen").value_or(std::string(k_default_address)));
   const ServeSettings settings = read_serve_settings(context.settings());
-  Service service(context.store_directory(), settings);
+  Service service(context.store_location(), settings);
   server.most_connections = settings.limits.at_once + settings.limits.waiting + k_spare_connections;
   server.on_listening = [&](int port) { announce(server.host, port, settings); };
   server.on_request = [&](const Request& request) { return service.respond(request); };
   run_server(server);
+  return Outcome::success;
 }
 
 } // namespace

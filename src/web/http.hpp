@@ -3,6 +3,7 @@
 
 #include "base/error.hpp"
 #include "base/file.hpp"
+#include "commands/command.hpp"
 
 #include <functional>
 #include <memory>
@@ -12,8 +13,6 @@
 #include <vector>
 
 namespace tresor::web {
-
-using NamedTexts = std::vector<std::pair<std::string, std::string>>;
 
 // A refusal that has a status code of its own.
 class HttpError : public Error {

@@ -2,7 +2,7 @@
 
 #include "base/text.hpp"
 #include "base/version.hpp"
-#include "web/ask.hpp"
+#include "commands/run_report.hpp"
 
 namespace tresor::web {
 namespace {
@@ -54,20 +54,20 @@ Table cluster_table(const Snapshot& snapshot) {
   return table;
 }
 
-std::string store_metrics(Visit& visit) {
-  return table_metrics(cluster_table(visit.site().snapshot), "data", {"cluster"},
+std::string store_metrics(Context& context) {
+  return table_metrics(cluster_table(context.site().snapshot), "data", {"cluster"},
                        {{"age_seconds", "Time since the newest data was taken."},
                         {"jobs", "Job records in the store."},
                         {"unfinished_jobs", "Jobs last seen pending or running."},
                         {"bytes", "Size of the jobs' files."}}) +
-         table_metrics(ask(visit, "usage", {{"by", "cluster,account"}}), "usage", {"cluster", "account"},
+         table_metrics(run_report(context, "usage", {{"by", "cluster,account"}}), "usage", {"cluster", "account"},
                        {{"jobs", "Jobs of all time."},
                         {"cpu_seconds", "CPU time allocated, of all time."},
                         {"gpu_seconds", "GPU time allocated, of all time."},
                         {"mem_mib_seconds", "Memory allocated, of all time."},
                         {"billing_seconds", "Slurm's billing units, of all time."},
                         {"gpu_unknown_jobs", "Jobs whose GPUs are unknown."}}) +
-         table_metrics(ask(visit, "bank balance", {}), "budget", {"project", "resource"},
+         table_metrics(run_report(context, "bank balance", {}), "budget", {"project", "resource"},
                        {{"granted_seconds", "Granted. A service unit or a unit of money counts as an hour."},
                         {"used_seconds", "Used, net of refunds."},
                         {"held_seconds", "What running jobs may still use."},
@@ -76,15 +76,15 @@ std::string store_metrics(Visit& visit) {
 
 } // namespace
 
-std::string metrics_text(Visit& visit, const std::map<int, int64_t>& responses_by_status) {
-  visit.require_admin("metrics");
+std::string metrics_text(Context& context, const std::map<int, int64_t>& responses_by_status) {
+  context.require_admin("metrics");
   std::string text = family("build_info", "The running release.");
   text += fmt::format("tresor_build_info{{{}}} 1\n", label("version", version()));
   text += family("http_responses_total", "Responses since the server started.", "counter");
   for (const auto& [status, count] : responses_by_status) {
     text += fmt::format("tresor_http_responses_total{{code=\"{}\"}} {}\n", status, count);
   }
-  return visit.has_store() && !visit.site().snapshot.clusters().empty() ? text + store_metrics(visit) : text;
+  return context.has_snapshot() && !context.site().snapshot.clusters().empty() ? text + store_metrics(context) : text;
 }
 
 } // namespace tresor::web

@@ -130,8 +130,7 @@ Query parse_query(const Command& command, const NamedTexts& parameters) {
   if (common.value("format") == "csv") {
     query.style.format = OutputFormat::csv;
   }
-  const std::string unit = common.value("unit").value_or("hours");
-  query.style.unit_seconds = unit == "hours" ? k_hour : unit == "minutes" ? k_minute : 1;
+  query.style.unit_seconds = seconds_of_unit(common.value("unit").value_or("hours"));
   read_page(command, common, query);
   return query;
 }

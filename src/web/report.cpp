@@ -1,7 +1,6 @@
 #include "web/report.hpp"
 
 #include "base/text.hpp"
-#include "output/console.hpp"
 #include "output/table_writer.hpp"
 #include "web/report_page.hpp"
 
@@ -25,7 +24,7 @@ NamedTexts selection_parameters(const Arguments& arguments) {
   return parameters;
 }
 
-void write_jobs(Visit& visit, NamedTexts parameters, const Path& path) {
+void write_jobs(Context& context, NamedTexts parameters, const Path& path) {
   const Path unfinished = path.string() + ".part";
   try {
     File file = File::create(unfinished);
@@ -33,7 +32,7 @@ void write_jobs(Visit& visit, NamedTexts parameters, const Path& path) {
     const auto writer = make_table_writer(
         {.format = OutputFormat::csv}, [&](std::string_view text) { file.write(text); }, [](std::string_view) {});
     parameters.emplace_back("fields", k_job_fields);
-    ask(visit, "jobs", parameters, *writer);
+    run_report(context, "jobs", parameters, *writer);
     writer->finish();
     publish_file(unfinished, path);
   } catch (const Error&) {
@@ -43,25 +42,25 @@ void write_jobs(Visit& visit, NamedTexts parameters, const Path& path) {
   }
 }
 
-void write_report(Context& context, const Arguments& arguments) {
+Outcome write_report(Context& context, const Arguments& arguments) {
   const Path output = arguments.value("output").value_or("-");
   if (output == "-" && arguments.has("jobs")) {
     throw CallError("--jobs writes a file beside the report, so it needs -o FILE");
   }
-  Visit visit(context.store_directory(), {.is_admin = true});
   const NamedTexts parameters = selection_parameters(arguments);
-  const std::string page = report_page({visit, selection_from(arguments), parameters}, arguments.value("title"));
+  const std::string page = report_page({context, selection_from(arguments), parameters}, arguments.value("title"));
   if (output == "-") {
-    write_output(page);
-    return;
+    context.console().write(page);
+    return Outcome::success;
   }
   write_file(output, page);
-  write_message(fmt::format("Wrote {}", output.string()));
+  context.console().message(fmt::format("Wrote {}", output.string()));
   if (arguments.has("jobs")) {
     const Path jobs = Path(output).replace_filename(output.stem().string() + "-jobs.csv");
-    write_jobs(visit, parameters, jobs);
-    write_message(fmt::format("Wrote {}", jobs.string()));
+    write_jobs(context, parameters, jobs);
+    context.console().message(fmt::format("Wrote {}", jobs.string()));
   }
+  return Outcome::success;
 }
 
 } // namespace

@@ -66,7 +66,7 @@ void add_findings(const ReportSubject& subject, ReportParts& parts) {
 
 Table ReportSubject::ask(std::string_view command, NamedTexts more) const {
   more.append_range(parameters);
-  return web::ask(visit, command, more);
+  return run_report(context, command, more);
 }
 
 bool is_window(std::string_view parameter) {
@@ -82,7 +82,7 @@ std::string percent_text(int64_t part, int64_t whole) {
 }
 
 std::string report_page(const ReportSubject& subject, const std::optional<std::string>& title) {
-  const std::vector<Scope> scopes = resolve(subject.visit.site(), subject.selection);
+  const std::vector<Scope> scopes = resolve(subject.context.site(), subject.selection);
   if (scopes.empty()) {
     throw Error("the store holds no jobs; import some first");
   }

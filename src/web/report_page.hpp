@@ -1,12 +1,12 @@
 // The page that `tresor report` writes. Every figure on it comes from another command's table.
 #pragma once
 
-#include "web/ask.hpp"
+#include "commands/run_report.hpp"
 
 namespace tresor::web {
 
 struct ReportSubject {
-  Visit& visit;
+  Context& context;
   Selection selection;
   NamedTexts parameters; // The selection, as the commands take it.
 

@@ -60,7 +60,7 @@ std::string class_chart(const Table& classes, const std::string& noun) {
 // The bank takes an account to mean the projects that pay for it, and a report is also about those below it.
 NamedTexts project_parameters(const ReportSubject& subject) {
   NamedTexts parameters = subject.parameters;
-  const Snapshot& snapshot = subject.visit.site().snapshot;
+  const Snapshot& snapshot = subject.context.site().snapshot;
   for (const Cluster& cluster : snapshot.clusters()) {
     const AccountTree tree(snapshot.facts(cluster));
     for (const std::string& account : subject.selection.accounts) {
@@ -154,9 +154,9 @@ void add_budgets(const ReportSubject& subject, ReportParts& parts) {
     return;
   }
   NamedTexts parameters = project_parameters(subject);
-  const Table statement = ask(subject.visit, "bank statement", parameters);
+  const Table statement = run_report(subject.context, "bank statement", parameters);
   std::erase_if(parameters, [](const auto& one) { return is_window(one.first); });
-  const Table balances = ask(subject.visit, "bank balance", parameters);
+  const Table balances = run_report(subject.context, "bank balance", parameters);
   if (balances.rows().empty()) {
     return;
   }

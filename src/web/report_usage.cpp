@@ -60,7 +60,7 @@ void add_change(const ReportSubject& subject, const Scope& scope, Window known, 
   NamedTexts parameters = subject.parameters;
   std::erase_if(parameters, [](const auto& one) { return is_window(one.first); });
   parameters.insert(parameters.end(), {{"from", zone.local_iso(earlier.from)}, {"to", zone.local_iso(earlier.to)}});
-  const Table before = ask(subject.visit, "usage", parameters);
+  const Table before = run_report(subject.context, "usage", parameters);
   for (const std::string resource : {"cpu", "gpu"}) {
     const std::optional<int64_t> is = number_at(now, 0, resource + "_seconds");
     const std::optional<int64_t> was = number_at(before, 0, resource + "_seconds");
@@ -143,7 +143,7 @@ void add_usage(const ReportSubject& subject, ReportParts& parts) {
   parts.headlines = {
       {"Jobs", with_commas(jobs)}, {"CPU hours", amount_text(whole, "cpu")}, {"GPU hours", amount_text(whole, "gpu")}};
   parts.caveats.append_range(whole.notes());
-  const Site site = subject.visit.site();
+  const Site site = subject.context.site();
   const std::vector<Scope> scopes = resolve(site, subject.selection);
   const Coverage coverage = coverage_of(site.snapshot, scopes);
   const Window shown = scopes[0].window.clipped_to(coverage.partial);

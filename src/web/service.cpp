@@ -45,7 +45,7 @@ Response health_response(const Path& store) {
 
 } // namespace
 
-Service::Service(Path store, ServeSettings settings)
+Service::Service(StoreLocation store, ServeSettings settings)
     : m_store(std::move(store)), m_settings(std::move(settings)), m_commands(api_commands()),
       m_turnstile(m_settings.limits) {}
 
@@ -55,6 +55,8 @@ Response Service::respond(const Request& request) {
     response = route(request);
   } catch (const HttpError& error) {
     response = error_response(error.status(), error.what());
+  } catch (const AccessDenied& error) {
+    response = error_response(403, error.what());
   } catch (const CallError& error) {
     response = error_response(400, error.what());
   } catch (const Error& error) {
@@ -70,32 +72,33 @@ Response Service::respond(const Request& request) {
 
 Response Service::route(const Request& request) {
   if (request.path == "/healthz") {
-    return health_response(m_store);
+    return health_response(m_store.directory);
   }
   if (request.path != "/metrics" && !request.path.starts_with("/api/")) {
     return asset_response(request);
   }
-  const Identity identity = identify(request, m_settings);
+  const Caller caller = identify(request, m_settings);
   if (request.path == "/api/v1/openapi.json") {
     return {.body = openapi_description(m_commands)};
   }
-  return m_turnstile.run([this, request, identity](const std::atomic<bool>& is_abandoned) {
-    return route_visit(request, identity, is_abandoned);
+  return m_turnstile.run([this, request, caller](const std::atomic<bool>& is_abandoned) {
+    return route_visit(request, caller, is_abandoned);
   });
 }
 
-Response Service::route_visit(const Request& request, const Identity& identity, const std::atomic<bool>& is_abandoned) {
-  Visit visit(m_store, identity);
+Response Service::route_visit(const Request& request, const Caller& caller, const std::atomic<bool>& is_abandoned) {
+  Context context(m_store, caller, {}, standard_console());
   if (request.path == "/metrics") {
-    return {.content_type = "text/plain; version=0.0.4; charset=utf-8", .body = metrics_text(visit, response_counts())};
+    return {.content_type = "text/plain; version=0.0.4; charset=utf-8",
+            .body = metrics_text(context, response_counts())};
   }
   if (request.path == "/api/v1/session") {
-    return {.body = session_json(visit, m_commands)};
+    return {.body = session_json(context, m_commands)};
   }
   const Command& command = command_at(request.path);
   const Query query = parse_query(command, request.query);
   Answer answer(query, m_settings.limits.answer_mib, is_abandoned);
-  visit.run(command, query.arguments, answer);
+  run_report(context, command, query.arguments, answer);
   return answer.finish(request.query);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "web/access.hpp"
+#include "commands/run_report.hpp"
+#include "web/identity.hpp"
 #include "web/turnstile.hpp"
 
 namespace tresor::web {
@@ -8,18 +9,18 @@ namespace tresor::web {
 // The server's routes. Each request opens the store anew, so that it sees the last import.
 class Service {
 public:
-  Service(Path store, ServeSettings settings);
+  Service(StoreLocation store, ServeSettings settings);
 
   // May be called on any thread. Every failure becomes a response.
   Response respond(const Request& request);
 
 private:
   Response route(const Request& request);
-  Response route_visit(const Request& request, const Identity& identity, const std::atomic<bool>& is_abandoned);
+  Response route_visit(const Request& request, const Caller& caller, const std::atomic<bool>& is_abandoned);
   const Command& command_at(const std::string& path) const;
   std::map<int, int64_t> response_counts();
 
-  Path m_store;
+  StoreLocation m_store;
   ServeSettings m_settings;
   std::vector<Command> m_commands;
   std::mutex m_counts_mutex;

@@ -29,17 +29,17 @@ std::string cluster_json(const Site& site, const Cluster& cluster) {
 
 } // namespace
 
-std::string session_json(Visit& visit, std::span<const Command> commands) {
+std::string session_json(Context& context, std::span<const Command> commands) {
   std::vector<std::string> allowed;
   for (const Command& command : commands) {
-    if (visit.may_run(command)) {
+    if (may_run(context, command)) {
       allowed.push_back(command.name);
     }
   }
   std::vector<std::string> clusters;
   std::vector<std::string> groupings;
-  if (visit.has_store()) {
-    const Site site = visit.site();
+  if (context.has_snapshot()) {
+    const Site site = context.site();
     for (const Cluster& cluster : site.snapshot.clusters()) {
       clusters.push_back(cluster_json(site, cluster));
     }
@@ -49,8 +49,8 @@ std::string session_json(Visit& visit, std::span<const Command> commands) {
                                        {"heading", json_string(dimension.column.heading)}}));
     }
   }
-  const Role role = visit.role();
-  return json_object({{"user", visit.user().empty() ? "null" : json_string(visit.user())},
+  const Role role = context.permissions().role();
+  return json_object({{"user", context.caller().user.empty() ? "null" : json_string(context.caller().user)},
                       {"role", json_string(role == Role::admin         ? "admin"
                                            : role == Role::coordinator ? "coordinator"
                                                                        : "user")},

@@ -1,0 +1,82 @@
+#include "access/context.hpp"
+
+#include "base/text.hpp"
+#include "store/layout.hpp"
+
+namespace tresor {
+namespace {
+
+Path default_store(const Environment& environment) {
+  if (const auto named = environment.non_empty("TRESOR_STORE")) {
+    return *named;
+  }
+  const std::string home = environment.non_empty("HOME").value_or(".");
+  return Path(environment.non_empty("XDG_DATA_HOME").value_or(home + "/.local/share")) / "tresor";
+}
+
+} // namespace
+
+StoreLocation StoreLocation::find(const std::optional<std::string>& directory, const Environment& environment) {
+  return {.directory = directory ? Path(*directory) : default_store(environment),
+          .settings_file = environment.non_empty("TRESOR_SETTINGS")};
+}
+
+Context::Context(StoreLocation store, Caller caller, Environment environment, Console& console)
+    : m_store(std::move(store)), m_caller(std::move(caller)), m_environment(std::move(environment)),
+      m_console(&console) {}
+
+const Permissions& Context::permissions() {
+  if (!m_permissions && !m_caller.is_admin && has_snapshot()) {
+    snapshot();
+  }
+  if (!m_permissions) {
+    m_permissions.emplace(m_caller, nullptr);
+  }
+  return *m_permissions;
+}
+
+void Context::require_admin(std::string_view what) {
+  if (!is_admin()) {
+    throw AccessDenied("only administrators may ask for {}", what);
+  }
+}
+
+const Snapshot& Context::snapshot() {
+  if (m_snapshot) {
+    return *m_snapshot;
+  }
+  auto opened = std::make_unique<Snapshot>(m_store.directory);
+  if (!m_permissions) {
+    m_permissions.emplace(m_caller, opened.get());
+  }
+  if (m_permissions->role() != Role::admin) {
+    for (const Cluster& cluster : opened->clusters()) {
+      opened->restrict_to(cluster, m_permissions->visible_jobs(cluster));
+    }
+  }
+  m_snapshot = std::move(opened);
+  return *m_snapshot;
+}
+
+const Settings& Context::settings() {
+  if (!m_settings) {
+    const std::optional<Path>& named = m_store.settings_file;
+    m_settings = named ? Settings::parse(read_file(*named), printable(named->string()))
+                       : Settings::load(layout::settings(m_store.directory));
+    m_settings->allow_only({"stale_after_minutes", "bank", "classes", "compat", "fields", "serve"});
+  }
+  return *m_settings;
+}
+
+const StoreLocation& Context::store_location() {
+  require_admin("the store's files");
+  return m_store;
+}
+
+Context Context::unrestricted() const {
+  Caller caller = m_caller;
+  caller.is_admin = true;
+  return {m_store, std::move(caller), m_environment, *m_console};
+}
+
+} // namespace tresor

@@ -1,0 +1,62 @@
+#include "access/permissions.hpp"
+
+#include "usage/account_tree.hpp"
+
+namespace tresor {
+namespace {
+
+bool administers(const Facts& facts, const std::string& user) {
+  return std::ranges::any_of(facts.all<SlurmUser>(), [&](const SlurmUser& known) {
+    return known.name == user && known.deleted.value_or(0) == 0 &&
+           (known.admin_level == "Administrator" || known.admin_level == "Operator");
+  });
+}
+
+std::vector<std::string> accounts_coordinated_by(const Facts& facts, const std::string& user) {
+  std::vector<std::string> accounts;
+  std::optional<AccountTree> tree;
+  for (const Coordinator& coordinator : facts.all<Coordinator>()) {
+    if (coordinator.user == user && coordinator.deleted.value_or(0) == 0) {
+      accounts.append_range((tree ? *tree : tree.emplace(facts)).subtree(*coordinator.account));
+    }
+  }
+  return accounts;
+}
+
+} // namespace
+
+Permissions::Permissions(const Caller& caller, const Snapshot* snapshot) {
+  if (caller.is_admin) {
+    m_role = Role::admin;
+    return;
+  }
+  m_user = caller.login();
+  if (m_user.empty()) {
+    throw AccessDenied("the caller has no user name");
+  }
+  if (snapshot == nullptr) {
+    return;
+  }
+  bool administers_all = !snapshot->clusters().empty();
+  for (const Cluster& cluster : snapshot->clusters()) {
+    administers_all = administers_all && administers(snapshot->facts(cluster), m_user);
+    m_coordinated[cluster.name] = accounts_coordinated_by(snapshot->facts(cluster), m_user);
+    if (!m_coordinated[cluster.name].empty()) {
+      m_role = Role::coordinator;
+    }
+  }
+  if (administers_all) {
+    m_role = Role::admin;
+  }
+}
+
+std::vector<std::string> Permissions::coordinated_accounts(const Cluster& cluster) const {
+  const auto found = m_coordinated.find(cluster.name);
+  return found != m_coordinated.end() ? found->second : std::vector<std::string>();
+}
+
+Condition Permissions::visible_jobs(const Cluster& cluster) const {
+  return any_of({equals(&Job::user, m_user), is_in(&Job::account, coordinated_accounts(cluster))});
+}
+
+} // namespace tresor

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "access/caller.hpp"
+#include "store/snapshot.hpp"
+
+#include <map>
+
+namespace tresor {
+
+enum class Role { admin, coordinator, user };
+
+// What Slurm's records of users and coordinators allow a caller to see.
+class Permissions {
+public:
+  // Without a snapshot, for a store that has no jobs yet.
+  Permissions(const Caller& caller, const Snapshot* snapshot);
+
+  Role role() const { return m_role; }
+  const std::string& user() const { return m_user; }
+
+  // With all the accounts below them.
+  std::vector<std::string> coordinated_accounts(const Cluster& cluster) const;
+
+  // For anyone but an administrator: their own jobs, and those of the accounts that they coordinate.
+  Condition visible_jobs(const Cluster& cluster) const;
+
+private:
+  Role m_role = Role::user;
+  std::string m_user;
+  std::map<std::string, std::vector<std::string>> m_coordinated; // By cluster.
+};
+
+} // namespace tresor

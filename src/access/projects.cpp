@@ -1,0 +1,82 @@
+#include "access/projects.hpp"
+
+#include "usage/account_tree.hpp"
+
+namespace tresor {
+namespace {
+
+// What a user's jobs can be charged to on one cluster.
+struct Memberships {
+  std::set<std::string> accounts; // With all above them.
+  std::set<std::string> qos;
+};
+
+Memberships memberships_of(const Snapshot& snapshot, const Cluster& cluster, const std::string& user,
+                           const std::vector<std::string>& coordinated) {
+  const std::vector<Association> associations = snapshot.facts(cluster).all<Association>();
+  const AccountTree tree(associations);
+  Memberships memberships;
+  for (const std::string& account : coordinated) {
+    memberships.accounts.insert_range(tree.path(account));
+  }
+  for (const Association& association : associations) {
+    if (association.user == user && association.deleted.value_or(0) == 0) {
+      memberships.accounts.insert_range(tree.path(*association.account));
+    }
+  }
+  // Everyone inherits a cluster's list of QOS, so having used one says more than being allowed to.
+  snapshot.tally(cluster, {equals(&Job::user, user)}, {&Job::account, &Job::qos}, std::array{k_dawn, k_forever},
+                 [&](const Job& group, size_t /*period*/, const Tally& /*tally*/) {
+                   memberships.qos.emplace(group.qos.value_or(""));
+                   if (associations.empty()) {
+                     memberships.accounts.emplace(group.account.value_or(""));
+                   }
+                 });
+  memberships.accounts.erase("");
+  memberships.qos.erase("");
+  return memberships;
+}
+
+} // namespace
+
+OwnProjects own_projects(const bank::Bank& bank, const Snapshot& snapshot, const Permissions& permissions) {
+  OwnProjects own;
+  std::set<std::string> run_by_others;
+  for (const Cluster& cluster : bank.book().projects().empty() ? std::span<const Cluster>() : bank.clusters()) {
+    const std::vector<std::string> accounts = permissions.coordinated_accounts(cluster);
+    const Memberships memberships = memberships_of(snapshot, cluster, permissions.user(), accounts);
+    for (const auto& [name, project] : bank.book().projects()) {
+      if (project.covers(cluster.name)) {
+        (std::ranges::contains(accounts, project.account) ? own.coordinated : run_by_others).insert(name);
+        if (memberships.accounts.contains(project.account) || memberships.qos.contains(project.qos)) {
+          own.visible.insert(name);
+        }
+      }
+    }
+  }
+  std::erase_if(own.coordinated, [&](const std::string& name) { return run_by_others.contains(name); });
+  return own;
+}
+
+void MemberRowFilter::columns(std::span<const Column> columns) {
+  m_project_column = std::ranges::find(columns, "project", &Column::key) - columns.begin();
+  m_user_column = std::ranges::find(columns, "user", &Column::key) - columns.begin();
+  m_table.columns(columns);
+}
+
+void MemberRowFilter::row(std::span<const Value> values) {
+  if (m_user_column == values.size() || values[m_user_column] == m_user ||
+      m_coordinated.contains(std::get<std::string>(values[m_project_column]))) {
+    m_table.row(values);
+  } else if (!std::exchange(m_has_hidden, true)) {
+    m_table.note("Other members' charges are shown to the project's coordinators only.");
+  }
+}
+
+void MemberRowFilter::totals(std::span<const Value> values) {
+  if (!m_has_hidden) {
+    m_table.totals(values);
+  }
+}
+
+} // namespace tresor

@@ -1,0 +1,40 @@
+// What someone who is no administrator may see of the bank's projects.
+#pragma once
+
+#include "access/permissions.hpp"
+#include "bank/bank.hpp"
+
+#include <set>
+
+namespace tresor {
+
+struct OwnProjects {
+  std::set<std::string> visible;
+  std::set<std::string> coordinated; // On every cluster that the project covers.
+};
+
+// The snapshot is the bank's, and hides nothing.
+OwnProjects own_projects(const bank::Bank& bank, const Snapshot& snapshot, const Permissions& permissions);
+
+// Of a report's rows about single users, passes on the user's own, and all those of a project that they coordinate.
+// Hiding jobs would not do: statements of closed periods come from the journal.
+class MemberRowFilter : public TableSink {
+public:
+  MemberRowFilter(const std::string& user, const std::set<std::string>& coordinated, TableSink& table)
+      : m_user(user), m_coordinated(coordinated), m_table(table) {}
+
+  void columns(std::span<const Column> columns) override;
+  void row(std::span<const Value> values) override;
+  void totals(std::span<const Value> values) override;
+  void note(std::string_view text) override { m_table.note(text); }
+
+private:
+  Value m_user;
+  const std::set<std::string>& m_coordinated;
+  TableSink& m_table;
+  size_t m_project_column = 0;
+  size_t m_user_column = 0;
+  bool m_has_hidden = false;
+};
+
+} // namespace tresor
