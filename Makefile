@@ -14,7 +14,7 @@ CONFIGURE = cmake -S . -G Ninja --log-level=WARNING -DCMAKE_PREFIX_PATH=$(TOOLCH
 SOURCES = $(sort $(shell find src tests bench -name '*.[ch]pp' -not -path '*/node_modules/*'))
 SHELL_SCRIPTS = $(shell grep -rlIs --exclude-dir=node_modules '^\#!/.*[ /]\(ba\)\?sh$$' .ci examples packaging tests toolchain)
 
-.PHONY: all demo test run-unit-tests run-cli-tests run-checks lint format clean
+.PHONY: all debug demo test run-unit-tests run-cli-tests run-checks lint format clean
 all: $(BUILD)/build.ninja
 	@cmake --build $(BUILD) --target tresor
 
@@ -26,6 +26,16 @@ $(BUILD)/build.ninja: | $(TOOLCHAIN)/installed.lock
 
 $(BUILD)/sanitized/build.ninja: | $(TOOLCHAIN)/installed.lock
 	@$(CONFIGURE) -B $(BUILD)/sanitized -DCMAKE_BUILD_TYPE=Sanitized
+
+$(BUILD)/debug/build.ninja: | $(TOOLCHAIN)/installed.lock
+	@$(CONFIGURE) -B $(BUILD)/debug -DCMAKE_BUILD_TYPE=Debug -DCMAKE_UNITY_BUILD=OFF
+
+# For editing and debugging. Editors find each file's own command in compile_commands.json.
+compile_commands.json: | $(BUILD)/debug/build.ninja
+	@ln -sf $(BUILD)/debug/compile_commands.json $@
+
+debug: compile_commands.json
+	@cmake --build $(BUILD)/debug --target tresor
 
 demo: all
 	@examples/demo $(TRESOR) $(BUILD)/demo-store
@@ -59,6 +69,6 @@ format: format-web $(TOOLCHAIN)/installed.lock
 	@clang-format -i $(SOURCES)
 
 clean:
-	rm -rf $(BUILD) dist
+	rm -rf $(BUILD) dist compile_commands.json
 
 include $(wildcard make/*.mk)

@@ -6,7 +6,7 @@ target_link_libraries(common PRIVATE fmt::fmt Threads::Threads)
 target_precompile_headers(common PRIVATE ${PROJECT_SOURCE_DIR}/cmake/common.hpp)
 
 # Compiling a folder's files together takes a third of the time, since they use the same templates. So names that are
-# local to a file must be unique in their folder. -DCMAKE_UNITY_BUILD=OFF makes rebuilding after one edit quicker.
+# local to a file must be unique in their folder. The debug build compiles each file by itself.
 option(CMAKE_UNITY_BUILD "Compile the files of a folder together" ON)
 
 function(compile_by_folder target)

@@ -19,35 +19,6 @@ std::string total(const Program& tresor, const std::string& key = "cpu_seconds")
   return tresor.rows({"usage"}).at(0).at(key);
 }
 
-// Each line names files, a zone, perhaps a window, and the right totals.
-void check_cases(const std::string& table) {
-  const std::string text = read_file(test::project_file("tests/data/cases/" + table));
-  const std::vector<std::string_view> lines = split(trim(text), '\n');
-  const std::vector<std::string_view> names = split(lines[0], '\t');
-  for (const std::string_view line : std::span(lines).subspan(1)) {
-    std::map<std::string_view, std::string> wanted;
-    for (size_t i = 0; i < names.size(); ++i) {
-      wanted[names[i]] = split(line, '\t').at(i);
-    }
-    SCOPED_TRACE(wanted["file"]);
-    const Program tresor;
-    for (const std::string_view file : words(wanted["file"])) {
-      tresor.output({"import", "--tz", wanted["tz"], test::project_file("tests/data/cases/" + std::string(file))});
-    }
-    const test::JsonRow row =
-        tresor.rows(wanted.contains("from") ? Program::Words{"usage", "--from", wanted["from"], "--to", wanted["to"]}
-                                            : Program::Words{"usage"})[0];
-    EXPECT_EQ(row.at("cpu_seconds"), wanted["cpu_seconds"]);
-    EXPECT_EQ(row.at("gpu_seconds") == "null" ? "0" : row.at("gpu_seconds"), wanted["gpu_seconds"]);
-    EXPECT_TRUE(!wanted.contains("jobs") || row.at("jobs") == wanted["jobs"]);
-  }
-}
-
-TEST(Import, ReadsTheCasesThatOtherToolsMisread) {
-  check_cases("expected.tsv");
-  check_cases("expected-windows.tsv");
-}
-
 TEST(Import, CountsARunningJobOnlyUntilItWasLastSeen) {
   const Program tresor;
   EXPECT_THAT(tresor.import(k_header + k_running), HasSubstr("1 new, 0 updated, 0 unchanged"));

@@ -73,7 +73,8 @@ void Program::set(const std::string& variable, const std::string& value) {
 
 CommandLine Program::command(const Words& arguments) const {
   CommandLine line{arguments, m_environment};
-  line.words.insert(line.words.begin(), TRESOR_BINARY);
+  const char* instrumented = std::getenv("TRESOR_BINARY"); // A build with sanitizers.
+  line.words.insert(line.words.begin(), instrumented != nullptr ? instrumented : TRESOR_BINARY);
   return line;
 }
 
