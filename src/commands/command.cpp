@@ -70,6 +70,7 @@ std::vector<Option> with_selection_options(std::vector<Option> options) {
       {"state", list, "STATES", "Only jobs in these states, such as FAILED,TIMEOUT"},
       {"job", list, "IDS", "Only these jobs: 1234, 1234_7 or 1234+1"},
       {"name", value, "TEXT", "Only jobs whose name contains the text"},
+      {"suspect", flag, "", "Only suspect records, which contradict themselves or the clock"},
       {"where", repeated, "DIM=VALUE", "Only jobs with this value of a dimension, such as has-gpu=true"},
   });
   return options;
@@ -88,7 +89,8 @@ Selection selection_from(const Arguments& arguments) {
           .name_part = arguments.value("name"),
           .from = arguments.value("from"),
           .to = arguments.value("to"),
-          .period = arguments.value("period")};
+          .period = arguments.value("period"),
+          .only_suspect = arguments.has("suspect")};
 }
 
 Option grouping_option() {

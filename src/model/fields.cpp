@@ -102,8 +102,12 @@ constexpr auto k_job_fields = std::to_array<Field<Job>>({
   {"as_of", &Job::as_of, time, provenance, "", "When that source was taken"},
   {"stamps", &Job::stamps, word, provenance, "", "The fields that came from other sources, with their rank and time"},
   {"stub", &Job::stub, id, provenance, "", "1 if only steps or log lines were seen, and no row of the job itself"},
+  {"checked_at", &Job::checked_at, time, provenance, "", "The clock of the import that found its times suspect"},
+  {"seen_by_controller", &Job::seen_by_controller, time, provenance, "", "When scontrol last showed it running"},
 
   {"started", &Job::started, id, derived, "", "1 if it was given resources, 0 if not"},
+  {"revoked", &Job::revoked, id, derived, "", "1 for a federation's copy of a job that another cluster took; reports leave it out"},
+  {"suspect", &Job::suspect, word, derived, "", "Why the record is not believed in full; empty if it is"},
   {"run_start", &Job::run_start, time, derived, "", "The start of the time charged; the submit time if it never started"},
   {"run_end", &Job::run_end, time, derived, "", "The end of the time charged"},
   {"run_gaps", &Job::run_gaps, word, derived, "", "The spans between those that are not charged, as START-END,..."},

@@ -125,9 +125,13 @@ struct Job {
   Int as_of;
   Text stamps;
   Int stub;
+  Int checked_at;
+  Int seen_by_controller;
 
   // Derived from the above whenever the record is written.
   Int started;
+  Int revoked;
+  Text suspect;
   Int run_start;
   Int run_end;
   Text run_gaps;

@@ -35,6 +35,7 @@ void JobCounts::add(const JobCounts& other, int64_t times) {
   mem_unknown += other.mem_unknown * times;
   node_unknown += other.node_unknown * times;
   billing_unknown += other.billing_unknown * times;
+  suspect += other.suspect * times;
 }
 
 size_t Series::period_of(Instant moment) const {

@@ -12,4 +12,7 @@ constexpr std::string_view k_ready = "ready";             // CONFIGURING ended w
 constexpr std::string_view k_restarted = "start-reset";   // Its start time was moved here after a boot.
 constexpr std::string_view k_ran = "ran";                 // The log shows the end of its program.
 
+// `sacctmgr show runawayjobs` lists it. The event's time is the job's Start, else its Submit, else 0.
+constexpr std::string_view k_runaway = "runaway";
+
 } // namespace tresor::timeline

@@ -33,6 +33,7 @@ struct JobCounts {
   int64_t mem_unknown = 0;
   int64_t node_unknown = 0;
   int64_t billing_unknown = 0;
+  int64_t suspect = 0; // Those whose recorded run time is not believed.
 
   void add(const JobCounts& other, int64_t times = 1);
 };

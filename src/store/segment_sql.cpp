@@ -36,6 +36,14 @@ void append_parts(Statement& statement, const std::vector<Condition>& parts, std
   }
 }
 
+// Most files hold no suspect record, and a question about those need not open them.
+bool rules_out(const Condition& condition, const Segment& segment) {
+  if (condition.test == Condition::Test::all) {
+    return std::ranges::any_of(condition.parts, [&](const Condition& part) { return rules_out(part, segment); });
+  }
+  return condition.column == JobColumn(&Job::suspect) && !has_column(segment, *condition.column);
+}
+
 // Files that have the same ones among the columns are read together.
 template <typename Record>
 std::string records_of(const Catalogue& catalogue, std::span<const Segment> segments,
@@ -77,6 +85,7 @@ std::vector<Segment> segments_for(const Catalogue& catalogue, int64_t cluster, c
     const bool is_alive = !is_finished || segment.undated_jobs > 0 ||
                           (segment.lives.from <= filter.alive.to && segment.lives.to >= filter.alive.from);
     return segment.shelf.kind == SegmentKind::stubs || !is_alive || (filter.only_unfinished && is_finished) ||
+           rules_out(filter.condition, segment) ||
            (!ids.empty() && !segment.ids.holds_any(ids) && !segment.base_ids.holds_any(ids));
   });
   return segments;

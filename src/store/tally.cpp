@@ -2,6 +2,7 @@
 
 #include "model/run.hpp"
 #include "model/series.hpp"
+#include "model/suspect.hpp"
 #include "store/segment_cursor.hpp"
 #include "store/snapshot.hpp"
 
@@ -16,8 +17,9 @@ namespace {
 
 // The aggregate's arguments after the loan's number.
 JobColumns measure_columns() {
-  return {&Job::run_start, &Job::run_end, &Job::run_gaps, &Job::run_seconds, &Job::cpus,       &Job::gpus,
-          &Job::mem_mib,   &Job::nodes,   &Job::billing,  &Job::recovered,   &Job::gpus_least, &Job::gpus_most};
+  return {&Job::run_start,  &Job::run_end,   &Job::run_gaps, &Job::run_seconds, &Job::cpus,
+          &Job::gpus,       &Job::mem_mib,   &Job::nodes,    &Job::billing,     &Job::recovered,
+          &Job::gpus_least, &Job::gpus_most, &Job::suspect};
 }
 
 struct Measures {
@@ -39,6 +41,7 @@ struct Measures {
   ColumnData recovered = column();
   ColumnData gpus_least = column();
   ColumnData gpus_most = column();
+  ColumnData suspect = column();
 };
 
 // Owns the series; the aggregate's state is only a pointer to one.
@@ -85,7 +88,8 @@ void add_job(const Measures& in, size_t row, bool counts_undated, Series& series
                       .gpu_unbounded = is_unknown(in.gpus) & is_unknown(in.gpus_most),
                       .mem_unknown = is_unknown(in.mem_mib),
                       .node_unknown = is_unknown(in.nodes),
-                      .billing_unknown = is_unknown(in.billing)};
+                      .billing_unknown = is_unknown(in.billing),
+                      .suspect = int64_t{spoils(in.suspect.text(row), Spoiled::run_time)}};
   if (in.run_start.is_set(row)) {
     series.add_run({*in.run_start.number(row), *in.run_end.number(row)}, rate, job);
   } else if (counts_undated) {
@@ -98,9 +102,9 @@ void add_job(const Measures& in, size_t row, bool counts_undated, Series& series
   }
 }
 
-// The rows of a block whose counts are all recorded and whose run has no gaps.
+// The rows of a block whose counts are all recorded and believed, and whose run has no gaps.
 uint64_t plain_rows(const Measures& in, size_t block) {
-  uint64_t plain = ~(in.run_gaps.set_bits(block) | in.recovered.set_bits(block));
+  uint64_t plain = ~(in.run_gaps.set_bits(block) | in.recovered.set_bits(block) | in.suspect.set_bits(block));
   for (const ColumnData* column :
        {&in.run_start, &in.run_seconds, &in.cpus, &in.gpus, &in.mem_mib, &in.nodes, &in.billing}) {
     plain &= column->set_bits(block);

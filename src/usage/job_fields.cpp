@@ -135,6 +135,7 @@ std::vector<JobField> report_fields() {
       inherited(stored("qos", "QOS", &Job::qos)),
       stored("name", "Name", &Job::name),
       stored("state", "State", &Job::state),
+      stored("suspect", "Suspect", &Job::suspect),
       stored("submit", "Submit", &Job::submit),
       stored("eligible", "Eligible", &Job::eligible),
       stored("start", "Start", &Job::start),
@@ -196,8 +197,9 @@ bool answers_to(const JobField& field, std::string_view name) {
 std::vector<JobField> job_fields(const Settings& settings) {
   std::vector<JobField> fields = report_fields();
   // These would repeat a field above in a rawer form, or mean nothing outside the store.
-  const JobColumns hidden{&Job::elapsed,    &Job::submit_other, &Job::start_other, &Job::stamps,    &Job::stub,
-                          &Job::alloc_cpus, &Job::alloc_nodes,  &Job::origin,      &Job::node_kinds};
+  const JobColumns hidden{&Job::elapsed,    &Job::submit_other, &Job::start_other,       &Job::stamps,
+                          &Job::stub,       &Job::alloc_cpus,   &Job::alloc_nodes,       &Job::origin,
+                          &Job::node_kinds, &Job::checked_at,   &Job::seen_by_controller};
   for (const JobColumn column : all_columns<Job>()) {
     const bool is_shown = std::ranges::any_of(fields, [&](const JobField& field) {
       return field.sorts_as == JobColumns{column} || field.column.key == column->name;

@@ -7,6 +7,7 @@
 #include "slurm/state.hpp"
 #include "usage/account_tree.hpp"
 #include "usage/freshness.hpp"
+#include "usage/suspects.hpp"
 #include "usage/where.hpp"
 
 #include <algorithm>
@@ -104,6 +105,13 @@ JobFilter filter_of(const Facts& facts, const Selection& selection) {
   if (selection.name_part) {
     filter.condition.parts.push_back(contains_text(&Job::name, *selection.name_part));
   }
+  if (selection.only_suspect) {
+    filter.condition.parts.push_back(is_set(&Job::suspect));
+  }
+  // A federation's job counts on the cluster that ran it. Its revoked copies are shown only when asked for.
+  if (selection.states.empty()) {
+    filter.condition.parts.push_back(negated(is_set(&Job::revoked)));
+  }
   return filter;
 }
 
@@ -151,10 +159,13 @@ std::vector<Scope> resolve(const Site& site, const Selection& selection) {
 }
 
 void add_selection_notes(const Site& site, const Selection& selection, TableSink& table) {
-  for (const Scope& scope : resolve(site, selection)) {
+  const std::vector<Scope> scopes = resolve(site, selection);
+  add_suspect_note(site, scopes, table);
+  for (const Scope& scope : scopes) {
     if (!scope.window.is_everything() && site.snapshot.holdings(scope.cluster).undated_jobs > 0) {
       JobFilter undated = filter_of(site.snapshot.facts(scope.cluster), selection);
-      undated.condition = all_of({undated.condition, negated(is_set(&Job::run_start)), equals(&Job::started, 1)});
+      undated.condition = all_of({undated.condition, negated(is_set(&Job::run_start)), equals(&Job::started, 1),
+                                  negated(is_suspect({Spoiled::run_time}))});
       if (const int64_t count = site.snapshot.count(scope.cluster, undated)) {
         table.note(fmt::format("The window leaves out {} without dates. Import them again with Start and End.",
                                counted(count, "job")));

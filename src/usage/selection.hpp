@@ -31,6 +31,7 @@ struct Selection {
   std::optional<std::string> from;
   std::optional<std::string> to;
   std::optional<std::string> period;
+  bool only_suspect = false;
 };
 
 // A selection as it applies to one cluster, in whose zone the window is read.
@@ -46,7 +47,8 @@ Window window_of(const Selection& selection, const Zone& zone);
 // Throws CallError for an unknown cluster, state or job id, and for a window that ends before it starts.
 std::vector<Scope> resolve(const Site& site, const Selection& selection);
 
-// Notes what every report on the selection must say: jobs without dates that a window leaves out, and stale data.
+// Notes what every report on the selection must say: jobs without dates that a window leaves out, suspect records and
+// stale data.
 void add_selection_notes(const Site& site, const Selection& selection, TableSink& table);
 
 } // namespace tresor

@@ -108,6 +108,8 @@ std::vector<Measure> measures_of(const std::vector<std::string>& shown, const st
       [](const Totals& totals) { return totals.jobs.mem_unknown; });
   add({"cpu_unknown_jobs", "Jobs with unknown CPUs", ColumnType::count}, false,
       [](const Totals& totals) { return totals.jobs.cpu_unknown; });
+  add({"suspect_jobs", "Suspect jobs", ColumnType::count}, whole.jobs.suspect > 0,
+      [](const Totals& totals) { return totals.jobs.suspect; });
   return measures;
 }
 
