@@ -15,6 +15,7 @@ function(import_library name header)
 endfunction()
 
 import_library(archive archive.h)
+import_library(crypto openssl/crypto.h)
 import_library(duckdb duckdb.h)
 import_library(mariadb mysql.h)
 import_library(sqlite3 sqlite3.h)

@@ -1,4 +1,4 @@
-# Bundles the dashboard in web/ and compiles it into the web layer.
+# Bundles the dashboard in web/ and compiles it into the library `assets`.
 
 find_program(NODE node REQUIRED)
 find_program(NPM npm REQUIRED)
@@ -20,10 +20,8 @@ add_custom_command(
   DEPENDS ${dashboard_packages} ${dashboard}/bundle.ts ${dashboard_sources}
   COMMENT "Bundling the dashboard")
 
-# A library of its own, so that the layers above need not wait for it.
 add_library(assets STATIC ${PROJECT_BINARY_DIR}/assets.cpp)
 target_include_directories(assets PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(web PRIVATE assets)
 
 # cpp-httplib is kept from the layer's other files, whose names it would crowd.
-set_source_files_properties(${PROJECT_SOURCE_DIR}/src/web/http.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(${PROJECT_SOURCE_DIR}/src/server/http/http.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -2,7 +2,8 @@
 #include "compat/sacct/sacct.hpp"
 #include "compat/sbank/sbank.hpp"
 #include "compat/sreport/sreport.hpp"
-#include "web/commands.hpp"
+#include "report/command.hpp"
+#include "server/command.hpp"
 
 #include <csignal>
 #include <cstdlib>
@@ -15,7 +16,8 @@ int main(int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN);
 
   std::vector<Command> commands = all_commands();
-  add_web_commands(commands);
+  commands.push_back(report::report_command());
+  commands.push_back(server::serve_command());
   const std::vector<DropIn> drop_ins{
       {.name = "sacct",
        .summary = "List jobs as Slurm's sacct does",

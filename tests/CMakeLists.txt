@@ -17,7 +17,7 @@ set_source_files_properties(support/program.cpp PROPERTIES COMPILE_DEFINITIONS
 # The faces are tested through the binary, and leaving them out here saves a third of the sanitized build.
 test_program(unit-tests support unit property)
 target_link_libraries(unit-tests PRIVATE bank ingest)
-target_sources(unit-tests PRIVATE ${PROJECT_SOURCE_DIR}/src/web/turnstile.cpp)
+target_sources(unit-tests PRIVATE ${PROJECT_SOURCE_DIR}/src/server/request_limiter.cpp)
 
 test_program(cli-tests support cli)
 target_link_libraries(cli-tests PRIVATE cli)

@@ -32,9 +32,9 @@ const entries = outputFiles.map(({ path, text }) => {
 
 writeFileSync(
   process.argv[2] ?? process.stdout.fd,
-  `#include "web/assets.hpp"
+  `#include "assets/assets.hpp"
 using namespace std::string_view_literals;
-std::span<const tresor::web::Asset> tresor::web::assets() {
+std::span<const tresor::Asset> tresor::assets() {
   static constexpr Asset k_assets[] = {${entries.join(",\n")}};
   return k_assets;
 }

@@ -1,0 +1,87 @@
+#include "report/command.hpp"
+
+#include "base/text.hpp"
+#include "output/table_writer.hpp"
+#include "report/page.hpp"
+
+namespace tresor::report {
+namespace {
+
+constexpr std::string_view k_job_fields = "cluster,job_id,name,user,account,partition,qos,state,submit,start,end,"
+                                          "elapsed_seconds,nodes,cpus,gpus,gpus_source,mem_mib,mem_source,cpu_seconds,"
+                                          "gpu_seconds,billing_seconds";
+
+// Without it, Excel does not read UTF-8.
+constexpr std::string_view k_byte_order_mark = "\xEF\xBB\xBF";
+
+NamedTexts selection_parameters(const Arguments& arguments) {
+  NamedTexts parameters;
+  for (const Option& option : with_selection_options({})) {
+    for (const std::string& value : arguments.list(option.name)) {
+      parameters.emplace_back(option.name, value);
+    }
+  }
+  return parameters;
+}
+
+void write_jobs(Context& context, NamedTexts parameters, const Path& path) {
+  const Path unfinished = path.string() + ".part";
+  try {
+    File file = File::create(unfinished);
+    file.write(k_byte_order_mark);
+    const auto writer = make_table_writer(
+        {.format = OutputFormat::csv}, [&](std::string_view text) { file.write(text); }, [](std::string_view) {});
+    parameters.emplace_back("fields", k_job_fields);
+    run_report(context, "jobs", parameters, *writer);
+    writer->finish();
+    publish_file(unfinished, path);
+  } catch (const Error&) {
+    std::error_code ignored;
+    std::filesystem::remove(unfinished, ignored);
+    throw;
+  }
+}
+
+Outcome write_report(Context& context, const Arguments& arguments) {
+  const Path output = arguments.value("output").value_or("-");
+  if (output == "-" && arguments.has("jobs")) {
+    throw CallError("--jobs writes a file beside the report, so it needs -o FILE");
+  }
+  const NamedTexts parameters = selection_parameters(arguments);
+  const std::string page = report_page({context, selection_from(arguments), parameters}, arguments.value("title"));
+  if (output == "-") {
+    context.console().write(page);
+    return Outcome::success;
+  }
+  write_file(output, page);
+  context.console().message(fmt::format("Wrote {}", output.string()));
+  if (arguments.has("jobs")) {
+    const Path jobs = Path(output).replace_filename(output.stem().string() + "-jobs.csv");
+    write_jobs(context, parameters, jobs);
+    context.console().message(fmt::format("Wrote {}", jobs.string()));
+  }
+  return Outcome::success;
+}
+
+} // namespace
+
+Command report_command() {
+  return {
+      .name = "report",
+      .summary = "Write a period's report as one page, to mail or print",
+      .details = R"(The page has a summary, usage, utilisation by class, waits, efficiency, budgets and what is
+unknown. It needs no other file and no script, and a browser prints it to PDF.
+
+Examples:
+  tresor report --period 2025-Q1 -o report.html
+  tresor report --period last-month --account chemistry --jobs -o chemistry.html)",
+      .options = with_selection_options({
+          {.name = "output", .placeholder = "FILE", .help = "Write here and not to standard output", .letter = 'o'},
+          {.name = "jobs", .shape = Option::Shape::flag, .help = "Also write each job to FILE-jobs.csv"},
+          {.name = "title", .placeholder = "TEXT", .help = "The heading"},
+      }),
+      .action = write_report,
+  };
+}
+
+} // namespace tresor::report

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "commands/command.hpp"
+
+namespace tresor::report {
+
+// `tresor report`. It is made from the other commands, and so is not among all_commands().
+Command report_command();
+
+} // namespace tresor::report

@@ -1,0 +1,171 @@
+#include "report/html.hpp"
+
+#include "assets/assets.hpp"
+#include "base/text.hpp"
+#include "output/table_writer.hpp"
+
+#include <cmath>
+
+namespace tresor::report {
+namespace {
+
+constexpr size_t k_most_axis_labels = 7;
+constexpr int k_grid_lines = 4;
+
+bool is_number(ColumnType type) {
+  return type != ColumnType::text && type != ColumnType::time && type != ColumnType::boolean;
+}
+
+std::string cell(std::string_view tag, const Column& column, std::string_view markup) {
+  return fmt::format("<{0}{1}>{2}</{0}>", tag, is_number(column.type) ? " class=\"number\"" : "", markup);
+}
+
+std::string row_markup(const Table& table, const std::vector<size_t>& shown, const Row& row, bool is_total) {
+  std::string markup = "<tr>";
+  for (const size_t index : shown) {
+    const Column& column = table.columns()[index];
+    const bool is_known = !std::holds_alternative<std::monostate>(row[index]);
+    markup += cell("td", column,
+                   is_known    ? html_text(cell_text(row[index], column.type, k_hour))
+                   : !is_total ? "<i>unknown</i>"
+                               : (index == shown.front() ? "Total" : ""));
+  }
+  return markup + "</tr>\n";
+}
+
+double stack_height(const Chart& chart, size_t index) {
+  double height = 0;
+  for (const ChartSeries& series : chart.series) {
+    height += std::max(series.values[index], 0.0);
+  }
+  return height;
+}
+
+double highest_stack(const Chart& chart) {
+  double highest = 0;
+  for (size_t index = 0; index < chart.labels.size(); ++index) {
+    highest = std::max(highest, stack_height(chart, index));
+  }
+  return highest > 0 ? highest : 1;
+}
+
+// The smallest whole, round number that is at least the value.
+int64_t round_step(double value) {
+  for (int64_t power = 1;; power *= 10) {
+    for (const int64_t digit : {1, 2, 3, 5}) {
+      if (static_cast<double>(digit * power) >= value) {
+        return digit * power;
+      }
+    }
+  }
+}
+
+// One element for each series, as long as its part of `full`.
+std::string stack(const Chart& chart, size_t index, double full, std::string_view property) {
+  std::string markup;
+  for (const ChartSeries& series : chart.series) {
+    if (series.values[index] > 0) {
+      markup += fmt::format(R"(<b class="{}" style="{}:{:.2f}%"></b>)", series.colour, property,
+                            100 * series.values[index] / full);
+    }
+  }
+  return markup;
+}
+
+std::string figure(const Chart& chart, std::string_view plot) {
+  std::string legend;
+  for (const ChartSeries& series : chart.series) {
+    if (chart.series.size() > 1) {
+      legend += fmt::format(R"(<span><b class="{}"></b>{}</span>)", series.colour, html_text(series.name));
+    }
+  }
+  return fmt::format("<figure><figcaption>{}{}</figcaption>\n{}</figure>\n", html_element("strong", chart.title),
+                     legend, plot);
+}
+
+} // namespace
+
+std::string html_text(std::string_view text) {
+  std::string markup;
+  for (const char letter : repair_utf8(text)) {
+    const bool is_special = std::string_view("<>&\"'").contains(letter);
+    markup += is_special ? fmt::format("&#{};", int{letter}) : std::string(1, letter);
+  }
+  return markup;
+}
+
+std::string html_element(std::string_view tag, std::string_view text, std::string_view css_class) {
+  return fmt::format("<{0}{1}>{2}</{0}>\n", tag, css_class.empty() ? "" : fmt::format(" class=\"{}\"", css_class),
+                     html_text(text));
+}
+
+std::string html_table(const Table& table, size_t most_rows, std::initializer_list<std::string_view> left_out) {
+  std::vector<size_t> shown;
+  std::string markup = "<div class=\"table\"><table><thead><tr>";
+  for (size_t index = 0; index < table.columns().size(); ++index) {
+    const Column& column = table.columns()[index];
+    if (!column.json_only && !std::ranges::contains(left_out, column.key)) {
+      shown.push_back(index);
+      markup += cell("th", column, html_text(heading_text(column, k_hour)));
+    }
+  }
+  markup += "</tr></thead>\n<tbody>";
+  const size_t count = table.rows().size();
+  for (size_t row = 0; row < std::min(count, most_rows); ++row) {
+    markup += row_markup(table, shown, table.rows()[row], false);
+  }
+  if (count > most_rows) {
+    markup += fmt::format("<tr><td colspan=\"{}\"><i>and {} more</i></td></tr>", shown.size(), count - most_rows);
+  }
+  markup += "</tbody>";
+  if (count > 1 && !table.totals().empty()) {
+    markup += fmt::format("<tbody class=\"total\">{}</tbody>", row_markup(table, shown, table.totals(), true));
+  }
+  return markup + "</table></div>\n";
+}
+
+std::string html_columns(const Chart& chart) {
+  const int64_t step = round_step(highest_stack(chart) / k_grid_lines);
+  const auto lines = static_cast<int64_t>(std::ceil(highest_stack(chart) / static_cast<double>(step)));
+  std::string plot = "<div class=\"columns\">";
+  for (int64_t line = 0; line <= lines; ++line) {
+    plot += fmt::format(R"(<p style="bottom:{}%"><span>{}</span></p>)", 100 * line / lines, with_commas(line * step));
+  }
+  const size_t label_step = 1 + (chart.labels.size() - 1) / k_most_axis_labels;
+  for (size_t index = 0; index < chart.labels.size(); ++index) {
+    plot += fmt::format("<div title=\"{}: {}\">{}{}</div>\n", html_text(chart.labels[index]),
+                        with_commas(std::llround(stack_height(chart, index))),
+                        stack(chart, index, static_cast<double>(lines * step), "height"),
+                        index % label_step == label_step / 2 ? html_element("span", chart.labels[index]) : "");
+  }
+  return figure(chart, plot + "</div>");
+}
+
+std::string html_bars(const Chart& chart, const std::vector<std::string>& texts) {
+  const double full = highest_stack(chart);
+  std::string plot = "<div class=\"bars\">";
+  for (size_t index = 0; index < chart.labels.size(); ++index) {
+    plot += fmt::format("{}<div>{}</div>{}", html_element("span", chart.labels[index]),
+                        stack(chart, index, full, "width"), html_element("span", texts[index], "number"));
+  }
+  return figure(chart, plot + "</div>");
+}
+
+std::string html_document(std::string_view title, std::string_view body) {
+  return fmt::format(R"(<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+{}<style>{}</style>
+</head>
+<body>
+{}</body>
+</html>
+)",
+                     html_element("title", title), std::ranges::find(assets(), "/report.css", &Asset::path)->content,
+                     body);
+}
+
+} // namespace tresor::report

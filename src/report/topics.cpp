@@ -1,0 +1,188 @@
+// The report's topics after usage.
+#include "base/text.hpp"
+#include "report/html.hpp"
+#include "report/page.hpp"
+#include "usage/account_tree.hpp"
+
+namespace tresor::report {
+namespace {
+
+constexpr size_t k_topic_rows = 15;
+constexpr size_t k_most_budgets = 200;
+
+int64_t column_sum(const Table& table, std::string_view key) {
+  int64_t sum = 0;
+  for (size_t row = 0; row < table.rows().size(); ++row) {
+    sum += number_at(table, row, key).value_or(0);
+  }
+  return sum;
+}
+
+// Whether it has a filter that is not among these.
+bool is_narrower(const ReportSubject& subject, std::vector<std::string_view> filters) {
+  filters.emplace_back("cluster");
+  return std::ranges::any_of(subject.parameters, [&](const auto& parameter) {
+    return !is_window(parameter.first) && !std::ranges::contains(filters, parameter.first);
+  });
+}
+
+// In its largest unit and the next: "within 3 hours 20 minutes".
+std::string wait_text(int64_t seconds) {
+  if (seconds == 0) {
+    return "at once";
+  }
+  const int64_t unit = seconds >= k_day ? k_day : seconds >= k_hour ? k_hour : seconds >= k_minute ? k_minute : 1;
+  const auto name = [](int64_t size) {
+    return size == k_day ? "day" : size == k_hour ? "hour" : size == k_minute ? "minute" : "second";
+  };
+  const int64_t next = unit == k_day ? k_hour : std::max<int64_t>(unit / k_minute, 1);
+  const int64_t rest = seconds % unit / next;
+  return "within " + counted(seconds / unit, name(unit)) + (rest > 0 ? " " + counted(rest, name(next)) : "");
+}
+
+std::string class_chart(const Table& classes, const std::string& noun) {
+  Chart chart{.title = fmt::format("{}: share of capacity, and the part allocated", noun),
+              .series = {{"Allocated", "used"}, {"Down", "down"}, {"Planned down", "planned"}, {"Idle", "idle"}}};
+  const auto keys = std::to_array({"allocated_seconds", "down_seconds", "planned_down_seconds", "idle_seconds"});
+  std::vector<std::string> shares;
+  for (size_t row = 0; row < classes.rows().size(); ++row) {
+    const auto capacity = static_cast<double>(std::max<int64_t>(*number_at(classes, row, "capacity_seconds"), 1));
+    chart.labels.push_back(text_at(classes, row, "class"));
+    shares.push_back(text_at(classes, row, "utilization"));
+    for (size_t part = 0; part < keys.size(); ++part) {
+      chart.series[part].values.push_back(static_cast<double>(number_at(classes, row, keys[part]).value_or(0)) /
+                                          capacity);
+    }
+  }
+  return html_bars(chart, shares);
+}
+
+// The bank takes an account to mean the projects that pay for it, and a report is also about those below it.
+NamedTexts project_parameters(const ReportSubject& subject) {
+  NamedTexts parameters = subject.parameters;
+  const Snapshot& snapshot = subject.context.site().snapshot;
+  for (const Cluster& cluster : snapshot.clusters()) {
+    const AccountTree tree(snapshot.facts(cluster));
+    for (const std::string& account : subject.selection.accounts) {
+      for (const std::string& below : tree.subtree(account)) {
+        parameters.emplace_back("account", below);
+      }
+    }
+  }
+  return parameters;
+}
+
+} // namespace
+
+void add_utilization(const ReportSubject& subject, PageContent& parts) {
+  const bool selects_jobs = is_narrower(subject, {"partition"});
+  std::string markup;
+  for (const auto& [tres, noun] : {std::pair{"cpu", "CPU"}, {"gres/gpu", "GPU"}}) {
+    const Table classes = subject.ask("utilization", {{"by", "class"}, {"tres", tres}});
+    parts.caveats.append_range(classes.notes());
+    const int64_t allocated = column_sum(classes, "allocated_seconds");
+    const int64_t capacity = column_sum(classes, "capacity_seconds");
+    const bool is_partial = column_sum(classes, "unknown_jobs") > 0;
+    if (capacity == 0 || (is_partial && allocated == 0)) {
+      continue;
+    }
+    const std::string bound = is_partial ? "≥ " : "";
+    const std::string share = bound + percent_text(allocated, capacity);
+    const std::vector<std::string>& partitions = subject.selection.partitions;
+    std::string sentence = partitions.empty()
+                               ? fmt::format("Jobs held {} of the cluster's {}s", share, noun)
+                               : fmt::format("Jobs held {} of the {}s in {}", share, noun, fmt::join(partitions, ", "));
+    if (selects_jobs) {
+      sentence += fmt::format("; those of this report held {}{}", bound,
+                              percent_text(column_sum(classes, "selected_seconds"), capacity));
+    } else {
+      parts.headlines.emplace_back(fmt::format("{} utilisation", noun), share);
+    }
+    parts.summary.push_back(sentence + ".");
+    markup +=
+        class_chart(classes, fmt::format("{}s", noun)) +
+        html_table(classes, classes.rows().size(), {"tres", std::string_view(tres) == "cpu" ? "stranded_seconds" : ""});
+  }
+  if (!markup.empty()) {
+    parts.markup += html_element("h2", "Utilisation by class of node");
+    parts.markup += html_element("p",
+                                 "Of all jobs on these nodes. Stranded GPUs stood idle because their node had no "
+                                 "CPU or memory left.",
+                                 "aside") +
+                    markup;
+  }
+}
+
+void add_waits(const ReportSubject& subject, PageContent& parts) {
+  const Table whole = subject.ask("waits", {});
+  if (whole.rows().empty()) {
+    return;
+  }
+  parts.summary.push_back(fmt::format("Half of the jobs started {}, and 95% {}.",
+                                      wait_text(*number_at(whole, 0, "wait_median_seconds")),
+                                      wait_text(*number_at(whole, 0, "wait_p95_seconds"))));
+  parts.caveats.append_range(whole.notes());
+  parts.markup += html_element("h2", "Waits") +
+                  html_element("p",
+                               "As days-hours:minutes:seconds. Held is the wait for a dependency or a release, "
+                               "queued that for free nodes, and configuring that for nodes to boot.",
+                               "aside") +
+                  html_table(subject.ask("waits", {{"by", "partition"}}), k_topic_rows);
+}
+
+void add_efficiency(const ReportSubject& subject, PageContent& parts) {
+  const Table accounts = subject.ask("efficiency", {{"by", "account"}});
+  parts.caveats.append_range(accounts.notes());
+  if (column_sum(accounts, "cpu_measured_jobs") == 0) {
+    return;
+  }
+  parts.summary.push_back(
+      fmt::format("The jobs that were measured kept their CPUs busy for {} of the time, and left "
+                  "{} CPU hours unused.",
+                  percent_text(column_sum(accounts, "cpu_seconds_used"), column_sum(accounts, "cpu_seconds")),
+                  hours_text(column_sum(accounts, "cpu_seconds_wasted"))));
+  parts.markup += html_element("h2", "Efficiency") +
+                  html_element("p",
+                               "What jobs used of what they were given, the most waste first. A job counts whole "
+                               "in the period in which it ended.",
+                               "aside") +
+                  html_table(accounts, k_topic_rows);
+}
+
+void add_budgets(const ReportSubject& subject, PageContent& parts) {
+  if (is_narrower(subject, {"account", "qos"})) {
+    return;
+  }
+  NamedTexts parameters = project_parameters(subject);
+  const Table statement = run_report(subject.context, "bank statement", parameters);
+  std::erase_if(parameters, [](const auto& one) { return is_window(one.first); });
+  const Table balances = run_report(subject.context, "bank balance", parameters);
+  if (balances.rows().empty()) {
+    return;
+  }
+  std::vector<std::string> tight;
+  for (size_t row = 0; row < balances.rows().size(); ++row) {
+    const std::string outlook = text_at(balances, row, "outlook");
+    if (outlook == "overdrawn" || outlook == "used up" || outlook.starts_with("runs out")) {
+      tight.push_back(
+          fmt::format("{} ({}, {})", text_at(balances, row, "project"), text_at(balances, row, "resource"), outlook));
+    }
+  }
+  constexpr size_t k_most_named = 4;
+  const std::string budgets = counted(std::ssize(balances.rows()), "budget");
+  parts.summary.push_back(
+      tight.empty() ? fmt::format("Of {}, none is expected to run out.", budgets)
+                    : fmt::format("Of {}, {} spent or will run out at the present pace: {}{}.", budgets,
+                                  tight.size() == 1 ? "1 is" : fmt::format("{} are", tight.size()),
+                                  fmt::join(std::span(tight).first(std::min(tight.size(), k_most_named)), ", "),
+                                  tight.size() > k_most_named ? " and others" : ""));
+  parts.caveats.append_range(statement.notes());
+  parts.caveats.append_range(balances.notes());
+  parts.markup += html_element("h2", "Budgets");
+  if (!statement.rows().empty()) {
+    parts.markup += html_element("p", "In the period.", "aside") + html_table(statement, k_most_budgets, {"closed"});
+  }
+  parts.markup += html_element("p", "As they stand today.", "aside") + html_table(balances, k_most_budgets);
+}
+
+} // namespace tresor::report

@@ -1,0 +1,148 @@
+#include "server/api/query.hpp"
+
+#include "base/text.hpp"
+
+#include <cctype>
+
+namespace tresor::server {
+namespace {
+
+constexpr int64_t k_furthest_row = 1'000'000'000'000;
+
+const std::vector<Option> k_common_parameters = {
+    {.name = "format",
+     .help = "json gives an array of rows; annotated gives an object with the rows, columns, totals and notes",
+     .choices = {"json", "annotated", "csv"}},
+    {.name = "unit", .help = "The unit of usage in CSV", .choices = {"hours", "minutes", "seconds"}},
+    {.name = "limit", .placeholder = "N", .help = "Give at most this many rows"},
+    {.name = "offset", .placeholder = "N", .help = "Leave out this many rows first"},
+};
+
+const Option* find_option(const std::vector<Option>& options, std::string_view name) {
+  const auto found = std::ranges::find(options, name, &Option::name);
+  return found != options.end() ? &*found : nullptr;
+}
+
+[[noreturn]] void refuse_parameter(const Command& command, std::string_view name) {
+  if (find_option(command.options, name) != nullptr) {
+    throw CallError("the option {} is for the command line only", in_quotes(name));
+  }
+  const std::vector<Option> offered = parameters_of(command);
+  std::vector<std::string_view> names(offered.size());
+  std::ranges::transform(offered, names.begin(), &Option::name);
+  throw CallError("{} has no parameter {}.{}", command.name, in_quotes(name), suggestion(name, names));
+}
+
+bool switches_on(std::string_view name, std::string_view text) {
+  if (text.empty() || text == "true" || text == "1") {
+    return true;
+  }
+  if (text != "false" && text != "0") {
+    throw CallError("{} is true or false, and not {}", name, in_quotes(text));
+  }
+  return false;
+}
+
+void add_parameter(Arguments& arguments, const Option& option, std::string_view text) {
+  using enum Option::Shape;
+  if (!is_utf8(text) || text.contains('\0')) {
+    throw CallError("the value of {} is not UTF-8 text", option.name);
+  }
+  if ((option.shape == value || option.shape == word) && arguments.has(option.name)) {
+    throw CallError("{} takes one value, but is given more than once", option.name);
+  }
+  if (option.shape != flag || switches_on(option.name, text)) {
+    arguments.add(option, text);
+  }
+}
+
+void read_page(const Command& command, const Arguments& common, Query& query) {
+  query.offset = common.number("offset").value_or(0);
+  query.limit = common.number("limit");
+  if (std::max(query.offset, query.limit.value_or(0)) > k_furthest_row) {
+    throw CallError("limit and offset are at most {}", with_commas(k_furthest_row));
+  }
+  if (const Option* offset = find_option(command.options, "offset"); offset != nullptr && query.offset > 0) {
+    query.arguments.add(*offset, std::to_string(query.offset));
+    query.command_skips = true;
+  }
+  if (const Option* limit = find_option(command.options, "limit"); limit != nullptr && query.limit) {
+    query.arguments.add(*limit, std::to_string(*query.limit + (query.command_skips ? 0 : query.offset)));
+    query.command_stops = true;
+  }
+}
+
+std::string url_encoded(std::string_view text) {
+  std::string encoded;
+  for (const unsigned char byte : text) {
+    encoded += std::isalnum(byte) != 0 || byte == '-' || byte == '_' || byte == '.'
+                   ? std::string(1, static_cast<char>(byte))
+                   : fmt::format("%{:02X}", byte);
+  }
+  return encoded;
+}
+
+} // namespace
+
+std::vector<Command> api_commands() {
+  std::vector<Command> commands = all_commands();
+  std::erase_if(commands, [](const Command& command) {
+    return !command.report || std::ranges::any_of(command.options, [](const Option& option) {
+      return option.is_local && option.is_required;
+    });
+  });
+  return commands;
+}
+
+std::string route_of(const Command& command) {
+  std::string route = std::string(k_api_root) + command.name;
+  std::ranges::replace(route, ' ', '/');
+  return route;
+}
+
+std::vector<Option> parameters_of(const Command& command) {
+  std::vector<Option> parameters = command.options;
+  std::erase_if(parameters, [](const Option& option) {
+    return option.is_local || find_option(k_common_parameters, option.name) != nullptr;
+  });
+  parameters.append_range(k_common_parameters);
+  return parameters;
+}
+
+Query parse_query(const Command& command, const NamedTexts& parameters) {
+  const std::vector<Option> offered = parameters_of(command);
+  Query query;
+  Arguments common;
+  for (const auto& [name, text] : parameters) {
+    const Option* option = find_option(offered, name);
+    if (option == nullptr) {
+      refuse_parameter(command, name);
+    }
+    add_parameter(find_option(k_common_parameters, name) != nullptr ? common : query.arguments, *option, text);
+  }
+  for (const Option& option : offered) {
+    if (option.is_required && !query.arguments.has(option.name)) {
+      throw CallError("{} needs the parameter '{}'", command.name, option.name);
+    }
+  }
+
+  query.is_annotated = common.value("format") == "annotated";
+  if (common.value("format") == "csv") {
+    query.style.format = OutputFormat::csv;
+  }
+  query.style.unit_seconds = seconds_of_unit(common.value("unit").value_or("hours"));
+  read_page(command, common, query);
+  return query;
+}
+
+std::string next_page(const Query& query, const NamedTexts& parameters) {
+  std::string address = "?";
+  for (const auto& [name, text] : parameters) {
+    if (name != "offset") {
+      address += fmt::format("{}={}&", name, url_encoded(text));
+    }
+  }
+  return fmt::format("{}offset={}", address, query.offset + query.limit.value_or(0));
+}
+
+} // namespace tresor::server

@@ -1,0 +1,41 @@
+// A command's options as the parameters of an address.
+#pragma once
+
+#include "commands/command.hpp"
+#include "output/table_writer.hpp"
+#include "server/http/http.hpp"
+
+namespace tresor::server {
+
+constexpr std::string_view k_api_root = "/api/v1/";
+
+// The reports that can do without a local option, which are all that the API offers.
+std::vector<Command> api_commands();
+
+// /api/v1/bank/balance
+std::string route_of(const Command& command);
+
+// The command's own options that are not local, then format, unit, limit and offset.
+std::vector<Option> parameters_of(const Command& command);
+
+struct Query {
+  Arguments arguments;
+  OutputStyle style{.format = OutputFormat::json};
+  bool is_annotated = false; // The rows come in an object, with columns, totals and notes.
+
+  // The page as asked for.
+  int64_t offset = 0;
+  std::optional<int64_t> limit;
+
+  // What the command does about that by itself, which spares it from making every row.
+  bool command_skips = false;
+  bool command_stops = false;
+};
+
+// Throws CallError for a parameter that is unknown, local, repeated or missing.
+Query parse_query(const Command& command, const NamedTexts& parameters);
+
+// The parameters of the next page, as ?name=value&...
+std::string next_page(const Query& query, const NamedTexts& parameters);
+
+} // namespace tresor::server

@@ -1,0 +1,131 @@
+#include "server/api/report_response.hpp"
+
+#include "base/text.hpp"
+#include "server/api/json.hpp"
+
+namespace tresor::server {
+namespace {
+
+constexpr size_t k_mib = size_t{1} << 20;
+
+std::string_view type_name(ColumnType type) {
+  switch (type) {
+    // clang-format off
+  case ColumnType::text: return "text";
+  case ColumnType::boolean: return "boolean";
+  case ColumnType::id: return "id";
+  case ColumnType::count: return "count";
+  case ColumnType::time: return "time";
+  case ColumnType::duration: return "duration";
+  case ColumnType::usage: return "usage";
+  case ColumnType::mib_usage: return "mib_usage";
+  case ColumnType::mib: return "mib";
+  case ColumnType::ratio: return "ratio";
+  case ColumnType::decimal: return "decimal";
+  case ColumnType::hundredths: return "hundredths";
+    // clang-format on
+  }
+  return "text";
+}
+
+// An array of no row or one.
+std::string totals_json(const Table& frame) {
+  std::string json;
+  const auto writer = make_table_writer(
+      {.format = OutputFormat::json}, [&](std::string_view text) { json += text; }, [](std::string_view) {});
+  writer->columns(frame.columns());
+  if (!frame.totals().empty()) {
+    writer->row(frame.totals());
+  }
+  writer->finish();
+  return json;
+}
+
+} // namespace
+
+ReportResponse::ReportResponse(const Query& query, int64_t most_mib, const std::atomic<bool>& is_abandoned)
+    : m_query(query), m_most_mib(most_mib), m_is_abandoned(is_abandoned),
+      m_rows(query.command_skips ? query.offset : 0),
+      m_writer(
+          make_table_writer(query.style, [this](std::string_view text) { append(text); }, [](std::string_view) {})) {
+  if (query.is_annotated) {
+    append("{\"rows\":");
+  }
+}
+
+void ReportResponse::columns(std::span<const Column> columns) {
+  m_frame.columns(columns);
+  m_writer->columns(columns);
+}
+
+void ReportResponse::row(std::span<const Value> values) {
+  if (m_is_abandoned) {
+    throw Error("nobody waits for this answer");
+  }
+  const int64_t place = m_rows++ - m_query.offset;
+  if (place >= 0 && (!m_query.limit || m_query.command_stops || place < *m_query.limit)) {
+    m_writer->row(values);
+  }
+}
+
+void ReportResponse::totals(std::span<const Value> values) {
+  m_frame.totals(values);
+}
+
+void ReportResponse::note(std::string_view text) {
+  m_frame.note(text);
+}
+
+void ReportResponse::append(std::string_view text) {
+  m_bytes += std::ssize(text);
+  if (m_bytes > m_most_mib * static_cast<int64_t>(k_mib)) {
+    throw HttpError(422, "the answer is longer than {} MiB; ask for it in pages, with limit and offset",
+                    with_commas(m_most_mib));
+  }
+  m_response.body += text;
+  if (!m_response.file && m_response.body.size() > k_mib) {
+    m_response.file = std::make_shared<File>(File::temporary(std::filesystem::temp_directory_path()));
+  }
+  if (m_response.file) {
+    m_response.file->write(m_response.body);
+    m_response.body.clear();
+  }
+}
+
+std::string ReportResponse::annotations(bool has_more) const {
+  std::vector<std::string> columns;
+  for (const Column& column : m_frame.columns()) {
+    if (column.key.empty()) {
+      continue;
+    }
+    columns.push_back(json_object({{"key", json_string(column.key)},
+                                   {"heading", json_string(heading_text(column, k_hour))},
+                                   {"type", json_string(type_name(column.type))},
+                                   {"is_detail", fmt::to_string(column.json_only)}}));
+  }
+  return fmt::format(R"(,"columns":{},"totals":{},"notes":{},"has_more":{}}})", json_array(columns),
+                     totals_json(m_frame), json_strings(m_frame.notes()), has_more);
+}
+
+Response ReportResponse::finish(const NamedTexts& parameters) {
+  m_writer->finish();
+
+  // A command that stops by itself does not say whether it had more, so a full page is taken to have a next one.
+  const int64_t limit = m_query.limit.value_or(0);
+  const bool has_more = limit > 0 && m_rows + (m_query.command_stops ? 1 : 0) > m_query.offset + limit;
+  if (has_more) {
+    m_response.headers.emplace_back("Link", fmt::format("<{}>; rel=\"next\"", next_page(m_query, parameters)));
+  }
+  if (!m_query.command_stops && !m_query.command_skips) {
+    m_response.headers.emplace_back("X-Total-Count", std::to_string(m_rows));
+  }
+  if (m_query.is_annotated) {
+    append(annotations(has_more));
+  }
+  if (m_query.style.format == OutputFormat::csv) {
+    m_response.content_type = "text/csv; charset=utf-8";
+  }
+  return std::move(m_response);
+}
+
+} // namespace tresor::server

@@ -1,0 +1,62 @@
+#include "server/api/session.hpp"
+
+#include "derive/inventory.hpp"
+#include "server/api/json.hpp"
+#include "usage/account_tree.hpp"
+#include "usage/dimension.hpp"
+#include "usage/freshness.hpp"
+
+namespace tresor::server {
+namespace {
+
+std::string cluster_json(const Site& site, const Cluster& cluster) {
+  const Snapshot& snapshot = site.snapshot;
+  const Holdings holdings = snapshot.holdings(cluster);
+  const Instant as_of = std::max(cluster.as_of, holdings.period.to);
+  const bool has_jobs = holdings.jobs > 0;
+  const auto local_time = [&](Instant moment) {
+    return has_jobs ? json_string(cluster.zone().local_iso(moment)) : "null";
+  };
+  return json_object({{"name", json_string(cluster.name)},
+                      {"zone", json_string(cluster.zone_name)},
+                      {"from", local_time(holdings.period.from > 0 ? holdings.period.from : as_of)},
+                      {"as_of", local_time(as_of)},
+                      {"has_nodes", fmt::to_string(Inventory(snapshot.facts(cluster)).has_nodes())},
+                      {"has_account_tree", fmt::to_string(AccountTree(snapshot.facts(cluster)).is_known())},
+                      {"stale", fmt::to_string(has_jobs && is_stale(site.settings, now() - as_of))},
+                      {"age_seconds", has_jobs ? std::to_string(now() - as_of) : "null"}});
+}
+
+} // namespace
+
+std::string session_json(Context& context, std::span<const Command> commands) {
+  std::vector<std::string> allowed;
+  for (const Command& command : commands) {
+    if (may_run(context, command)) {
+      allowed.push_back(command.name);
+    }
+  }
+  std::vector<std::string> clusters;
+  std::vector<std::string> groupings;
+  if (context.has_snapshot()) {
+    const Site site = context.site();
+    for (const Cluster& cluster : site.snapshot.clusters()) {
+      clusters.push_back(cluster_json(site, cluster));
+    }
+    for (const Dimension& dimension : dimensions(site.settings)) {
+      groupings.push_back(json_object({{"name", json_string(dimension.name)},
+                                       {"key", json_string(dimension.column.key)},
+                                       {"heading", json_string(dimension.column.heading)}}));
+    }
+  }
+  const Role role = context.permissions().role();
+  return json_object({{"user", context.caller().user.empty() ? "null" : json_string(context.caller().user)},
+                      {"role", json_string(role == Role::admin         ? "admin"
+                                           : role == Role::coordinator ? "coordinator"
+                                                                       : "user")},
+                      {"commands", json_strings(allowed)},
+                      {"dimensions", json_array(groupings)},
+                      {"clusters", json_array(clusters)}});
+}
+
+} // namespace tresor::server

@@ -1,0 +1,59 @@
+// HTTP as the rest of the program sees it. Only http.cpp knows the library.
+#pragma once
+
+#include "base/error.hpp"
+#include "base/file.hpp"
+#include "commands/command.hpp"
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace tresor::server {
+
+// A refusal that has a status code of its own.
+class HttpError : public Error {
+public:
+  template <typename... Args>
+  HttpError(int status, fmt::format_string<Args...> format, Args&&... args)
+      : Error(format, std::forward<Args>(args)...), m_status(status) {}
+
+  int status() const { return m_status; }
+
+private:
+  int m_status;
+};
+
+struct Request {
+  std::string path;
+  NamedTexts query;
+  NamedTexts headers;
+  std::string peer; // The address that connected, whatever the headers claim.
+};
+
+struct Response {
+  int status = 200;
+  std::string content_type = "application/json";
+  std::string body;
+  std::shared_ptr<File> file; // Sent in place of a body that is too long to hold in memory.
+  NamedTexts headers;
+};
+
+// {"error": cause}, with the headers that the status calls for.
+Response error_response(int status, std::string_view cause);
+
+struct HttpServer {
+  std::string host;
+  int port = 0; // 0 lets the system choose.
+  size_t most_connections = 0;
+  std::function<void(int port)> on_listening;
+  std::function<Response(const Request& request)> on_request; // Called on many threads, for GET and HEAD only.
+};
+
+// Returns after SIGINT or SIGTERM. Throws Error if it cannot listen.
+void run_server(const HttpServer& server);
+
+} // namespace tresor::server

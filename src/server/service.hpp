@@ -1,0 +1,31 @@
+#pragma once
+
+#include "commands/run_report.hpp"
+#include "server/authentication.hpp"
+#include "server/request_limiter.hpp"
+
+namespace tresor::server {
+
+// The server's routes. Each request opens the store anew, so that it sees the last import.
+class Service {
+public:
+  Service(StoreLocation store, ServeSettings settings);
+
+  // May be called on any thread. Every failure becomes a response.
+  Response respond(const Request& request);
+
+private:
+  Response route(const Request& request);
+  Response route_with_store(const Request& request, const Caller& caller, const std::atomic<bool>& is_abandoned);
+  const Command& command_at(const std::string& path) const;
+  std::map<int, int64_t> response_counts();
+
+  StoreLocation m_store;
+  ServeSettings m_settings;
+  std::vector<Command> m_commands;
+  std::mutex m_counts_mutex;
+  std::map<int, int64_t> m_response_counts; // By status code.
+  RequestLimiter m_limiter;                 // Last, because its work uses the other members.
+};
+
+} // namespace tresor::server

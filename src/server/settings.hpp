@@ -1,0 +1,35 @@
+#pragma once
+
+#include "base/settings.hpp"
+
+#include <string>
+#include <vector>
+
+namespace tresor::server {
+
+struct RequestLimits {
+  int64_t seconds = 60;      // For one request, with its wait for a turn.
+  int64_t at_once = 4;       // Requests being answered. This is what caps the server's memory.
+  int64_t waiting = 100;     // Requests waiting for a turn.
+  int64_t answer_mib = 1024; // Of one answer.
+};
+
+// The table [serve] of the settings, and the secrets from the environment.
+struct ServeSettings {
+  std::string token;
+  bool token_is_generated = false;
+
+  std::string user_header; // "" if no proxy is trusted.
+  std::vector<std::string> trusted_proxies;
+  std::string proxy_secret; // "" if the proxy's address is proof enough.
+  std::vector<std::string> admins;
+
+  RequestLimits limits;
+};
+
+ServeSettings read_serve_settings(const Settings& settings);
+
+// An IP address in the one spelling that inet_ntop gives, and IPv4 as such even if mapped. "" for other text.
+std::string canonical_address(const std::string& text);
+
+} // namespace tresor::server
