@@ -42,10 +42,10 @@ Memberships memberships_of(const Snapshot& snapshot, const Cluster& cluster, con
 OwnProjects own_projects(const bank::Bank& bank, const Snapshot& snapshot, const Permissions& permissions) {
   OwnProjects own;
   std::set<std::string> run_by_others;
-  for (const Cluster& cluster : bank.book().projects().empty() ? std::span<const Cluster>() : bank.clusters()) {
+  for (const Cluster& cluster : bank.ledger().projects().empty() ? std::span<const Cluster>() : bank.clusters()) {
     const std::vector<std::string> accounts = permissions.coordinated_accounts(cluster);
     const Memberships memberships = memberships_of(snapshot, cluster, permissions.user(), accounts);
-    for (const auto& [name, project] : bank.book().projects()) {
+    for (const auto& [name, project] : bank.ledger().projects()) {
       if (project.covers(cluster.name)) {
         (std::ranges::contains(accounts, project.account) ? own.coordinated : run_by_others).insert(name);
         if (memberships.accounts.contains(project.account) || memberships.qos.contains(project.qos)) {

@@ -35,10 +35,10 @@ std::string caller() {
 
 Bank::Bank(const Path& store, const Snapshot* snapshot, const Settings& settings, Instant now)
     : m_snapshot(snapshot), m_settings(settings), m_now(now), m_zone(zone_of_bank(snapshot, settings)),
-      m_journal(store), m_book(m_zone) {
+      m_journal(store), m_ledger(m_zone) {
   for (const JournalEntry& entry : m_journal.entries()) {
     try {
-      m_book.apply(entry);
+      m_ledger.apply(entry);
     } catch (const Error& error) {
       throw Error("entry {} of the bank's journal breaks a rule: {}", entry.number, error.what());
     }
@@ -68,7 +68,7 @@ bool Bank::is_stale(Instant seen) const {
 
 std::vector<const Project*> Bank::projects(const ProjectFilter& filter) const {
   for (const std::string& name : filter.names) {
-    m_book.project(name);
+    m_ledger.project(name);
   }
   std::set<std::string> paying_accounts(filter.accounts.begin(), filter.accounts.end());
   for (const Cluster& cluster : filter.accounts.empty() ? std::span<const Cluster>() : clusters()) {
@@ -78,7 +78,7 @@ std::vector<const Project*> Bank::projects(const ProjectFilter& filter) const {
     }
   }
   std::vector<const Project*> found;
-  for (const auto& [name, project] : m_book.projects()) {
+  for (const auto& [name, project] : m_ledger.projects()) {
     const auto is_covered = [&](const std::string& cluster) { return project.covers(cluster); };
     const bool has_subject = (filter.accounts.empty() && filter.qos.empty()) ||
                              paying_accounts.contains(project.account) ||
@@ -129,7 +129,7 @@ std::string Bank::recorded_name(Text Job::* field, const std::string& name) cons
   return name == lower(name) || std::ranges::any_of(clusters(), knows_it) ? name : lower(name);
 }
 
-Receipt post(const Path& store, const Snapshot* snapshot, const Settings& settings, const Order& order,
+Receipt post(const Path& store, const Snapshot* snapshot, const Settings& settings, const PostingRequest& order,
              const std::function<Posting(const Bank& bank)>& decide) {
   JournalWriter writer(store, "tresor bank " + order.command);
   const Bank bank(store, snapshot, settings, now());
@@ -153,7 +153,7 @@ Receipt post(const Path& store, const Snapshot* snapshot, const Settings& settin
                      .arguments = order.arguments,
                      .lines = std::move(posting.lines)};
   if (!entry.lines.empty()) {
-    Book trial(bank.zone());
+    LedgerState trial(bank.zone());
     for (const JournalEntry& earlier : entries) {
       trial.apply(earlier);
     }

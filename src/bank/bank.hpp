@@ -1,7 +1,7 @@
 // The bank of a store: its journal, and the jobs from which charges are derived.
 #pragma once
 
-#include "bank/book.hpp"
+#include "bank/ledger/ledger_state.hpp"
 #include "usage/selection.hpp"
 
 #include <functional>
@@ -24,7 +24,7 @@ public:
   Bank(const Site& site, Instant now) : Bank(site.snapshot.directory(), &site.snapshot, site.settings, now) {}
 
   const Journal& journal() const { return m_journal; }
-  const Book& book() const { return m_book; }
+  const LedgerState& ledger() const { return m_ledger; }
   const Settings& settings() const { return m_settings.section("bank"); }
   Instant now() const { return m_now; }
 
@@ -65,11 +65,11 @@ private:
   Instant m_now;
   const Zone& m_zone;
   Journal m_journal;
-  Book m_book;
+  LedgerState m_ledger;
 };
 
 // Who asks for a change, and why.
-struct Order {
+struct PostingRequest {
   std::string command;
   std::string arguments;
   std::string reason;
@@ -90,7 +90,7 @@ struct Receipt {
 };
 
 // Opens the bank under its lock, asks what to post, checks that, and makes it durable.
-Receipt post(const Path& store, const Snapshot* snapshot, const Settings& settings, const Order& order,
+Receipt post(const Path& store, const Snapshot* snapshot, const Settings& settings, const PostingRequest& order,
              const std::function<Posting(const Bank& bank)>& decide);
 
 // Up to when its jobs are known; k_dawn if none are.

@@ -1,14 +1,14 @@
 #include "bank/check.hpp"
 
 #include "bank/bank.hpp"
-#include "bank/sheet.hpp"
+#include "bank/ledger/statement.hpp"
 #include "base/error.hpp"
 
 namespace tresor::bank {
 namespace {
 
 // The first fault in a budget's closed statements, or "".
-std::string find_fault(const Budget& budget, std::span<const Instant> edges, const FrozenSheets& frozen) {
+std::string find_fault(const Budget& budget, std::span<const Instant> edges, const ClosedStatements& frozen) {
   std::span<const JournalSheet> stored = frozen.of(budget);
   Amount closing = 0;
   for (size_t end = 1; end < edges.size(); ++end) {
@@ -19,12 +19,12 @@ std::string find_fault(const Budget& budget, std::span<const Instant> edges, con
     if (stored.empty() || stored.front().from != period.from) {
       return "one is missing";
     }
-    const Sheet sheet = frozen.thaw(stored.front(), true);
+    const Statement sheet = frozen.read(stored.front(), true);
     stored = stored.subspan(1);
     if (sheet.opening != std::exchange(closing, sheet.closing())) {
       return "one does not open where the last closed";
     }
-    Sheet expected;
+    Statement expected;
     for (const Grant& grant : budget.grants) {
       expected.granted += period.contains(grant.valid.from) ? grant.amount : 0;
       for (const Withdrawal& withdrawal : grant.withdrawals) {
@@ -51,9 +51,9 @@ std::vector<std::string> check_journal(const Path& store) {
   try {
     const Settings settings;
     const Bank bank(store, nullptr, settings, now());
-    const FrozenSheets frozen(bank.journal());
+    const ClosedStatements frozen(bank.journal());
     for (const Budget* budget : bank.budgets({})) {
-      if (const std::string fault = find_fault(*budget, bank.book().closed_edges(), frozen); !fault.empty()) {
+      if (const std::string fault = find_fault(*budget, bank.ledger().closed_edges(), frozen); !fault.empty()) {
         faults.push_back(
             fmt::format("of the closed {} statements of {}, {}", budget->resource, budget->project->name, fault));
       }

@@ -1,4 +1,4 @@
-#include "bank/alerts.hpp"
+#include "bank/reports/alerts.hpp"
 #include "base/error.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"

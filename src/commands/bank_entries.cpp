@@ -1,7 +1,7 @@
 // The commands that post to the bank's journal.
-#include "bank/postings.hpp"
-#include "bank/refund.hpp"
-#include "bank/statement.hpp"
+#include "bank/postings/grants.hpp"
+#include "bank/postings/refund.hpp"
+#include "bank/reports/statement_report.hpp"
 #include "base/calendar.hpp"
 #include "base/error.hpp"
 #include "commands/bank_support.hpp"
@@ -14,7 +14,7 @@ const Option k_project_option{"project", Option::Shape::word, "PROJECT", "The pr
 const Option k_amounts_option{"amount", Option::Shape::words, "RESOURCE=HOURS", "Such as cpu=1000 gpu=50", {}, true};
 const Option k_grant_option{"grant", Option::Shape::value, "NUMBER", "Only this grant; see 'tresor bank grants'"};
 
-bank::Taking taking_from(const Arguments& arguments) {
+bank::WithdrawalRequest withdrawal_from(const Arguments& arguments) {
   return {*arguments.value("project"), bank::parse_quantities(arguments.list("amount")), arguments.number("grant"),
           arguments.has("overdraw")};
 }
@@ -72,7 +72,7 @@ Examples:
         k_amounts_option,
         k_grant_option,
         {"overdraw", flag, "", "Take from that grant even what is spent or held"}}},
-      [](const bank::Bank& bank, const Arguments& arguments) { return withdraw(bank, taking_from(arguments)); });
+      [](const bank::Bank& bank, const Arguments& arguments) { return withdraw(bank, withdrawal_from(arguments)); });
 }
 
 Command bank_transfer_command() {
@@ -88,7 +88,7 @@ Examples:
                            k_amounts_option,
                            k_grant_option}},
                          [](const bank::Bank& bank, const Arguments& arguments) {
-                           return transfer(bank, taking_from(arguments), *arguments.value("receiver"));
+                           return transfer(bank, withdrawal_from(arguments), *arguments.value("receiver"));
                          });
 }
 

@@ -1,6 +1,6 @@
 // The commands between the bank and Slurm's limits.
-#include "bank/enforcement.hpp"
-#include "bank/postings.hpp"
+#include "bank/postings/grants.hpp"
+#include "bank/slurm_limits/push.hpp"
 #include "base/error.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"

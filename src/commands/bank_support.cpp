@@ -1,6 +1,6 @@
 #include "commands/bank_support.hpp"
 
-#include "bank/postings.hpp"
+#include "bank/postings/grants.hpp"
 #include "base/text.hpp"
 
 namespace tresor {
@@ -34,7 +34,7 @@ bank::Bank open_bank(Context& context) {
   return {context.store_directory(), snapshot_if_any(context), context.settings(), now()};
 }
 
-bank::Receipt post_to_bank(Context& context, const bank::Order& order,
+bank::Receipt post_to_bank(Context& context, const bank::PostingRequest& order,
                            const std::function<bank::Posting(const bank::Bank&)>& decide) {
   return bank::post(context.store_directory(), snapshot_if_any(context), context.settings(), order, decide);
 }
@@ -48,8 +48,8 @@ Command posting_command(Command command, std::function<bank::Posting(const bank:
   using enum Option::Shape;
   command.action = [name = std::string(split_once(command.name, ' ').second), options = command.options,
                     decide = std::move(decide)](Context& context, const Arguments& arguments) {
-    const bank::Order order{name, arguments_text(options, arguments), arguments.value("reason").value_or(""),
-                            arguments.value("id").value_or("")};
+    const bank::PostingRequest order{name, arguments_text(options, arguments), arguments.value("reason").value_or(""),
+                                     arguments.value("id").value_or("")};
     print_receipt(context.console(),
                   post_to_bank(context, order, [&](const bank::Bank& bank) { return decide(bank, arguments); }));
     return Outcome::success;

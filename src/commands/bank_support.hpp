@@ -8,7 +8,7 @@ namespace tresor {
 
 // These work in a store that has no jobs yet.
 bank::Bank open_bank(Context& context);
-bank::Receipt post_to_bank(Context& context, const bank::Order& order,
+bank::Receipt post_to_bank(Context& context, const bank::PostingRequest& order,
                            const std::function<bank::Posting(const bank::Bank&)>& decide);
 
 void print_receipt(Console& console, const bank::Receipt& receipt);

@@ -1,10 +1,10 @@
 // Random histories of deposits, withdrawals, jobs, corrections, refunds and closings go into a real store and into a
 // model that walks through time hour by hour. Balances must agree, and closed statements must never change.
-#include "bank/balance.hpp"
 #include "bank/check.hpp"
-#include "bank/postings.hpp"
-#include "bank/refund.hpp"
-#include "bank/statement.hpp"
+#include "bank/postings/grants.hpp"
+#include "bank/postings/refund.hpp"
+#include "bank/reports/balance.hpp"
+#include "bank/reports/statement_report.hpp"
 #include "base/error.hpp"
 #include "ingest/import.hpp"
 #include "sources/formats.hpp"
@@ -241,15 +241,15 @@ protected:
     const std::vector<const Budget*> budgets = bank.budgets({});
     ASSERT_EQ(budgets.size(), m_model.lots.size());
     const std::vector<Balance> found = balances(bank, budgets);
-    const std::vector<Sheet> sheets = statements(bank, budgets, {}, true);
+    const std::vector<Statement> sheets = statements(bank, budgets, {}, true);
     for (size_t index = 0; index < budgets.size(); ++index) {
       const Model::Key key{budgets[index]->project->name, budgets[index]->resource};
       SCOPED_TRACE(fmt::format("{} at hour {}", key, m_now));
       const Model::Sums expected = m_model.replay(key, m_now);
-      const Position& position = found[index].position;
-      EXPECT_EQ(hours(position.granted - position.withdrawn), expected.granted);
-      EXPECT_EQ(hours(position.used()), expected.used);
-      EXPECT_EQ(hours(position.expired), expected.expired);
+      const BudgetTotals& totals = found[index].totals;
+      EXPECT_EQ(hours(totals.granted - totals.withdrawn), expected.granted);
+      EXPECT_EQ(hours(totals.used()), expected.used);
+      EXPECT_EQ(hours(totals.expired), expected.expired);
 
       // Frozen sheets, adjustments and open time together come to the truth, in total and for each job.
       EXPECT_EQ(hours(sheets[index].closing()), expected.granted - expected.used - expected.expired);

@@ -1,5 +1,5 @@
-#include "bank/purse.hpp"
-#include "bank/rates.hpp"
+#include "bank/ledger/grant_pool.hpp"
+#include "bank/ledger/rates.hpp"
 #include "base/error.hpp"
 #include "sources/assoc_mgr.hpp"
 
@@ -56,12 +56,12 @@ TEST(BankRates, TheMostSpecificWinsAndThenTheNewest) {
 
 TEST(BankForecast, SpendsWhatExpiresFirstAndLosesTheRest) {
   const std::vector<Grant> grants{{1, of_seconds(50), {0, k_forever}}, {2, of_seconds(100), {0, 4 * k_day}}};
-  Purse purse(grants);
-  purse.begin_period(0);
-  const Forecast busy = forecast(purse, 0, of_seconds(10));
+  GrantPool pool(grants);
+  pool.begin_period(0);
+  const Forecast busy = forecast(pool, 0, of_seconds(10));
   EXPECT_EQ(busy.runs_out, 9 * k_day);
   EXPECT_EQ(seconds_of(busy.will_expire), 60);
-  const Forecast idle = forecast(purse, 0, 0);
+  const Forecast idle = forecast(pool, 0, 0);
   EXPECT_EQ(idle.runs_out, std::nullopt);
   EXPECT_EQ(seconds_of(idle.will_expire), 100);
 }

@@ -1,9 +1,9 @@
 // The commands of sbank that move hours, and those about accounts and users. Lists come from the store, and changes to
 // Slurm's accounts go to sacctmgr.
-#include "bank/charges.hpp"
-#include "bank/postings.hpp"
-#include "bank/quote.hpp"
-#include "bank/refund.hpp"
+#include "bank/postings/grants.hpp"
+#include "bank/postings/refund.hpp"
+#include "bank/pricing/charges.hpp"
+#include "bank/reports/quote.hpp"
 #include "base/error.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
@@ -51,10 +51,10 @@ int add_user(Call& call, bool makes_default) {
 
 bank::Posting take_all(const bank::Bank& bank, const bank::Project& project) {
   bank::Posting posting;
-  for (const bank::Course& course : follow(bank, bank.budgets({{project.name}}), {}, bank.now())) {
-    for (const bank::Purse::Pocket& pocket : course.purse().pockets()) {
-      if (const auto seconds = static_cast<int64_t>(pocket.free() / bank::k_one_second); seconds > 0) {
-        posting.lines.push_back(withdrawal_line(course.budget(), *pocket.grant, seconds, bank.now()));
+  for (const bank::BudgetHistory& history : replay_budgets(bank, bank.budgets({{project.name}}), {}, bank.now())) {
+    for (const bank::GrantPool::GrantState& state : history.pool().grants()) {
+      if (const auto seconds = static_cast<int64_t>(state.free() / bank::k_one_second); seconds > 0) {
+        posting.lines.push_back(withdrawal_line(history.budget(), *state.grant, seconds, bank.now()));
       }
     }
   }
@@ -121,7 +121,7 @@ int project_create(Call& call) {
   call.post("open", [&](const bank::Bank& bank) {
     // The same account on another cluster has a project of its own.
     const std::string name =
-        bank.book().projects().contains(account) ? account + '-' + call.required("cluster") : account;
+        bank.ledger().projects().contains(account) ? account + '-' + call.required("cluster") : account;
     bank::Posting posting = open_project(bank, {name, account, "", is_known_cluster ? call.required("cluster") : ""});
     posting.lines.append_range(bank::deposit(bank, name, bank::parse_quantities({"cpu=0"}), {}).lines);
     posting.notes.clear();
@@ -152,7 +152,7 @@ int project_list(Call& call) {
       rows.insert({cluster, *association.account});
     }
   }
-  for (const auto& [name, project] : call.bank().book().projects()) {
+  for (const auto& [name, project] : call.bank().ledger().projects()) {
     if (cluster.empty() || project.covers(cluster)) {
       rows.insert({cluster, project.qos.empty() ? project.account : name});
     }

@@ -1,7 +1,7 @@
 #include "compat/sbank/call.hpp"
 
-#include "bank/postings.hpp"
-#include "bank/quote.hpp"
+#include "bank/postings/grants.hpp"
+#include "bank/reports/quote.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "compat/release.hpp"
@@ -50,8 +50,8 @@ void Call::post(const std::string& command, const std::function<bank::Posting(co
   for (const auto& [option, text] : m_options) {
     arguments += option == "reason" || option == "id" ? "" : fmt::format("--{} {} ", option, text);
   }
-  const bank::Order order{command, std::string(trim(arguments)), value("reason").value_or(""),
-                          value("id").value_or("")};
+  const bank::PostingRequest order{command, std::string(trim(arguments)), value("reason").value_or(""),
+                                   value("id").value_or("")};
   const bank::Receipt receipt = bank::post(m_store, snapshot(), m_settings, order, decide);
   write_output(describe(receipt));
   std::ranges::for_each(receipt.notes, write_message);
@@ -70,7 +70,7 @@ Cluster Call::cluster() {
 
 const bank::Project* find_project(const bank::Bank& bank, std::string_view cluster, std::string_view account) {
   const bank::Project* namesake = nullptr;
-  for (const auto& [name, project] : bank.book().projects()) {
+  for (const auto& [name, project] : bank.ledger().projects()) {
     if (cluster.empty() || project.covers(cluster)) {
       if (equals_ignoring_case(project.account, account)) {
         return &project;

@@ -1,7 +1,7 @@
 // The commands of sbank that size a job and set it against a balance.
-#include "bank/balance.hpp"
-#include "bank/estimate.hpp"
-#include "bank/quote.hpp"
+#include "bank/pricing/estimate.hpp"
+#include "bank/reports/balance.hpp"
+#include "bank/reports/quote.hpp"
 #include "base/error.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
@@ -26,10 +26,10 @@ Script read_script(Call& call) {
   const std::vector<slurm::Request> components = bank::read_submission({call.required("scriptname")});
   Script script{.account = components.front().account};
   for (const slurm::Request& request : components) {
-    const std::vector<bank::Shape> shapes = bank::shapes_of(request, inventory, call.bank().now());
+    const std::vector<bank::JobShape> shapes = bank::job_shapes(request, inventory, call.bank().now());
     for (auto& [resource, amount] : script.need) {
       bank::Amount most = 0;
-      for (const bank::Shape& shape : shapes) {
+      for (const bank::JobShape& shape : shapes) {
         const Int count = slurm::tres_count(shape.tres, bank::tres_of(resource));
         if (!count && resource == bank::k_cpu) {
           throw Error("the script takes whole nodes, whose size is unknown; import slurm.conf");

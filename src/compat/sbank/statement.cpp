@@ -1,4 +1,4 @@
-#include "bank/charges.hpp"
+#include "bank/pricing/charges.hpp"
 #include "base/calendar.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -25,7 +25,7 @@ using Blocks = std::map<std::string, Block>;
 Blocks find_blocks(Call& call) {
   const std::string cluster = call.cluster().name;
   Blocks blocks;
-  for (const auto& [name, project] : call.bank().book().projects()) {
+  for (const auto& [name, project] : call.bank().ledger().projects()) {
     if (cluster.empty() || project.covers(cluster)) {
       blocks.emplace(upper(project.qos.empty() ? project.account : name), Block{project});
     }
@@ -66,26 +66,27 @@ Blocks filled(const bank::Bank& bank, Blocks blocks, std::string_view resource, 
       funded.push_back(budget);
     }
   }
-  std::vector<bank::Meter> meters;
-  meters.reserve(order.size());
+  std::vector<bank::BudgetPeriods> requests;
+  requests.reserve(order.size());
   for (size_t index = 0; index < order.size(); ++index) {
-    meters.push_back({&subjects[index], {std::min(starts[index], bank.now()), bank.now()}});
+    requests.push_back({&subjects[index], {std::min(starts[index], bank.now()), bank.now()}});
   }
-  itemise(bank, meters,
-          [&](size_t index, size_t /*period*/, const Cluster& /*cluster*/, const Job& job, const bank::Charge& charge) {
-            Block& block = *order[index];
-            block.usage += charge.charged - charge.refunded;
-            block.incomplete_jobs += charge.incomplete;
-            if (block.project.account.empty() || job.account == block.project.account) {
-              block.members[printable(job.user.value_or("?"))] += charge.charged - charge.refunded;
-            }
-          });
-  const std::vector<bank::Course> courses = follow(bank, funded, {}, bank.now());
-  auto course = courses.begin();
+  for_each_job_charge(
+      bank, requests,
+      [&](size_t index, size_t /*period*/, const Cluster& /*cluster*/, const Job& job, const bank::Charge& charge) {
+        Block& block = *order[index];
+        block.usage += charge.charged - charge.refunded;
+        block.incomplete_jobs += charge.incomplete;
+        if (block.project.account.empty() || job.account == block.project.account) {
+          block.members[printable(job.user.value_or("?"))] += charge.charged - charge.refunded;
+        }
+      });
+  const std::vector<bank::BudgetHistory> histories = replay_budgets(bank, funded, {}, bank.now());
+  auto history = histories.begin();
   for (Block* block : order) {
     if (block->has_grant) {
-      const bank::Position& position = (course++)->purse().position();
-      block->limit = position.granted - position.withdrawn - position.expired;
+      const bank::BudgetTotals& totals = (history++)->pool().totals();
+      block->limit = totals.granted - totals.withdrawn - totals.expired;
     }
   }
   return blocks;

@@ -1,0 +1,44 @@
+// The prices that turn usage into service units or money.
+#pragma once
+
+#include "bank/ledger/amount.hpp"
+#include "base/time.hpp"
+
+#include <span>
+#include <string>
+#include <vector>
+
+namespace tresor::bank {
+
+// Where a job ran. In a rate, "" stands for anywhere.
+struct Place {
+  std::string cluster;
+  std::string partition;
+  std::string node_class;
+  std::string gpu_type;
+  std::string qos;
+
+  bool operator==(const Place&) const = default;
+};
+
+struct Rate {
+  std::string unit;     // su or money.
+  std::string resource; // cpu, gpu, mem or billing.
+  Place place;
+  Window valid;
+  int64_t price = 0; // Millionths of the unit for each hour.
+};
+
+// Of the rates that fit, the one that names most of the place wins. Among equals QOS counts before GPU type, class,
+// partition and cluster; then the later start, then the later entry. Gives null if none fits.
+const Rate* find_rate(std::span<const Rate> rates, std::string_view unit, std::string_view resource, const Place& place,
+                      Instant moment);
+
+// Words such as cpu=0.02, gpu:a100=1.5 or cpu=0.01,qos=low,partition=long. What a word leaves out is taken from
+// `defaults`. Throws CallError, or Error for a negative or absurd price.
+std::vector<Rate> parse_rates(const std::vector<std::string>& words, const Rate& defaults);
+
+// "0.02 money for each cpu hour, partition long".
+std::string describe(const Rate& rate);
+
+} // namespace tresor::bank

@@ -1,0 +1,160 @@
+#include "bank/postings/refund.hpp"
+
+#include "bank/pricing/charges.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "slurm/hostlist.hpp"
+
+#include <set>
+
+namespace tresor::bank {
+namespace {
+
+struct Attempt {
+  JournalLine line;
+  std::string cluster;
+  std::string user;
+  Instant end = 0;
+  bool is_finished = false;
+  bool is_charged = false;
+  int64_t refunded_by = 0;
+};
+
+// In the order of their submission, cluster by cluster.
+std::vector<Attempt> find_attempts(const Bank& bank, const Selection& selection,
+                                   const std::function<bool(const Job&)>& is_wanted) {
+  if (bank.clusters().empty()) {
+    throw Error("the store holds no jobs yet");
+  }
+  const std::vector<const Budget*> budgets = bank.budgets({});
+  std::vector<Attempt> attempts;
+  for (const Scope& scope : resolve(bank.site(), selection)) {
+    const Tariff tariff(bank, scope.cluster, budgets, bank.ledger().rates());
+    const JobColumns columns =
+        joined({tariff.columns(),
+                refund_columns(),
+                {&Job::user, &Job::state, &Job::end, &Job::run_end, &Job::run_seconds, &Job::node_list}});
+    bank.site().snapshot.scan(scope.cluster, {scope.filter, columns}, [&](const Job& job, std::span<const Step>) {
+      const auto pays = [&](size_t index) { return budgets[index]->start() < job.run_end.value_or(k_dawn); };
+      if (is_wanted(job)) {
+        attempts.push_back({.line = refund_line(scope.cluster.name_is_provisional ? "" : scope.cluster.name, job),
+                            .cluster = scope.cluster.name,
+                            .user = std::string(job.user.value_or("")),
+                            .end = std::max(job.end.value_or(0), job.run_end.value_or(0)),
+                            .is_finished = job.state ? is_finished(job.state, job.end) : job.end != 0,
+                            .is_charged = job.run_seconds > 0 && std::ranges::any_of(tariff.subject(job).budgets, pays),
+                            .refunded_by = bank.ledger().refund_of(scope.cluster.name, job)});
+      }
+      return true;
+    });
+  }
+  return attempts;
+}
+
+// Tasks are submitted together, and a requeued job again at the moment at which its last attempt ends.
+void require_one_job(const std::string& id, std::span<const Attempt> attempts, const Zone& zone) {
+  Instant last_end = attempts.front().line.from;
+  for (const Attempt& attempt : attempts) {
+    if (attempt.cluster != attempts.front().cluster) {
+      throw Error("the clusters {} and {} both have a job {}; add --cluster", attempts.front().cluster, attempt.cluster,
+                  id);
+    }
+    if (attempt.user != attempts.front().user || attempt.line.from > last_end + k_hour) {
+      throw Error("the id {} belongs to several jobs, of {} and of {}; choose one with --period, or --from and --to",
+                  id, zone.date(attempts.front().line.to), zone.date(attempt.line.to));
+    }
+    last_end = std::max(last_end, attempt.end);
+  }
+}
+
+void add_job(const Bank& bank, Selection selection, const std::string& id, Posting& posting) {
+  selection.jobs = {id};
+  const std::vector<Attempt> attempts = find_attempts(bank, selection, [](const Job& /*job*/) { return true; });
+  if (attempts.empty()) {
+    throw Error("the store has no job {}", printable(id));
+  }
+  require_one_job(id, attempts, bank.zone());
+  int64_t refunded_by = 0;
+  const size_t lines_before = posting.lines.size();
+  for (const Attempt& attempt : attempts) {
+    if (attempt.is_charged && !attempt.is_finished) {
+      throw Error("job {} has not finished; refund it when its whole charge is known", attempt.line.job);
+    }
+    refunded_by = std::max(refunded_by, attempt.refunded_by);
+    if (attempt.is_charged && attempt.refunded_by == 0) {
+      posting.lines.push_back(attempt.line);
+    }
+  }
+  if (posting.lines.size() == lines_before) {
+    throw refunded_by != 0 ? Error("job {} was already refunded, by entry {}", id, refunded_by)
+                           : Error("job {} was charged to no project, so there is nothing to refund", id);
+  }
+}
+
+// Says what each project gets back.
+void add_amounts(const Bank& bank, Posting& posting) {
+  LedgerState refunded(bank.zone());
+  refunded.apply({.number = 1, .lines = posting.lines});
+  std::vector<BudgetPeriods> requests;
+  for (const Budget* budget : bank.budgets({})) {
+    requests.push_back({budget, {budget->start(), k_forever}});
+  }
+  std::map<size_t, Amount> amounts;
+  for_each_job_charge(
+      bank, requests,
+      [&](size_t periods, size_t /*period*/, const Cluster& cluster, const Job& job, const Charge& charge) {
+        amounts[periods] += refunded.refund_of(cluster.name, job) != 0 ? charge.charged : 0;
+      },
+      refunded.refunded_ids());
+  for (const auto& [periods, amount] : amounts) {
+    const Budget& budget = *requests[periods].budget;
+    if (amount > 0) {
+      posting.notes.push_back(fmt::format("{} gets back {}.", budget.project->name, describe(amount, budget.resource)));
+    }
+  }
+}
+
+} // namespace
+
+Posting refund_jobs(const Bank& bank, const Selection& selection) {
+  Posting posting;
+  for (const std::string& id : selection.jobs) {
+    add_job(bank, selection, id, posting);
+  }
+  add_amounts(bank, posting);
+  return posting;
+}
+
+Posting refund_node_failures(const Bank& bank, Selection selection, const std::optional<std::string>& nodes) {
+  const auto listed = slurm::expand_hostlist(nodes.value_or(""));
+  if (nodes && !listed) {
+    throw CallError("{} is not a list of nodes", in_quotes(*nodes));
+  }
+  std::set<std::string> wanted;
+  wanted.insert_range(listed.value_or(std::vector<std::string>()));
+  const auto ran_there = [&](const Job& job) {
+    const auto own = slurm::expand_hostlist(job.node_list.value_or("")).value_or(std::vector<std::string>());
+    return !nodes || std::ranges::any_of(own, [&](const std::string& node) { return wanted.contains(node); });
+  };
+  selection.states = {"NODE_FAIL"};
+  Posting posting;
+  int64_t already_refunded = 0;
+  for (const Attempt& attempt : find_attempts(bank, selection, ran_there)) {
+    if (attempt.refunded_by != 0) {
+      ++already_refunded;
+    } else if (attempt.is_charged) {
+      posting.lines.push_back(attempt.line);
+    }
+  }
+  if (already_refunded > 0) {
+    posting.notes.push_back(fmt::format("Passed over as already refunded: {}.", counted(already_refunded, "job")));
+  }
+  if (posting.lines.empty()) {
+    posting.notes.emplace_back("No job that a node failure killed is left to refund.");
+  } else {
+    add_amounts(bank, posting);
+  }
+  return posting;
+}
+
+} // namespace tresor::bank

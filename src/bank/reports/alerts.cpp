@@ -1,0 +1,68 @@
+#include "bank/reports/alerts.hpp"
+
+#include "bank/reports/balance.hpp"
+
+namespace tresor::bank {
+namespace {
+
+Amount valid_grants(const Budget& budget, Instant now) {
+  Amount total = 0;
+  for (const Grant& grant : budget.grants) {
+    total += grant.valid.contains(now) ? grant.net_amount() : 0;
+  }
+  return total;
+}
+
+int64_t percent_spent(const BudgetTotals& totals, Amount valid) {
+  constexpr Amount k_most_percent = 1'000'000;
+  if (valid > 0) {
+    return static_cast<int64_t>(std::clamp<Amount>((valid - totals.remaining()) * 100 / valid, 0, k_most_percent));
+  }
+  return totals.used() > 0 || totals.expired > 0 ? 100 : 0;
+}
+
+std::string text_of(const Bank& bank, const Balance& balance, int64_t percent, Amount valid) {
+  const std::string& resource = balance.budget->resource;
+  const Amount remaining = balance.totals.remaining();
+  std::string text = valid > 0 ? fmt::format("{} has spent {}% of its {}", balance.budget->project->name, percent,
+                                             describe(valid, resource))
+                               : fmt::format("{} has no valid grant of {}", balance.budget->project->name, resource);
+  if (remaining < 0) {
+    text += fmt::format(", and is overdrawn by {}", describe(-remaining, resource));
+  } else if (remaining > 0) {
+    text += fmt::format("; {} remain", describe(remaining, resource));
+    if (balance.forecast.runs_out) {
+      text += ", enough until " + bank.zone().date(*balance.forecast.runs_out);
+    }
+  }
+  return text + "." +
+         (balance.incomplete_jobs > 0 ? " " + incomplete_note(*balance.budget, balance.incomplete_jobs) : "");
+}
+
+} // namespace
+
+std::vector<Alert> find_alerts(const Bank& bank, const ProjectFilter& filter, std::span<const int64_t> thresholds) {
+  const auto highest_reached = [&](int64_t percent) {
+    int64_t highest = 0;
+    for (const int64_t threshold : thresholds) {
+      highest = threshold <= percent ? std::max(highest, threshold) : highest;
+    }
+    return highest;
+  };
+  std::vector<Alert> alerts;
+  for (const Balance& balance : balances(bank, bank.budgets(filter))) {
+    const Budget& budget = *balance.budget;
+    const Amount valid = valid_grants(budget, bank.now());
+    const int64_t percent = percent_spent(balance.totals, valid);
+    if (highest_reached(percent) == highest_reached(budget.alerted_percent)) {
+      continue;
+    }
+    alerts.push_back({.line = {std::string(action::k_alert), budget.project->name, budget.resource, percent},
+                      .threshold = percent > budget.alerted_percent ? highest_reached(percent) : 0,
+                      .remaining = balance.totals.remaining(),
+                      .text = text_of(bank, balance, percent, valid)});
+  }
+  return alerts;
+}
+
+} // namespace tresor::bank

@@ -1,0 +1,137 @@
+#include "bank/reports/quote.hpp"
+
+#include "bank/pricing/estimate.hpp"
+#include "bank/reports/amount_table.hpp"
+#include "bank/reports/balance.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace tresor::bank {
+namespace {
+
+struct Price {
+  Amount cost = 0;
+  bool is_complete = true;
+};
+
+struct Payer {
+  std::string account;
+  std::string qos;
+};
+
+Payer payer_of(const Bank& bank, const QuoteQuery& query, const slurm::Request& request, const Facts& facts) {
+  Payer payer{bank.recorded_name(&Job::account, request.account.value_or("")),
+              bank.recorded_name(&Job::qos, request.qos.value_or(""))};
+  if (query.project) {
+    const Project& project = bank.ledger().project(*query.project);
+    (project.qos.empty() ? payer.account : payer.qos) = project.account + project.qos;
+  }
+  payer.account = payer.account.empty() ? default_account(facts, query.user) : payer.account;
+  for (const std::string& user : {query.user, std::string()}) {
+    for (const Association& association : payer.qos.empty() ? facts.all<Association>() : std::vector<Association>()) {
+      if (association.account == payer.account && association.user == user && association.partition == "") {
+        payer.qos = association.default_qos.value_or("");
+      }
+    }
+  }
+  payer.qos = payer.qos.empty() ? "normal" : payer.qos;
+  return payer;
+}
+
+// By the budget's place in the tariff.
+std::map<size_t, Price> highest_prices(const Tariff& tariff, const Payer& payer, std::span<const JobShape> shapes,
+                                       Instant now) {
+  std::map<size_t, Price> prices;
+  for (const JobShape& shape : shapes) {
+    Job job{.account = payer.account, .partition = shape.partition, .qos = payer.qos, .started = 1, .run_start = now};
+    allocate(job, shape.tres);
+    job.node_kinds = shape.hardware != nullptr ? Text(shape.hardware->id) : Text();
+    const Tariff::Match subject = tariff.subject(job);
+    for (const size_t index : subject.budgets) {
+      const Cost cost = tariff.cost(subject, index, usage_of(job, shape.seconds), now);
+      Price& price = prices[index];
+      price.cost = std::max(price.cost, cost.amount);
+      price.is_complete &= cost.incomplete_jobs(counts_of(job)) == 0;
+    }
+  }
+  return prices;
+}
+
+} // namespace
+
+Cluster cluster_for_job(const Bank& bank, const std::optional<std::string>& name) {
+  if (bank.clusters().empty()) {
+    return {.name = name.value_or("")};
+  }
+  if (!name && bank.clusters().size() > 1) {
+    throw CallError("the store holds several clusters; choose one with --cluster");
+  }
+  return name ? bank.site().snapshot.cluster(*name) : bank.clusters().front();
+}
+
+std::string default_account(const Facts& facts, std::string_view user) {
+  for (const Association& association : facts.all<Association>()) {
+    if (association.user == user && association.is_default == 1 && association.deleted != 1) {
+      return *association.account;
+    }
+  }
+  return "";
+}
+
+bool report_quote(const Bank& bank, const QuoteQuery& query, TableSink& table) {
+  const std::string own_cluster = query.project ? bank.ledger().project(*query.project).cluster : "";
+  const Cluster cluster = cluster_for_job(bank, query.cluster || own_cluster.empty() ? query.cluster : own_cluster);
+  const Facts& facts = bank.facts(cluster);
+  const Inventory inventory(facts);
+  const std::vector<const Budget*> all = bank.budgets({});
+  const Tariff tariff(bank, cluster, all, bank.ledger().rates());
+  std::map<size_t, Price> prices;
+  Payer payer;
+  for (const slurm::Request& request : query.components) {
+    payer = payer_of(bank, query, request, facts);
+    for (const auto& [index, price] :
+         highest_prices(tariff, payer, job_shapes(request, inventory, bank.now()), bank.now())) {
+      prices[index].cost += price.cost;
+      prices[index].is_complete &= price.is_complete;
+    }
+  }
+  if (prices.empty()) {
+    throw Error("no project with a grant pays for {} or the QOS {}; name one with --account, --qos or --project",
+                payer.account.empty() ? "a job without an account" : "the account " + printable(payer.account),
+                printable(payer.qos));
+  }
+
+  std::vector<const Budget*> budgets;
+  budgets.reserve(prices.size());
+  for (const auto& [index, price] : prices) {
+    budgets.push_back(all[index]);
+  }
+  const std::vector<Balance> found = balances(bank, budgets);
+  AmountTable rows(table, has_priced(budgets), {{"project", "Project"}},
+                   {{"cost", "Cost"}, {"available", "Available"}, {"after", "After"}},
+                   {{"fits", "Fits", ColumnType::boolean}});
+  bool all_fit = true;
+  auto balance = found.begin();
+  for (const auto& [index, price] : prices) {
+    const Budget& budget = *all[index];
+    const Amount available = (balance++)->available();
+    const bool fits = price.cost == 0 || price.cost <= available;
+    rows.row({budget.project->name}, budget.resource, {price.cost, available, available - price.cost},
+             {fits && !price.is_complete ? Value() : Value(fits)});
+    if (!fits) {
+      table.note(fmt::format("The job does not fit: {} lacks {}.", budget.project->name,
+                             describe(price.cost - available, budget.resource)));
+    } else if (!price.is_complete) {
+      table.note(fmt::format("The cost in {} may be higher: a count, GPU type or rate is unknown. Name it in the "
+                             "request, or import slurm.conf.",
+                             budget.resource));
+    }
+    all_fit &= fits;
+  }
+  for (const std::string& note : balance_notes(bank, found)) {
+    table.note(note);
+  }
+  return all_fit;
+}
+
+} // namespace tresor::bank
