@@ -25,6 +25,13 @@ public:
   using OnJob = std::function<bool(const Job& job, std::span<const Step> steps)>;
   using OnClusterJob = std::function<bool(const Cluster& cluster, const Job& job, std::span<const Step> steps)>;
   using OnTally = std::function<void(const Job& group, size_t period, const Tally& tally)>;
+  using OnSplitTally = std::function<void(const Job& group, bool passes, size_t period, const Tally& tally)>;
+
+  // A test on the integer fields in `columns`. It is called from several threads at once, and must not throw.
+  struct JobTest {
+    JobColumns columns;
+    std::function<bool(const Job& job)> passes;
+  };
 
   // The period that jobs without dates are tallied in.
   static constexpr size_t k_undated = SIZE_MAX;
@@ -78,6 +85,11 @@ public:
   // in which the group is present. A group's periods come in order. The edges must rise.
   void tally(const Cluster& cluster, const JobFilter& filter, const JobColumns& by, std::span<const Instant> edges,
              const OnTally& on_tally) const;
+
+  // The same in one pass, with each group split into the jobs that pass the test and those that fail. A test without
+  // a function fails all.
+  void split_tally(const Cluster& cluster, const JobFilter& filter, const JobColumns& by, const JobTest& test,
+                   std::span<const Instant> edges, const OnSplitTally& on_tally) const;
 
   // The summaries of all files with jobs that live in the window, whatever restrict_to() hides.
   void read_summaries(const Cluster& cluster, Window alive, const Summariser& summariser,

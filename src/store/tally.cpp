@@ -181,7 +181,44 @@ void finalize(duckdb_function_info /*info*/, duckdb_aggregate_state* states, duc
   }
 }
 
+// The arguments are the loan's number and the test's columns.
+void run_job_test(duckdb_function_info /*info*/, duckdb_data_chunk input, duckdb_vector output) {
+  const idx_t rows = duckdb_data_chunk_get_size(input);
+  const std::span results(static_cast<int64_t*>(duckdb_vector_get_data(output)), rows);
+  std::ranges::fill(results, 0);
+  const Int loan = rows == 0 ? Int() : ColumnData(duckdb_data_chunk_get_vector(input, 0)).number(0);
+  const auto* test = loan ? static_cast<const Snapshot::JobTest*>(Loan::find(*loan)) : nullptr;
+  if (test == nullptr) {
+    return;
+  }
+  Job job;
+  std::vector<std::pair<Int*, ColumnData>> fields;
+  for (const JobColumn column : test->columns) {
+    fields.emplace_back(&(job.*column->number), duckdb_data_chunk_get_vector(input, fields.size() + 1));
+  }
+  for (idx_t row = 0; row < rows; ++row) {
+    for (const auto& [field, values] : fields) {
+      *field = values.number(row);
+    }
+    results[row] = test->passes(job) ? 1 : 0;
+  }
+}
+
+void define_test_function(duckdb_connection connection) {
+  const LogicalType number(DUCKDB_TYPE_BIGINT);
+  duckdb_scalar_function function = duckdb_create_scalar_function();
+  duckdb_scalar_function_set_name(function, "tresor_test");
+  duckdb_scalar_function_add_parameter(function, number);
+  duckdb_scalar_function_set_varargs(function, number);
+  duckdb_scalar_function_set_return_type(function, number);
+  duckdb_scalar_function_set_special_handling(function);
+  duckdb_scalar_function_set_function(function, run_job_test);
+  duckdb_register_scalar_function(connection, function);
+  duckdb_destroy_scalar_function(&function);
+}
+
 void define_tally_function(duckdb_connection connection) {
+  define_test_function(connection);
   const LogicalType number(DUCKDB_TYPE_BIGINT);
   const LogicalType text(DUCKDB_TYPE_VARCHAR);
   duckdb_aggregate_function function = duckdb_create_aggregate_function();
@@ -206,6 +243,13 @@ static_assert(Snapshot::k_undated == Series::k_undated);
 
 void Snapshot::tally(const Cluster& cluster, const JobFilter& filter, const JobColumns& by,
                      std::span<const Instant> edges, const OnTally& on_tally) const {
+  split_tally(cluster, filter, by, {}, edges, [&](const Job& group, bool /*passes*/, size_t period, const Tally& sums) {
+    on_tally(group, period, sums);
+  });
+}
+
+void Snapshot::split_tally(const Cluster& cluster, const JobFilter& filter, const JobColumns& by, const JobTest& test,
+                           std::span<const Instant> edges, const OnSplitTally& on_tally) const {
   if (edges.size() < 2) {
     return;
   }
@@ -224,11 +268,16 @@ void Snapshot::tally(const Cluster& cluster, const JobFilter& filter, const JobC
   remove_repeats(keys);
   JobColumns needed = measure_columns();
   needed.append_range(keys);
+  needed.append_range(test.columns);
   add_columns_of(wanted.condition, needed);
   Question question(edges);
   const Loan loan(&question);
-  Statement statement{fmt::format("SELECT tresor_tally({}{}){} FROM {} WHERE ", loan.number(),
-                                  column_list(measure_columns()), column_list(keys),
+  JobTest lent_test = test;
+  const Loan test_loan(&lent_test);
+  const std::string test_key =
+      test.passes ? fmt::format(", tresor_test({}{})", test_loan.number(), column_list(test.columns)) : "";
+  Statement statement{fmt::format("SELECT tresor_tally({}{}){}{} FROM {} WHERE ", loan.number(),
+                                  column_list(measure_columns()), column_list(keys), test_key,
                                   jobs_of(*m_catalogue, segments, needed))};
   append_condition(statement, wanted.condition);
   statement.sql += " GROUP BY ALL";
@@ -239,7 +288,8 @@ void Snapshot::tally(const Cluster& cluster, const JobFilter& filter, const JobC
   for (Query query(statement); query.next(); arena.clear()) {
     read_record(query, 1, keys, group, arena);
     if (const auto* series = std::bit_cast<const Series*>(*query.number(0))) {
-      series->sweep([&](size_t period, const Tally& tally) { on_tally(group, period, tally); });
+      const bool passes = test.passes && query.number(1 + keys.size()) == 1;
+      series->sweep([&](size_t period, const Tally& tally) { on_tally(group, passes, period, tally); });
     }
   }
 }
