@@ -11,7 +11,7 @@ from urllib.parse import urlencode
 
 from harness import Bench, Command
 
-TOKEN = "bench"
+TOKEN = "the-token-of-the-benchmark"
 
 Question = tuple[str, dict[str, str]]
 

@@ -2,6 +2,8 @@
 
 #include "base/text.hpp"
 
+#include <openssl/crypto.h>
+
 namespace tresor::server {
 namespace {
 
@@ -22,19 +24,15 @@ std::string_view only_header(const Request& request, std::string_view name) {
   return found.value_or("");
 }
 
-// Takes the same time wherever the two differ.
+// The time taken shows only whether the lengths agree.
 bool matches_secret(std::string_view offered, std::string_view secret) {
-  size_t difference = offered.size() ^ secret.size();
-  for (size_t i = 0; i < offered.size(); ++i) {
-    difference |= static_cast<unsigned char>(offered[i] ^ secret[i % secret.size()]);
-  }
-  return difference == 0;
+  return !secret.empty() && offered.size() == secret.size() &&
+         CRYPTO_memcmp(offered.data(), secret.data(), secret.size()) == 0;
 }
 
 bool comes_from_proxy(const Request& request, const ServeSettings& settings) {
   return std::ranges::contains(settings.trusted_proxies, canonical_address(request.peer)) &&
-         (settings.proxy_secret.empty() ||
-          matches_secret(only_header(request, k_secret_header), settings.proxy_secret));
+         matches_secret(only_header(request, k_secret_header), settings.proxy_secret);
 }
 
 } // namespace
@@ -46,7 +44,7 @@ Caller authenticate(const Request& request, const ServeSettings& settings) {
     return {.is_admin = true};
   }
 
-  // A single sign-on proxy may pass on a bearer token of its own, so a wrong one does not end the matter.
+  // A single sign-on proxy may pass on a bearer token of its own, so a wrong token is not yet a refusal.
   if (comes_from_proxy(request, settings)) {
     const std::string user(only_header(request, settings.user_header));
     if (!user.empty()) {

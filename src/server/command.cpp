@@ -29,28 +29,23 @@ bool is_loopback(std::string_view host) {
   return host.starts_with("127.") || host == "::1" || host == "localhost";
 }
 
-void announce(const std::string& host, int port, const ServeSettings& settings) {
+void announce(Console& console, const std::string& host, int port, const ServeSettings& settings) {
   if (!is_loopback(host)) {
-    write_message("Warning: other machines can connect, and nothing is encrypted. Put a proxy with TLS in front.");
-  }
-  if (!settings.trusted_proxies.empty() && settings.proxy_secret.empty()) {
-    write_message(fmt::format("Warning: anyone who can log in to the proxy's machine can send {} and pose as any "
-                              "user. Set TRESOR_PROXY_SECRET to prevent that.",
-                              settings.user_header));
+    console.message("Warning: other machines can connect, and nothing is encrypted. Put a proxy with TLS in front.");
   }
   const std::string link = fmt::format("http://{}:{}/", host.contains(':') ? "[" + host + "]" : host, port);
-  write_output(settings.token_is_generated
-                   ? fmt::format("Serving at {0}\nThis link signs you in as administrator: {0}#token={1}\n", link,
-                                 settings.token)
-                   : fmt::format("Serving at {}\n", link));
+  console.write(settings.token_is_generated
+                    ? fmt::format("Serving at {0}\nThis link signs you in as administrator: {0}#token={1}\n", link,
+                                  settings.token)
+                    : fmt::format("Serving at {}\n", link));
 }
 
 Outcome serve(Context& context, const Arguments& arguments) {
   HttpServer server = server_at(arguments.value("listen").value_or(std::string(k_default_address)));
-  const ServeSettings settings = read_serve_settings(context.settings());
+  const ServeSettings settings = read_serve_settings(context.settings(), context.environment());
   Service service(context.store_location(), settings);
   server.most_connections = settings.limits.at_once + settings.limits.waiting + k_spare_connections;
-  server.on_listening = [&](int port) { announce(server.host, port, settings); };
+  server.on_listening = [&](int port) { announce(context.console(), server.host, port, settings); };
   server.on_request = [&](const Request& request) { return service.respond(request); };
   run_server(server);
   return Outcome::success;
@@ -64,7 +59,8 @@ Command serve_command() {
       .summary = "Serve the dashboard, the HTTP API and metrics",
       .details = R"(The server only reads, and shows new imports at once. TRESOR_TOKEN sets the administrator's
 token; without it, serve makes one and prints a link that signs in. The table [serve] of the
-settings lets users in through a proxy.
+settings lets users in through a proxy, which must send TRESOR_PROXY_SECRET. Both secrets need
+at least 16 characters.
 
 Examples:
   tresor serve

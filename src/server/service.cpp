@@ -37,7 +37,7 @@ Response health_response(const Path& store) {
       Snapshot(store).clusters();
     }
   } catch (const Error& error) {
-    write_message(fmt::format("tresor: {}", error.what()));
+    standard_console().message(fmt::format("tresor: {}", error.what()));
     throw HttpError(503, "the store cannot be read");
   }
   return {.content_type = std::string(k_plain_text), .body = "ok\n"};
@@ -62,7 +62,7 @@ Response Service::respond(const Request& request) {
   } catch (const Error& error) {
     response = error_response(422, error.what());
   } catch (const std::exception& error) {
-    write_message(fmt::format("tresor: {} failed: {}", in_quotes(request.path), error.what()));
+    standard_console().message(fmt::format("tresor: {} failed: {}", in_quotes(request.path), error.what()));
     response = error_response(500, "the server failed; its log has the cause");
   }
   const std::scoped_lock lock(m_counts_mutex);

@@ -4,7 +4,6 @@
 #include "base/text.hpp"
 
 #include <array>
-#include <cstdlib>
 
 #include <arpa/inet.h>
 #include <fmt/ranges.h>
@@ -13,11 +12,15 @@
 namespace tresor::server {
 namespace {
 
-std::string secret_from(const char* variable) {
-  const char* value = std::getenv(variable);
-  std::string secret(trim(value != nullptr ? value : ""));
-  if (secret.contains('%')) {
-    throw Error("{} must not hold '%', which starts an escape in a header", variable);
+constexpr size_t k_shortest_secret = 16;
+
+// "" if the variable is not set.
+std::string secret_from(const Environment& environment, std::string_view variable) {
+  std::string secret(trim(environment.get(variable).value_or("")));
+  // The proxies' sample files have "the value of TRESOR_PROXY_SECRET" in its place.
+  if (!secret.empty() && (secret.size() < k_shortest_secret || secret.contains(variable))) {
+    throw Error("{} is easy to guess; it needs at least {} random characters, such as 'openssl rand -hex 24' prints",
+                variable, k_shortest_secret);
   }
   return secret;
 }
@@ -50,14 +53,14 @@ std::string canonical_address(const std::string& text) {
   return ::inet_ntop(family, &address, spelling.data(), spelling.size());
 }
 
-ServeSettings read_serve_settings(const Settings& settings) {
+ServeSettings read_serve_settings(const Settings& settings, const Environment& environment) {
   const Settings& serve = settings.section("serve");
   serve.allow_only(
       {"user_header", "trusted_proxies", "admins", "most_seconds", "most_at_once", "most_waiting", "most_answer_mib"});
 
-  ServeSettings result{.token = secret_from("TRESOR_TOKEN"),
+  ServeSettings result{.token = secret_from(environment, "TRESOR_TOKEN"),
                        .user_header = serve.text("user_header").value_or(""),
-                       .proxy_secret = secret_from("TRESOR_PROXY_SECRET"),
+                       .proxy_secret = secret_from(environment, "TRESOR_PROXY_SECRET"),
                        .admins = serve.list("admins")};
   if (result.token.empty()) {
     result.token = random_token();
@@ -70,6 +73,12 @@ ServeSettings read_serve_settings(const Settings& settings) {
   }
   if (result.user_header.empty() != result.trusted_proxies.empty()) {
     serve.refuse("user_header and trusted_proxies must be set together");
+  }
+  if (!result.user_header.empty() && result.proxy_secret.empty()) {
+    throw Error("user_header needs TRESOR_PROXY_SECRET; without it, anyone on the proxy's machine could send {} and "
+                "pose as any user. Set it to what 'openssl rand -hex 24' prints, and have the proxy send that value in "
+                "X-Tresor-Proxy-Secret",
+                printable(result.user_header));
   }
   read_limit(serve, "most_seconds", 1, 3600, result.limits.seconds);
   read_limit(serve, "most_at_once", 1, 64, result.limits.at_once);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/environment.hpp"
 #include "base/settings.hpp"
 
 #include <string>
@@ -21,13 +22,14 @@ struct ServeSettings {
 
   std::string user_header; // "" if no proxy is trusted.
   std::vector<std::string> trusted_proxies;
-  std::string proxy_secret; // "" if the proxy's address is proof enough.
+  std::string proxy_secret; // Set whenever user_header is.
   std::vector<std::string> admins;
 
   RequestLimits limits;
 };
 
-ServeSettings read_serve_settings(const Settings& settings);
+// Throws Error for settings that would let someone in without proof.
+ServeSettings read_serve_settings(const Settings& settings, const Environment& environment);
 
 // An IP address in the one spelling that inet_ntop gives, and IPv4 as such even if mapped. "" for other text.
 std::string canonical_address(const std::string& text);

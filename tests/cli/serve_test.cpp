@@ -44,15 +44,15 @@ trusted_proxies = ["127.0.0.1"]
 admins = ["kim"]
 )";
 
-const std::string k_admin = "Authorization: Bearer the-token\r\n";
+const std::string k_admin = "Authorization: Bearer the-administrators-token\r\n";
 
 std::string as(std::string_view user) {
-  return fmt::format("X-Remote-User: {}\r\nX-Tresor-Proxy-Secret: the-secret\r\n", user);
+  return fmt::format("X-Remote-User: {}\r\nX-Tresor-Proxy-Secret: the-secret-of-the-proxy\r\n", user);
 }
 
 void prepare(Program& program, std::string_view settings) {
-  program.set("TRESOR_TOKEN", "the-token");
-  program.set("TRESOR_PROXY_SECRET", "the-secret");
+  program.set("TRESOR_TOKEN", "the-administrators-token");
+  program.set("TRESOR_PROXY_SECRET", "the-secret-of-the-proxy");
   program.set("TRESOR_NOW", "2025-02-10T00:00:00");
   program.set("TRESOR_SETTINGS", program.scratch().write("settings.toml", settings));
 }
@@ -143,7 +143,9 @@ TEST_F(Serve, PagesAddUpToTheWhole) {
     std::vector<JsonRow> rows = first.rows();
     rows.append_range(second.rows());
     EXPECT_EQ(rows, api(target).rows()) << target;
-    EXPECT_THAT(first.head, HasSubstr("limit=3&offset=3>; rel=\"next\"")) << target;
+    const size_t link = first.head.find("Link: <") + 7;
+    const std::string next = first.head.substr(link, first.head.find(">; rel=\"next\"") - link);
+    EXPECT_EQ(api(std::string(split_once(target, '?').first) + next).body, second.body) << target;
     EXPECT_THAT(second.head, Not(HasSubstr("rel=\"next\""))) << target;
     EXPECT_THAT(api(target + "&offset=9").rows(), IsEmpty()) << target;
   }
@@ -212,9 +214,9 @@ TEST_F(Serve, MembersSeeTheirProjectsTotalsButOnlyTheirOwnLines) {
 }
 
 TEST_F(Serve, WrongCredentialsAreNone) {
-  for (const char* headers : {"Authorization: Bearer the-toke\r\n", "Authorization: Bearer the-tokenthe-token\r\n",
-                              "Authorization: Bearer \r\n", "X-Remote-User: kim\r\n",
-                              "X-Remote-User: kim\r\nX-Tresor-Proxy-Secret: other\r\n"}) {
+  for (const char* headers : {"Authorization: Bearer the-administrators-toke\r\n",
+                              "Authorization: Bearer the-administrators-tokenx\r\n", "Authorization: Bearer \r\n",
+                              "X-Remote-User: kim\r\n", "X-Remote-User: kim\r\nX-Tresor-Proxy-Secret: other\r\n"}) {
     const Reply reply = api("usage", headers);
     EXPECT_EQ(reply.status, 401) << headers;
     EXPECT_THAT(reply.head, HasSubstr("WWW-Authenticate: Bearer"));

@@ -269,7 +269,9 @@ void test("signing out asks for the token, and refuses a wrong one", async () =>
 });
 
 void test("a user behind the proxy gets their own figures and fewer pages", async () => {
-  const own = await newPage({ extraHTTPHeaders: { "X-User": "ada" } });
+  const own = await newPage({
+    extraHTTPHeaders: { "X-User": "ada", "X-Tresor-Proxy-Secret": site.environment.TRESOR_PROXY_SECRET },
+  });
   await open("overview?period=all", own);
   assert.deepEqual(await own.locator("aside nav a").allTextContents(), ["Overview", "Usage", "Jobs", "Projects"]);
   assert.equal(

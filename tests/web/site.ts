@@ -19,6 +19,7 @@ export class Site {
     TRESOR_SETTINGS: this.write("settings.toml", '[serve]\nuser_header = "X-User"\ntrusted_proxies = "127.0.0.1"\n'),
     TRESOR_NOW: "2025-05-14T10:45:00",
     TRESOR_TOKEN: "",
+    TRESOR_PROXY_SECRET: "the-secret-of-the-proxy",
     TZ: "Europe/Berlin",
   };
   #server?: ChildProcess;

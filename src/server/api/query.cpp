@@ -2,8 +2,6 @@
 
 #include "base/text.hpp"
 
-#include <cctype>
-
 namespace tresor::server {
 namespace {
 
@@ -48,9 +46,6 @@ void add_parameter(Arguments& arguments, const Option& option, std::string_view 
   if (!is_utf8(text) || text.contains('\0')) {
     throw CallError("the value of {} is not UTF-8 text", option.name);
   }
-  if ((option.shape == value || option.shape == word) && arguments.has(option.name)) {
-    throw CallError("{} takes one value, but is given more than once", option.name);
-  }
   if (option.shape != flag || switches_on(option.name, text)) {
     arguments.add(option, text);
   }
@@ -70,16 +65,6 @@ void read_page(const Command& command, const Arguments& common, Query& query) {
     query.arguments.add(*limit, std::to_string(*query.limit + (query.command_skips ? 0 : query.offset)));
     query.command_stops = true;
   }
-}
-
-std::string url_encoded(std::string_view text) {
-  std::string encoded;
-  for (const unsigned char byte : text) {
-    encoded += std::isalnum(byte) != 0 || byte == '-' || byte == '_' || byte == '.'
-                   ? std::string(1, static_cast<char>(byte))
-                   : fmt::format("%{:02X}", byte);
-  }
-  return encoded;
 }
 
 } // namespace
@@ -136,13 +121,10 @@ Query parse_query(const Command& command, const NamedTexts& parameters) {
 }
 
 std::string next_page(const Query& query, const NamedTexts& parameters) {
-  std::string address = "?";
-  for (const auto& [name, text] : parameters) {
-    if (name != "offset") {
-      address += fmt::format("{}={}&", name, url_encoded(text));
-    }
-  }
-  return fmt::format("{}offset={}", address, query.offset + query.limit.value_or(0));
+  NamedTexts next = parameters;
+  std::erase_if(next, [](const auto& parameter) { return parameter.first == "offset"; });
+  next.emplace_back("offset", std::to_string(query.offset + query.limit.value_or(0)));
+  return query_string(next);
 }
 
 } // namespace tresor::server

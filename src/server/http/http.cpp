@@ -6,7 +6,7 @@
 
 // The library's 5 would make the system drop connections when a few pages load at once.
 #define CPPHTTPLIB_LISTEN_BACKLOG 256
-#include <httplib.h>
+#include "server/http/raw_header_server.hpp"
 
 namespace tresor::server {
 namespace {
@@ -77,6 +77,7 @@ Handled explain_refusal(const httplib::Request&, httplib::Response& out) {
 }
 
 void configure(httplib::Server& http, const HttpServer& server) {
+  // Each open connection holds a thread. As many again wait for one, and any further connection is closed at once.
   http.new_task_queue = [&server] {
     return new httplib::ThreadPool(k_resident_threads, server.most_connections, server.most_connections);
   };
@@ -106,6 +107,10 @@ void configure(httplib::Server& http, const HttpServer& server) {
 
 } // namespace
 
+std::string query_string(const NamedTexts& parameters) {
+  return httplib::append_query_params("", {parameters.begin(), parameters.end()});
+}
+
 void run_server(const HttpServer& server) {
   // Blocked before any thread starts, so that only the one below receives them.
   sigset_t endings;
@@ -114,7 +119,7 @@ void run_server(const HttpServer& server) {
   ::sigaddset(&endings, SIGTERM);
   ::pthread_sigmask(SIG_BLOCK, &endings, nullptr);
 
-  httplib::Server http;
+  RawHeaderServer http;
   configure(http, server);
   errno = 0;
   const int port = server.port == 0 ? http.bind_to_any_port(server.host) : server.port;

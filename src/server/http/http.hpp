@@ -1,4 +1,4 @@
-// HTTP as the rest of the program sees it. Only http.cpp knows the library.
+// HTTP as the rest of the program sees it. Only this folder knows the library.
 #pragma once
 
 #include "base/error.hpp"
@@ -30,8 +30,8 @@ private:
 struct Request {
   std::string path;
   NamedTexts query;
-  NamedTexts headers;
-  std::string peer; // The address that connected, whatever the headers claim.
+  NamedTexts headers; // As they were sent.
+  std::string peer;   // The address that connected, whatever the headers claim.
 };
 
 struct Response {
@@ -44,6 +44,9 @@ struct Response {
 
 // {"error": cause}, with the headers that the status calls for.
 Response error_response(int status, std::string_view cause);
+
+// As ?name=value&..., escaped.
+std::string query_string(const NamedTexts& parameters);
 
 struct HttpServer {
   std::string host;
