@@ -35,7 +35,8 @@ std::string password_from(const Arguments& arguments, const Environment& environ
 std::optional<slurmdbd::Server> server_from(const Arguments& arguments, const Environment& environment) {
   const auto url = arguments.value("database");
   if (!url) {
-    for (const char* option : {"password-file", "socket", "tls-ca", "tls-cert", "tls-key"}) {
+    for (const char* option :
+         {"password-file", "socket", "tls-ca", "tls-fingerprint", "tls-cert", "tls-key", "server-public-key"}) {
       if (arguments.has(option)) {
         throw CallError("--{} needs --database", option);
       }
@@ -46,6 +47,8 @@ std::optional<slurmdbd::Server> server_from(const Arguments& arguments, const En
   server.password = password_from(arguments, environment);
   server.socket = arguments.value("socket").value_or("");
   server.tls_ca = arguments.value("tls-ca").value_or("");
+  server.tls_fingerprint = arguments.value("tls-fingerprint").value_or("");
+  server.public_key = arguments.value("server-public-key").value_or("");
   server.tls_certificate = arguments.value("tls-cert").value_or("");
   server.tls_key = arguments.value("tls-key").value_or("");
   return server;
@@ -101,8 +104,10 @@ void add_sync_command(std::vector<Command>& commands) {
                   {"password-file", value, "FILE", "Take the database's password from this file's first line"},
                   {"socket", value, "FILE", "Reach the database through this socket, and not by TCP"},
                   {"tls-ca", value, "FILE", "Require TLS, and a server certificate from this authority"},
+                  {"tls-fingerprint", value, "SHA256", "Require TLS, and the server certificate with this fingerprint"},
                   {"tls-cert", value, "FILE", "Show the database this client certificate"},
                   {"tls-key", value, "FILE", "The key of that certificate"},
+                  {"server-public-key", value, "FILE", "For MySQL without TLS: encrypt the password with this key"},
                   {"sacct", flag, "", "Read through sacct and sacctmgr"},
                   {"scontrol", flag, "", "Take a snapshot of the configuration, nodes, partitions and jobs"},
                   {"log", value, "FILE", "Follow slurmctld's log, across rotation"},

@@ -75,8 +75,35 @@ std::string plugin_directory() {
   return "";
 }
 
+// These prove that the password is known, without sending it.
+constexpr std::string_view k_challenge_plugins = "mysql_native_password,client_ed25519,parsec,auth_gssapi_client";
+
+// These send the password itself: as it is within TLS, else encrypted with a key that the server offers.
+constexpr std::string_view k_rsa_plugins = "caching_sha2_password,sha256_password";
+
+// The ways of signing in that are safe with this server, or "" for all. A server chooses the way, so one that has not
+// proved who it is could otherwise ask for the password.
+std::string allowed_plugins(const Server& server) {
+  if (!server.socket.empty() || server.verifies_tls()) {
+    return "";
+  }
+  if (server.public_key.empty()) {
+    return std::string(k_challenge_plugins);
+  }
+  // If the library cannot read the file, it takes the server's word for the key.
+  if (!read_file(server.public_key).contains("-----BEGIN PUBLIC KEY-----") ||
+      !std::filesystem::is_regular_file(server.public_key)) {
+    throw Error("{} is no file with a public key, such as public_key.pem in MySQL's data directory",
+                printable(server.public_key));
+  }
+  return fmt::format("{},{}", k_challenge_plugins, k_rsa_plugins);
+}
+
 std::string_view advice(unsigned code) {
   switch (code) {
+  case CR_PLUGIN_NOT_ALLOWED:
+    return ". It would send the password to a server that has not proved who it is, so nothing was sent. Use --socket, "
+           "or verify the server with --tls-ca or --tls-fingerprint; for a MySQL without TLS, use --server-public-key";
   case ER_ACCESS_DENIED_ERROR:
     return "; check the user, and the password in TRESOR_DB_PASSWORD or --password-file";
   case ER_DBACCESS_DENIED_ERROR:
@@ -145,17 +172,30 @@ Connection::Connection(const Server& server) : m_address(server.address()), m_ha
       mysql_options(m_handle.get(), option, text.c_str());
     }
   };
+  if (!server.public_key.empty() &&
+      (server.verifies_tls() || !server.tls_certificate.empty() || !server.tls_key.empty())) {
+    throw CallError("--server-public-key is for a connection without TLS, so it cannot go with the options for TLS");
+  }
   set(MYSQL_OPT_PROTOCOL, unsigned{server.socket.empty() ? MYSQL_PROTOCOL_TCP : MYSQL_PROTOCOL_SOCKET});
   set(MYSQL_OPT_CONNECT_TIMEOUT, k_connect_seconds);
   set(MYSQL_OPT_READ_TIMEOUT, k_answer_seconds);
   set(MYSQL_OPT_LOCAL_INFILE, 0U);
-  set(MYSQL_OPT_SSL_ENFORCE, static_cast<my_bool>(server.socket.empty()));
+  // With TLS switched on, the library ignores the public key and sends the password as it is, even if TLS is not
+  // offered.
+  set(MYSQL_OPT_SSL_ENFORCE, static_cast<my_bool>(server.socket.empty() && server.public_key.empty()));
   set(MYSQL_OPT_SSL_VERIFY_SERVER_CERT, static_cast<my_bool>(!server.tls_ca.empty()));
   set_text(MYSQL_OPT_SSL_CA, server.tls_ca);
+  set_text(MARIADB_OPT_TLS_PEER_FP, server.tls_fingerprint);
+  set_text(MYSQL_SERVER_PUBLIC_KEY, server.public_key);
   set_text(MYSQL_OPT_SSL_CERT, server.tls_certificate);
   set_text(MYSQL_OPT_SSL_KEY, server.tls_key);
   set_text(MYSQL_SET_CHARSET_NAME, "utf8mb4");
   set_text(MYSQL_PLUGIN_DIR, plugin_directory());
+  if (const std::string allowed = allowed_plugins(server); !allowed.empty()) {
+    set_text(MARIADB_OPT_RESTRICTED_AUTH, allowed);
+    // The server's greeting names its default way, which may not be that of this account.
+    set_text(MYSQL_DEFAULT_AUTH, "mysql_native_password");
+  }
 
   if (mysql_real_connect(m_handle.get(), server.socket.empty() ? server.host.c_str() : "localhost", server.user.c_str(),
                          server.password.c_str(), server.database.c_str(), server.port, server.socket.c_str(),
@@ -163,8 +203,8 @@ Connection::Connection(const Server& server) : m_address(server.address()), m_ha
     throw Error("cannot connect to the database {}: {}{}", m_address, printable(mysql_error(m_handle.get())),
                 advice(mysql_errno(m_handle.get())));
   }
-  if (!server.tls_ca.empty() && mysql_get_ssl_cipher(m_handle.get()) == nullptr) {
-    throw Error("cannot connect to the database {}: --tls-ca requires TLS, which the server does not offer", m_address);
+  if (server.verifies_tls() && mysql_get_ssl_cipher(m_handle.get()) == nullptr) {
+    throw Error("cannot connect to the database {}: the server offers no TLS to verify", m_address);
   }
 }
 

@@ -21,6 +21,11 @@ struct Server {
   std::string tls_ca; // Requires TLS, with a certificate from this authority.
   std::string tls_certificate;
   std::string tls_key;
+  std::string public_key; // MySQL's RSA key, which protects the password on a connection without TLS.
+
+  std::string tls_fingerprint; // Requires TLS, with the certificate that has this SHA-256.
+
+  bool verifies_tls() const { return !tls_ca.empty() || !tls_fingerprint.empty(); }
 
   // For messages.
   std::string address() const;
