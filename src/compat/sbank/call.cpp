@@ -9,6 +9,13 @@
 
 namespace tresor::compat::sbank {
 
+void Call::set(std::string_view option, std::string_view value) {
+  const auto [entry, is_new] = m_options.emplace(option, value);
+  if (!is_new && !(value.empty() && entry->second.empty())) {
+    throw CallError("--{} takes one value, but is given more than once", option);
+  }
+}
+
 std::optional<std::string> Call::value(std::string_view option) const {
   const auto found = m_options.find(option);
   return found == m_options.end() ? std::nullopt : std::optional(found->second);

@@ -12,7 +12,9 @@ class Call {
 public:
   Call(const Path& store, const Settings& settings) : m_store(store), m_settings(settings) {}
 
-  void set(std::string_view option, std::string_view value) { m_options[std::string(option)] = value; }
+  // Throws CallError for a second value. A flag has the value "".
+  void set(std::string_view option, std::string_view value);
+
   bool has(std::string_view option) const { return m_options.contains(option); }
   std::optional<std::string> value(std::string_view option) const;
 
