@@ -24,11 +24,13 @@ std::string row_markup(const Table& table, const std::vector<size_t>& shown, con
   std::string markup = "<tr>";
   for (const size_t index : shown) {
     const Column& column = table.columns()[index];
-    const bool is_known = !std::holds_alternative<std::monostate>(row[index]);
-    markup += cell("td", column,
-                   is_known    ? html_text(cell_text(row[index], column.type, k_hour))
-                   : !is_total ? "<i>unknown</i>"
-                               : (index == shown.front() ? "Total" : ""));
+    if (row[index] != Value()) {
+      markup += cell("td", column, html_text(cell_text(row[index], column.type, k_hour)));
+    } else if (is_total) {
+      markup += cell("td", column, index == shown.front() ? "Total" : "");
+    } else {
+      markup += cell("td", column, "<i>unknown</i>");
+    }
   }
   return markup + "</tr>\n";
 }

@@ -23,10 +23,14 @@ std::string window_text(const Window& window, const Zone& zone) {
     const std::string time = zone.local_iso(moment);
     return time.ends_with("T00:00:00") ? zone.date(within) : time;
   };
-  return window.is_everything()  ? "All time"
-         : window.from == k_dawn ? "Up to " + edge(window.to, window.to - 1)
-                                 : fmt::format("From {}{}", edge(window.from, window.from),
-                                               window.to == k_forever ? "" : " to " + edge(window.to, window.to - 1));
+  if (window.is_everything()) {
+    return "All time";
+  }
+  if (window.from == k_dawn) {
+    return "Up to " + edge(window.to, window.to - 1);
+  }
+  const std::string from = "From " + edge(window.from, window.from);
+  return window.to == k_forever ? from : from + " to " + edge(window.to, window.to - 1);
 }
 
 std::string header_markup(const ReportSubject& subject, const std::vector<Scope>& scopes, std::string_view title) {
@@ -53,12 +57,19 @@ std::string footer_markup(const std::vector<Scope>& scopes) {
   return html_element("footer", text + " Hours are those allocated to jobs, whether or not the jobs kept them busy.");
 }
 
+// The doctor's evidence is about the whole cluster, and can name other accounts, users and jobs. So a report on a part
+// of the jobs only says how many of its own are affected.
 void add_findings(const ReportSubject& subject, PageContent& parts) {
   const Table findings = subject.ask("doctor", {});
   for (size_t row = 0; row < findings.rows().size(); ++row) {
-    if (text_at(findings, row, "severity") != "note" && number_at(findings, row, "jobs") > 0) {
-      parts.caveats.push_back(text_at(findings, row, "evidence"));
+    const int64_t jobs = number_at(findings, row, "jobs").value_or(0);
+    if (text_at(findings, row, "severity") == "note" || jobs == 0) {
+      continue;
     }
+    parts.caveats.push_back(subject.has_filter_besides({})
+                                ? fmt::format("The finding {} of 'tresor doctor' affects {} of this report.",
+                                              text_at(findings, row, "check"), counted(jobs, "job"))
+                                : text_at(findings, row, "evidence"));
   }
 }
 
@@ -67,6 +78,13 @@ void add_findings(const ReportSubject& subject, PageContent& parts) {
 Table ReportSubject::ask(std::string_view command, NamedTexts more) const {
   more.append_range(parameters);
   return run_report(context, command, more);
+}
+
+bool ReportSubject::has_filter_besides(std::initializer_list<std::string_view> filters) const {
+  return std::ranges::any_of(parameters, [&](const auto& parameter) {
+    const std::string& name = parameter.first;
+    return !is_window(name) && name != "cluster" && !std::ranges::contains(filters, name);
+  });
 }
 
 bool is_window(std::string_view parameter) {

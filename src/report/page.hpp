@@ -11,6 +11,9 @@ struct ReportSubject {
   NamedTexts parameters; // The selection, as the commands take it.
 
   Table ask(std::string_view command, NamedTexts more) const;
+
+  // Whether the selection has a filter other than the window, the cluster and these.
+  bool has_filter_besides(std::initializer_list<std::string_view> filters) const;
 };
 
 // What each topic adds to the page. Only `markup` is HTML.

@@ -18,26 +18,23 @@ int64_t column_sum(const Table& table, std::string_view key) {
   return sum;
 }
 
-// Whether it has a filter that is not among these.
-bool is_narrower(const ReportSubject& subject, std::vector<std::string_view> filters) {
-  filters.emplace_back("cluster");
-  return std::ranges::any_of(subject.parameters, [&](const auto& parameter) {
-    return !is_window(parameter.first) && !std::ranges::contains(filters, parameter.first);
-  });
-}
-
 // In its largest unit and the next: "within 3 hours 20 minutes".
 std::string wait_text(int64_t seconds) {
   if (seconds == 0) {
     return "at once";
   }
-  const int64_t unit = seconds >= k_day ? k_day : seconds >= k_hour ? k_hour : seconds >= k_minute ? k_minute : 1;
-  const auto name = [](int64_t size) {
-    return size == k_day ? "day" : size == k_hour ? "hour" : size == k_minute ? "minute" : "second";
-  };
-  const int64_t next = unit == k_day ? k_hour : std::max<int64_t>(unit / k_minute, 1);
-  const int64_t rest = seconds % unit / next;
-  return "within " + counted(seconds / unit, name(unit)) + (rest > 0 ? " " + counted(rest, name(next)) : "");
+  constexpr auto k_units = std::to_array<std::pair<int64_t, std::string_view>>(
+      {{k_day, "day"}, {k_hour, "hour"}, {k_minute, "minute"}, {1, "second"}});
+  size_t unit = 0;
+  while (unit + 1 < k_units.size() && seconds < k_units[unit].first) {
+    ++unit;
+  }
+  const auto [size, name] = k_units[unit];
+  std::string text = "within " + counted(seconds / size, name);
+  if (unit + 1 < k_units.size() && seconds % size >= k_units[unit + 1].first) {
+    text += " " + counted(seconds % size / k_units[unit + 1].first, k_units[unit + 1].second);
+  }
+  return text;
 }
 
 std::string class_chart(const Table& classes, const std::string& noun) {
@@ -75,7 +72,7 @@ NamedTexts project_parameters(const ReportSubject& subject) {
 } // namespace
 
 void add_utilization(const ReportSubject& subject, PageContent& parts) {
-  const bool selects_jobs = is_narrower(subject, {"partition"});
+  const bool selects_jobs = subject.has_filter_besides({"partition"});
   std::string markup;
   for (const auto& [tres, noun] : {std::pair{"cpu", "CPU"}, {"gres/gpu", "GPU"}}) {
     const Table classes = subject.ask("utilization", {{"by", "class"}, {"tres", tres}});
@@ -150,7 +147,7 @@ void add_efficiency(const ReportSubject& subject, PageContent& parts) {
 }
 
 void add_budgets(const ReportSubject& subject, PageContent& parts) {
-  if (is_narrower(subject, {"account", "qos"})) {
+  if (subject.has_filter_besides({"account", "qos"})) {
     return;
   }
   NamedTexts parameters = project_parameters(subject);

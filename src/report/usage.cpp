@@ -96,9 +96,19 @@ void add_edges(Window window, Window known, const Zone& zone, PageContent& parts
   }
 }
 
+// About a hundred columns at most.
+std::string chart_unit(int64_t days) {
+  if (days <= 95) {
+    return "day";
+  }
+  if (days <= 400) {
+    return "week";
+  }
+  return days <= 3000 ? "month" : "year";
+}
+
 std::string over_time(const ReportSubject& subject, Window window, const Zone& zone, bool shows_gpus) {
-  const int64_t days = window.seconds() / k_day;
-  const std::string unit = days <= 95 ? "day" : days <= 400 ? "week" : days <= 3000 ? "month" : "year";
+  const std::string unit = chart_unit(window.seconds() / k_day);
   const Table table = subject.ask("usage", {{"by", unit}});
   std::map<std::string, size_t> rows;
   for (size_t row = 0; row < table.rows().size(); ++row) {
