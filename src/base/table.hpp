@@ -35,6 +35,12 @@ struct Column {
   bool json_only = false;    // Detail that would crowd a table. CSV has it too.
   bool shows_share = false;  // On a terminal, a bar shows each row's part of the total.
   bool is_paragraph = false; // Long text, which a table shows on lines of its own under the row.
+
+  // For a table with a row for each resource. Where this column says "MiB", the row's usage is shown as mib_usage.
+  bool is_unit = false;
+
+  // A boolean. Where it is false, a table shows the row's counts and usage as lower bounds.
+  bool is_completeness = false;
 };
 
 struct Moment {

@@ -10,12 +10,15 @@
 namespace tresor {
 namespace {
 
+enum class ShownFor { all, started, unstarted };
+
 struct Item {
   std::string_view label;
   std::string_view key;
   std::string_view unit = {};
   std::string_view detail_key = {};
   bool shows_unknown = false;
+  ShownFor shown_for = ShownFor::all;
 };
 
 // An empty item starts a paragraph.
@@ -27,7 +30,8 @@ constexpr auto k_items = std::to_array<Item>({
     {"QOS", "qos"},
     {"Reservation", "reservation"},
     {"State", "state"},
-    {"Exit code", "exit_code"},
+    {"Reason", "reason", "", "", true, ShownFor::unstarted},
+    {"Exit code", "exit_code", "", "", false, ShownFor::started},
     {"Failed node", "failed_node"},
     {},
     {"Submitted", "submit"},
@@ -36,19 +40,26 @@ constexpr auto k_items = std::to_array<Item>({
     {"Started", "start"},
     {"Ended", "end"},
     {"Suspended", "suspended_seconds"},
-    {"Ran for", "elapsed_seconds", "", "", true},
+    {"Ran for", "elapsed_seconds", "", "", true, ShownFor::started},
+    {"Waited", "wait_seconds", "", "", true, ShownFor::unstarted},
     {},
-    {"Nodes", "nodes", "", "node_list"},
-    {"CPUs", "cpus", "", "", true},
-    {"GPUs", "gpus", "", "gpus_source", true},
-    {"Memory", "mem_mib", " GiB", "mem_source", true},
+    {"Nodes asked", "requested_nodes", "", "", false, ShownFor::unstarted},
+    {"CPUs asked", "requested_cpus", "", "", true, ShownFor::unstarted},
+    {"GPUs asked", "requested_gpus", "", "", false, ShownFor::unstarted},
+    {"Memory asked", "requested_mem_mib", " GiB", "", false, ShownFor::unstarted},
+    {"Time limit", "time_limit_seconds", "", "", false, ShownFor::unstarted},
+    {"Full request", "tres_req", "", "", false, ShownFor::unstarted},
+    {"Nodes", "nodes", "", "node_list", false, ShownFor::started},
+    {"CPUs", "cpus", "", "", true, ShownFor::started},
+    {"GPUs", "gpus", "", "gpus_source", true, ShownFor::started},
+    {"Memory", "mem_mib", " GiB", "mem_source", true, ShownFor::started},
     {"Other", "other_tres"},
     {"Features asked", "features_requested"},
     {"Features used", "features_used"},
     {},
-    {"CPU hours", "cpu_seconds"},
-    {"GPU hours", "gpu_seconds"},
-    {"Billing hours", "billing_seconds"},
+    {"CPU hours", "cpu_seconds", "", "", false, ShownFor::started},
+    {"GPU hours", "gpu_seconds", "", "", false, ShownFor::started},
+    {"Billing hours", "billing_seconds", "", "", false, ShownFor::started},
     {"Peak memory", "mem_peak_mib", " GiB"},
     {},
     {"Submit line", "submit_line"},
@@ -78,7 +89,11 @@ std::string label_at(const Table& jobs, size_t row, std::string_view key) {
 
 std::string tell_attempt(const Table& jobs, size_t row) {
   std::string story;
+  const ShownFor kind = jobs.at(row, "started") == Value(int64_t{0}) ? ShownFor::unstarted : ShownFor::started;
   for (const Item& item : k_items) {
+    if (item.shown_for != ShownFor::all && item.shown_for != kind) {
+      continue;
+    }
     const std::string text = label_at(jobs, row, item.key);
     const std::string detail = label_at(jobs, row, item.detail_key);
     if (item.key.empty()) {

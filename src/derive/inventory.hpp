@@ -2,6 +2,7 @@
 // earliest also applies backwards.
 #pragma once
 
+#include "base/dated.hpp"
 #include "model/hardware.hpp"
 
 #include <algorithm>
@@ -35,16 +36,9 @@ struct Hardware {
   bool has_modes() const { return active_features.size() != features.size(); }
 };
 
-// A value that holds from a moment until the next one's.
-template <typename Value>
-struct Dated {
-  Instant since = k_dawn;
-  Value value;
-};
-
 struct NodeHistory {
-  std::vector<Dated<const Hardware*>> hardware; // Empty if only a registration names it.
-  std::vector<Window> presence;                 // When it was part of the cluster, in order.
+  History<const Hardware*> hardware; // Empty if only a registration names it.
+  std::vector<Window> presence;      // When it was part of the cluster, in order.
 };
 
 struct Configuration {
@@ -93,7 +87,7 @@ public:
   uint64_t fingerprint(Window window) const;
 
 private:
-  using ConfigurationHistory = std::vector<Dated<Configuration>>;
+  using ConfigurationHistory = History<Configuration>;
 
   const Hardware* intern(const KeyValues& keys);
   uint64_t compute_fingerprint(Window window) const;
@@ -104,19 +98,12 @@ private:
   ConfigurationHistory m_configuration;
   ConfigurationHistory m_accounting_configuration;
   std::map<std::string, ConfigurationHistory, std::less<>> m_partitions;
-  std::vector<Dated<std::vector<std::string>>> m_partition_names;
+  History<std::vector<std::string>> m_partition_names;
 
   // Windows whose ends lie between the same changes have the same fingerprint.
   mutable std::vector<Instant> m_changes;
   mutable std::map<std::pair<ptrdiff_t, ptrdiff_t>, uint64_t> m_fingerprints;
 };
-
-// The value in force; null before the first.
-template <typename Value>
-const Value* value_at(const std::vector<Dated<Value>>& history, Instant moment) {
-  const auto after = std::ranges::upper_bound(history, moment, {}, &Dated<Value>::since);
-  return after == history.begin() ? nullptr : &(after - 1)->value;
-}
 
 inline const Hardware* hardware_at(const NodeHistory& node, Instant moment) {
   const Hardware* const* hardware = value_at(node.hardware, moment);

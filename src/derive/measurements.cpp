@@ -9,6 +9,7 @@
 namespace tresor {
 namespace {
 
+constexpr int64_t k_clock_tolerance = 5; // Seconds by which a node's clock may lag the controller's.
 constexpr int64_t k_mib = int64_t{1} << 20;
 
 // Above any real measurement, and low enough for sums over steps not to overflow before they are capped.
@@ -129,7 +130,52 @@ Int energy_joules(const Job& job, std::span<const Step> steps) {
   return joules > 0 ? joules : Int();
 }
 
+bool has_mig_instances(const Job& job) {
+  return std::ranges::any_of(slurm::tres_entries(job.other_tres.value_or("")), [](const slurm::TresEntry& entry) {
+    return entry.name.starts_with(slurm::k_typed_gpu_prefix) && is_mig_type(entry.name);
+  });
+}
+
+// Where gres/gpuutil is tracked but no driver measures it, every step shows 0 for both use and memory.
+void derive_gpu_peaks(Job& job, std::span<const Step> steps) {
+  job.gpu_mem_peak_mib = in_mib(peak_of(job, steps, "gres/gpumem"));
+  const Int percent = peak_of(job, steps, "gres/gpuutil");
+  if (percent == 0 && has_mig_instances(job)) {
+    return;
+  }
+  if (percent > 0 || job.gpu_mem_peak_mib) {
+    job.gpu_peak_percent = percent;
+  } else if (percent == 0 && job.gpus > 0) {
+    job.gpu_util_zero = 1;
+  }
+}
+
 } // namespace
+
+bool is_mig_type(std::string_view type) {
+  const auto is_digit = [](char letter) { return letter >= '0' && letter <= '9'; };
+  for (size_t at = type.find("g."); at != std::string_view::npos; at = type.find("g.", at + 1)) {
+    if (at > 0 && is_digit(type[at - 1]) && at + 2 < type.size() && is_digit(type[at + 2])) {
+      return true;
+    }
+  }
+  return false;
+}
+
+StepColumns measured_step_columns() {
+  return {&Step::id,       &Step::het_component, &Step::state,       &Step::start,         &Step::end,
+          &Step::tasks,    &Step::alloc_cpus,    &Step::user_cpu_us, &Step::system_cpu_us, &Step::total_cpu_us,
+          &Step::in_total, &Step::in_max,        &Step::in_average};
+}
+
+// A later record is submitted as it starts, at the resize.
+bool is_part_of_resized_job(const Job& job, std::span<const Step> steps) {
+  const auto outlasts_start = [&](const Step& step) {
+    return step.start > 0 && *step.start + k_clock_tolerance < *job.start && step.end > job.start;
+  };
+  return job.state == "RESIZING" ||
+         (job.start > 0 && job.start == job.submit && std::ranges::any_of(steps, outlasts_start));
+}
 
 void derive_measurements(Job& job, std::span<const Step> steps) {
   if ((job.state || job.end) && !is_finished(job.state, job.end)) {
@@ -142,17 +188,13 @@ void derive_measurements(Job& job, std::span<const Step> steps) {
     return step.id != slurm::k_extern_step && (step.state == "RUNNING" || step.state == "NODE_FAIL") &&
            own_cpu_us(step).value_or(0) == 0 && measured(step.in_max, "mem").value_or(0) == 0;
   };
-  if (std::ranges::any_of(steps, is_lost)) {
+  if (std::ranges::any_of(steps, is_lost) || is_part_of_resized_job(job, steps)) {
     return;
   }
   job.mem_peak_mib = in_mib(peak_of(job, steps, "mem"));
   job.cpu_used_us = cpu_used_us(job, steps);
-
-  // Where gres/gpuutil is tracked but no driver measures it, every step shows 0 for both.
   if (job.gpus != 0) {
-    job.gpu_mem_peak_mib = in_mib(peak_of(job, steps, "gres/gpumem"));
-    const Int percent = peak_of(job, steps, "gres/gpuutil");
-    job.gpu_peak_percent = percent > 0 || job.gpu_mem_peak_mib ? percent : Int();
+    derive_gpu_peaks(job, steps);
   }
 }
 

@@ -133,7 +133,8 @@ constexpr auto k_job_fields = std::to_array<Field<Job>>({
   {"mem_peak_mib", &Job::mem_peak_mib, mib, derived, "", "The peak of its memory, over all tasks and nodes"},
   {"gpu_peak_percent", &Job::gpu_peak_percent, count, derived, "", "The peak of gres/gpuutil, in which each busy GPU is 100"},
   {"gpu_mem_peak_mib", &Job::gpu_mem_peak_mib, mib, derived, "", "The peak of gres/gpumem, over all its GPUs"},
-  {"energy_used_joules", &Job::energy_used_joules, count, derived, "", "Energy used, by its own record or its steps'"},
+  {"gpu_util_zero", &Job::gpu_util_zero, count, derived, "", "1 if its steps show only zeros for its GPUs, which were then idle or not measured"},
+  {"energy_used_joules", &Job::energy_used_joules, count, derived, "", "The energy of its whole nodes, by its own record or its steps'"},
 });
 
 constexpr auto k_step_fields = std::to_array<Field<Step>>({

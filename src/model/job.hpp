@@ -157,6 +157,7 @@ struct Job {
   Int mem_peak_mib;
   Int gpu_peak_percent;
   Int gpu_mem_peak_mib;
+  Int gpu_util_zero;
   Int energy_used_joules;
 };
 

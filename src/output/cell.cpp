@@ -3,6 +3,8 @@
 #include "base/text.hpp"
 #include "output/table_writer.hpp"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 namespace tresor {
@@ -75,6 +77,16 @@ std::string cell_text(const Value& value, ColumnType type, int64_t unit_seconds)
 
 std::string plain_cell_text(const Value& value, ColumnType type, int64_t unit_seconds) {
   return text_of(value, type, unit_seconds, false);
+}
+
+bool counts_mib(std::span<const Column> columns, std::span<const Value> row) {
+  const auto unit = std::ranges::find(columns, true, &Column::is_unit);
+  return unit != columns.end() && row[static_cast<size_t>(unit - columns.begin())] == Value(std::string("MiB"));
+}
+
+std::pair<ColumnType, Value> cell_in_gib(const Column& column, const Value& value) {
+  return {column.type == ColumnType::usage ? ColumnType::mib_usage : column.type,
+          column.is_unit ? Value(std::string("GiB")) : value};
 }
 
 std::string_view unit_name(int64_t unit_seconds) {

@@ -10,6 +10,12 @@ std::string format_quotient(int64_t dividend, int64_t divisor, int decimals, boo
 // The same as cell_text(), for where digits are not grouped.
 std::string plain_cell_text(const Value& value, ColumnType type, int64_t unit_seconds);
 
+// Whether a column that is_unit says MiB in this row.
+bool counts_mib(std::span<const Column> columns, std::span<const Value> row);
+
+// The type and value to show for a cell of such a row: usage in GiB, and that as its unit.
+std::pair<ColumnType, Value> cell_in_gib(const Column& column, const Value& value);
+
 std::string_view unit_name(int64_t unit_seconds);
 
 } // namespace tresor

@@ -66,7 +66,14 @@ public:
   }
 
   void row(std::span<const Value> values) override {
-    add_line([&](size_t i) { return csv_text(values[i], heads()[i].type, style()); });
+    const bool is_in_gib = counts_mib(heads(), values);
+    add_line([&](size_t i) {
+      if (!is_in_gib) {
+        return csv_text(values[i], heads()[i].type, style());
+      }
+      const auto [type, value] = cell_in_gib(heads()[i], values[i]);
+      return csv_text(value, type, style());
+    });
     pass_on_if_large();
   }
 

@@ -76,10 +76,16 @@ private:
   Line line_of(std::span<const Value> values, bool is_totals) {
     Line line;
     const auto text_of = style().is_terminal ? cell_text : plain_cell_text;
+    const bool is_in_gib = counts_mib(heads(), values);
     for (const size_t i : m_shown) {
-      const bool is_blank = is_totals && values[i] == Value();
-      line.cells.push_back(is_blank ? (line.cells.empty() ? "Total" : "")
-                                    : printable(text_of(values[i], heads()[i].type, style().unit_seconds)));
+      if (is_totals && values[i] == Value()) {
+        line.cells.emplace_back(line.cells.empty() ? "Total" : "");
+      } else if (is_in_gib) {
+        const auto [type, value] = cell_in_gib(heads()[i], values[i]);
+        line.cells.push_back(printable(text_of(value, type, style().unit_seconds)));
+      } else {
+        line.cells.push_back(printable(text_of(values[i], heads()[i].type, style().unit_seconds)));
+      }
     }
     if (const auto* number = m_share_column ? std::get_if<int64_t>(&values[*m_share_column]) : nullptr) {
       line.shared = *number;

@@ -44,6 +44,10 @@ Condition contains_text(JobColumn column, std::string text) {
   return {Test::contains, column, {std::move(text)}};
 }
 
+Condition lists_any(JobColumn column, const std::vector<std::string>& names) {
+  return {Test::lists, column, {names.begin(), names.end()}};
+}
+
 Condition is_in_any_case(JobColumn column, const std::vector<std::string>& names) {
   return {Test::is_in_any_case, column, {names.begin(), names.end()}};
 }

@@ -13,7 +13,7 @@ namespace tresor {
 
 // A test on a job. Comparing a field that is empty gives false. The default holds for every job.
 struct Condition {
-  enum class Test { all, any, none, is_set, is_in, is_in_any_case, less, at_least, contains, matches };
+  enum class Test { all, any, none, is_set, is_in, is_in_any_case, lists, less, at_least, contains, matches };
   using Operand = std::variant<int64_t, std::string>;
 
   Test test = Test::all;
@@ -33,6 +33,9 @@ Condition less_than(JobColumn column, int64_t number);
 Condition at_least(JobColumn column, int64_t number);
 Condition contains_text(JobColumn column, std::string text);
 
+// Whether the field, a name or a list of them with commas, has one of the names.
+Condition lists_any(JobColumn column, const std::vector<std::string>& names);
+
 // These compare as slurmdbd's database does: in any letter case, and a name without its trailing spaces. In a pattern,
 // % stands for any text and _ for any character.
 Condition is_in_any_case(JobColumn column, const std::vector<std::string>& names);
@@ -51,6 +54,10 @@ struct JobFilter {
 
   // Likewise: no wanted job is finished.
   bool only_unfinished = false;
+
+  // Also reads the jobs that Snapshot::restrict_to() hides. This is for evidence, such as how busy a node was, which
+  // gives every reader the same figures. Nothing else of such jobs may be shown.
+  bool includes_hidden = false;
 };
 
 struct JobQuery {

@@ -9,7 +9,7 @@
 namespace tresor {
 namespace {
 
-bool lists(std::string_view columns, std::string_view name) {
+bool names_column(std::string_view columns, std::string_view name) {
   for (size_t at = columns.find(name); at != std::string_view::npos; at = columns.find(name, at + 1)) {
     if (columns[at - 1] == ' ' && columns[at + name.size()] == ' ') {
       return true;
@@ -25,6 +25,38 @@ void append_operand(Statement& statement, const Condition::Operand& operand) {
   } else {
     statement.sql += std::to_string(std::get<int64_t>(operand));
   }
+}
+
+// DuckDB takes quadratic time over a long list of parameters. So many texts go as one, which it splits and joins with.
+void append_is_in(Statement& statement, const std::string& column, std::span<const Condition::Operand> operands) {
+  constexpr size_t k_most_parameters = 64;
+  constexpr char k_separator = '\x1f';
+  if (operands.empty()) {
+    statement.sql += "false";
+    return;
+  }
+  std::vector<std::string> joined;
+  std::vector<const Condition::Operand*> single;
+  for (const Condition::Operand& operand : operands) {
+    const auto* text = std::get_if<std::string>(&operand);
+    if (operands.size() > k_most_parameters && text != nullptr && !text->contains(k_separator)) {
+      joined.push_back(escape_stray_bytes(*text));
+    } else {
+      single.push_back(&operand);
+    }
+  }
+  statement.sql += "(";
+  for (const Condition::Operand* operand : single) {
+    statement.sql += operand == single.front() ? column + " IN (" : ", ";
+    append_operand(statement, *operand);
+    statement.sql += operand == single.back() ? ")" : "";
+  }
+  if (!joined.empty()) {
+    statement.sql += fmt::format("{}{} IN (SELECT unnest(string_split(?, chr({}))))", single.empty() ? "" : " OR ",
+                                 column, int{k_separator});
+    statement.texts.push_back(fmt::to_string(fmt::join(joined, std::string_view(&k_separator, 1))));
+  }
+  statement.sql += ")";
 }
 
 void append_parts(Statement& statement, const std::vector<Condition>& parts, std::string_view joint,
@@ -92,11 +124,11 @@ std::vector<Segment> segments_for(const Catalogue& catalogue, int64_t cluster, c
 }
 
 bool has_column(const Segment& segment, JobColumn column) {
-  return lists(segment.job_columns, column->name);
+  return names_column(segment.job_columns, column->name);
 }
 
 bool has_column(const Segment& segment, StepColumn column) {
-  return lists(segment.step_columns, column->name);
+  return names_column(segment.step_columns, column->name);
 }
 
 void append_condition(Statement& statement, const Condition& condition) {
@@ -118,11 +150,17 @@ void append_condition(Statement& statement, const Condition& condition) {
     statement.sql += column + " IS NOT NULL";
     break;
   case is_in:
-    statement.sql += condition.operands.empty() ? "false" : column + " IN (";
+    append_is_in(statement, column, condition.operands);
+    break;
+  case lists:
+    statement.sql += "(";
+    append_is_in(statement, column, condition.operands);
     for (const Condition::Operand& operand : condition.operands) {
+      statement.sql += fmt::format(" OR (contains({0}, ',') AND list_contains(string_split({0}, ','), ", column);
       append_operand(statement, operand);
-      statement.sql += &operand == &condition.operands.back() ? ")" : ", ";
+      statement.sql += "))";
     }
+    statement.sql += ")";
     break;
   case is_in_any_case:
     statement.sql += condition.operands.empty() ? "false" : "lower(rtrim(" + column + ")) IN (";

@@ -1,41 +1,47 @@
 #include "usage/dimension.hpp"
 
 #include "base/text.hpp"
-#include "slurm/tres.hpp"
 #include "usage/hardware/dimensions.hpp"
+#include "usage/hardware/fleet.hpp"
 #include "usage/logins.hpp"
 
 #include <algorithm>
 #include <bit>
 #include <numeric>
 
-#include <fmt/ranges.h>
+#include <fmt/format.h>
 
 namespace tresor {
 namespace {
 
-constexpr std::string_view k_no_gpus = "none";
-
 Dimension of_field(const std::string& name, std::string heading, Text Job::* field) {
-  return {name, {name, std::move(heading)}, [field](const Site&, const Cluster&) {
-            return Classifier{{field}, [field](const Job& job) { return value_of(job.*field); }};
+  return {name, {name, std::move(heading)}, [field](ClassifierContext&) {
+            return classify_whole_jobs({field}, [field](const Job& job) { return value_of(job.*field); });
           }};
 }
 
-Classifier by_user(const Site& site, const Cluster& cluster) {
-  return {{&Job::user, &Job::uid},
-          [logins = Logins(site.snapshot.facts(cluster))](const Job& job) { return value_of(logins.of(job)); }};
+Dimension of_share(std::string name, Column column, Text Share::* member, SplitBy split_by) {
+  return {std::move(name), std::move(column), [=](ClassifierContext&) {
+            return Classifier{
+                .value = [member](const Job&, const Share& share, Instant) { return value_of(share.*member); },
+                .split_by = split_by};
+          }};
 }
 
-Classifier by_cluster(const Site& /*site*/, const Cluster& cluster) {
-  return {{}, [name = cluster.name](const Job&) { return Value(name); }};
+Classifier by_user(ClassifierContext& context) {
+  const Logins logins(context.site.snapshot.facts(context.cluster));
+  return classify_whole_jobs({&Job::user, &Job::uid}, [logins](const Job& job) { return value_of(logins.of(job)); });
+}
+
+Classifier by_cluster(ClassifierContext& context) {
+  return classify_whole_jobs({}, [name = context.cluster.name](const Job&) { return Value(name); });
 }
 
 // Slurm marks a key that the job got by default with a star.
-Classifier by_wckey(const Site& /*site*/, const Cluster& /*cluster*/) {
-  return {{&Job::wckey}, [](const Job& job) {
-            return value_of(job.wckey.transform([](std::string_view key) { return key.substr(key.starts_with('*')); }));
-          }};
+Classifier by_wckey(ClassifierContext& /*context*/) {
+  return classify_whole_jobs({&Job::wckey}, [](const Job& job) {
+    return value_of(job.wckey.transform([](std::string_view key) { return key.substr(key.starts_with('*')); }));
+  });
 }
 
 Value size_of(const Job& job) {
@@ -46,84 +52,40 @@ Value size_of(const Job& job) {
   return *job.cpus <= 2 ? fmt::to_string(*job.cpus) : fmt::format("{}-{}", most / 2 + 1, most);
 }
 
-Classifier by_size(const Site& /*site*/, const Cluster& /*cluster*/) {
-  return {.columns = {&Job::cpus}, .value = size_of, .rank = [](const Value& size) {
-            return parse_int(split_once(std::get<std::string>(size), '-').first).value_or(0);
-          }};
-}
-
-// The typed entries break the total down. What they leave over is untyped.
-std::vector<slurm::TresEntry> gpus_by_type(const Job& job) {
-  std::vector<slurm::TresEntry> types;
-  int64_t rest = job.gpus.value_or(0);
-  for (const auto& [name, count] : slurm::tres_entries(job.other_tres.value_or(""))) {
-    if (name.starts_with(slurm::k_typed_gpu_prefix) && count > 0) {
-      types.push_back({name.substr(slurm::k_typed_gpu_prefix.size()), count});
-      rest -= count;
-    }
-  }
-  if (rest > 0 || types.empty()) {
-    types.push_back({rest > 0 ? k_untyped_gpus : k_no_gpus, rest});
-  }
-  return types;
-}
-
-Value gpu_type_of(const Job& job) {
-  std::vector<std::string_view> names;
-  for (const slurm::TresEntry& type : gpus_by_type(job)) {
-    names.push_back(type.name);
-  }
-  return job.gpus ? Value(fmt::to_string(fmt::join(names, "+"))) : Value();
-}
-
-// A job with several types shares all that it holds in proportion to their GPUs.
-std::vector<Part> split_by_gpu_type(const Job& job, const Allocation& whole) {
-  const std::vector<slurm::TresEntry> types = gpus_by_type(job);
-  if (types.size() == 1) {
-    return {{gpu_type_of(job), whole}};
-  }
-  std::vector<Part> parts;
-  std::vector<int64_t> weights;
-  for (const slurm::TresEntry& type : types) {
-    parts.push_back({std::string(type.name), {}});
-    weights.push_back(type.count);
-  }
-  for (const auto resource :
-       {&Allocation::cpus, &Allocation::gpus, &Allocation::mem_mib, &Allocation::nodes, &Allocation::billing}) {
-    const std::vector<int64_t> shares = apportion(whole.*resource, weights);
-    for (size_t i = 0; i < parts.size(); ++i) {
-      parts[i].allocation.*resource = shares[i];
-    }
-  }
-  return parts;
-}
-
-Classifier by_gpu_type(const Site& /*site*/, const Cluster& /*cluster*/) {
-  return {{&Job::gpus, &Job::other_tres}, gpu_type_of, split_by_gpu_type};
+Classifier by_size(ClassifierContext& /*context*/) {
+  Classifier classifier = classify_whole_jobs({&Job::cpus}, size_of);
+  classifier.rank = [](const Value& size) {
+    return parse_int(split_once(std::get<std::string>(size), '-').first).value_or(0);
+  };
+  return classifier;
 }
 
 } // namespace
 
-Allocation allocation_of(const Job& job) {
-  return {job.cpus.value_or(0), job.gpus.value_or(0), job.mem_mib.value_or(0), job.nodes.value_or(0),
-          job.billing.value_or(0)};
+Classifier classify_whole_jobs(JobColumns columns, std::function<Value(const Job& job)> value) {
+  return {.columns = std::move(columns),
+          .value = [of_job = std::move(value)](const Job& job, const Share&, Instant) { return of_job(job); }};
 }
 
-JobColumns allocation_columns() {
-  return {&Job::cpus, &Job::gpus, &Job::mem_mib, &Job::nodes, &Job::billing};
+const std::shared_ptr<const Fleet>& ClassifierContext::load_fleet() {
+  if (!fleet) {
+    fleet = std::make_shared<const Fleet>(site, cluster);
+  }
+  return fleet;
 }
 
 std::vector<Dimension> dimensions(const Settings& settings) {
   std::vector<Dimension> all{
       {"user", {"user", "User"}, by_user},
       of_field("account", "Account", &Job::account),
-      of_field("partition", "Partition", &Job::partition),
+      of_share("partition", {"partition", "Partition"}, &Share::partition, {.partition = true}),
       of_field("qos", "QOS", &Job::qos),
       {"cluster", {"cluster", "Cluster"}, by_cluster},
       {"wckey", {"wckey", "WCKey"}, by_wckey},
       of_field("state", "State", &Job::state),
+      of_field("suspect", "Suspect", &Job::suspect),
       of_field("reservation", "Reservation", &Job::reservation),
-      {"gpu-type", {"gpu_type", "GPU type"}, by_gpu_type},
+      of_share("gpu-type", {"gpu_type", "GPU type"}, &Share::gpu_type, {.gpu_type = true}),
       {"size", {"size", "Size in CPUs"}, by_size},
   };
   all.append_range(hardware_dimensions());
@@ -134,6 +96,12 @@ std::vector<Dimension> dimensions(const Settings& settings) {
     all.push_back(std::move(lifted));
   }
   return all;
+}
+
+bool is_same_dimension_name(std::string_view one, std::string_view other) {
+  return std::ranges::equal(lower(one), lower(other), [](char left, char right) {
+    return left == right || (left == '-' && right == '_') || (left == '_' && right == '-');
+  });
 }
 
 std::vector<int64_t> apportion(int64_t whole, std::span<const int64_t> weights) {

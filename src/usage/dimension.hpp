@@ -1,57 +1,82 @@
-// The things that jobs can be grouped by, other than time.
+// The things that jobs can be grouped and filtered by, other than time.
 #pragma once
 
+#include "model/resources.hpp"
 #include "usage/selection.hpp"
 
 #include <functional>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
 namespace tresor {
 
-// What a job holds, or a part of that.
-struct Allocation {
-  int64_t cpus = 0;
-  int64_t gpus = 0;
-  int64_t mem_mib = 0;
-  int64_t nodes = 0;
-  int64_t billing = 0;
-};
-
-// An unknown count is 0. Reads allocation_columns().
-Allocation allocation_of(const Job& job);
-JobColumns allocation_columns();
+class Fleet;
+struct Hardware;
 
 // What the dimension gpu-type calls GPUs of no recorded type.
 constexpr std::string_view k_untyped_gpus = "untyped";
 
-struct Part {
-  Value value;
+// The ways in which one job can fall under several values.
+struct SplitBy {
+  bool hardware = false; // Its kinds of node.
+  bool node = false;     // Its single nodes.
+  bool gpu_type = false;
+  bool partition = false; // Those that a waiting job names.
+
+  bool operator==(const SplitBy&) const = default;
+};
+
+// A part of a job that has one value in each dimension. Only the members that it was split by are set.
+struct Share {
+  std::string node;
+  const Hardware* hardware = nullptr; // Null where nothing describes it.
   Allocation allocation;
+  Text gpu_type;
+  Text partition;
+  bool is_first = false; // It takes what cannot be divided, such as licences.
 };
 
 // A dimension as it applies to one cluster.
 struct Classifier {
-  JobColumns columns; // What the functions read.
+  JobColumns columns; // What `value` reads of the job.
+  std::function<Value(const Job& job, const Share& share, Instant moment)> value;
+  SplitBy split_by;
 
-  // The job's one value. Every dimension has this.
-  std::function<Value(const Job& job)> value;
+  // The moments at which a value can change, in order. Usage is cut at them.
+  std::vector<Instant> changes;
 
-  // Only where a job can fall under several values: shares the allocation out among them, so that the parts add up.
-  std::function<std::vector<Part>(const Job& job, const Allocation& whole)> split;
+  // With changes: whether the job's value changes more than once. Without this function, every job's is taken to.
+  std::function<bool(const Job& job)> changes_repeatedly;
 
   // Only where the values have an order of their own, such as sizes.
   std::function<int64_t(const Value& value)> rank;
 };
 
+// For a dimension in which a job has one value for all time.
+Classifier classify_whole_jobs(JobColumns columns, std::function<Value(const Job& job)> value);
+
+// What the classifiers of one cluster share.
+struct ClassifierContext {
+  const Site& site;
+  const Cluster& cluster;
+  std::shared_ptr<const Fleet> fleet; // Null until load_fleet().
+
+  const std::shared_ptr<const Fleet>& load_fleet();
+};
+
 struct Dimension {
   std::string name; // As in --by.
   Column column;
-  std::function<Classifier(const Site& site, const Cluster& cluster)> classifier;
+  std::function<Classifier(ClassifierContext& context)> classifier;
 };
 
+// All but the levels of the tree of accounts, of which there is no last.
 std::vector<Dimension> dimensions(const Settings& settings);
+
+// Names are the same in any letter case, and with _ for -.
+bool is_same_dimension_name(std::string_view one, std::string_view other);
 
 // Divides a whole number in proportion to the weights, or equally if all are 0. The parts add up to the whole: what
 // rounding leaves goes to the largest remainders, and among equals to the first.

@@ -3,7 +3,9 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "usage/grouping.hpp"
+#include "usage/job_measurements.hpp"
 #include "usage/logins.hpp"
+#include "usage/suspects.hpp"
 
 #include <algorithm>
 #include <array>
@@ -35,6 +37,7 @@ constexpr int64_t k_million = 1'000'000;
 struct Sums {
   int64_t jobs = 0;
   int64_t gpu_jobs = 0;
+  int64_t jobs_with_whole_node_energy = 0;
   std::array<Balance, 3> balances;
   Int gpu_mem_peak_mib;
   std::optional<Wide> energy_joules;
@@ -44,6 +47,7 @@ struct Sums {
   void add(const Sums& other) {
     jobs += other.jobs;
     gpu_jobs += other.gpu_jobs;
+    jobs_with_whole_node_energy += other.jobs_with_whole_node_energy;
     for (size_t index = 0; index < balances.size(); ++index) {
       balances.at(index).add(other.balances.at(index));
     }
@@ -64,8 +68,18 @@ Balance balance_of(int64_t part, int64_t whole, int64_t seconds, const std::opti
   return {1, allocated, used, std::max<Wide>(allocated * k_million - used, 0)};
 }
 
+// A job with its measurements completed.
+struct MeasuredJob {
+  const Job& job;
+  Int own_joules; // Nothing where the energy of its nodes cannot be shared out.
+
+  // A job counts whole at this moment.
+  Int last_second() const { return job.run_end ? Int(*job.run_end - 1) : Int(); }
+};
+
 // Each part of a job is taken to have been as busy as the whole. A peak counts as if it had lasted the whole run.
-Sums sums_of(const Job& job, const Allocation& part) {
+Sums sums_of(const MeasuredJob& measured, const Allocation& part) {
+  const Job& job = measured.job;
   const Allocation whole = allocation_of(job);
   const int64_t seconds = *job.run_seconds;
   const auto times = [](const Int& figure, Wide factor) {
@@ -79,8 +93,9 @@ Sums sums_of(const Job& job, const Allocation& part) {
   };
   sums.gpu_mem_peak_mib = part.gpus > 0 ? job.gpu_mem_peak_mib : Int();
   if (job.energy_used_joules) {
-    sums.energy_joules =
-        whole.cpus > 0 ? Wide{*job.energy_used_joules} * part.cpus / whole.cpus : *job.energy_used_joules;
+    const Wide joules = measured.own_joules.value_or(*job.energy_used_joules);
+    sums.energy_joules = whole.cpus > 0 ? joules * part.cpus / whole.cpus : joules;
+    sums.jobs_with_whole_node_energy = measured.own_joules ? 0 : 1;
   }
   return sums;
 }
@@ -135,10 +150,10 @@ Wide waste_of(const Sums& sums, Resource resource) {
   return sums.of(resource).jobs > 0 ? sums.of(resource).wasted_millionths : -1;
 }
 
-JobQuery query_for(const Scope& scope, JobColumns columns) {
+void scan_measured(const Site& site, const Scope& scope, JobColumns columns,
+                   const std::function<void(const MeasuredJob&)>& on_job) {
   columns.append_range(allocation_columns());
-  columns.insert(columns.end(), {&Job::run_end, &Job::run_seconds, &Job::cpu_used_us, &Job::mem_peak_mib,
-                                 &Job::gpu_peak_percent, &Job::gpu_mem_peak_mib, &Job::energy_used_joules});
+  columns.append_range(JobMeasurements::columns());
   std::ranges::sort(columns);
   columns.erase(std::ranges::unique(columns).begin(), columns.end());
   JobQuery query{scope.filter, std::move(columns)};
@@ -147,10 +162,21 @@ JobQuery query_for(const Scope& scope, JobColumns columns) {
     parts.push_back(less_than(&Job::run_end, scope.window.to + 1));
   }
   query.filter.condition = all_of(std::move(parts));
-  return query;
+  JobMeasurements measurements(site.snapshot, scope);
+  std::optional<Job> completed;
+  site.snapshot.scan(scope.cluster, query, [&](const Job& stored, auto /*steps*/) {
+    const Job& job = measurements.completed(stored, completed);
+    on_job({.job = job, .own_joules = measurements.share_of_energy(job)});
+    return true;
+  });
 }
 
 void add_notes(const Sums& total, TableSink& table) {
+  if (total.jobs_with_whole_node_energy > 0) {
+    table.note(fmt::format("The energy of {} is that of whole nodes, which other jobs may have shared. To share it "
+                           "out, import them with NodeList, Start and End.",
+                           counted(total.jobs_with_whole_node_energy, "job")));
+  }
   const int64_t unmeasured = total.jobs - total.of(Resource::cpu).jobs;
   if (total.jobs > 0 && unmeasured == total.jobs && total.of(Resource::mem).jobs == 0) {
     table.note("No job has measurements. Import the database, or sacct without -X and with TotalCPU, NTasks and "
@@ -181,19 +207,17 @@ void report_groups(const Site& site, const EfficiencyQuestion& question, TableSi
   std::optional<Grouping::Keys> keys;
   Sums total;
   for (const Scope& scope : resolve(site, question.selection)) {
-    keys.emplace(grouping.keys(scope.cluster));
-    site.snapshot.scan(scope.cluster, query_for(scope, keys->columns()), [&](const Job& job, auto /*steps*/) {
-      const Int last_second = job.run_end ? Int(*job.run_end - 1) : Int();
-      const Sums whole = sums_of(job, allocation_of(job));
-      total.add(whole);
-      if (!keys->splits_jobs()) {
-        groups[keys->key(job, last_second)].add(whole);
-        return true;
+    keys.emplace(grouping.keys(scope));
+    scan_measured(site, scope, keys->columns(), [&](const MeasuredJob& measured) {
+      std::optional<Allocation> selected;
+      keys->each_part(measured.job, allocation_of(measured.job), measured.last_second(),
+                      [&](Row key, const Allocation& part) {
+                        groups[std::move(key)].add(sums_of(measured, part));
+                        (selected ? *selected : selected.emplace()).add(part);
+                      });
+      if (selected) {
+        total.add(sums_of(measured, *selected));
       }
-      for (const auto& [key, part] : keys->parts(job, allocation_of(job), last_second)) {
-        groups[key].add(sums_of(job, part));
-      }
-      return true;
     });
   }
 
@@ -206,8 +230,10 @@ void report_groups(const Site& site, const EfficiencyQuestion& question, TableSi
 
   std::vector<Column> columns = grouping.columns();
   columns.push_back({"jobs", "Jobs", ColumnType::count});
-  for (const char* resource : {"cpu", "mem", "gpu"}) {
-    columns.push_back({fmt::format("{}_measured_jobs", resource), "Measured", ColumnType::count, true});
+  for (const std::string_view name : {"cpu", "mem", "gpu"}) {
+    columns.push_back({fmt::format("{}_measured_jobs", name),
+                       fmt::format("Jobs with measured {}", find_allocated_resource(name)->noun), ColumnType::count,
+                       true});
   }
   columns.append_range(figure_columns(total));
   table.columns(columns);
@@ -251,13 +277,21 @@ void report_each_job(const Site& site, const EfficiencyQuestion& question, Table
   Sums total;
   for (const Scope& scope : resolve(site, question.selection)) {
     const Logins logins(site.snapshot.facts(scope.cluster));
-    site.snapshot.scan(scope.cluster, query_for(scope, wanted), [&](const Job& job, auto /*steps*/) {
-      const Sums sums = sums_of(job, allocation_of(job));
+    const Grouping::Keys keys = Grouping(site, {}).keys(scope);
+    JobColumns columns = wanted;
+    columns.append_range(keys.columns());
+    scan_measured(site, scope, columns, [&](const MeasuredJob& measured) {
+      const Job& job = measured.job;
+      const std::optional<Allocation> selected = keys.selected_part(job, measured.last_second());
+      if (!selected) {
+        return;
+      }
+      const Sums sums = sums_of(measured, *selected);
       total.add(sums);
       RankedJob ranked{waste_of(sums, question.rank_by), total.jobs};
       if (std::ssize(heap) == limit) {
         if (heap.empty() || heap.front() < ranked) {
-          return true;
+          return;
         }
         std::pop_heap(heap.begin(), heap.end());
         heap.pop_back();
@@ -268,7 +302,6 @@ void report_each_job(const Site& site, const EfficiencyQuestion& question, Table
       add_figures(sums, ranked.row);
       heap.push_back(std::move(ranked));
       std::push_heap(heap.begin(), heap.end());
-      return true;
     });
   }
   std::sort_heap(heap.begin(), heap.end());
@@ -305,6 +338,7 @@ void report_each_job(const Site& site, const EfficiencyQuestion& question, Table
 
 void report_efficiency(const Site& site, const EfficiencyQuestion& question, TableSink& table) {
   (question.by.empty() ? report_each_job : report_groups)(site, question, table);
+  add_suspect_measurement_note(site, resolve(site, question.selection), table);
   add_selection_notes(site, question.selection, table);
 }
 

@@ -3,9 +3,11 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "model/run.hpp"
+#include "model/wait.hpp"
 #include "slurm/job_id.hpp"
 #include "slurm/tres.hpp"
 #include "usage/hardware/dimensions.hpp"
+#include "usage/scope_tally.hpp"
 
 #include <algorithm>
 
@@ -91,14 +93,82 @@ JobField allocated(std::string key, std::string heading, JobColumn column, std::
                    });
 }
 
-// Within the window, so that the rows add up to what `usage` says.
-JobField used(Column column, std::string about, Int Job::* count) {
+JobField seconds_in_window() {
   JobColumns columns = run_columns();
-  columns.emplace_back(count ? count : &Job::started);
-  return {std::move(column), std::move(about), columns, [count](Context context, const Job& job) {
-            const Int factor = !job.run_seconds ? Int() : count ? job.*count : 1;
-            return factor ? Value(*factor * seconds_run(job, context.scope.window)) : Value();
+  columns.emplace_back(&Job::started);
+  return {{"seconds_in_window", "In window", ColumnType::duration},
+          "Time run within the window",
+          columns,
+          [](Context context, const Job& job) {
+            return job.run_seconds ? Value(seconds_run(job, context.scope.window)) : Value();
           }};
+}
+
+// Within the window, and of the selected shares, so that the rows add up to what `usage` says.
+JobField used(const AllocatedResource& resource) {
+  JobColumns columns = run_columns();
+  columns.emplace_back(resource.recorded);
+  const std::string noun = upper(resource.noun.substr(0, 1)).append(resource.noun.substr(1));
+  return {resource.column(), noun + " × time run within the window", columns,
+          [&resource](Context context, const Job& job) -> Value {
+            if (!job.run_seconds || !(job.*resource.recorded)) {
+              return {};
+            }
+            if (context.scope.share_filters.empty()) {
+              return *(job.*resource.recorded) * seconds_run(job, context.scope.window);
+            }
+            return context.usage_of(job).value_or(Usage()).*resource.seconds;
+          }};
+}
+
+JobField measured(JobField field, Int Job::* member) {
+  field.columns = JobMeasurements::columns();
+  field.of_job = [member](Context context, const Job& job) {
+    std::optional<Job> room;
+    return value_of(context.measurements().completed(job, room).*member);
+  };
+  return field;
+}
+
+JobField measured(const std::string& name, Int Job::* member) {
+  return measured(stored(name, name, member), member);
+}
+
+// ReqMem is for each CPU, for each node, or in all.
+Int requested_mib(const Job& job) {
+  const std::string_view text = job.req_mem.value_or("");
+  if (!text.ends_with('c') && !text.ends_with('n')) {
+    return parse_int(text) > 0 ? parse_int(text) : Int();
+  }
+  const Int each = parse_int(text.substr(0, text.size() - 1));
+  const Int units = text.ends_with('c') ? job.req_cpus : job.req_nodes;
+  int64_t mib = 0;
+  return each > 0 && units && !__builtin_mul_overflow(*each, *units, &mib) ? Int(mib) : Int();
+}
+
+// A list without GPUs shows that none were asked for only where Slurm tracks them, so that stays unknown.
+JobField requested(Column column, std::string_view noun, std::string_view tres, Int Job::* own_column = nullptr) {
+  JobColumns columns{&Job::tres_req, &Job::req_mem, &Job::req_cpus, &Job::req_nodes};
+  return {std::move(column), fmt::format("{} asked for", noun), columns, [=](Context, const Job& job) {
+            const std::string_view list = job.tres_req.value_or("");
+            const Int count = tres == slurm::k_gpu ? slurm::gpu_count(list) : slurm::tres_count(list, tres);
+            if (count || tres == slurm::k_gpu) {
+              return value_of(count);
+            }
+            return value_of(own_column != nullptr ? job.*own_column : requested_mib(job));
+          }};
+}
+
+Value time_limit(Context /*context*/, const Job& job) {
+  return job.time_limit_minutes >= 0 ? Value(*job.time_limit_minutes * k_minute) : Value();
+}
+
+Value waited(Context /*context*/, const Job& job) {
+  if (job.suspect && std::ranges::contains(causes_that_spoil_waits(), *job.suspect)) {
+    return {};
+  }
+  const Int end = end_of_wait(job);
+  return end && job.submit > 0 && end >= job.submit ? Value(*end - *job.submit) : Value();
 }
 
 Value exit_code(const Int& status) {
@@ -117,7 +187,7 @@ JobField job_id() {
 
 std::vector<JobField> report_fields() {
   using enum ColumnType;
-  return {
+  std::vector<JobField> fields{
       inherited(
           {{"cluster", "Cluster"}, "The cluster", {}, [](Context c, const Job&) { return c.scope.cluster.name; }}),
       job_id(),
@@ -160,17 +230,33 @@ std::vector<JobField> report_fields() {
                  .of_job = [](Context, const Job& job) { return exit_code(job.exit_status); },
                  .sorts_as = {&Job::exit_status}},
                 {&Step::exit_status}, [](const Step& step) { return exit_code(step.exit_status); }),
-      with_step(stored("mem_peak_mib", "Peak memory", &Job::mem_peak_mib), {&Step::in_total, &Step::in_max},
+      with_step(measured(stored("mem_peak_mib", "Peak memory", &Job::mem_peak_mib), &Job::mem_peak_mib),
+                {&Step::in_total, &Step::in_max},
                 [](const Step& step) {
                   const Int bytes = slurm::tres_count(step.in_total.value_or(step.in_max.value_or("")), "mem");
                   return bytes ? Value(*bytes >> 20) : Value();
                 }),
-      used({"seconds_in_window", "In window", duration}, "Time run within the window", nullptr),
-      used({"cpu_seconds", "CPU", usage}, "CPUs × time run within the window", &Job::cpus),
-      used({"gpu_seconds", "GPU", usage}, "GPUs × time run within the window", &Job::gpus),
-      used({"mem_mib_seconds", "Memory", mib_usage}, "Memory × time run within the window", &Job::mem_mib),
-      used({"billing_seconds", "Billing", usage}, "Billing × time run within the window", &Job::billing),
+      measured("cpu_used_us", &Job::cpu_used_us),
+      measured("gpu_peak_percent", &Job::gpu_peak_percent),
+      measured("gpu_mem_peak_mib", &Job::gpu_mem_peak_mib),
+      requested({"requested_nodes", "Requested nodes", count}, "Nodes", "node", &Job::req_nodes),
+      requested({"requested_cpus", "Requested CPUs", count}, "CPUs", "cpu", &Job::req_cpus),
+      requested({"requested_gpus", "Requested GPUs", count}, "GPUs", slurm::k_gpu),
+      requested({"requested_mem_mib", "Requested memory", mib}, "Memory", "mem"),
+      {{"time_limit_seconds", "Time limit", duration},
+       "The time limit, if it has one of its own",
+       {&Job::time_limit_minutes},
+       time_limit},
+      {{"wait_seconds", "Waited", duration},
+       "From submission to its start; without one, to its end or to when it was last seen",
+       wait_columns(),
+       waited},
+      seconds_in_window(),
   };
+  for (const AllocatedResource& resource : k_allocated_resources) {
+    fields.push_back(used(resource));
+  }
+  return fields;
 }
 
 bool answers_to(const JobField& field, std::string_view name) {
@@ -193,6 +279,25 @@ bool answers_to(const JobField& field, std::string_view name) {
 }
 
 } // namespace
+
+FieldContext::FieldContext(const Site& site, const Scope& selected)
+    : snapshot(site.snapshot), scope(selected), zone(selected.cluster.zone()), logins(snapshot.facts(selected.cluster)),
+      keys(Grouping(site, {}).keys(selected)) {}
+
+std::optional<Usage> FieldContext::usage_of(const Job& job) const {
+  return selected_usage(keys, job, scope.window);
+}
+
+JobColumns FieldContext::usage_columns() const {
+  JobColumns columns = keys.columns();
+  columns.append_range(run_columns());
+  columns.append_range(allocation_columns());
+  return columns;
+}
+
+JobMeasurements& FieldContext::measurements() const {
+  return m_measurements ? *m_measurements : m_measurements.emplace(snapshot, scope);
+}
 
 std::vector<JobField> job_fields(const Settings& settings) {
   std::vector<JobField> fields = report_fields();

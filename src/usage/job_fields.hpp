@@ -1,8 +1,9 @@
 // The fields of `tresor jobs`.
 #pragma once
 
+#include "usage/grouping.hpp"
+#include "usage/job_measurements.hpp"
 #include "usage/logins.hpp"
-#include "usage/selection.hpp"
 
 #include <functional>
 
@@ -10,9 +11,22 @@ namespace tresor {
 
 // What a field needs beside the record.
 struct FieldContext {
+  FieldContext(const Site& site, const Scope& selected);
+
+  const Snapshot& snapshot;
   const Scope& scope;
   const Zone& zone;
   Logins logins;
+  Grouping::Keys keys;
+
+  // What the scope selects of the job's usage; nothing if it selects none of the job. Reads usage_columns().
+  std::optional<Usage> usage_of(const Job& job) const;
+  JobColumns usage_columns() const;
+
+  JobMeasurements& measurements() const;
+
+private:
+  mutable std::optional<JobMeasurements> m_measurements;
 };
 
 struct JobField {

@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "usage/job_fields.hpp"
+#include "usage/suspects.hpp"
 
 #include <algorithm>
 #include <deque>
@@ -73,7 +74,10 @@ public:
         m_fields(chosen_fields(site, request, m_scopes.size() > 1)), m_order(order_of(site, request.sort)),
         m_wanted(request.limit.transform([&](int64_t limit) { return std::min(limit, k_forever) + request.offset; })) {
     for (const Scope& scope : m_scopes) {
-      m_contexts.push_back({scope, scope.cluster.zone(), Logins(site.snapshot.facts(scope.cluster))});
+      const FieldContext& context = m_contexts.emplace_back(site, scope);
+      if (!scope.share_filters.empty()) {
+        m_query.columns.append_range(context.usage_columns());
+      }
     }
     std::vector<Column> columns;
     for (const JobField& field : m_fields) {
@@ -100,12 +104,21 @@ public:
 private:
   using OnJob = std::function<bool(const FieldContext&, const Job&, std::span<const Step>)>;
 
+  // The store applies each share filter by itself, but not their combination.
+  static bool store_selects_exactly(const FieldContext& context) {
+    return context.scope.share_filters.size() < 2 && context.keys.changes().empty();
+  }
+
+  static bool is_selected(const FieldContext& context, const Job& job) {
+    return store_selects_exactly(context) || context.usage_of(job).has_value();
+  }
+
   void scan(const OnJob& on_job) {
     bool goes_on = true;
     for (size_t i = 0; i < m_scopes.size() && goes_on; ++i) {
       m_query.filter = m_scopes[i].filter;
       m_site.snapshot.scan(m_scopes[i].cluster, m_query, [&](const Job& job, std::span<const Step> steps) {
-        return goes_on = on_job(m_contexts[i], job, steps);
+        return goes_on = !is_selected(m_contexts[i], job) || on_job(m_contexts[i], job, steps);
       });
     }
   }
@@ -150,11 +163,12 @@ private:
     for (const Scope& scope : m_scopes) {
       filters.push_back({&scope.cluster, scope.filter});
     }
-    m_site.snapshot.scan_sorted(
-        filters, m_query, keys, m_wanted, [&](const Cluster& cluster, const Job& job, auto steps) {
-          return list(*std::ranges::find(m_contexts, cluster.id, [](auto& c) { return c.scope.cluster.id; }), job,
-                      steps);
-        });
+    const Int limit = std::ranges::all_of(m_contexts, store_selects_exactly) ? m_wanted : Int();
+    m_site.snapshot.scan_sorted(filters, m_query, keys, limit, [&](const Cluster& cluster, const Job& job, auto steps) {
+      const FieldContext& context =
+          *std::ranges::find(m_contexts, cluster.id, [](const FieldContext& each) { return each.scope.cluster.id; });
+      return !is_selected(context, job) || list(context, job, steps);
+    });
   }
 
   void list_sorted_in_memory() {
@@ -210,7 +224,7 @@ private:
   std::vector<JobField> m_fields;
   std::vector<FieldOrder> m_order;
   std::optional<int64_t> m_wanted;
-  std::vector<FieldContext> m_contexts;
+  std::deque<FieldContext> m_contexts;
   JobQuery m_query;
   Row m_row;
   int64_t m_seen = 0;
@@ -221,6 +235,7 @@ private:
 
 int64_t report_jobs(const Site& site, const JobsRequest& request, TableSink& table) {
   const int64_t listed = Listing(site, request, table).run();
+  add_suspect_measurement_note(site, resolve(site, request.selection), table);
   add_selection_notes(site, request.selection, table);
   return listed;
 }

@@ -5,12 +5,16 @@
 #include "base/text.hpp"
 #include "slurm/job_id.hpp"
 #include "slurm/state.hpp"
-#include "usage/account_tree.hpp"
+#include "slurm/task_list.hpp"
+#include "usage/account_dimensions.hpp"
+#include "usage/account_history.hpp"
 #include "usage/freshness.hpp"
+#include "usage/grouping.hpp"
 #include "usage/suspects.hpp"
 #include "usage/where.hpp"
 
 #include <algorithm>
+#include <set>
 
 namespace tresor {
 namespace {
@@ -29,16 +33,41 @@ Condition of_users(const Facts& facts, const Names& users) {
   return uids.empty() ? named : any_of({named, all_of({negated(is_set(&Job::user)), is_in(&Job::uid, uids)})});
 }
 
-Condition of_accounts(const Facts& facts, const Names& accounts) {
-  const AccountTree tree(facts);
-  Names wanted = accounts;
-  for (const std::string& account : accounts) {
-    if (account == AccountTree::k_root) {
-      return {};
-    }
-    wanted.append_range(tree.subtree(lower(account)));
+// The jobs of the accounts, and of any that were ever below them. Where the tree changed, a share filter cuts those.
+void select_accounts(const Snapshot& snapshot, const Names& accounts, Scope& scope) {
+  if (accounts.empty() || std::ranges::contains(accounts, AccountTree::k_root)) {
+    return;
   }
-  return is_in(&Job::account, wanted);
+  std::set<std::string, std::less<>> tops(accounts.begin(), accounts.end());
+  Names wanted = accounts;
+  const AccountHistory history(snapshot, scope.cluster);
+  for (const std::string& account : accounts) {
+    tops.insert(lower(account));
+    for (const Dated<AccountTree>& tree : history.trees()) {
+      wanted.append_range(tree.value.subtree(lower(account)));
+    }
+  }
+  scope.filter.condition.parts.push_back(is_in(&Job::account, wanted));
+  if (!history.changes().empty()) {
+    const auto is_below_top = [tops](const Value& path) {
+      return std::ranges::any_of(split(std::get<std::string>(path), k_path_separator),
+                                 [&](std::string_view account) { return tops.contains(account); });
+    };
+    scope.share_filters.push_back({.dimension = std::make_shared<const Dimension>(account_path_dimension(std::nullopt)),
+                                   .accepts = is_below_top});
+  }
+}
+
+void select_partitions(const Site& site, const Names& partitions, Scope& scope) {
+  if (partitions.empty()) {
+    return;
+  }
+  scope.filter.condition.parts.push_back(lists_any(&Job::partition, partitions));
+  scope.share_filters.push_back(
+      {.dimension = std::make_shared<const Dimension>(Grouping(site, {"partition"}).dimensions().front()),
+       .accepts = [partitions](const Value& value) {
+         return std::ranges::contains(partitions, std::get<std::string>(value));
+       }});
 }
 
 Condition in_states(const Names& states) {
@@ -63,8 +92,33 @@ Condition of_wckeys(const Names& wckeys) {
   return is_in(&Job::wckey, wanted);
 }
 
+// A task has no record of its own until it leaves the waiting remainder of its array.
+Condition of_task(const Snapshot& snapshot, const Cluster& cluster, int64_t array, int64_t task) {
+  const Condition has_left = all_of({equals(&Job::base_id, array), equals(&Job::array_task, task)});
+  const Condition is_remainder = all_of({equals(&Job::base_id, array), is_set(&Job::pending_tasks)});
+  std::set<Int> left_submits;
+  std::vector<std::pair<Int, std::string>> remainders;
+  const JobQuery query{.filter = {.condition = any_of({has_left, is_remainder}), .ids = {array}},
+                       .columns = {&Job::submit, &Job::array_task, &Job::pending_tasks}};
+  snapshot.scan(cluster, query, [&](const Job& job, std::span<const Step> /*steps*/) {
+    if (job.array_task == task) {
+      left_submits.insert(job.submit);
+    } else if (slurm::lists_task(*job.pending_tasks, task)) {
+      remainders.emplace_back(job.submit, *job.pending_tasks);
+    }
+    return true;
+  });
+  Names lists;
+  for (const auto& [submit, tasks] : remainders) {
+    if (!left_submits.contains(submit)) {
+      lists.push_back(tasks);
+    }
+  }
+  return any_of({has_left, all_of({is_remainder, is_in(&Job::pending_tasks, lists)})});
+}
+
 // A plain number takes the whole array or heterogeneous job, as it does in sacct.
-Condition of_jobs(const Names& jobs, std::vector<int64_t>& ids) {
+Condition of_jobs(const Snapshot& snapshot, const Cluster& cluster, const Names& jobs, std::vector<int64_t>& ids) {
   std::vector<int64_t> plain;
   std::vector<Condition> choices;
   for (const std::string& text : jobs) {
@@ -74,9 +128,10 @@ Condition of_jobs(const Names& jobs, std::vector<int64_t>& ids) {
     }
     ids.push_back(id->base);
     const Condition same_base = equals(&Job::base_id, id->base);
-    if (id->task || id->het_offset) {
-      choices.push_back(all_of(
-          {same_base, id->task ? equals(&Job::array_task, *id->task) : equals(&Job::het_offset, *id->het_offset)}));
+    if (id->task) {
+      choices.push_back(of_task(snapshot, cluster, id->base, *id->task));
+    } else if (id->het_offset) {
+      choices.push_back(all_of({same_base, equals(&Job::het_offset, *id->het_offset)}));
     } else if (!id->pending_tasks.empty()) {
       choices.push_back(all_of({same_base, is_set(&Job::pending_tasks)}));
     } else {
@@ -88,20 +143,23 @@ Condition of_jobs(const Names& jobs, std::vector<int64_t>& ids) {
   return any_of(std::move(choices));
 }
 
-JobFilter filter_of(const Facts& facts, const Selection& selection) {
-  JobFilter filter;
+// All but the window and --where.
+Scope scope_of(const Site& site, const Cluster& cluster, const Selection& selection) {
+  const Facts& facts = site.snapshot.facts(cluster);
+  Scope scope{.cluster = cluster};
+  select_accounts(site.snapshot, selection.accounts, scope);
+  select_partitions(site, selection.partitions, scope);
+  JobFilter& filter = scope.filter;
   const auto require = [&](const Names& names, const auto& condition_of) {
     if (!names.empty()) {
       filter.condition.parts.push_back(condition_of(names));
     }
   };
   require(selection.users, [&](const Names& names) { return of_users(facts, names); });
-  require(selection.accounts, [&](const Names& names) { return of_accounts(facts, names); });
-  require(selection.partitions, [](const Names& names) { return is_in(&Job::partition, names); });
   require(selection.qos, [](const Names& names) { return is_in(&Job::qos, names); });
   require(selection.states, in_states);
   require(selection.wckeys, of_wckeys);
-  require(selection.jobs, [&](const Names& names) { return of_jobs(names, filter.ids); });
+  require(selection.jobs, [&](const Names& names) { return of_jobs(site.snapshot, cluster, names, filter.ids); });
   if (selection.name_part) {
     filter.condition.parts.push_back(contains_text(&Job::name, *selection.name_part));
   }
@@ -112,7 +170,7 @@ JobFilter filter_of(const Facts& facts, const Selection& selection) {
   if (selection.states.empty()) {
     filter.condition.parts.push_back(negated(is_set(&Job::revoked)));
   }
-  return filter;
+  return scope;
 }
 
 } // namespace
@@ -147,9 +205,9 @@ std::vector<Scope> resolve(const Site& site, const Selection& selection) {
   for (const Cluster& cluster : site.snapshot.clusters()) {
     if (chosen.empty() || std::ranges::contains(chosen, cluster.id)) {
       const bool has_window = selection.from || selection.to || selection.period;
-      Scope scope{cluster, has_window ? window_of(selection, cluster.zone()) : Window(),
-                  filter_of(site.snapshot.facts(cluster), selection)};
-      scope.filter.condition.parts.push_back(where_condition(site, cluster, selection.where, scope.window));
+      Scope scope = scope_of(site, cluster, selection);
+      scope.window = has_window ? window_of(selection, cluster.zone()) : Window();
+      apply_where(site, scope, selection.where);
       scope.filter.condition.parts.push_back(present_in(scope.window));
       scope.filter.alive = scope.window;
       scopes.push_back(std::move(scope));
@@ -163,13 +221,16 @@ void add_selection_notes(const Site& site, const Selection& selection, TableSink
   add_suspect_note(site, scopes, table);
   for (const Scope& scope : scopes) {
     if (!scope.window.is_everything() && site.snapshot.holdings(scope.cluster).undated_jobs > 0) {
-      JobFilter undated = filter_of(site.snapshot.facts(scope.cluster), selection);
+      JobFilter undated = scope_of(site, scope.cluster, selection).filter;
       undated.condition = all_of({undated.condition, negated(is_set(&Job::run_start)), equals(&Job::started, 1),
                                   negated(is_suspect({Spoiled::run_time}))});
       if (const int64_t count = site.snapshot.count(scope.cluster, undated)) {
         table.note(fmt::format("The window leaves out {} without dates. Import them again with Start and End.",
                                counted(count, "job")));
       }
+    }
+    if (!selection.accounts.empty()) {
+      add_account_tree_note(site.snapshot, scope.cluster, table);
     }
     if (const auto warning = freshness_warning(site, scope.cluster, scope.window)) {
       table.note(*warning);

@@ -4,6 +4,8 @@
 #include "base/table.hpp"
 #include "store/snapshot.hpp"
 
+#include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -15,6 +17,8 @@ struct Site {
   const Snapshot& snapshot;
   const Settings& settings;
 };
+
+enum class Baseline { previous, last_year };
 
 // Which jobs and what time a question is about, as the person wrote it. An empty list selects all.
 struct Selection {
@@ -32,13 +36,27 @@ struct Selection {
   std::optional<std::string> to;
   std::optional<std::string> period;
   bool only_suspect = false;
+  std::vector<std::string> nodes;
+  std::vector<std::string> node_where;
+  std::optional<std::string> search;
+  std::optional<Baseline> baseline;
 };
 
-// A selection as it applies to one cluster, in whose zone the window is read.
+struct Dimension;
+
+// Selects the shares of a job, and the times, at which a dimension has an accepted value.
+struct ShareFilter {
+  std::shared_ptr<const Dimension> dimension;
+  std::function<bool(const Value& value)> accepts;
+};
+
+// A selection as it applies to one cluster, in whose zone the window is read. Grouping::keys() applies the share
+// filters; code that takes whole jobs, such as an export, needs only the job filter.
 struct Scope {
   const Cluster& cluster;
   Window window;
-  JobFilter filter; // Includes the window.
+  JobFilter filter; // Includes the window, and drops the jobs of which a share filter selects nothing.
+  std::vector<ShareFilter> share_filters;
 };
 
 // Of --from, --to and --period. Throws CallError for one that cannot be read or is empty.

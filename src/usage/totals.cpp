@@ -1,9 +1,11 @@
 #include "usage/totals.hpp"
 
 #include "slurm/tres.hpp"
+#include "usage/scope_tally.hpp"
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 namespace tresor {
 namespace {
@@ -22,37 +24,60 @@ std::vector<Instant> edges_of(const Site& site, const Scope& scope, std::optiona
   return edges;
 }
 
-// What cannot be shared out goes to the first part.
-Totals share_of(Totals whole, const Allocation& part, bool is_first) {
-  Usage& usage = whole.usage;
-  usage.cpu_seconds = part.cpus * usage.seconds;
-  usage.gpu_seconds = part.gpus * usage.seconds;
-  usage.mem_mib_seconds = part.mem_mib * usage.seconds;
-  usage.node_seconds = part.nodes * usage.seconds;
-  usage.billing_seconds = part.billing * usage.seconds;
-  usage.gpu_seconds_recovered = usage.gpu_seconds_recovered != 0 ? usage.gpu_seconds : 0;
-  usage.mem_mib_seconds_recovered = usage.mem_mib_seconds_recovered != 0 ? usage.mem_mib_seconds : 0;
-  if (!is_first) {
-    usage.seconds = usage.unknown_gpu_seconds_least = usage.unknown_gpu_seconds_most = 0;
-  }
-  return whole;
+bool is_typed_gpu(std::string_view tres) {
+  return tres.starts_with(slurm::k_typed_gpu_prefix);
 }
 
-// A type of GPU goes to the parts that hold such GPUs, and any other TRES to the first. `type_place` is that of the
-// GPU type in their keys, or past their end.
-std::vector<int64_t> shares_of_tres(const Job& job, std::string_view tres,
-                                    const std::vector<std::pair<Row, Allocation>>& parts, size_t type_place) {
-  std::vector<int64_t> weights;
-  for (const auto& [key, part] : parts) {
-    if (tres.starts_with(slurm::k_typed_gpu_prefix)) {
-      const Value type(std::string(tres.substr(slurm::k_typed_gpu_prefix.size())));
-      weights.push_back(type_place >= key.size() || key[type_place] == type ? part.gpus : 0);
-    } else {
-      weights.push_back(weights.empty() ? 1 : 0);
+// A type of GPU goes to the shares that hold such GPUs, and any other TRES to the first.
+int64_t other_tres_seconds(const Slice& slice, const ShareUsage& part, std::string_view tres) {
+  if (is_typed_gpu(tres) && part.share.gpu_type) {
+    return part.share.gpu_type == tres.substr(slurm::k_typed_gpu_prefix.size()) ? part.usage.gpu_seconds : 0;
+  }
+  return slurm::tres_count(slice.group.other_tres.value_or(""), tres).value_or(0) * part.usage.seconds;
+}
+
+// Adds up slices, and counts a job once in each row however many of its shares and slices are there.
+class SliceSums {
+public:
+  explicit SliceSums(const std::vector<std::string>& other_tres) : m_other_tres(other_tres) {
+    m_whole.other_seconds.resize(other_tres.size());
+  }
+
+  void add(const Slice& slice, const Grouping::Keys& keys) {
+    if (!slice.continues()) {
+      m_counted_in.clear();
+    }
+    m_slice_rows.clear();
+    for (const ShareUsage& part : slice.selected) {
+      Totals totals{.usage = part.usage};
+      for (const std::string& tres : m_other_tres) {
+        totals.other_seconds.push_back(other_tres_seconds(slice, part, tres));
+      }
+      for (Totals* sum : {&m_rows[keys.key(slice.group, part.share, slice.moment)], &m_whole}) {
+        sum->add(totals);
+        if (m_slice_rows.insert(sum).second) {
+          sum->jobs.add(m_counted_in.insert(sum).second ? slice.tally.present : slice.tally.arriving);
+        }
+      }
     }
   }
-  return apportion(slurm::tres_count(job.other_tres.value_or(""), tres).value_or(0), weights);
-}
+
+  GroupedTotals take() {
+    GroupedTotals result{.whole = std::move(m_whole)};
+    while (!m_rows.empty()) {
+      auto node = m_rows.extract(m_rows.begin());
+      result.rows.emplace_back(std::move(node.key()), std::move(node.mapped()));
+    }
+    return result;
+  }
+
+private:
+  const std::vector<std::string>& m_other_tres;
+  std::map<Row, Totals> m_rows;
+  Totals m_whole;
+  std::set<const Totals*> m_counted_in; // The rows that hold the jobs of earlier slices.
+  std::set<const Totals*> m_slice_rows;
+};
 
 } // namespace
 
@@ -68,51 +93,14 @@ void Totals::add(const Totals& other) {
 
 GroupedTotals sum_usage(const Site& site, const std::vector<Scope>& scopes, const Grouping& grouping,
                         const std::vector<std::string>& other_tres) {
-  std::map<Row, Totals> rows;
-  GroupedTotals result{.whole = {.other_seconds = std::vector<int64_t>(other_tres.size())}};
-  const std::vector<Column> columns = grouping.columns();
-  const auto type_place = static_cast<size_t>(std::ranges::find(columns, "gpu_type", &Column::key) - columns.begin());
+  SliceSums sums(other_tres);
   std::optional<Grouping::Keys> keys;
   for (const Scope& scope : scopes) {
-    keys = grouping.keys(scope.cluster);
-    JobColumns by = keys->columns();
-    if (keys->splits_jobs()) { // Counts are shared out, not sums, so that splitting by time too still adds up.
-      by.append_range(allocation_columns());
-      by.emplace_back(&Job::recovered);
-    }
-    if (!other_tres.empty()) {
-      by.emplace_back(&Job::other_tres);
-    }
-    const std::vector<Instant> edges = edges_of(site, scope, grouping.unit());
-    site.snapshot.tally(
-        scope.cluster, scope.filter, by, edges, [&](const Job& group, size_t period, const Tally& tally) {
-          Totals totals{tally.usage, tally.present};
-          for (const std::string& name : other_tres) {
-            totals.other_seconds.push_back(slurm::tres_count(group.other_tres.value_or(""), name).value_or(0) *
-                                           tally.usage.seconds);
-          }
-          const auto moment = period == Snapshot::k_undated ? std::nullopt : std::optional(edges[period]);
-          if (keys->splits_jobs()) {
-            const auto parts = keys->parts(group, allocation_of(group), moment);
-            for (size_t place = 0; place < parts.size(); ++place) {
-              Totals share = share_of(totals, parts[place].second, place == 0);
-              for (size_t tres = 0; tres < other_tres.size(); ++tres) {
-                share.other_seconds[tres] =
-                    shares_of_tres(group, other_tres[tres], parts, type_place)[place] * tally.usage.seconds;
-              }
-              rows[parts[place].first].add(share);
-            }
-          } else {
-            rows[keys->key(group, moment)].add(totals);
-          }
-          totals.jobs = tally.arriving;
-          result.whole.add(totals);
-        });
+    keys = grouping.keys(scope, {.gpu_type = std::ranges::any_of(other_tres, is_typed_gpu)});
+    tally_scope(site.snapshot, scope, *keys, other_tres.empty() ? JobColumns() : JobColumns{&Job::other_tres},
+                edges_of(site, scope, grouping.unit()), [&](const Slice& slice) { sums.add(slice, *keys); });
   }
-  while (!rows.empty()) {
-    auto node = rows.extract(rows.begin());
-    result.rows.emplace_back(std::move(node.key()), std::move(node.mapped()));
-  }
+  GroupedTotals result = sums.take();
   const auto precedes = [&](const auto& left, const auto& right) { return keys->precedes(left.first, right.first); };
   if (!std::ranges::is_sorted(result.rows, precedes)) {
     std::ranges::stable_sort(result.rows, precedes);

@@ -3,11 +3,13 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "slurm/tres.hpp"
-#include "usage/account_tree.hpp"
+#include "usage/account_dimensions.hpp"
+#include "usage/account_history.hpp"
 #include "usage/totals.hpp"
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include <fmt/ranges.h>
 
@@ -15,25 +17,6 @@ namespace tresor {
 namespace {
 
 using Rows = std::vector<std::pair<Row, Totals>>;
-
-struct UsageResource {
-  std::string_view name;
-  std::string_view key;
-  std::string_view heading;
-  std::string_view plural;
-  int64_t Usage::* seconds;
-  int64_t JobCounts::* unknown;
-  ColumnType type = ColumnType::usage;
-};
-
-constexpr std::array<UsageResource, 5> k_resources{{
-    {"cpu", "cpu_seconds", "CPU", "CPUs", &Usage::cpu_seconds, &JobCounts::cpu_unknown},
-    {"gpu", "gpu_seconds", "GPU", "GPUs", &Usage::gpu_seconds, &JobCounts::gpu_unknown},
-    {"mem", "mem_mib_seconds", "Memory", "memory", &Usage::mem_mib_seconds, &JobCounts::mem_unknown,
-     ColumnType::mib_usage},
-    {"node", "node_seconds", "Node", "nodes", &Usage::node_seconds, &JobCounts::node_unknown},
-    {"billing", "billing_seconds", "Billing", "billing", &Usage::billing_seconds, &JobCounts::billing_unknown},
-}};
 
 struct Measure {
   std::string name;
@@ -43,7 +26,10 @@ struct Measure {
 
 std::string resource_name(std::string_view typed) {
   const std::string name = lower(typed);
-  return name == slurm::k_gpu ? "gpu" : name == "memory" ? "mem" : name.contains('/') ? std::string(typed) : name;
+  if (const AllocatedResource* resource = find_allocated_resource(name == "memory" ? "mem" : name)) {
+    return std::string(resource->name);
+  }
+  return name.contains('/') ? std::string(typed) : name;
 }
 
 // Those beside the usual five, all of which have a slash in their name.
@@ -52,7 +38,7 @@ std::vector<std::string> other_tres_of(const std::vector<std::string>& names) {
   for (const std::string& name : names) {
     if (name.contains('/') && !std::ranges::contains(others, name)) {
       others.push_back(name);
-    } else if (!name.contains('/') && !std::ranges::contains(k_resources, name, &UsageResource::name)) {
+    } else if (!name.contains('/') && !std::ranges::contains(k_allocated_resources, name, &AllocatedResource::name)) {
       throw CallError("unknown resource {}; give cpu, gpu, mem, node, billing or a name such as gres/gpu:a100 or "
                       "license/matlab. Energy is in 'tresor efficiency'.",
                       in_quotes(name));
@@ -63,7 +49,7 @@ std::vector<std::string> other_tres_of(const std::vector<std::string>& names) {
 
 // Whether a sum of 0 may stand on nothing but jobs that never started.
 bool has_doubtful_zero(const Totals& totals) {
-  return std::ranges::any_of(k_resources, [&](const UsageResource& resource) {
+  return std::ranges::any_of(k_allocated_resources, [&](const AllocatedResource& resource) {
     return totals.jobs.*resource.unknown > 0 && totals.usage.*resource.seconds == 0;
   });
 }
@@ -72,19 +58,23 @@ std::vector<Measure> measures_of(const std::vector<std::string>& shown, const st
                                  const Totals& whole) {
   std::vector<Measure> measures{
       {"jobs", {"jobs", "Jobs", ColumnType::count}, [](const Totals& totals) { return totals.jobs.all; }}};
-  for (const UsageResource& resource : k_resources) {
+  for (const AllocatedResource& resource : k_allocated_resources) {
     measures.push_back({std::string(resource.name),
                         {std::string(resource.key), std::string(resource.heading), resource.type,
                          !std::ranges::contains(shown, resource.name), resource.name == shown[0]},
                         [&resource](const Totals& totals) {
                           const int64_t unknown = totals.jobs.*resource.unknown;
                           const bool is_unknown = unknown > 0 && unknown >= totals.jobs.all - totals.never_started;
-                          return is_unknown ? Value() : Value(totals.usage.*resource.seconds);
+                          // Jobs that are known to have had some GPUs rule out a total of 0.
+                          const bool is_false_zero = resource.name == "gpu" && totals.usage.gpu_seconds == 0 &&
+                                                     totals.usage.unknown_gpu_seconds_least > 0;
+                          return is_unknown || is_false_zero ? Value() : Value(totals.usage.*resource.seconds);
                         }});
   }
   for (size_t i = 0; i < others.size(); ++i) {
+    const ColumnType type = is_counted_in_mib(others[i]) ? ColumnType::mib_usage : ColumnType::usage;
     measures.push_back({others[i],
-                        {others[i] + "_seconds", others[i], ColumnType::usage, false, others[i] == shown[0]},
+                        {others[i] + "_seconds", others[i], type, false, others[i] == shown[0]},
                         [i](const Totals& totals) { return totals.other_seconds[i]; }});
   }
   const bool shows_gpus = std::ranges::contains(shown, "gpu");
@@ -117,11 +107,11 @@ void add_usage_notes(const Totals& whole, const std::vector<std::string>& shown,
   if (whole.jobs.all == 0) {
     table.note("No job matches.");
   }
-  for (const UsageResource& resource : k_resources) {
+  for (const AllocatedResource& resource : k_allocated_resources) {
     if (whole.jobs.*resource.unknown > 0 && std::ranges::contains(shown, resource.name)) {
-      table.note(fmt::format("The {} of {} of {} {} unknown, and not in the totals.", resource.plural,
+      table.note(fmt::format("The {} of {} of {} {} unknown, and not in the totals.", resource.noun,
                              with_commas(whole.jobs.*resource.unknown), counted(whole.jobs.all, "job"),
-                             resource.plural.ends_with('s') ? "are" : "is"));
+                             resource.noun.ends_with('s') ? "are" : "is"));
     }
   }
   const Usage& usage = whole.usage;
@@ -147,38 +137,50 @@ void note_unknown_gpu_types(const Site& site, const std::vector<Scope>& scopes, 
   }
 }
 
-AccountTree tree_of(const Site& site, const std::vector<Scope>& scopes) {
-  std::vector<Association> associations;
-  for (const Scope& scope : scopes) {
-    associations.append_range(site.snapshot.facts(scope.cluster).all<Association>());
+// A total of 0 is right for a TRES that Slurm tracks or that other jobs have. Any other name is a slip, or was never
+// recorded.
+void require_known_tres(const Site& site, const std::string& name) {
+  const auto is_measurement = [](std::string_view tres) {
+    return tres == "gres/gpuutil" || tres == "gres/gpumem" || tres.starts_with("fs/") || tres.starts_with("ic/");
+  };
+  std::set<std::string> known;
+  for (const Cluster& cluster : site.snapshot.clusters()) {
+    for (const TresType& type : site.snapshot.facts(cluster).all<TresType>()) {
+      if (type.name->contains('/') && !is_measurement(*type.name)) {
+        known.insert(*type.name);
+      }
+    }
+    if (!known.contains(name)) {
+      site.snapshot.tally(cluster, {.condition = is_set(&Job::other_tres), .includes_hidden = true}, {&Job::other_tres},
+                          std::array{k_dawn, k_forever}, [&](const Job& group, size_t, const Tally&) {
+                            for (const slurm::TresEntry& entry : slurm::tres_entries(*group.other_tres)) {
+                              known.emplace(entry.name);
+                            }
+                          });
+    }
+    if (known.contains(name)) {
+      return;
+    }
   }
-  AccountTree tree(associations);
-  if (!tree.is_known()) {
-    throw Error("the store has no tree of accounts. Import slurmdbd's database, or: "
-                "sacctmgr -P show assoc WithDeleted | tresor import -");
+  if (is_measurement(name)) {
+    throw CallError("{} is measured and not allocated, so it has no usage; see 'tresor efficiency'", in_quotes(name));
   }
-  return tree;
+  const std::vector<std::string_view> names(known.begin(), known.end());
+  throw CallError("no job in the store has {}, so its usage is unknown.{} Slurm records only what "
+                  "AccountingStorageTRES lists.",
+                  in_quotes(name), suggestion(name, names));
 }
 
-// Moves each row up to its ancestor at the level, and for a tree adds it to all above that too. In a tree, the
-// account's place in the key holds its path, which sorts each account before its children.
-Rows along_tree(const Rows& rows, size_t place, const AccountTree& tree, const UsageRequest& request,
-                const Grouping::Keys& keys) {
+// Adds each row to those of all accounts above it. The account's place in the key holds its path.
+Rows with_ancestors(const Rows& rows, size_t place, const Grouping::Keys& keys) {
   const auto precedes = [&](const Row& left, const Row& right) { return keys.precedes(left, right); };
   std::map<Row, Totals, decltype(precedes)> sums(precedes);
   for (auto [key, totals] : rows) {
-    const auto* account = std::get_if<std::string>(&key[place]);
-    if (account == nullptr) {
+    sums[key].add(totals);
+    for (auto* path = std::get_if<std::string>(&key[place]); path != nullptr && path->contains(k_path_separator);) {
+      path->resize(path->rfind(k_path_separator));
       sums[key].add(totals);
-      continue;
     }
-    std::vector<std::string> path = tree.path(*account);
-    path.resize(std::min(path.size() - 1, static_cast<size_t>(request.level.value_or(INT64_MAX))) + 1);
-    do {
-      key[place] = request.as_tree ? fmt::to_string(fmt::join(path, "\n")) : path.back();
-      sums[key].add(totals);
-      path.pop_back();
-    } while (request.as_tree && !path.empty());
   }
   return {sums.begin(), sums.end()};
 }
@@ -188,7 +190,7 @@ Row tree_cells(const Value& path) {
   if (path == Value()) {
     return Row(4);
   }
-  const std::vector<std::string_view> names = split(std::get<std::string>(path), '\n');
+  const std::vector<std::string_view> names = split(std::get<std::string>(path), k_path_separator);
   const size_t level = names.size() - 1;
   return {std::string(2 * level, ' ').append(names.back()), std::string(names.back()),
           level == 0 ? Value() : std::string(names[level - 1]), static_cast<int64_t>(level)};
@@ -211,12 +213,16 @@ void report_usage(const Site& site, const UsageRequest& request, TableSink& tabl
   shown = shown.empty() ? std::vector<std::string>{"cpu", "gpu", "mem", "billing"} : shown;
   const std::vector<std::string> others = other_tres_of(shown);
   const bool follows_tree = request.as_tree || request.level;
-  const Grouping grouping(site, follows_tree && request.by.empty() ? std::vector<std::string>{"account"} : request.by);
+  Grouping grouping(site, follows_tree && request.by.empty() ? std::vector<std::string>{"account"} : request.by);
   std::vector<Column> columns = grouping.columns();
   const size_t key_count = columns.size();
   const auto account = std::ranges::find(columns, "account", &Column::key) - columns.begin();
   if (follows_tree && account == std::ssize(columns)) {
     throw CallError("--tree and --level need account in --by");
+  }
+  if (follows_tree) {
+    grouping.replace(static_cast<size_t>(account),
+                     request.as_tree ? account_path_dimension(request.level) : account_level_dimension(*request.level));
   }
 
   const std::vector<Scope> scopes = resolve(site, request.selection);
@@ -225,9 +231,13 @@ void report_usage(const Site& site, const UsageRequest& request, TableSink& tabl
     count_never_started(site, scopes, grouping, sums);
   }
   auto& [rows, whole] = sums;
-  if (follows_tree) {
-    const AccountTree tree = tree_of(site, scopes);
-    rows = along_tree(rows, static_cast<size_t>(account), tree, request, grouping.keys(scopes[0].cluster));
+  for (size_t i = 0; i < others.size(); ++i) {
+    if (whole.other_seconds[i] == 0) {
+      require_known_tres(site, others[i]);
+    }
+  }
+  if (request.as_tree && !rows.empty()) {
+    rows = with_ancestors(rows, static_cast<size_t>(account), grouping.keys(scopes[0].cluster));
   }
   if (key_count == 0) {
     rows = {{{}, whole}};
@@ -270,6 +280,11 @@ void report_usage(const Site& site, const UsageRequest& request, TableSink& tabl
   add_usage_notes(whole, shown, table);
   if (std::ranges::any_of(others, [](std::string_view name) { return name.starts_with(slurm::k_typed_gpu_prefix); })) {
     note_unknown_gpu_types(site, scopes, table);
+  }
+  for (const Scope& scope : scopes) {
+    if (follows_tree && request.selection.accounts.empty()) {
+      add_account_tree_note(site.snapshot, scope.cluster, table);
+    }
   }
   add_selection_notes(site, request.selection, table);
 }

@@ -11,82 +11,112 @@
 namespace tresor {
 namespace {
 
-using Texts = std::vector<std::string>;
+using Operand = std::optional<Condition::Operand>;
 
-// A list, such as a node's features, also answers to each of its items. Unknown answers to the empty text.
-bool is_among(const Value& value, const Texts& wanted) {
-  const auto* text = std::get_if<std::string>(&value);
-  const auto* flag = std::get_if<bool>(&value);
-  return std::ranges::any_of(wanted, [&](std::string_view one) {
-    if (flag != nullptr) {
-      return one == (*flag ? "true" : "false") || one == (*flag ? "yes" : "no");
-    }
-    return text == nullptr ? one.empty() : *text == one || std::ranges::contains(split(*text, ','), one);
-  });
+bool is_choice(const ValueFilter::Choice& choice, const Value& value) {
+  if (const auto* flag = std::get_if<bool>(&value)) {
+    return choice.text == (*flag ? "true" : "false") || choice.text == (*flag ? "yes" : "no");
+  }
+  if (const auto* text = std::get_if<std::string>(&value)) {
+    return *text == choice.text || (!choice.is_exact && std::ranges::contains(split(*text, ','), choice.text));
+  }
+  return choice.text == "?" || (choice.text.empty() && !choice.is_exact);
 }
 
-Condition same_as(const Job& group, const JobColumns& columns) {
-  std::vector<Condition> parts;
-  for (const JobColumn column : columns) {
-    if (!column->is_set(group)) {
-      parts.push_back(negated(is_set(column)));
-    } else if (column->number != nullptr) {
-      parts.push_back(equals(column, *(group.*(column->number))));
-    } else {
-      parts.push_back(equals(column, std::string(*(group.*(column->text)))));
-    }
+Operand operand_of(const Job& group, JobColumn column) {
+  if (!column->is_set(group)) {
+    return std::nullopt;
   }
-  return all_of(std::move(parts));
+  if (column->number != nullptr) {
+    return *(group.*(column->number));
+  }
+  return std::string(*(group.*(column->text)));
 }
 
-// The store knows fields and not dimensions, so this finds the fields' values that give one of those wanted.
-Condition having_value(const Site& site, const Cluster& cluster, const std::string& name, const Texts& wanted,
-                       Window window) {
-  const Grouping grouping(site, {name});
-  if (grouping.unit()) {
-    throw CallError("--where takes no unit of time; use --period");
+Condition is_one_of(JobColumn column, std::span<const Operand> operands) {
+  Condition known{.test = Condition::Test::is_in, .column = column};
+  for (const Operand& operand : operands) {
+    if (operand) {
+      known.operands.push_back(*operand);
+    }
   }
-  const Grouping::Keys keys = grouping.keys(cluster);
+  return known.operands.size() == operands.size() ? known : any_of({known, negated(is_set(column))});
+}
+
+// The store knows fields and not dimensions, so this finds the fields' values for which anything is selected.
+Condition has_selected_share(const Snapshot& snapshot, const Scope& scope, const Grouping::Keys& keys) {
   const JobColumns& columns = keys.columns();
+  const auto is_selected = [&](const Job& group) {
+    const auto is_selected_at = [&](Instant moment) { return !keys.selected_shares(group, {}, moment).empty(); };
+    return is_selected_at(scope.window.from) || std::ranges::any_of(keys.changes(), [&](Instant change) {
+             return scope.window.contains(change) && is_selected_at(change);
+           });
+  };
+  if (columns.empty()) {
+    return is_selected({}) ? Condition() : any_of({});
+  }
+  std::map<std::vector<Operand>, std::vector<Operand>> last_by_others;
+  const JobFilter present{.condition = present_in(scope.window), .alive = scope.window, .ids = scope.filter.ids};
+  snapshot.tally(scope.cluster, present, columns, std::array{scope.window.from, scope.window.to},
+                 [&](const Job& group, size_t, const Tally&) {
+                   if (is_selected(group)) {
+                     std::vector<Operand> others;
+                     for (const JobColumn column : std::span(columns).first(columns.size() - 1)) {
+                       others.push_back(operand_of(group, column));
+                     }
+                     last_by_others[others].push_back(operand_of(group, columns.back()));
+                   }
+                 });
   std::vector<Condition> choices;
-  Texts texts;
-  const std::array edges{window.from, window.to};
-  site.snapshot.tally(cluster, {present_in(window), window}, columns, edges,
-                      [&](const Job& group, size_t, const Tally&) {
-                        const auto is_wanted = [&](const auto& part) { return is_among(part.first.front(), wanted); };
-                        if (std::ranges::none_of(keys.parts(group, {}, std::nullopt), is_wanted)) {
-                          return;
-                        }
-                        if (columns.size() == 1 && columns[0]->text != nullptr && columns[0]->is_set(group)) {
-                          texts.emplace_back(*(group.*(columns[0]->text)));
-                        } else {
-                          choices.push_back(same_as(group, columns));
-                        }
-                      });
-  if (!texts.empty()) {
-    choices.push_back(is_in(columns[0], texts));
+  for (const auto& [others, last] : last_by_others) {
+    Condition& choice = choices.emplace_back(all_of({is_one_of(columns.back(), last)}));
+    for (size_t place = 0; place < others.size(); ++place) {
+      choice.parts.push_back(is_one_of(columns[place], std::span(others).subspan(place, 1)));
+    }
   }
   return any_of(std::move(choices));
 }
 
 } // namespace
 
-Condition where_condition(const Site& site, const Cluster& cluster, const std::vector<std::string>& entries,
-                          Window window) {
-  std::map<std::string, Texts> wanted;
+bool ValueFilter::accepts(const Value& value) const {
+  return std::ranges::any_of(choices, [&](const Choice& choice) { return is_choice(choice, value); });
+}
+
+std::vector<ValueFilter> parse_where(const std::vector<std::string>& entries) {
+  std::vector<ValueFilter> filters;
   for (const std::string& entry : entries) {
     if (!entry.contains('=')) {
       throw CallError("--where takes DIMENSION=VALUE, such as has-gpu=true, and not {}", in_quotes(entry));
     }
     const auto [name, value] = split_once(entry, '=');
-    wanted[std::string(name)].emplace_back(value);
+    const auto found = std::ranges::find_if(
+        filters, [&](const ValueFilter& filter) { return is_same_dimension_name(filter.dimension, name); });
+    ValueFilter& filter = found != filters.end() ? *found : filters.emplace_back(std::string(name));
+    const bool is_exact = value.starts_with('=');
+    filter.choices.push_back({.text = std::string(value.substr(is_exact ? 1 : 0)), .is_exact = is_exact});
   }
-  std::vector<Condition> parts;
-  parts.reserve(wanted.size());
-  for (const auto& [name, values] : wanted) {
-    parts.push_back(having_value(site, cluster, name, values, window));
+  return filters;
+}
+
+void narrow_scope(const Site& site, Scope& scope, ShareFilter filter) {
+  const Grouping::Keys keys = Grouping(site, {}).keys({.cluster = scope.cluster, .share_filters = {filter}});
+  scope.filter.condition.parts.push_back(has_selected_share(site.snapshot, scope, keys));
+  if (!keys.splitter().columns().empty() || !keys.changes().empty()) {
+    scope.share_filters.push_back(std::move(filter));
   }
-  return all_of(std::move(parts));
+}
+
+void apply_where(const Site& site, Scope& scope, const std::vector<std::string>& entries) {
+  for (const ValueFilter& filter : parse_where(entries)) {
+    const Grouping grouping(site, {filter.dimension});
+    if (grouping.unit()) {
+      throw CallError("--where takes no unit of time; use --period");
+    }
+    narrow_scope(site, scope,
+                 {.dimension = std::make_shared<const Dimension>(grouping.dimensions().front()),
+                  .accepts = [filter](const Value& value) { return filter.accepts(value); }});
+  }
 }
 
 } // namespace tresor

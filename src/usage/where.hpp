@@ -1,12 +1,34 @@
+// Filters by the values of dimensions.
 #pragma once
 
-#include "usage/selection.hpp"
+#include "usage/dimension.hpp"
 
 namespace tresor {
 
-// Selects jobs by DIMENSION=VALUE, for any dimension of --by. Entries with the same dimension are alternatives. A job
-// that falls under several values is selected whole by any of them. Throws CallError for a malformed entry.
-Condition where_condition(const Site& site, const Cluster& cluster, const std::vector<std::string>& entries,
-                          Window window);
+// The entries of --where for one dimension, which are alternatives.
+//
+//   DIM=VALUE   That value, or a list with that item. Without a value: the empty text, or unknown.
+//   DIM==VALUE  Exactly that value, as in one row of --by.
+//   DIM=?       Unknown, also with ==.
+struct ValueFilter {
+  struct Choice {
+    std::string text;
+    bool is_exact = false;
+  };
+
+  std::string dimension; // As it was typed.
+  std::vector<Choice> choices;
+
+  bool accepts(const Value& value) const;
+};
+
+// Throws CallError for a malformed entry.
+std::vector<ValueFilter> parse_where(const std::vector<std::string>& entries);
+
+// Narrows the scope to the jobs, shares and times that the filter accepts.
+void narrow_scope(const Site& site, Scope& scope, ShareFilter filter);
+
+// The same for each entry of --where. Throws CallError for an unknown dimension too.
+void apply_where(const Site& site, Scope& scope, const std::vector<std::string>& entries);
 
 } // namespace tresor

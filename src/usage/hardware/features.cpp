@@ -3,7 +3,7 @@
 #include "usage/hardware/dimensions.hpp"
 #include "usage/hardware/fleet.hpp"
 #include "usage/hardware/reports.hpp"
-#include "usage/hardware/shares.hpp"
+#include "usage/scope_tally.hpp"
 
 #include <algorithm>
 
@@ -22,7 +22,8 @@ struct Sum {
 // Jobs that agree in their request, their hardware and, if that is of several kinds, their size.
 struct JobGroup {
   const Job& job;
-  const Tally& tally;
+  JobCounts counts; // Of those that no earlier slice of time had.
+  std::span<const ShareUsage> selected;
   const Inventory& inventory;
   std::optional<slurm::Constraint> constraint;
 };
@@ -64,19 +65,21 @@ public:
 
   void add_cluster(const Site& site, const Scope& scope) {
     const Inventory inventory(site.snapshot.facts(scope.cluster));
-    const std::array edges{scope.window.from, scope.window.to};
-    for (const bool is_mixed : {false, true}) {
-      JobFilter filter = scope.filter;
-      filter.condition = all_of(
-          {filter.condition, equals(&Job::started, int64_t{1}), is_mixed ? spans_kinds() : negated(spans_kinds())});
-      JobColumns by{&Job::constraints, &Job::node_kinds, &Job::features_used, &Job::nodes};
-      if (is_mixed) {
-        by.insert(by.end(), {&Job::cpus, &Job::gpus, &Job::mem_mib});
-      }
-      site.snapshot.tally(scope.cluster, filter, by, edges, [&](const Job& job, size_t /*period*/, const Tally& tally) {
-        add({job, tally, inventory, slurm::Constraint::parse(job.constraints.value_or(""))});
-      });
-    }
+    Scope started = scope;
+    started.filter.condition = all_of({scope.filter.condition, equals(&Job::started, int64_t{1})});
+    const Grouping::Keys keys = Grouping(site, {}).keys(scope, {.hardware = m_view == FeatureView::delivered});
+    bool is_counted = false;
+    tally_scope(site.snapshot, started, keys, {&Job::constraints, &Job::node_kinds, &Job::features_used, &Job::nodes},
+                std::array{scope.window.from, scope.window.to}, [&](const Slice& slice) {
+                  is_counted = is_counted && slice.continues();
+                  if (!slice.selected.empty()) {
+                    add({.job = slice.group,
+                         .counts = std::exchange(is_counted, true) ? slice.tally.arriving : slice.tally.present,
+                         .selected = slice.selected,
+                         .inventory = inventory,
+                         .constraint = slurm::Constraint::parse(slice.group.constraints.value_or(""))});
+                  }
+                });
   }
 
   void write(TableSink& table) const {
@@ -111,11 +114,11 @@ public:
 private:
   void add(const JobGroup& group) {
     const Job& job = group.job;
-    const int64_t jobs = group.tally.present.all;
+    const int64_t jobs = group.counts.all;
     m_jobs += jobs;
     m_unknown_requests += job.constraints ? 0 : jobs;
     m_unknown_deliveries += job.features_used ? 0 : jobs;
-    m_unknown_gpus += group.tally.present.gpu_unknown;
+    m_unknown_gpus += group.counts.gpu_unknown;
     if (job.features_used && group.constraint &&
         !is_met(*group.constraint, parse_node_kinds(*job.node_kinds, job.nodes.value_or(INT32_MAX), group.inventory))) {
       m_unmet += jobs;
@@ -128,30 +131,28 @@ private:
     if (m_view == FeatureView::both) {
       key.insert(key.end(), {matched_features(group), value_of(job.features_used)});
     }
-    m_sums[key].usage.add(group.tally.usage);
-    m_sums[key].jobs.add(group.tally.present);
+    for (const ShareUsage& part : group.selected) {
+      m_sums[key].usage.add(part.usage);
+    }
+    m_sums[key].jobs.add(group.counts);
   }
 
   // A feature gets the part of a job that was on nodes with it.
   void add_to_features(const JobGroup& group) {
-    const std::vector<Share> shares = shares_of_kinds(group.job, allocation_held(group.job), group.inventory);
     std::map<std::string, Usage> features;
-    for (const Share& share : shares) {
-      for (const std::string& feature :
-           share.hardware != nullptr ? std::span(share.hardware->active_features) : std::span<const std::string>()) {
-        if (shares.size() == 1) {
-          features[feature] = group.tally.usage;
-        } else {
-          features[feature].add(rate_of_share(share.allocation), group.tally.usage.seconds);
+    for (const auto& [share, usage] : group.selected) {
+      if (share.hardware != nullptr) {
+        for (const std::string& feature : share.hardware->active_features) {
+          features[feature].add(usage);
         }
       }
     }
     for (const auto& [feature, usage] : features) {
       Sum& sum = m_sums[{feature}];
       sum.usage.add(usage);
-      sum.jobs.add(group.tally.present);
+      sum.jobs.add(group.counts);
       if (group.constraint && std::ranges::contains(group.constraint->features(), feature)) {
-        sum.requesting_jobs += group.tally.present.all;
+        sum.requesting_jobs += group.counts.all;
         sum.requesting_cpu_seconds += usage.cpu_seconds;
       }
     }

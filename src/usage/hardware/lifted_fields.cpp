@@ -128,8 +128,8 @@ std::vector<LiftedField> lifted_fields(const Settings& settings) {
 std::vector<Dimension> lifted_dimensions(const Settings& settings) {
   std::vector<Dimension> lifted;
   for (const LiftedField& field : lifted_fields(settings)) {
-    lifted.push_back({field.name, {field.name, field.name}, [field](const Site&, const Cluster&) {
-                        return Classifier{{field.comment}, [field](const Job& job) { return field.of(job); }};
+    lifted.push_back({field.name, {field.name, field.name}, [field](ClassifierContext&) {
+                        return classify_whole_jobs({field.comment}, [field](const Job& job) { return field.of(job); });
                       }});
   }
   return lifted;

@@ -27,7 +27,7 @@ void scan_shares(const JobSource& jobs, const Condition& condition, const OnShar
                        {&Job::node_kinds, &Job::node_list, &Job::cpus, &Job::gpus, &Job::mem_mib, &Job::run_start,
                         &Job::run_end, &Job::run_gaps}};
   jobs.snapshot.scan(jobs.cluster, query, [&](const Job& job, std::span<const Step> /*steps*/) {
-    for (const Share& share : shares_of_nodes(job, allocation_held(job), jobs.inventory)) {
+    for (const Share& share : shares_of_nodes(job, allocation_of(job), jobs.inventory)) {
       if (job.run_start) {
         on_share(job, share);
       }
@@ -43,9 +43,8 @@ int64_t add_each_share(Ledger& ledger, Measure measure, const JobSource& jobs, c
       unplaced += share.allocation.cpus * seconds_run(job, jobs.window());
       return;
     }
-    const Usage rate = rate_of_share(share.allocation);
-    const JobCounts counts{
-        .all = 1, .cpu_unknown = job.cpus ? 0 : 1, .gpu_unknown = job.gpus ? 0 : 1, .mem_unknown = job.mem_mib ? 0 : 1};
+    const Usage rate = usage_for(share.allocation, 1);
+    const JobCounts counts = count_job(job);
     ledger.add_span(measure, share.node, *share.hardware, {*job.run_start, *job.run_end}, rate,
                     counts_on(*share.hardware, counts));
     for (const Window& gap : parse_spans(job.run_gaps.value_or(""))) {
@@ -70,10 +69,8 @@ int64_t add_by_node(Ledger& ledger, Measure measure, const JobSource& jobs, cons
   if (jobs.edges.size() > k_most_summed_periods) {
     return add_each_share(ledger, measure, jobs, condition);
   }
-  const Condition is_on_one =
-      all_of({equals(&Job::nodes, int64_t{1}), is_set(&Job::node_list), is_set(&Job::node_kinds),
-              negated(any_of({contains_text(&Job::node_list, "["), contains_text(&Job::node_list, ","),
-                              contains_text(&Job::node_list, " "), contains_text(&Job::node_list, "\t")}))});
+  const Condition is_on_one = all_of(
+      {equals(&Job::nodes, int64_t{1}), is_set(&Job::node_list), is_set(&Job::node_kinds), negated(spans_nodes())});
   int64_t unplaced = add_each_share(ledger, measure, jobs, all_of({condition, negated(is_on_one)}));
   jobs.snapshot.tally(
       jobs.cluster, filter_of(jobs, all_of({condition, is_on_one})), {&Job::node_list, &Job::node_kinds}, jobs.edges,
@@ -102,10 +99,9 @@ int64_t add_by_kind(Ledger& ledger, Measure measure, const JobSource& jobs, cons
     jobs.snapshot.tally(jobs.cluster, filter_of(jobs, all_of({condition, spans_kinds()})),
                         {&Job::node_kinds, &Job::cpus, &Job::gpus, &Job::mem_mib}, jobs.edges,
                         [&](const Job& group, size_t period, const Tally& tally) {
-                          for (const Share& share : shares_of_kinds(group, allocation_held(group), jobs.inventory)) {
-                            Usage usage;
-                            usage.add(rate_of_share(share.allocation), tally.usage.seconds);
-                            add(share.hardware, period, usage, tally.present);
+                          for (const Share& share : shares_of_kinds(group, allocation_of(group), jobs.inventory)) {
+                            add(share.hardware, period, usage_for(share.allocation, tally.usage.seconds),
+                                tally.present);
                           }
                         });
   }

@@ -8,6 +8,8 @@
 namespace tresor {
 namespace {
 
+constexpr std::string_view k_host_list_marks = "[, \t";
+
 std::vector<int64_t> fill_evenly(int64_t whole, std::span<const KindCount> kinds, int64_t Hardware::* capacity) {
   const auto room = [&](size_t index) { return kinds[index].hardware ? kinds[index].hardware->*capacity : INT64_MAX; };
   std::vector<size_t> order(kinds.size());
@@ -31,7 +33,8 @@ std::vector<int64_t> fill_evenly(int64_t whole, std::span<const KindCount> kinds
   }
   // More than all nodes have is shared by their size.
   const bool has_sizes = std::ranges::any_of(full, [](int64_t amount) { return amount > 0; });
-  std::vector<int64_t> parts = apportion(whole, open > 0 ? open_nodes : has_sizes ? full : all_nodes);
+  const std::vector<int64_t>& sizes = has_sizes ? full : all_nodes;
+  std::vector<int64_t> parts = apportion(whole, open > 0 ? open_nodes : sizes);
   std::ranges::transform(parts, full, parts.begin(), std::plus());
   return parts;
 }
@@ -61,8 +64,8 @@ std::vector<Share> share_out(std::span<const KindCount> kinds, const Allocation&
 // Takes one node's part off what is left for so many nodes.
 Allocation take_part(Allocation& left, int64_t nodes) {
   Allocation part;
-  for (const auto count :
-       {&Allocation::cpus, &Allocation::gpus, &Allocation::mem_mib, &Allocation::nodes, &Allocation::billing}) {
+  for (const AllocatedResource& resource : k_allocated_resources) {
+    const auto count = resource.count;
     part.*count = (left.*count + nodes - 1) / nodes;
     left.*count -= part.*count;
   }
@@ -97,7 +100,7 @@ std::vector<Share> shares_of_nodes(const Job& job, const Allocation& whole, cons
   if (!job.node_kinds || !job.node_list) {
     return {{"", nullptr, whole}};
   }
-  if (job.node_list->find_first_of("[, \t") == std::string_view::npos) {
+  if (!names_several_nodes(*job.node_list)) {
     return {{std::string(*job.node_list), inventory.kind(*job.node_kinds), whole}};
   }
   std::vector<std::string> names = slurm::expand_hostlist(*job.node_list).value_or(std::vector<std::string>());
@@ -112,13 +115,16 @@ std::vector<Share> shares_of_nodes(const Job& job, const Allocation& whole, cons
   return shares;
 }
 
-Allocation allocation_held(const Job& job) {
-  return {job.cpus.value_or(0), job.gpus.value_or(0), job.mem_mib.value_or(0), job.nodes.value_or(0),
-          job.billing.value_or(0)};
+bool names_several_nodes(std::string_view node_list) {
+  return node_list.find_first_of(k_host_list_marks) != std::string_view::npos;
 }
 
-Usage rate_of_share(const Allocation& allocation) {
-  return {1, allocation.cpus, allocation.gpus, allocation.mem_mib, allocation.nodes, allocation.billing};
+Condition spans_nodes() {
+  std::vector<Condition> parts;
+  for (const char mark : k_host_list_marks) {
+    parts.push_back(contains_text(&Job::node_list, std::string(1, mark)));
+  }
+  return any_of(std::move(parts));
 }
 
 Condition spans_kinds() {

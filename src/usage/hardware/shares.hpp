@@ -7,25 +7,17 @@
 
 namespace tresor {
 
-struct Share {
-  std::string node;                   // Empty for the share of a kind.
-  const Hardware* hardware = nullptr; // Null where nothing describes it.
-  Allocation allocation;
-};
-
 // Reads node_kinds.
 std::vector<Share> shares_of_kinds(const Job& job, const Allocation& whole, const Inventory& inventory);
 
 // The same, divided further among the nodes. Also reads node_list, and run_start if it is set.
 std::vector<Share> shares_of_nodes(const Job& job, const Allocation& whole, const Inventory& inventory);
 
-// Unknown counts are 0.
-Allocation allocation_held(const Job& job);
-
-// One second of it.
-Usage rate_of_share(const Allocation& allocation);
-
 // Holds for the jobs whose nodes are of more than one kind.
 Condition spans_kinds();
+
+// Whether a host list is more than one plain name, and the same as a test on a job's.
+bool names_several_nodes(std::string_view node_list);
+Condition spans_nodes();
 
 } // namespace tresor

@@ -1,8 +1,10 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "model/wait.hpp"
 #include "usage/grouping.hpp"
 #include "usage/hardware/durations.hpp"
 #include "usage/hardware/reports.hpp"
+#include "usage/resized_jobs.hpp"
 
 #include <algorithm>
 #include <array>
@@ -23,37 +25,80 @@ constexpr auto k_phases = std::to_array<PhaseName>(
 
 struct Waits {
   std::array<Durations, k_phases.size()> seconds; // Of the jobs for which each phase is known.
+  Durations of_started;
+  int64_t pending_jobs = 0;
+  Int longest_unstarted;
   int64_t configured_jobs = 0;
   int64_t charged_seconds = 0;
   int64_t bounded_jobs = 0;
 
-  // Slurm's start time comes after the CONFIGURING that it does not charge, and before that which it does.
   void add(const Job& job) {
-    const int64_t before_start = std::max<int64_t>(*job.start - *job.submit, 0);
+    const int64_t waited = std::max<int64_t>(*end_of_wait(job) - *job.submit, 0);
+    if (job.started == 1) {
+      add_started(job, waited);
+      return;
+    }
+    // Until a job is eligible, Slurm has no such time for it.
+    if (job.eligible) {
+      add_held_and_queued(job.eligible > 0 ? *job.eligible - *job.submit : waited, waited);
+    }
+    seconds[whole].add(waited);
+    pending_jobs += is_finished(job.state, job.end) ? 0 : 1;
+    longest_unstarted = std::max(longest_unstarted, Int(waited));
+  }
+
+  // Slurm's start time comes after the CONFIGURING that it does not charge, and before that which it does.
+  void add_started(const Job& job, int64_t before_start) {
     const int64_t configured = std::max<int64_t>(job.configuring_seconds.value_or(0), 0);
     const int64_t uncharged = job.configuring_charged == 0 ? std::min(configured, before_start) : 0;
     if (job.eligible > 0) {
-      const int64_t on_hold = std::clamp<int64_t>(*job.eligible - *job.submit, 0, before_start - uncharged);
-      seconds[held].add(on_hold);
-      seconds[queued].add(before_start - uncharged - on_hold);
+      add_held_and_queued(*job.eligible - *job.submit, before_start - uncharged);
     }
     if (job.configuring_seconds) {
       seconds[configuring].add(configured);
     }
     seconds[whole].add(before_start - uncharged + configured);
+    of_started.add(before_start - uncharged + configured);
     configured_jobs += configured > 0 ? 1 : 0;
     charged_seconds += job.configuring_charged == 1 ? configured : 0;
     bounded_jobs += job.configuring_source == "snapshot-at-least" ? 1 : 0;
   }
 
+  void add_held_and_queued(int64_t until_eligible, int64_t both) {
+    const int64_t on_hold = std::clamp<int64_t>(until_eligible, 0, both);
+    seconds[held].add(on_hold);
+    seconds[queued].add(both - on_hold);
+  }
+
   int64_t jobs() const { return seconds[whole].count(); }
-  int64_t lacking(Phase phase) const { return jobs() - seconds.at(phase).count(); }
+  int64_t unstarted_jobs() const { return jobs() - of_started.count(); }
+  int64_t without_configuring() const { return of_started.count() - seconds[configuring].count(); }
 };
 
-std::vector<Column> columns_of(const Grouping& grouping) {
+// For the notes, in which a job counts once.
+struct WaitCounts {
+  int64_t unstarted = 0;
+  int64_t pending = 0;
+  int64_t without_configuring = 0;
+  int64_t without_eligible = 0;
+  int64_t bounded = 0;
+  int64_t undated = 0;
+
+  void add(const Job& job) {
+    const bool has_started = job.started == 1;
+    unstarted += has_started ? 0 : 1;
+    pending += has_started || is_finished(job.state, job.end) ? 0 : 1;
+    without_configuring += has_started && !job.configuring_seconds ? 1 : 0;
+    without_eligible += !job.eligible || (has_started && job.eligible == 0) ? 1 : 0;
+    bounded += job.configuring_source == "snapshot-at-least" ? 1 : 0;
+  }
+};
+
+std::vector<Column> columns_of(const Grouping& grouping, bool has_unstarted) {
   using enum ColumnType;
   std::vector<Column> columns = grouping.columns();
   columns.push_back({"jobs", "Jobs", count});
+  columns.push_back({"unstarted_jobs", "Not started", count, !has_unstarted});
   for (const auto& [key, heading] : k_phases) {
     const bool json_only = key == "wait";
     columns.push_back({fmt::format("{}_median_seconds", key), fmt::format("{} median", heading), duration, json_only});
@@ -62,12 +107,16 @@ std::vector<Column> columns_of(const Grouping& grouping) {
   }
   columns.insert(columns.end(), {{"configuring_jobs", "Jobs configured", count, true},
                                  {"configuring_charged_seconds", "Of it charged", duration, true},
-                                 {"configuring_unknown_jobs", "Configuring unknown", count, true}});
+                                 {"configuring_unknown_jobs", "Configuring unknown", count, true},
+                                 {"pending_jobs", "Still waiting", count, true},
+                                 {"unstarted_longest_seconds", "Longest wait without a start", duration, true},
+                                 {"started_wait_median_seconds", "Started jobs' median", duration, true},
+                                 {"started_wait_p95_seconds", "Started jobs' 95%", duration, true}});
   return columns;
 }
 
 Row row_of(Row row, Waits& waits) {
-  row.emplace_back(waits.jobs());
+  row.insert(row.end(), {waits.jobs(), waits.unstarted_jobs()});
   for (Durations& seconds : waits.seconds) {
     if (seconds.count() == 0) {
       row.resize(row.size() + 3);
@@ -76,36 +125,40 @@ Row row_of(Row row, Waits& waits) {
     }
   }
   const bool is_known = waits.seconds[configuring].count() > 0;
-  row.insert(row.end(), {is_known ? Value(waits.configured_jobs) : Value(),
-                         is_known ? Value(waits.charged_seconds) : Value(), waits.lacking(configuring)});
+  row.insert(row.end(),
+             {is_known ? Value(waits.configured_jobs) : Value(), is_known ? Value(waits.charged_seconds) : Value(),
+              waits.without_configuring(), waits.pending_jobs, value_of(waits.longest_unstarted)});
+  for (const int64_t percent : {50, 95}) {
+    row.push_back(waits.of_started.count() > 0 ? Value(waits.of_started.percentile(percent)) : Value());
+  }
   return row;
 }
 
-void add_notes(const std::map<Row, Waits>& groups, int64_t undated_jobs, TableSink& table) {
-  int64_t without_configuring = 0;
-  int64_t without_eligible = 0;
-  int64_t bounded = 0;
-  for (const auto& [key, waits] : groups) {
-    without_configuring += waits.lacking(configuring);
-    without_eligible += waits.lacking(held);
-    bounded += waits.bounded_jobs;
+void add_notes(const WaitCounts& counts, TableSink& table) {
+  if (counts.pending > 0) {
+    table.note(fmt::format("The figures include {} still waiting, up to when the data was taken.",
+                           counted(counts.pending, "job")));
   }
-  if (without_configuring > 0) {
+  if (counts.unstarted > counts.pending) {
+    table.note(fmt::format("The figures include {} that ended without starting, up to the end.",
+                           counted(counts.unstarted - counts.pending, "job")));
+  }
+  if (counts.without_configuring > 0) {
     table.note(fmt::format("The time that {} spent configuring is unknown, and any boot counts as queued; import "
                            "slurmctld.log, or run 'tresor sync --log FILE'.",
-                           counted(without_configuring, "job")));
+                           counted(counts.without_configuring, "job")));
   }
-  if (bounded > 0) {
-    table.note(
-        fmt::format("For {}, configuring counts only up to the last snapshot that saw it.", counted(bounded, "job")));
+  if (counts.bounded > 0) {
+    table.note(fmt::format("For {}, configuring counts only up to the last snapshot that saw it.",
+                           counted(counts.bounded, "job")));
   }
-  if (without_eligible > 0) {
+  if (counts.without_eligible > 0) {
     table.note(
         fmt::format("Held and queued cannot be told apart for {}; import sacct's output with the field Eligible.",
-                    counted(without_eligible, "job")));
+                    counted(counts.without_eligible, "job")));
   }
-  if (undated_jobs > 0) {
-    table.note(fmt::format("Left out: {} without a submit or start time.", counted(undated_jobs, "job")));
+  if (counts.undated > 0) {
+    table.note(fmt::format("Left out: {} without a submit or start time.", counted(counts.undated, "job")));
   }
 }
 
@@ -115,23 +168,37 @@ void report_waits(const Site& site, const Selection& selection, const std::vecto
   const Grouping grouping(site, by);
   std::map<Row, Waits> groups;
   std::optional<Grouping::Keys> keys;
-  int64_t undated_jobs = 0;
+  WaitCounts counts;
   for (const Scope& scope : resolve(site, selection)) {
-    keys = grouping.keys(scope.cluster);
+    keys = grouping.keys(scope);
+    const ResizedJobs resized(site.snapshot, scope);
     JobQuery query{scope.filter, keys->columns()};
-    query.filter.condition = all_of({scope.filter.condition, equals(&Job::started, int64_t{1})});
-    query.columns.insert(query.columns.end(), {&Job::submit, &Job::eligible, &Job::start, &Job::configuring_seconds,
-                                               &Job::configuring_charged, &Job::configuring_source});
+    query.filter.condition = all_of({scope.filter.condition, negated(is_in(&Job::suspect, causes_that_spoil_waits()))});
+    query.columns.append_range(wait_columns());
+    query.columns.append_range(ResizedJobs::columns());
+    query.columns.insert(query.columns.end(), {&Job::eligible, &Job::configuring_seconds, &Job::configuring_charged,
+                                               &Job::configuring_source});
+    if (!keys->splitter().columns().empty()) { // The shares of a job depend on its size.
+      query.columns.append_range(allocation_columns());
+    }
     site.snapshot.scan(scope.cluster, query, [&](const Job& job, std::span<const Step> /*steps*/) {
-      if (job.submit.value_or(0) == 0 || job.start.value_or(0) == 0) {
-        ++undated_jobs;
-      } else if (scope.window.contains(*job.start)) {
-        groups[keys->key(job, job.start)].add(job);
+      const Int moment = job.started == 1 ? job.start : job.submit;
+      if (job.submit.value_or(0) == 0 || !end_of_wait(job)) {
+        ++counts.undated;
+      } else if (scope.window.contains(*moment) && !resized.continues_earlier_record(job)) {
+        bool is_selected = false;
+        keys->each_part(job, allocation_of(job), moment, [&](Row key, const Allocation& /*part*/) {
+          groups[std::move(key)].add(job);
+          is_selected = true;
+        });
+        if (is_selected) {
+          counts.add(job);
+        }
       }
       return true;
     });
   }
-  if (groups.empty() && undated_jobs > 0) {
+  if (groups.empty() && counts.undated > 0) {
     throw Error(
         "no job has both a submit and a start time; import sacct's output with the fields Submit, Eligible and Start");
   }
@@ -142,11 +209,11 @@ void report_waits(const Site& site, const Selection& selection, const std::vecto
     rows.push_back(row_of(key, waits));
   }
   std::ranges::stable_sort(rows, [&](const Row& left, const Row& right) { return keys->precedes(left, right); });
-  table.columns(columns_of(grouping));
+  table.columns(columns_of(grouping, counts.unstarted > 0));
   for (const Row& row : rows) {
     table.row(row);
   }
-  add_notes(groups, undated_jobs, table);
+  add_notes(counts, table);
   add_selection_notes(site, selection, table);
 }
 

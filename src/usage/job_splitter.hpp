@@ -1,0 +1,41 @@
+// Divides a job into the shares that dimensions tell apart.
+#pragma once
+
+#include "usage/hardware/shares.hpp"
+
+#include <memory>
+
+namespace tresor {
+
+class Fleet;
+
+// A job's allocation is divided among its nodes and, separately, among its types of GPU. Where both are asked for, the
+// shares are chosen so that their sums by node and by type stay the same. That is why a row of any grouping equals the
+// total under any filter for it.
+class JobSplitter {
+public:
+  // The fleet is needed for a split by hardware or node.
+  JobSplitter(SplitBy split_by, std::shared_ptr<const Fleet> fleet);
+
+  // What the functions below read, the column with the most values last.
+  JobColumns columns() const;
+
+  // Whether the job has more than one share. If not, only_share() gives that one.
+  bool splits(const Job& job) const;
+  Share only_share(const Job& job, const Allocation& whole) const;
+
+  // They add up to the whole, and exactly one is_first.
+  std::vector<Share> shares(const Job& job, const Allocation& whole) const;
+
+  // Whether any but the first share holds a part of the allocation; and a condition that all such jobs meet.
+  bool divides_allocation(const Job& job) const;
+  Condition may_divide_allocation() const;
+
+private:
+  std::vector<Share> hardware_shares(const Job& job, const Allocation& whole) const;
+
+  SplitBy m_by;
+  std::shared_ptr<const Fleet> m_fleet;
+};
+
+} // namespace tresor

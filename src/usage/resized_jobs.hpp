@@ -1,0 +1,47 @@
+// Slurm ends a job's record as RESIZING when its size changes, and goes on in another.
+#pragma once
+
+#include "usage/selection.hpp"
+
+#include <map>
+#include <set>
+
+namespace tresor {
+
+// The resized jobs of a scope, whichever of their records it selects.
+class ResizedJobs {
+public:
+  ResizedJobs(const Snapshot& snapshot, const Scope& scope);
+
+  // What the functions below read.
+  static JobColumns columns();
+
+  // Whether any resized job has its id.
+  bool has_id_of(const Job& job) const;
+
+  // Whether the record goes on from an earlier one, so that its start is no end of a wait.
+  bool continues_earlier_record(const Job& job) const;
+
+  // A step outlasts the resize and is measured once. So all records of the job are given the same share of use: this
+  // sets their CPU time and peaks.
+  void share_measurements(Job& job);
+
+private:
+  struct Measured {
+    Int cpu_used_us;
+    Int mem_peak_mib;
+    Int gpu_peak_percent;
+    Int gpu_mem_peak_mib;
+    Int gpu_util_zero;
+  };
+  using IdAndTime = std::pair<int64_t, Instant>;
+
+  void pool_measurements();
+
+  const Snapshot& m_snapshot;
+  const Cluster& m_cluster;
+  std::set<IdAndTime> m_resizes;
+  std::optional<std::map<IdAndTime, Measured>> m_measured; // By the record's start.
+};
+
+} // namespace tresor
