@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "model/series.hpp"
 #include "usage/hardware/fleet.hpp"
+#include "usage/where.hpp"
 
 #include <unordered_map>
 
@@ -11,13 +12,19 @@ namespace tresor {
 
 enum class Measure { capacity, allocated, selected, down, planned_down, stranded };
 
+// Selects the nodes that have an accepted value of the trait.
+struct NodeFilter {
+  NodeTrait trait = NodeTrait::node;
+  ValueFilter values;
+};
+
 class Ledger {
 public:
   static constexpr size_t k_measures = 6;
   using Tallies = std::array<Tally, k_measures>;
 
-  // Only nodes in one of the partitions count, unless there are none. The edges must outlive the ledger.
-  Ledger(const Fleet& fleet, std::vector<NodeTrait> traits, std::vector<std::string> partitions,
+  // Only nodes that pass all filters count. The edges must outlive the ledger.
+  Ledger(const Fleet& fleet, std::vector<NodeTrait> traits, std::vector<NodeFilter> filters,
          std::span<const Instant> edges);
 
   // Whether nodes of the same hardware fall into different groups. If not, their names may be left out.
@@ -39,13 +46,14 @@ private:
     std::map<std::pair<size_t, Measure>, Tally> sums;
   };
 
+  Row accepted_values(NodeTrait trait, std::string_view node, const Hardware& hardware) const;
   const std::vector<Group*>& groups_of(std::string_view node, const Hardware& hardware);
 
   const Fleet& m_fleet;
   std::vector<NodeTrait> m_traits;
-  std::vector<std::string> m_partitions;
+  std::vector<NodeFilter> m_filters;
   std::span<const Instant> m_edges;
-  bool m_needs_names;
+  bool m_needs_names = false;
   std::map<Row, Group> m_groups;
   std::map<const Hardware*, std::unordered_map<std::string, std::vector<Group*>, TextHash, std::equal_to<>>>
       m_groups_of_nodes;

@@ -6,7 +6,7 @@
 namespace tresor {
 
 struct UtilizationRequest {
-  Selection selection;           // Its partitions select nodes; its other filters fill selected_seconds.
+  Selection selection;           // Its filters by traits of nodes select nodes; the others fill selected_seconds.
   std::vector<std::string> by;   // Traits of nodes, and at most one unit of time.
   std::vector<std::string> tres; // Of cpu, mem and gres/gpu; empty for all.
 };
@@ -29,7 +29,7 @@ enum class FeatureView {
 
 void report_features(const Site& site, const Selection& selection, FeatureView view, TableSink& table);
 
-// Of the jobs that started in the window.
+// Of the jobs that started in the window, and those submitted in it that never did.
 void report_waits(const Site& site, const Selection& selection, const std::vector<std::string>& by, TableSink& table);
 
 } // namespace tresor

@@ -13,18 +13,8 @@ namespace {
 // Nodes times periods, beyond which a report by node is refused.
 constexpr size_t k_most_cells = 20'000'000;
 
-struct Resource {
-  std::string_view tres;
-  std::string_view noun;
-  int64_t Usage::* seconds;
-  int64_t JobCounts::* unknown;
-};
-
-constexpr auto k_resources = std::to_array<Resource>({
-    {"cpu", "CPUs", &Usage::cpu_seconds, &JobCounts::cpu_unknown},
-    {"mem", "memory", &Usage::mem_mib_seconds, &JobCounts::mem_unknown},
-    {slurm::k_gpu, "GPUs", &Usage::gpu_seconds, &JobCounts::gpu_unknown},
-});
+// Those that nodes have a capacity of.
+constexpr auto k_node_resources = std::to_array<std::string_view>({"cpu", "mem", slurm::k_gpu});
 
 struct Layout {
   std::vector<NodeTrait> traits;
@@ -33,10 +23,17 @@ struct Layout {
   std::vector<Column> columns;
 };
 
+std::optional<NodeTrait> find_node_trait(std::string_view name) {
+  const auto* const found = std::ranges::find_if(
+      k_node_trait_names, [&](std::string_view trait) { return is_same_dimension_name(trait, name); });
+  return found == k_node_trait_names.end() ? std::nullopt
+                                           : std::optional(static_cast<NodeTrait>(found - k_node_trait_names.begin()));
+}
+
 Layout layout_of(const std::vector<std::string>& by) {
   Layout layout;
   for (const std::string& name : by) {
-    const auto* const trait = std::ranges::find(k_node_trait_names, name);
+    const std::optional<NodeTrait> trait = find_node_trait(name);
     const std::optional<CalendarUnit> unit = parse_calendar_unit(name);
     if (std::ranges::count(by, name) > 1 || (unit && layout.unit)) {
       throw CallError("--by takes each name once, and one unit of time");
@@ -45,8 +42,8 @@ Layout layout_of(const std::vector<std::string>& by) {
       layout.unit = unit;
       layout.unit_position = layout.columns.size();
       layout.columns.push_back({name, upper(name.substr(0, 1)) + name.substr(1)});
-    } else if (trait != k_node_trait_names.end()) {
-      layout.traits.push_back(static_cast<NodeTrait>(trait - k_node_trait_names.begin()));
+    } else if (trait) {
+      layout.traits.push_back(*trait);
       layout.columns.push_back(column_of(layout.traits.back()));
     } else if (name != "cluster") {
       throw CallError("nodes cannot be grouped by {}.{} Use has-gpu, class, partition, feature, gpu-type, node, or a "
@@ -56,6 +53,28 @@ Layout layout_of(const std::vector<std::string>& by) {
   }
   return layout;
 }
+
+// What --by can group nodes by also filters nodes, so that a row equals the report under its filter.
+struct NodesAndJobs {
+  std::vector<NodeFilter> nodes;
+  Selection jobs;
+
+  explicit NodesAndJobs(Selection selection) : jobs(std::move(selection)) {
+    for (ValueFilter& filter : parse_where(jobs.where)) {
+      if (const std::optional<NodeTrait> trait = find_node_trait(filter.dimension)) {
+        nodes.push_back({.trait = *trait, .values = std::move(filter)});
+      }
+    }
+    std::erase_if(jobs.where,
+                  [](const std::string& entry) { return find_node_trait(split_once(entry, '=').first).has_value(); });
+    if (!jobs.partitions.empty()) {
+      NodeFilter& filter = nodes.emplace_back(NodeTrait::partition);
+      for (std::string& partition : std::exchange(jobs.partitions, {})) {
+        filter.values.choices.push_back({.text = std::move(partition), .is_exact = true});
+      }
+    }
+  }
+};
 
 bool selects_jobs(const Selection& selection) {
   return !selection.users.empty() || !selection.accounts.empty() || !selection.qos.empty() ||
@@ -67,10 +86,10 @@ class UtilizationReport {
 public:
   UtilizationReport(const Site& site, const UtilizationRequest& request, TableSink& table)
       : m_site(site), m_request(request), m_table(table), m_layout(layout_of(request.by)),
-        m_has_selected(selects_jobs(request.selection)) {}
+        m_selection(request.selection), m_has_selected(selects_jobs(m_selection.jobs)) {}
 
   void write() {
-    const std::vector<Scope> scopes = resolve(m_site, m_request.selection);
+    const std::vector<Scope> scopes = resolve(m_site, m_selection.jobs);
     require_inventory(m_site, scopes);
     if (std::ranges::none_of(scopes, [&](const Scope& scope) { return has_dated_jobs(scope.cluster); })) {
       throw Error("there are no jobs with dates, so every node would look idle; import sacct's output or a dump of "
@@ -108,7 +127,8 @@ private:
                            {"stranded_seconds", "Stranded", usage, !shows(slurm::k_gpu)},
                            {"selected_seconds", "Selected jobs", usage, !m_has_selected},
                            {"overcommitted_seconds", "Overcommitted", usage, true},
-                           {"unknown_jobs", "Unknown jobs", count, true}});
+                           {"unknown_jobs", "Unknown jobs", count, true},
+                           {.key = "unit", .heading = "Unit", .json_only = true, .is_unit = true}});
     return all;
   }
 
@@ -156,7 +176,7 @@ private:
     }
     const std::vector<Instant> edges =
         m_layout.unit ? period_edges(window, *m_layout.unit, cluster.zone()) : std::vector{window.from, window.to};
-    Ledger ledger(fleet, m_layout.traits, m_request.selection.partitions, edges);
+    Ledger ledger(fleet, m_layout.traits, m_selection.nodes, edges);
     if (ledger.needs_names() && edges.size() * fleet.inventory().nodes().size() > k_most_cells) {
       throw CallError("that is more than {} nodes times periods; narrow the window or use a longer unit",
                       with_commas(k_most_cells));
@@ -174,15 +194,15 @@ private:
                    period_label(edges[period], *m_layout.unit, cluster.zone()));
       }
       key.insert(key.begin(), cluster.name);
-      for (const Resource& resource : k_resources) {
-        write_row(key, resource, tallies);
+      for (const std::string_view tres : k_node_resources) {
+        write_row(key, *find_allocated_resource(tres), tallies, service.has_events);
       }
     });
     add_cluster_notes(cluster, service, unplaced);
   }
 
   // Where the parts exceed the capacity, each is cut to what those before it leave, as in Slurm's own totals.
-  void write_row(Row row, const Resource& resource, const Ledger::Tallies& tallies) {
+  void write_row(Row row, const AllocatedResource& resource, const Ledger::Tallies& tallies, bool knows_outages) {
     const auto tally = [&](Measure measure) -> const Tally& { return tallies.at(static_cast<size_t>(measure)); };
     const auto seconds = [&](Measure measure) { return tally(measure).usage.*resource.seconds; };
     const int64_t capacity = seconds(Measure::capacity);
@@ -200,10 +220,12 @@ private:
     const Value share = capacity > 0 ? Value(static_cast<double>(allocated) / static_cast<double>(capacity)) : Value();
     const int64_t stranded = resource.tres == slurm::k_gpu ? std::min(seconds(Measure::stranded), idle) : 0;
 
-    row.insert(row.end(), {std::string(resource.tres), capacity, if_known(allocated), down, planned, if_known(idle),
-                           if_known(share), if_known(stranded),
-                           if_known(m_has_selected ? seconds(Measure::selected) : seconds(Measure::allocated)), excess,
-                           unknown_jobs});
+    row.insert(row.end(),
+               {std::string(resource.tres), capacity, if_known(allocated), knows_outages ? Value(down) : Value(),
+                knows_outages || planned > 0 ? Value(planned) : Value(), if_known(idle), if_known(share),
+                if_known(stranded), if_known(m_has_selected ? seconds(Measure::selected) : seconds(Measure::allocated)),
+                excess, unknown_jobs, std::string(is_counted_in_mib(resource.tres) ? "MiB" : "")});
+    m_has_rows = true;
     m_table.row(row);
     m_shows_memory |= resource.tres == "mem";
     if (excess > 0) {
@@ -225,9 +247,10 @@ private:
                                with_commas((unplaced_cpu_seconds + k_hour - 1) / k_hour)));
     }
     if (!service.has_events) {
-      m_table.note(fmt::format("The outages of {} are unknown and count as idle; import a dump of slurmdbd's database "
-                               "or the output of 'sacctmgr -P show event'.",
-                               printable(cluster.name)));
+      m_table.note(fmt::format(
+          "The outages of {} are unknown, so idle includes any down time; import a dump of slurmdbd's database "
+          "or the output of 'sacctmgr -P show event'.",
+          printable(cluster.name)));
     }
     if (const int64_t undated = m_site.snapshot.holdings(cluster).undated_jobs; undated > 0) {
       m_table.note(fmt::format("Left out of {}: {} without dates.", printable(cluster.name), counted(undated, "job")));
@@ -235,8 +258,11 @@ private:
   }
 
   void add_notes() {
+    if (!m_has_rows && !m_selection.nodes.empty()) {
+      m_table.note("No node matches.");
+    }
     if (m_shows_memory) {
-      m_table.note("Memory is counted in MiB.");
+      m_table.note("Memory is counted in GiB, and in JSON in MiB.");
     }
     for (const NodeTrait trait : {NodeTrait::partition, NodeTrait::feature}) {
       if (std::ranges::contains(m_layout.traits, trait)) {
@@ -259,9 +285,11 @@ private:
   const UtilizationRequest& m_request;
   TableSink& m_table;
   Layout m_layout;
+  NodesAndJobs m_selection;
   bool m_has_selected;
   bool m_shows_cluster = false;
   bool m_shows_memory = false;
+  bool m_has_rows = false;
   std::set<std::string_view> m_partly_unknown;
   std::set<std::string_view> m_overcommitted;
 };
