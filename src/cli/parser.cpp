@@ -134,6 +134,7 @@ std::vector<Option> command_line_options(const Command& command) {
   std::vector<Option> options = command.options;
   if (command.report) {
     options.push_back({"format", value, "", "A table for people, or CSV or JSON", {"table", "csv", "json"}});
+    options.push_back({"columns", list, "KEYS", "Only these columns, named by their keys in JSON"});
     options.push_back({"unit", value, "", "The unit of time in tables and CSV", {"hours", "minutes", "seconds"}});
   }
   options.push_back(store_option());

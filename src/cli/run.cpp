@@ -4,6 +4,7 @@
 #include "cli/manual.hpp"
 #include "cli/parser.hpp"
 #include "commands/run_report.hpp"
+#include "output/column_choice.hpp"
 #include "output/table_writer.hpp"
 
 #include <algorithm>
@@ -46,14 +47,15 @@ Context process_context(const std::optional<std::string>& store) {
 Outcome run_command(Context& context, const Command& command, const Arguments& arguments) {
   const OutputStyle style = style_of(context, arguments);
   // A command with both has a form of its own for people.
-  if (command.action && (!command.report || style.format == OutputFormat::table)) {
+  if (command.action && (!command.report || (style.format == OutputFormat::table && !arguments.has("columns")))) {
     return command.action(context, arguments);
   }
   Console& console = context.console();
   const auto writer = make_table_writer(
       style, [&](std::string_view text) { command.is_check ? console.write(text) : console.write_listing(text); },
       [&](std::string_view note) { console.message(fmt::format("note: {}", note)); });
-  const Outcome outcome = run_report(context, command, arguments, *writer);
+  ColumnChoice table(arguments.list("columns"), *writer);
+  const Outcome outcome = run_report(context, command, arguments, table);
   writer->finish();
   return outcome;
 }

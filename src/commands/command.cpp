@@ -71,6 +71,8 @@ std::vector<Option> with_selection_options(std::vector<Option> options) {
       {"job", list, "IDS", "Only these jobs: 1234, 1234_7 or 1234+1"},
       {"name", value, "TEXT", "Only jobs whose name contains the text"},
       {"suspect", flag, "", "Only suspect records, which contradict themselves or the clock"},
+      {"search", value, "TEXT", "Only jobs with these ids, as pasted from sacct or squeue, or this in their name"},
+      {"node", repeated, "NODES", "Only jobs that ran on one of these nodes: gpu01 or gpu[01-04]"},
       {"where", repeated, "DIM=VALUE", "Only jobs with this value of a dimension, such as has-gpu=true"},
   });
   return options;
@@ -90,7 +92,9 @@ Selection selection_from(const Arguments& arguments) {
           .from = arguments.value("from"),
           .to = arguments.value("to"),
           .period = arguments.value("period"),
-          .only_suspect = arguments.has("suspect")};
+          .only_suspect = arguments.has("suspect"),
+          .nodes = arguments.list("node"),
+          .search = arguments.value("search")};
 }
 
 Option grouping_option() {

@@ -1,4 +1,6 @@
+#include "commands/compare_option.hpp"
 #include "commands/registry.hpp"
+#include "usage/hardware/outages.hpp"
 #include "usage/hardware/reports.hpp"
 
 #include <algorithm>
@@ -6,17 +8,33 @@
 namespace tresor {
 namespace {
 
+// The window and the filters that choose nodes, after the option given.
+std::vector<Option> with_node_options(Option first) {
+  std::vector<Option> options = with_selection_options({});
+  std::erase_if(options, [](const Option& option) {
+    return !std::ranges::contains(std::vector<std::string>{"cluster", "partition", "from", "to", "period"},
+                                  option.name);
+  });
+  options.insert(options.begin(), std::move(first));
+  options.insert(options.end(), {{"node", Option::Shape::repeated, "NODES", "Only these nodes: gpu01 or gpu[01-04]"},
+                                 {"where", Option::Shape::repeated, "NAME=VALUE",
+                                  "Only nodes with this has-gpu, class, feature or gpu-type, such as has-gpu=true"}});
+  return options;
+}
+
 Command utilization_command() {
   return {
       .name = "utilization",
       .summary = "How much of the nodes was allocated, down and idle",
       .details = R"(Allocated, down, planned down and idle add up to the capacity. Stranded is the part of the idle GPUs
 whose node had no CPU or no memory left. A job on several nodes is shared equally among them, up to
-what each has. --partition selects nodes; the other filters add a column with their jobs' part.
+what each has. --partition, --node, and --where with a name that --by takes, select nodes; the other
+filters add columns with their jobs' part.
 It needs slurm.conf or the output of 'scontrol show node'.
 
 Examples:
   tresor utilization --by has-gpu --tres cpu
+  tresor utilization --where has-gpu=true --tres cpu --by month
   tresor utilization --by class,month --period 2025
   tresor utilization --by node --partition gpu --tres gres/gpu)",
       .options = with_selection_options({
@@ -24,28 +42,58 @@ Examples:
            "Group by has-gpu, class, partition, feature, gpu-type or node, and by hour, day, week, month, quarter or "
            "year"},
           {"tres", Option::Shape::list, "NAME", "Show only these resources", {"cpu", "mem", "gres/gpu", "gpu"}},
+          compare_option(),
       }),
       .report =
           [](Context& context, const Arguments& arguments, TableSink& table) {
             std::vector<std::string> tres = arguments.list("tres");
             std::ranges::replace(tres, std::string("gpu"), std::string("gres/gpu"));
-            report_utilization(context.site(), {selection_from(arguments), arguments.list("by"), tres}, table);
+            const auto report = [&](const Selection& selection, TableSink& sink) {
+              report_utilization(context.site(), {.selection = selection, .by = arguments.list("by"), .tres = tres},
+                                 sink);
+            };
+            return report_and_compare(context, arguments, "capacity_seconds", report, table);
+          },
+  };
+}
+
+OutageGrouping outage_grouping(std::string_view by) {
+  constexpr auto k_names = std::to_array<std::string_view>({"", "outage", "node", "class", "reason"});
+  return static_cast<OutageGrouping>(std::ranges::find(k_names, by) - k_names.begin());
+}
+
+Command outages_command() {
+  return {
+      .name = "outages",
+      .summary = "When nodes were down or drained, for how long, and how many jobs that killed",
+      .details = R"(An outage is one node's adjoining down or drain events, without power saving and maintenance. Node
+hours are cut to the window. The repair time is the whole length of an outage that has ended. It needs
+slurmdbd's database or the output of 'sacctmgr -P show event'.
+
+Examples:
+  tresor outages --by outage --period last-month
+  tresor outages --by class --period 2025
+  tresor outages --by reason --node 'gpu[01-08]')",
+      .options = with_node_options({.name = "by",
+                                    .placeholder = "VIEW",
+                                    .help = "A row for each of these; without it, one row for all",
+                                    .choices = {"outage", "node", "class", "reason"}}),
+      .report =
+          [](Context& context, const Arguments& arguments, TableSink& table) {
+            report_outages(context.site(), selection_from(arguments),
+                           outage_grouping(arguments.value("by").value_or("")), table);
             return Outcome::success;
           },
   };
 }
 
 Command nodes_command() {
-  std::vector<Option> options = with_selection_options({});
-  std::erase_if(options, [](const Option& option) {
-    return !std::ranges::contains(std::vector<std::string>{"cluster", "partition", "from", "to", "period"},
-                                  option.name);
-  });
-  options.insert(options.begin(), {"by",
-                                   Option::Shape::value,
-                                   "VIEW",
-                                   "A row for each node (the default), class, or change to a node",
-                                   {"node", "class", "change"}});
+  const std::vector<Option> options =
+      with_node_options({"by",
+                         Option::Shape::value,
+                         "VIEW",
+                         "A row for each node (the default), class, or change to a node",
+                         {"node", "class", "change"}});
   return {
       .name = "nodes",
       .summary = "The inventory: each node's hardware, and when it joined, changed and left",
@@ -112,11 +160,13 @@ Examples:
   tresor waits --by partition --period last-month
   tresor waits --by class,month
   tresor waits --by configuring)",
-      .options = with_selection_options({grouping_option()}),
+      .options = with_selection_options({grouping_option(), compare_option()}),
       .report =
           [](Context& context, const Arguments& arguments, TableSink& table) {
-            report_waits(context.site(), selection_from(arguments), arguments.list("by"), table);
-            return Outcome::success;
+            const auto report = [&](const Selection& selection, TableSink& sink) {
+              report_waits(context.site(), selection, arguments.list("by"), sink);
+            };
+            return report_and_compare(context, arguments, "jobs", report, table);
           },
       .audience = Audience::job_owners,
   };
@@ -125,7 +175,8 @@ Examples:
 } // namespace
 
 void add_hardware_commands(std::vector<Command>& commands) {
-  commands.insert(commands.end(), {utilization_command(), nodes_command(), features_command(), waits_command()});
+  commands.insert(commands.end(),
+                  {utilization_command(), nodes_command(), outages_command(), features_command(), waits_command()});
 }
 
 } // namespace tresor

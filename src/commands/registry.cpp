@@ -11,6 +11,7 @@ std::vector<Command> all_commands() {
 
   // Jobs and usage.
   add_usage_commands(commands);
+  add_lookup_commands(commands);
 
   // Hardware and health.
   add_hardware_commands(commands);

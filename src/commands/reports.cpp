@@ -1,5 +1,6 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "commands/compare_option.hpp"
 #include "commands/job_story.hpp"
 #include "commands/registry.hpp"
 #include "usage/job_fields.hpp"
@@ -16,6 +17,7 @@ Examples:
   tresor usage --by account,month --period 2025
   tresor usage --by user --period 2025-03-09 --tres gpu --unit minutes
   tresor usage --by account --tree --period last-quarter
+  tresor usage --by account --period this-month --compare previous
   tresor usage --by user --sort gpu --limit 10 --format csv)";
 
 constexpr auto k_jobs_details =
@@ -25,20 +27,34 @@ Examples:
   tresor jobs --period yesterday --user ada
   tresor jobs --fields job_id,user,nodes,cpus,elapsed_seconds,gpus --format csv
   tresor jobs --state FAILED --sort gpu_seconds:desc --limit 20
+  tresor jobs --node gpu01 --period 2025-03 --fields job_id,user,gpu_seconds --total
   tresor jobs --job 1234 --steps)";
 
 Outcome usage(Context& context, const Arguments& arguments, TableSink& table) {
-  report_usage(context.site(),
-               {selection_from(arguments), arguments.list("by"), arguments.list("tres"), arguments.has("tree"),
-                arguments.number("level"), arguments.value("sort"), arguments.number("limit")},
-               table);
-  return Outcome::success;
+  const auto report = [&](const Selection& selection, TableSink& sink) {
+    // Each row that is shown needs its earlier figures, whatever its rank was then.
+    const bool is_earlier = selection.baseline.has_value();
+    report_usage(context.site(),
+                 {.selection = selection,
+                  .by = arguments.list("by"),
+                  .tres = arguments.list("tres"),
+                  .as_tree = arguments.has("tree"),
+                  .level = arguments.number("level"),
+                  .sort = arguments.value("sort"),
+                  .limit = is_earlier ? std::nullopt : arguments.number("limit"),
+                  .top = arguments.number("top")},
+                 sink);
+  };
+  if (arguments.has("top") && (arguments.has("compare") || arguments.has("tree"))) {
+    throw CallError("--top cannot be combined with --compare or --tree; use --sort and --limit");
+  }
+  return report_and_compare(context, arguments, "jobs", report, table);
 }
 
 Outcome jobs(Context& context, const Arguments& arguments, TableSink& table) {
   report_jobs(context.site(),
               {selection_from(arguments), arguments.list("fields"), arguments.list("sort"), arguments.has("steps"),
-               arguments.number("offset").value_or(0), arguments.number("limit")},
+               arguments.number("offset").value_or(0), arguments.number("limit"), arguments.has("total")},
               table);
   return Outcome::success;
 }
@@ -81,6 +97,8 @@ void add_usage_commands(std::vector<Command>& commands) {
           {"level", value, "N", "Count accounts as their ancestor at this level; 1 is just below root"},
           {"sort", value, "NAME", "Largest first, by jobs or a resource"},
           {"limit", value, "N", "At most so many rows"},
+          {"top", value, "N", "Keep the N largest groups, by --sort or the first resource, and sum the others"},
+          compare_option(),
       }),
       .report = usage,
       .audience = Audience::job_owners,
@@ -95,6 +113,7 @@ void add_usage_commands(std::vector<Command>& commands) {
           {"sort", list, "FIELDS", "Order by these; FIELD:desc puts the largest first"},
           {"limit", value, "N", "At most so many jobs"},
           {"offset", value, "N", "Pass over so many jobs first"},
+          {"total", flag, "", "End with the usage of all matching jobs, under fields such as cpu_seconds"},
       }),
       .report = jobs,
       .audience = Audience::job_owners,

@@ -2,6 +2,7 @@
 
 #include "assets/assets.hpp"
 #include "base/text.hpp"
+#include "output/column_choice.hpp"
 #include "output/console.hpp"
 #include "server/api/metrics.hpp"
 #include "server/api/openapi.hpp"
@@ -99,7 +100,8 @@ Response Service::route_with_store(const Request& request, const Caller& caller,
   const Command& command = command_at(request.path);
   const Query query = parse_query(command, request.query);
   ReportResponse answer(query, m_settings.limits.answer_mib, is_abandoned);
-  run_report(context, command, query.arguments, answer);
+  ColumnChoice table(query.columns, answer);
+  run_report(context, command, query.arguments, table);
   return answer.finish(request.query);
 }
 

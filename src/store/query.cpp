@@ -44,6 +44,10 @@ Condition contains_text(JobColumn column, std::string text) {
   return {Test::contains, column, {std::move(text)}};
 }
 
+Condition contains_text_any_case(JobColumn column, std::string text) {
+  return {Test::contains_any_case, column, {std::move(text)}};
+}
+
 Condition lists_any(JobColumn column, const std::vector<std::string>& names) {
   return {Test::lists, column, {names.begin(), names.end()}};
 }

@@ -13,7 +13,20 @@ namespace tresor {
 
 // A test on a job. Comparing a field that is empty gives false. The default holds for every job.
 struct Condition {
-  enum class Test { all, any, none, is_set, is_in, is_in_any_case, lists, less, at_least, contains, matches };
+  enum class Test {
+    all,
+    any,
+    none,
+    is_set,
+    is_in,
+    is_in_any_case,
+    lists,
+    less,
+    at_least,
+    contains,
+    contains_any_case,
+    matches
+  };
   using Operand = std::variant<int64_t, std::string>;
 
   Test test = Test::all;
@@ -32,6 +45,7 @@ Condition equals(JobColumn column, Condition::Operand operand);
 Condition less_than(JobColumn column, int64_t number);
 Condition at_least(JobColumn column, int64_t number);
 Condition contains_text(JobColumn column, std::string text);
+Condition contains_text_any_case(JobColumn column, std::string text);
 
 // Whether the field, a name or a list of them with commas, has one of the names.
 Condition lists_any(JobColumn column, const std::vector<std::string>& names);

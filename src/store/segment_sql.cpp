@@ -179,6 +179,11 @@ void append_condition(Statement& statement, const Condition& condition) {
     statement.sql += column + (condition.test == less ? " < " : " >= ");
     append_operand(statement, condition.operands.at(0));
     break;
+  case contains_any_case:
+    statement.sql += "contains(lower(" + column + "), lower(";
+    append_operand(statement, condition.operands.at(0));
+    statement.sql += "))";
+    break;
   case contains:
     statement.sql += "contains(" + column + ", ";
     append_operand(statement, condition.operands.at(0));

@@ -52,6 +52,10 @@ Value size_of(const Job& job) {
   return *job.cpus <= 2 ? fmt::to_string(*job.cpus) : fmt::format("{}-{}", most / 2 + 1, most);
 }
 
+Classifier by_gpu_job(ClassifierContext& /*context*/) {
+  return classify_whole_jobs({&Job::gpus}, [](const Job& job) { return job.gpus ? Value(*job.gpus > 0) : Value(); });
+}
+
 Classifier by_size(ClassifierContext& /*context*/) {
   Classifier classifier = classify_whole_jobs({&Job::cpus}, size_of);
   classifier.rank = [](const Value& size) {
@@ -86,6 +90,7 @@ std::vector<Dimension> dimensions(const Settings& settings) {
       of_field("suspect", "Suspect", &Job::suspect),
       of_field("reservation", "Reservation", &Job::reservation),
       of_share("gpu-type", {"gpu_type", "GPU type"}, &Share::gpu_type, {.gpu_type = true}),
+      {"gpu-job", {"gpu_job", "GPU job", ColumnType::boolean}, by_gpu_job},
       {"size", {"size", "Size in CPUs"}, by_size},
   };
   all.append_range(hardware_dimensions());

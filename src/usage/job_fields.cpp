@@ -8,6 +8,7 @@
 #include "slurm/tres.hpp"
 #include "usage/hardware/dimensions.hpp"
 #include "usage/scope_tally.hpp"
+#include "usage/wait_phases.hpp"
 
 #include <algorithm>
 
@@ -171,6 +172,13 @@ Value waited(Context /*context*/, const Job& job) {
   return end && job.submit > 0 && end >= job.submit ? Value(*end - *job.submit) : Value();
 }
 
+JobField wait_phase(std::string key, std::string heading, std::string about, Int WaitPhases::* phase) {
+  return {.column = {std::move(key), std::move(heading), ColumnType::duration},
+          .about = std::move(about),
+          .columns = wait_phase_columns(),
+          .of_job = [phase](Context, const Job& job) { return value_of(wait_phases_of(job).*phase); }};
+}
+
 Value exit_code(const Int& status) {
   return status ? Value(fmt::format("{}:{}", (*status >> 8) & 0xff, *status & 0x7f)) : Value();
 }
@@ -223,6 +231,9 @@ std::vector<JobField> report_fields() {
       stored("node_list", "Node list", &Job::node_list),
       stored("features_requested", "Features asked for", &Job::constraints),
       stored("features_used", "Features used", &Job::features_used),
+      wait_phase("held_seconds", "Held", "Time from submission until it was eligible", &WaitPhases::held_seconds),
+      wait_phase("queued_seconds", "Queued", "Time from then until it got its nodes, or so far",
+                 &WaitPhases::queued_seconds),
       stored("configuring_seconds", "Configuring", &Job::configuring_seconds),
       with_step({.column = {"exit_code", "Exit"},
                  .about = "Exit code and signal, as CODE:SIGNAL",

@@ -3,7 +3,9 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "usage/job_fields.hpp"
+#include "usage/names.hpp"
 #include "usage/suspects.hpp"
+#include "usage/usage_report.hpp"
 
 #include <algorithm>
 #include <deque>
@@ -67,6 +69,10 @@ std::vector<FieldOrder> order_of(const Site& site, const std::vector<std::string
   return order;
 }
 
+bool is_usage(const Column& column) {
+  return column.type == ColumnType::usage || column.type == ColumnType::mib_usage;
+}
+
 class Listing {
 public:
   Listing(const Site& site, const JobsRequest& request, TableSink& table)
@@ -99,6 +105,29 @@ public:
       list_sorted_in_memory();
     }
     return m_listed;
+  }
+
+  // The total is that of `usage`, with its notes.
+  void write_total() {
+    UsageRequest request{.selection = m_request.selection};
+    for (const JobField& field : m_fields) {
+      if (is_usage(field.column)) {
+        request.tres.emplace_back(split_once(field.column.key, '_').first);
+      }
+    }
+    if (request.tres.empty()) {
+      throw CallError("--total needs a field of usage in --fields, such as cpu_seconds or gpu_seconds");
+    }
+    Table usage;
+    report_usage(m_site, request, usage);
+    Row total;
+    for (const JobField& field : m_fields) {
+      total.push_back(is_usage(field.column) ? usage.at(0, field.column.key) : Value());
+    }
+    m_table.totals(total);
+    for (const std::string& note : usage.notes()) {
+      m_table.note(note);
+    }
   }
 
 private:
@@ -234,8 +263,14 @@ private:
 } // namespace
 
 int64_t report_jobs(const Site& site, const JobsRequest& request, TableSink& table) {
-  const int64_t listed = Listing(site, request, table).run();
+  Listing listing(site, request, table);
+  const int64_t listed = listing.run();
   add_suspect_measurement_note(site, resolve(site, request.selection), table);
+  if (request.with_total) {
+    listing.write_total();
+    return listed;
+  }
+  note_unknown_names(site, request.selection, listed > 0, table);
   add_selection_notes(site, request.selection, table);
   return listed;
 }

@@ -11,6 +11,7 @@ struct JobsRequest {
   bool with_steps = false;
   int64_t offset = 0; // Offset and limit count jobs, not steps.
   std::optional<int64_t> limit;
+  bool with_total = false; // Of all matching jobs, whatever the offset and limit.
 };
 
 // Returns the number of jobs listed.

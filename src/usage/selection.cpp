@@ -4,12 +4,15 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "slurm/job_id.hpp"
+#include "slurm/pasted_ids.hpp"
 #include "slurm/state.hpp"
 #include "slurm/task_list.hpp"
 #include "usage/account_dimensions.hpp"
 #include "usage/account_history.hpp"
 #include "usage/freshness.hpp"
 #include "usage/grouping.hpp"
+#include "usage/hardware/node_selection.hpp"
+#include "usage/periods.hpp"
 #include "usage/suspects.hpp"
 #include "usage/where.hpp"
 
@@ -143,6 +146,13 @@ Condition of_jobs(const Snapshot& snapshot, const Cluster& cluster, const Names&
   return any_of(std::move(choices));
 }
 
+// A number can be a job's id or a part of its name.
+Condition matching_search(const Snapshot& snapshot, const Cluster& cluster, std::string_view text) {
+  std::vector<int64_t> ids;
+  return any_of({of_jobs(snapshot, cluster, slurm::pasted_job_ids(text), ids),
+                 contains_text_any_case(&Job::name, std::string(trim(text)))});
+}
+
 // All but the window and --where.
 Scope scope_of(const Site& site, const Cluster& cluster, const Selection& selection) {
   const Facts& facts = site.snapshot.facts(cluster);
@@ -160,6 +170,9 @@ Scope scope_of(const Site& site, const Cluster& cluster, const Selection& select
   require(selection.states, in_states);
   require(selection.wckeys, of_wckeys);
   require(selection.jobs, [&](const Names& names) { return of_jobs(site.snapshot, cluster, names, filter.ids); });
+  if (selection.search) {
+    filter.condition.parts.push_back(matching_search(site.snapshot, cluster, *selection.search));
+  }
   if (selection.name_part) {
     filter.condition.parts.push_back(contains_text(&Job::name, *selection.name_part));
   }
@@ -207,6 +220,13 @@ std::vector<Scope> resolve(const Site& site, const Selection& selection) {
       const bool has_window = selection.from || selection.to || selection.period;
       Scope scope = scope_of(site, cluster, selection);
       scope.window = has_window ? window_of(selection, cluster.zone()) : Window();
+      if (selection.baseline) {
+        scope.window =
+            earlier_window(scope.window, *selection.baseline, end_of_data(site.snapshot, cluster), cluster.zone());
+      }
+      if (!selection.nodes.empty()) {
+        scope.filter.condition.parts.push_back(ran_on_nodes(site.snapshot, cluster, selection.nodes, scope.window));
+      }
       apply_where(site, scope, selection.where);
       scope.filter.condition.parts.push_back(present_in(scope.window));
       scope.filter.alive = scope.window;

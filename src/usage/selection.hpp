@@ -18,6 +18,7 @@ struct Site {
   const Settings& settings;
 };
 
+// The earlier window that --compare names.
 enum class Baseline { previous, last_year };
 
 // Which jobs and what time a question is about, as the person wrote it. An empty list selects all.
@@ -36,10 +37,9 @@ struct Selection {
   std::optional<std::string> to;
   std::optional<std::string> period;
   bool only_suspect = false;
-  std::vector<std::string> nodes;
-  std::vector<std::string> node_where;
+  std::vector<std::string> nodes; // Host lists.
   std::optional<std::string> search;
-  std::optional<Baseline> baseline;
+  std::optional<Baseline> baseline; // If set, the window is the earlier one to compare with.
 };
 
 struct Dimension;

@@ -5,6 +5,8 @@
 #include "slurm/tres.hpp"
 #include "usage/account_dimensions.hpp"
 #include "usage/account_history.hpp"
+#include "usage/names.hpp"
+#include "usage/top_groups.hpp"
 #include "usage/totals.hpp"
 
 #include <algorithm>
@@ -98,6 +100,10 @@ std::vector<Measure> measures_of(const std::vector<std::string>& shown, const st
       [](const Totals& totals) { return totals.jobs.mem_unknown; });
   add({"cpu_unknown_jobs", "Jobs with unknown CPUs", ColumnType::count}, false,
       [](const Totals& totals) { return totals.jobs.cpu_unknown; });
+  add({"node_unknown_jobs", "Jobs with unknown nodes", ColumnType::count}, false,
+      [](const Totals& totals) { return totals.jobs.node_unknown; });
+  add({"billing_unknown_jobs", "Jobs with unknown billing", ColumnType::count}, false,
+      [](const Totals& totals) { return totals.jobs.billing_unknown; });
   add({"suspect_jobs", "Suspect jobs", ColumnType::count}, whole.jobs.suspect > 0,
       [](const Totals& totals) { return totals.jobs.suspect; });
   return measures;
@@ -196,13 +202,13 @@ Row tree_cells(const Value& path) {
           level == 0 ? Value() : std::string(names[level - 1]), static_cast<int64_t>(level)};
 }
 
-void sort_by_measure(Rows& rows, const std::vector<Measure>& measures, const std::string& name) {
+const Measure& measure_named(const std::vector<Measure>& measures, const std::string& name) {
   const auto measure = std::ranges::find(measures, resource_name(name), &Measure::name);
   if (measure == measures.end() || name.empty()) {
     throw CallError("cannot sort by {}; give jobs, cpu, gpu, mem, node, billing or a name from --tres",
                     in_quotes(name));
   }
-  std::ranges::stable_sort(rows, std::greater(), [&](const auto& row) { return measure->value(row.second); });
+  return *measure;
 }
 
 } // namespace
@@ -243,8 +249,12 @@ void report_usage(const Site& site, const UsageRequest& request, TableSink& tabl
     rows = {{{}, whole}};
   }
   const std::vector<Measure> measures = measures_of(shown, others, whole);
-  if (request.sort) {
-    sort_by_measure(rows, measures, *request.sort);
+  if (request.top && !scopes.empty()) {
+    rows = top_groups(rows, sole_dimension_index(grouping), *request.top,
+                      measure_named(measures, request.sort.value_or(shown[0])).value, grouping.keys(scopes[0].cluster));
+  } else if (request.sort) {
+    const Measure& measure = measure_named(measures, *request.sort);
+    std::ranges::stable_sort(rows, std::greater(), [&](const auto& row) { return measure.value(row.second); });
   }
   if (request.limit && *request.limit < std::ssize(rows)) {
     table.note(
@@ -286,6 +296,7 @@ void report_usage(const Site& site, const UsageRequest& request, TableSink& tabl
       add_account_tree_note(site.snapshot, scope.cluster, table);
     }
   }
+  note_unknown_names(site, request.selection, whole.jobs.all > 0, table);
   add_selection_notes(site, request.selection, table);
 }
 

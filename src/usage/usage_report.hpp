@@ -12,6 +12,7 @@ struct UsageRequest {
   std::optional<int64_t> level;    // Accounts count as their ancestor at this level.
   std::optional<std::string> sort; // jobs or a resource, the largest first.
   std::optional<int64_t> limit;
+  std::optional<int64_t> top; // Groups beyond the largest so many are summed into one.
 };
 
 void report_usage(const Site& site, const UsageRequest& request, TableSink& table);

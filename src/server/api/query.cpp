@@ -11,6 +11,7 @@ const std::vector<Option> k_common_parameters = {
     {.name = "format",
      .help = "json gives an array of rows; annotated gives an object with the rows, columns, totals and notes",
      .choices = {"json", "annotated", "csv"}},
+    {.name = "columns", .shape = Option::Shape::list, .placeholder = "KEYS", .help = "Only these columns"},
     {.name = "unit", .help = "The unit of usage in CSV", .choices = {"hours", "minutes", "seconds"}},
     {.name = "limit", .placeholder = "N", .help = "Give at most this many rows"},
     {.name = "offset", .placeholder = "N", .help = "Leave out this many rows first"},
@@ -116,6 +117,7 @@ Query parse_query(const Command& command, const NamedTexts& parameters) {
     query.style.format = OutputFormat::csv;
   }
   query.style.unit_seconds = seconds_of_unit(common.value("unit").value_or("hours"));
+  query.columns = common.list("columns");
   read_page(command, common, query);
   return query;
 }

@@ -15,13 +15,14 @@ std::vector<Command> api_commands();
 // /api/v1/bank/balance
 std::string route_of(const Command& command);
 
-// The command's own options that are not local, then format, unit, limit and offset.
+// The command's own options that are not local, then format, columns, unit, limit and offset.
 std::vector<Option> parameters_of(const Command& command);
 
 struct Query {
   Arguments arguments;
   OutputStyle style{.format = OutputFormat::json};
-  bool is_annotated = false; // The rows come in an object, with columns, totals and notes.
+  std::vector<std::string> columns; // All, if empty.
+  bool is_annotated = false;        // The rows come in an object, with columns, totals and notes.
 
   // The page as asked for.
   int64_t offset = 0;

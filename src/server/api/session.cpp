@@ -5,6 +5,7 @@
 #include "usage/account_tree.hpp"
 #include "usage/dimension.hpp"
 #include "usage/freshness.hpp"
+#include "usage/hardware/fleet.hpp"
 
 namespace tresor::server {
 namespace {
@@ -27,6 +28,11 @@ std::string cluster_json(const Site& site, const Cluster& cluster) {
                       {"age_seconds", has_jobs ? std::to_string(now() - as_of) : "null"}});
 }
 
+std::string dimension_json(std::string_view name, const Column& column) {
+  return json_object(
+      {{"name", json_string(name)}, {"key", json_string(column.key)}, {"heading", json_string(column.heading)}});
+}
+
 } // namespace
 
 std::string session_json(Context& context, std::span<const Command> commands) {
@@ -44,18 +50,25 @@ std::string session_json(Context& context, std::span<const Command> commands) {
       clusters.push_back(cluster_json(site, cluster));
     }
     for (const Dimension& dimension : dimensions(site.settings)) {
-      groupings.push_back(json_object({{"name", json_string(dimension.name)},
-                                       {"key", json_string(dimension.column.key)},
-                                       {"heading", json_string(dimension.column.heading)}}));
+      groupings.push_back(dimension_json(dimension.name, dimension.column));
     }
   }
+  std::vector<std::string> node_groupings;
+  node_groupings.reserve(k_node_trait_names.size());
+  for (size_t index = 0; index < k_node_trait_names.size(); ++index) {
+    node_groupings.push_back(dimension_json(k_node_trait_names.at(index), column_of(static_cast<NodeTrait>(index))));
+  }
+  const std::string store =
+      context.is_admin() ? json_string(std::filesystem::absolute(context.store_directory()).string()) : "null";
   const Role role = context.permissions().role();
   return json_object({{"user", context.caller().user.empty() ? "null" : json_string(context.caller().user)},
                       {"role", json_string(role == Role::admin         ? "admin"
                                            : role == Role::coordinator ? "coordinator"
                                                                        : "user")},
+                      {"store", store},
                       {"commands", json_strings(allowed)},
                       {"dimensions", json_array(groupings)},
+                      {"node_dimensions", json_array(node_groupings)},
                       {"clusters", json_array(clusters)}});
 }
 

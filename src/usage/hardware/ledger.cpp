@@ -4,21 +4,11 @@
 
 namespace tresor {
 
-Ledger::Ledger(const Fleet& fleet, std::vector<NodeTrait> traits, std::vector<NodeFilter> filters,
+Ledger::Ledger(const Fleet& fleet, std::vector<NodeTrait> traits, const NodeSelection& selection,
                std::span<const Instant> edges)
-    : m_fleet(fleet), m_traits(std::move(traits)), m_filters(std::move(filters)), m_edges(edges) {
-  const auto uses = [&](NodeTrait trait) {
-    return std::ranges::contains(m_traits, trait) || std::ranges::contains(m_filters, trait, &NodeFilter::trait);
-  };
+    : m_fleet(fleet), m_traits(std::move(traits)), m_selection(selection), m_edges(edges) {
+  const auto uses = [&](NodeTrait trait) { return std::ranges::contains(m_traits, trait) || selection.uses(trait); };
   m_needs_names = uses(NodeTrait::node) || (uses(NodeTrait::node_class) && fleet.classes_depend_on_names());
-}
-
-Row Ledger::accepted_values(NodeTrait trait, std::string_view node, const Hardware& hardware) const {
-  Row values = m_fleet.values_of(trait, node, hardware);
-  for (const NodeFilter& filter : m_filters) {
-    std::erase_if(values, [&](const Value& value) { return filter.trait == trait && !filter.values.accepts(value); });
-  }
-  return values;
 }
 
 const std::vector<Ledger::Group*>& Ledger::groups_of(std::string_view node, const Hardware& hardware) {
@@ -27,12 +17,10 @@ const std::vector<Ledger::Group*>& Ledger::groups_of(std::string_view node, cons
   if (const auto known = by_name.find(node); known != by_name.end()) {
     return known->second;
   }
-  const bool is_selected = std::ranges::none_of(
-      m_filters, [&](const NodeFilter& filter) { return accepted_values(filter.trait, node, hardware).empty(); });
-  std::vector<Row> keys(is_selected ? 1 : 0);
+  std::vector<Row> keys(m_selection.matches(m_fleet, node, &hardware) ? 1 : 0);
   for (const NodeTrait trait : m_traits) {
     std::vector<Row> longer;
-    for (const Value& value : accepted_values(trait, node, hardware)) {
+    for (const Value& value : m_selection.accepted_values(m_fleet, trait, node, hardware)) {
       for (const Row& key : keys) {
         longer.emplace_back(key).push_back(value);
       }

@@ -3,8 +3,7 @@
 
 #include "base/text.hpp"
 #include "model/series.hpp"
-#include "usage/hardware/fleet.hpp"
-#include "usage/where.hpp"
+#include "usage/hardware/node_selection.hpp"
 
 #include <unordered_map>
 
@@ -12,19 +11,13 @@ namespace tresor {
 
 enum class Measure { capacity, allocated, selected, down, planned_down, stranded };
 
-// Selects the nodes that have an accepted value of the trait.
-struct NodeFilter {
-  NodeTrait trait = NodeTrait::node;
-  ValueFilter values;
-};
-
 class Ledger {
 public:
   static constexpr size_t k_measures = 6;
   using Tallies = std::array<Tally, k_measures>;
 
-  // Only nodes that pass all filters count. The edges must outlive the ledger.
-  Ledger(const Fleet& fleet, std::vector<NodeTrait> traits, std::vector<NodeFilter> filters,
+  // Only the selected nodes count. The selection and the edges must outlive the ledger.
+  Ledger(const Fleet& fleet, std::vector<NodeTrait> traits, const NodeSelection& selection,
          std::span<const Instant> edges);
 
   // Whether nodes of the same hardware fall into different groups. If not, their names may be left out.
@@ -46,12 +39,11 @@ private:
     std::map<std::pair<size_t, Measure>, Tally> sums;
   };
 
-  Row accepted_values(NodeTrait trait, std::string_view node, const Hardware& hardware) const;
   const std::vector<Group*>& groups_of(std::string_view node, const Hardware& hardware);
 
   const Fleet& m_fleet;
   std::vector<NodeTrait> m_traits;
-  std::vector<NodeFilter> m_filters;
+  const NodeSelection& m_selection;
   std::span<const Instant> m_edges;
   bool m_needs_names = false;
   std::map<Row, Group> m_groups;

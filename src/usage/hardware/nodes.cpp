@@ -1,6 +1,6 @@
 #include "base/text.hpp"
 #include "slurm/host_set.hpp"
-#include "usage/hardware/fleet.hpp"
+#include "usage/hardware/node_selection.hpp"
 #include "usage/hardware/reports.hpp"
 
 #include <algorithm>
@@ -31,11 +31,6 @@ std::vector<Era> eras_of(const NodeHistory& node, Window window) {
   }
   std::erase_if(eras, [&](const Era& era) { return era.span.clipped_to(window).seconds() == 0; });
   return eras;
-}
-
-bool is_in_any(const Hardware* hardware, const std::vector<std::string>& partitions) {
-  return partitions.empty() || (hardware != nullptr && std::ranges::find_first_of(hardware->partitions, partitions) !=
-                                                           hardware->partitions.end());
 }
 
 // Unknown where the node always was, or still is.
@@ -102,7 +97,8 @@ struct ClassTotal {
   Allocation size;
 };
 
-void write_cluster(const Site& site, const Scope& scope, const Selection& selection, NodeView view, TableSink& table) {
+void write_cluster(const Site& site, const Scope& scope, const NodeSelection& selection, NodeView view,
+                   TableSink& table) {
   const Fleet fleet(site, scope.cluster);
   std::map<std::string, ClassTotal> classes;
   int64_t undescribed = 0;
@@ -110,7 +106,7 @@ void write_cluster(const Site& site, const Scope& scope, const Selection& select
     const std::vector<Era> eras = eras_of(node, scope.window);
     undescribed += std::ranges::contains(eras, nullptr, &Era::hardware) ? 1 : 0;
     for (const Era& era : eras) {
-      if ((view != NodeView::history && &era != &eras.back()) || !is_in_any(era.hardware, selection.partitions)) {
+      if ((view != NodeView::history && &era != &eras.back()) || !selection.matches(fleet, name, era.hardware)) {
         continue;
       }
       if (view != NodeView::classes) {
@@ -137,11 +133,13 @@ void write_cluster(const Site& site, const Scope& scope, const Selection& select
 } // namespace
 
 void report_nodes(const Site& site, const Selection& selection, NodeView view, TableSink& table) {
-  const std::vector<Scope> scopes = resolve(site, selection);
+  const NodeSelection nodes(selection);
+  nodes.refuse_job_filters();
+  const std::vector<Scope> scopes = resolve(site, nodes.jobs());
   require_inventory(site, scopes);
   table.columns(node_columns(view, scopes.size() > 1));
   for (const Scope& scope : scopes) {
-    write_cluster(site, scope, selection, view, table);
+    write_cluster(site, scope, nodes, view, table);
   }
 }
 

@@ -4,6 +4,8 @@
 #include "slurm/tres.hpp"
 #include "usage/hardware/node_load.hpp"
 #include "usage/hardware/reports.hpp"
+#include "usage/hardware/utilization_total.hpp"
+#include "usage/names.hpp"
 
 #include <algorithm>
 
@@ -22,13 +24,6 @@ struct Layout {
   size_t unit_position = 0;
   std::vector<Column> columns;
 };
-
-std::optional<NodeTrait> find_node_trait(std::string_view name) {
-  const auto* const found = std::ranges::find_if(
-      k_node_trait_names, [&](std::string_view trait) { return is_same_dimension_name(trait, name); });
-  return found == k_node_trait_names.end() ? std::nullopt
-                                           : std::optional(static_cast<NodeTrait>(found - k_node_trait_names.begin()));
-}
 
 Layout layout_of(const std::vector<std::string>& by) {
   Layout layout;
@@ -54,42 +49,20 @@ Layout layout_of(const std::vector<std::string>& by) {
   return layout;
 }
 
-// What --by can group nodes by also filters nodes, so that a row equals the report under its filter.
-struct NodesAndJobs {
-  std::vector<NodeFilter> nodes;
-  Selection jobs;
-
-  explicit NodesAndJobs(Selection selection) : jobs(std::move(selection)) {
-    for (ValueFilter& filter : parse_where(jobs.where)) {
-      if (const std::optional<NodeTrait> trait = find_node_trait(filter.dimension)) {
-        nodes.push_back({.trait = *trait, .values = std::move(filter)});
-      }
-    }
-    std::erase_if(jobs.where,
-                  [](const std::string& entry) { return find_node_trait(split_once(entry, '=').first).has_value(); });
-    if (!jobs.partitions.empty()) {
-      NodeFilter& filter = nodes.emplace_back(NodeTrait::partition);
-      for (std::string& partition : std::exchange(jobs.partitions, {})) {
-        filter.values.choices.push_back({.text = std::move(partition), .is_exact = true});
-      }
-    }
-  }
-};
-
 bool selects_jobs(const Selection& selection) {
   return !selection.users.empty() || !selection.accounts.empty() || !selection.qos.empty() ||
          !selection.states.empty() || !selection.wckeys.empty() || !selection.jobs.empty() || selection.name_part ||
-         !selection.where.empty();
+         selection.search || selection.only_suspect || !selection.where.empty();
 }
 
 class UtilizationReport {
 public:
   UtilizationReport(const Site& site, const UtilizationRequest& request, TableSink& table)
       : m_site(site), m_request(request), m_table(table), m_layout(layout_of(request.by)),
-        m_selection(request.selection), m_has_selected(selects_jobs(m_selection.jobs)) {}
+        m_selection(request.selection), m_has_selected(selects_jobs(m_selection.jobs())) {}
 
   void write() {
-    const std::vector<Scope> scopes = resolve(m_site, m_selection.jobs);
+    const std::vector<Scope> scopes = resolve(m_site, m_selection.jobs());
     require_inventory(m_site, scopes);
     if (std::ranges::none_of(scopes, [&](const Scope& scope) { return has_dated_jobs(scope.cluster); })) {
       throw Error("there are no jobs with dates, so every node would look idle; import sacct's output or a dump of "
@@ -97,10 +70,13 @@ public:
     }
     m_shows_cluster = scopes.size() > 1 || std::ranges::contains(m_request.by, "cluster");
     m_table.columns(columns());
+    m_total = UtilizationTotal(columns());
     for (const Scope& scope : scopes) {
       write_cluster(scope);
     }
+    write_total();
     add_notes();
+    note_unknown_names(m_site, m_request.selection, false, m_table);
   }
 
 private:
@@ -126,6 +102,7 @@ private:
                            {"utilization", "Utilisation", ratio},
                            {"stranded_seconds", "Stranded", usage, !shows(slurm::k_gpu)},
                            {"selected_seconds", "Selected jobs", usage, !m_has_selected},
+                           {"selected_utilization", "Their share", ratio, !m_has_selected},
                            {"overcommitted_seconds", "Overcommitted", usage, true},
                            {"unknown_jobs", "Unknown jobs", count, true},
                            {.key = "unit", .heading = "Unit", .json_only = true, .is_unit = true}});
@@ -176,7 +153,7 @@ private:
     }
     const std::vector<Instant> edges =
         m_layout.unit ? period_edges(window, *m_layout.unit, cluster.zone()) : std::vector{window.from, window.to};
-    Ledger ledger(fleet, m_layout.traits, m_selection.nodes, edges);
+    Ledger ledger(fleet, m_layout.traits, m_selection, edges);
     if (ledger.needs_names() && edges.size() * fleet.inventory().nodes().size() > k_most_cells) {
       throw CallError("that is more than {} nodes times periods; narrow the window or use a longer unit",
                       with_commas(k_most_cells));
@@ -218,21 +195,36 @@ private:
     const bool is_known = allocated > 0 || unknown_jobs == 0;
     const auto if_known = [&](Value value) { return is_known ? std::move(value) : Value(); };
     const Value share = capacity > 0 ? Value(static_cast<double>(allocated) / static_cast<double>(capacity)) : Value();
+    const int64_t selected = m_has_selected ? seconds(Measure::selected) : seconds(Measure::allocated);
+    const Value selected_share =
+        capacity > 0 ? Value(static_cast<double>(selected) / static_cast<double>(capacity)) : Value();
     const int64_t stranded = resource.tres == slurm::k_gpu ? std::min(seconds(Measure::stranded), idle) : 0;
 
     row.insert(row.end(),
                {std::string(resource.tres), capacity, if_known(allocated), knows_outages ? Value(down) : Value(),
                 knows_outages || planned > 0 ? Value(planned) : Value(), if_known(idle), if_known(share),
-                if_known(stranded), if_known(m_has_selected ? seconds(Measure::selected) : seconds(Measure::allocated)),
-                excess, unknown_jobs, std::string(is_counted_in_mib(resource.tres) ? "MiB" : "")});
+                if_known(stranded), if_known(selected), if_known(selected_share), excess, unknown_jobs,
+                std::string(is_counted_in_mib(resource.tres) ? "MiB" : "")});
     m_has_rows = true;
     m_table.row(row);
+    m_total.add(row);
     m_shows_memory |= resource.tres == "mem";
     if (excess > 0) {
       m_overcommitted.insert(resource.noun);
     }
     if (unknown_jobs > 0) {
       m_partly_unknown.insert(resource.noun);
+    }
+  }
+
+  // Resources do not add up, and a node can be in several partitions and have several features.
+  void write_total() {
+    const bool has_overlap = std::ranges::contains(m_layout.traits, NodeTrait::partition) ||
+                             std::ranges::contains(m_layout.traits, NodeTrait::feature);
+    const Row total = m_total.row(m_layout.columns.empty());
+    if (m_request.tres.size() == 1 && !has_overlap && !total.empty() &&
+        (m_shows_cluster || !m_layout.columns.empty())) {
+      m_table.totals(total);
     }
   }
 
@@ -258,7 +250,7 @@ private:
   }
 
   void add_notes() {
-    if (!m_has_rows && !m_selection.nodes.empty()) {
+    if (!m_has_rows && !m_selection.is_everything()) {
       m_table.note("No node matches.");
     }
     if (m_shows_memory) {
@@ -285,8 +277,9 @@ private:
   const UtilizationRequest& m_request;
   TableSink& m_table;
   Layout m_layout;
-  NodesAndJobs m_selection;
+  NodeSelection m_selection;
   bool m_has_selected;
+  UtilizationTotal m_total{{}};
   bool m_shows_cluster = false;
   bool m_shows_memory = false;
   bool m_has_rows = false;

@@ -4,6 +4,7 @@
 #include "usage/grouping.hpp"
 #include "usage/hardware/durations.hpp"
 #include "usage/hardware/reports.hpp"
+#include "usage/names.hpp"
 #include "usage/resized_jobs.hpp"
 
 #include <algorithm>
@@ -21,7 +22,7 @@ struct PhaseName {
 };
 
 constexpr auto k_phases = std::to_array<PhaseName>(
-    {{"held", "Held"}, {"queued", "Queued"}, {"configuring", "Configuring"}, {"wait", "In all"}});
+    {{"held", "Held"}, {"queued", "Queued"}, {"configuring", "Configuring"}, {"wait", "Wait"}});
 
 struct Waits {
   std::array<Durations, k_phases.size()> seconds; // Of the jobs for which each phase is known.
@@ -214,6 +215,7 @@ void report_waits(const Site& site, const Selection& selection, const std::vecto
     table.row(row);
   }
   add_notes(counts, table);
+  note_unknown_names(site, selection, !groups.empty(), table);
   add_selection_notes(site, selection, table);
 }
 

@@ -1,0 +1,49 @@
+// The filters that choose nodes.
+#pragma once
+
+#include "usage/hardware/fleet.hpp"
+#include "usage/where.hpp"
+
+namespace tresor {
+
+std::optional<NodeTrait> find_node_trait(std::string_view name);
+
+// A selection as a report on hardware reads it: --partition, --node and --where with a trait of nodes choose nodes. So
+// whatever --by can group nodes by also filters them, and a row equals the report under its filter.
+class NodeSelection {
+public:
+  // Throws CallError for a malformed host list or entry of --where.
+  explicit NodeSelection(Selection selection);
+
+  // The clusters, the window and the filters that choose jobs.
+  const Selection& jobs() const { return m_jobs; }
+
+  // For a report that is not about jobs. Throws CallError if --where names a dimension of jobs.
+  void refuse_job_filters() const;
+
+  bool uses(NodeTrait trait) const;
+  bool uses_hardware() const { return !m_filters.empty(); }
+  bool is_everything() const { return m_filters.empty() && m_names.empty(); }
+
+  // Those of the node's values that pass the filters on this trait.
+  Row accepted_values(const Fleet& fleet, NodeTrait trait, std::string_view node, const Hardware& hardware) const;
+
+  // A node that nothing describes has no hardware, and matches only by name.
+  bool matches(const Fleet& fleet, std::string_view node, const Hardware* hardware) const;
+
+private:
+  struct TraitFilter {
+    NodeTrait trait = NodeTrait::node;
+    ValueFilter values;
+  };
+
+  Selection m_jobs;
+  std::set<std::string, std::less<>> m_names;
+  std::vector<TraitFilter> m_filters;
+};
+
+// The jobs in the window that ran on any node of these host lists. Throws CallError for a malformed one.
+Condition ran_on_nodes(const Snapshot& snapshot, const Cluster& cluster, const std::vector<std::string>& host_lists,
+                       Window window);
+
+} // namespace tresor

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "model/fields.hpp"
+
+namespace tresor {
+
+// The time between a job's submission and its start, less any boot that Slurm does not charge.
+struct WaitPhases {
+  Int held_seconds;   // Until it was eligible.
+  Int queued_seconds; // From then on.
+};
+
+// A job that never started waited until it ended, or until it was last seen. Reads wait_phase_columns().
+WaitPhases wait_phases_of(const Job& job);
+JobColumns wait_phase_columns();
+
+} // namespace tresor
