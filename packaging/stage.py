@@ -9,10 +9,12 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import tomllib
 from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
+LICENCES = ROOT / "packaging/licences"
 DROP_INS = ("sacct", "sreport", "sbank")
 
 # Compiled into the program, so the loader does not list them.
@@ -20,7 +22,14 @@ HEADER_ONLY = ("cli11", "cpp-httplib", "indicators", "tomlplusplus", "xxhash")
 IN_DASHBOARD = ("echarts", "tslib", "zrender")
 
 # For accounts that sign in by other means than MariaDB's default.
-DATABASE_PLUGINS = ("caching_sha2_password", "client_ed25519", "dialog", "parsec", "sha256_password")
+DATABASE_PLUGINS = (
+    "caching_sha2_password",
+    "client_ed25519",
+    "dialog",
+    "mysql_clear_password",
+    "parsec",
+    "sha256_password",
+)
 
 # Takes the toolchain's place in paths that the libraries have built in. Only root can create files there.
 BUILT_IN_PREFIX = b"/etc/tresor"
@@ -78,8 +87,8 @@ def stage_programs(binary: Path, toolchain: Path, stage: Path) -> set[Path]:
     return libraries | set(plugins)
 
 
-def licence_folder(package: Package) -> Path:
-    """conda keeps licences in its cache alone, so a package that has left the cache is fetched again."""
+def info_folder(package: Package) -> Path:
+    """conda keeps licences and recipes in its cache alone, so a package that has left the cache is fetched again."""
     folder = Path(package["link"]["source"])
     if not (folder / "info").is_dir():
         installer = next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), "micromamba")
@@ -89,18 +98,52 @@ def licence_folder(package: Package) -> Path:
             pinned = "{name}={version}={build}".format_map(package)
             output(installer, "create", "--yes", "--quiet", "--no-deps", "--prefix", prefix, *channel, pinned)
             folder = Path(installed_packages(prefix)[0]["link"]["source"])
-    return folder / "info/licenses"
+    return folder / "info"
+
+
+def duckdb_notices(package: Package) -> str:
+    """Of the libraries that are compiled into DuckDB."""
+    listing = tomllib.loads((LICENCES / "duckdb.toml").read_text())
+    if listing["version"] != package["version"]:
+        sys.exit(f"packaging/licences/duckdb.toml must be checked against DuckDB {package['version']}")
+    text = "DuckDB holds these libraries. The Unicode data in utf8proc is under the licence in ../icu.\n"
+    for licence in sorted({licence for licence, _ in listing["libraries"].values()}):
+        text += f"\n{' ' + licence + ' ':=^100}\n\n"
+        for name, (own_licence, holders) in listing["libraries"].items():
+            text += f"{name}: Copyright (c) {holders}\n" if own_licence == licence else ""
+        text += "\n" + (ROOT / "LICENSE" if licence == "Apache-2.0" else LICENCES / f"{licence}.txt").read_text()
+    return text
+
+
+def source_of(package: Package, recipe: Path) -> str:
+    """The archive that a library under a GNU licence was built from, as its recipe names it."""
+    if "LGPL" not in package["license"] and "exception" not in package["license"]:
+        sys.exit("{name} is under {license}, which would apply to all of tresor".format_map(package))
+    rendered = next(file for name in ("rendered_recipe.yaml", "meta.yaml") if (file := recipe / name).exists())
+    found = re.search(r"(?ms)^ *source:.*?(\w+://\S+).*?sha256: *(\w{64})", rendered.read_text())
+    if found is None:
+        sys.exit(f"{rendered} names no source")
+    return "\n{name} {version}: {license}\n".format_map(package) + f"  {found[1]}\n  SHA-256 {found[2]}\n"
 
 
 def stage_licences(libraries: set[Path], toolchain: Path, folder: Path) -> None:
     files = {str(library.resolve().relative_to(toolchain)) for library in libraries}
     lines = ["tresor is under the Apache License 2.0. It comes with these packages of conda-forge, whose recipes name"]
-    lines += ["their sources. Their licences are in the folders beside this file.", ""]
+    lines += ["their sources. Their licences are in the folders beside this file. libduckdb/THIRD-PARTY covers the"]
+    lines += ["libraries inside DuckDB, and SOURCE-OFFER the source of those under the GNU licences.", ""]
+    offer = (LICENCES / "offer.txt").read_text()
     for package in installed_packages(toolchain):
         if package["name"] in HEADER_ONLY or files.intersection(package["files"]):
             lines.append("{name} {version} (build {build}): {license}".format_map(package))
-            if (texts := licence_folder(package)).is_dir():
-                shutil.copytree(texts, folder / package["name"])
+            info = info_folder(package)
+            if (info / "licenses").is_dir():
+                shutil.copytree(info / "licenses", folder / package["name"])
+            if package["name"] == "libduckdb":
+                write(folder / "libduckdb/THIRD-PARTY", duckdb_notices(package))
+            if "GPL" in package["license"]:
+                offer += source_of(package, info / "recipe")
+                shutil.copytree(info / "recipe", folder / package["name"] / "recipe")
+    write(folder / "SOURCE-OFFER", offer)
     # GCC's runtime packages hold no text of their own.
     shutil.copytree(toolchain / "share/licenses/gcc-libs", folder / "gcc-libs")
     lines += ["", "The dashboard holds these packages of npm.", ""]
