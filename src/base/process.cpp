@@ -47,8 +47,8 @@ int wait_for(int id) {
 } // namespace
 
 // Input and errors go through files, so that neither side can block on a full pipe.
-Process::Process(const CommandLine& command) : m_errors(File::temporary(std::filesystem::temp_directory_path())) {
-  File input = File::temporary(std::filesystem::temp_directory_path());
+Process::Process(const CommandLine& command) : m_errors(File::temporary()) {
+  File input = File::temporary();
   input.write(command.input);
   ::lseek(input.descriptor(), 0, SEEK_SET);
   std::array<int, 2> pipe{};

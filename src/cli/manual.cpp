@@ -1,5 +1,6 @@
 #include "cli/manual.hpp"
 
+#include "base/atomic_file.hpp"
 #include "base/error.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"
@@ -118,16 +119,23 @@ std::string command_page(std::span<const Command> commands, const Command& comma
       details(command.details));
 }
 
+// For everyone to read, unlike what tresor writes from a store.
+void write_page(const Path& path, std::string_view text) {
+  AtomicFile file(path, {.mode = 0644});
+  file.write(text);
+  file.commit();
+}
+
 void write_manual(std::span<const Command> commands, const Path& folder) {
   std::error_code problem;
   std::filesystem::create_directories(folder, problem);
   if (problem) {
     throw Error("cannot create {}: {}", in_quotes(folder.string()), problem.message());
   }
-  write_file(folder / "tresor.1", heading("", "exact accounting and budgets for Slurm clusters") +
+  write_page(folder / "tresor.1", heading("", "exact accounting and budgets for Slurm clusters") +
                                       fmt::format(k_overview, list_of_members(commands, "")));
   for (const Command& command : commands) {
-    write_file(folder / (page_name(command.name) + ".1"), command_page(commands, command));
+    write_page(folder / (page_name(command.name) + ".1"), command_page(commands, command));
   }
 }
 

@@ -190,7 +190,8 @@ ImportSummary Import::commit() {
     for (int copy = 2; std::filesystem::exists(summary.bad_rows_file); ++copy) {
       summary.bad_rows_file = state.store / fmt::format("bad-rows-{}-{}.txt", now(), copy);
     }
-    publish_file(scratch_directory() / "bad-rows", summary.bad_rows_file);
+    state.transaction.keep_file(std::move(*state.intake.bad_rows_file), scratch_directory() / "bad-rows",
+                                summary.bad_rows_file);
   }
   state.transaction.commit({now(), state.source_names(), counts.added, counts.updated, counts.unchanged});
 

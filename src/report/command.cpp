@@ -1,5 +1,6 @@
 #include "report/command.hpp"
 
+#include "base/atomic_file.hpp"
 #include "base/text.hpp"
 #include "output/table_writer.hpp"
 #include "report/page.hpp"
@@ -25,21 +26,14 @@ NamedTexts selection_parameters(const Arguments& arguments) {
 }
 
 void write_jobs(Context& context, NamedTexts parameters, const Path& path) {
-  const Path unfinished = path.string() + ".part";
-  try {
-    File file = File::create(unfinished);
-    file.write(k_byte_order_mark);
-    const auto writer = make_table_writer(
-        {.format = OutputFormat::csv}, [&](std::string_view text) { file.write(text); }, [](std::string_view) {});
-    parameters.emplace_back("fields", k_job_fields);
-    run_report(context, "jobs", parameters, *writer);
-    writer->finish();
-    publish_file(unfinished, path);
-  } catch (const Error&) {
-    std::error_code ignored;
-    std::filesystem::remove(unfinished, ignored);
-    throw;
-  }
+  AtomicFile file(path);
+  file.write(k_byte_order_mark);
+  const auto writer = make_table_writer(
+      {.format = OutputFormat::csv}, [&](std::string_view text) { file.write(text); }, [](std::string_view) {});
+  parameters.emplace_back("fields", k_job_fields);
+  run_report(context, "jobs", parameters, *writer);
+  writer->finish();
+  file.commit();
 }
 
 Outcome write_report(Context& context, const Arguments& arguments) {

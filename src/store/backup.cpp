@@ -1,85 +1,75 @@
 #include "store/maintenance.hpp"
 
+#include "base/atomic_file.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "store/catalogue.hpp"
 #include "store/layout.hpp"
 #include "store/reader_mark.hpp"
 
-#include <unistd.h>
-
 namespace tresor {
 namespace {
 
 namespace fs = std::filesystem;
 
-// Files are replaced and never changed in place, so one that is open stays whole.
-void copy_one(const Path& from, const Path& to, BackupSummary& summary) {
-  const File source = File::open_for_reading(from);
-  File copy = File::create(to);
-  std::string buffer(size_t{1} << 20, '\0');
-  int64_t offset = 0;
-  while (const size_t count = source.read_at(offset, buffer.data(), buffer.size())) {
-    copy.write({buffer.data(), count});
-    offset += static_cast<int64_t>(count);
-  }
-  copy.sync();
-  summary = {summary.files + 1, summary.bytes + offset};
+// Files are replaced and never changed in place, so one that is open stays whole. Returns the record of the copy.
+FileRecord copy_one(const Path& from, const Path& to, const FilePermissions& permissions, BackupSummary& summary) {
+  DataFileWriter copy(to, permissions);
+  digest_file(from, [&](std::string_view bytes) { copy.write(bytes); });
+  FileRecord record = copy.finish();
+  summary = {.files = summary.files + 1, .bytes = summary.bytes + record.bytes};
+  return record;
 }
 
-void copy_store(const Path& store, const Path& draft, BackupSummary& summary) {
+void copy_store(const Path& store, AtomicFolder& backup, BackupSummary& summary) {
   const ReaderMark mark(store);
+  const Path& draft = backup.draft();
+  const FilePermissions& permissions = backup.permissions().files;
   // Each file is copied before those that it refers to: the journal's count, the journal, the catalogue, the data.
   for (const fs::directory_entry& entry : fs::directory_iterator(store)) {
     const Path& path = entry.path();
     if (entry.is_regular_file() && path.extension() != ".draft" && path != layout::catalogue(store) &&
         path != layout::journal(store) && path != layout::writer_lock(store) && path != layout::journal_lock(store)) {
-      copy_one(path, draft / path.filename(), summary);
+      copy_one(path, draft / path.filename(), permissions, summary);
     }
   }
   if (fs::exists(layout::journal(store))) {
-    copy_one(layout::journal(store), layout::journal(draft), summary);
+    copy_one(layout::journal(store), layout::journal(draft), permissions, summary);
+    Sqlite::open_published(layout::journal(draft));
   }
-  if (Catalogue::exists(store)) {
-    copy_one(layout::catalogue(store), layout::catalogue(draft), summary);
-    const Catalogue catalogue(draft, Catalogue::Access::read);
-    fs::create_directory(layout::data(draft));
-    for (const FileRecord& file : catalogue.files()) {
-      const Path original = layout::data(store) / file.name;
-      const Path copy = layout::data(draft) / file.name;
-      const bool is_needed = !Segment::is_summary(file.name);
-      if (is_needed || fs::exists(original)) {
-        copy_one(original, copy, summary);
-      }
-      if (catalogue.sound_path(file.name, true)) {
-        fs::last_write_time(copy, fs::last_write_time(original));
-      } else if (is_needed) {
-        throw Error("{} is damaged, so no backup was made; restore the store from an older one",
-                    printable(original.string()));
-      }
+  if (!Catalogue::exists(store)) {
+    return;
+  }
+  const Catalogue original_is_sound(store); // So that damage is reported under the original's name.
+  copy_one(layout::catalogue(store), layout::catalogue(draft), permissions, summary);
+  const Path data = backup.make_subfolder(layout::data(""));
+  for (const FileRecord& file : Catalogue(draft).files()) {
+    const Path original = layout::data(store) / file.name;
+    const bool is_needed = !Segment::is_summary(file.name);
+    if (!is_needed && !fs::exists(original)) {
+      continue;
     }
-    sync_path(layout::data(draft));
+    if (copy_one(original, data / file.name, permissions, summary).checksum != file.checksum && is_needed) {
+      throw Error("{} is damaged, so no backup was made; restore the store from an older one",
+                  printable(original.string()));
+    }
   }
 }
 
 } // namespace
 
 BackupSummary back_up(const Path& store, const Path& target) {
-  const Path folder = (fs::absolute(target) / "").lexically_normal().parent_path();
-  if (fs::exists(folder) && !(fs::is_directory(folder) && fs::is_empty(folder))) {
+  if (!AtomicFolder::is_available(target)) {
     throw Error("{} exists; name a new folder for the backup", printable(target.string()));
   }
-  const Path draft = fmt::format("{}.unfinished-{}", folder.string(), ::getpid());
-  BackupSummary summary;
-  try {
-    layout::create(draft);
-    copy_store(store, draft, summary);
-    publish_file(draft, folder);
-  } catch (...) {
-    std::error_code ignored;
-    fs::remove_all(draft, ignored);
-    throw;
+  AtomicFolder backup(target);
+  // A backup that root makes can then be restored by moving it.
+  if (TreePermissions& permissions = backup.permissions(); !permissions.folders.owner) {
+    permissions.folders.owner = permissions.files.owner = FilePermissions::of(store).value().owner;
   }
+  BackupSummary summary;
+  copy_store(store, backup, summary);
+  backup.commit();
   return summary;
 }
 

@@ -2,11 +2,13 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "store/checksum.hpp"
+#include "store/checked_reads.hpp"
 #include "store/fact_tables.hpp"
 #include "store/layout.hpp"
 #include "store/reader_mark.hpp"
+#include "store/writer_lock.hpp"
 
+#include <bit>
 #include <set>
 
 #include <sys/stat.h>
@@ -18,6 +20,10 @@ namespace fs = std::filesystem;
 
 constexpr int64_t k_imports_kept = 100;
 
+// How long a replaced file is kept where readers' marks may not be visible.
+constexpr int64_t k_retention_seconds = 6 * k_hour;
+
+// Format 1. A new catalogue is migrated like an old one, so that both end up the same.
 constexpr auto k_catalogue_schema = R"(
 CREATE TABLE generation (number INTEGER NOT NULL);
 INSERT INTO generation VALUES (0);
@@ -40,41 +46,68 @@ CREATE TABLE imports (
   updated INTEGER NOT NULL, unchanged INTEGER NOT NULL);
 )";
 
-std::optional<FileRecord> describe(const Path& path) {
-  struct stat status{};
-  if (::stat(path.c_str(), &status) != 0) {
-    return std::nullopt;
-  }
-  return FileRecord{path.filename(), status.st_size, status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec};
-}
+constexpr auto k_migration_to_format_2 = R"(
+ALTER TABLE files DROP COLUMN modified;
+ALTER TABLE files ADD COLUMN retired_at INTEGER;
+CREATE TABLE block_checksums (name TEXT PRIMARY KEY, checksums BLOB NOT NULL);
+PRAGMA user_version = 2;
+)";
 
 FileRecord file_from(const Sqlite::Cells& row) {
-  return {row.text(0), row.number(1), row.number(2), static_cast<uint64_t>(row.number(3))};
+  return {.name = row.text(0), .bytes = row.number(1), .checksum = static_cast<uint64_t>(row.number(2))};
 }
 
-Sqlite open_catalogue(const Path& store, Catalogue::Access access) {
+Sqlite open_published_catalogue(const Path& store) {
   Catalogue::exists(store);
-  const auto open = access == Catalogue::Access::read ? Sqlite::open_published : Sqlite::open_draft;
-  Sqlite database = open(layout::catalogue(store), Catalogue::k_format_version);
+  return Sqlite::open_published(layout::catalogue(store));
+}
+
+Sqlite open_draft_catalogue(const WriterLock& lock) {
+  Catalogue::exists(lock.store());
+  Sqlite database = Sqlite::open_draft(lock);
   if (database.version() == 0) {
     database.run_script(k_catalogue_schema);
+  }
+  if (database.version() < 2) {
+    database.run_script(k_migration_to_format_2);
   }
   return database;
 }
 
-} // namespace
-
-FileRecord seal_file(const Path& path) {
-  File file = File::open_for_reading(path);
-  file.sync();
-  FileRecord record = describe(path).value();
-  record.checksum = checksum_of(file);
-  return record;
+int64_t generation_of(const Sqlite& database) {
+  return database.number("SELECT number FROM generation").value();
 }
 
-Catalogue::Catalogue(Path store, Access access)
-    : m_store(std::move(store)), m_database(open_catalogue(m_store, access)),
-      m_generation(m_database.number("SELECT number FROM generation").value_or(0)) {
+struct stat status_of(const Path& store, const FileRecord& file, int64_t generation) {
+  const Path path = fs::absolute(layout::data(store) / file.name);
+  struct stat status{};
+  if (::stat(path.c_str(), &status) == 0) {
+    if (status.st_size != file.bytes) {
+      throw DamagedFile(path, "damaged");
+    }
+    return status;
+  }
+  if (errno != ENOENT) {
+    throw_file_error("read", path);
+  }
+  if (generation_of(open_published_catalogue(store)) > generation) {
+    throw Error("{} is gone, and the store has changed since this command began; run it again",
+                printable(path.string()));
+  }
+  throw DamagedFile(path, "missing");
+}
+
+} // namespace
+
+Catalogue::Catalogue(Path store)
+    : m_store(std::move(store)), m_database(open_published_catalogue(m_store)),
+      m_generation(generation_of(m_database)) {
+  load_clusters();
+}
+
+Catalogue::Catalogue(WriterLock& lock)
+    : m_store(lock.store()), m_lock(&lock), m_database(open_draft_catalogue(lock)),
+      m_generation(generation_of(m_database)) {
   load_clusters();
 }
 
@@ -89,6 +122,9 @@ bool Catalogue::exists(const Path& store) {
     throw Error("cannot read the store {}: {}", printable(store.string()), problem.message());
   }
   if (fs::is_directory(layout::data(store), problem) && !fs::is_empty(layout::data(store), problem)) {
+    if (fs::exists(layout::catalogue(store), problem)) {
+      return true; // The first import has published it just now.
+    }
     throw Error("{} is missing, though the store has data; restore the store from a backup",
                 printable(layout::catalogue(store).string()));
   }
@@ -144,7 +180,7 @@ std::optional<ImportRecord> Catalogue::last_import() const {
 
 std::vector<FileRecord> Catalogue::files() const {
   std::vector<FileRecord> found;
-  m_database.run("SELECT * FROM files WHERE retired_in IS NULL", {},
+  m_database.run("SELECT name, bytes, checksum FROM files WHERE retired_in IS NULL", {},
                  [&](const Sqlite::Cells& row) { found.push_back(file_from(row)); });
   return found;
 }
@@ -160,31 +196,59 @@ int64_t Catalogue::file_size(const std::string& name) const {
   return m_database.number("SELECT bytes FROM files WHERE name = ?", {name}).value_or(0);
 }
 
-Path Catalogue::checked_path(const std::string& name, bool thoroughly) const {
+FileRecord Catalogue::record_of(const std::string& name) const {
+  FileRecord record{.name = name};
+  m_database.run("SELECT name, bytes, checksum FROM files WHERE name = ?", {name},
+                 [&](const Sqlite::Cells& row) { record = file_from(row); });
+  return record;
+}
+
+// None for a file of format 1 that no writer has read since.
+std::vector<uint32_t> Catalogue::block_checksums_of(const std::string& name) const {
+  std::vector<uint32_t> checksums;
+  if (m_database.version() >= 2) {
+    m_database.run("SELECT checksums FROM block_checksums WHERE name = ?", {name}, [&](const Sqlite::Cells& row) {
+      const std::string bytes = row.text(0);
+      checksums.resize(bytes.size() / sizeof(uint32_t));
+      bytes.copy(reinterpret_cast<char*>(checksums.data()), checksums.size() * sizeof(uint32_t));
+    });
+  }
+  return checksums;
+}
+
+void Catalogue::check_present(const std::string& name) const {
+  status_of(m_store, record_of(name), m_generation);
+}
+
+Path Catalogue::checked_path(const std::string& name) const {
   Path path = fs::absolute(layout::data(m_store) / name);
-  FileRecord written;
-  m_database.run("SELECT * FROM files WHERE name = ?", {name},
-                 [&](const Sqlite::Cells& row) { written = file_from(row); });
-  const std::optional<FileRecord> found = describe(path);
-  if (!found && errno != ENOENT) {
-    File::open_for_reading(path); // Throws with the cause.
+  FileRecord record = record_of(name);
+  const struct stat status = status_of(m_store, record, m_generation);
+  std::shared_ptr<CheckedFile>& checked = m_checked_files[name];
+  record.block_checksums = checked ? checked->record().block_checksums : block_checksums_of(name);
+  if (record.block_checksums.empty()) {
+    record = read_whole(name);
   }
-  if (!found || found->bytes != written.bytes ||
-      ((thoroughly || found->modified != written.modified) &&
-       checksum_of(File::open_for_reading(path)) != written.checksum)) {
-    throw Error("{} is {}; {}", printable(path.string()), found ? "damaged" : "missing",
-                Segment::is_summary(name)
-                    ? "it is only a summary, which the cluster's next import or sync makes again once the file is gone"
-                    : "restore the store from a backup, or import the history into a new store and copy the files "
-                      "named bank.* to it");
-  }
+  // Again each time, since the file may have been replaced by a copy.
+  checked = CheckedFile::watch(path, status, std::move(record));
   return path;
 }
 
-std::optional<Path> Catalogue::sound_path(const std::string& name, bool thoroughly) const try {
-  return checked_path(name, thoroughly);
+FileRecord Catalogue::read_whole(const std::string& name, const OnBytes& on_bytes) const {
+  check_present(name);
+  const Path path = fs::absolute(layout::data(m_store) / name);
+  FileRecord found = digest_file(path, on_bytes);
+  if (found.checksum != record_of(name).checksum) {
+    throw DamagedFile(path, "damaged");
+  }
+  return found;
+}
+
+bool Catalogue::is_sound(const std::string& name, const OnBytes& on_bytes) const try {
+  read_whole(name, on_bytes);
+  return true;
 } catch (const Error&) {
-  return std::nullopt;
+  return false;
 }
 
 void Catalogue::put(Cluster& cluster) {
@@ -201,17 +265,43 @@ void Catalogue::dissolve(const Cluster& cluster, const Cluster& heir) {
   load_clusters();
 }
 
+DataFolder Catalogue::data_folder() const {
+  return {.path = layout::data(m_store), .file_permissions = m_lock->permissions().files};
+}
+
 std::string Catalogue::new_file_stem() {
-  return fmt::format("{:06}-{:04}", m_generation + 1, ++m_stems_given);
+  return fmt::format("{:06}-{:04}-{}", m_generation + 1, ++m_stems_given, m_lock->id());
 }
 
 void Catalogue::add_file(const FileRecord& file) {
-  m_database.run("INSERT INTO files VALUES (?, ?, ?, ?, NULL)",
-                 {file.name, file.bytes, file.modified, static_cast<int64_t>(file.checksum)});
+  m_database.run("INSERT INTO files (name, bytes, checksum) VALUES (?, ?, ?)",
+                 {file.name, file.bytes, static_cast<int64_t>(file.checksum)});
+  add_block_checksums(file);
+}
+
+void Catalogue::add_block_checksums(const FileRecord& file) {
+  static_assert(std::endian::native == std::endian::little, "the checksums are stored as little-endian numbers");
+  const std::string_view bytes(reinterpret_cast<const char*>(file.block_checksums.data()),
+                               file.block_checksums.size() * sizeof(uint32_t));
+  m_database.run("INSERT INTO block_checksums VALUES (?, CAST(? AS BLOB))", {file.name, bytes});
+}
+
+void Catalogue::add_missing_block_checksums() {
+  std::vector<std::string> names;
+  m_database.run("SELECT name FROM files WHERE retired_in IS NULL EXCEPT SELECT name FROM block_checksums", {},
+                 [&](const Sqlite::Cells& row) { names.push_back(row.text(0)); });
+  for (const std::string& name : names) {
+    try {
+      add_block_checksums(read_whole(name));
+    } catch (const DamagedFile&) { // NOLINT(bugprone-empty-catch): readers go on checking all of it, and refuse it.
+    }
+  }
 }
 
 void Catalogue::retire_file(const std::string& name) {
-  m_database.run("UPDATE files SET retired_in = ? WHERE name = ?", {m_generation + 1, name});
+  const bool was_published = !name.contains(m_lock->id());
+  m_database.run("UPDATE files SET retired_in = ?, retired_at = ? WHERE name = ?",
+                 {m_generation + 1, was_published ? now() : 0, name});
 }
 
 void Catalogue::add(const Segment& segment) {
@@ -254,35 +344,36 @@ void Catalogue::record(const ImportRecord& import) {
 }
 
 void Catalogue::publish() {
-  // A store that was copied has new times of modification, which would make every reader check every byte.
   for (const FileRecord& file : files()) {
-    const std::optional<FileRecord> found = describe(layout::data(m_store) / file.name);
-    if (!found || found->modified == file.modified) {
-      continue;
-    }
-    if (Segment::is_summary(file.name) && !sound_path(file.name)) {
+    if (Segment::is_summary(file.name) && fs::exists(layout::data(m_store) / file.name) && !is_sound(file.name)) {
       retire_file(file.name);
-    } else {
-      checked_path(file.name);
-      m_database.run("UPDATE files SET modified = ? WHERE name = ?", {found->modified, file.name});
     }
   }
+  add_missing_block_checksums();
+  m_database.run("DELETE FROM block_checksums WHERE name NOT IN (SELECT name FROM files WHERE retired_in IS NULL)");
   m_database.run("UPDATE generation SET number = ?", {m_generation + 1});
-  m_database.publish(k_format_version);
+  m_database.publish(*m_lock);
   ++m_generation;
-  m_stems_given = 0;
 }
 
 void Catalogue::delete_unused_files() {
+  m_database.run("UPDATE files SET retired_at = ? WHERE retired_in IS NOT NULL AND retired_at IS NULL", {now()});
   const int64_t oldest_read = ReaderMark::oldest_generation(m_store, m_generation);
-  m_database.run("DELETE FROM files WHERE retired_in <= ?", {oldest_read});
+  const Instant retired_by = ReaderMark::are_all_visible(m_store) ? k_forever : now() - k_retention_seconds;
+  m_database.run("DELETE FROM files WHERE retired_in <= ? AND retired_at <= ?", {oldest_read, retired_by});
   std::set<std::string> listed;
   m_database.run("SELECT name FROM files", {}, [&](const Sqlite::Cells& row) { listed.insert(row.text(0)); });
+  std::vector<Path> unused;
   std::error_code ignored; // What cannot be deleted now is tried again by the next writer.
   for (const fs::directory_entry& entry : fs::directory_iterator(layout::data(m_store), ignored)) {
     if (!listed.contains(entry.path().filename())) {
-      fs::remove(entry.path(), ignored);
+      unused.push_back(entry.path());
     }
+  }
+  // If the lock is still ours, none of these belongs to a later writer, and earlier ones can no longer commit.
+  m_lock->confirm();
+  for (const Path& path : unused) {
+    fs::remove(path, ignored);
   }
 }
 

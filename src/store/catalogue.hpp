@@ -2,6 +2,7 @@
 #pragma once
 
 #include "store/cluster.hpp"
+#include "store/data_file.hpp"
 #include "store/segment.hpp"
 #include "store/sqlite.hpp"
 
@@ -11,28 +12,16 @@
 
 namespace tresor {
 
+class CheckedFile;
 class FactTables;
-
-// What identifies the content of a data file.
-struct FileRecord {
-  std::string name;
-  int64_t bytes = 0;
-  int64_t modified = 0; // In nanoseconds.
-  uint64_t checksum = 0;
-};
-
-// Syncs a finished file of the data folder and describes it.
-FileRecord seal_file(const Path& path);
 
 class Catalogue {
 public:
-  // 1: the first format.
-  static constexpr int64_t k_format_version = 1;
+  // As it is published, in whichever format.
+  explicit Catalogue(Path store);
 
-  enum class Access { read, write };
-
-  // For writing, the caller holds the writer's lock, and a store without a catalogue starts empty.
-  Catalogue(Path store, Access access);
+  // A draft in the current format. A store without a catalogue starts empty.
+  explicit Catalogue(WriterLock& lock);
   ~Catalogue();
 
   // Whether the store has a catalogue. Throws Error if it has data files and none.
@@ -50,17 +39,24 @@ public:
   std::vector<Segment> segments(int64_t cluster) const;
   std::optional<ImportRecord> last_import() const;
 
-  // The files that are in use.
+  // The files that are in use, without their block checksums.
   std::vector<FileRecord> files() const;
   std::optional<std::string> find_file(const std::string& prefix) const;
   int64_t file_size(const std::string& name) const;
 
-  // The path of a data file. Throws an Error that names it if it is missing or not as it was written. Its bytes are
-  // checked only if `thoroughly`, or if its time of modification has changed.
-  Path checked_path(const std::string& name, bool thoroughly = false) const;
+  // These throw DamagedFile if the data file is missing or not as it was written.
 
-  // The same for a file that the store can do without: nothing in place of the Error.
-  std::optional<Path> sound_path(const std::string& name, bool thoroughly = false) const;
+  // Checks its size only.
+  void check_present(const std::string& name) const;
+
+  // Its path for the query engine, whose reads of it are checked for as long as this catalogue lives.
+  Path checked_path(const std::string& name) const;
+
+  // Reads and checks all of it. The bytes are known to be right only once this has returned.
+  FileRecord read_whole(const std::string& name, const OnBytes& on_bytes = nullptr) const;
+
+  // The same for a file that the store can do without: false in place of the Error.
+  bool is_sound(const std::string& name, const OnBytes& on_bytes = nullptr) const;
 
   // Gives the cluster an id if it has none.
   void put(Cluster& cluster);
@@ -68,7 +64,9 @@ public:
   // Its facts go to the other cluster, where that has none of the same key. It must have no segments.
   void dissolve(const Cluster& cluster, const Cluster& heir);
 
-  // A name that no file has had.
+  DataFolder data_folder() const;
+
+  // A name that no file has had, and that no other writer can choose.
   std::string new_file_stem();
   void add_file(const FileRecord& file);
 
@@ -84,13 +82,19 @@ public:
 
 private:
   void load_clusters();
+  FileRecord record_of(const std::string& name) const;
+  std::vector<uint32_t> block_checksums_of(const std::string& name) const;
+  void add_block_checksums(const FileRecord& file);
+  void add_missing_block_checksums();
 
   Path m_store;
+  WriterLock* m_lock = nullptr; // Null for a reader.
   Sqlite m_database;
   int64_t m_generation = 0;
   int64_t m_stems_given = 0;
   std::vector<Cluster> m_clusters;
   mutable std::map<int64_t, std::unique_ptr<FactTables>> m_facts;
+  mutable std::map<std::string, std::shared_ptr<CheckedFile>> m_checked_files;
 };
 
 } // namespace tresor

@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/threads.hpp"
+#include "store/checked_reads.hpp"
 #include "store/stored_text.hpp"
 #include "store/warm_up.hpp"
 
@@ -63,9 +64,19 @@ duckdb_connection connect(duckdb_database database) {
   return connection;
 }
 
+std::atomic<bool> has_failed_to_make_spill_folder = false;
+
 [[noreturn]] void fail(const char* problem) {
-  const std::string_view cause = split_once(problem != nullptr ? problem : "the query failed", '\n').first;
-  throw Error("{}{}", cause, cause.starts_with("Out of Memory") ? "; TRESOR_MEMORY=2GiB allows more" : "");
+  const std::string_view message = problem != nullptr ? problem : "the query failed";
+  CheckedFile::throw_if_damage_caused(message);
+  const std::string_view cause = split_once(message, '\n').first;
+  const std::string folder = temporary_directory();
+  const bool lacks_memory = cause.starts_with("Out of Memory");
+  if (cause.contains("duckdb_temp") || cause.contains("max_temp_directory_size") ||
+      (lacks_memory && has_failed_to_make_spill_folder) || cause.contains("failed to offload")) {
+    throw Error("cannot write a temporary file in {}; {} ({})", printable(folder), k_tmpdir_advice, cause);
+  }
+  throw Error("{}{}", cause, lacks_memory ? "; TRESOR_MEMORY=2GiB allows more" : "");
 }
 
 std::mutex loans_mutex;
@@ -207,6 +218,10 @@ Query::Query(const Statement& statement, duckdb_database database) : m_handles(s
   if (duckdb_execute_prepared_streaming(m_handles->prepared, &m_handles->result) != DuckDBSuccess) {
     fail(duckdb_result_error(&m_handles->result));
   }
+  if (!CheckedFile::has_checked_a_read() && database == nullptr && statement.sql.contains(" read_parquet(")) {
+    throw Error(
+        "this build of DuckDB reads files in a way that tresor cannot check; use the one that tresor ships with");
+  }
 }
 
 Query::~Query() = default;
@@ -245,9 +260,9 @@ void allow_spilling() {
   static std::string folder;
   static std::once_flag once;
   std::call_once(once, [] {
-    std::error_code ignored;
-    folder = std::filesystem::temp_directory_path(ignored) / "tresor-XXXXXX";
+    folder = temporary_directory() / "tresor-XXXXXX";
     if (::mkdtemp(folder.data()) == nullptr) {
+      has_failed_to_make_spill_folder = true;
       return; // What fits in memory still works.
     }
     const auto remove = [] {

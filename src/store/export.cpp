@@ -1,14 +1,14 @@
 #include "store/export.hpp"
 
+#include "base/atomic_file.hpp"
 #include "base/calendar.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/version.hpp"
 #include "store/open_schema.hpp"
+#include "store/parquet_writer.hpp"
 
 #include <fmt/ranges.h>
-
-#include <unistd.h>
 
 namespace tresor {
 namespace {
@@ -16,7 +16,7 @@ namespace {
 namespace fs = std::filesystem;
 
 // Small row groups keep the memory of so many columns low.
-constexpr std::string_view k_export_copy = "COPY ({}) TO {} (FORMAT parquet, COMPRESSION zstd, ROW_GROUP_SIZE 32768)";
+constexpr std::string_view k_export_options = "COMPRESSION zstd, ROW_GROUP_SIZE 32768";
 
 // Dates a job for its folder.
 Condition submitted_in(Window month) {
@@ -53,8 +53,8 @@ std::string pseudonym_of(std::string_view column, std::string key) {
 
 class Exporter {
 public:
-  Exporter(const Snapshot& snapshot, const ExportOptions& options, Path folder)
-      : m_snapshot(snapshot), m_options(options), m_folder(std::move(folder)) {}
+  Exporter(const Snapshot& snapshot, const ExportOptions& options, AtomicFolder& folder)
+      : m_snapshot(snapshot), m_options(options), m_folder(folder) {}
 
   void add(const Cluster& cluster, const JobFilter& filter);
   void write_manifest() const;
@@ -69,7 +69,7 @@ private:
 
   const Snapshot& m_snapshot;
   const ExportOptions& m_options;
-  Path m_folder;
+  AtomicFolder& m_folder;
   std::vector<std::string> m_logins{"NULL"}; // As literals.
   std::vector<std::string> m_clusters;       // As JSON objects, in SQL.
   ExportCounts m_counts;
@@ -112,16 +112,13 @@ std::string Exporter::selection(const std::vector<ColumnOf<Record>>& columns) co
 
 // Gives the number of rows. A file without any is removed again.
 int64_t Exporter::copy(Statement select, const Path& folder) const {
-  fs::create_directories(folder);
-  const Path file = folder / "data.parquet";
-  select.sql = fmt::format(k_export_copy, select.sql, sql_literal(file.string()));
+  const Path made = m_folder.make_subfolder(folder);
+  DataFileWriter file(made / "data.parquet", m_folder.permissions().files);
   const AllCores all_cores;
-  Query query(select);
-  const int64_t rows = query.next() ? query.number(0).value_or(0) : 0;
+  const int64_t rows = copy_to_parquet(std::move(select), k_export_options, file);
+  file.finish();
   if (rows == 0) {
-    fs::remove_all(folder);
-  } else {
-    sync_path(file);
+    fs::remove_all(made);
   }
   return rows;
 }
@@ -137,11 +134,11 @@ void Exporter::add_month(const Cluster& cluster, const JobFilter& filter, const 
   const Path place = Path("cluster=" + folder_value(cluster.name)) / ("month=" + month);
   m_counts.jobs +=
       copy({fmt::format("SELECT record, job_id{} FROM ({})", selection(open_job_columns()), jobs.sql), jobs.texts},
-           m_folder / "jobs" / place);
+           "jobs" / place);
   m_counts.steps += copy({fmt::format("SELECT record{} FROM {} WHERE record IN (SELECT record {})",
                                       selection(open_step_columns()), open_steps(catalogue, segments), jobs.sql),
                           jobs.texts},
-                         m_folder / "steps" / place);
+                         "steps" / place);
 }
 
 void Exporter::add(const Cluster& cluster, const JobFilter& filter) {
@@ -179,31 +176,25 @@ void Exporter::write_manifest() const {
                           m_options.pseudonym_key.has_value(), !m_options.drops_text && !m_options.pseudonym_key,
                           m_counts.jobs, m_counts.steps, fmt::join(m_clusters, ", "))});
   json.next();
-  write_file(m_folder / "manifest.json", std::string(*json.text(0)) + "\n");
+  AtomicFile file(m_folder.draft() / "manifest.json", m_folder.permissions().files);
+  file.write(std::string(*json.text(0)) + "\n");
+  file.commit();
 }
 
 } // namespace
 
 ExportCounts export_records(const Snapshot& snapshot, std::span<const Snapshot::ClusterFilter> filters,
                             const ExportOptions& options) try {
-  const Path directory = (fs::weakly_canonical(fs::absolute(options.directory)) / "").parent_path();
-  if (fs::exists(directory) && !(fs::is_directory(directory) && fs::is_empty(directory))) {
+  if (!AtomicFolder::is_available(options.directory)) {
     throw Error("{} exists; an export needs a new or empty folder", printable(options.directory.string()));
   }
-  const Path partial = fmt::format("{}.partial-{}", directory.string(), ::getpid());
-  const std::unique_ptr<const Path, void (*)(const Path*)> cleanup(&partial, [](const Path* path) {
-    std::error_code unreported;
-    fs::remove_all(*path, unreported);
-  });
-  fs::create_directories(partial);
-  fs::permissions(partial, fs::perms::others_all, fs::perm_options::remove); // As private as the store.
-
-  Exporter exporter(snapshot, options, partial);
+  AtomicFolder folder(options.directory);
+  Exporter exporter(snapshot, options, folder);
   for (const auto& [cluster, filter] : filters) {
     exporter.add(*cluster, filter);
   }
   exporter.write_manifest();
-  publish_file(partial, directory);
+  folder.commit();
   return exporter.counts();
 } catch (const fs::filesystem_error& problem) {
   throw Error("cannot write {}: {}", printable(options.directory.string()), problem.code().message());

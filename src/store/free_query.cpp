@@ -168,6 +168,8 @@ void run_free_query(const Snapshot& snapshot, const std::string& sql, TableSink&
       columns.push_back({name, name, column_type_of(*shape.text(1))});
       conversions.push_back(conversion_of(columns.back().type, columns.size()));
     }
+  } catch (const DamagedFile&) {
+    throw;
   } catch (const Error& problem) {
     throw CallError("{}", printable(problem.what()));
   }

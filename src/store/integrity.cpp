@@ -71,7 +71,21 @@ std::vector<std::string> check_files(const Snapshot& snapshot) {
   std::vector<std::string> problems;
   for (const FileRecord& file : snapshot.catalogue().files()) {
     try {
-      snapshot.catalogue().checked_path(file.name, true);
+      snapshot.catalogue().read_whole(file.name);
+    } catch (const Error& problem) {
+      problems.emplace_back(problem.what());
+    }
+  }
+  return problems;
+}
+
+std::vector<std::string> check_files_present(const Snapshot& snapshot) {
+  std::vector<std::string> problems;
+  for (const FileRecord& file : snapshot.catalogue().files()) {
+    try {
+      if (!Segment::is_summary(file.name)) {
+        snapshot.catalogue().check_present(file.name);
+      }
     } catch (const Error& problem) {
       problems.emplace_back(problem.what());
     }

@@ -4,13 +4,10 @@
 #include "base/text.hpp"
 #include "store/layout.hpp"
 
-#include <archive.h>
-#include <archive_entry.h>
+#include <zstd.h>
 
 namespace tresor {
 namespace {
-
-constexpr int64_t k_journal_format = 1;
 
 // Closing a year of a large cluster holds the lock for this long at most.
 constexpr int64_t k_journal_patience_seconds = 300;
@@ -44,59 +41,36 @@ Path count_file(const Path& store) {
   return store / "bank.count";
 }
 
-Path created(const Path& store) {
-  layout::create(store);
-  return store;
-}
-
-void check_archive(archive* stream, int64_t status) {
-  if (status < 0) {
-    throw Error("cannot pack or unpack a closed statement: {}", archive_error_string(stream));
+size_t checked_zstd(size_t result) {
+  if (ZSTD_isError(result) != 0) {
+    throw Error("cannot pack or unpack a closed statement: {}", ZSTD_getErrorName(result));
   }
+  return result;
 }
 
 // Every command reads the whole journal, and the jobs of closed periods are most of it.
 std::string compress(std::string_view text) {
-  std::string packed;
   if (text.empty()) {
-    return packed;
+    return "";
   }
-  const std::unique_ptr<archive, int (*)(archive*)> stream(archive_write_new(), archive_write_free);
-  const std::unique_ptr<archive_entry, void (*)(archive_entry*)> entry(archive_entry_new(), archive_entry_free);
-  const auto append = [](archive* /*stream*/, void* target, const void* bytes, size_t size) {
-    static_cast<std::string*>(target)->append(static_cast<const char*>(bytes), size);
-    return static_cast<la_ssize_t>(size);
-  };
-  archive_entry_set_filetype(entry.get(), AE_IFREG);
-  check_archive(stream.get(), archive_write_add_filter_zstd(stream.get()));
-  check_archive(stream.get(), archive_write_set_format_raw(stream.get()));
-  check_archive(stream.get(), archive_write_set_bytes_per_block(stream.get(), 0));
-  check_archive(stream.get(), archive_write_open(stream.get(), &packed, nullptr, append, nullptr));
-  check_archive(stream.get(), archive_write_header(stream.get(), entry.get()));
-  check_archive(stream.get(), archive_write_data(stream.get(), text.data(), text.size()));
-  check_archive(stream.get(), archive_write_close(stream.get()));
+  std::string packed(ZSTD_compressBound(text.size()), '\0');
+  packed.resize(
+      checked_zstd(ZSTD_compress(packed.data(), packed.size(), text.data(), text.size(), ZSTD_CLEVEL_DEFAULT)));
   return packed;
 }
 
+// As a stream, because the frames of format 1 do not state their size.
 std::string decompress(std::string_view packed) {
+  const std::unique_ptr<ZSTD_DCtx, size_t (*)(ZSTD_DCtx*)> context(ZSTD_createDCtx(), ZSTD_freeDCtx);
   std::string text;
-  if (packed.empty()) {
-    return text;
+  std::string buffer(ZSTD_DStreamOutSize(), '\0');
+  ZSTD_inBuffer input{.src = packed.data(), .size = packed.size()};
+  // A frame that is cut short ends this with an error, since the calls then make no progress.
+  for (bool is_in_frame = false; is_in_frame || input.pos < input.size;) {
+    ZSTD_outBuffer output{.dst = buffer.data(), .size = buffer.size()};
+    is_in_frame = checked_zstd(ZSTD_decompressStream(context.get(), &output, &input)) != 0;
+    text.append(buffer.data(), output.pos);
   }
-  const std::unique_ptr<archive, int (*)(archive*)> stream(archive_read_new(), archive_read_free);
-  archive_entry* entry = nullptr;
-  check_archive(stream.get(), archive_read_support_filter_zstd(stream.get()));
-  check_archive(stream.get(), archive_read_support_format_raw(stream.get()));
-  check_archive(stream.get(), archive_read_open_memory(stream.get(), packed.data(), packed.size()));
-  check_archive(stream.get(), archive_read_next_header(stream.get(), &entry));
-  const void* bytes = nullptr;
-  size_t size = 0;
-  la_int64_t offset = 0;
-  int status = ARCHIVE_OK;
-  while ((status = archive_read_data_block(stream.get(), &bytes, &size, &offset)) == ARCHIVE_OK) {
-    text.append(static_cast<const char*>(bytes), size);
-  }
-  check_archive(stream.get(), status);
   return text;
 }
 
@@ -129,7 +103,7 @@ Journal::Journal(const Path& store) {
   const Path path = layout::journal(store);
   const std::string name = printable(path.string());
   if (std::filesystem::exists(path)) {
-    m_database = Sqlite::open_published(path, k_journal_format);
+    m_database = Sqlite::open_published(path);
     m_entries = read_entries(*m_database, name);
   }
   if (std::ssize(m_entries) < least) {
@@ -158,10 +132,10 @@ std::string Journal::jobs_of(const JournalSheet& sheet) const {
 }
 
 JournalWriter::JournalWriter(const Path& store, std::string_view purpose)
-    : m_store(created(store)), m_lock(layout::journal_lock(store), purpose, k_journal_patience_seconds) {}
+    : m_lock(layout::journal(store), layout::journal_lock(store), purpose, k_journal_patience_seconds) {}
 
 void JournalWriter::append(const JournalEntry& entry, std::span<const JournalSheet> sheets) {
-  Sqlite draft = Sqlite::open_draft(layout::journal(m_store), k_journal_format);
+  Sqlite draft = Sqlite::open_draft(m_lock);
   if (draft.version() == 0) {
     draft.run_script(k_journal_schema);
   }
@@ -176,11 +150,10 @@ void JournalWriter::append(const JournalEntry& entry, std::span<const JournalShe
     draft.run(k_insert_sheet,
               {sheet.project, sheet.resource, sheet.from, entry.number, sheet.summary, compress(sheet.jobs)});
   }
-  draft.publish(k_journal_format);
+  draft.publish(m_lock);
   try {
-    write_file(count_file(m_store), fmt::format("{}\n", entry.number));
-  } catch (const Error& error) {
-    throw Error("entry {} is posted, so do not repeat it; but {}", entry.number, error.what());
+    m_lock.replace(count_file(m_lock.store()), fmt::format("{}\n", entry.number));
+  } catch (const Error&) { // NOLINT(bugprone-empty-catch): the entry is posted, and the count may lag behind.
   }
 }
 

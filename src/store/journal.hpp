@@ -5,6 +5,7 @@
 #include "base/file.hpp"
 #include "base/time.hpp"
 #include "store/sqlite.hpp"
+#include "store/writer_lock.hpp"
 
 #include <optional>
 #include <span>
@@ -76,12 +77,11 @@ class JournalWriter {
 public:
   JournalWriter(const Path& store, std::string_view purpose);
 
-  // Once this returns, the entry survives a power cut.
+  // Once this returns, the entry survives a power cut. If it throws, the entry is not posted.
   void append(const JournalEntry& entry, std::span<const JournalSheet> sheets);
 
 private:
-  Path m_store;
-  FileLock m_lock;
+  WriterLock m_lock;
 };
 
 } // namespace tresor

@@ -1,7 +1,7 @@
 // The files of a store.
 #pragma once
 
-#include "base/file.hpp"
+#include "base/file_permissions.hpp"
 
 namespace tresor::layout {
 
@@ -10,9 +10,6 @@ inline Path catalogue(const Path& store) {
 }
 inline Path data(const Path& store) {
   return store / "data";
-}
-inline Path scratch(const Path& store) {
-  return store / "scratch";
 }
 inline Path writer_lock(const Path& store) {
   return store / "writer.lock";
@@ -30,7 +27,9 @@ inline Path settings(const Path& store) {
   return store / "tresor.toml";
 }
 
-// Makes the folder if it is missing, closed to all but its owner and group.
-void create(const Path& store);
+// Makes the store and its lock files if they are missing, for a writer of `file`, which is the catalogue or the
+// journal. Returns the permissions for all that it creates: those of that file, so that a store keeps its owner and its
+// readers whoever writes. A new store is private; see TreePermissions::for_new_content().
+TreePermissions prepare_for_writing(const Path& file, const Path& lock_file);
 
 } // namespace tresor::layout

@@ -9,6 +9,9 @@ namespace tresor {
 // Each returns what is wrong, as sentences.
 std::vector<std::string> check_files(const Snapshot& snapshot);
 
+// Only that each data file is there, with its size: one stat() for each. Summaries may be missing.
+std::vector<std::string> check_files_present(const Snapshot& snapshot);
+
 // Reads every record: counts, order, uniqueness, derived fields and summaries must agree with what is stored.
 std::vector<std::string> check_records(const Snapshot& snapshot, const Cluster& cluster, Deriver& deriver,
                                        const Summariser& summariser);

@@ -1,7 +1,8 @@
 #pragma once
 
-#include "base/file.hpp"
 #include "model/job.hpp"
+#include "store/data_file.hpp"
+#include "store/engine.hpp"
 
 #include <functional>
 #include <span>
@@ -49,9 +50,13 @@ private:
   size_t m_row = 0;
 };
 
-// Calls `next_row` until it returns false, which it does without setting a cell. The file is not yet synced.
+// Calls `next_row` until it returns false, which it does without setting a cell. Finishes the file.
 // A reader decodes a whole row group to find one row.
-void write_parquet(const Path& path, std::span<const ParquetColumn> columns,
-                   const std::function<bool(RowBuilder& row)>& next_row, int64_t rows_per_group = 49152);
+FileRecord write_parquet(DataFileWriter& file, std::span<const ParquetColumn> columns,
+                         const std::function<bool(RowBuilder& row)>& next_row, int64_t rows_per_group = 49152);
+
+// Writes the rows of a query, with more options of DuckDB's COPY, and returns their number. The caller finishes the
+// file.
+int64_t copy_to_parquet(Statement select, std::string_view options, DataFileWriter& file);
 
 } // namespace tresor

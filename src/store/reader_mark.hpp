@@ -19,6 +19,9 @@ public:
   // The oldest generation that is marked, or `current` if none is older.
   static int64_t oldest_generation(const Path& store, int64_t current);
 
+  // Whether a writer can count on seeing every reader's mark. On a network file system it cannot.
+  static bool are_all_visible(const Path& store);
+
 private:
   std::optional<File> m_file; // Empty for a store that no writer has used since it was copied.
 };

@@ -3,7 +3,6 @@
 #include "base/error.hpp"
 #include "store/catalogue.hpp"
 #include "store/engine.hpp"
-#include "store/layout.hpp"
 #include "store/parquet_writer.hpp"
 #include "store/snapshot.hpp"
 
@@ -184,7 +183,6 @@ void RollupStaging::merge_into(Catalogue& catalogue, int64_t cluster, Instant as
     std::vector<Instant> stored_as_of;
     for (const RollupFile& old : files) {
       if (old.period == file.period && old.start == file.start) {
-        catalogue.checked_path(*old.name, true); // Its content gets a new checksum, so damage must not pass unseen.
         read_file_rows(catalogue, old, {}, [&](const Rollup& rollup, Instant seen) {
           pack(rollup, m_tres_names, stored);
           stored_as_of.push_back(seen);
@@ -204,15 +202,15 @@ void RollupStaging::merge_into(Catalogue& catalogue, int64_t cluster, Instant as
     keep_latest(entries);
 
     file.name = catalogue.new_file_stem() + "-rollups.parquet";
-    const Path path = layout::data(catalogue.store()) / *file.name;
+    DataFileWriter writer = catalogue.data_folder().create(*file.name);
     size_t next = 0;
-    write_parquet(path, k_columns, [&](RowBuilder& row) {
+    const FileRecord written = write_parquet(writer, k_columns, [&](RowBuilder& row) {
       if (next < entries.size()) {
         write_entry(entries[next], m_tres_names, row);
       }
       return next++ < entries.size();
     });
-    catalogue.add_file(seal_file(path));
+    catalogue.add_file(written);
     facts.put(file, k_forever);
   }
 }

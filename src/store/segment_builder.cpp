@@ -108,22 +108,20 @@ Segment SegmentBuilder::close(std::string name) {
   return m_segment;
 }
 
-std::vector<FileRecord> SegmentBuilder::write(const Path& directory) {
+std::vector<FileRecord> SegmentBuilder::write(const DataFolder& folder) {
   std::ranges::sort(m_records);
-  write_jobs(directory / m_segment.jobs_file());
-  std::vector<FileRecord> files{seal_file(directory / m_segment.jobs_file())};
+  std::vector<FileRecord> files{write_jobs(folder.create(m_segment.jobs_file()))};
   if (m_segment.steps > 0) {
-    write_steps(directory / m_segment.steps_file());
-    files.push_back(seal_file(directory / m_segment.steps_file()));
+    files.push_back(write_steps(folder.create(m_segment.steps_file())));
   }
   return files;
 }
 
-void SegmentBuilder::write_jobs(const Path& path) const {
+FileRecord SegmentBuilder::write_jobs(DataFileWriter file) const {
   const JobColumns columns = columns_in<Job>(m_job_fields);
   Job job;
   size_t next = 0;
-  write_parquet(path, schema_of(columns), [&](RowBuilder& row) {
+  return write_parquet(file, schema_of(columns), [&](RowBuilder& row) {
     if (next == m_records.size()) {
       return false;
     }
@@ -133,14 +131,14 @@ void SegmentBuilder::write_jobs(const Path& path) const {
   });
 }
 
-void SegmentBuilder::write_steps(const Path& path) const {
+FileRecord SegmentBuilder::write_steps(DataFileWriter file) const {
   const StepColumns columns = columns_in<Step>(m_step_fields);
   Job job;
   std::vector<Step> steps;
   size_t next_job = 0;
   size_t next_step = 0;
-  write_parquet(
-      path, schema_of(columns),
+  return write_parquet(
+      file, schema_of(columns),
       [&](RowBuilder& row) {
         for (; next_step == steps.size(); next_step = 0) {
           if (next_job == m_records.size()) {

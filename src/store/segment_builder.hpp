@@ -22,11 +22,11 @@ public:
   Segment close(std::string name);
 
   // Writes and syncs the files. It touches nothing else, so any thread may do it.
-  std::vector<FileRecord> write(const Path& directory);
+  std::vector<FileRecord> write(const DataFolder& folder);
 
 private:
-  void write_jobs(const Path& path) const;
-  void write_steps(const Path& path) const;
+  FileRecord write_jobs(DataFileWriter file) const;
+  FileRecord write_steps(DataFileWriter file) const;
 
   Segment m_segment;
   std::vector<std::pair<JobOrder, std::string_view>> m_records;

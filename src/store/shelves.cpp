@@ -1,7 +1,6 @@
 #include "store/shelves.hpp"
 
 #include "base/threads.hpp"
-#include "store/layout.hpp"
 
 #include <algorithm>
 
@@ -85,8 +84,8 @@ void Shelves::write(Shelf shelf) {
   while (!m_writing.empty() && is_busy()) {
     await_oldest();
   }
-  auto task = [owned = std::move(builder), directory = layout::data(m_catalogue.store())]() mutable {
-    return std::exchange(owned, nullptr)->write(directory);
+  auto task = [owned = std::move(builder), folder = m_catalogue.data_folder()]() mutable {
+    return std::exchange(owned, nullptr)->write(folder);
   };
   m_writing.push_back({std::async(std::launch::async, std::move(task)), segment.weight});
 }
@@ -112,11 +111,6 @@ void Shelves::take_in(const Segment& segment) {
   if (removed == m_removed.end() || std::ranges::contains(removed->second, false)) {
     while (m_catalogue.file_size(segment.jobs_file()) == 0 && !m_writing.empty()) {
       await_oldest();
-    }
-    // Its content gets a new checksum, so damage must not pass unseen.
-    m_catalogue.checked_path(segment.jobs_file(), true);
-    if (segment.steps > 0) {
-      m_catalogue.checked_path(segment.steps_file(), true);
     }
     for (SegmentCursor cursor(m_catalogue, segment, whole_records()); cursor.next();) {
       if (!is_removed(segment, cursor.row())) {

@@ -54,7 +54,7 @@ Snapshot::Snapshot(const Path& directory) : m_directory(directory), m_mark(std::
   if (!exists(directory)) {
     refuse_as_empty(directory);
   }
-  m_catalogue = std::make_unique<Catalogue>(directory, Catalogue::Access::read);
+  m_catalogue = std::make_unique<Catalogue>(directory);
   m_mark->narrow_to(m_catalogue->generation());
 }
 
@@ -136,7 +136,7 @@ int64_t Snapshot::count(const Cluster& cluster, const JobFilter& filter) const {
 void Snapshot::read_summaries(const Cluster& cluster, Window alive, const Summariser& summariser,
                               const std::function<void(std::string_view summary)>& on_summary) const {
   for (const Segment& segment : segments_for(*m_catalogue, cluster.id, {.alive = alive})) {
-    m_catalogue->checked_path(segment.jobs_file());
+    m_catalogue->check_present(segment.jobs_file());
     const std::optional<std::string> stored = stored_summary(*m_catalogue, segment, summariser);
     on_summary(stored ? *stored : summarise(*m_catalogue, segment, summariser));
   }

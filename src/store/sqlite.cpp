@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "store/checksum.hpp"
+#include "store/writer_lock.hpp"
 
 #include <array>
 #include <bit>
@@ -10,12 +11,11 @@
 #include <sqlite3.h>
 
 // The whole file is read into memory, so SQLite itself touches no file, and what is checked is what is used. The
-// header's application id holds a checksum of everything after the header.
+// header's application id holds a checksum of all other bytes.
 
 namespace tresor {
 namespace {
 
-constexpr size_t k_header_size = 100;
 constexpr size_t k_version_offset = 60;
 constexpr size_t k_checksum_offset = 68;
 
@@ -25,18 +25,44 @@ uint32_t header_number(std::string_view bytes, size_t offset) {
   return std::byteswap(std::bit_cast<uint32_t>(number));
 }
 
-uint32_t body_checksum(std::string_view bytes) {
-  return static_cast<uint32_t>(checksum_of(bytes.substr(k_header_size)));
+uint32_t file_checksum(std::string_view bytes) {
+  const uint64_t before_field = checksum_of(bytes.substr(0, k_checksum_offset));
+  return static_cast<uint32_t>(checksum_of(bytes.substr(k_checksum_offset + sizeof(uint32_t)), before_field));
 }
 
-void check_content(std::string_view bytes, const std::string& name, int64_t newest_version) {
-  const bool is_database = bytes.size() > k_header_size && bytes.starts_with("SQLite format 3");
-  if (is_database && header_number(bytes, k_version_offset) > newest_version) {
-    throw Error("{} has format {}, and this tresor knows formats up to {}; use a newer tresor", name,
-                header_number(bytes, k_version_offset), newest_version);
+// Format 1 left the header out of the checksum. The fields that decide how the rest is read always had these values.
+bool is_sound_in_format_1(std::string_view bytes) {
+  constexpr size_t k_page_size = 4096;
+  const std::initializer_list<std::pair<size_t, size_t>> fields{
+      {16, 0x1000'0101},                // The page size, and the versions for writing and reading.
+      {20, 0x0040'2020},                // Reserved bytes and payload fractions.
+      {28, bytes.size() / k_page_size}, // Pages.
+      {44, 4},                          // The schema's format.
+      {52, 0},                          // No automatic vacuum.
+      {56, 1},                          // UTF-8.
+      {64, 0},                          // No incremental vacuum.
+      {k_checksum_offset, static_cast<uint32_t>(checksum_of(bytes.substr(k_sqlite_header_size)))},
+  };
+  return std::ranges::all_of(fields,
+                             [&](const auto& field) { return header_number(bytes, field.first) == field.second; });
+}
+
+[[noreturn]] void refuse_as_damaged(const std::string& name) {
+  throw Error("{} is damaged; restore the store from a backup", name);
+}
+
+void check_content(std::string_view bytes, const std::string& name) {
+  if (bytes.size() <= k_sqlite_header_size || !bytes.starts_with("SQLite format 3")) {
+    refuse_as_damaged(name);
   }
-  if (!is_database || header_number(bytes, k_checksum_offset) != body_checksum(bytes)) {
-    throw Error("{} is damaged; restore the store from a backup", name);
+  const uint32_t format = header_number(bytes, k_version_offset);
+  if (format > k_store_format) {
+    throw Error("{} has format {}, and this tresor knows formats up to {}; use a newer tresor, or if none has written "
+                "it, restore the store from a backup",
+                name, format, k_store_format);
+  }
+  if (format == 1 ? !is_sound_in_format_1(bytes) : header_number(bytes, k_checksum_offset) != file_checksum(bytes)) {
+    refuse_as_damaged(name);
   }
 }
 
@@ -61,14 +87,14 @@ struct Sqlite::State {
     }
   }
 
-  void load(int64_t newest_version, unsigned flags) const {
+  void load(unsigned flags) const {
     const File file = File::open_for_reading(path);
     const auto size = static_cast<size_t>(file.size());
     std::unique_ptr<char, void (*)(void*)> bytes(static_cast<char*>(sqlite3_malloc64(size + 1)), sqlite3_free);
     if (!bytes) {
       throw std::bad_alloc();
     }
-    check_content({bytes.get(), file.read_at(0, bytes.get(), size)}, name, newest_version);
+    check_content({bytes.get(), file.read_at(0, bytes.get(), size)}, name);
     check(sqlite3_deserialize(database, "main", reinterpret_cast<unsigned char*>(bytes.release()), file.size(),
                               file.size(), SQLITE_DESERIALIZE_FREEONCLOSE | flags));
   }
@@ -101,19 +127,31 @@ Sqlite::Sqlite(Sqlite&&) noexcept = default;
 Sqlite& Sqlite::operator=(Sqlite&&) noexcept = default;
 Sqlite::~Sqlite() = default;
 
-Sqlite Sqlite::open_published(const Path& path, int64_t newest_version) {
+Sqlite Sqlite::open_published(const Path& path) {
   auto state = std::make_unique<State>(path);
-  state->load(newest_version, SQLITE_DESERIALIZE_READONLY);
+  try {
+    state->load(SQLITE_DESERIALIZE_READONLY);
+  } catch (const Error&) {
+    state->load(SQLITE_DESERIALIZE_READONLY); // On NFS, a read fails if another host has just replaced the file.
+  }
   return Sqlite(std::move(state));
 }
 
-Sqlite Sqlite::open_draft(const Path& path, int64_t newest_version) {
-  auto state = std::make_unique<State>(path);
-  if (std::filesystem::exists(path)) {
-    state->load(newest_version, SQLITE_DESERIALIZE_RESIZEABLE);
+Sqlite Sqlite::open_draft(const WriterLock& lock) {
+  auto state = std::make_unique<State>(lock.file());
+  if (std::filesystem::exists(lock.file())) {
+    state->load(SQLITE_DESERIALIZE_RESIZEABLE);
   }
   Sqlite draft(std::move(state));
   draft.run_script("PRAGMA temp_store = MEMORY");
+  if (draft.version() == 1) {
+    // The header also says which pages are free, and a wrong list would make SQLite overwrite data.
+    draft.run("PRAGMA quick_check(1)", {}, [&](const Cells& row) {
+      if (row.text(0) != "ok") {
+        refuse_as_damaged(draft.m_state->name);
+      }
+    });
+  }
   return draft;
 }
 
@@ -121,8 +159,8 @@ int64_t Sqlite::version() const {
   return number("PRAGMA user_version").value_or(0);
 }
 
-void Sqlite::publish(int64_t version) {
-  run_script(fmt::format("PRAGMA user_version = {}", version));
+void Sqlite::publish(WriterLock& lock) {
+  run_script(fmt::format("PRAGMA user_version = {}", k_store_format));
   sqlite3_int64 size = 0;
   const std::unique_ptr<char, void (*)(void*)> bytes(
       reinterpret_cast<char*>(sqlite3_serialize(m_state->database, "main", &size, 0)), sqlite3_free);
@@ -130,11 +168,9 @@ void Sqlite::publish(int64_t version) {
     throw std::bad_alloc();
   }
   const std::string_view content(bytes.get(), static_cast<size_t>(size));
-  std::ranges::copy(std::bit_cast<std::array<char, 4>>(std::byteswap(body_checksum(content))),
+  std::ranges::copy(std::bit_cast<std::array<char, 4>>(std::byteswap(file_checksum(content))),
                     bytes.get() + k_checksum_offset);
-  const Path draft = m_state->path.string() + ".draft";
-  File::create(draft).write(content);
-  publish_file(draft, m_state->path);
+  lock.commit(content);
 }
 
 void Sqlite::run_script(const std::string& sql) {

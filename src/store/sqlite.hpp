@@ -14,6 +14,16 @@ struct sqlite3_stmt;
 
 namespace tresor {
 
+class WriterLock;
+
+// Of the catalogue and the journal.
+// 1: the first format.
+// 2: the checksum covers SQLite's header, data files have a checksum for each block, and writers hold a WriterLock.
+//    There are also more job fields and tables, which a store of format 1 reads as empty.
+constexpr int64_t k_store_format = 2;
+
+constexpr size_t k_sqlite_header_size = 100;
+
 class Sqlite {
 public:
   struct Parameter {
@@ -49,12 +59,11 @@ public:
   using OnRow = std::function<void(const Cells& row)>;
 
   // Needs read permission only. Throws an Error that names the file if it is missing, fails its checksum, or has a
-  // format version above `newest_version`.
-  static Sqlite open_published(const Path& path, int64_t newest_version);
+  // newer format.
+  static Sqlite open_published(const Path& path);
 
-  // A private copy of the published file, checked likewise, or an empty database if there is none. The caller must
-  // hold the file's lock.
-  static Sqlite open_draft(const Path& path, int64_t newest_version);
+  // A private copy of the lock's file, checked likewise, or an empty database if there is none.
+  static Sqlite open_draft(const WriterLock& lock);
 
   Sqlite(Sqlite&&) noexcept;
   Sqlite& operator=(Sqlite&&) noexcept;
@@ -63,8 +72,9 @@ public:
   // 0 for a new draft.
   int64_t version() const;
 
-  // Makes a draft the published file, durably. A draft that is not published is discarded.
-  void publish(int64_t version);
+  // Makes a draft the published file, in the current format; see WriterLock::commit(). A draft that is not published
+  // is discarded.
+  void publish(WriterLock& lock);
 
   // Several statements without parameters.
   void run_script(const std::string& sql);

@@ -1,7 +1,6 @@
 #include "store/summaries.hpp"
 
 #include "base/threads.hpp"
-#include "store/layout.hpp"
 #include "store/segment_cursor.hpp"
 
 #include <deque>
@@ -17,9 +16,9 @@ std::string current_prefix(const Segment& segment, const Summariser& summariser)
 }
 
 // `verify` names one that is damaged.
-std::optional<Path> sound_file(const Catalogue& catalogue, const std::string& prefix, bool thoroughly) {
+bool read_sound_file(const Catalogue& catalogue, const std::string& prefix, const OnBytes& on_bytes) {
   const std::optional<std::string> name = catalogue.find_file(prefix);
-  return name ? catalogue.sound_path(*name, thoroughly) : std::nullopt;
+  return name && catalogue.is_sound(*name, on_bytes);
 }
 
 std::string summary_of(SegmentCursor& cursor, const Summariser& summariser) {
@@ -30,9 +29,9 @@ std::string summary_of(SegmentCursor& cursor, const Summariser& summariser) {
   });
 }
 
-FileRecord write_summary(const Path& path, std::unique_ptr<SegmentCursor> cursor, const Summariser& summariser) {
-  File::create(path).write(summary_of(*cursor, summariser));
-  return seal_file(path);
+FileRecord write_summary(DataFileWriter file, std::unique_ptr<SegmentCursor> cursor, const Summariser& summariser) {
+  file.write(summary_of(*cursor, summariser));
+  return file.finish();
 }
 
 } // namespace
@@ -44,8 +43,12 @@ std::string summarise(const Catalogue& catalogue, const Segment& segment, const 
 
 std::optional<std::string> stored_summary(const Catalogue& catalogue, const Segment& segment,
                                           const Summariser& summariser) {
-  const std::optional<Path> path = sound_file(catalogue, current_prefix(segment, summariser), true);
-  return path ? std::optional(read_file(*path)) : std::nullopt;
+  std::string summary;
+  if (!read_sound_file(catalogue, current_prefix(segment, summariser),
+                       [&](std::string_view bytes) { summary += bytes; })) {
+    return std::nullopt;
+  }
+  return summary;
 }
 
 void refresh_summaries(Catalogue& catalogue, int64_t cluster, const Summariser& summariser) {
@@ -57,16 +60,16 @@ void refresh_summaries(Catalogue& catalogue, int64_t cluster, const Summariser& 
   };
   for (const Segment& segment : catalogue.segments(cluster)) {
     const std::string prefix = current_prefix(segment, summariser);
-    if (segment.shelf.kind == SegmentKind::stubs || sound_file(catalogue, prefix, false)) {
+    if (segment.shelf.kind == SegmentKind::stubs || read_sound_file(catalogue, prefix, nullptr)) {
       continue;
     }
     if (const auto outdated = catalogue.find_file(segment.summary_prefix())) {
       catalogue.retire_file(*outdated);
     }
-    const Path path = layout::data(catalogue.store()) / (prefix + catalogue.new_file_stem() + ".txt");
+    const std::string name = prefix + catalogue.new_file_stem() + ".txt";
     leave_writing(worker_threads() - 1);
     writing.push_back(
-        std::async(std::launch::async | std::launch::deferred, write_summary, path,
+        std::async(std::launch::async | std::launch::deferred, write_summary, catalogue.data_folder().create(name),
                    std::make_unique<SegmentCursor>(catalogue, segment, JobQuery{.columns = summariser.columns()}),
                    std::cref(summariser)));
   }

@@ -13,32 +13,22 @@ namespace {
 
 namespace fs = std::filesystem;
 
-FileLock lock_store(const Path& store, std::string_view purpose) {
-  constexpr int64_t k_default_patience_seconds = 30;
+int64_t lock_patience_seconds() {
+  constexpr int64_t k_default = 30;
   const char* patience = std::getenv("TRESOR_LOCK_WAIT");
-  layout::create(store);
-  return {layout::writer_lock(store), purpose,
-          parse_int(patience != nullptr ? patience : "").value_or(k_default_patience_seconds)};
-}
-
-void make_folder(const Path& path) {
-  std::error_code problem;
-  if (fs::create_directory(path, problem); problem) {
-    throw Error("cannot make {}: {}", printable(path.string()), problem.message());
-  }
+  return parse_int(patience != nullptr ? patience : "").value_or(k_default);
 }
 
 } // namespace
 
 Transaction::Transaction(const Path& store, std::string_view purpose)
-    : m_store(store), m_scratch_directory(layout::scratch(store)), m_lock(lock_store(store, purpose)),
-      m_catalogue(std::make_unique<Catalogue>(store, Catalogue::Access::write)) {
+    : m_store(store), m_lock(layout::catalogue(store), layout::writer_lock(store), purpose, lock_patience_seconds()),
+      m_catalogue(std::make_unique<Catalogue>(m_lock)) {
   // A writer that was killed may have published without making that durable, and its old files are about to go.
   sync_path(store);
-  std::error_code ignored;
-  fs::remove_all(m_scratch_directory, ignored);
-  make_folder(m_scratch_directory);
-  make_folder(layout::data(store));
+  std::error_code not_empty;
+  fs::remove(store / "scratch", not_empty); // Format 1 had this folder.
+  make_folder(layout::data(store), m_lock.permissions().folders);
   m_catalogue->delete_unused_files();
 }
 
@@ -46,7 +36,7 @@ Transaction::Transaction(const Path& store, std::string_view purpose)
 Transaction::~Transaction() {
   try {
     sync_path(m_store);
-    Catalogue(m_store, Catalogue::Access::write).delete_unused_files();
+    Catalogue(m_lock).delete_unused_files();
   } catch (...) { // NOLINT(bugprone-empty-catch): the next writer tries again.
   }
 }
@@ -95,7 +85,7 @@ void Transaction::dissolve(const Cluster& cluster, const Cluster& heir, Staging&
 Catalogue& Transaction::catalogue_for_files() {
   // Data files without a catalogue mean that the catalogue was lost, so a first import must never leave them so.
   if (!Catalogue::exists(m_store)) {
-    Catalogue(m_store, Catalogue::Access::write).publish();
+    Catalogue(m_lock).publish();
   }
   return *m_catalogue;
 }
@@ -123,6 +113,13 @@ void Transaction::merge(const Cluster& cluster, const Rows& rows, Deriver& deriv
 
 void Transaction::summarise(const Cluster& cluster, const Summariser& summariser) {
   refresh_summaries(*m_catalogue, cluster.id, summariser);
+}
+
+void Transaction::keep_file(File written, const Path& from, const Path& to) const {
+  m_lock.permissions().files.apply_to(written);
+  written.sync();
+  written.close();
+  rename_durably(from, to);
 }
 
 void Transaction::commit(const ImportRecord& record) {

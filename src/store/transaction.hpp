@@ -6,6 +6,7 @@
 #include "model/summariser.hpp"
 #include "store/cluster.hpp"
 #include "store/staging.hpp"
+#include "store/writer_lock.hpp"
 
 #include <memory>
 
@@ -28,7 +29,7 @@ public:
   Transaction(const Path& store, std::string_view purpose);
   ~Transaction();
 
-  const Path& scratch_directory() const { return m_scratch_directory; }
+  const Path& scratch_directory() const { return m_lock.scratch_directory(); }
   const std::vector<Cluster>& clusters() const;
 
   // Gives the cluster an id if it has none.
@@ -49,6 +50,10 @@ public:
   // After merge().
   void summarise(const Cluster& cluster, const Summariser& summariser);
 
+  // Moves a file from the scratch directory into the store.
+  void keep_file(File written, const Path& from, const Path& to) const;
+
+  // If this throws, the store is as it was.
   void commit(const ImportRecord& record);
 
   // For the rest of the store's own code. Call it before writing a file into the data folder.
@@ -56,8 +61,7 @@ public:
 
 private:
   Path m_store;
-  Path m_scratch_directory;
-  FileLock m_lock;
+  WriterLock m_lock;
   std::unique_ptr<Catalogue> m_catalogue;
 };
 

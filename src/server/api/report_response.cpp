@@ -84,7 +84,7 @@ void ReportResponse::append(std::string_view text) {
   }
   m_response.body += text;
   if (!m_response.file && m_response.body.size() > k_mib) {
-    m_response.file = std::make_shared<File>(File::temporary(std::filesystem::temp_directory_path()));
+    m_response.file = std::make_shared<File>(File::temporary());
   }
   if (m_response.file) {
     m_response.file->write(m_response.body);
