@@ -24,5 +24,6 @@ target_link_libraries(cli-tests PRIVATE cli)
 add_dependencies(cli-tests tresor)
 
 add_library(fault-injector MODULE faults/injector.cpp)
-set_target_properties(fault-injector PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
-add_dependencies(cli-tests fault-injector)
+add_library(shared-mount MODULE faults/shared_mount.cpp)
+set_target_properties(fault-injector shared-mount PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+add_dependencies(cli-tests fault-injector shared-mount)

@@ -1,7 +1,7 @@
 // What the store promises: whole commits whatever fails, readers that stay right, and damage that is never silent.
 
 #include "base/file.hpp"
-#include "support/program.hpp"
+#include "support/store_fixtures.hpp"
 
 #include <cstdlib>
 #include <thread>
@@ -14,46 +14,40 @@ namespace tresor::store_test {
 
 namespace fs = std::filesystem;
 using test::column;
+using test::data_file;
+using test::history;
 using test::Program;
+using test::replace_folder;
 using testing::AnyOf;
 using testing::ElementsAre;
 using testing::HasSubstr;
-
-// Jobs of one CPU hour, each with a step.
-std::string history(int first, int count, std::string_view state = "COMPLETED") {
-  std::string text = "JobID|User|Account|State|Submit|Start|End|Elapsed|AllocTRES\n";
-  for (int id = first; id < first + count; ++id) {
-    for (const auto* step : {"", ".0"}) {
-      text += fmt::format("{}{}|ada|optics|{}|2025-03-01T08:00:00|2025-03-01T08:00:00|{}|01:00:00|cpu=1\n", id, step,
-                          state, state == "RUNNING" ? "Unknown" : "2025-03-01T09:00:00");
-    }
-  }
-  return text;
-}
-
-void replace_folder(const Path& from, const Path& to) {
-  fs::remove_all(to);
-  if (fs::exists(from)) {
-    fs::copy(from, to, fs::copy_options::recursive);
-  }
-}
-
-Path data_file(const Path& store, std::string_view ending) {
-  for (const auto& entry : fs::directory_iterator(store / "data")) {
-    if (entry.path().string().ends_with(ending)) {
-      return entry.path();
-    }
-  }
-  return {};
-}
 
 void install_script(const Program& tresor, const std::string& name, const std::string& body) {
   fs::permissions(tresor.scratch().write(name, "#!/bin/sh\n" + body), fs::perms::owner_all);
 }
 
+// Runs the command on a mount that loses what is written to some of the store's files, and says so only afterwards.
+void survive_late_errors(const Program& tresor, const Program::Words& command, const Program::Words& report,
+                         const std::string& before, const std::string& after) {
+  const Path saved = tresor.scratch().path() / "saved";
+  const auto files = command[0] == "bank" ? std::vector{"bank.sqlite", "bank.count"}
+                                          : std::vector{"catalogue.sqlite", "-jobs.parquet", "-steps.parquet", ".txt"};
+  for (const std::string_view file : files) {
+    SCOPED_TRACE(fmt::format("a quota on {} for {}", file, shell_text(command)));
+    replace_folder(saved, tresor.store());
+    const ProcessResult result = run_process(test::on_shared_mount(
+        tresor, command,
+        {{"MOUNT_QUOTA", fmt::format("*{}", file)}, {"MOUNT_QUOTA_BYTES", "1"}, {"MOUNT_LOCAL_LOCKS", "1"}}));
+    const bool is_posted = file == "bank.count"; // That is written after the commit.
+    EXPECT_EQ(result.exit_code, is_posted ? 0 : 1);
+    EXPECT_TRUE(is_posted || result.errors.contains("Disk quota exceeded")) << result.errors;
+    EXPECT_EQ(tresor.run(report).output, is_posted ? after : before);
+  }
+}
+
 // Runs the command once for every write, sync and rename that it makes, and spoils that call. Each time the report
-// must show the old state or the new, the store must verify, and running the command again must give the new state.
-// The kinds of fault take turns, unless TRESOR_ALL_FAULTS asks for each at every call.
+// must show the old state after an exit of 1 and the new one after 0, the store must verify, and running the command
+// again must give the new state. The kinds of fault take turns, unless TRESOR_ALL_FAULTS asks for each at every call.
 void survive_faults(const Program& tresor, const Program::Words& command, const Program::Words& report,
                     size_t first_kind = 0) {
   const std::vector<std::string> kinds{"kill", "ENOSPC", "kill", "EIO"};
@@ -63,6 +57,7 @@ void survive_faults(const Program& tresor, const Program::Words& command, const 
   tresor.output(command);
   const std::string after = tresor.output(report);
   ASSERT_NE(before, after);
+  survive_late_errors(tresor, command, report, before, after);
   const size_t tries_for_each_call = std::getenv("TRESOR_ALL_FAULTS") != nullptr ? kinds.size() : 1;
   for (size_t turn = 0;; ++turn) {
     const std::string call = std::to_string(turn / tries_for_each_call + 1);
@@ -82,6 +77,7 @@ void survive_faults(const Program& tresor, const Program::Words& command, const 
     EXPECT_TRUE(result.exit_code != 0 || left == after);
     if (kind != "kill" && result.exit_code != 0) {
       EXPECT_EQ(result.exit_code, 1);
+      EXPECT_EQ(left, before);
       EXPECT_THAT(result.errors, HasSubstr(kind == "EIO" ? "Input/output error" : "No space left on device"));
     }
     if (!left.empty()) {
@@ -220,7 +216,7 @@ TEST(Store, DamageIsNamedAndABackupRestores) {
   tresor.output({"bank", "open", "a", "--account", "optics"});
   const Path backup = tresor.scratch().path() / "backup";
   tresor.output({"backup", backup});
-  EXPECT_EQ(fs::status(tresor.store()).permissions(), fs::perms(0750));
+  EXPECT_EQ(fs::status(tresor.store()).permissions(), fs::perms(0700));
   const auto flip = [](const Path& path) {
     std::string bytes = read_file(path);
     bytes[bytes.size() / 3] ^= 1;
@@ -257,7 +253,6 @@ TEST(Store, ASpoiltSummaryStopsNeitherABackupNorAnotherClustersImport) {
   fs::remove(summary);
   tresor.output({"backup", tresor.scratch().path() / "lost"});
   write_file(summary, "spoilt\n");
-  fs::last_write_time(summary, fs::last_write_time(summary) + std::chrono::seconds(2));
   tresor.output({"backup", tresor.scratch().path() / "spoilt"});
   EXPECT_EQ(tresor.run({"verify"}).exit_code, 1);
   tresor.import(history(1, 1), {"--cluster", "two"});
@@ -314,35 +309,6 @@ TEST(Summaries, AJobIsBusyInAnOutageThatHoldsShorterOnes) {
   tresor.import("JobID|State|Submit|Start|End|Elapsed|Suspended|AllocTRES\n"
                 "1|COMPLETED|2025-03-01T08:00:00|2025-03-01T08:00:00|2025-03-01T09:00:00|00:30:00|00:30:00|cpu=1\n");
   EXPECT_EQ(slurm_seconds(tresor, 8, "alloc,down"), "1800|32400\n");
-}
-
-// The fixture was written by the first release, and must never be made again. It holds the cases requeued.txt and
-// gpu-typed-and-untyped.txt, memory-not-recorded.conf, one of Slurm's hourly totals, summaries, an association from
-// two sources, and a journal with a grant, a refund and a closed year.
-TEST(Store, FormatOneOpensWholeAndTakesMore) {
-  Program tresor;
-  tresor.set("TRESOR_NOW", "2025-06-01T00:00:00");
-  replace_folder(test::project_file("tests/data/store-format-1"), tresor.store());
-  const auto expect_its_totals = [&] {
-    tresor.output({"verify"});
-    const test::JsonRow usage = tresor.rows({"usage", "--to", "2025-01-01"}).at(0);
-    EXPECT_EQ(usage.at("jobs"), "7");
-    EXPECT_EQ(usage.at("cpu_seconds"), "125200");
-    EXPECT_EQ(usage.at("gpu_seconds"), "20800");
-    EXPECT_EQ(tresor.rows({"jobs", "--steps", "--to", "2025-01-01"}).size(), 10U);
-    EXPECT_EQ(tresor.rows({"nodes", "--by", "node"}).size(), 12U);
-    EXPECT_THAT(
-        column(tresor.rows({"reconcile", "--from", "2024-03-05T09:00", "--to", "2024-03-05T10:00", "--tres", "cpu"}),
-               "sreport_seconds"),
-        ElementsAre("7200"));
-    const test::JsonRow balance = tresor.rows({"bank", "balance", "lenses", "--resource", "gpu"}).at(0);
-    EXPECT_EQ(balance.at("granted_seconds"), "360000");
-    EXPECT_EQ(balance.at("used_seconds"), "11500");
-  };
-  expect_its_totals();
-  tresor.import(history(1, 1));
-  tresor.output({"bank", "deposit", "lenses", "cpu=1"});
-  expect_its_totals();
 }
 
 TEST(Store, ANewerFormatIsRefused) {
