@@ -110,7 +110,7 @@ void Snapshot::restrict_to(const Cluster& cluster, Condition condition) {
 JobFilter Snapshot::restricted(const Cluster& cluster, const JobFilter& filter) const {
   JobFilter narrowed = filter;
   for (const auto& [id, condition] : m_restrictions) {
-    if (id == cluster.id) {
+    if (id == cluster.id && !filter.includes_hidden) {
       narrowed.condition = all_of({narrowed.condition, condition});
     }
   }
