@@ -78,6 +78,8 @@ void RecordBuilder::read(std::string_view text, int64_t first_line) {
     } else if (identity.step && identity.step->number == 0 && !has_ids_of_job(identity) && has_user()) {
       m_scanner.refuse(
           "the id ends in .0 as a step's does, but steps have no user; save job ids as text, not as numbers");
+    } else if (const std::optional<std::string> sign = sign_of_forgery(identity)) {
+      m_scanner.refuse(*sign);
     } else if (identity.is_step) {
       add_step(identity);
     } else {
@@ -85,6 +87,13 @@ void RecordBuilder::read(std::string_view text, int64_t first_line) {
     }
   }
   flush();
+}
+
+std::optional<std::string> RecordBuilder::sign_of_forgery(const Identity& identity) {
+  if (!identity.is_step) {
+    return m_forgery.check_job(row());
+  }
+  return has_ids_of_job(identity) ? m_forgery.check_step(row()) : std::nullopt;
 }
 
 // Text that is still where it was read lasts long enough.

@@ -3,6 +3,7 @@
 #include "base/arena.hpp"
 #include "slurm/job_id.hpp"
 #include "sources/sacct_text/clock_change.hpp"
+#include "sources/sacct_text/forgery.hpp"
 #include "sources/sacct_text/scanner.hpp"
 
 #include <string>
@@ -34,6 +35,7 @@ private:
   bool has_user() const;
   bool looks_like_a_step() const;
   void enter_cluster();
+  std::optional<std::string> sign_of_forgery(const Identity& identity);
 
   template <typename Record>
   void copy_cells(const std::vector<std::pair<size_t, const Field<Record>*>>& fields, Record& record);
@@ -54,6 +56,7 @@ private:
   Remarks& m_remarks;
   RecordSink& m_sink;
   Scanner m_scanner;
+  ForgeryCheck m_forgery{m_layout};
   std::vector<std::pair<size_t, const Field<Job>*>> m_job_fields; // By column.
   std::vector<std::pair<size_t, const Field<Step>*>> m_step_fields;
   std::vector<size_t> m_measurements; // Columns, in the order of their entries in a list.
