@@ -1,0 +1,17 @@
+# The tests that drive the binary, on builds with sanitizers: all under ASan and UBSan, the threaded paths under TSan.
+
+THREADED_TESTS := *Threads*:*AtOnce*:*PrintsEveryField*:*WritesJson*:Store.A*:Serve.PagesAddUp*
+
+$(BUILD)/thread-sanitized/build.ninja: | $(TOOLCHAIN)/installed.lock
+	@$(CONFIGURE) -B $(BUILD)/thread-sanitized -DCMAKE_BUILD_TYPE=ThreadSanitized
+
+.PHONY: test-asan test-tsan
+test-asan: all $(BUILD)/sanitized/build.ninja
+	@cmake --build $(BUILD) --target cli-tests
+	@cmake --build $(BUILD)/sanitized --target tresor
+	@tests/sanitizers/run $(BUILD)/bin $(BUILD)/sanitized/bin '*'
+
+test-tsan: all $(BUILD)/thread-sanitized/build.ninja
+	@cmake --build $(BUILD) --target cli-tests
+	@cmake --build $(BUILD)/thread-sanitized --target tresor
+	@tests/sanitizers/run $(BUILD)/bin $(BUILD)/thread-sanitized/bin '$(THREADED_TESTS)'
