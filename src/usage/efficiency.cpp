@@ -5,6 +5,7 @@
 #include "usage/grouping.hpp"
 #include "usage/job_measurements.hpp"
 #include "usage/logins.hpp"
+#include "usage/row_sorter.hpp"
 #include "usage/suspects.hpp"
 
 #include <algorithm>
@@ -226,7 +227,11 @@ void report_groups(const Site& site, const EfficiencyQuestion& question, TableSi
     const Wide more = waste_of(left.second, question.rank_by) - waste_of(right.second, question.rank_by);
     return more != 0 && !grouping.unit() ? more > 0 : keys->precedes(left.first, right.first);
   });
-  ranked.resize(std::min<size_t>(ranked.size(), question.limit.value_or(INT64_MAX)));
+  if (question.limit && *question.limit < std::ssize(ranked)) {
+    table.note(fmt::format("These are {} of {}; the total is of all.", with_commas(*question.limit),
+                           counted(std::ssize(ranked), "row")));
+    ranked.resize(static_cast<size_t>(*question.limit));
+  }
 
   std::vector<Column> columns = grouping.columns();
   columns.push_back({"jobs", "Jobs", ColumnType::count});
@@ -254,26 +259,16 @@ void report_groups(const Site& site, const EfficiencyQuestion& question, TableSi
   add_notes(total, table);
 }
 
-struct RankedJob {
-  Wide waste = 0;
-  int64_t arrival = 0;
-  Row row;
-
-  bool operator<(const RankedJob& other) const {
-    return waste != other.waste ? waste > other.waste : arrival < other.arrival;
-  }
-};
+// The waste as two cells, since one cannot hold it.
+Row ranking_key(Wide waste) {
+  return {static_cast<int64_t>(waste >> 63), static_cast<int64_t>(waste & INT64_MAX)};
+}
 
 void report_each_job(const Site& site, const EfficiencyQuestion& question, TableSink& table) {
-  constexpr int64_t k_most = EfficiencyQuestion::k_most_jobs;
-  if (question.limit > k_most) {
-    throw CallError("At most {} can be ranked. Narrow the selection, or sum them with --by.", counted(k_most, "job"));
-  }
-  const int64_t limit = question.limit.value_or(k_most);
   JobColumns wanted = job_label_columns();
   wanted.insert(wanted.end(), {&Job::user, &Job::uid, &Job::account, &Job::partition, &Job::state});
 
-  std::vector<RankedJob> heap; // The least wasteful of those kept is at the front.
+  RowSorter ranking({true, true}, question.limit);
   Sums total;
   for (const Scope& scope : resolve(site, question.selection)) {
     const Logins logins(site.snapshot.facts(scope.cluster));
@@ -288,23 +283,17 @@ void report_each_job(const Site& site, const EfficiencyQuestion& question, Table
       }
       const Sums sums = sums_of(measured, *selected);
       total.add(sums);
-      RankedJob ranked{waste_of(sums, question.rank_by), total.jobs};
-      if (std::ssize(heap) == limit) {
-        if (heap.empty() || heap.front() < ranked) {
-          return;
-        }
-        std::pop_heap(heap.begin(), heap.end());
-        heap.pop_back();
+      Row key = ranking_key(waste_of(sums, question.rank_by));
+      if (!ranking.accepts(key)) {
+        return;
       }
-      ranked.row = {job_label(job),          scope.cluster.name,    value_of(logins.of(job)),  value_of(job.account),
-                    value_of(job.partition), value_of(job.state),   *job.run_seconds,          value_of(job.cpus),
-                    value_of(job.gpus),      value_of(job.mem_mib), value_of(job.mem_peak_mib)};
-      add_figures(sums, ranked.row);
-      heap.push_back(std::move(ranked));
-      std::push_heap(heap.begin(), heap.end());
+      Row row = {job_label(job),          scope.cluster.name,    value_of(logins.of(job)),  value_of(job.account),
+                 value_of(job.partition), value_of(job.state),   *job.run_seconds,          value_of(job.cpus),
+                 value_of(job.gpus),      value_of(job.mem_mib), value_of(job.mem_peak_mib)};
+      add_figures(sums, row);
+      ranking.add(std::move(key), {&row, 1});
     });
   }
-  std::sort_heap(heap.begin(), heap.end());
 
   using enum ColumnType;
   std::vector<Column> columns{{"job_id", "Job", text},
@@ -321,15 +310,14 @@ void report_each_job(const Site& site, const EfficiencyQuestion& question, Table
   Row totals(columns.size());
   columns.append_range(figure_columns(total));
   table.columns(columns);
-  for (const RankedJob& ranked : heap) {
-    table.row(ranked.row);
-  }
+  ranking.read([&](std::span<const Row> rows) { table.row(rows.front()); });
   if (total.jobs > 1) {
     add_figures(total, totals);
     table.totals(totals);
   }
-  if (total.jobs > limit) {
-    table.note(fmt::format("Shown are {} of {}; the total is of all.", with_commas(limit), counted(total.jobs, "job")));
+  if (question.limit && total.jobs > *question.limit) {
+    table.note(fmt::format("Shown are {} of {}; the total is of all.", with_commas(*question.limit),
+                           counted(total.jobs, "job")));
   }
   add_notes(total, table);
 }

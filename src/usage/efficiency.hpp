@@ -8,9 +8,6 @@ namespace tresor {
 struct EfficiencyQuestion {
   enum class Resource { cpu, mem, gpu };
 
-  // Ranking needs the rows in memory.
-  static constexpr int64_t k_most_jobs = 100'000;
-
   Selection selection;
   std::vector<std::string> by; // Without any, one row for each job.
   Resource rank_by = Resource::cpu;

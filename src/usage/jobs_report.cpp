@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "usage/job_fields.hpp"
 #include "usage/names.hpp"
+#include "usage/row_sorter.hpp"
 #include "usage/suspects.hpp"
 #include "usage/usage_report.hpp"
 
@@ -12,9 +13,6 @@
 
 namespace tresor {
 namespace {
-
-// Sorting by a computed field happens in memory.
-constexpr int64_t k_most_ranked_jobs = 200'000;
 
 struct FieldOrder {
   JobField field;
@@ -102,7 +100,7 @@ public:
     } else if (std::ranges::none_of(m_order, [](const FieldOrder& key) { return key.field.sorts_as.empty(); })) {
       list_sorted_by_store();
     } else {
-      list_sorted_in_memory();
+      list_sorted_by_computed_fields();
     }
     return m_listed;
   }
@@ -200,50 +198,28 @@ private:
     });
   }
 
-  void list_sorted_in_memory() {
-    struct Ranked {
-      Row key;
-      int64_t arrival;
-      std::vector<Row> rows;
-    };
-    const auto precedes = [&](const Ranked& left, const Ranked& right) {
-      const auto [one, other] = std::ranges::mismatch(left.key, right.key);
-      if (one == left.key.end()) {
-        return left.arrival < right.arrival;
-      }
-      const bool descending = m_order[static_cast<size_t>(one - left.key.begin())].descending;
-      return *one == Value() || *other == Value() ? *other == Value() : descending == (*other < *one);
-    };
+  void list_sorted_by_computed_fields() {
+    std::vector<bool> descending;
     for (const FieldOrder& key : m_order) {
       m_query.columns.append_range(key.field.columns);
+      descending.push_back(key.descending);
     }
-    std::vector<Ranked> best; // A heap with the worst on top.
-    Ranked next{.arrival = 0};
+    RowSorter sorter(descending, m_wanted);
     scan([&](const FieldContext& context, const Job& job, std::span<const Step> steps) {
-      ++next.arrival;
-      next.key.resize(m_order.size());
-      std::ranges::transform(m_order, next.key.begin(), [&](auto& key) { return key.field.of_job(context, job); });
-      if (std::ssize(best) == m_wanted) {
-        if (best.empty() || !precedes(next, best.front())) {
-          return true;
-        }
-        std::ranges::pop_heap(best, precedes);
-        best.pop_back();
-      } else if (std::ssize(best) == k_most_ranked_jobs) {
-        throw CallError("sorting by that field takes at most {}; add --limit or narrow the selection",
-                        counted(k_most_ranked_jobs, "job"));
+      Row key(m_order.size());
+      std::ranges::transform(m_order, key.begin(), [&](auto& order) { return order.field.of_job(context, job); });
+      if (sorter.accepts(key)) {
+        std::vector<Row> rows;
+        make_rows(context, job, steps, [&](const Row& row) { rows.push_back(row); });
+        sorter.add(std::move(key), rows);
       }
-      best.push_back(next);
-      make_rows(context, job, steps, [&](const Row& row) { best.back().rows.push_back(row); });
-      std::ranges::push_heap(best, precedes);
       return true;
     });
-    std::ranges::sort_heap(best, precedes);
-    for (const Ranked& job : best) {
-      for (const Row& row : takes_next() ? std::span(job.rows) : std::span<const Row>()) {
+    sorter.read([&](std::span<const Row> rows) {
+      for (const Row& row : takes_next() ? rows : std::span<const Row>()) {
         m_table.row(row);
       }
-    }
+    });
   }
 
   const Site& m_site;
