@@ -38,7 +38,4 @@ std::unique_ptr<TableWriter> make_table_writer(const OutputStyle& style, TextSin
 std::string cell_text(const Value& value, ColumnType type, int64_t unit_seconds);
 std::string heading_text(const Column& column, int64_t unit_seconds);
 
-// Appends a JSON string. Bytes that are not UTF-8 become U+FFFD.
-void append_json_string(std::string& json, std::string_view text);
-
 } // namespace tresor

@@ -1,15 +1,15 @@
 #include "server/api/json.hpp"
 
-#include "output/table_writer.hpp"
+#include "base/json_writer.hpp"
 
 #include <fmt/ranges.h>
 
 namespace tresor::server {
 
 std::string json_string(std::string_view text) {
-  std::string json;
-  append_json_string(json, text);
-  return json;
+  JsonWriter json;
+  json.text("", text);
+  return json.str();
 }
 
 std::string json_strings(const std::vector<std::string>& texts) {

@@ -1,7 +1,7 @@
 #include "server/api/openapi.hpp"
 
+#include "base/json_writer.hpp"
 #include "base/version.hpp"
-#include "server/api/json.hpp"
 #include "server/api/query.hpp"
 
 namespace tresor::server {
@@ -34,57 +34,88 @@ constexpr std::string_view k_components = R"({
 constexpr std::string_view k_report_responses =
     R"({"200": {"$ref": "#/components/responses/Report"}, "4XX": {"$ref": "#/components/responses/Refusal"}})";
 
-std::string schema_of(const Option& option) {
+void write_schema(JsonWriter& json, const Option& option) {
   using enum Option::Shape;
-  if (option.shape == flag) {
-    return R"({"type":"boolean"})";
-  }
-  NamedTexts one = {{"type", json_string(option.placeholder == "N" ? "integer" : "string")}};
-  if (!option.choices.empty()) {
-    one.emplace_back("enum", json_strings(option.choices));
-  }
-  const bool is_single = option.shape == value || option.shape == word;
-  return json_object(is_single ? one : NamedTexts{{"type", json_string("array")}, {"items", json_object(one)}});
+  const auto write_value_type = [&] {
+    json.text("type", option.placeholder == "N" ? "integer" : "string");
+    if (!option.choices.empty()) {
+      json.texts("enum", option.choices);
+    }
+  };
+  json.object("schema", [&] {
+    if (option.shape == flag) {
+      json.text("type", "boolean");
+    } else if (option.shape == value || option.shape == word) {
+      write_value_type();
+    } else {
+      json.text("type", "array");
+      json.object("items", write_value_type);
+    }
+  });
 }
 
-std::string report_path(const Command& command) {
-  std::vector<std::string> parameters;
-  for (const Option& option : parameters_of(command)) {
-    parameters.push_back(json_object({{"name", json_string(option.name)},
-                                      {"in", json_string("query")},
-                                      {"description", json_string(option.help)},
-                                      {"required", fmt::to_string(option.is_required)},
-                                      {"schema", schema_of(option)}}));
-  }
+void write_parameter(JsonWriter& json, const Option& option) {
+  json.object("", [&] {
+    json.text("name", option.name);
+    json.text("in", "query");
+    json.text("description", option.help);
+    json.flag("required", option.is_required);
+    write_schema(json, option);
+  });
+}
+
+void write_report_path(JsonWriter& json, const Command& command) {
   std::string id = command.name;
   std::ranges::replace(id, ' ', '-');
-  return json_object({{"get", json_object({{"operationId", json_string(id)},
-                                           {"summary", json_string(command.summary)},
-                                           {"description", json_string(command.details)},
-                                           {"parameters", json_array(parameters)},
-                                           {"responses", std::string(k_report_responses)}})}});
+  json.open(route_of(command), '{');
+  json.object("get", [&] {
+    json.text("operationId", id);
+    json.text("summary", command.summary);
+    json.text("description", command.details);
+    json.array("parameters", [&] {
+      for (const Option& option : parameters_of(command)) {
+        write_parameter(json, option);
+      }
+    });
+    json.raw("responses", k_report_responses);
+  });
+  json.close('}');
 }
 
-std::string plain_path(std::string_view summary, bool needs_credentials) {
-  return fmt::format(R"({{"get":{{"summary":"{0}",{1}"responses":{{"200":{{"description":"{0}"}}}}}}}})", summary,
-                     needs_credentials ? "" : R"("security":[],)");
+void write_plain_path(JsonWriter& json, std::string_view path, std::string_view summary, bool needs_credentials) {
+  json.open(path, '{');
+  json.object("get", [&] {
+    json.text("summary", summary);
+    if (!needs_credentials) {
+      json.raw("security", "[]");
+    }
+    json.object("responses", [&] { json.object("200", [&] { json.text("description", summary); }); });
+  });
+  json.close('}');
 }
 
 } // namespace
 
 std::string openapi_description(std::span<const Command> commands) {
-  NamedTexts paths;
-  for (const Command& command : commands) {
-    paths.emplace_back(route_of(command), report_path(command));
-  }
-  paths.emplace_back("/api/v1/session", plain_path("Who asks, what they may ask for, and the age of the data", true));
-  paths.emplace_back("/metrics", plain_path("Metrics for Prometheus", true));
-  paths.emplace_back("/healthz", plain_path("Whether the server can read its store", false));
-  return json_object({{"openapi", json_string("3.1.0")},
-                      {"info", json_object({{"title", json_string("tresor")}, {"version", json_string(version())}})},
-                      {"security", R"([{"token":[]}])"},
-                      {"paths", json_object(paths)},
-                      {"components", std::string(k_components)}});
+  JsonWriter json;
+  json.open("", '{');
+  json.text("openapi", "3.1.0");
+  json.object("info", [&] {
+    json.text("title", "tresor");
+    json.text("version", version());
+  });
+  json.raw("security", R"([{"token":[]}])");
+  json.object("paths", [&] {
+    for (const Command& command : commands) {
+      write_report_path(json, command);
+    }
+    write_plain_path(json, "/api/v1/session", "Who asks, what they may ask for, and the age of the data", true);
+    write_plain_path(json, "/metrics", "Metrics for Prometheus", true);
+    write_plain_path(json, "/healthz", "Whether the server can read its store", false);
+  });
+  json.raw("components", k_components);
+  json.close('}');
+  return json.str();
 }
 
 } // namespace tresor::server
