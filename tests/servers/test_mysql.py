@@ -3,12 +3,9 @@
 import contextlib
 import getpass
 import gzip
-import hashlib
-import json
 import re
 import shlex
 import socket
-import ssl
 import subprocess
 import tempfile
 import threading
@@ -18,7 +15,7 @@ from pathlib import Path
 from support import BINARY, ROOT, SERVERS, ServerTest, Word, free_port, output
 
 PASSWORD = "correct horse battery"
-SAMPLE_CPU_SECONDS = 2960803833
+SAMPLE = ROOT / "examples/live/mysqldump.sql.gz"
 REFUSAL = "has not proved who it is"
 
 
@@ -26,7 +23,7 @@ class SyncTest(ServerTest):
     def sync(self, user: str, port: int, *options: Word) -> subprocess.CompletedProcess[str]:
         self.store = Path(tempfile.mkdtemp(dir=self.folder))
         words = (BINARY, "--store", self.store, "sync", "--database", f"mysql://{user}@127.0.0.1:{port}", *options)
-        environment = self.environment(TRESOR_DB_PASSWORD=PASSWORD, TRESOR_NOW="2025-05-14T10:30:00")
+        environment = self.environment(TRESOR_DB_PASSWORD=PASSWORD)
         return subprocess.run(words, env=environment, capture_output=True, text=True, check=False, timeout=300)
 
     def serve_once(self, talk: Callable[[socket.socket], None]) -> tuple[int, threading.Thread]:
@@ -46,6 +43,7 @@ class SyncTest(ServerTest):
 class MysqlTest(SyncTest):
     port: int
     data: Path
+    sample_jobs: list[str]
 
     @classmethod
     def setUpClass(cls) -> None:
@@ -69,10 +67,17 @@ class MysqlTest(SyncTest):
             cls.sql(f"GRANT SELECT ON slurm_acct_db.* TO {user}")
 
         # MariaDB wrote the dump, with a first line, defaults for text and routines that MySQL does not take.
-        dump = gzip.decompress((ROOT / "examples/mysqldump.sql.gz").read_bytes()).decode(errors="surrogateescape")
+        dump = gzip.decompress(SAMPLE.read_bytes()).decode(errors="surrogateescape")
         dump = re.sub(r"(?m)^/\*M!.*$", "", dump)
         dump = re.sub(r"((?:text|blob)(?: NOT NULL)?) DEFAULT '[^']*'", r"\1", dump)
         cls.sql("CREATE DATABASE slurm_acct_db; USE slurm_acct_db;\n" + dump)
+        output(BINARY, "--store", cls.folder / "sample", "import", SAMPLE, environment=cls.environment())
+        cls.sample_jobs = cls.completed_jobs(cls.folder / "sample")
+
+    @classmethod
+    def completed_jobs(cls, store: Path) -> list[str]:
+        listing = ("jobs", "--state", "COMPLETED", "--fields", "job_id,user,start,end,cpus", "--format", "csv")
+        return output(BINARY, "--store", store, *listing, environment=cls.environment()).decode().splitlines()
 
     @classmethod
     def sql(cls, statements: str) -> None:
@@ -87,7 +92,9 @@ class MysqlTest(SyncTest):
         self.addCleanup(self.sql, "SET GLOBAL tls_version = DEFAULT; ALTER INSTANCE RELOAD TLS")
 
     def fingerprint(self, certificate: str) -> str:
-        return hashlib.sha256(ssl.PEM_cert_to_DER_cert((self.data / certificate).read_text())).hexdigest()
+        """As the manual says to get it."""
+        line = output("openssl", "x509", "-in", self.data / certificate, "-noout", "-fingerprint", "-sha256")
+        return line.decode().strip().split("=")[1]
 
     def relayed_sync(self, user: str, *options: Word) -> subprocess.CompletedProcess[str]:
         """Also checks that the password is not among the bytes that tresor sent."""
@@ -114,8 +121,8 @@ class MysqlTest(SyncTest):
         return result
 
     def assert_holds_sample(self, store: Path) -> None:
-        usage = output(BINARY, "--store", store, "usage", "--format", "json", environment=self.environment())
-        self.assertEqual(json.loads(usage)[0]["cpu_seconds"], SAMPLE_CPU_SECONDS)
+        self.assertGreater(len(self.sample_jobs), 10)
+        self.assertEqual(self.completed_jobs(store), self.sample_jobs)
 
     def assert_synced(self, result: subprocess.CompletedProcess[str]) -> None:
         self.assertEqual(result.returncode, 0, result.stderr)
@@ -160,8 +167,7 @@ class MysqlTest(SyncTest):
             environment = self.environment(MYSQL_PWD=PASSWORD)
             dump = output(SERVERS / "bin/mysqldump", *login, *shlex.split(command), environment=environment)
             store = Path(tempfile.mkdtemp(dir=self.folder))
-            as_of = ("--as-of", "2025-05-14T10:30:00")
-            output(BINARY, "--store", store, "import", *as_of, "-", text=dump, environment=self.environment())
+            output(BINARY, "--store", store, "import", "-", text=dump, environment=self.environment())
             self.assert_holds_sample(store)
 
 

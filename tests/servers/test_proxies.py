@@ -21,6 +21,7 @@ SETTINGS = '[serve]\nuser_header = "X-Remote-User"\ntrusted_proxies = ["127.0.0.
 
 NGINX_SITE = """
 daemon off;
+user nobody nogroup;
 pid {folder}/nginx.pid;
 events {{}}
 http {{
