@@ -1,19 +1,24 @@
 #include "derive/deriver.hpp"
 
 #include "base/text.hpp"
+#include "derive/billing_tracking.hpp"
 #include "derive/configuring.hpp"
 #include "derive/gpus.hpp"
 #include "derive/measurements.hpp"
 #include "derive/memory.hpp"
 #include "derive/placement.hpp"
-#include "model/run.hpp"
+#include "derive/plausible_measurements.hpp"
+#include "derive/runaway.hpp"
+#include "model/known.hpp"
+#include "model/plausibility.hpp"
+#include "model/suspect.hpp"
 #include "slurm/tres.hpp"
 
 namespace tresor {
 namespace {
 
 // Raise this when a rule changes, so that stores derive their files again at the next import.
-constexpr uint64_t k_rules_version = 1;
+constexpr uint64_t k_rules_version = 2;
 
 // From this number up, a count of CPUs or nodes is Slurm's "unset" or "unlimited".
 Int real_count(const Int& count) {
@@ -22,7 +27,7 @@ Int real_count(const Int& count) {
 }
 
 // Sets what AllocTRES and the columns beside it recorded.
-void derive_recorded(Job& job, Arena& arena) {
+void derive_recorded(Job& job, Instant billing_since, Arena& arena) {
   std::string others;
   for (std::string_view list = job.tres_alloc.value_or(job.tres_alloc_part.value_or("")); !list.empty();) {
     const std::string_view entry = take_until(list, ',');
@@ -38,41 +43,54 @@ void derive_recorded(Job& job, Arena& arena) {
     }
   }
   job.other_tres = others.empty() ? Text() : arena.keep(others);
-  job.cpus = job.cpus ? job.cpus : real_count(job.alloc_cpus);
-  job.nodes = job.nodes ? job.nodes : real_count(job.alloc_nodes);
-  if (!job.tres_alloc.value_or("").empty() && !job.billing) {
+  job.cpus = job.cpus > 0 ? job.cpus : first_known(real_count(job.alloc_cpus), job.cpus);
+  job.nodes = first_known(job.nodes, real_count(job.alloc_nodes));
+  if (job.cpus == 0 && job.run_seconds > 0) {
+    mark_suspect(job, suspect::k_zero_cpus);
+    job.cpus = std::nullopt;
+    job.nodes = job.nodes > 0 ? job.nodes : Int();
+    return;
+  }
+  const bool had_billing = billing_since != k_forever && job.run_start.value_or(k_forever) >= billing_since;
+  if (!job.billing && had_billing && !job.tres_alloc.value_or("").empty()) {
     job.billing = 0; // Slurm leaves out a billing figure below 1.
   }
 }
 
 class ClusterDeriver : public Deriver {
 public:
-  explicit ClusterDeriver(const Facts& facts) : m_inventory(facts), m_gpu_tracking(facts, m_inventory) {}
+  explicit ClusterDeriver(const Facts& facts)
+      : m_inventory(facts), m_gpu_tracking(facts, m_inventory), m_billing_since(billing_recorded_since(facts)) {}
 
   void derive(Job& job, std::span<const Step> steps, Arena& arena) override {
-    derive_run(job, arena);
+    derive_plausible_run(job, arena);
+    limit_runaway(job, m_inventory, arena);
+    job.revoked = job.state == "REVOKED" ? Int(1) : Int();
     if (job.started == 0) {
       job.cpus = job.nodes = job.billing = job.gpus = job.mem_mib = 0;
       job.gpus_source = job.mem_source = "not-started";
       return;
     }
-    derive_recorded(job, arena);
+    derive_recorded(job, m_billing_since, arena);
     derive_placement(job, m_inventory, arena);
     derive_configuring(job, steps);
     JobEvidence evidence(job, m_inventory);
     derive_gpus(job, evidence, m_gpu_tracking, arena);
     derive_memory(job, evidence);
     derive_measurements(job, steps);
+    drop_implausible_measurements(job, steps);
   }
 
   uint64_t fingerprint(Window window) const override {
-    return stable_hash(
-        fmt::format("{} {} {}", k_rules_version, m_inventory.fingerprint(window), m_gpu_tracking.fingerprint(window)));
+    return stable_hash(fmt::format("{} {} {} {}", k_rules_version,
+                                   std::clamp(m_billing_since, window.from, std::max(window.from, window.to)),
+                                   m_inventory.fingerprint(window), m_gpu_tracking.fingerprint(window)));
   }
 
 private:
   Inventory m_inventory;
   GpuTracking m_gpu_tracking;
+  Instant m_billing_since;
 };
 
 } // namespace

@@ -53,6 +53,12 @@ bool has_only_tracked_types(const NodeTotals& nodes, const GpuTracking& tracking
   });
 }
 
+// A job that ran with 0 CPUs. That its record shows no GPUs proves nothing.
+bool has_lost_its_allocation(const Job& job) {
+  return !job.cpus && job.run_seconds > 0 &&
+         (job.alloc_cpus == 0 || slurm::tres_count(job.tres_alloc.value_or(""), "cpu") == 0);
+}
+
 GpuBounds find_gpus(const Job& job, JobEvidence& evidence, const GpuTracking& tracking) {
   const std::string_view allocated = job.tres_alloc.value_or("");
   const Int in_part = slurm::tres_count(job.tres_alloc_part.value_or(""), slurm::k_gpu);
@@ -87,6 +93,10 @@ GpuBounds find_gpus(const Job& job, JobEvidence& evidence, const GpuTracking& tr
 
 void derive_gpus(Job& job, JobEvidence& evidence, const GpuTracking& tracking, Arena& arena) {
   GpuBounds found = find_gpus(job, evidence, tracking);
+  if (has_lost_its_allocation(job) && found.source != "no-gpu-nodes" &&
+      (found.least == 0 || (found.source != k_recorded && found.source != "alloc-gres"))) {
+    found.most = std::nullopt;
+  }
   if (!found.is_exact()) {
     job.gpus_least = found.least;
     job.gpus_most = found.most;

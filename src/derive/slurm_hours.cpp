@@ -197,7 +197,14 @@ uint64_t SlurmHours::fingerprint(Window window) const {
 
 std::string SlurmHours::summarise(const std::function<void(const OnJob& on_job)>& for_each_job) const {
   JobSums sums(m_grid, m_outages, m_ignoring_jobs);
-  for_each_job([&](const Job& job) { sums.add(job); });
+  Arena arena;
+  for_each_job([&](const Job& job) {
+    if (job.suspect) {
+      sums.add(with_slurm_run(job, arena));
+    } else {
+      sums.add(job);
+    }
+  });
   return sums.text();
 }
 

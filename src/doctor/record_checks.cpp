@@ -1,70 +1,98 @@
 #include "base/text.hpp"
 #include "doctor/examination.hpp"
-#include "slurm/values.hpp"
+#include "usage/suspects.hpp"
 
 #include <fmt/format.h>
 
 namespace tresor {
 namespace {
 
-struct Suspects {
+struct AffectedJobs {
   Impact impact;
   std::vector<std::string> labels;
 
   void add(const Job& job) {
     ++impact.jobs;
-    impact.seconds += *job.run_seconds;
-    impact.cpu_seconds += *job.run_seconds * job.cpus.value_or(0);
-    impact.since = std::min(impact.since.value_or(*job.run_start), *job.run_start);
+    impact.seconds += job.run_seconds.value_or(0);
+    impact.cpu_seconds += job.run_seconds.value_or(0) * job.cpus.value_or(0);
+    if (job.run_start) {
+      impact.since = std::min(impact.since.value_or(*job.run_start), *job.run_start);
+    }
     labels.push_back(job_label(job));
   }
 };
 
-// The longest that Slurm would let a job run, with room for a slow end.
-int64_t longest_run(const Examination& cluster, const Job& job) {
-  constexpr int64_t k_without_limit = 366 * k_day;
-  const Configuration* partition = cluster.inventory().partition(job.partition.value_or(""), k_forever);
-  const auto minutes_in = [](const Configuration* place, std::string_view key) {
-    return place != nullptr ? slurm::parse_time_limit(place->keys.get(key).value_or("")) : Int();
-  };
-  const Int limit =
-      job.time_limit_minutes == k_partition_limit ? minutes_in(partition, "MaxTime") : job.time_limit_minutes;
-  Int overtime = minutes_in(partition, "OverTimeLimit");
-  if (!overtime && cluster.configuration() != nullptr) {
-    const std::string setting = cluster.setting("OverTimeLimit"); // scontrol prints "0 min".
-    overtime = slurm::parse_time_limit(split_once(setting, ' ').first).value_or(0);
+void scan_jobs(const Examination& cluster, JobFilter filter, const std::function<void(const Job&)>& on_job) {
+  JobQuery query{std::move(filter), job_label_columns()};
+  query.columns.append_range(JobColumns{&Job::suspect, &Job::run_start, &Job::run_seconds, &Job::cpus, &Job::as_of,
+                                        &Job::origin, &Job::time_limit_minutes, &Job::seen_by_controller});
+  cluster.snapshot().scan(cluster.scope().cluster, query, [&](const Job& job, auto /*steps*/) {
+    on_job(job);
+    return true;
+  });
+}
+
+Severity severity_of(const SuspectCause& cause) {
+  return cause.spoiled == Spoiled::run_time || cause.spoiled == Spoiled::cpus ? Severity::error : Severity::warning;
+}
+
+void check_suspect_records(const Examination& cluster, Findings& findings) {
+  JobFilter filter = cluster.scope().filter;
+  filter.condition = all_of({is_set(&Job::suspect), filter.condition});
+  std::map<std::string, AffectedJobs, std::less<>> by_cause;
+  scan_jobs(cluster, filter, [&](const Job& job) { by_cause[std::string(*job.suspect)].add(job); });
+  for (const SuspectCause& cause : suspect_causes()) {
+    const auto found = by_cause.find(cause.name);
+    if (found == by_cause.end()) {
+      continue;
+    }
+    const auto& [impact, labels] = found->second;
+    std::vector<std::string> fix;
+    for (const std::string_view line : split(cause.fix, '\n')) {
+      fix.emplace_back(line);
+    }
+    fix.append_range(std::array{"# This lists all suspect records:", "tresor jobs --suspect"});
+    findings.push_back(
+        {.check = cause.name == suspect::k_runaway ? "runaway-jobs" : fmt::format("suspect-{}", cause.name),
+         .severity = severity_of(cause),
+         .evidence = fmt::format("The store has {} {}: {}. {}", counted(impact.jobs, "suspect job"), cause.problem,
+                                 listed(labels), cause.counted),
+         .fix = std::move(fix),
+         .impact = impact});
   }
-  if (limit.value_or(0) <= 0 || overtime == k_unlimited) {
-    return std::max(k_without_limit, limit.value_or(0) * k_minute + k_day);
-  }
-  return *limit * k_minute + (overtime ? *overtime * k_minute + k_hour : k_day);
+}
+
+// Without a limit, nothing proves that the job is a runaway, so it counts in full.
+bool has_run_for_a_year(const Job& job) {
+  constexpr int64_t k_year = 366 * k_day;
+  return job.origin >= origin::k_text && !job.seen_by_controller && job.run_seconds > k_year &&
+         job.run_seconds > job.time_limit_minutes.value_or(0) * k_minute;
 }
 
 void check_open_jobs(const Examination& cluster, Findings& findings) {
-  JobQuery query{cluster.scope().filter, job_label_columns()};
-  query.filter.only_unfinished = true;
-  query.filter.condition = all_of({query.filter.condition, equals(&Job::state, "RUNNING"), is_set(&Job::run_start)});
-  query.columns.insert(query.columns.end(), {&Job::partition, &Job::time_limit_minutes, &Job::run_start,
-                                             &Job::run_seconds, &Job::cpus, &Job::origin, &Job::as_of});
-  Suspects runaway;
-  Suspects forgotten;
-  cluster.snapshot().scan(cluster.scope().cluster, query, [&](const Job& job, auto /*steps*/) {
-    if (job.origin >= origin::k_text && job.run_seconds > longest_run(cluster, job)) {
-      runaway.add(job);
+  JobFilter filter = cluster.scope().filter;
+  filter.only_unfinished = true;
+  filter.condition = all_of({filter.condition, equals(&Job::state, "RUNNING"), is_set(&Job::run_start),
+                             negated(is_suspect({Spoiled::run_time}))});
+  AffectedJobs endless;
+  AffectedJobs forgotten;
+  scan_jobs(cluster, filter, [&](const Job& job) {
+    if (has_run_for_a_year(job)) {
+      endless.add(job);
     } else if (job.as_of && *job.as_of + k_day < cluster.scope().cluster.as_of) {
       forgotten.add(job);
     }
-    return true;
   });
-  if (runaway.impact.jobs > 0) {
+  if (endless.impact.jobs > 0) {
     findings.push_back(
-        {"runaway-jobs",
-         Severity::error,
-         fmt::format("The database has no end for {} far past any time limit: {}. The usage grows every hour.",
-                     counted(runaway.impact.jobs, "job"), listed(runaway.labels)),
-         {"# This lists them and offers to close them, which makes their usage zero:", "sacctmgr show runawayjobs"},
-         false,
-         runaway.impact});
+        {.check = "endless-jobs",
+         .severity = Severity::error,
+         .evidence = fmt::format("The database has no end for {} that no time limit stops, after more than a year: {}. "
+                                 "The usage grows every hour.",
+                                 counted(endless.impact.jobs, "job"), listed(endless.labels)),
+         .fix = {"# If this lists them, they are runaways. It offers to close them, which makes their usage zero:",
+                 "sacctmgr show runawayjobs"},
+         .impact = endless.impact});
   }
   if (forgotten.impact.jobs > 0) {
     findings.push_back(
@@ -144,7 +172,8 @@ void check_gaps(const Examination& cluster, Findings& findings) {
 
 void check_columns(const Examination& cluster, Findings& findings) {
   const Condition is_incomplete = any_of({negated(is_set(&Job::cpus)), negated(is_set(&Job::run_start))});
-  const auto impact = cluster.impact(all_of({is_incomplete, at_least(&Job::origin, origin::k_text)}));
+  const auto impact = cluster.impact(all_of({is_incomplete, negated(is_suspect({Spoiled::run_time, Spoiled::cpus})),
+                                             at_least(&Job::origin, origin::k_text)}));
   if (impact && impact->jobs > 0) {
     findings.push_back(
         {"columns-missing",
@@ -173,6 +202,7 @@ void check_sync(const Examination& cluster, Findings& findings) {
 } // namespace
 
 void check_records(const Examination& cluster, Findings& findings) {
+  check_suspect_records(cluster, findings);
   check_open_jobs(cluster, findings);
   check_gaps(cluster, findings);
   check_columns(cluster, findings);

@@ -2,6 +2,8 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "model/accounting.hpp"
+#include "store/copies.hpp"
 
 #include <algorithm>
 
@@ -11,6 +13,12 @@ namespace tresor {
 namespace {
 
 constexpr std::string_view k_provisional_name = "cluster";
+
+// The property of a cluster whose name only --cluster has given, and no source.
+constexpr std::string_view k_named_by_option = "named_by_option";
+
+// Two clusters do not run so many jobs with the same id and user at the same second.
+constexpr int64_t k_copies_that_prove_a_duplicate = 3;
 
 std::optional<Cluster> find_named(const std::vector<Cluster>& clusters, std::string_view name) {
   const auto found = std::ranges::find(clusters, lower(name), &Cluster::name);
@@ -92,8 +100,45 @@ private:
         m_transaction.dissolve(*provisional, cluster, m_intake.staging, groups.back());
       }
     }
+    const bool is_named_by_source =
+        std::ranges::any_of(groups, [&](size_t group) { return !m_intake.groups[group].cluster.empty(); });
+    refuse_copies(cluster, groups, is_named_by_source);
+    const bool is_new_name = cluster.id == 0 || cluster.name_is_provisional;
     cluster.name_is_provisional = false;
-    return with_zone(cluster);
+    cluster = with_zone(cluster);
+    const Property mark{.key = std::string(k_named_by_option), .value = "1"};
+    if (is_named_by_source) {
+      m_transaction.facts(cluster.id).erase(mark);
+    } else if (is_new_name) {
+      m_transaction.facts(cluster.id).put(mark, 0);
+    }
+    return cluster;
+  }
+
+  // Jobs that are stored under two names count twice. Where sources gave both names, they are believed.
+  void refuse_copies(const Cluster& cluster, const std::vector<size_t>& groups, bool is_named_by_source) {
+    for (const Cluster& other : m_transaction.clusters()) {
+      if (other.id == cluster.id ||
+          (is_named_by_source &&
+           (cluster.id != 0 || !find_property(m_transaction.facts(other.id), k_named_by_option)))) {
+        continue;
+      }
+      for (const size_t group : groups) {
+        const int64_t copies =
+            count_copies(m_transaction, other, {m_intake.staging, {group}, m_as_of}, m_intake.groups[group].period);
+        if (copies < k_copies_that_prove_a_duplicate) {
+          continue;
+        }
+        const std::string problem = fmt::format("the store already has these jobs under the cluster {}, and as {} they "
+                                                "would count twice",
+                                                printable(other.name), printable(cluster.name));
+        if (is_named_by_source) {
+          throw Error("{}. The name {} came from --cluster; import everything into a new store without it", problem,
+                      printable(other.name));
+        }
+        throw Error("{}; did you mean --cluster {}?", problem, printable(other.name));
+      }
+    }
   }
 
   Transaction& m_transaction;

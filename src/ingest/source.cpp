@@ -3,7 +3,9 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "derive/gpu_tracking.hpp"
-#include "slurm/tres.hpp"
+#include "ingest/row_evidence.hpp"
+#include "model/known.hpp"
+#include "model/plausibility.hpp"
 
 #include <algorithm>
 #include <atomic>
@@ -14,35 +16,16 @@ namespace {
 constexpr size_t k_most_clusters = 1000;
 constexpr size_t k_most_notes = 50;
 
-// Eligible is left out, because --begin puts it in the future; so are the times that scontrol only expects.
-Instant latest_moment(const Job& job, std::span<const Step> steps) {
-  Instant latest = job.submit.value_or(0);
-  if (job.state != "PENDING" && job.start.value_or(0) != 0) {
-    latest = std::max(latest, *job.start + job.elapsed.value_or(0));
+// What a row with plausible times shows about its cluster.
+Intake::Group evidence_of(const Job& job, Instant latest) {
+  Intake::Group evidence{.first_gpu_job = moment_showing_gpus(job)};
+  if (misses_its_gpus(job)) {
+    evidence.last_missed_gpu_job = job.start.value_or(0);
   }
-  if (job.origin >= origin::k_text || is_finished(job.state, job.end)) {
-    latest = std::max(latest, job.end.value_or(0));
+  if (const Int earliest = first_known(known_time(job.submit), known_time(job.start))) {
+    evidence.period = {*earliest, std::max(latest, *earliest)};
   }
-  for (const Step& step : steps) {
-    latest = std::max({latest, step.start.value_or(0), step.end.value_or(0)});
-  }
-  return latest;
-}
-
-// Typed entries alone do not show that GPUs of other types were tracked.
-Instant moment_showing_gpus(const Job& job) {
-  const auto shows = [](const Text& list) { return list && slurm::tres_count(*list, slurm::k_gpu); };
-  const Instant started = job.start.value_or(0) != 0 && job.state != "PENDING" ? *job.start : k_forever;
-  const Instant submitted = job.submit.value_or(0) != 0 ? *job.submit : started;
-  if (job.origin < origin::k_text) {
-    return shows(job.tres_alloc) ? started : k_forever;
-  }
-  // A job that waited across the restart that turned tracking on may show GPUs in its request too.
-  if (shows(job.tres_alloc) || shows(job.tres_alloc_part)) {
-    return started != k_forever ? started : job.end.value_or(0) != 0 ? *job.end : job.submit ? k_forever : k_sometime;
-  }
-  return shows(job.tres_req) && started == k_forever && job.end.value_or(0) != 0 ? std::max(*job.end, submitted)
-                                                                                 : k_forever;
+  return evidence;
 }
 
 void widen(Intake::Group& group, const Intake::Group& more) {
@@ -106,15 +89,18 @@ void Source::job(std::string_view cluster, const Job& job, std::span<const Step>
     const std::scoped_lock common_lock(m_intake.mutex);
     pending = {this, group_of(cluster), {std::string(cluster)}};
   }
-  const Instant latest = latest_moment(job, steps);
-  const Instant earliest = job.submit.value_or(0) != 0 ? *job.submit : job.start.value_or(0);
-  widen(pending.group,
-        {.first_gpu_job = moment_showing_gpus(job),
-         .last_missed_gpu_job = misses_its_gpus(job) ? job.start.value_or(0) : k_dawn,
-         .period = earliest != 0 ? Window{earliest, std::max(latest, earliest)} : Intake::Group().period});
-  pending.attested = std::max(pending.attested, latest);
   pending.steps += std::ssize(steps);
   pending.has_jobs = pending.has_jobs || !job.stub;
+  const bool has_plausible_times = !find_time_fault(job, m_intake.clock);
+  if (!has_plausible_times) {
+    Job checked = job;
+    checked.checked_at = m_intake.clock;
+    lane.parcel.add(m_number, checked, steps);
+    return;
+  }
+  const Instant latest = latest_plausible_moment(job, steps, m_intake.clock);
+  widen(pending.group, evidence_of(job, latest));
+  pending.attested = std::max(pending.attested, latest);
   lane.parcel.add(m_number, job, steps);
 }
 
@@ -129,6 +115,9 @@ void Source::change_facts(std::string_view cluster, FactChange change) {
 }
 
 void Source::attest(Instant moment) {
+  if (moment > m_intake.clock + k_clock_tolerance) {
+    return;
+  }
   const std::scoped_lock lock(m_intake.mutex);
   m_attested = std::max(m_attested, moment);
 }

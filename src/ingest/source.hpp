@@ -45,6 +45,7 @@ struct Intake {
   // What follows, and what the sources tell, is complete only after this.
   void empty_lanes();
 
+  Instant clock = now(); // Records are checked against it.
   Path scratch_directory;
   Staging staging;
   std::function<const Zone&(std::string_view cluster)> zone_of;

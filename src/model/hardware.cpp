@@ -12,6 +12,15 @@ namespace {
 
 using Moments = std::vector<Instant>;
 
+Moments parse_moments(const Sightings& stored) {
+  Moments moments;
+  const std::string list = stored.moments.value_or("");
+  for (const std::string_view text : split(list, ',')) {
+    moments.push_back(parse_int(text).value_or(0));
+  }
+  return moments;
+}
+
 void forget_most_crowded(Moments& moments) {
   const auto room = [&](size_t index) { return moments[index + 1] - moments[index - 1]; };
   size_t crowded = 1;
@@ -26,10 +35,7 @@ Moments record_sighting(WritableFacts& facts, std::string_view subject, Witness 
   Moments moments;
   for (const Sightings& stored : facts.all<Sightings>()) {
     if (stored.subject == subject && stored.witness == std::to_underlying(witness)) {
-      const std::string list = stored.moments.value_or("");
-      for (const std::string_view text : split(list, ',')) {
-        moments.push_back(parse_int(text).value_or(0));
-      }
+      moments = parse_moments(stored);
     }
   }
   if (!std::ranges::binary_search(moments, moment)) {
@@ -148,6 +154,30 @@ void record_descriptions(WritableFacts& facts, std::string_view subject, Witness
     const Description seen{std::string(subject), name, std::to_underlying(witness), moment, moment, keys.text()};
     const std::vector<Description>& runs = stored[name];
     replace_runs(facts, runs, with_sighting(runs, seen, moments));
+  }
+}
+
+void correct_description_times(WritableFacts& facts, Window wrong, Instant right) {
+  for (Sightings stored : facts.all<Sightings>()) {
+    Moments moments = parse_moments(stored);
+    if (std::erase_if(moments, [&](Instant moment) { return wrong.contains(moment); }) > 0) {
+      stored.moments = fmt::to_string(fmt::join(moments, ","));
+      facts.put(stored, k_forever);
+    }
+  }
+  std::map<std::pair<std::string, int64_t>, Described> moved;
+  for (Description run : facts.all<Description>()) {
+    if (wrong.contains(*run.since)) {
+      facts.erase(run);
+      moved[{*run.subject, *run.witness}][*run.name] = KeyValues::parse(run.keys.value_or(""));
+    } else if (wrong.contains(*run.last_seen)) {
+      facts.erase(run);
+      run.last_seen = std::max(*run.since, right);
+      facts.put(run, *run.last_seen);
+    }
+  }
+  for (const auto& [source, described] : moved) {
+    record_descriptions(facts, source.first, static_cast<Witness>(source.second), right, described);
   }
 }
 

@@ -95,4 +95,7 @@ using Described = std::map<std::string, KeyValues, std::less<>>;
 void record_descriptions(WritableFacts& facts, std::string_view subject, Witness witness, Instant moment,
                          const Described& described);
 
+// Moves what was recorded at a moment in the window to the right one, which is earlier.
+void correct_description_times(WritableFacts& facts, Window wrong, Instant right);
+
 } // namespace tresor

@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "model/piece.hpp"
+#include "model/suspect.hpp"
 
 #include <algorithm>
 
@@ -55,24 +56,24 @@ void shorten(Spans& spans, int64_t seconds) {
 }
 
 Int start_of(const Job& job) {
-  if (!job.start && job.end.value_or(0) != 0 && job.elapsed) {
-    return *job.end - *job.elapsed - job.suspended.value_or(0);
+  if (!job.start && known_time(job.end) && job.elapsed) {
+    return known_time(*job.end - *job.elapsed - job.suspended.value_or(0));
   }
-  return job.start;
+  return known_time(job.start);
 }
 
 // When it ended or was last seen.
 Int last_moment(const Job& job, Instant start) {
-  if (job.end.value_or(0) != 0) {
+  if (known_time(job.end)) {
     return std::max(*job.end, start);
   }
-  const bool is_running = job.state ? !is_finished(job.state, job.end) : job.end.has_value();
-  return is_running ? Int(std::max(job.as_of.value_or(0), start)) : Int();
+  return is_open(job) ? Int(std::max(job.as_of.value_or(0), start)) : Int();
 }
 
-Int own_seconds(const Job& job, const Int& start) {
-  const Int last = start ? last_moment(job, *start) : Int();
-  if (job.elapsed || !last) {
+// By Elapsed, else by its times.
+Int recorded_seconds(const Job& job, const Int& start) {
+  const Int last = start && !job.elapsed ? last_moment(job, *start) : Int();
+  if (!last) {
     return job.elapsed;
   }
   return std::max<int64_t>(*last - *start - job.suspended.value_or(0), 0);
@@ -94,10 +95,10 @@ Spans spans_of_pieces(const Job& job) {
   for (const Piece& piece : pieces) {
     spans.push_back(piece.charged());
   }
-  const bool is_open = job.end.value_or(0) == 0 && !is_finished(job.state, job.end) && job.start.value_or(0) != 0;
-  if (is_open &&
-      (job.elapsed || std::ranges::none_of(pieces, [&](const Piece& p) { return p.span.from == job.start; }))) {
-    spans.push_back({*job.start, *job.start + own_seconds(job, job.start).value_or(0)});
+  const bool is_running = !known_time(job.end) && !is_finished(job.state, job.end) && known_time(job.start);
+  const auto starts_with_job = [&](const Piece& piece) { return piece.span.from == job.start; };
+  if (is_running && (job.elapsed || std::ranges::none_of(pieces, starts_with_job))) {
+    spans.push_back({*job.start, *job.start + recorded_seconds(job, job.start).value_or(0)});
   }
   spans = united(std::move(spans));
   if (std::ranges::none_of(pieces, [](const Piece& piece) { return piece.elapsed.has_value(); })) {
@@ -110,19 +111,14 @@ void set_run(Job& job, Instant start, const Spans& spans, Arena& arena) {
   job.run_start = spans.empty() ? start : spans.front().from;
   job.run_end = spans.empty() ? start : spans.back().to;
   job.run_seconds = total_seconds(spans);
+  job.run_gaps = std::nullopt;
   if (spans.size() > 1) {
     job.run_gaps = arena.keep(format_spans(without({*job.run_start, *job.run_end}, spans)));
   }
 }
 
-// Before 22.05, and under -T, a job that never started has Start = End.
-bool never_started(const Job& job) {
-  if (job.elapsed.value_or(0) > 0 || job.pieces) {
-    return false;
-  }
-  const bool took_no_time = job.start ? job.start == job.end : job.elapsed == 0;
-  const bool got_nothing = job.node_list ? job.node_list->empty() : !job.tres_alloc && job.state == "CANCELLED";
-  return job.start == 0 || job.state == "PENDING" || (took_no_time && got_nothing);
+bool has_suspect_times(const Job& job) {
+  return spoils(job.suspect, Spoiled::run_time) || spoils(job.suspect, Spoiled::dates);
 }
 
 } // namespace
@@ -145,23 +141,66 @@ std::string format_spans(std::span<const Window> spans) {
   return text;
 }
 
-void derive_run(Job& job, Arena& arena) {
+bool never_started(const Job& job) {
+  // A federation's origin copies the times of the job that another cluster ran.
+  if (job.state == "REVOKED") {
+    return true;
+  }
+  if (job.elapsed > 0 || job.pieces) {
+    return false;
+  }
+  if (job.start == 0 || job.state == "PENDING") {
+    return true;
+  }
+  // Before 22.05, and under -T, a job that never started has Start = End.
+  const bool took_no_time = job.start ? job.start == job.end : job.elapsed == 0;
+  const bool got_nothing = job.node_list ? job.node_list->empty() : !job.tres_alloc && job.state == "CANCELLED";
+  return took_no_time && got_nothing;
+}
+
+bool is_open(const Job& job) {
+  return (job.state || job.end) && !is_finished(job.state, job.end);
+}
+
+void derive_recorded_run(Job& job, Arena& arena) {
   job.started = never_started(job) ? 0 : 1;
   if (job.started == 0) {
-    job.run_start = job.run_end = job.submit.value_or(0) != 0 ? job.submit : job.end.value_or(0) != 0 ? job.end : Int();
+    job.run_start = job.run_end = first_known(known_time(job.submit), known_time(job.end));
     job.run_seconds = 0;
     return;
   }
-  const Int start = start_of(job) == 0 ? Int() : start_of(job);
+  const Int start = start_of(job);
   if (job.pieces) {
     set_run(job, start.value_or(0), spans_of_pieces(job), arena);
   } else if (start && !job.suspensions.value_or("").empty()) {
     set_run(job, *start, spans_between_suspensions(job, *start), arena);
   } else {
-    job.run_seconds = own_seconds(job, start);
+    job.run_seconds = recorded_seconds(job, start);
     job.run_start = start;
     job.run_end = start ? Int(*start + job.run_seconds.value_or(0)) : Int();
   }
+}
+
+void shorten_run(Job& job, int64_t seconds, Arena& arena) {
+  if (!job.run_start) {
+    job.run_seconds = job.run_seconds.value_or(0) - seconds;
+    return;
+  }
+  Spans spans = run_spans(job);
+  shorten(spans, seconds);
+  set_run(job, *job.run_start, spans, arena);
+}
+
+Job with_slurm_run(Job job, Arena& arena) {
+  if (job.started != 1 || !has_suspect_times(job)) {
+    return job;
+  }
+  if (known_time(job.start) && known_time(job.end)) {
+    job.elapsed = std::nullopt; // Slurm's database has only the times.
+  }
+  job.suspect = job.run_gaps = std::nullopt;
+  derive_recorded_run(job, arena);
+  return job;
 }
 
 JobColumns run_columns() {
@@ -185,19 +224,21 @@ int64_t seconds_run(const Job& job, Window window) {
 
 Window held_span(const Job& job) {
   const Window run{job.run_start.value_or(0), job.run_end.value_or(0)};
-  if (job.started != 1 || job.start.value_or(0) == 0 || job.pieces) {
+  if (job.started != 1 || !known_time(job.start) || job.pieces || has_suspect_times(job)) {
     return run;
   }
-  if (job.end.value_or(0) != 0) {
+  if (known_time(job.end)) {
     return {*job.start, std::max(*job.end, run.to)};
   }
-  const bool is_open = !job.suspensions.value_or("").empty() && !is_finished(job.state, job.end);
-  return {*job.start, is_open ? std::max(job.as_of.value_or(0), run.to) : run.to + job.suspended.value_or(0)};
+  if (!job.suspensions.value_or("").empty() && !is_finished(job.state, job.end)) {
+    return {*job.start, std::max(job.as_of.value_or(0), run.to)};
+  }
+  return {*job.start, run.to + job.suspended.value_or(0)};
 }
 
 JobColumns held_columns() {
-  JobColumns columns{&Job::started, &Job::start,     &Job::end,         &Job::state,
-                     &Job::pieces,  &Job::suspended, &Job::suspensions, &Job::as_of};
+  JobColumns columns{&Job::started,   &Job::start,       &Job::end,   &Job::state,   &Job::pieces,
+                     &Job::suspended, &Job::suspensions, &Job::as_of, &Job::elapsed, &Job::suspect};
   columns.append_range(run_columns());
   return columns;
 }

@@ -4,6 +4,7 @@
 #include "base/arena.hpp"
 #include "base/time.hpp"
 #include "model/fields.hpp"
+#include "model/known.hpp"
 
 #include <span>
 #include <string>
@@ -15,8 +16,21 @@ namespace tresor {
 std::vector<Window> parse_spans(std::string_view text);
 std::string format_spans(std::span<const Window> spans);
 
-// Sets started, run_start, run_end, run_gaps and run_seconds from the recorded fields.
-void derive_run(Job& job, Arena& arena);
+// Whether it was never given resources, by the recorded fields.
+bool never_started(const Job& job);
+
+// Whether the record says that the job has not ended. One with neither State nor End does not.
+bool is_open(const Job& job);
+
+// Sets started, run_start, run_end, run_gaps and run_seconds from the recorded fields, and believes them all.
+// derive_plausible_run() checks them first.
+void derive_recorded_run(Job& job, Arena& arena);
+
+// Takes seconds off the end of the derived run.
+void shorten_run(Job& job, int64_t seconds, Arena& arena);
+
+// A copy of a suspect job with the run that Slurm's own totals count, plausible or not. Reads held_columns().
+Job with_slurm_run(Job job, Arena& arena);
 
 // What the functions below read.
 JobColumns run_columns();
@@ -27,7 +41,7 @@ std::vector<Window> run_spans(const Job& job);
 // A job without dates counts only when the window is everything.
 int64_t seconds_run(const Job& job, Window window);
 
-// From a job's start to its end, suspensions included. Reads held_columns().
+// From a job's start to its end, suspensions included; for suspect times, the plausible run. Reads held_columns().
 Window held_span(const Job& job);
 JobColumns held_columns();
 

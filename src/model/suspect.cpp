@@ -7,70 +7,71 @@ namespace tresor {
 namespace {
 
 constexpr std::string_view k_correct_the_times =
-    "Compare the times with `sacct -D -j ID`, and check the clocks of the controller and the nodes. Correct the row in "
-    "slurmdbd's job table or in the export, and import it again: plausible times replace suspect ones.";
+    "# Check the clocks of the controller and the nodes, and compare the times with sacct -D -j ID.\n"
+    "# Correct the row in slurmdbd's job table or in the export, and import it again.";
+
+constexpr std::string_view k_counts_nothing = "The run time is unknown, and adds no usage.";
 
 constexpr auto k_suspect_causes = std::to_array<SuspectCause>({
     {.name = suspect::k_elapsed_too_long,
      .spoiled = Spoiled::run_time,
-     .problem = "with an Elapsed longer than the time from Start to End",
-     .counted = "They count from Start to End.",
+     .problem = "whose Elapsed is longer than the time from Start to End",
+     .counted = "The time from Start to End counts.",
      .fix = k_correct_the_times},
     {.name = suspect::k_future,
      .spoiled = Spoiled::run_time,
      .problem = "dated more than a day after the import",
-     .counted = "Their run time is unknown, and they add no usage.",
-     .fix = "Check the clocks of this host and of the controller. If this host's was behind, import the jobs again or "
-            "run `tresor sync --full`. Otherwise correct the row in slurmdbd's job table or in the export, and import "
-            "it again."},
+     .counted = k_counts_nothing,
+     .fix = "# Check the clocks of this host and of the controller. If this host's was behind, import the jobs again,\n"
+            "# or sync with --full. Otherwise correct the row in slurmdbd's job table or in the export."},
     {.name = suspect::k_start_before_submit,
      .spoiled = Spoiled::run_time,
-     .problem = "that started more than a day before they were submitted",
-     .counted = "Their run time is unknown, and they add no usage.",
+     .problem = "whose Start is more than a day before Submit",
+     .counted = k_counts_nothing,
      .fix = k_correct_the_times},
     {.name = suspect::k_end_before_start,
      .spoiled = Spoiled::run_time,
-     .problem = "that ended before they started",
-     .counted = "Their run time is unknown, and they add no usage.",
+     .problem = "whose End is before Start",
+     .counted = k_counts_nothing,
      .fix = k_correct_the_times},
     {.name = suspect::k_runaway,
      .spoiled = Spoiled::run_time,
-     .problem = "that Slurm's database never saw end",
-     .counted = "They count up to their time limit.",
-     .fix = "Run `sacctmgr show runawayjobs` and let it fix them, then sync or import again. Slurm then ends each job "
-            "at its start, so it counts nothing."},
+     .problem = "whose end never reached Slurm's database",
+     .counted = "The run counts up to the time limit.",
+     .fix = "# This lists runaway jobs and offers to close them, which makes their usage zero:\n"
+            "sacctmgr show runawayjobs"},
     {.name = suspect::k_zero_cpus,
      .spoiled = Spoiled::cpus,
      .problem = "that ran with 0 CPUs",
-     .counted = "Their CPUs are unknown, and so are their GPUs unless the record shows some.",
-     .fix = "Slurm lost the allocation, often while slurmdbd was unreachable. Import a source that has it, such as the "
-            "job completion log or an export with AllocTRES."},
+     .counted = "The CPUs are unknown, and so are the GPUs unless the record shows some.",
+     .fix = "# Slurm's record lacks the allocation. Import a source that has it, such as the job completion log,\n"
+            "# or correct tres_alloc in slurmdbd's job table."},
     {.name = suspect::k_wrong_start,
      .spoiled = Spoiled::dates,
-     .problem = "with a Start long before their Submit",
-     .counted = "They count for their Elapsed, up to their End. Their wait is unknown.",
+     .problem = "whose Start is long before Submit and disagrees with Elapsed",
+     .counted = "Elapsed counts, back from End, and the wait is unknown.",
      .fix = k_correct_the_times},
     {.name = suspect::k_wrong_end,
      .spoiled = Spoiled::dates,
-     .problem = "with an End before their Start or in the future",
-     .counted = "They count for their Elapsed, from their Start.",
+     .problem = "whose End is before Start or in the future",
+     .counted = "Elapsed counts, from Start.",
      .fix = k_correct_the_times},
     {.name = suspect::k_wrong_submit,
      .spoiled = Spoiled::dates,
-     .problem = "with an impossible Submit",
-     .counted = "Their usage counts in full. Their wait is unknown.",
+     .problem = "whose Submit is impossible",
+     .counted = "The usage counts in full, and the wait is unknown.",
      .fix = k_correct_the_times},
     {.name = suspect::k_cpu_time,
      .spoiled = Spoiled::measurement,
-     .problem = "with more than twice the CPU time that their CPUs can deliver",
-     .counted = "Their usage counts in full. Their CPU time is unknown.",
-     .fix = "Confine jobs to their CPUs with TaskPlugin=task/cgroup and ConstrainCores=yes, and measure them with "
-            "JobAcctGatherType=jobacct_gather/cgroup."},
+     .problem = "with more than twice the CPU time that the allocated CPUs can deliver",
+     .counted = "The usage counts in full, and the CPU time is unknown.",
+     .fix = "# Confine jobs to their CPUs with TaskPlugin=task/cgroup and ConstrainCores=yes,\n"
+            "# and measure them with JobAcctGatherType=jobacct_gather/cgroup."},
     {.name = suspect::k_placeholder,
      .spoiled = Spoiled::measurement,
-     .problem = "with a placeholder where a measurement should be",
-     .counted = "Their usage counts in full. That measurement is unknown.",
-     .fix = "Look in slurmd's log on their nodes for errors of the JobAcctGather and AcctGatherEnergy plugins."},
+     .problem = "with a placeholder in place of a measurement",
+     .counted = "The usage counts in full, and that measurement is unknown.",
+     .fix = "# Look in slurmd's log on the nodes for errors of the JobAcctGather and AcctGatherEnergy plugins."},
 });
 
 const SuspectCause* find_suspect_cause(std::string_view name) {

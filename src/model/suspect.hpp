@@ -36,7 +36,7 @@ struct SuspectCause {
   Spoiled spoiled;
   std::string_view problem; // Completes "2 jobs ...".
   std::string_view counted; // What tresor counts, as a sentence.
-  std::string_view fix;     // On Slurm's side.
+  std::string_view fix;     // On Slurm's side: lines that are commands, or comments after #.
 };
 
 // The gravest first. A record with several causes is marked with the first.

@@ -1,11 +1,13 @@
 #include "store/attempts.hpp"
 
-#include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/time.hpp"
+#include "model/known.hpp"
+#include "store/duplicates.hpp"
 #include "store/job_merge.hpp"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 #include <set>
 
@@ -17,97 +19,103 @@ namespace {
 // Steps start and log lines are written a little after their job's end.
 constexpr int64_t k_after_end = k_minute;
 
+// How well a row without Submit matches an attempt, the weakest first.
+enum class Match {
+  none,
+  latest_attempt,  // The row has no dates, and sacct without -D shows the latest attempt.
+  compatible,      // Nothing contradicts it.
+  within_lifetime, // The row's time lies between the attempt's submission and its end.
+  same_start_or_end,
+};
+
 bool has_time(const Int& time) {
-  return time.value_or(0) != 0;
+  return known_time(time).has_value();
 }
 
-bool is_over(const Job& job) {
+bool has_finished(const Job& job) {
   return is_finished(job.state, job.end);
 }
 
-template <typename Optional>
-bool differ(const Optional& left, const Optional& right) {
-  return left && right && left != right;
-}
-
+// A local time in the hour that a clock change repeats has two readings.
 bool share_a_reading(const Int& time, const Int& other, const Int& their_time, const Int& their_other) {
   return has_time(time) && (time == their_time || time == their_other || (other && other == their_time));
 }
 
-bool have_same_ids(const Job& left, const Job& right) {
-  if (left.id && right.id) {
-    return left.id == right.id;
-  }
-  return left.base_id && left.base_id == right.base_id && left.array_task == right.array_task &&
-         left.het_offset == right.het_offset;
-}
-
 // From the first to the last moment that is known of it.
-Window life_of(const Job& job) {
-  const Instant first = has_time(job.submit) ? *job.submit : job.start.value_or(0);
-  const Instant run_to = job.start.value_or(0) + job.elapsed.value_or(0) + job.suspended.value_or(0);
-  return {first, has_time(job.end) ? *job.end : std::max(run_to, job.elapsed ? 0 : job.as_of.value_or(0))};
+Window lifetime(const Job& job) {
+  const Instant first = first_known(known_time(job.submit), job.start).value_or(0);
+  if (has_time(job.end)) {
+    return {first, *job.end};
+  }
+  const Instant run_end = job.start.value_or(0) + job.elapsed.value_or(0) + job.suspended.value_or(0);
+  return {first, job.elapsed ? run_end : std::max(run_end, job.as_of.value_or(0))};
 }
 
-// How well a row without Submit fits an attempt; 0 if it cannot be that one.
-int fit(const Job& row, const Job& attempt) {
+// A moment at which the row's job was certainly alive.
+Int moment_alive(const Job& row) {
+  if (has_time(row.start) && row.start != row.end) {
+    return row.start;
+  }
+  return row.start ? Int() : known_time(row.end);
+}
+
+Match match_by_moment(Instant moment, const Job& attempt) {
+  const Window life = lifetime(attempt);
+  if (moment < life.from) {
+    return Match::none;
+  }
+  if (moment <= life.to) {
+    return Match::within_lifetime;
+  }
+  const bool may_start_later = !has_time(attempt.start) && (!has_finished(attempt) || (!attempt.start && !attempt.end));
+  return may_start_later ? Match::compatible : Match::none;
+}
+
+Match match_without_submit(const Job& row, const Job& attempt) {
   if (!have_same_ids(row, attempt) || differ(row.user, attempt.user)) {
-    return 0;
+    return Match::none;
   }
-  const bool ends_alike = !is_over(row) || !is_over(attempt) || !differ(row.state, attempt.state);
+  const bool are_both_finished = has_finished(row) && has_finished(attempt);
+  const bool states_agree = !are_both_finished || !differ(row.state, attempt.state);
   if (share_a_reading(row.start, row.start_other, attempt.start, attempt.start_other) ||
-      (ends_alike && has_time(row.end) && row.end == attempt.end)) {
-    return 4;
+      (states_agree && has_time(row.end) && row.end == attempt.end)) {
+    return Match::same_start_or_end;
   }
-  const Window life = life_of(attempt);
-  const bool has_run = has_time(row.start) && row.start != row.end;
-  const Int moment = has_run ? row.start : has_time(row.end) && !row.start ? row.end : Int();
-  if (moment && life.from != 0) {
-    const bool may_start_later = !has_time(attempt.start) && (!is_over(attempt) || (!attempt.start && !attempt.end));
-    return !ends_alike || *moment < life.from ? 0 : *moment <= life.to ? 3 : may_start_later ? 2 : 0;
+  const bool is_attempt_dated = lifetime(attempt).from != 0;
+  const Int moment = moment_alive(row);
+  if (moment && is_attempt_dated) {
+    return states_agree ? match_by_moment(*moment, attempt) : Match::none;
   }
   if (moment && has_time(attempt.end)) {
-    return 0;
+    return Match::none;
   }
-  // One of the two has no dates. sacct without -D shows the latest attempt, so that one is the fallback.
-  const bool agree = ends_alike && !(is_over(row) && is_over(attempt) && differ(row.elapsed, attempt.elapsed));
-  return agree ? 2 : life.from != 0 && !has_time(row.start) ? 1 : 0;
+  if (states_agree && !(are_both_finished && differ(row.elapsed, attempt.elapsed))) {
+    return Match::compatible;
+  }
+  return is_attempt_dated && !has_time(row.start) ? Match::latest_attempt : Match::none;
 }
 
-void refuse_if_shifted(const Job& row, const Job& stored) {
-  const int64_t shift = *row.submit - stored.submit.value_or(0);
-  const bool is_zone_offset = shift % (15 * k_minute) == 0 && std::abs(shift) <= 26 * k_hour;
-  const bool may_run_again = row.state == "REQUEUED" || row.state == "NODE_FAIL" || row.state == "PREEMPTED" ||
-                             row.state == "RESIZING" || !row.state;
-  if (is_zone_offset && !may_run_again && row.state == stored.state && have_same_ids(row, stored) &&
-      !differ(row.user, stored.user) && has_time(row.start) && has_time(row.end) && stored.start && stored.end &&
-      *row.start - *stored.start == shift && *row.end - *stored.end == shift) {
-    throw Error("job {} is already there with all its times {} {}, so two sources were read in different time zones; "
-                "give --tz the zone in which sacct printed these times",
-                job_label(row), format_duration(std::abs(shift)), shift > 0 ? "earlier" : "later");
-  }
-}
-
-class Matcher {
+class AttemptMatcher {
 public:
-  Matcher(std::span<const View> views, Arena& arena) : m_views(views), m_arena(arena) {}
+  AttemptMatcher(std::span<const InputRecord> records, Arena& arena) : m_records(records), m_arena(arena) {}
 
   std::vector<Attempt> run() {
     // The best identified come first, then in the order of time, so that each finds what it belongs to.
-    std::vector<size_t> order(m_views.size());
+    std::vector<size_t> order(m_records.size());
     std::iota(order.begin(), order.end(), 0);
     std::ranges::sort(order, {}, [&](size_t place) {
-      const Job& job = m_views[place].job;
+      const Job& job = m_records[place].job;
       return std::tuple(job.stub.has_value(), !has_time(job.submit), !job.id || !job.base_id, !has_time(job.start),
                         job.start, job.end, job.state, job.elapsed);
     });
     for (const size_t place : order) {
-      if (m_views[place].job.stub) {
-        place_stub(m_views[place]);
+      if (m_records[place].job.stub) {
+        place_stub(m_records[place]);
       } else {
         place_row(place);
       }
     }
+    refuse_zone_shifts(m_records, m_attempts);
     place_events();
     if (m_stub.job.stub) {
       m_attempts.push_back(std::move(m_stub));
@@ -119,49 +127,63 @@ public:
   }
 
 private:
-  Attempt* attempt_for(const Job& row) {
-    Attempt* best = nullptr;
-    std::pair<int, Instant> best_fit{1, k_dawn};
-    for (Attempt& attempt : m_attempts) {
-      if (has_time(row.submit)) {
+  // A scrontab job has an attempt for each of its runs, too many to try one by one.
+  Attempt* attempt_by_submit(const Job& row) {
+    for (const Int& reading : {row.submit, row.submit_other}) {
+      const auto found = m_by_submit.find(reading.value_or(0));
+      if (found == m_by_submit.end()) {
+        continue;
+      }
+      for (const size_t place : found->second) {
+        Attempt& attempt = m_attempts[place];
         if (have_same_ids(row, attempt.job) &&
             share_a_reading(row.submit, row.submit_other, attempt.job.submit, attempt.job.submit_other)) {
           return &attempt;
         }
-      } else if (const std::pair this_fit(fit(row, attempt.job), life_of(attempt.job).from); this_fit > best_fit) {
+      }
+    }
+    return nullptr;
+  }
+
+  // Of equally good matches, the latest.
+  Attempt* best_match(const Job& row) {
+    Attempt* best = nullptr;
+    std::pair best_rank{Match::latest_attempt, k_dawn};
+    for (Attempt& attempt : m_attempts) {
+      if (const std::pair rank(match_without_submit(row, attempt.job), lifetime(attempt.job).from); rank > best_rank) {
         best = &attempt;
-        best_fit = this_fit;
+        best_rank = rank;
       }
     }
     return best;
   }
 
   void place_row(size_t place) {
-    const View& view = m_views[place];
-    Attempt* attempt = attempt_for(view.job);
+    const InputRecord& record = m_records[place];
+    Attempt* attempt = has_time(record.job.submit) ? attempt_by_submit(record.job) : best_match(record.job);
     if (attempt == nullptr) {
-      for (const Attempt& other : m_attempts) {
-        if (has_time(view.job.submit) && (!view.is_stored || !m_views[other.views[0]].is_stored)) {
-          view.is_stored ? refuse_if_shifted(other.job, view.job) : refuse_if_shifted(view.job, other.job);
-        }
-      }
-      m_attempts.push_back({view.job, view.steps, {place}});
-      return;
+      attempt = &m_attempts.emplace_back(record.job);
+    } else {
+      attempt->job = merge_jobs(attempt->job, record.job, m_arena);
     }
-    attempt->job = merge_jobs(std::array<const Job*, 2>{&attempt->job, &view.job}, m_arena);
-    attempt->steps.append_range(view.steps);
-    attempt->views.push_back(place);
+    attempt->steps.append_range(record.steps);
+    attempt->inputs.push_back(place);
+    for (const Int& reading : {record.job.submit, record.job.submit_other}) {
+      if (has_time(reading)) {
+        m_by_submit[*reading].insert(static_cast<size_t>(attempt - m_attempts.data()));
+      }
+    }
   }
 
   // The latest attempt that was alive at the moment, or failing that the stub.
   Attempt& attempt_at(const Job& owner, const Int& moment) {
     Attempt* best = nullptr;
     for (Attempt& attempt : m_attempts) {
-      const Window life = life_of(attempt.job);
-      const bool has_ended = is_over(attempt.job) && has_time(attempt.job.end);
+      const Window life = lifetime(attempt.job);
+      const bool has_ended = has_finished(attempt.job) && has_time(attempt.job.end);
       const bool is_alive =
           !has_time(moment) || (life.from <= *moment && (!has_ended || *moment <= life.to + k_after_end));
-      if (have_same_ids(owner, attempt.job) && is_alive && (best == nullptr || life.from > life_of(best->job).from)) {
+      if (have_same_ids(owner, attempt.job) && is_alive && (best == nullptr || life.from > lifetime(best->job).from)) {
         best = &attempt;
       }
     }
@@ -176,7 +198,7 @@ private:
     return m_stub;
   }
 
-  void place_stub(const View& stub) {
+  void place_stub(const InputRecord& stub) {
     for (const Step& step : stub.steps) {
       attempt_at(stub.job, step.start).steps.push_back(step);
     }
@@ -185,9 +207,9 @@ private:
   // All events are handed out again, because a later attempt may only now have arrived.
   void place_events() {
     std::map<Attempt*, std::set<std::string_view>> events;
-    for (const View& view : m_views) {
-      for (const std::string_view event : split(view.job.timeline.value_or(""), ',')) {
-        events[&attempt_at(view.job, parse_int(split_once(event, ':').first))].insert(event);
+    for (const InputRecord& record : m_records) {
+      for (const std::string_view event : split(record.job.timeline.value_or(""), ',')) {
+        events[&attempt_at(record.job, parse_int(split_once(event, ':').first))].insert(event);
       }
     }
     for (Attempt& attempt : m_attempts) {
@@ -198,16 +220,17 @@ private:
     }
   }
 
-  std::span<const View> m_views;
+  std::span<const InputRecord> m_records;
   Arena& m_arena;
   std::vector<Attempt> m_attempts;
+  std::map<Instant, std::set<size_t>> m_by_submit; // Places in m_attempts, under each reading of their submit time.
   Attempt m_stub;
 };
 
 } // namespace
 
-std::vector<Attempt> merge_into_attempts(std::span<const View> views, Arena& arena) {
-  return Matcher(views, arena).run();
+std::vector<Attempt> merge_into_attempts(std::span<const InputRecord> records, Arena& arena) {
+  return AttemptMatcher(records, arena).run();
 }
 
 } // namespace tresor

@@ -1,4 +1,4 @@
-// Decides which views of a job id are the same attempt.
+// Decides which records of a job id are the same attempt.
 #pragma once
 
 #include "base/arena.hpp"
@@ -10,20 +10,21 @@
 namespace tresor {
 
 // A row from a source, or a stored record.
-struct View {
+struct InputRecord {
   Job job;
   std::vector<Step> steps;
   bool is_stored = false;
+  uint32_t source = 0; // Tells the files of one import apart.
 };
 
 struct Attempt {
   Job job;
   std::vector<Step> steps;
-  std::vector<size_t> views; // The places of those that it was made from, stubs aside.
+  std::vector<size_t> inputs; // The places of the records that it was made from, without stubs.
 };
 
-// Merges the views, which share a raw id or a JobID with one another. Steps and events that fit no attempt come back
-// as one stub. Throws Error if a row is a stored job shifted by a time zone's offset, which would count it twice.
-std::vector<Attempt> merge_into_attempts(std::span<const View> views, Arena& arena);
+// Merges the records, which share a raw id or a JobID with one another. Steps and events that fit no attempt come back
+// as one stub. Throws Error if a row is another source's job shifted by a time zone's offset, which would count twice.
+std::vector<Attempt> merge_into_attempts(std::span<const InputRecord> records, Arena& arena);
 
 } // namespace tresor

@@ -1,6 +1,7 @@
 #include "store/batch_merge.hpp"
 
 #include "model/packed_job.hpp"
+#include "store/duplicates.hpp"
 #include "store/job_merge.hpp"
 
 #include <numeric>
@@ -15,7 +16,12 @@ std::optional<uint64_t> label_of(const Job& job) {
   if (!job.base_id) {
     return std::nullopt;
   }
-  const int64_t part = job.array_task ? 2 * *job.array_task + 1 : job.het_offset ? 2 * *job.het_offset + 2 : 0;
+  int64_t part = 0;
+  if (job.array_task) {
+    part = 2 * *job.array_task + 1;
+  } else if (job.het_offset) {
+    part = 2 * *job.het_offset + 2;
+  }
   return static_cast<uint64_t>(*job.base_id) ^ (static_cast<uint64_t>(part) << 32);
 }
 
@@ -24,6 +30,7 @@ template <typename Record>
 bool have_same_content(const Record& left, const Record& right) {
   return std::ranges::all_of(fields_of<Record>(), [&](const Field<Record>& field) {
     const bool is_source = field.number == &Record::origin || field.text == &Record::stamps ||
+                           field.name == "checked_at" || field.name == "seen_by_controller" ||
                            (field.number == &Record::as_of && (left.elapsed || left.state != "RUNNING"));
     return is_source || field.is_equal(left, right);
   });
@@ -35,7 +42,7 @@ bool is_only_seen_again(const Record& stored, const Record& merged) {
 }
 
 // A sync reads each finished job for another hour, and rewriting its file each time would be most of the sync's work.
-bool is_only_seen_again(const View& stored, const Attempt& attempt) {
+bool is_only_seen_again(const InputRecord& stored, const Attempt& attempt) {
   return is_finished(stored.job.state, stored.job.end) && is_only_seen_again(stored.job, attempt.job) &&
          std::ranges::equal(stored.steps, attempt.steps, is_only_seen_again<Step>);
 }
@@ -148,25 +155,26 @@ void BatchMerge::for_each_group(const OnGroup& on_group) {
   }
 }
 
-void BatchMerge::unpack_entry(const Entry& entry, View& view) {
-  unpack(entry.bytes, view.job, view.steps);
-  view.is_stored = entry.segment != nullptr;
+void BatchMerge::unpack_entry(const Entry& entry, InputRecord& record) {
+  unpack(entry.bytes, record.job, record.steps);
+  record.is_stored = entry.segment != nullptr;
+  record.source = entry.source;
   if (entry.source != Staging::k_from_store) {
-    view.job.as_of = m_as_of[entry.source];
-    normalise(view.job, m_arena);
-    for (Step& step : view.steps) {
-      step.origin = view.job.origin;
-      step.as_of = view.job.as_of;
+    record.job.as_of = m_as_of[entry.source];
+    normalise(record.job, m_arena);
+    for (Step& step : record.steps) {
+      step.origin = record.job.origin;
+      step.as_of = record.job.as_of;
     }
   }
 }
 
 std::vector<Attempt> BatchMerge::attempts_of(std::span<const size_t> group) {
-  m_views.resize(std::max(m_views.size(), group.size()));
+  m_records.resize(std::max(m_records.size(), group.size()));
   for (size_t i = 0; i < group.size(); ++i) {
-    unpack_entry(m_entries[group[i]], m_views[i]);
+    unpack_entry(m_entries[group[i]], m_records[i]);
   }
-  return merge_into_attempts(std::span(m_views).first(group.size()), m_arena);
+  return merge_into_attempts(std::span(m_records).first(group.size()), m_arena);
 }
 
 void BatchMerge::apply(std::span<const size_t> group, bool is_sync, MergeCounts& counts) {
@@ -178,11 +186,11 @@ void BatchMerge::apply(std::span<const size_t> group, bool is_sync, MergeCounts&
       packed.clear();
       pack(attempt.job, attempt.steps, packed);
     }
-    const View* stored = nullptr;
+    const InputRecord* stored = nullptr;
     bool has_news = false;
-    for (const size_t view : attempt.views) {
-      stored = m_views[view].is_stored ? &m_views[view] : stored;
-      has_news = has_news || !m_views[view].is_stored;
+    for (const size_t record : attempt.inputs) {
+      stored = m_records[record].is_stored ? &m_records[record] : stored;
+      has_news = has_news || !m_records[record].is_stored;
     }
     if (attempt.job.stub) {
       counts.stubs += attempt.steps.empty() ? 0 : 1;
@@ -199,7 +207,7 @@ void BatchMerge::apply(std::span<const size_t> group, bool is_sync, MergeCounts&
     if (same != group.end()) {
       stays[static_cast<size_t>(same - group.begin())] = true;
     } else if (is_sync && stored != nullptr && is_only_seen_again(*stored, attempt)) {
-      stays[static_cast<size_t>(stored - m_views.data())] = true;
+      stays[static_cast<size_t>(stored - m_records.data())] = true;
     } else {
       m_shelves->add(attempt.job, attempt.steps);
     }
@@ -212,7 +220,7 @@ void BatchMerge::apply(std::span<const size_t> group, bool is_sync, MergeCounts&
 }
 
 void BatchMerge::apply(bool is_sync, MergeCounts& counts) {
-  View alone;
+  InputRecord alone;
   for_each_group([&](std::span<const size_t> group) {
     if (group.size() == 1 && m_entries[group[0]].segment == nullptr) {
       unpack_entry(m_entries[group[0]], alone);
@@ -227,12 +235,35 @@ void BatchMerge::apply(bool is_sync, MergeCounts& counts) {
   });
 }
 
+int64_t BatchMerge::count_copies_of_stored_jobs() {
+  int64_t copies = 0;
+  InputRecord row;
+  for_each_group([&](std::span<const size_t> group) {
+    m_records.clear();
+    for (const size_t entry : group) {
+      if (m_entries[entry].segment != nullptr) {
+        unpack_entry(m_entries[entry], m_records.emplace_back());
+      }
+    }
+    const auto is_copy = [&](size_t entry) {
+      if (m_entries[entry].segment != nullptr) {
+        return false;
+      }
+      unpack_entry(m_entries[entry], row);
+      return std::ranges::any_of(m_records,
+                                 [&](const InputRecord& stored) { return is_same_run(row.job, stored.job); });
+    };
+    copies += !m_records.empty() && std::ranges::any_of(group, is_copy) ? 1 : 0;
+  });
+  return copies;
+}
+
 bool BatchMerge::meets_a_stored_job() {
   bool met = false;
-  const auto is_stored = [&](size_t view) { return m_views[view].is_stored; };
+  const auto is_stored = [&](size_t record) { return m_records[record].is_stored; };
   for_each_group([&](std::span<const size_t> group) {
     for (const Attempt& attempt : met || group.size() == 1 ? std::vector<Attempt>() : attempts_of(group)) {
-      met = met || (std::ranges::any_of(attempt.views, is_stored) && !std::ranges::all_of(attempt.views, is_stored));
+      met = met || (std::ranges::any_of(attempt.inputs, is_stored) && !std::ranges::all_of(attempt.inputs, is_stored));
     }
   });
   return met;

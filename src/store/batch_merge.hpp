@@ -18,6 +18,9 @@ public:
   // Whether a row is an attempt that is already stored.
   bool meets_a_stored_job();
 
+  // The job ids with a row that repeats a stored run, in any zone.
+  int64_t count_copies_of_stored_jobs();
+
 private:
   struct Entry {
     std::string_view bytes;
@@ -32,7 +35,7 @@ private:
 
   void load_stored(const Catalogue& catalogue, std::span<const Segment> segments);
   void for_each_group(const OnGroup& on_group);
-  void unpack_entry(const Entry& entry, View& view);
+  void unpack_entry(const Entry& entry, InputRecord& record);
   std::vector<Attempt> attempts_of(std::span<const size_t> group);
   void apply(std::span<const size_t> group, bool is_sync, MergeCounts& counts);
 
@@ -40,7 +43,7 @@ private:
   std::span<const Instant> m_as_of;
   std::vector<Entry> m_entries;
   Arena m_stored_bytes;
-  std::vector<View> m_views;
+  std::vector<InputRecord> m_records;
   Arena m_arena;
 };
 

@@ -42,6 +42,13 @@ std::vector<std::string> columns_of(const Sqlite& database, const std::string& t
   return names;
 }
 
+std::vector<std::string> fact_table_names(const Sqlite& database) {
+  std::vector<std::string> tables;
+  database.run("SELECT name FROM sqlite_schema WHERE type = 'table' AND name GLOB 'fact_*'", {},
+               [&](const Sqlite::Cells& row) { tables.push_back(row.text(0)); });
+  return tables;
+}
+
 std::string table_name(const FactFields& fields) {
   return fmt::format("fact_{}", fields.table());
 }
@@ -78,10 +85,7 @@ std::string upsert_sql(const FactFields& fields) {
 } // namespace
 
 void FactTables::hand_over(const Sqlite& database, int64_t from_cluster, int64_t to_cluster) {
-  std::vector<std::string> tables;
-  database.run("SELECT name FROM sqlite_schema WHERE type = 'table' AND name GLOB 'fact_*'", {},
-               [&](const Sqlite::Cells& row) { tables.push_back(row.text(0)); });
-  for (const std::string& table : tables) {
+  for (const std::string& table : fact_table_names(database)) {
     const std::vector<std::string> columns = columns_of(database, table);
     std::vector<std::string> value_columns;
     for (const std::string& name : columns) {
@@ -94,6 +98,18 @@ void FactTables::hand_over(const Sqlite& database, int64_t from_cluster, int64_t
                              fmt::join(std::span(columns).subspan(1), "\", \""), merge_sql(value_columns)),
                  {to_cluster, from_cluster});
     database.run(fmt::format("DELETE FROM {} WHERE _cluster = ?", table), {from_cluster});
+  }
+}
+
+void FactTables::correct_as_of(const Sqlite& database, int64_t cluster, Window wrong, Instant right) {
+  for (const std::string& table : fact_table_names(database)) {
+    for (const std::string& column : columns_of(database, table)) {
+      if (column == "_as_of" || column.ends_with(k_as_of_suffix)) {
+        database.run(fmt::format(R"(UPDATE {0} SET "{1}" = ? WHERE _cluster IN (0, ?) AND "{1}" >= ? AND "{1}" < ?)",
+                                 table, column),
+                     {right, cluster, wrong.from, wrong.to});
+      }
+    }
   }
 }
 

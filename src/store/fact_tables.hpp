@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/time.hpp"
 #include "model/fact.hpp"
 #include "store/sqlite.hpp"
 
@@ -14,6 +15,9 @@ public:
   FactTables(const Sqlite& database, int64_t cluster) : m_database(database), m_cluster(cluster) {}
 
   static void hand_over(const Sqlite& database, int64_t from_cluster, int64_t to_cluster);
+
+  // Dates the cluster's facts and the shared ones anew, where their time lies in the window.
+  static void correct_as_of(const Sqlite& database, int64_t cluster, Window wrong, Instant right);
 
 private:
   void read(const FactFields& fields, const std::function<void()>& on_fact) const override;

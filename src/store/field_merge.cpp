@@ -1,6 +1,8 @@
 #include "store/field_merge.hpp"
 
 #include "base/text.hpp"
+#include "model/plausibility.hpp"
+#include "slurm/tres.hpp"
 
 #include <array>
 #include <map>
@@ -83,10 +85,46 @@ bool tells_progress(const Field<Record>& field) {
   return field.role == FieldRole::changing || field.number == &Record::start || field.text == &Record::state;
 }
 
+// Administrators extend the limits of running jobs, so there too the latest source is right.
+template <typename Record>
+bool prefers_latest(const Field<Record>& field) {
+  return tells_progress(field) || field.number == &Record::time_limit_minutes;
+}
+
+template <typename Record>
+bool is_plausible(const Field<Record>& field, const Record& record) {
+  if (field.text == &Record::tres_alloc) {
+    return slurm::tres_count(*record.tres_alloc, "cpu") != 0;
+  }
+  return field.number == nullptr || !is_implausible(record, field.number);
+}
+
+// One source's value of a field.
+template <typename Record>
+struct Candidate {
+  const Record& record;
+  const Stamp& stamp;
+};
+
 // Equal sources are told apart by their values, for no reason but that the result must not depend on their order.
 template <typename Record>
 bool has_greater_value(const Field<Record>& field, const Record& left, const Record& right) {
   return field.number ? left.*field.number > right.*field.number : left.*field.text > right.*field.text;
+}
+
+template <typename Record>
+bool beats(const Field<Record>& field, Candidate<Record> offered, Candidate<Record> chosen) {
+  // What a waiting job asks for, or a running one has used so far, cannot stand in for the final value.
+  const bool are_comparable = field.role == FieldRole::changing
+                                  ? offered.stamp.phase == chosen.stamp.phase
+                                  : offered.stamp.phase != waiting && chosen.stamp.phase != waiting;
+  if (are_comparable && !field.is_equal(offered.record, chosen.record)) {
+    if (const bool is_sound = is_plausible(field, offered.record); is_sound != is_plausible(field, chosen.record)) {
+      return is_sound;
+    }
+  }
+  const auto order = rank(offered.stamp, prefers_latest(field)) <=> rank(chosen.stamp, prefers_latest(field));
+  return order > 0 || (order == 0 && has_greater_value(field, offered.record, chosen.record));
 }
 
 // What an unfinished view said of its progress is void once the job has been seen further on.
@@ -130,6 +168,7 @@ Record merge(std::span<const Record* const> views, Arena& arena) {
   Stamp best;
   Stamps chosen;
   Stamps offered;
+  std::array<const Record*, FieldSet::k_most_fields> chosen_from{};
   for (const Record* view : views) {
     const Stamp own = read_stamps(*view, offered);
     best = rank(own, true) > rank(best, true) ? own : best;
@@ -138,9 +177,10 @@ Record merge(std::span<const Record* const> views, Arena& arena) {
       if (!takes_part(field) || !field.is_set(*view)) {
         continue;
       }
-      const auto order = rank(offered[place], tells_progress(field)) <=> rank(chosen[place], tells_progress(field));
-      if (!field.is_set(merged) || order > 0 || (order == 0 && has_greater_value(field, *view, merged))) {
+      if (!field.is_set(merged) ||
+          beats<Record>(field, {*view, offered[place]}, {*chosen_from[place], chosen[place]})) {
         field.copy(*view, merged);
+        chosen_from.at(place) = view;
         chosen.at(place) = offered[place];
       }
     }
@@ -155,7 +195,28 @@ Record merge(std::span<const Record* const> views, Arena& arena) {
   return merged;
 }
 
+template <typename Record>
+void change_stamps(Record& record, const std::function<Instant(Instant)>& corrected, Arena& arena) {
+  Stamps stamps;
+  Stamp own = read_stamps(record, stamps);
+  own.as_of = corrected(own.as_of);
+  for (Stamp& stamp : std::span(stamps).first(fields_of<Record>().size())) {
+    stamp.as_of = corrected(stamp.as_of);
+  }
+  record.stamps = std::nullopt;
+  write_stamps(record, stamps, own, arena);
+}
+
 } // namespace
+
+void correct_as_of(Job& job, const std::function<Instant(Instant)>& corrected, Arena& arena) {
+  change_stamps(job, corrected, arena);
+  job.seen_by_controller = job.seen_by_controller.transform(corrected);
+}
+
+void correct_as_of(Step& step, const std::function<Instant(Instant)>& corrected, Arena& arena) {
+  change_stamps(step, corrected, arena);
+}
 
 Job merge_fields(std::span<const Job* const> views, Arena& arena) {
   return merge(views, arena);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/arena.hpp"
+#include "base/time.hpp"
 #include "model/fields.hpp"
 
 #include <span>
@@ -13,5 +14,9 @@ namespace tresor {
 // except for origin, as_of and stamps.
 Job merge_fields(std::span<const Job* const> views, Arena& arena);
 Step merge_fields(std::span<const Step* const> views, Arena& arena);
+
+// Replaces each time at which one of the record's sources is said to have been taken.
+void correct_as_of(Job& job, const std::function<Instant(Instant)>& corrected, Arena& arena);
+void correct_as_of(Step& step, const std::function<Instant(Instant)>& corrected, Arena& arena);
 
 } // namespace tresor

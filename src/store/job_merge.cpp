@@ -1,10 +1,14 @@
 #include "store/job_merge.hpp"
 
 #include "model/piece.hpp"
+#include "model/plausibility.hpp"
+#include "model/run.hpp"
 #include "slurm/job_id.hpp"
 #include "store/field_merge.hpp"
+#include "store/suspect_merge.hpp"
 
 #include <algorithm>
+#include <array>
 
 namespace tresor {
 namespace {
@@ -62,7 +66,7 @@ void settle_timing(std::span<const Job* const> views, Job& merged, Arena& arena)
   if (is_over) {
     merged.start = pieces.front().span.from;
     merged.end = pieces.back().span.to;
-    merged.elapsed = pieces.size() > 1 ? Int() : pieces[0].elapsed ? pieces[0].elapsed : spanless_elapsed;
+    merged.elapsed = pieces.size() > 1 ? Int() : first_known(pieces[0].elapsed, spanless_elapsed);
   }
   if (!is_over || pieces.size() > 1 || (pieces[0].is_doubtful && may_be_cut(merged.origin) && !merged.start_other)) {
     merged.pieces = arena.keep(format_pieces(pieces));
@@ -88,7 +92,17 @@ std::pair<Int, Int> step_key(const Step& step) {
 
 } // namespace
 
+void date_runaway(Job& job) {
+  if (looks_like_runaway(job) && known_time(job.start) && !job.checked_at) {
+    job.as_of = std::max(job.as_of, Int(*job.start + *job.elapsed));
+  }
+}
+
 void normalise(Job& job, Arena& arena) {
+  if (job.origin == origin::k_scontrol && is_open(job)) {
+    job.seen_by_controller = job.as_of;
+  }
+  date_runaway(job);
   if (job.end.value_or(0) == 0) {
     return;
   }
@@ -99,14 +113,20 @@ void normalise(Job& job, Arena& arena) {
       job.pieces = arena.keep(format_pieces({own_piece(job)}));
     }
     job.end = 0;
-  } else if (job.end < job.start && may_be_cut(job.origin) && job.elapsed.value_or(0) == 0) {
+  } else if (job.end < job.start && may_be_cut(job.origin) && job.elapsed == 0) {
     job.end = std::nullopt; // It started after the export's window.
-    job.elapsed = 0;
   }
 }
 
-Job merge_jobs(std::span<const Job* const> views, Arena& arena) {
+Job merge_jobs(const Job& left, const Job& right, Arena& arena) {
+  const std::optional<Job> corrected_left = without_outranked_times(left, right);
+  const std::optional<Job> corrected_right = without_outranked_times(right, left);
+  const std::array views{corrected_left ? &*corrected_left : &left, corrected_right ? &*corrected_right : &right};
   Job merged = merge_fields(views, arena);
+  merged.checked_at = std::max(views[0]->checked_at, views[1]->checked_at);
+  if (is_open(merged)) {
+    merged.seen_by_controller = std::max(left.seen_by_controller, right.seen_by_controller);
+  }
   settle_reading(views, &Job::submit, &Job::submit_other, merged);
   settle_reading(views, &Job::start, &Job::start_other, merged);
   settle_timing(views, merged, arena);

@@ -1,6 +1,7 @@
 #include "store/rollups.hpp"
 
 #include "base/error.hpp"
+#include "model/plausibility.hpp"
 #include "store/catalogue.hpp"
 #include "store/engine.hpp"
 #include "store/parquet_writer.hpp"
@@ -176,6 +177,7 @@ std::vector<int64_t> RollupStaging::numbers_of(const Stretch& stretch) const {
 void RollupStaging::merge_into(Catalogue& catalogue, int64_t cluster, Instant as_of) {
   WritableFacts& facts = catalogue.facts(cluster);
   const std::vector<RollupFile> files = facts.all<RollupFile>();
+  const Instant latest_possible = now() + k_clock_tolerance;
   for (const auto& [key, stretch] : m_stretches) {
     const Period& period = k_periods[key.first];
     RollupFile file{Name(period.name), key.second, key.second + period.stretch};
@@ -185,7 +187,8 @@ void RollupStaging::merge_into(Catalogue& catalogue, int64_t cluster, Instant as
       if (old.period == file.period && old.start == file.start) {
         read_file_rows(catalogue, old, {}, [&](const Rollup& rollup, Instant seen) {
           pack(rollup, m_tres_names, stored);
-          stored_as_of.push_back(seen);
+          // A time past the clock is wrong, and would beat every later total.
+          stored_as_of.push_back(seen > latest_possible ? 0 : seen);
         });
         catalogue.retire_file(*old.name);
       }

@@ -1,6 +1,7 @@
 #include "store/segment_builder.hpp"
 
 #include "model/packed_job.hpp"
+#include "model/suspect.hpp"
 #include "store/parquet_writer.hpp"
 
 #include <algorithm>
@@ -92,6 +93,9 @@ void SegmentBuilder::add(const Job& job, std::span<const Step> steps) {
   }
   if (job.submit.value_or(0) == 0 && job.eligible > 0) { // Its wait is counted from then.
     m_segment.lives.from = std::min(m_segment.lives.from, *job.eligible);
+  }
+  if (job.suspect == suspect::k_runaway) { // The verdict depends on the configuration when it was last seen.
+    include(m_segment.lives, job.as_of);
   }
   include(m_segment.runs, job.run_start);
   include(m_segment.runs, job.run_end);

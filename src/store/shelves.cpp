@@ -156,7 +156,7 @@ void Shelves::settle() {
   std::map<Shelf, std::vector<Segment>> by_shelf;
   Instant newest = 0;
   for (Segment& segment : m_catalogue.segments(m_cluster)) {
-    newest = std::max(newest, segment.lives.to);
+    newest = std::max(newest, segment.runs.to);
     by_shelf[segment.shelf].push_back(std::move(segment));
   }
   // Jobs of a month keep finishing for some weeks after it.

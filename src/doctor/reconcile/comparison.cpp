@@ -38,6 +38,17 @@ void add_what_slurm_never_saw(const Comparison& comparison, Window window, Windo
   });
 }
 
+Cause cause_of_single_job(slurm_rules::Charge::Kind kind) {
+  switch (kind) {
+  case slurm_rules::Charge::Kind::suspect:
+    return Cause::suspect_records;
+  case slurm_rules::Charge::Kind::suspension:
+    return Cause::suspension;
+  default:
+    return Cause::never_eligible;
+  }
+}
+
 void add_charge(const Comparison& comparison, const slurm_rules::Charge& charge, Ledger& ledger) {
   const Name subject = comparison.slurm_subject(charge.job);
   if (charge.kind == slurm_rules::Charge::Kind::run) {
@@ -54,9 +65,7 @@ void add_charge(const Comparison& comparison, const slurm_rules::Charge& charge,
                      fmt::format("{}{}{}", charge.reservation, payer.user.empty() ? "" : " for " + payer.user,
                                  payer.partition.empty() ? "" : " in " + payer.partition));
   } else if (subject) {
-    ledger.add_cause(*subject,
-                     charge.kind == slurm_rules::Charge::Kind::suspension ? Cause::suspension : Cause::never_eligible,
-                     charge.amounts, job_label(charge.job));
+    ledger.add_cause(*subject, cause_of_single_job(charge.kind), charge.amounts, job_label(charge.job));
   }
 }
 

@@ -11,6 +11,7 @@ constexpr std::array<CauseText, k_cause_count> k_causes{{
   {"association", "Slurm charges a job's association, and these jobs have none, or one under another account."},
   {"not_tracked", "tresor recovered what Slurm did not record. `tresor doctor` says how to track it."},
   {"never_eligible", "sreport leaves out jobs that ran without an eligible time."},
+  {"suspect_records", "sreport believes records that tresor counts only in part. `tresor jobs --suspect` lists them."},
   {"unused_reservation", "sreport shares a reservation's unused time among those allowed into it."},
   {"not_rolled_up", "sreport has whole hours only, and none before its oldest totals or since its last rollup."},
   {"purged_jobs", "Slurm has totals from before the first job in the store."},

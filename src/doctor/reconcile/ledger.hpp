@@ -18,6 +18,7 @@ enum class Cause {
   association,
   not_tracked,
   never_eligible,
+  suspect_records,
   unused_reservation,
   not_rolled_up,
   purged_jobs,

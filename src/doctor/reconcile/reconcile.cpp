@@ -20,8 +20,8 @@ std::vector<Cause> causes_against(Against against) {
     return {suspension,   association, not_tracked, reset,     not_counted, partition_qos,
             usage_factor, decay,       job_tails,   freshness, rounding};
   }
-  return {suspension,    unused_reservation, association,   not_tracked, never_eligible,
-          not_rolled_up, purged_jobs,        first_job_bug, rounding};
+  return {suspension,      unused_reservation, association, not_tracked,   never_eligible,
+          suspect_records, not_rolled_up,      purged_jobs, first_job_bug, rounding};
 }
 
 std::vector<std::string> tres_of(const Question& question, const Facts& facts) {

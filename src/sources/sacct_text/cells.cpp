@@ -21,6 +21,12 @@ Cell of_text(bool fits, std::string_view text) {
   return {fits ? set : misfit, 0, text};
 }
 
+// Under --units, sacct rounds any small figure to 0.00G, which is no measurement of 0.
+Cell parse_metric_cell(std::string_view printed) {
+  const std::optional<int64_t> number = slurm::parse_metric(printed);
+  return number == 0 && printed.contains('.') ? Cell() : of_number(number);
+}
+
 Cell parse_moment(std::string_view printed) {
   constexpr size_t k_date_size = 10;
   if (printed.size() > k_date_size) {
@@ -105,7 +111,7 @@ Cell parse_typed(CellType type, std::string_view printed, std::string& scratch) 
   case CellType::size:
     return of_number(slurm::parse_scaled(printed));
   case CellType::metric:
-    return of_number(slurm::parse_metric(printed));
+    return parse_metric_cell(printed);
   case CellType::memory:
     return parse_memory(printed, scratch);
   case CellType::exit_code:

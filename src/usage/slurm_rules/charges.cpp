@@ -22,6 +22,16 @@ void charge_runs(const Replay& replay, JobColumns by, const OnCharge& on_charge)
                           });
 }
 
+void charge_implausible_part(const Replay& replay, const Job& plausible, const Job& as_slurm,
+                             const OnCharge& on_charge) {
+  const int64_t seconds = seconds_run(as_slurm, replay.window()) - seconds_run(plausible, replay.window());
+  if (seconds != 0) {
+    Amounts amounts;
+    add(amounts, replay.tres().counts(as_slurm), seconds);
+    on_charge({Charge::Kind::suspect, as_slurm, amounts, seconds});
+  }
+}
+
 void charge_irregular_job(const Replay& replay, const Job& job, const OnCharge& on_charge) {
   const Window window = replay.window();
   const int64_t run = seconds_run(job, window);
@@ -90,7 +100,11 @@ void replay_charges(const Replay& replay, const JobColumns& by, const JobColumns
   }
   JobColumns columns = by;
   columns.append_range(details);
-  replay.scan_irregular_jobs(columns, [&](const Job& job) {
+  Arena arena;
+  replay.scan_irregular_jobs(columns, [&](const Job& stored) {
+    arena.clear();
+    const Job job = with_slurm_run(stored, arena);
+    charge_implausible_part(replay, stored, job, on_charge);
     charge_irregular_job(replay, job, on_charge);
     for (auto [match, last] = by_id.equal_range(job.reservation_id); match != last && job.eligible != 0; ++match) {
       Booking& booking = *match->second;

@@ -9,6 +9,7 @@ namespace tresor::slurm_rules {
 struct Charge {
   enum class Kind {
     run,                // What tresor counts for a group of jobs, less what it recovered.
+    suspect,            // What Slurm counts of one suspect job beyond its plausible run. It may be negative.
     suspension,         // What one job held besides CPUs while it was suspended.
     never_eligible,     // Negative: takes one job out again.
     energy,             // Of one job: its whole total, once for each hour in which it ran.

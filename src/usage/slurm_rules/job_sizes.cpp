@@ -1,7 +1,10 @@
 #include "usage/slurm_rules/job_sizes.hpp"
 
+#include "model/recorded_tres.hpp"
+#include "model/run.hpp"
 #include "usage/account_tree.hpp"
 #include "usage/slurm_rules/reservations.hpp"
+#include "usage/suspects.hpp"
 
 #include <array>
 
@@ -51,9 +54,8 @@ JobSizes::JobSizes(const Snapshot& snapshot, const Cluster& cluster, const SizeQ
   }
 
   const AccountTree tree(snapshot.facts(cluster));
-  Amounts amounts;
-  const auto on_tally = [&](const Job& group, size_t period, const Tally& tally) {
-    if (period == Snapshot::k_undated || tally.usage.seconds == 0 || !is_selected(query, group)) {
+  const auto add_jobs = [&](const Job& group, int64_t jobs, int64_t seconds, int64_t tres_seconds) {
+    if (seconds == 0 || !is_selected(query, group)) {
       return;
     }
     m_sizes.insert(group.cpus.value_or(0));
@@ -63,13 +65,35 @@ JobSizes::JobSizes(const Snapshot& snapshot, const Cluster& cluster, const SizeQ
       *name += ":" + wckey;
     }
     if (name) {
-      tres.measure(group, tally.usage, amounts);
-      const int64_t usage = is_energy ? group.energy_joules.value_or(0) * tally.usage.seconds : amounts.back();
-      m_cells[*name][group.cpus.value_or(0)].add({tally.present.all, usage});
+      const int64_t usage = is_energy ? group.energy_joules.value_or(0) * seconds : tres_seconds;
+      m_cells[*name][group.cpus.value_or(0)].add({jobs, usage});
     }
   };
-  const JobFilter filter{.condition = all_of({query.condition, at_least(&Job::run_seconds, 1)}), .alive = query.window};
-  snapshot.tally(cluster, filter, by, std::array{query.window.from, query.window.to}, on_tally);
+
+  const Condition has_suspect_times = is_suspect({Spoiled::run_time, Spoiled::dates});
+  const JobFilter believed{.condition =
+                               all_of({query.condition, at_least(&Job::run_seconds, 1), negated(has_suspect_times)}),
+                           .alive = query.window};
+  Amounts amounts;
+  snapshot.tally(cluster, believed, by, std::array{query.window.from, query.window.to},
+                 [&](const Job& group, size_t period, const Tally& tally) {
+                   if (period != Snapshot::k_undated) {
+                     tres.measure(group, tally.usage, amounts);
+                     add_jobs(group, tally.present.all, tally.usage.seconds, amounts.back());
+                   }
+                 });
+
+  // Slurm counts suspect jobs as they are recorded.
+  by.append_range(held_columns());
+  by.append_range(recorded_tres_columns());
+  const JobFilter doubted{.condition = all_of({query.condition, has_suspect_times}), .alive = query.window};
+  snapshot.scan(cluster, {.filter = doubted, .columns = by}, [&](const Job& stored, auto /*steps*/) {
+    Arena arena;
+    const Job job = with_slurm_run(stored, arena);
+    const int64_t seconds = job.run_start ? seconds_run(job, query.window) : 0;
+    add_jobs(job, 1, seconds, tres.counts(job).back() * seconds);
+    return true;
+  });
 }
 
 JobSizes::Table JobSizes::table(std::span<const SizeBin> bins) const {

@@ -1,6 +1,7 @@
 #include "usage/slurm_rules/replay.hpp"
 
 #include "base/calendar.hpp"
+#include "usage/suspects.hpp"
 
 #include <array>
 
@@ -48,8 +49,9 @@ void Replay::scan_irregular_jobs(JobColumns extra, const OnJob& on_job) const {
   extra.append_range(held_columns());
   extra.append_range(recorded_tres_columns());
   extra.append_range(JobColumns{&Job::eligible, &Job::reservation_id, &Job::energy_joules});
-  const JobFilter filter{.condition = all_of({any_of(std::move(kinds)), equals(&Job::started, 1),
-                                              less_than(&Job::run_start, m_window.to)}),
+  const Condition is_irregular = all_of({any_of(std::move(kinds)), less_than(&Job::run_start, m_window.to)});
+  const JobFilter filter{.condition = all_of({any_of({is_irregular, is_suspect({Spoiled::run_time, Spoiled::dates})}),
+                                              equals(&Job::started, 1)}),
                          .alive = {m_window.from - 1, m_window.to}};
   // Unlike scan(), this reads all files at once, which pays where so few jobs are wanted.
   m_snapshot.scan_sorted(std::array{Snapshot::ClusterFilter{&m_cluster, filter}}, {.columns = std::move(extra)}, {},

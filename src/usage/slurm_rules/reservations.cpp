@@ -66,7 +66,9 @@ std::vector<ReservationUse> reservation_use(const Snapshot& snapshot, const Clus
   columns.emplace_back(&Job::reservation_id);
   const JobFilter filter{.condition = all_of({at_least(&Job::reservation_id, 1), negated(never_eligible())}),
                          .alive = all};
-  snapshot.scan(cluster, {.filter = filter, .columns = columns}, [&](const Job& job, auto) {
+  snapshot.scan(cluster, {.filter = filter, .columns = columns}, [&](const Job& stored, auto) {
+    Arena arena;
+    const Job job = with_slurm_run(stored, arena);
     for (auto [match, last] = by_id.equal_range(job.reservation_id.value_or(0)); match != last; ++match) {
       ReservationUse& use = uses[match->second];
       add(use.allocated, tres.counts(job),

@@ -1,0 +1,12 @@
+// Since when Slurm recorded billing, which decides whether a job that shows none was billed 0.
+#pragma once
+
+#include "base/time.hpp"
+#include "model/fact.hpp"
+
+namespace tresor {
+
+// A job that started before this moment and shows no billing has an unknown figure. k_forever if Slurm still has none.
+Instant billing_recorded_since(const Facts& facts);
+
+} // namespace tresor

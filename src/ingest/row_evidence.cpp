@@ -1,0 +1,64 @@
+#include "ingest/row_evidence.hpp"
+
+#include "derive/gpu_tracking.hpp"
+#include "model/known.hpp"
+#include "model/plausibility.hpp"
+#include "slurm/tres.hpp"
+
+#include <algorithm>
+
+namespace tresor {
+namespace {
+
+// Typed entries alone do not show that GPUs of other types were tracked.
+bool shows_gpu_total(const Text& tres) {
+  return tres && slurm::tres_count(*tres, slurm::k_gpu);
+}
+
+// A waiting job's Start is only expected.
+Int actual_start(const Job& job) {
+  return job.state == "PENDING" ? Int() : known_time(job.start);
+}
+
+} // namespace
+
+Instant latest_moment(const Job& job) {
+  Instant latest = job.submit.value_or(0);
+  if (const Int start = actual_start(job)) {
+    latest = std::max(latest, *start + job.elapsed.value_or(0));
+  }
+  if (job.origin >= origin::k_text || is_finished(job.state, job.end)) {
+    latest = std::max(latest, job.end.value_or(0));
+  }
+  return latest;
+}
+
+Instant latest_plausible_moment(const Job& job, std::span<const Step> steps, Instant clock) {
+  if (looks_like_runaway(job)) {
+    return 0;
+  }
+  const auto if_possible = [&](const Int& time) { return time <= clock + k_clock_tolerance ? time.value_or(0) : 0; };
+  Instant latest = if_possible(latest_moment(job));
+  for (const Step& step : steps) {
+    latest = std::max({latest, if_possible(step.start), if_possible(step.end)});
+  }
+  return latest;
+}
+
+Instant moment_showing_gpus(const Job& job) {
+  const Int start = actual_start(job);
+  const Int end = known_time(job.end);
+  if (job.origin < origin::k_text) {
+    return shows_gpu_total(job.tres_alloc) ? start.value_or(k_forever) : k_forever;
+  }
+  if (shows_gpu_total(job.tres_alloc) || shows_gpu_total(job.tres_alloc_part)) {
+    return first_known(start, end).value_or(job.submit ? k_forever : k_sometime);
+  }
+  // A job that waited across the restart that turned tracking on may show GPUs in its request too.
+  if (!start && end && shows_gpu_total(job.tres_req)) {
+    return std::max(*end, known_time(job.submit).value_or(k_forever));
+  }
+  return k_forever;
+}
+
+} // namespace tresor

@@ -1,0 +1,22 @@
+// What one row of a job shows about its source and its cluster.
+#pragma once
+
+#include "base/time.hpp"
+#include "model/job.hpp"
+
+#include <span>
+
+namespace tresor {
+
+// The source cannot have been taken before this moment. Eligible is left out, because --begin puts it in the future;
+// so are the times that scontrol only expects.
+Instant latest_moment(const Job& job);
+
+// The same with the times of its steps, as far as the clock allows them. 0 for a runaway. The row must have
+// passed find_time_fault().
+Instant latest_plausible_moment(const Job& job, std::span<const Step> steps, Instant clock);
+
+// When the row shows that GPUs were tracked; k_forever if it does not.
+Instant moment_showing_gpus(const Job& job);
+
+} // namespace tresor

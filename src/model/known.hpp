@@ -1,0 +1,30 @@
+// Helpers for fields that a source may lack.
+#pragma once
+
+#include "model/job.hpp"
+
+namespace tresor {
+
+// The first of the values that is not empty.
+template <typename Value, typename... Rest>
+constexpr std::optional<Value> first_known(const std::optional<Value>& value, const Rest&... rest) {
+  if constexpr (sizeof...(Rest) > 0) {
+    if (!value) {
+      return first_known<Value>(rest...);
+    }
+  }
+  return value;
+}
+
+// Whether both are known, and not the same.
+template <typename Value>
+constexpr bool differ(const std::optional<Value>& left, const std::optional<Value>& right) {
+  return left && right && left != right;
+}
+
+// Empty also for 0, which is Slurm's "not yet".
+constexpr Int known_time(const Int& time) {
+  return time == 0 ? Int() : time;
+}
+
+} // namespace tresor

@@ -1,0 +1,29 @@
+// Corrects what a store already holds, within a transaction.
+#pragma once
+
+#include "store/transaction.hpp"
+
+namespace tresor {
+
+// Gives each of the cluster's jobs with all its recorded fields, without steps.
+void for_each_stored_job(Transaction& transaction, const Cluster& cluster,
+                         const std::function<void(const Job& job)>& on_job);
+
+struct Amendment {
+  std::function<bool(const Job& job)> applies_to;
+  std::function<void(Job& job, std::span<Step> steps, Arena& arena)> apply;
+};
+
+// Changes recorded fields, and derives again whatever is out of date.
+void amend_jobs(Transaction& transaction, const Cluster& cluster, Deriver& deriver, const Amendment& amendment);
+
+// Only derives again what is out of date.
+void derive_outdated_jobs(Transaction& transaction, const Cluster& cluster, Deriver& deriver);
+
+// Gives the right time to the facts that are said to have been taken within the window.
+void correct_fact_times(Transaction& transaction, const Cluster& cluster, Window wrong, Instant right);
+
+// The clock at the last import or sync; 0 for a new store.
+Instant last_import_time(Transaction& transaction);
+
+} // namespace tresor

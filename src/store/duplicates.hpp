@@ -1,0 +1,17 @@
+// Finds a job that would count twice, because it was read in two zones or given two clusters.
+#pragma once
+
+#include "store/attempts.hpp"
+
+namespace tresor {
+
+// By the raw id, or where one of them lacks it, by JobID.
+bool have_same_ids(const Job& left, const Job& right);
+
+// Whether both records describe the same run, perhaps read in different zones. A job that never started has none.
+bool is_same_run(const Job& left, const Job& right);
+
+// Throws Error if a new attempt is another one with all its times shifted by a zone's offset.
+void refuse_zone_shifts(std::span<const InputRecord> records, std::span<const Attempt> attempts);
+
+} // namespace tresor
