@@ -2,11 +2,32 @@
 #include "compat/sacct/sacct.hpp"
 #include "compat/sbank/sbank.hpp"
 #include "compat/sreport/sreport.hpp"
+#include "output/console.hpp"
 #include "report/command.hpp"
 #include "server/command.hpp"
+#include "store/writer_lock.hpp"
 
+#include <cerrno>
 #include <csignal>
 #include <cstdlib>
+#include <cstring>
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+namespace {
+
+// If the output is a file on a network file system, only close() may tell that it was cut.
+int close_output(int exit_code) {
+  if (::close(STDOUT_FILENO) == 0 || errno == EBADF) {
+    return exit_code;
+  }
+  tresor::standard_console().message(fmt::format("tresor: cannot write the output: {}", std::strerror(errno)));
+  // A script that saw a failure would repeat the change.
+  return exit_code != 0 || tresor::WriterLock::has_committed() ? exit_code : 1;
+}
+
+} // namespace
 
 int main(int argc, char** argv) {
   using namespace tresor;
@@ -40,5 +61,5 @@ int main(int argc, char** argv) {
   };
 
   // All output is unbuffered, and taking the query engine down would only cost time.
-  std::quick_exit(run_program({argv, argv + argc}, std::move(commands), drop_ins));
+  std::quick_exit(close_output(run_program({argv, argv + argc}, std::move(commands), drop_ins)));
 }

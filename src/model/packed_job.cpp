@@ -79,7 +79,15 @@ const char* unpack_record(const char* in, Record& record) {
 
 } // namespace
 
-void pack(const Job& job, std::span<const Step> steps, std::string& bytes) {
+void pack_step(const Step& step, std::string& bytes) {
+  pack_record(step, bytes);
+}
+
+const char* unpack_step(const char* bytes, Step& step) {
+  return unpack_record(bytes, step);
+}
+
+void pack(const Job& job, StepRange steps, std::string& bytes) {
   pack_record(job, bytes);
   for (const Step& step : steps) {
     pack_record(step, bytes);
@@ -97,6 +105,11 @@ void unpack(std::string_view bytes, Job& job, std::vector<Step>& steps) {
   for (const char* in = unpack_record(bytes.begin(), job); in != bytes.end();) {
     in = unpack_record(in, steps.emplace_back());
   }
+}
+
+void unpack(std::string_view bytes, Job& job, StepList& steps) {
+  job = {};
+  steps.assign_packed({unpack_record(bytes.begin(), job), bytes.end()});
 }
 
 Job PackedJob::job() const {

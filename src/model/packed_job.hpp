@@ -1,7 +1,7 @@
 // A job with its steps as compact bytes, for holding many in memory or in a temporary file. Never stored.
 #pragma once
 
-#include "model/job.hpp"
+#include "model/step_list.hpp"
 
 #include <span>
 #include <string>
@@ -11,16 +11,21 @@
 namespace tresor {
 
 // Appends to `bytes`.
-void pack(const Job& job, std::span<const Step> steps, std::string& bytes);
+void pack(const Job& job, StepRange steps, std::string& bytes);
+void pack_step(const Step& step, std::string& bytes);
 
 // The records' text points into `bytes`.
 void unpack(std::string_view bytes, Job& job);
 void unpack(std::string_view bytes, Job& job, std::vector<Step>& steps);
+void unpack(std::string_view bytes, Job& job, StepList& steps);
+
+// Sets the fields that the packed step has, and returns where the next one starts.
+const char* unpack_step(const char* bytes, Step& step);
 
 // Owns a copy of a job and its steps.
 class PackedJob {
 public:
-  PackedJob(const Job& job, std::span<const Step> steps) { pack(job, steps, m_bytes); }
+  PackedJob(const Job& job, StepRange steps) { pack(job, steps, m_bytes); }
 
   // These point into this object.
   Job job() const;

@@ -1,11 +1,9 @@
 #pragma once
 
-#include "base/file.hpp"
-#include "model/job.hpp"
+#include "base/external_sort.hpp"
+#include "model/step_list.hpp"
 
 #include <functional>
-#include <map>
-#include <mutex>
 #include <span>
 #include <vector>
 
@@ -28,30 +26,31 @@ public:
   struct Row {
     int64_t key;     // Rows of equal key may be the same job. Those without a raw id come after all others.
     uint32_t source; // As given to Parcel::add().
-    uint32_t size;
-    const char* data; // A packed job.
+    std::string_view packed;
 
-    std::string_view bytes() const { return {data, size}; }
+    std::string_view bytes() const { return packed; }
     bool has_raw_id() const { return key < k_first_key_without_raw_id; }
   };
 
   // Rows that one thread gathers, so that it need not take the lock for each.
   class Parcel {
   public:
-    void add(uint32_t source, const Job& job, std::span<const Step> steps);
-    bool is_full() const { return m_bytes.size() >= size_t{64} << 10; }
+    void add(uint32_t source, const Job& job, StepRange steps);
+    bool is_full() const { return m_rows.size() >= k_full_size; }
 
   private:
     friend Staging;
-    std::vector<Row> m_rows; // Without their data, which follows in order in m_bytes.
-    std::string m_bytes;
+    static constexpr size_t k_full_size = size_t{64} << 10;
+
+    RecordBuffer m_rows;
+    std::string m_last_stub; // The last row without its steps, if more steps may join it.
+    std::string m_spare;     // Saves an allocation for each row.
   };
 
   // The rows are valid during the call. Returns false to stop.
   using OnBatch = std::function<bool(std::span<const Row> rows)>;
 
   explicit Staging(Path scratch_directory);
-  ~Staging();
 
   // Empties the parcel. Any thread may add. A group is the rows that name the same cluster.
   void add(size_t group, Parcel& parcel);
@@ -64,15 +63,7 @@ public:
 private:
   static constexpr int64_t k_first_key_without_raw_id = int64_t{1} << 40;
 
-  struct Group;
-  void spill(std::unique_lock<std::mutex> lock);
-
-  Path m_scratch_directory;
-  std::mutex m_mutex;
-  std::map<size_t, std::unique_ptr<Group>> m_groups;
-  size_t m_bytes_in_memory = 0;
-  std::mutex m_file_mutex; // Guards the groups' runs too.
-  std::optional<File> m_file;
+  ExternalSort m_sort;
 };
 
 } // namespace tresor

@@ -6,6 +6,7 @@
 #include "store/layout.hpp"
 #include "store/sqlite.hpp"
 
+#include <atomic>
 #include <cerrno>
 #include <condition_variable>
 #include <csignal>
@@ -25,6 +26,8 @@ constexpr std::chrono::milliseconds k_retry_interval{20};
 
 // Less than an import's patience, so that a lock left by another host delays a writer but does not stop it.
 constexpr int64_t k_abandoned_after_seconds = 20;
+
+std::atomic<bool> process_has_committed = false;
 
 // Its lines are the process table, the process id and the description. Its time of modification is the heartbeat.
 Path holder_file(const Path& writer_folder) {
@@ -194,6 +197,11 @@ void WriterLock::commit(std::string_view content) {
   }
   replace(m_file, content);
   m_header = content.substr(0, k_sqlite_header_size);
+  process_has_committed = true;
+}
+
+bool WriterLock::has_committed() {
+  return process_has_committed;
 }
 
 void WriterLock::replace(const Path& target, std::string_view content) const {

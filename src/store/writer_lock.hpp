@@ -41,7 +41,10 @@ public:
   // Replaces the file. If this throws, the file is as it was.
   void commit(std::string_view content);
 
-  // The same for another file of the store that only holders of this lock write.
+  // Whether this process has committed to any store.
+  static bool has_committed();
+
+  // The same as commit(), for another file of the store that only holders of this lock write.
   void replace(const Path& target, std::string_view content) const;
 
 private:
