@@ -5,6 +5,7 @@
 #include "model/timeline.hpp"
 
 #include <algorithm>
+#include <array>
 
 namespace tresor {
 namespace {
@@ -12,7 +13,7 @@ namespace {
 // The log's clock and the job's start are read a moment apart.
 constexpr int64_t k_slack_seconds = 1;
 
-// The last of each event.
+// The latest time of each event.
 struct Timeline {
   Int allocated;
   Int configuring;
@@ -22,19 +23,25 @@ struct Timeline {
   Int ran;
 };
 
+struct EventMember {
+  std::string_view name;
+  Int Timeline::* member;
+};
+
+constexpr auto k_timeline_events = std::to_array<EventMember>({{timeline::k_allocated, &Timeline::allocated},
+                                                               {timeline::k_configuring, &Timeline::configuring},
+                                                               {timeline::k_prolog_done, &Timeline::prolog_done},
+                                                               {timeline::k_ready, &Timeline::ready},
+                                                               {timeline::k_restarted, &Timeline::restarted},
+                                                               {timeline::k_ran, &Timeline::ran}});
+
 Timeline read_timeline(std::string_view text) {
   Timeline events;
   while (!text.empty()) {
     const auto [time, name] = split_once(take_until(text, ','), ':');
-    Int* last = name == timeline::k_allocated     ? &events.allocated
-                : name == timeline::k_configuring ? &events.configuring
-                : name == timeline::k_prolog_done ? &events.prolog_done
-                : name == timeline::k_ready       ? &events.ready
-                : name == timeline::k_restarted   ? &events.restarted
-                : name == timeline::k_ran         ? &events.ran
-                                                  : nullptr;
-    if (last != nullptr) {
-      *last = std::max(*last, parse_int(time));
+    if (const auto* event = std::ranges::find(k_timeline_events, name, &EventMember::name);
+        event != k_timeline_events.end()) {
+      events.*event->member = std::max(events.*event->member, parse_int(time));
     }
   }
   // What came before the last allocation belongs to an earlier run.
@@ -46,7 +53,7 @@ Timeline read_timeline(std::string_view text) {
   return events;
 }
 
-void set(Job& job, int64_t seconds, bool is_charged, Text cause, std::string_view source) {
+void set_configuring(Job& job, int64_t seconds, bool is_charged, Text cause, std::string_view source) {
   job.configuring_seconds = std::max<int64_t>(seconds, 0);
   job.configuring_charged = is_charged ? 1 : 0;
   job.configuring_cause = cause;
@@ -58,10 +65,10 @@ void from_end_in_log(Job& job, const Timeline& events, Instant end, Instant star
   const bool was_moved = events.restarted || (events.allocated && start > *events.allocated + k_slack_seconds);
   if (was_moved) {
     if (events.allocated) {
-      set(job, end - *events.allocated, false, "boot", "log");
+      set_configuring(job, end - *events.allocated, false, "boot", "log");
     }
   } else if (events.allocated || end > start || events.prolog_done) {
-    set(job, end - start, true, events.ready ? "boot" : "prolog", "log");
+    set_configuring(job, end - start, true, events.ready ? "boot" : "prolog", "log");
   }
 }
 
@@ -85,14 +92,14 @@ void derive_configuring(Job& job, std::span<const Step> steps) {
       std::ranges::any_of(steps, [](const Step& step) { return step.id >= 0 || step.total_cpu_us > 0; });
   const bool was_moved = start > *events.allocated + k_slack_seconds;
   if (events.configuring && was_moved) {
-    set(job, start - *events.allocated, false, "boot", "snapshot");
+    set_configuring(job, start - *events.allocated, false, "boot", "snapshot");
   } else if (events.configuring) {
-    set(job, *events.configuring - start, true, std::nullopt, "snapshot-at-least");
+    set_configuring(job, *events.configuring - start, true, std::nullopt, "snapshot-at-least");
     if (!is_finished(job.state, job.end)) {
       job.configuring_charged.reset(); // Its start may yet be moved.
     }
   } else if (has_run && !was_moved) {
-    set(job, 0, false, std::nullopt, "log");
+    set_configuring(job, 0, false, std::nullopt, "log");
   }
 }
 

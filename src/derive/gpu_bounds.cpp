@@ -31,9 +31,13 @@ GpuBounds by_tasks(const Job& job, const KnownRequest& known, int64_t nodes, std
   const int64_t fewest = request.tasks.value_or(request.task_count(nodes));
   Int most = std::max(fewest, request.tasks_per_node.value_or(0) * nodes);
   if (!known.is_complete && !request.tasks) {
-    most = job.cpus && !request.overcommit ? Int(*job.cpus / std::max<int64_t>(request.cpus_per_task.value_or(1), 1))
-                                           : Int();
-    most = request.tasks_per_node ? fewest : most;
+    if (request.tasks_per_node) {
+      most = fewest;
+    } else if (job.cpus && !request.overcommit) {
+      most = *job.cpus / std::max<int64_t>(request.cpus_per_task.value_or(1), 1);
+    } else {
+      most = std::nullopt;
+    }
   }
   const GpuCounts least = gpus_with(fewest);
   return {total_of(least), most ? Int(total_of(gpus_with(*most))) : Int(), source, least};
@@ -107,11 +111,11 @@ bool may_be_exclusive(const Job& job, JobEvidence& evidence) {
   return evidence.holds_all_cpus().value_or(got_far_more);
 }
 
-// The best witness of the request that names a number.
+// From the most reliable source of the request that gives a number.
 GpuBounds bounds_by_request(const Job& job, JobEvidence& evidence, bool is_tracked) {
   const Int nodes = evidence.node_count();
   if (const KnownRequest* shown = shown_with_gpus(evidence)) {
-    // scontrol shows the request after every default and plugin, so here silence means none.
+    // scontrol shows the request after every default and plugin, so a job without a GPU request there has none.
     const bool asks_none = !shown->request.names_gpus() && !shown->is_gpus_doubted;
     return asks_none ? GpuBounds::exactly(0, "snapshot") : asked_for(job, *shown, nodes, "snapshot");
   }

@@ -21,26 +21,26 @@ Instant moment_in(const Facts& facts, std::string_view key, Instant otherwise) {
 
 // The TRES table is shared by all clusters of a database, and has no end dates. Where GPUs appear in a cluster's
 // registration or vanish from it while its nodes stay the same, tracking was turned on or off.
-std::vector<Window> lapses_in_registrations(const Facts& facts) {
+std::vector<Window> untracked_spans(const Facts& facts) {
   std::vector<Event> events = facts.all<Event>();
   std::erase_if(events, [](const Event& event) { return event.node != "" || event.state != 0 || !event.tres; });
   const auto has_gpus = [&](size_t index) { return slurm::tres_count(*events[index].tres, slurm::k_gpu).has_value(); };
   const auto has_same_nodes = [&](size_t index) {
     return index > 0 && index < events.size() && events[index].cluster_nodes == events[index - 1].cluster_nodes;
   };
-  std::vector<Window> lapses;
+  std::vector<Window> untracked;
   for (size_t first = 0; first < events.size(); ++first) {
     size_t end = first;
     while (end < events.size() && !has_gpus(end)) {
       ++end;
     }
     if (end > first && (has_same_nodes(first) || has_same_nodes(end))) {
-      lapses.push_back(
+      untracked.push_back(
           {first == 0 ? k_dawn : *events[first].start, end < events.size() ? *events[end].start : k_forever});
     }
     first = end;
   }
-  return lapses;
+  return untracked;
 }
 
 } // namespace
@@ -51,13 +51,16 @@ bool misses_its_gpus(const Job& job) {
     return false;
   }
   const auto asks = [](const Text& text) { return text && (text->contains("gpu") || text->contains(" -G")); };
-  const auto known = asks(job.snapshot_options)                          ? shown_request(job)
-                     : asks(job.submit_line) || asks(job.script_options) ? typed_request(job)
-                                                                         : std::nullopt;
+  std::optional<KnownRequest> known;
+  if (asks(job.snapshot_options)) {
+    known = shown_request(job);
+  } else if (asks(job.submit_line) || asks(job.script_options)) {
+    known = typed_request(job);
+  }
   return known && slurm::total_of(known->request.gpu_counts(1)) > 0;
 }
 
-GpuTracking::GpuTracking(const Facts& facts, const Inventory& inventory) : m_lapses(lapses_in_registrations(facts)) {
+GpuTracking::GpuTracking(const Facts& facts, const Inventory& inventory) : m_lapses(untracked_spans(facts)) {
   Instant created = k_forever;
   bool has_dated_table = false;
   bool has_undated_row = false;
@@ -90,7 +93,7 @@ GpuTracking::GpuTracking(const Facts& facts, const Inventory& inventory) : m_lap
     }
   }
 
-  // Today's configuration is taken to have held before, unless something shows that tracking may have begun later.
+  // The earliest configuration applies to earlier jobs too, unless something shows that tracking may have begun later.
   const Configuration* earliest = inventory.configuration(k_dawn);
   const Instant last_miss = moment_in(facts, k_last_missed_gpu_job, k_dawn);
   const bool is_unopposed = first_job >= k_sometime && last_miss == k_dawn;
@@ -102,13 +105,13 @@ GpuTracking::GpuTracking(const Facts& facts, const Inventory& inventory) : m_lap
 }
 
 GpuTracking::Verdict GpuTracking::at(Instant moment) const {
-  if (std::ranges::any_of(m_lapses, [&](Window lapse) { return lapse.contains(moment); })) {
+  if (std::ranges::any_of(m_lapses, [&](Window span) { return span.contains(moment); })) {
     return Verdict::unknown;
   }
   if (moment >= m_since) {
     return Verdict::tracked;
   }
-  // Where nothing dates the tracking, jobs without dates are taken to be as old as the one that shows GPUs.
+  // If only a job without dates shows GPUs, they are presumed tracked for the other jobs without dates.
   const bool is_among_undated = moment == k_dawn && m_since == k_sometime;
   return is_among_undated || moment >= m_presumed_since ? Verdict::presumed : Verdict::unknown;
 }
@@ -120,12 +123,15 @@ bool GpuTracking::tracks_type(std::string_view type, Instant moment) const {
 
 uint64_t GpuTracking::fingerprint(Window window) const {
   const auto clipped = [&](Instant moment) {
-    return moment <= window.from ? k_dawn : moment > window.to ? k_forever : moment;
+    if (moment <= window.from) {
+      return k_dawn;
+    }
+    return moment > window.to ? k_forever : moment;
   };
   std::string text = fmt::format("{} {}", clipped(m_since), clipped(std::min(m_since, m_presumed_since)));
-  for (const Window lapse : m_lapses) {
-    if (clipped(lapse.from) != clipped(lapse.to)) {
-      text += fmt::format(" {}-{}", clipped(lapse.from), clipped(lapse.to));
+  for (const Window span : m_lapses) {
+    if (clipped(span.from) != clipped(span.to)) {
+      text += fmt::format(" {}-{}", clipped(span.from), clipped(span.to));
     }
   }
   for (const auto& [type, since] : m_types_since) {

@@ -13,46 +13,50 @@
 namespace tresor {
 namespace {
 
-using Runs = std::vector<Description>;
-using RunsByName = std::map<std::string, Runs, std::less<>>;
+using Descriptions = std::vector<Description>;
+using DescriptionHistories = std::map<std::string, Descriptions, std::less<>>;
 
-bool is_snapshot(const Description& run) {
-  return run.witness == std::to_underlying(Witness::scontrol);
+bool is_snapshot(const Description& description) {
+  return description.witness == std::to_underlying(Witness::scontrol);
 }
 
-// Puts the runs of both witnesses in one order. While snapshots show what is in force, a file has no say.
-void interleave(Runs& runs) {
-  std::ranges::sort(runs, {}, [](const Description& run) { return std::pair(*run.since, !is_snapshot(run)); });
-  Runs kept;
+// Orders the descriptions from files and from scontrol by time. scontrol shows what is in force, so a file that is
+// dated within the span of a snapshot is dropped.
+void interleave(Descriptions& descriptions) {
+  std::ranges::sort(descriptions, {}, [](const Description& description) {
+    return std::pair(*description.since, !is_snapshot(description));
+  });
+  Descriptions kept;
   Instant observed_until = k_dawn;
-  for (Description& run : runs) {
-    if (is_snapshot(run)) {
-      observed_until = *run.last_seen;
-    } else if (*run.since <= observed_until) {
+  for (Description& description : descriptions) {
+    if (is_snapshot(description)) {
+      observed_until = *description.last_seen;
+    } else if (*description.since <= observed_until) {
       continue;
     }
-    kept.push_back(std::move(run));
+    kept.push_back(std::move(description));
   }
-  runs = std::move(kept);
+  descriptions = std::move(kept);
 }
 
-std::map<std::string, RunsByName, std::less<>> read_descriptions(const Facts& facts) {
-  std::map<std::string, RunsByName, std::less<>> subjects;
-  for (Description& run : facts.all<Description>()) {
-    subjects[*run.subject][*run.name].push_back(std::move(run));
+std::map<std::string, DescriptionHistories, std::less<>> read_descriptions(const Facts& facts) {
+  std::map<std::string, DescriptionHistories, std::less<>> subjects;
+  for (Description& description : facts.all<Description>()) {
+    subjects[*description.subject][*description.name].push_back(std::move(description));
   }
   for (auto& [subject, names] : subjects) {
-    for (auto& [name, runs] : names) {
-      interleave(runs);
+    for (auto& [name, descriptions] : names) {
+      interleave(descriptions);
     }
   }
   return subjects;
 }
 
-std::vector<Dated<Configuration>> history_of(const Runs& runs) {
+std::vector<Dated<Configuration>> history_of(const Descriptions& descriptions) {
   std::vector<Dated<Configuration>> history;
-  for (const Description& run : runs) {
-    history.push_back({history.empty() ? k_dawn : *run.since, {KeyValues::parse(*run.keys), Witness{*run.witness}}});
+  for (const Description& description : descriptions) {
+    history.push_back({history.empty() ? k_dawn : *description.since,
+                       {KeyValues::parse(*description.keys), Witness{*description.witness}}});
   }
   return history;
 }
@@ -80,15 +84,15 @@ int64_t total_of(const std::vector<GpuType>& types) {
 }
 
 // slurm.conf decides how many GPUs a node has. Where it names no type, gres.conf may.
-void add_gpu_types(KeyValues& node, const std::string& name, const RunsByName& gres) {
+void add_gpu_types(KeyValues& node, const std::string& name, const DescriptionHistories& gres) {
   const Text declared = node.get("Gpus");
   if (!declared || !declared->starts_with(':')) {
     return;
   }
   for (const std::string_view owner : {std::string_view(name), subject::k_every_node}) {
     if (const auto found = gres.find(owner); found != gres.end()) {
-      for (const auto& run : std::views::reverse(found->second)) {
-        const KeyValues keys = KeyValues::parse(*run.keys);
+      for (const auto& description : std::views::reverse(found->second)) {
+        const KeyValues keys = KeyValues::parse(*description.keys);
         if (total_of(gpu_types_of(keys.get("Gpus"))) == total_of(gpu_types_of(declared))) {
           node.set("Gpus", keys.get("Gpus").value_or(""));
           return;
@@ -104,9 +108,9 @@ bool has_same_features(const KeyValues& left, const KeyValues& right) {
 
 // A file lists what a node can be and not its mode, which therefore comes from the nearest snapshot.
 void inherit_modes(std::vector<Dated<KeyValues>>& versions) {
-  const auto inherit = [](KeyValues& heir, const KeyValues& other) {
-    if (!heir.get("ActiveFeatures") && other.get("ActiveFeatures") && has_same_features(heir, other)) {
-      heir.set("ActiveFeatures", *other.get("ActiveFeatures"));
+  const auto inherit = [](KeyValues& node, const KeyValues& other) {
+    if (!node.get("ActiveFeatures") && other.get("ActiveFeatures") && has_same_features(node, other)) {
+      node.set("ActiveFeatures", *other.get("ActiveFeatures"));
     }
   };
   for (size_t index = 1; index < versions.size(); ++index) {
@@ -146,23 +150,23 @@ void mix_history(uint64_t& hash, std::string_view name, const std::vector<Dated<
 
 Inventory::Inventory(const Facts& facts) {
   auto subjects = read_descriptions(facts);
-  const auto of = [&](std::string_view subject) -> RunsByName& { return subjects[std::string(subject)]; };
-  const auto runs = [&](std::string_view subject, std::string_view name) -> Runs& {
+  const auto of = [&](std::string_view subject) -> DescriptionHistories& { return subjects[std::string(subject)]; };
+  const auto descriptions = [&](std::string_view subject, std::string_view name) -> Descriptions& {
     return of(subject)[std::string(name)];
   };
 
-  m_configuration = history_of(runs(subject::k_configuration, subject::k_slurm));
-  m_accounting_configuration = history_of(runs(subject::k_configuration, subject::k_slurmdbd));
-  for (const auto& [name, partition_runs] : of(subject::k_partition)) {
-    m_partitions.emplace(name, history_of(partition_runs));
+  m_configuration = history_of(descriptions(subject::k_configuration, subject::k_slurm));
+  m_accounting_configuration = history_of(descriptions(subject::k_configuration, subject::k_slurmdbd));
+  for (const auto& [name, partition_descriptions] : of(subject::k_partition)) {
+    m_partitions.emplace(name, history_of(partition_descriptions));
   }
-  for (Roster& roster : read_rosters(runs(subject::k_roster, subject::k_partition))) {
-    if (!roster.is_whole && !m_partition_names.empty()) {
+  for (NameList& name_list : read_name_lists(descriptions(subject::k_roster, subject::k_partition))) {
+    if (!name_list.is_complete && !m_partition_names.empty()) {
       std::set<std::string> names(m_partition_names.back().value.begin(), m_partition_names.back().value.end());
-      names.insert(roster.names.begin(), roster.names.end());
-      roster.names.assign(names.begin(), names.end());
+      names.insert(name_list.names.begin(), name_list.names.end());
+      name_list.names.assign(names.begin(), names.end());
     }
-    m_partition_names.push_back({m_partition_names.empty() ? k_dawn : roster.seen.from, std::move(roster.names)});
+    m_partition_names.push_back({m_partition_names.empty() ? k_dawn : name_list.seen.from, std::move(name_list.names)});
   }
 
   const std::vector<FeatureChange> changes = facts.all<FeatureChange>();
@@ -173,15 +177,16 @@ Inventory::Inventory(const Facts& facts) {
     }
   }
 
-  auto members = find_membership(facts.all<Event>(), read_rosters(runs(subject::k_roster, subject::k_node)));
+  auto members = find_membership(facts.all<Event>(), read_name_lists(descriptions(subject::k_roster, subject::k_node)));
   for (auto& [name, member] : members) {
     m_nodes[name].presence = std::move(member.presence);
   }
-  for (const auto& [name, node_runs] : of(subject::k_node)) {
+  for (const auto& [name, node_descriptions] : of(subject::k_node)) {
     std::vector<Dated<KeyValues>> versions;
-    for (const Description& run : node_runs) {
-      const Instant since = versions.empty() ? std::min(members[name].known_absent_until, *run.since) : *run.since;
-      versions.push_back({since, KeyValues::parse(*run.keys)});
+    for (const Description& description : node_descriptions) {
+      const Instant since =
+          versions.empty() ? std::min(members[name].known_absent_until, *description.since) : *description.since;
+      versions.push_back({since, KeyValues::parse(*description.keys)});
       add_gpu_types(versions.back().value, name, of(subject::k_gres));
     }
     inherit_modes(versions);

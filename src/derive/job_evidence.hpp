@@ -15,7 +15,7 @@ struct NodeTotals {
   Int mem_mib; // What jobs can have. Empty if a node's RealMemory is not set.
 };
 
-// A job's request as one witness gives it.
+// A job's request as one source gives it.
 struct KnownRequest {
   slurm::Request request;
   bool is_complete = false;     // No unseen #SBATCH line or unreadable word can have added to it.

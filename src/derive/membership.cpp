@@ -38,47 +38,48 @@ void add_registrations(Members& members, std::span<const Event* const> registrat
   }
 }
 
-// Each roster's names are present until the next whole one. Those of the first whole one always were.
-void add_rosters(Members& members, std::span<const Roster> rosters, Instant absent_until) {
-  for (auto roster = rosters.begin(); roster != rosters.end(); ++roster) {
-    const auto next = std::find_if(roster + 1, rosters.end(), [](const Roster& later) { return later.is_whole; });
-    const Window span{absent_until == k_dawn ? k_dawn : roster->seen.from,
-                      next != rosters.end() ? next->seen.from : k_forever};
-    for (const std::string& name : roster->names) {
+// Each list's names are present until the next complete one. Those of the first complete one always were.
+void add_name_lists(Members& members, std::span<const NameList> name_lists, Instant absent_until) {
+  for (auto name_list = name_lists.begin(); name_list != name_lists.end(); ++name_list) {
+    const auto next =
+        std::find_if(name_list + 1, name_lists.end(), [](const NameList& later) { return later.is_complete; });
+    const Window span{absent_until == k_dawn ? k_dawn : name_list->seen.from,
+                      next != name_lists.end() ? next->seen.from : k_forever};
+    for (const std::string& name : name_list->names) {
       add_presence(members, name, span, absent_until);
     }
-    if (roster->is_whole) {
+    if (name_list->is_complete) {
       // A file is often older than the date that it is given.
-      absent_until = roster->witness == Witness::scontrol ? roster->seen.to : std::max<Instant>(absent_until, 0);
+      absent_until = name_list->witness == Witness::scontrol ? name_list->seen.to : std::max<Instant>(absent_until, 0);
     }
   }
 }
 
 } // namespace
 
-std::vector<Roster> read_rosters(std::span<const Description> descriptions) {
-  std::vector<Roster> rosters;
+std::vector<NameList> read_name_lists(std::span<const Description> descriptions) {
+  std::vector<NameList> name_lists;
   for (const Description& description : descriptions) {
     const KeyValues keys = KeyValues::parse(description.keys.value_or(""));
-    rosters.push_back({{*description.since, *description.last_seen},
-                       Witness{*description.witness},
-                       sorted_names(keys.get("Names").value_or("")),
-                       !keys.get("Partial")});
+    name_lists.push_back({{*description.since, *description.last_seen},
+                          Witness{*description.witness},
+                          sorted_names(keys.get("Names").value_or("")),
+                          !keys.get("Partial")});
   }
-  size_t whole_size = 0;
-  for (size_t index = 0; index < rosters.size(); ++index) {
-    Roster& roster = rosters[index];
-    const bool is_lone = whole_size == 0 && roster.names.size() == 1 && index + 1 < rosters.size();
-    if (roster.witness == Witness::scontrol && (is_lone || 2 * roster.names.size() < whole_size)) {
-      roster.is_whole = is_lone && std::ranges::includes(rosters[index + 1].names, roster.names) &&
-                        rosters[index + 1].names.size() <= 2;
+  size_t complete_size = 0;
+  for (size_t index = 0; index < name_lists.size(); ++index) {
+    NameList& name_list = name_lists[index];
+    const bool is_lone = complete_size == 0 && name_list.names.size() == 1 && index + 1 < name_lists.size();
+    if (name_list.witness == Witness::scontrol && (is_lone || 2 * name_list.names.size() < complete_size)) {
+      name_list.is_complete = is_lone && std::ranges::includes(name_lists[index + 1].names, name_list.names) &&
+                              name_lists[index + 1].names.size() <= 2;
     }
-    whole_size = roster.is_whole ? roster.names.size() : whole_size;
+    complete_size = name_list.is_complete ? name_list.names.size() : complete_size;
   }
-  return rosters;
+  return name_lists;
 }
 
-Members find_membership(std::span<const Event> events, std::span<const Roster> rosters) {
+Members find_membership(std::span<const Event> events, std::span<const NameList> name_lists) {
   std::vector<const Event*> registrations;
   for (const Event& event : events) {
     if (event.node == "" && event.state.value_or(0) == 0 && !event.cluster_nodes.value_or("").empty()) {
@@ -87,20 +88,20 @@ Members find_membership(std::span<const Event> events, std::span<const Roster> r
   }
   Members members;
   if (registrations.empty()) {
-    add_rosters(members, rosters, k_dawn);
+    add_name_lists(members, name_lists, k_dawn);
     return members;
   }
   add_registrations(members, registrations);
 
   // The last registration may be older than the snapshots, which then tell of nodes that have joined since.
   const Instant last_start = *registrations.back()->start;
-  std::vector<Roster> later;
-  for (const Roster& roster : rosters) {
-    if (roster.witness == Witness::scontrol && roster.seen.from > last_start) {
-      later.push_back(roster);
+  std::vector<NameList> later;
+  for (const NameList& name_list : name_lists) {
+    if (name_list.witness == Witness::scontrol && name_list.seen.from > last_start) {
+      later.push_back(name_list);
     }
   }
-  add_rosters(members, later, last_start);
+  add_name_lists(members, later, last_start);
   return members;
 }
 

@@ -12,24 +12,24 @@
 namespace tresor {
 
 // The nodes or partitions that one source showed.
-struct Roster {
-  Window seen; // From its first sighting to its last.
+struct NameList {
+  Window seen; // From the first time that the source showed this list to the last.
   Witness witness = Witness::file;
   std::vector<std::string> names; // Sorted.
-  bool is_whole = true;           // Otherwise it says nothing of those that it lacks.
+  bool is_complete = true;        // If not, a name that it lacks may still exist.
 };
 
-// From roster descriptions in order of time. scontrol can be asked for a few nodes, and its output does not tell: a
-// snapshot with less than half of the names before it is taken to be such a part, and so is a first one of one name.
-std::vector<Roster> read_rosters(std::span<const Description> descriptions);
+// The descriptions must be in order of time. scontrol can be asked for a few nodes, and its output does not say so. A
+// snapshot is taken to be incomplete if it has less than half of the names before it, or is the first and has one name.
+std::vector<NameList> read_name_lists(std::span<const Description> descriptions);
 
 struct Membership {
   std::vector<Window> presence;
   Instant known_absent_until = k_dawn; // Its earliest description applies back to here.
 };
 
-// The registrations decide where there are any, and otherwise the rosters.
+// The registrations decide where there are any, and otherwise the name lists.
 std::map<std::string, Membership, std::less<>> find_membership(std::span<const Event> events,
-                                                               std::span<const Roster> rosters);
+                                                               std::span<const NameList> name_lists);
 
 } // namespace tresor

@@ -10,16 +10,17 @@ namespace {
 using Per = slurm::MemoryRequest::Per;
 
 // Without `mib`, the evidence says that the figure cannot be known.
-struct Found {
+struct MemoryEstimate {
   Int mib;
   std::string_view source;
 };
 
-Found all_of_the_nodes(JobEvidence& evidence) {
+MemoryEstimate all_of_the_nodes(JobEvidence& evidence) {
   return {evidence.nodes() != nullptr ? evidence.nodes()->mem_mib : Int(), "whole-node"};
 }
 
-Found by_request(const Job& job, JobEvidence& evidence, const slurm::Request& request, std::string_view source) {
+MemoryEstimate by_request(const Job& job, JobEvidence& evidence, const slurm::Request& request,
+                          std::string_view source) {
   if (request.mem_per_node_mib == 0 || request.mem_per_cpu_mib == 0) {
     return all_of_the_nodes(evidence);
   }
@@ -35,17 +36,17 @@ bool is_size_of_nodes(const Job& job, const JobEvidence& evidence, int64_t mib) 
 }
 
 // The job's total, as ReqMem gives it from Slurm 21.08 on.
-Found by_total(const Job& job, JobEvidence& evidence, Found total) {
-  const Found whole = all_of_the_nodes(evidence);
+MemoryEstimate by_total(const Job& job, JobEvidence& evidence, MemoryEstimate total) {
+  const MemoryEstimate whole = all_of_the_nodes(evidence);
   if (total.mib != whole.mib && is_size_of_nodes(job, evidence, *total.mib)) {
-    return evidence.holds_all_cpus() == true ? whole : Found();
+    return evidence.holds_all_cpus() == true ? whole : MemoryEstimate();
   }
   // The total is for the nodes asked for, and does not say whether it would have grown with them.
   const Int asked = job.tres_req ? slurm::tres_count(*job.tres_req, "node") : job.req_nodes;
-  return asked > 0 && job.nodes && asked != job.nodes ? Found() : total;
+  return asked > 0 && job.nodes && asked != job.nodes ? MemoryEstimate() : total;
 }
 
-Found find_memory(const Job& job, JobEvidence& evidence) {
+MemoryEstimate find_memory(const Job& job, JobEvidence& evidence) {
   const auto in_column = slurm::parse_memory_request(job.req_mem.value_or(""));
   if (in_column && in_column->mib > 0 && in_column->per != Per::job) {
     const bool is_per_cpu = in_column->per == Per::cpu;
@@ -62,29 +63,32 @@ Found find_memory(const Job& job, JobEvidence& evidence) {
     return by_request(job, evidence, typed->request, typed->is_memory_in_script ? "script" : "submit-line");
   }
 
-  const Int in_tres = slurm::tres_count(job.tres_req.value_or(""), "mem");
-  const bool is_in_column = in_column && in_column->mib > 0;
-  const Found total =
-      is_in_column ? Found{in_column->mib, "req-mem"} : Found{in_tres > 0 ? in_tres : Int(), "req-tres"};
+  MemoryEstimate total{.source = "req-tres"};
+  if (in_column && in_column->mib > 0) {
+    total = {.mib = in_column->mib, .source = "req-mem"};
+  } else if (const Int in_tres = slurm::tres_count(job.tres_req.value_or(""), "mem"); in_tres > 0) {
+    total.mib = in_tres;
+  }
   const slurm::Request fallback = default_memory_request(evidence.partition(), evidence.configuration(), job.gpus != 0);
-  const bool typed_none = typed != nullptr && typed->is_complete;
+  const bool typed_no_request = typed != nullptr && typed->is_complete;
 
   // Slurm writes a default for each CPU or node into the request, so beside one a request of 0 is --mem=0.
   const bool is_zero = in_column && in_column->mib == 0 && in_column->per != Per::job;
-  const bool says_none = typed_none || (is_zero ? fallback.mem_per_gpu_mib.has_value() : in_column && !total.mib);
-  if (says_none && fallback.names_memory()) {
-    const Found by_default = by_request(job, evidence, fallback, "default");
+  const bool requests_none =
+      typed_no_request || (is_zero ? fallback.mem_per_gpu_mib.has_value() : in_column && !total.mib);
+  if (requests_none && fallback.names_memory()) {
+    const MemoryEstimate by_default = by_request(job, evidence, fallback, "default");
     const bool was_default_then = fallback.mem_per_gpu_mib || (!is_zero && (!total.mib || total.mib == by_default.mib));
     if (was_default_then) {
       return by_default;
     }
   }
-  if (total.mib && !is_zero && !(typed_none && !fallback.names_memory())) {
+  if (total.mib && !is_zero && !(typed_no_request && !fallback.names_memory())) {
     return by_total(job, evidence, total);
   }
   // A job without any limit that shares its nodes has no figure: all of each would count them several times.
-  const bool has_no_limit = in_column || typed_none;
-  return has_no_limit && evidence.holds_all_cpus() == true ? all_of_the_nodes(evidence) : Found();
+  const bool has_no_limit = in_column || typed_no_request;
+  return has_no_limit && evidence.holds_all_cpus() == true ? all_of_the_nodes(evidence) : MemoryEstimate();
 }
 
 } // namespace
@@ -104,9 +108,11 @@ slurm::Request default_memory_request(const Configuration* partition, const Conf
     }
   }
   for (const Configuration* place : {partition, cluster}) {
-    if (given(place, "DefMemPerCPU") || given(place, "DefMemPerNode")) {
-      return given(place, "DefMemPerCPU") ? slurm::Request{.mem_per_cpu_mib = given(place, "DefMemPerCPU")}
-                                          : slurm::Request{.mem_per_node_mib = given(place, "DefMemPerNode")};
+    if (const Int per_cpu = given(place, "DefMemPerCPU")) {
+      return {.mem_per_cpu_mib = per_cpu};
+    }
+    if (const Int per_node = given(place, "DefMemPerNode")) {
+      return {.mem_per_node_mib = per_node};
     }
   }
   return {};
@@ -117,7 +123,7 @@ void derive_memory(Job& job, JobEvidence& evidence) {
       recorded > 0) {
     job.mem_mib = recorded;
     job.mem_source = "recorded";
-  } else if (const Found found = find_memory(job, evidence); found.mib) {
+  } else if (const MemoryEstimate found = find_memory(job, evidence); found.mib) {
     job.mem_mib = found.mib;
     job.mem_source = found.source;
     job.recovered = job.recovered.value_or(0) | k_mem_recovered;

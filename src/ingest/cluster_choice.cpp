@@ -30,9 +30,9 @@ std::optional<Cluster> find_provisional(const std::vector<Cluster>& clusters) {
   return found == clusters.end() ? std::nullopt : std::optional(*found);
 }
 
-class Chooser {
+class ClusterChooser {
 public:
-  Chooser(Transaction& transaction, Intake& intake, const ImportOptions& options, std::span<const Instant> as_of)
+  ClusterChooser(Transaction& transaction, Intake& intake, const ImportOptions& options, std::span<const Instant> as_of)
       : m_transaction(transaction), m_intake(intake), m_options(options), m_as_of(as_of) {}
 
   std::vector<Destination> choose() {
@@ -174,7 +174,7 @@ void check_unnamed_source(const std::vector<Cluster>& clusters, const ImportOpti
 
 std::vector<Destination> choose_clusters(Transaction& transaction, Intake& intake, const ImportOptions& options,
                                          std::span<const Instant> as_of) {
-  return Chooser(transaction, intake, options, as_of).choose();
+  return ClusterChooser(transaction, intake, options, as_of).choose();
 }
 
 } // namespace tresor

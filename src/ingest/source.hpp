@@ -42,7 +42,7 @@ struct Intake {
 
   explicit Intake(const Path& scratch) : scratch_directory(scratch), staging(scratch) {}
 
-  // What follows, and what the sources tell, is complete only after this.
+  // Call it before reading the members below or those of a source.
   void empty_lanes();
 
   Instant clock = now(); // Records are checked against it.
@@ -51,7 +51,7 @@ struct Intake {
   std::function<const Zone&(std::string_view cluster)> zone_of;
   std::function<void(const std::string& source)> check_unnamed; // Throws if the source must name its cluster.
   bool skips_bad_rows = false;
-  std::array<Lane, 8> lanes; // Threads take them in turn, so two seldom share one.
+  std::array<Lane, 8> lanes; // Assigned to threads in turn, so two seldom share one.
 
   std::mutex mutex; // Guards what follows, and the sources' own members.
   std::deque<Group> groups;

@@ -21,7 +21,7 @@ Moments parse_moments(const Sightings& stored) {
   return moments;
 }
 
-void forget_most_crowded(Moments& moments) {
+void drop_closest_moment(Moments& moments) {
   const auto room = [&](size_t index) { return moments[index + 1] - moments[index - 1]; };
   size_t crowded = 1;
   for (size_t index = 2; index + 1 < moments.size(); ++index) {
@@ -30,8 +30,8 @@ void forget_most_crowded(Moments& moments) {
   moments.erase(moments.begin() + static_cast<std::ptrdiff_t>(crowded));
 }
 
-// Returns all moments at which the witness spoke, this one included.
-Moments record_sighting(WritableFacts& facts, std::string_view subject, Witness witness, Instant moment) {
+// Returns all moments at which that kind of source described the subject, this one included.
+Moments record_description_time(WritableFacts& facts, std::string_view subject, Witness witness, Instant moment) {
   Moments moments;
   for (const Sightings& stored : facts.all<Sightings>()) {
     if (stored.subject == subject && stored.witness == std::to_underlying(witness)) {
@@ -41,7 +41,7 @@ Moments record_sighting(WritableFacts& facts, std::string_view subject, Witness 
   if (!std::ranges::binary_search(moments, moment)) {
     moments.insert(std::ranges::lower_bound(moments, moment), moment);
     if (moments.size() > Sightings::k_most) {
-      forget_most_crowded(moments);
+      drop_closest_moment(moments);
     }
     facts.put(Sightings{std::string(subject), std::to_underlying(witness), fmt::to_string(fmt::join(moments, ","))},
               k_forever);
@@ -49,24 +49,24 @@ Moments record_sighting(WritableFacts& facts, std::string_view subject, Witness 
   return moments;
 }
 
-// The runs of one thing, in order, once it has also been seen as `seen`.
-std::vector<Description> with_sighting(const std::vector<Description>& runs, const Description& seen,
-                                       const Moments& moments) {
+// The history of one node, partition or configuration, in order, with `seen` worked into it.
+std::vector<Description> with_description(const std::vector<Description>& versions, const Description& seen,
+                                          const Moments& moments) {
   const Instant moment = *seen.since;
   std::vector<Description> pieces{seen};
-  for (const Description& run : runs) {
-    if (*run.since < moment) {
-      Description& before = pieces.emplace_back(run);
-      if (*run.last_seen >= moment) {
+  for (const Description& version : versions) {
+    if (*version.since < moment) {
+      Description& before = pieces.emplace_back(version);
+      if (*version.last_seen >= moment) {
         const auto at = std::ranges::lower_bound(moments, moment);
-        before.last_seen = at == moments.begin() ? *run.since : std::max(*run.since, *(at - 1));
+        before.last_seen = at == moments.begin() ? *version.since : std::max(*version.since, *(at - 1));
       }
     }
-    if (*run.last_seen > moment) {
-      Description& after = pieces.emplace_back(run);
-      if (*run.since <= moment) {
+    if (*version.last_seen > moment) {
+      Description& after = pieces.emplace_back(version);
+      if (*version.since <= moment) {
         const auto next = std::ranges::upper_bound(moments, moment);
-        after.since = next == moments.end() ? *run.last_seen : std::min(*run.last_seen, *next);
+        after.since = next == moments.end() ? *version.last_seen : std::min(*version.last_seen, *next);
       }
     }
   }
@@ -83,24 +83,25 @@ std::vector<Description> with_sighting(const std::vector<Description>& runs, con
   return joined;
 }
 
-const Description* find_run(const std::vector<Description>& runs, const Int& since) {
-  const auto found = std::ranges::lower_bound(runs, since, {}, &Description::since);
-  return found != runs.end() && found->since == since ? &*found : nullptr;
+const Description* find_version(const std::vector<Description>& versions, const Int& since) {
+  const auto found = std::ranges::lower_bound(versions, since, {}, &Description::since);
+  return found != versions.end() && found->since == since ? &*found : nullptr;
 }
 
-void replace_runs(WritableFacts& facts, const std::vector<Description>& before, const std::vector<Description>& after) {
-  const auto is_in = [](const std::vector<Description>& runs, const Description& run) {
-    const Description* same = find_run(runs, run.since);
-    return same != nullptr && same->last_seen == run.last_seen && same->keys == run.keys;
+void replace_versions(WritableFacts& facts, const std::vector<Description>& before,
+                      const std::vector<Description>& after) {
+  const auto is_in = [](const std::vector<Description>& versions, const Description& version) {
+    const Description* same = find_version(versions, version.since);
+    return same != nullptr && same->last_seen == version.last_seen && same->keys == version.keys;
   };
-  for (const Description& run : before) {
-    if (!is_in(after, run)) {
-      facts.erase(run);
+  for (const Description& version : before) {
+    if (!is_in(after, version)) {
+      facts.erase(version);
     }
   }
-  for (const Description& run : after) {
-    if (!is_in(before, run)) {
-      facts.put(run, *run.last_seen);
+  for (const Description& version : after) {
+    if (!is_in(before, version)) {
+      facts.put(version, *version.last_seen);
     }
   }
 }
@@ -144,16 +145,16 @@ Int KeyValues::number(std::string_view key) const {
 void record_descriptions(WritableFacts& facts, std::string_view subject, Witness witness, Instant moment,
                          const Described& described) {
   std::map<std::string, std::vector<Description>> stored;
-  for (Description& run : facts.all<Description>()) {
-    if (run.subject == subject && run.witness == std::to_underlying(witness)) {
-      stored[*run.name].push_back(std::move(run));
+  for (Description& version : facts.all<Description>()) {
+    if (version.subject == subject && version.witness == std::to_underlying(witness)) {
+      stored[*version.name].push_back(std::move(version));
     }
   }
-  const Moments moments = record_sighting(facts, subject, witness, moment);
+  const Moments moments = record_description_time(facts, subject, witness, moment);
   for (const auto& [name, keys] : described) {
     const Description seen{std::string(subject), name, std::to_underlying(witness), moment, moment, keys.text()};
-    const std::vector<Description>& runs = stored[name];
-    replace_runs(facts, runs, with_sighting(runs, seen, moments));
+    const std::vector<Description>& versions = stored[name];
+    replace_versions(facts, versions, with_description(versions, seen, moments));
   }
 }
 
@@ -166,14 +167,14 @@ void correct_description_times(WritableFacts& facts, Window wrong, Instant right
     }
   }
   std::map<std::pair<std::string, int64_t>, Described> moved;
-  for (Description run : facts.all<Description>()) {
-    if (wrong.contains(*run.since)) {
-      facts.erase(run);
-      moved[{*run.subject, *run.witness}][*run.name] = KeyValues::parse(run.keys.value_or(""));
-    } else if (wrong.contains(*run.last_seen)) {
-      facts.erase(run);
-      run.last_seen = std::max(*run.since, right);
-      facts.put(run, *run.last_seen);
+  for (Description version : facts.all<Description>()) {
+    if (wrong.contains(*version.since)) {
+      facts.erase(version);
+      moved[{*version.subject, *version.witness}][*version.name] = KeyValues::parse(version.keys.value_or(""));
+    } else if (wrong.contains(*version.last_seen)) {
+      facts.erase(version);
+      version.last_seen = std::max(*version.since, right);
+      facts.put(version, *version.last_seen);
     }
   }
   for (const auto& [source, described] : moved) {

@@ -41,17 +41,17 @@ constexpr std::string_view k_node = "node";
 constexpr std::string_view k_partition = "partition";         // All its keys; Nodes is a plain host list.
 constexpr std::string_view k_gres = "gres";                   // Gpus, of a node or of k_every_node.
 constexpr std::string_view k_configuration = "configuration"; // Of k_slurm or k_slurmdbd.
-constexpr std::string_view k_roster = "roster";               // Names, of all that a source showed of a subject.
+constexpr std::string_view k_roster = "roster";               // Names: all nodes or partitions that a source listed.
 
 constexpr std::string_view k_every_node = "*";
 constexpr std::string_view k_slurm = "slurm";
 constexpr std::string_view k_slurmdbd = "slurmdbd";
 } // namespace subject
 
-// The numbers are stored.
+// Where a description comes from. The numbers are stored.
 enum class Witness : int64_t { file = 1, scontrol = 2 };
 
-// One thing as one witness showed it, unchanged from `since` to `last_seen`.
+// A node, partition or configuration as one kind of source showed it, unchanged from `since` to `last_seen`.
 struct Description {
   static constexpr std::string_view k_table = "descriptions";
   Name subject;
@@ -67,7 +67,8 @@ struct Description {
   }
 };
 
-// When a witness spoke of a subject, so that a snapshot imported late ends where the next one was taken.
+// The times at which each kind of source described a subject. A snapshot that is imported late holds until the next of
+// these times.
 struct Sightings {
   static constexpr std::string_view k_table = "sightings";
   static constexpr size_t k_most = 256; // Beyond that, those nearest to their neighbours are forgotten.
@@ -90,8 +91,8 @@ struct FeatureChange {
 
 using Described = std::map<std::string, KeyValues, std::less<>>;
 
-// Stores what a witness showed at a moment, adding rows only for what changed. Of two accounts of the same moment the
-// one given last holds, so that a corrected file can be imported again.
+// Stores what a source showed at a moment, adding rows only for what changed. Of two descriptions of the same moment
+// the one given last holds, so that a corrected file can be imported again.
 void record_descriptions(WritableFacts& facts, std::string_view subject, Witness witness, Instant moment,
                          const Described& described);
 

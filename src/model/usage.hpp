@@ -38,7 +38,7 @@ struct JobCounts {
   void add(const JobCounts& other, int64_t times = 1);
 };
 
-// What a group of jobs used in one period.
+// The usage of a group of jobs in one period.
 struct Tally {
   Usage usage;
   JobCounts present;  // The jobs that ran in it; or, if they never started, were submitted in it.

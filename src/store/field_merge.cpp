@@ -28,9 +28,9 @@ struct Stamp {
 
 using Stamps = std::array<Stamp, FieldSet::k_most_fields>;
 
-// How far an unfinished job has come is best told by whoever saw it last.
-std::array<int64_t, 3> rank(const Stamp& stamp, bool tells_progress) {
-  return tells_progress && stamp.phase != finished ? std::array{stamp.phase, stamp.as_of, stamp.origin}
+// Higher wins. For the progress of an unfinished job, the latest source beats the most exact one.
+std::array<int64_t, 3> rank(const Stamp& stamp, bool prefers_latest) {
+  return prefers_latest && stamp.phase != finished ? std::array{stamp.phase, stamp.as_of, stamp.origin}
                                                    : std::array{stamp.phase, stamp.origin, stamp.as_of};
 }
 
@@ -76,19 +76,19 @@ Stamp read_stamps(const Record& record, Stamps& stamps) {
 }
 
 template <typename Record>
-bool takes_part(const Field<Record>& field) {
+bool is_merged_by_rank(const Field<Record>& field) {
   return field.role == FieldRole::recorded || field.role == FieldRole::changing;
 }
 
 template <typename Record>
-bool tells_progress(const Field<Record>& field) {
+bool describes_progress(const Field<Record>& field) {
   return field.role == FieldRole::changing || field.number == &Record::start || field.text == &Record::state;
 }
 
 // Administrators extend the limits of running jobs, so there too the latest source is right.
 template <typename Record>
 bool prefers_latest(const Field<Record>& field) {
-  return tells_progress(field) || field.number == &Record::time_limit_minutes;
+  return describes_progress(field) || field.number == &Record::time_limit_minutes;
 }
 
 template <typename Record>
@@ -127,10 +127,10 @@ bool beats(const Field<Record>& field, Candidate<Record> offered, Candidate<Reco
   return order > 0 || (order == 0 && has_greater_value(field, offered.record, chosen.record));
 }
 
-// What an unfinished view said of its progress is void once the job has been seen further on.
+// The progress that an unfinished record showed no longer holds once a later source has seen the job.
 template <typename Record>
 bool is_outdated(const Field<Record>& field, const Record& record, const Stamp& stamp, const Stamp& best) {
-  if (stamp.phase == finished || !tells_progress(field)) {
+  if (stamp.phase == finished || !describes_progress(field)) {
     return false;
   }
   if (field.role != FieldRole::changing) {
@@ -162,25 +162,25 @@ void write_stamps(Record& record, const Stamps& stamps, const Stamp& best, Arena
 }
 
 template <typename Record>
-Record merge(std::span<const Record* const> views, Arena& arena) {
+Record merge(std::span<const Record* const> records, Arena& arena) {
   const auto fields = fields_of<Record>();
   Record merged;
   Stamp best;
   Stamps chosen;
   Stamps offered;
   std::array<const Record*, FieldSet::k_most_fields> chosen_from{};
-  for (const Record* view : views) {
-    const Stamp own = read_stamps(*view, offered);
+  for (const Record* record : records) {
+    const Stamp own = read_stamps(*record, offered);
     best = rank(own, true) > rank(best, true) ? own : best;
     for (size_t place = 0; place < fields.size(); ++place) {
       const Field<Record>& field = fields[place];
-      if (!takes_part(field) || !field.is_set(*view)) {
+      if (!is_merged_by_rank(field) || !field.is_set(*record)) {
         continue;
       }
       if (!field.is_set(merged) ||
-          beats<Record>(field, {*view, offered[place]}, {*chosen_from[place], chosen[place]})) {
-        field.copy(*view, merged);
-        chosen_from.at(place) = view;
+          beats<Record>(field, {*record, offered[place]}, {*chosen_from[place], chosen[place]})) {
+        field.copy(*record, merged);
+        chosen_from.at(place) = record;
         chosen.at(place) = offered[place];
       }
     }
@@ -218,12 +218,12 @@ void correct_as_of(Step& step, const std::function<Instant(Instant)>& corrected,
   change_stamps(step, corrected, arena);
 }
 
-Job merge_fields(std::span<const Job* const> views, Arena& arena) {
-  return merge(views, arena);
+Job merge_fields(std::span<const Job* const> records, Arena& arena) {
+  return merge(records, arena);
 }
 
-Step merge_fields(std::span<const Step* const> views, Arena& arena) {
-  return merge(views, arena);
+Step merge_fields(std::span<const Step* const> records, Arena& arena) {
+  return merge(records, arena);
 }
 
 } // namespace tresor

@@ -10,10 +10,10 @@
 
 namespace tresor {
 
-// The views of one job or step, as one. Fields of the roles `gathered` and `provenance` are left to the caller,
+// The records of one job or step, as one. Fields of the roles `gathered` and `provenance` are left to the caller,
 // except for origin, as_of and stamps.
-Job merge_fields(std::span<const Job* const> views, Arena& arena);
-Step merge_fields(std::span<const Step* const> views, Arena& arena);
+Job merge_fields(std::span<const Job* const> records, Arena& arena);
+Step merge_fields(std::span<const Step* const> records, Arena& arena);
 
 // Replaces each time at which one of the record's sources is said to have been taken.
 void correct_as_of(Job& job, const std::function<Instant(Instant)>& corrected, Arena& arena);

@@ -27,22 +27,22 @@ Piece own_piece(const Job& job) {
   return {{*job.start, *job.end}, job.elapsed, job.start_other || job.origin < origin::k_text};
 }
 
-// A reading that one view is sure of settles a repeated hour for all.
-void settle_reading(std::span<const Job* const> views, Int Job::* time, Int Job::* other, Job& merged) {
-  for (const Job* view : views) {
-    if (view->*other && (view->*time == merged.*time || view->*other == merged.*time)) {
-      merged.*other = view->*time == merged.*time ? view->*other : view->*time;
+// A local time in a repeated hour has two readings. If one record knows which is right, the merged record takes it.
+void settle_reading(std::span<const Job* const> records, Int Job::* time, Int Job::* other, Job& merged) {
+  for (const Job* record : records) {
+    if (record->*other && (record->*time == merged.*time || record->*other == merged.*time)) {
+      merged.*other = record->*time == merged.*time ? record->*other : record->*time;
     }
   }
-  for (const Job* view : views) {
-    if (merged.*other && !(view->*other) && (view->*time == merged.*time || view->*time == merged.*other)) {
-      merged.*time = view->*time;
+  for (const Job* record : records) {
+    if (merged.*other && !(record->*other) && (record->*time == merged.*time || record->*time == merged.*other)) {
+      merged.*time = record->*time;
       merged.*other = std::nullopt;
     }
   }
 }
 
-void settle_timing(std::span<const Job* const> views, Job& merged, Arena& arena) {
+void settle_timing(std::span<const Job* const> records, Job& merged, Arena& arena) {
   const bool is_over = is_finished(merged.state, merged.end);
   if (is_over && merged.origin == origin::k_database && merged.start && merged.end.value_or(0) != 0) {
     merged.elapsed = std::nullopt; // The database's times and suspensions say it all.
@@ -50,13 +50,14 @@ void settle_timing(std::span<const Job* const> views, Job& merged, Arena& arena)
   }
   std::vector<Piece> pieces;
   Int spanless_elapsed;
-  for (const Job* view : views) {
-    if (view->pieces) {
-      pieces.append_range(parse_pieces(*view->pieces));
-    } else if (has_span(*view)) {
-      pieces.push_back(own_piece(*view));
-    } else if (is_finished(view->state, view->end) && view->start.value_or(0) == 0 && view->elapsed.value_or(0) > 0) {
-      spanless_elapsed = std::max(spanless_elapsed, view->elapsed);
+  for (const Job* record : records) {
+    if (record->pieces) {
+      pieces.append_range(parse_pieces(*record->pieces));
+    } else if (has_span(*record)) {
+      pieces.push_back(own_piece(*record));
+    } else if (is_finished(record->state, record->end) && record->start.value_or(0) == 0 &&
+               record->elapsed.value_or(0) > 0) {
+      spanless_elapsed = std::max(spanless_elapsed, record->elapsed);
     }
   }
   pieces = reduce_pieces(std::move(pieces));
@@ -74,15 +75,15 @@ void settle_timing(std::span<const Job* const> views, Job& merged, Arena& arena)
 }
 
 // Pieces of a step become the span that holds them all.
-void widen(std::span<const Step* const> views, Step& merged) {
-  for (const Step* view : views) {
-    if (!may_be_cut(merged.origin) || !has_span(merged) || !has_span(*view) ||
-        (view->start >= merged.start && view->end <= merged.end)) {
+void widen(std::span<const Step* const> records, Step& merged) {
+  for (const Step* record : records) {
+    if (!may_be_cut(merged.origin) || !has_span(merged) || !has_span(*record) ||
+        (record->start >= merged.start && record->end <= merged.end)) {
       continue;
     }
-    merged.elapsed = view->start <= merged.start && view->end >= merged.end ? view->elapsed : Int();
-    merged.start = std::min(merged.start, view->start);
-    merged.end = std::max(merged.end, view->end);
+    merged.elapsed = record->start <= merged.start && record->end >= merged.end ? record->elapsed : Int();
+    merged.start = std::min(merged.start, record->start);
+    merged.end = std::max(merged.end, record->end);
   }
 }
 
@@ -121,15 +122,15 @@ void normalise(Job& job, Arena& arena) {
 Job merge_jobs(const Job& left, const Job& right, Arena& arena) {
   const std::optional<Job> corrected_left = without_outranked_times(left, right);
   const std::optional<Job> corrected_right = without_outranked_times(right, left);
-  const std::array views{corrected_left ? &*corrected_left : &left, corrected_right ? &*corrected_right : &right};
-  Job merged = merge_fields(views, arena);
-  merged.checked_at = std::max(views[0]->checked_at, views[1]->checked_at);
+  const std::array records{corrected_left ? &*corrected_left : &left, corrected_right ? &*corrected_right : &right};
+  Job merged = merge_fields(records, arena);
+  merged.checked_at = std::max(records[0]->checked_at, records[1]->checked_at);
   if (is_open(merged)) {
     merged.seen_by_controller = std::max(left.seen_by_controller, right.seen_by_controller);
   }
-  settle_reading(views, &Job::submit, &Job::submit_other, merged);
-  settle_reading(views, &Job::start, &Job::start_other, merged);
-  settle_timing(views, merged, arena);
+  settle_reading(records, &Job::submit, &Job::submit_other, merged);
+  settle_reading(records, &Job::start, &Job::start_other, merged);
+  settle_timing(records, merged, arena);
   return merged;
 }
 
@@ -145,9 +146,9 @@ void merge_steps(std::vector<Step>& steps, Arena& arena) {
   for (auto first = sorted.begin(); first != sorted.end();) {
     const auto last =
         std::find_if(first, sorted.end(), [&](const Step* s) { return step_key(*s) != step_key(**first); });
-    const std::span<const Step* const> views(first, last);
-    merged.push_back(views.size() == 1 ? *views[0] : merge_fields(views, arena));
-    widen(views, merged.back());
+    const std::span<const Step* const> records(first, last);
+    merged.push_back(records.size() == 1 ? *records[0] : merge_fields(records, arena));
+    widen(records, merged.back());
     first = last;
   }
   // Steps whose ids were cut away are the same ones that a better source names.

@@ -1,4 +1,4 @@
-// Makes one record out of several views of the same attempt.
+// Makes one record out of several records of the same attempt.
 #pragma once
 
 #include "base/arena.hpp"
