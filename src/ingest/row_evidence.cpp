@@ -37,7 +37,7 @@ Instant latest_plausible_moment(const Job& job, std::span<const Step> steps, Ins
   if (looks_like_runaway(job)) {
     return 0;
   }
-  const auto if_possible = [&](const Int& time) { return time <= clock + k_clock_tolerance ? time.value_or(0) : 0; };
+  const auto if_possible = [&](const Int& time) { return time <= clock + k_future_tolerance ? time.value_or(0) : 0; };
   Instant latest = if_possible(latest_moment(job));
   for (const Step& step : steps) {
     latest = std::max({latest, if_possible(step.start), if_possible(step.end)});

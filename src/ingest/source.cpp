@@ -115,7 +115,7 @@ void Source::change_facts(std::string_view cluster, FactChange change) {
 }
 
 void Source::attest(Instant moment) {
-  if (moment > m_intake.clock + k_clock_tolerance) {
+  if (moment > m_intake.clock + k_future_tolerance) {
     return;
   }
   const std::scoped_lock lock(m_intake.mutex);

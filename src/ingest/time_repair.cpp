@@ -51,7 +51,7 @@ public:
   }
 
 private:
-  bool is_ahead(Instant moment) const { return moment > m_clock + k_clock_tolerance; }
+  bool is_ahead(Instant moment) const { return moment > m_clock + k_future_tolerance; }
   bool is_wrong(Instant as_of) const { return is_ahead(as_of) || m_shown_by_suspects.contains(as_of); }
 
   // A finished job may never be read again, so a clock that has been set back must not condemn it.
@@ -133,7 +133,7 @@ private:
 
   void correct_facts() {
     // k_forever marks facts that no later source may replace.
-    correct_fact_times(m_transaction, m_cluster, {m_clock + k_clock_tolerance + 1, k_forever}, m_cluster.as_of);
+    correct_fact_times(m_transaction, m_cluster, {m_clock + k_future_tolerance + 1, k_forever}, m_cluster.as_of);
     if (m_stated_as_of != m_cluster.as_of && !is_ahead(m_stated_as_of)) {
       correct_fact_times(m_transaction, m_cluster, {m_stated_as_of, m_stated_as_of + 1}, m_cluster.as_of);
     }

@@ -147,7 +147,7 @@ bool is_implausible_value(const Record& record, Int Record::* field) {
 } // namespace
 
 Text find_time_fault(const Job& job, Instant clock) {
-  const Instant latest = clock + k_clock_tolerance;
+  const Instant latest = clock + k_future_tolerance;
   RecordedTimes times(job);
   if (never_started(job)) {
     return fault_without_a_run(job, times, latest);
@@ -212,7 +212,7 @@ void derive_plausible_run(Job& job, Arena& arena) {
 void set_run_unknown(Job& job) {
   const RecordedTimes times(job);
   const auto if_plausible = [&](const Int& time) {
-    return time <= clock_of(job) + k_clock_tolerance && !times.is_from_unset_clock(time) ? time : Int();
+    return time <= clock_of(job) + k_future_tolerance && !times.is_from_unset_clock(time) ? time : Int();
   };
   const Int submit = if_plausible(times.submit);
   const Int start = if_plausible(times.start);

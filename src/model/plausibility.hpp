@@ -8,7 +8,7 @@
 namespace tresor {
 
 // How far a time may lie past the clock. It allows for an export that is read in the wrong zone.
-constexpr int64_t k_clock_tolerance = k_day;
+constexpr int64_t k_future_tolerance = k_day;
 
 // How far past its time limit a job without an end becomes a runaway.
 constexpr int64_t k_runaway_margin = k_day;

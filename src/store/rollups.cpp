@@ -177,7 +177,7 @@ std::vector<int64_t> RollupStaging::numbers_of(const Stretch& stretch) const {
 void RollupStaging::merge_into(Catalogue& catalogue, int64_t cluster, Instant as_of) {
   WritableFacts& facts = catalogue.facts(cluster);
   const std::vector<RollupFile> files = facts.all<RollupFile>();
-  const Instant latest_possible = now() + k_clock_tolerance;
+  const Instant latest_possible = now() + k_future_tolerance;
   for (const auto& [key, stretch] : m_stretches) {
     const Period& period = k_periods[key.first];
     RollupFile file{Name(period.name), key.second, key.second + period.stretch};
