@@ -20,4 +20,18 @@ struct ReportedUsage {
   }
 };
 
+// The same for one user of the account. Before Slurm 25.05 a user has a row for each association, and `usage` is
+// their sum.
+struct ReportedUserUsage {
+  static constexpr std::string_view k_table = "reported_user_usage";
+  Name user;
+  ReportedUsage usage;
+  Int largest_row_seconds;
+
+  void describe(FactFields& fields) {
+    usage.describe(fields.key("user", user));
+    fields.add("largest_row_seconds", largest_row_seconds);
+  }
+};
+
 } // namespace tresor

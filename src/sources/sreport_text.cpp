@@ -6,6 +6,8 @@
 #include "sources/delimited.hpp"
 
 #include <algorithm>
+#include <array>
+#include <map>
 
 namespace tresor {
 namespace {
@@ -65,6 +67,13 @@ public:
 
   int64_t rows() const { return m_rows; }
 
+  // Call it at the end of the report, since a user may have several rows.
+  void write_user_totals() const {
+    for (const auto& [key, total] : m_user_totals) {
+      m_sink.fact(key[0], total);
+    }
+  }
+
 private:
   [[noreturn]] void refuse(std::string_view cause) const {
     throw Error("{}:{}: {}", m_input.name(), m_input.line_number(), cause);
@@ -97,13 +106,16 @@ private:
       const auto index = static_cast<size_t>(std::ranges::find(m_columns, lower(heading)) - m_columns.begin());
       return index < std::min(m_columns.size(), values.size()) ? values[index] : std::string_view();
     };
-    // A user's row is part of the account's. A prompt may follow the last row.
-    if (!value("Login").empty() || line.contains("$ ") || trim(line).ends_with('$') || trim(line).ends_with('#')) {
+    // A prompt may follow the last row.
+    if (line.contains("$ ") || trim(line).ends_with('$') || trim(line).ends_with('#')) {
       return;
     }
     const Int amount = parse_int(split_once(value("Used"), '(').first);
     const std::string_view tres = m_is_of_cpus ? "cpu" : value("TRES Name");
     const bool is_cut = !m_places.empty() && line.size() < m_places.back().first + m_places.back().second;
+    if (value("Login").ends_with('+')) {
+      return; // The login is cut short. Its account's row still has the usage.
+    }
     if (value("Account").ends_with('+') || tres.ends_with('+')) {
       m_sink.bad_row(m_input.line_number(), line, fmt::format("sreport cut a name short: {}", k_sreport_advice));
     } else if (!amount || *amount < 0 || *amount > INT64_MAX / k_hour || value("Account").empty() || tres.empty() ||
@@ -113,9 +125,30 @@ private:
       const std::string_view cluster = value("Cluster").ends_with('+') ? "" : value("Cluster");
       const Zone& zone = m_sink.zone(cluster);
       const Instant start = zone.to_instant(*m_start);
-      m_sink.fact(cluster, ReportedUsage{start, m_length ? start + *m_length : zone.to_instant(*m_last_second) + 1,
-                                         std::string(value("Account")), std::string(tres), *amount * m_unit, m_unit});
-      ++m_rows;
+      const ReportedUsage usage{.start = start,
+                                .end = m_length ? start + *m_length : zone.to_instant(*m_last_second) + 1,
+                                .account = std::string(value("Account")),
+                                .tres = std::string(tres),
+                                .seconds = *amount * m_unit,
+                                .unit_seconds = m_unit};
+      if (value("Login").empty()) {
+        m_sink.fact(cluster, usage);
+        ++m_rows;
+      } else {
+        add_user_row(std::string(cluster), std::string(value("Login")), usage);
+      }
+    }
+  }
+
+  // Each row is rounded by itself, so their units add up too.
+  void add_user_row(const std::string& cluster, const std::string& login, const ReportedUsage& usage) {
+    const auto [entry, is_first] =
+        m_user_totals.try_emplace({cluster, *usage.account, login, *usage.tres}, login, usage, usage.seconds);
+    if (!is_first) {
+      ReportedUserUsage& total = entry->second;
+      *total.usage.seconds += std::min(*usage.seconds, INT64_MAX - *total.usage.seconds);
+      *total.usage.unit_seconds += *usage.unit_seconds;
+      total.largest_row_seconds = std::max(total.largest_row_seconds, usage.seconds);
     }
   }
 
@@ -130,7 +163,8 @@ private:
   DelimitedTable m_table{""};
   std::vector<std::string> m_columns;              // In lower case.
   std::vector<std::pair<size_t, size_t>> m_places; // Start and width, unless the cells are delimited.
-  int64_t m_rows = 0;
+  int64_t m_rows = 0;                              // Of accounts.
+  std::map<std::array<std::string, 4>, ReportedUserUsage> m_user_totals; // By cluster, account, login and TRES.
 };
 
 bool is_sreport_title(std::string_view line) {
@@ -157,6 +191,9 @@ void read_sreport_text(Input& input, const ReadOptions& /*options*/, RecordSink&
   while (const std::optional<std::string_view> line = input.line()) {
     const std::string_view text = without_empty_cells(*line);
     if (is_sreport_title(text)) {
+      if (report) {
+        report->write_user_totals();
+      }
       report.emplace(input, sink).read_title(text);
     } else if (report && text.starts_with(k_sreport_unit_line)) {
       report->read_unit(text);
@@ -168,6 +205,7 @@ void read_sreport_text(Input& input, const ReadOptions& /*options*/, RecordSink&
   if (!has_rows) {
     throw Error("{}: the report has no row for an account: {}, without Users=", input.name(), k_sreport_advice);
   }
+  report->write_user_totals();
 }
 
 } // namespace tresor

@@ -177,6 +177,31 @@ TEST_F(SmallCluster, ReconcileNamesEachCauseAndWhatIsBehindIt) {
       ElementsAre("physics 16800 -2400 0", "physics 2400 -600 0", "science 16800 -2400 0", "science 2400 -600 0"));
 }
 
+TEST_F(SmallCluster, ReconcileSplitsTheRollupsByUser) {
+  load(rollups());
+  EXPECT_THAT(reconcile({"--by", "user"}, {"user", "tres", "jobs_seconds", "sreport_seconds", "unexplained_seconds"}),
+              ElementsAre("ada cpu 26400 26400 0", "ada gres/gpu 4800 5400 0", "ben cpu 1800 9000 0"));
+  EXPECT_THAT(reconcile({"--user", "ben"}, {"account", "jobs_seconds", "sreport_seconds", "causes"}),
+              ElementsAre("science 1800 9000 unused_reservation"));
+  EXPECT_THAT(reconcile({"--by", "account,user", "--tree", "--user", "ada", "--account", "science"},
+                        {"account", "user", "sreport_seconds"}),
+              ElementsAre("physics ada 26400", "physics ada 5400", "science ada 26400", "science ada 5400"));
+  EXPECT_EQ(m_program.run({"reconcile", "--by", "qos,user"}).exit_code, 2);
+}
+
+TEST_F(SmallCluster, ReconcileSumsTheRowsOfAUserInAReport) {
+  load();
+  const auto causes_with = [&](std::string_view rows_of_ada) {
+    m_program.import(fmt::format("Cluster/Account/User Utilization 2025-03-01T00:00:00 - 2025-03-01T23:59:59\n"
+                                 "Usage reported in CPU Seconds\nCluster|Account|Login|Used\nc|physics||26400\n{}",
+                                 rows_of_ada));
+    return reconcile({"--by", "user"}, {"user", "sreport_seconds", "listed_twice_seconds", "unexplained_seconds"});
+  };
+  EXPECT_THAT(causes_with("c|physics|ada|26000\nc|physics|ada|400\n"), ElementsAre("ada 26400 0 0"));
+  EXPECT_THAT(causes_with("c|physics|ada|26400\nc|physics|ada|400\n"), ElementsAre("ada 26800 400 0"));
+  EXPECT_THAT(causes_with("c|physics|ada|26500\nc|physics|ada|400\n"), ElementsAre("ada 26900 0 500"));
+}
+
 TEST_F(SmallCluster, ReconcileFindsDamageInAnyOfSlurmsTables) {
   load(rollups(1700) + "INSERT INTO c_assoc_usage_day_table (id, id_tres, time_start, alloc_secs) VALUES"
                        "(4, 1, 1740787200, 26400), (4, 1001, 1740787200, 5400), (5, 1, 1740787200, 9050);\n");

@@ -1,11 +1,16 @@
 #pragma once
 
-#include "doctor/reconcile/ledger.hpp"
+#include "doctor/reconcile/differences.hpp"
 #include "model/rollup.hpp"
+#include "usage/logins.hpp"
 #include "usage/selection.hpp"
 #include "usage/slurm_rules/payers.hpp"
 
 namespace tresor::reconcile {
+
+// Names a user within an account, and takes such a name apart. Any other subject has no user.
+std::string user_subject(std::string_view account, std::string_view user);
+std::pair<std::string_view, std::string_view> account_and_user(std::string_view subject);
 
 // What is compared on one cluster, and whose usage a job is.
 struct Comparison {
@@ -13,13 +18,18 @@ struct Comparison {
   const Cluster& cluster;
   const slurm_rules::TresSet& tres;
   const slurm_rules::Payers& payers;
+  const Logins& logins;
   bool is_by_qos = false;
+  bool is_by_user = false; // The subjects are each account's users.
   size_t most_named = 0;
 
   const Facts& facts() const { return snapshot.facts(cluster); }
-  Ledger ledger() const { return {tres.size(), most_named}; }
+  Differences differences() const { return {tres.size(), most_named}; }
 
-  // The account or QOS that tresor counts a job under, and the one that Slurm charges.
+  // Whether the subjects are whole accounts, whose figures in reports and counters include their sub-accounts.
+  bool is_by_account() const { return !is_by_qos && !is_by_user; }
+
+  // The subject that tresor counts a job under, and the one that Slurm charges.
   std::string own_subject(const Job& job) const;
   Name slurm_subject(const Job& job) const;
   JobColumns subject_columns() const;
@@ -32,21 +42,21 @@ struct Comparison {
 };
 
 // Adds tresor's totals for the window, and what makes sreport's differ if it covers the hours in `rolled`.
-void add_sreport_rules(const Comparison& comparison, Window window, Window rolled, Ledger& ledger);
+void add_sreport_rules(const Comparison& comparison, Window window, Window rolled, Differences& differences);
 
 // Adds what the GPU under-count of old releases lost in the window: where Slurm's hourly totals bear the rule out,
 // or else all that it must have lost if it was at work.
 enum class Evidence { hourly_totals, none };
-void add_first_job_bug(const Comparison& comparison, Window window, Evidence evidence, Ledger& ledger);
+void add_first_job_bug(const Comparison& comparison, Window window, Evidence evidence, Differences& differences);
 
 // Blames that bug for each line whose whole shortfall is what the rule predicts, give or take the slack. The tree is
-// for a ledger that has subtrees added.
+// for figures that include sub-accounts.
 void recognise_first_job_bug(const Comparison& comparison, Window window, int64_t slack, const AccountTree* tree,
-                             Ledger& ledger);
+                             Differences& differences);
 
 // Each gives nothing if the store lacks that kind of figure.
-std::optional<Ledger> against_rollups(const Comparison& comparison, Window window);
-std::optional<Ledger> against_report(const Comparison& comparison, Window window, TableSink& notes);
-std::optional<Ledger> against_counters(const Comparison& comparison, Window window, TableSink& notes);
+std::optional<Differences> against_rollups(const Comparison& comparison, Window window);
+std::optional<Differences> against_report(const Comparison& comparison, Window window, TableSink& notes);
+std::optional<Differences> against_counters(const Comparison& comparison, Window window, TableSink& notes);
 
 } // namespace tresor::reconcile

@@ -23,15 +23,16 @@ Instant last_reset(std::string_view period, Instant moment, const Zone& zone) {
     const Instant monday = period_around(moment + k_day, CalendarUnit::week, zone).from;
     return period_around(monday - 1, CalendarUnit::day, zone).from;
   }
-  const std::optional<CalendarUnit> unit = name == "daily"        ? CalendarUnit::day
-                                           : name.ends_with("ly") ? parse_calendar_unit(name.substr(0, name.size() - 2))
-                                                                  : std::nullopt;
+  std::optional<CalendarUnit> unit;
+  if (name.ends_with("ly")) {
+    unit = name == "daily" ? CalendarUnit::day : parse_calendar_unit(name.substr(0, name.size() - 2));
+  }
   return unit ? period_around(moment, *unit, zone).from : k_dawn;
 }
 
 // The controller's settings when the counters were read, or Slurm's defaults.
-struct Controller {
-  Controller(const KeyValues& keys, Instant seen, const Zone& zone)
+struct PrioritySettings {
+  PrioritySettings(const KeyValues& keys, Instant seen, const Zone& zone)
       : half_life(slurm::parse_time_span(keys.get("PriorityDecayHalfLife").value_or("7-0")).value_or(0)),
         calc_period(slurm::parse_time_span(keys.get("PriorityCalcPeriod").value_or("5")).value_or(0)),
         reset(last_reset(keys.get("PriorityUsageResetPeriod").value_or(""), seen, zone)),
@@ -45,7 +46,7 @@ struct Controller {
 };
 
 // How far the replay can be off, because slurmctld charges and decays in steps.
-struct Leeway {
+struct Tolerance {
   Amounts decay;
   Amounts tails;
   Amounts running;
@@ -55,25 +56,30 @@ class CounterReplay {
 public:
   CounterReplay(const Comparison& comparison, Window window, TableSink& notes)
       : m_comparison(comparison), m_window(window), m_inventory(comparison.facts()), m_tree(comparison.facts()),
-        m_controller(configuration(notes), window.to, comparison.cluster.zone()), m_ledger(comparison.ledger()) {
+        m_priority(configuration(notes), window.to, comparison.cluster.zone()),
+        m_differences(comparison.differences()) {
     for (const Qos& qos : comparison.facts().all<Qos>()) {
       m_qos[qos.name.value_or("")] = qos;
     }
     comparison.scan(window, {}, {&Job::qos, &Job::partition}, [&](const Job& job) { add_job(job); });
-    if (!comparison.is_by_qos) {
-      m_ledger.add_subtrees(m_tree);
+    if (comparison.is_by_account()) {
+      m_differences.add_subtrees(m_tree);
     }
   }
 
-  Line line(const std::string& subject, size_t tres, int64_t minutes) {
-    Line line = m_ledger.lines_of(subject)[tres];
-    line.slurm = minutes * k_minute;
-    Leeway& leeway = m_leeways[subject];
+  // A user has a counter for each partition's association, and each is rounded down.
+  Difference line(const std::string& subject, size_t tres, std::span<const Counter> counters) {
+    Difference line = m_differences.lines_of(subject)[tres];
+    for (const Counter& counter : counters) {
+      const Int minutes = slurm::tres_count(counter.used_minutes.value_or(""), m_comparison.tres.names()[tres]);
+      line.slurm += minutes.value_or(0) * k_minute;
+    }
+    Tolerance& tolerance = m_tolerances[subject];
     const auto bound = [&](const Amounts& amounts) { return amounts.empty() ? 0 : amounts[tres]; };
-    line.absorb(Cause::rounding, 1 - k_minute, 0);
-    line.absorb(Cause::freshness, -bound(leeway.running), 0);
-    line.absorb(Cause::job_tails, -bound(leeway.tails), 0);
-    line.absorb(Cause::decay, -bound(leeway.decay), bound(leeway.decay));
+    line.absorb(Cause::rounding, (1 - k_minute) * std::ssize(counters), 0);
+    line.absorb(Cause::freshness, -bound(tolerance.running), 0);
+    line.absorb(Cause::job_tails, -bound(tolerance.tails), 0);
+    line.absorb(Cause::decay, -bound(tolerance.decay), bound(tolerance.decay));
     if (line.unexplained() != 0) {
       line.remark = line.unexplained() < 0 ? "RawUsage set by hand, or lost state files" : "jobs that the store lacks";
     }
@@ -98,25 +104,25 @@ private:
     slurm_rules::add(total, m_comparison.all_counts(job), run);
     Amounts recorded;
     slurm_rules::add(recorded, counts, run);
-    m_ledger.add_jobs(own, total);
+    m_differences.add_jobs(own, total);
     slurm_rules::add(total, recorded, -1);
-    m_ledger.add_cause(own, Cause::not_tracked, total, label, -1);
+    m_differences.add_cause(own, Cause::not_tracked, total, label, -1);
 
     const Name subject = m_comparison.slurm_subject(job);
     if (subject != own) {
-      m_ledger.add_cause(own, Cause::association, recorded, label, -1);
+      m_differences.add_cause(own, Cause::association, recorded, label, -1);
     }
     if (!subject) {
       return;
     }
     if (subject != own) {
-      m_ledger.add_cause(*subject, Cause::association, recorded, label);
+      m_differences.add_cause(*subject, Cause::association, recorded, label);
     }
     charge(*subject, job, counts, label);
     const Configuration* partition = m_inventory.partition(job.partition.value_or(""), job.run_start.value_or(0));
     const std::string partition_qos(partition != nullptr ? partition->keys.get("QOS").value_or("") : "");
     if (m_comparison.is_by_qos && partition_qos != subject && m_qos.contains(partition_qos)) {
-      m_ledger.add_cause(partition_qos, Cause::partition_qos, recorded, label);
+      m_differences.add_cause(partition_qos, Cause::partition_qos, recorded, label);
       charge(partition_qos, job, counts, label);
     }
   }
@@ -135,18 +141,18 @@ private:
       if (next != seconds) {
         Amounts change = times(next);
         slurm_rules::add(change, times(std::exchange(seconds, next)), -1);
-        m_ledger.add_cause(subject, cause, change, label);
+        m_differences.add_cause(subject, cause, change, label);
       }
     };
     const Window held = held_span(job).clipped_to(m_window);
-    const Window counted = held.clipped_to({m_controller.reset, k_forever});
+    const Window counted = held.clipped_to({m_priority.reset, k_forever});
     const double factor = usage_factor(job);
     apply(Cause::suspension, static_cast<double>(held.seconds()));
     apply(Cause::reset, static_cast<double>(counted.seconds()));
-    apply(Cause::not_counted, m_controller.counts ? seconds : 0);
+    apply(Cause::not_counted, m_priority.counts ? seconds : 0);
     apply(Cause::usage_factor, seconds * factor);
     const double rate = decay_rate(subject);
-    const double step = rate * static_cast<double>(m_controller.calc_period);
+    const double step = rate * static_cast<double>(m_priority.calc_period);
     if (rate > 0 && seconds > 0) {
       const auto left_from = [&](Instant moment) {
         return std::exp(-rate * static_cast<double>(m_window.to - moment));
@@ -154,13 +160,13 @@ private:
       apply(Cause::decay, factor * (left_from(counted.to) - left_from(counted.from)) / rate);
     }
 
-    const double tail = std::min(seconds, factor * static_cast<double>(m_controller.calc_period));
+    const double tail = std::min(seconds, factor * static_cast<double>(m_priority.calc_period));
     const bool is_running = counted.to >= m_window.to;
-    for (const std::string& above : m_comparison.is_by_qos ? std::vector{subject} : m_tree.path(subject)) {
-      Leeway& leeway = m_leeways[above];
-      slurm_rules::add(leeway.decay, times(seconds * std::expm1(std::min(step, 1.0))));
-      slurm_rules::add(is_running ? leeway.running : leeway.tails,
-                       times(is_running || !m_controller.charges_tails ? tail : 0));
+    for (const std::string& above : m_comparison.is_by_account() ? m_tree.path(subject) : std::vector{subject}) {
+      Tolerance& tolerance = m_tolerances[above];
+      slurm_rules::add(tolerance.decay, times(seconds * std::expm1(std::min(step, 1.0))));
+      slurm_rules::add(is_running ? tolerance.running : tolerance.tails,
+                       times(is_running || !m_priority.charges_tails ? tail : 0));
     }
   }
 
@@ -174,25 +180,26 @@ private:
     constexpr double k_per_half_life = 693.0 / 1000;
     const auto qos = m_comparison.is_by_qos ? m_qos.find(subject) : m_qos.end();
     const bool is_spared = qos != m_qos.end() && (qos->second.flags.value_or(0) & Qos::k_no_decay) != 0;
-    return is_spared || m_controller.half_life <= 0 ? 0 : k_per_half_life / static_cast<double>(m_controller.half_life);
+    return is_spared || m_priority.half_life <= 0 ? 0 : k_per_half_life / static_cast<double>(m_priority.half_life);
   }
 
   const Comparison& m_comparison;
   Window m_window;
   Inventory m_inventory;
   AccountTree m_tree;
-  Controller m_controller;
+  PrioritySettings m_priority;
   std::map<std::string, Qos, std::less<>> m_qos;
-  Ledger m_ledger;
-  std::map<std::string, Leeway> m_leeways;
+  Differences m_differences;
+  std::map<std::string, Tolerance> m_tolerances;
 };
 
 } // namespace
 
-std::optional<Ledger> against_counters(const Comparison& comparison, Window window, TableSink& notes) {
+std::optional<Differences> against_counters(const Comparison& comparison, Window window, TableSink& notes) {
   std::vector<Counter> counters = comparison.facts().all<Counter>();
   std::erase_if(counters, [&](const Counter& counter) {
-    return counter.subject != (comparison.is_by_qos ? Counter::k_qos : Counter::k_association) || counter.user != "";
+    return counter.subject != (comparison.is_by_qos ? Counter::k_qos : Counter::k_association) ||
+           counter.user.value_or("").empty() == comparison.is_by_user;
   });
   if (counters.empty()) {
     return std::nullopt;
@@ -204,15 +211,20 @@ std::optional<Ledger> against_counters(const Comparison& comparison, Window wind
     notes.note(fmt::format("The store's jobs end earlier, at {}.", zone.local_iso(comparison.cluster.as_of)));
   }
   CounterReplay replay(comparison, {window.from, std::max(seen, window.from + 1)}, notes);
-  Ledger ledger = comparison.ledger();
+  Differences differences = comparison.differences();
+  std::map<std::string, std::vector<Counter>> by_subject;
   for (const Counter& counter : counters) {
-    const std::string subject = counter.name.value_or("");
-    for (size_t tres = 0; tres < comparison.tres.size() && counter.seen_at == seen; ++tres) {
-      const Int minutes = slurm::tres_count(counter.used_minutes.value_or(""), comparison.tres.names()[tres]);
-      ledger.lines_of(subject)[tres] = replay.line(subject, tres, minutes.value_or(0));
+    if (counter.seen_at == seen) {
+      const std::string name = counter.name.value_or("");
+      by_subject[comparison.is_by_user ? user_subject(name, *counter.user) : name].push_back(counter);
     }
   }
-  return ledger;
+  for (const auto& [subject, own] : by_subject) {
+    for (size_t tres = 0; tres < comparison.tres.size(); ++tres) {
+      differences.lines_of(subject)[tres] = replay.line(subject, tres, own);
+    }
+  }
+  return differences;
 }
 
 } // namespace tresor::reconcile

@@ -16,7 +16,7 @@ struct Run {
 };
 
 // One TRES of one association in one hour.
-struct Cell {
+struct HourOfTres {
   int64_t usage = 0;
   int64_t stored = 0;
 
@@ -33,10 +33,10 @@ struct Cell {
   bool obeys_rule() const { return usage == 0 || is_lost() || (stored >= usage && !must_be_lost()); }
 };
 
-struct Payments {
+struct AssociationRuns {
   std::string subject;
   std::vector<Run> runs;
-  std::map<size_t, std::vector<Cell>> hours;
+  std::map<size_t, std::vector<HourOfTres>> hours;
 };
 
 class MonthOfRuns {
@@ -45,9 +45,9 @@ public:
       : m_replay(comparison.snapshot, comparison.cluster, window, comparison.tres), m_evidence(evidence) {
     comparison.scan(window, negated(slurm_rules::never_eligible()), {&Job::eligible}, [&](const Job& job) {
       if (const Name subject = comparison.slurm_subject(job); subject && job.association_id) {
-        Payments& payments = m_associations[*job.association_id];
-        payments.subject = *subject;
-        add_run({job_label(job), job.eligible.value_or(0), held_span(job), comparison.tres.counts(job)}, payments);
+        AssociationRuns& association = m_associations[*job.association_id];
+        association.subject = *subject;
+        add_run({job_label(job), job.eligible.value_or(0), held_span(job), comparison.tres.counts(job)}, association);
       }
     });
     if (evidence == Evidence::hourly_totals) {
@@ -55,16 +55,17 @@ public:
     }
   }
 
-  void add_losses(Ledger& ledger) const {
-    for (const auto& [id, payments] : m_associations) {
-      for (const Run& run : payments.runs) {
+  void add_losses(Differences& differences) const {
+    for (const auto& [id, association] : m_associations) {
+      for (const Run& run : association.runs) {
         Amounts lost(run.counts.size());
         m_replay.for_each_hour(run.span, [&](size_t hour, Window part) {
           for (size_t tres = 1; tres < lost.size(); ++tres) {
-            lost[tres] += was_lost(payments.hours.at(hour)[tres], hour, tres) ? run.counts[tres] * part.seconds() : 0;
+            lost[tres] +=
+                was_lost(association.hours.at(hour)[tres], hour, tres) ? run.counts[tres] * part.seconds() : 0;
           }
         });
-        ledger.add_cause(payments.subject, Cause::first_job_bug, lost, run.label, -1);
+        differences.add_cause(association.subject, Cause::first_job_bug, lost, run.label, -1);
       }
     }
   }
@@ -72,12 +73,12 @@ public:
 private:
   static constexpr size_t k_hours_judged_together = 24;
 
-  void add_run(Run run, Payments& payments) const {
+  void add_run(Run run, AssociationRuns& association) const {
     m_replay.for_each_hour({run.span.from - 1, run.span.to + 1}, [&](size_t hour, Window) {
       const int64_t seconds = run.span.clipped_to(m_replay.hour(hour)).seconds();
-      std::vector<Cell>& cells = payments.hours.try_emplace(hour, run.counts.size()).first->second;
+      std::vector<HourOfTres>& cells = association.hours.try_emplace(hour, run.counts.size()).first->second;
       for (size_t tres = 1; tres < cells.size(); ++tres) {
-        Cell& cell = cells[tres];
+        HourOfTres& cell = cells[tres];
         const bool holds = run.counts[tres] > 0;
         Instant& possible = holds ? cell.possible_holder : cell.possible_other;
         Instant& certain = holds ? cell.holder : cell.other;
@@ -86,67 +87,67 @@ private:
         cell.usage += run.counts[tres] * seconds;
       }
     });
-    payments.runs.push_back(std::move(run));
+    association.runs.push_back(std::move(run));
   }
 
   // Rows can also be missing through damage, so the rule must hold for all associations for a day.
   void read_hourly_totals(const Comparison& comparison) {
     comparison.snapshot.scan_rollups(comparison.cluster, "hour", m_replay.window(), [&](const Rollup& rollup) {
-      const auto payments = m_associations.find(rollup.id.value_or(0));
+      const auto association = m_associations.find(rollup.id.value_or(0));
       const std::optional<size_t> tres = comparison.tres.find(rollup.tres.value_or(""));
-      if (rollup.subject == "association" && tres && payments != m_associations.end()) {
+      if (rollup.subject == "association" && tres && association != m_associations.end()) {
         const auto hour = static_cast<size_t>((rollup.start.value_or(0) - m_replay.window().from) / k_hour);
-        if (const auto cells = payments->second.hours.find(hour); cells != payments->second.hours.end()) {
+        if (const auto cells = association->second.hours.find(hour); cells != association->second.hours.end()) {
           cells->second[*tres].stored = rollup.allocated_seconds.value_or(0);
         }
       }
     });
-    for (const auto& [id, payments] : m_associations) {
-      for (const auto& [hour, cells] : payments.hours) {
+    for (const auto& [id, association] : m_associations) {
+      for (const auto& [hour, cells] : association.hours) {
         for (size_t tres = 1; tres < cells.size(); ++tres) {
           if (!cells[tres].obeys_rule()) {
-            m_sound_days.emplace(hour / k_hours_judged_together, tres);
+            m_unaffected_days.emplace(hour / k_hours_judged_together, tres);
           }
         }
       }
     }
   }
 
-  bool was_lost(const Cell& cell, size_t hour, size_t tres) const {
+  bool was_lost(const HourOfTres& cell, size_t hour, size_t tres) const {
     if (m_evidence == Evidence::none) {
       return cell.must_be_lost();
     }
-    return cell.is_lost() && !m_sound_days.contains({hour / k_hours_judged_together, tres});
+    return cell.is_lost() && !m_unaffected_days.contains({hour / k_hours_judged_together, tres});
   }
 
   slurm_rules::Replay m_replay;
   Evidence m_evidence;
-  std::map<int64_t, Payments> m_associations;
-  std::set<std::pair<size_t, size_t>> m_sound_days; // With a TRES on which the bug was not at work.
+  std::map<int64_t, AssociationRuns> m_associations;
+  std::set<std::pair<size_t, size_t>> m_unaffected_days; // With a TRES on which the bug was not at work.
 };
 
 } // namespace
 
-void add_first_job_bug(const Comparison& comparison, Window window, Evidence evidence, Ledger& ledger) {
+void add_first_job_bug(const Comparison& comparison, Window window, Evidence evidence, Differences& differences) {
   const std::vector<Instant> edges = period_edges(window, CalendarUnit::month, comparison.cluster.zone());
   for (size_t i = 1; i < edges.size(); ++i) {
-    MonthOfRuns(comparison, {edges[i - 1], edges[i]}, evidence).add_losses(ledger);
+    MonthOfRuns(comparison, {edges[i - 1], edges[i]}, evidence).add_losses(differences);
   }
 }
 
 void recognise_first_job_bug(const Comparison& comparison, Window window, int64_t slack, const AccountTree* tree,
-                             Ledger& ledger) {
-  if (comparison.is_by_qos || !ledger.has_shortfall_beside_cpus(slack)) {
+                             Differences& differences) {
+  if (comparison.is_by_qos || !differences.has_shortfall_beside_cpus(slack)) {
     return;
   }
-  Ledger predicted = comparison.ledger();
+  Differences predicted = comparison.differences();
   add_first_job_bug(comparison, window, Evidence::none, predicted);
   if (tree != nullptr) {
     predicted.add_subtrees(*tree);
   }
-  for (auto& [subject, lines] : ledger.lines()) {
+  for (auto& [subject, lines] : differences.lines()) {
     for (size_t tres = 1; tres < lines.size(); ++tres) {
-      const Share& loss = predicted.lines_of(subject)[tres].share(Cause::first_job_bug);
+      const CauseAmount& loss = predicted.lines_of(subject)[tres].share(Cause::first_job_bug);
       const int64_t shortfall = lines[tres].unexplained() + lines[tres].share(Cause::first_job_bug).seconds;
       if (shortfall < -slack && std::abs(shortfall - loss.seconds) <= slack) {
         lines[tres].share(Cause::first_job_bug) = loss;

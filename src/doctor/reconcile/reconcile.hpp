@@ -11,10 +11,12 @@ enum class Against {
   counters,
 };
 
-struct Question {
-  Selection selection; // Its clusters, window, and accounts or QOS.
+struct Request {
+  Selection selection; // Its clusters, window, and accounts and users, or QOS.
   Against against = Against::sreport;
   bool is_by_qos = false;
+  bool shows_accounts = true;
+  bool shows_users = false;
   bool includes_subtrees = false; // Reports and counters always do.
   bool lists_causes = false;      // A row for each cause, and not for each TRES.
   std::vector<std::string> tres;  // All if empty.
@@ -22,6 +24,6 @@ struct Question {
 };
 
 // Throws an Error that says what to import if Slurm's figures are missing.
-void reconcile(const Site& site, const Question& question, TableSink& table);
+void reconcile(const Site& site, const Request& request, TableSink& table);
 
 } // namespace tresor::reconcile

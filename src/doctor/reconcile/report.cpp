@@ -8,40 +8,66 @@
 namespace tresor::reconcile {
 namespace {
 
-Ledger compare(const Comparison& comparison, std::span<const ReportedUsage> rows, const AccountTree& tree,
-               Window period, Window rolled) {
-  Ledger all = comparison.ledger();
+// The report's figure for one subject, which stands in place of the account.
+struct ReportedFigure : ReportedUsage {
+  int64_t seconds_beside_largest_row = 0;
+};
+
+Differences compare(const Comparison& comparison, std::span<const ReportedFigure> rows, const AccountTree& tree,
+                    Window period, Window rolled) {
+  Differences all = comparison.differences();
   add_sreport_rules(comparison, period, rolled, all);
-  all.add_subtrees(tree);
+  if (comparison.is_by_account()) {
+    all.add_subtrees(tree);
+  }
 
   // A report may be about some accounts and TRES only.
-  Ledger ledger = comparison.ledger();
+  Differences differences = comparison.differences();
   int64_t slack = 0;
-  for (const ReportedUsage& row : rows) {
+  for (const ReportedFigure& row : rows) {
     if (const std::optional<size_t> tres = comparison.tres.find(row.tres.value_or(""))) {
-      Line& line = ledger.lines_of(row.account.value_or(""))[*tres];
+      Difference& line = differences.lines_of(row.account.value_or(""))[*tres];
       line = all.lines_of(row.account.value_or(""))[*tres];
       line.slurm = row.seconds.value_or(0);
       slack = std::max(slack, row.unit_seconds.value_or(1) / 2);
     }
   }
-  recognise_first_job_bug(comparison, rolled, slack, &tree, ledger);
-  for (const ReportedUsage& row : rows) {
+  recognise_first_job_bug(comparison, rolled, slack, comparison.is_by_account() ? &tree : nullptr, differences);
+  for (const ReportedFigure& row : rows) {
     if (const std::optional<size_t> tres = comparison.tres.find(row.tres.value_or(""))) {
-      Line& line = ledger.lines_of(row.account.value_or(""))[*tres];
+      Difference& line = differences.lines_of(row.account.value_or(""))[*tres];
       const int64_t half = row.unit_seconds.value_or(1) / 2;
+      if (std::abs(line.unexplained()) > half &&
+          std::abs(line.unexplained() - row.seconds_beside_largest_row) <= half) {
+        line.share(Cause::listed_twice).seconds = row.seconds_beside_largest_row;
+      }
       if (std::abs(line.unexplained()) <= half) {
         line.absorb(Cause::rounding, -half, half);
       }
     }
   }
-  return ledger;
+  return differences;
+}
+
+std::vector<ReportedFigure> reported_figures(const Comparison& comparison) {
+  std::vector<ReportedFigure> figures;
+  if (!comparison.is_by_user) {
+    for (const ReportedUsage& row : comparison.facts().all<ReportedUsage>()) {
+      figures.emplace_back(row);
+    }
+    return figures;
+  }
+  for (const ReportedUserUsage& row : comparison.facts().all<ReportedUserUsage>()) {
+    figures.emplace_back(row.usage, *row.usage.seconds - *row.largest_row_seconds).account =
+        user_subject(*row.usage.account, *row.user);
+  }
+  return figures;
 }
 
 } // namespace
 
-std::optional<Ledger> against_report(const Comparison& comparison, Window window, TableSink& notes) {
-  std::vector<ReportedUsage> rows = comparison.facts().all<ReportedUsage>();
+std::optional<Differences> against_report(const Comparison& comparison, Window window, TableSink& notes) {
+  std::vector<ReportedFigure> rows = reported_figures(comparison);
   const auto period_of = [](const ReportedUsage& row) { return Window{row.start.value_or(0), row.end.value_or(0)}; };
   std::erase_if(rows, [&](const ReportedUsage& row) { return period_of(row).clipped_to(window) != period_of(row); });
   if (rows.empty() || comparison.is_by_qos) {
@@ -56,18 +82,18 @@ std::optional<Ledger> against_report(const Comparison& comparison, Window window
                          has_others ? " --from and --to choose an earlier report." : ""));
 
   const AccountTree tree(comparison.facts());
-  if (!tree.is_known()) {
+  if (!tree.is_known() && comparison.is_by_account()) {
     notes.note("sreport includes sub-accounts, which are not known: import `sacctmgr -P show associations`.");
   }
   // The report does not say whether its last hour had been rolled up.
-  Ledger ledger = compare(comparison, rows, tree, period, period);
-  if (ledger.has_unexplained()) {
-    if (Ledger shorter = compare(comparison, rows, tree, period, {period.from, period.to - k_hour});
+  Differences differences = compare(comparison, rows, tree, period, period);
+  if (differences.has_unexplained()) {
+    if (Differences shorter = compare(comparison, rows, tree, period, {period.from, period.to - k_hour});
         !shorter.has_unexplained()) {
       return shorter;
     }
   }
-  return ledger;
+  return differences;
 }
 
 } // namespace tresor::reconcile

@@ -135,7 +135,7 @@ Window whole_hours(const Cluster& cluster, Window window) {
 }
 
 // Shows the table that sreport would read, unless that one is right and another is not.
-int64_t figure_to_show(const Line& line, const std::array<int64_t, 3>& sums, size_t preferred) {
+int64_t figure_to_show(const Difference& line, const std::array<int64_t, 3>& sums, size_t preferred) {
   const int64_t expected = line.slurm - line.unexplained();
   const int64_t without_bug = expected - line.causes[std::to_underlying(Cause::first_job_bug)].seconds;
   const auto is_wrong = [&](int64_t sum) { return sum != expected && sum != without_bug; };
@@ -143,11 +143,14 @@ int64_t figure_to_show(const Line& line, const std::array<int64_t, 3>& sums, siz
     return sums[preferred];
   }
   const auto* wrong = std::ranges::find_if(sums, is_wrong);
-  return wrong != sums.end() ? *wrong : std::ranges::contains(sums, expected) ? expected : without_bug;
+  if (wrong != sums.end()) {
+    return *wrong;
+  }
+  return std::ranges::contains(sums, expected) ? expected : without_bug;
 }
 
-void set_slurm_totals(const StoredTotals& stored, size_t preferred, Ledger& ledger) {
-  for (auto& [subject, lines] : ledger.lines()) {
+void set_slurm_totals(const StoredTotals& stored, size_t preferred, Differences& differences) {
+  for (auto& [subject, lines] : differences.lines()) {
     for (size_t tres = 0; tres < lines.size(); ++tres) {
       std::array<int64_t, 3> sums{};
       for (const Month& month : stored.months()) {
@@ -161,15 +164,15 @@ void set_slurm_totals(const StoredTotals& stored, size_t preferred, Ledger& ledg
 }
 
 // Says in which months and tables each line's unexplained part lies.
-void locate_damage(const Comparison& comparison, const StoredTotals& stored, Ledger& ledger) {
+void locate_damage(const Comparison& comparison, const StoredTotals& stored, Differences& differences) {
   for (const Month& month : stored.months()) {
     const Window span = month.span.clipped_to(stored.period());
     if (span.seconds() == 0) {
       continue;
     }
-    Ledger part = comparison.ledger();
+    Differences part = comparison.differences();
     add_sreport_rules(comparison, span, span, part);
-    for (auto& [subject, lines] : ledger.lines()) {
+    for (auto& [subject, lines] : differences.lines()) {
       for (size_t tres = 0; tres < lines.size(); ++tres) {
         const int64_t expected = -part.lines_of(subject)[tres].unexplained();
         std::vector<std::string> wrong;
@@ -192,7 +195,7 @@ void locate_damage(const Comparison& comparison, const StoredTotals& stored, Led
 
 } // namespace
 
-std::optional<Ledger> against_rollups(const Comparison& comparison, Window window) {
+std::optional<Differences> against_rollups(const Comparison& comparison, Window window) {
   Window rolled = whole_hours(comparison.cluster, window);
   const StoredTotals stored(comparison, rolled);
   if (stored.months().empty()) {
@@ -204,28 +207,28 @@ std::optional<Ledger> against_rollups(const Comparison& comparison, Window windo
   rolled = rolled.clipped_to(stored.period());
   rolled.to = std::max(rolled.from, rolled.to);
 
-  Ledger ledger = comparison.ledger();
-  add_sreport_rules(comparison, window, rolled, ledger);
+  Differences differences = comparison.differences();
+  add_sreport_rules(comparison, window, rolled, differences);
   for (const auto& [subject, amounts] : stored.before_jobs()) {
-    ledger.add_cause(subject, Cause::purged_jobs, amounts, "");
+    differences.add_cause(subject, Cause::purged_jobs, amounts, "");
   }
   for (const Month& month : stored.months()) {
     for (const Totals& totals : month.tables) {
       for (const auto& entry : totals) {
-        ledger.lines_of(entry.first);
+        differences.lines_of(entry.first);
       }
     }
   }
-  set_slurm_totals(stored, preferred, ledger);
-  if (!comparison.is_by_qos && ledger.has_shortfall_beside_cpus(0)) {
-    add_first_job_bug(comparison, rolled, Evidence::hourly_totals, ledger);
-    set_slurm_totals(stored, preferred, ledger);
-    recognise_first_job_bug(comparison, rolled, 0, nullptr, ledger);
+  set_slurm_totals(stored, preferred, differences);
+  if (!comparison.is_by_qos && differences.has_shortfall_beside_cpus(0)) {
+    add_first_job_bug(comparison, rolled, Evidence::hourly_totals, differences);
+    set_slurm_totals(stored, preferred, differences);
+    recognise_first_job_bug(comparison, rolled, 0, nullptr, differences);
   }
-  if (ledger.has_unexplained()) {
-    locate_damage(comparison, stored, ledger);
+  if (differences.has_unexplained()) {
+    locate_damage(comparison, stored, differences);
   }
-  return ledger;
+  return differences;
 }
 
 } // namespace tresor::reconcile

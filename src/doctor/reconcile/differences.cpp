@@ -1,4 +1,4 @@
-#include "doctor/reconcile/ledger.hpp"
+#include "doctor/reconcile/differences.hpp"
 
 #include <algorithm>
 
@@ -16,6 +16,7 @@ constexpr std::array<CauseText, k_cause_count> k_causes{{
   {"not_rolled_up", "sreport has whole hours only, and none before its oldest totals or since its last rollup."},
   {"purged_jobs", "Slurm has totals from before the first job in the store."},
   {"first_job_bug", "SchedMD bug 8958, up to Slurm 19.05.6 and in 20.02.0 to 20.02.2: each hour an association kept only the TRES of its first job. Upgrade Slurm, then redo those hours with `sacctmgr rollup START END`, which needs their jobs in slurmdbd."},
+  {"listed_twice", "From Slurm 23.11 to 24.11, sreport lists a user's partition associations and also includes them in the plain one."},
   {"rounding", "sreport rounds to its unit, and the counters show whole minutes."},
   {"reset", "PriorityUsageResetPeriod has zeroed the counters since."},
   {"not_counted", "Only PriorityType=priority/multifactor keeps counters."},
@@ -33,39 +34,39 @@ const CauseText& text_of(Cause cause) {
   return k_causes[static_cast<size_t>(cause)];
 }
 
-int64_t Line::unexplained() const {
+int64_t Difference::unexplained() const {
   int64_t rest = slurm - jobs;
-  for (const Share& cause : causes) {
+  for (const CauseAmount& cause : causes) {
     rest -= cause.seconds;
   }
   return rest;
 }
 
-void Line::absorb(Cause cause, int64_t least, int64_t most) {
+void Difference::absorb(Cause cause, int64_t least, int64_t most) {
   share(cause).seconds += std::clamp(unexplained(), least, most);
 }
 
-std::vector<Line>& Ledger::lines_of(std::string_view subject) {
+std::vector<Difference>& Differences::lines_of(std::string_view subject) {
   const auto found = m_lines.find(subject);
   return found != m_lines.end() ? found->second : m_lines.try_emplace(std::string(subject), m_tres_count).first->second;
 }
 
-void Ledger::add_jobs(std::string_view subject, const Amounts& amounts) {
-  std::vector<Line>& lines = lines_of(subject);
+void Differences::add_jobs(std::string_view subject, const Amounts& amounts) {
+  std::vector<Difference>& lines = lines_of(subject);
   for (size_t tres = 0; tres < amounts.size(); ++tres) {
     lines[tres].jobs += amounts[tres];
   }
 }
 
-void Ledger::add_cause(std::string_view subject, Cause cause, const Amounts& amounts, std::string_view culprit,
-                       int64_t sign) {
-  std::vector<Line>& lines = lines_of(subject);
+void Differences::add_cause(std::string_view subject, Cause cause, const Amounts& amounts, std::string_view contributor,
+                            int64_t sign) {
+  std::vector<Difference>& lines = lines_of(subject);
   for (size_t tres = 0; tres < amounts.size(); ++tres) {
-    Share& share = lines[tres].share(cause);
+    CauseAmount& share = lines[tres].share(cause);
     share.seconds += sign * amounts[tres];
-    if (amounts[tres] != 0 && !culprit.empty()) {
-      ++share.culprit_count;
-      share.largest.emplace_back(std::string(culprit), sign * amounts[tres]);
+    if (amounts[tres] != 0 && !contributor.empty()) {
+      ++share.contributor_count;
+      share.largest.emplace_back(std::string(contributor), sign * amounts[tres]);
       if (share.largest.size() / 4 > m_most_named) {
         keep_largest(share);
       }
@@ -73,39 +74,43 @@ void Ledger::add_cause(std::string_view subject, Cause cause, const Amounts& amo
   }
 }
 
-bool Ledger::has_unexplained() const {
+bool Differences::has_unexplained() const {
   return std::ranges::any_of(m_lines, [](const auto& entry) {
-    return std::ranges::any_of(entry.second, [](const Line& line) { return line.unexplained() != 0; });
+    return std::ranges::any_of(entry.second, [](const Difference& line) { return line.unexplained() != 0; });
   });
 }
 
-bool Ledger::has_shortfall_beside_cpus(int64_t slack) const {
+bool Differences::has_shortfall_beside_cpus(int64_t slack) const {
   return std::ranges::any_of(m_lines, [&](const auto& entry) {
     return std::any_of(entry.second.begin() + 1, entry.second.end(),
-                       [&](const Line& line) { return line.unexplained() < -slack; });
+                       [&](const Difference& line) { return line.unexplained() < -slack; });
   });
 }
 
-void Ledger::keep_largest(Share& share) const {
-  std::ranges::sort(share.largest, {}, [](const Share::Culprit& culprit) {
-    return std::pair<int64_t, std::string_view>(-std::abs(culprit.seconds), culprit.name);
+void Differences::keep_largest(CauseAmount& share) const {
+  std::ranges::sort(share.largest, {}, [](const CauseAmount::Contributor& contributor) {
+    return std::pair<int64_t, std::string_view>(-std::abs(contributor.seconds), contributor.name);
   });
   share.largest.resize(std::min(share.largest.size(), m_most_named));
 }
 
-void Ledger::add_subtrees(const AccountTree& tree) {
+void Differences::add_subtrees(const AccountTree& tree) {
+  regroup([&](const std::string& account) { return account.empty() ? std::vector{account} : tree.path(account); });
+}
+
+void Differences::regroup(const std::function<std::vector<std::string>(const std::string& subject)>& groups_of) {
   const Lines own = std::exchange(m_lines, {});
-  for (const auto& [account, parts] : own) {
-    for (const std::string& above : account.empty() ? std::vector{account} : tree.path(account)) {
-      std::vector<Line>& sums = lines_of(above);
+  for (const auto& [subject, parts] : own) {
+    for (const std::string& group : groups_of(subject)) {
+      std::vector<Difference>& sums = lines_of(group);
       for (size_t tres = 0; tres < m_tres_count; ++tres) {
         sums[tres].jobs += parts[tres].jobs;
         sums[tres].slurm += parts[tres].slurm;
         sums[tres].remark = sums[tres].remark.empty() ? parts[tres].remark : sums[tres].remark;
         for (size_t cause = 0; cause < k_cause_count; ++cause) {
-          Share& sum = sums[tres].causes[cause];
+          CauseAmount& sum = sums[tres].causes[cause];
           sum.seconds += parts[tres].causes[cause].seconds;
-          sum.culprit_count += parts[tres].causes[cause].culprit_count;
+          sum.contributor_count += parts[tres].causes[cause].contributor_count;
           sum.largest.append_range(parts[tres].causes[cause].largest);
           keep_largest(sum);
         }

@@ -5,6 +5,7 @@
 #include "usage/slurm_rules/tres_set.hpp"
 
 #include <array>
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -23,6 +24,7 @@ enum class Cause {
   not_rolled_up,
   purged_jobs,
   first_job_bug,
+  listed_twice,
   rounding,
   reset,
   not_counted,
@@ -41,52 +43,55 @@ struct CauseText {
 const CauseText& text_of(Cause cause);
 
 // What one cause adds to Slurm's figure.
-struct Share {
-  struct Culprit {
+struct CauseAmount {
+  struct Contributor {
     std::string name; // A job, a user or a reservation.
     int64_t seconds = 0;
   };
 
   int64_t seconds = 0;
-  int64_t culprit_count = 0;
-  std::vector<Culprit> largest; // At least as many as the ledger names, in no order.
+  int64_t contributor_count = 0;
+  std::vector<Contributor> largest; // At least as many as are to be named, in no order.
 };
 
-// One TRES of one account or QOS.
-struct Line {
+// One TRES of one account, user or QOS.
+struct Difference {
   int64_t jobs = 0;
   int64_t slurm = 0;
-  std::array<Share, k_cause_count> causes;
+  std::array<CauseAmount, k_cause_count> causes;
   std::string remark; // On what is unexplained.
 
-  Share& share(Cause cause) { return causes[static_cast<size_t>(cause)]; }
+  CauseAmount& share(Cause cause) { return causes[static_cast<size_t>(cause)]; }
   int64_t unexplained() const;
 
   // For a cause whose size is only bounded: lets it take as much of what is unexplained as the bounds allow.
   void absorb(Cause cause, int64_t least, int64_t most);
 };
 
-class Ledger {
+class Differences {
 public:
-  using Lines = std::map<std::string, std::vector<Line>, std::less<>>;
+  using Lines = std::map<std::string, std::vector<Difference>, std::less<>>;
 
-  Ledger(size_t tres_count, size_t most_named) : m_tres_count(tres_count), m_most_named(most_named) {}
+  Differences(size_t tres_count, size_t most_named) : m_tres_count(tres_count), m_most_named(most_named) {}
 
   Lines& lines() { return m_lines; }
-  std::vector<Line>& lines_of(std::string_view subject);
+  std::vector<Difference>& lines_of(std::string_view subject);
 
   void add_jobs(std::string_view subject, const Amounts& amounts);
-  void add_cause(std::string_view subject, Cause cause, const Amounts& amounts, std::string_view culprit,
+  void add_cause(std::string_view subject, Cause cause, const Amounts& amounts, std::string_view contributor,
                  int64_t sign = 1);
 
   bool has_unexplained() const;
   bool has_shortfall_beside_cpus(int64_t slack) const;
 
+  // Replaces each subject by those that it counts under, which may be none, and sums their lines.
+  void regroup(const std::function<std::vector<std::string>(const std::string& subject)>& groups_of);
+
   // Makes each account include those below it.
   void add_subtrees(const AccountTree& tree);
 
-  // Sorts the culprits, the largest first, and keeps those that are to be named.
-  void keep_largest(Share& share) const;
+  // Sorts the contributors, the largest first, and keeps those that are to be named.
+  void keep_largest(CauseAmount& share) const;
 
 private:
   size_t m_tres_count;
