@@ -37,6 +37,8 @@ def read_jobs(spark: SparkSession, export: str) -> DataFrame:
 def total(figure: str) -> Column:
     """Unknown if some jobs lack the figure and none that started has it."""
     is_unknown = f"count_if({figure} IS NULL) > 0 AND count_if({figure} IS NOT NULL AND started = 1) = 0"
+    if figure == "gpu_seconds":  # Jobs that are known to have had some GPUs rule out a total of 0.
+        is_unknown += " OR (sum(gpu_seconds) = 0 AND sum(gpus_least * seconds) > 0)"
     return functions.expr(f"if({is_unknown}, NULL, sum({figure}))")
 
 

@@ -8,9 +8,30 @@ WITH bounds AS (
     :from_time IS NULL AND :to_time IS NULL AS is_everything
 ),
 
-clipped AS (
+-- A job that spans the end of a month is in the exports of both months. The copy that was seen last counts.
+-- A job is known by its cluster, id and submit time; without that time, by what else is known of its run.
+copies AS (
   SELECT
     jobs.*,
+    row_number() OVER (
+      PARTITION BY
+        cluster,
+        coalesce(CAST(id AS STRING), job_id),
+        coalesce(nullif(submit, 0), nullif(start, 0)),
+        if(coalesce(submit, 0) = 0 AND coalesce(start, 0) = 0, to_json(struct(account, state, elapsed)), NULL)
+      ORDER BY coalesce(`end`, 0) > 0 DESC, as_of DESC, run_seconds DESC, origin DESC
+    ) AS copy_number
+  FROM jobs
+),
+
+-- A federation's job counts on the cluster that ran it, and not where it was revoked.
+counted AS (
+  SELECT * EXCEPT (copy_number) FROM copies WHERE copy_number = 1 AND NOT coalesce(state = 'REVOKED', false)
+),
+
+clipped AS (
+  SELECT
+    counted.*,
     CASE
       WHEN is_everything THEN run_seconds
       -- The run within the window, less its suspensions within the window.
@@ -23,7 +44,7 @@ clipped AS (
         0
       )
     END AS seconds
-  FROM jobs CROSS JOIN bounds
+  FROM counted CROSS JOIN bounds
   WHERE is_everything OR (run_start < window_to AND (run_end > window_from OR run_start >= window_from))
 )
 

@@ -15,14 +15,18 @@ ROOT = Path(__file__).resolve().parents[2]
 sys.path.insert(0, str(ROOT / "spark"))
 from usage import FIGURES, usage  # noqa: E402
 
-# What the sample history lacks: recovered and unknown GPUs, a job that never started beside those, and one without
-# dates.
+# What the sample history lacks: recovered and unknown GPUs, a job that never started beside those, a revoked one,
+# three whose times are impossible, and one without dates.
 OTHER_SITE = """\
 JobID|Account|State|Submit|Start|End|Elapsed|AllocTRES|SubmitLine
 1|a|COMPLETED|2025-03-29T22:00:00|2025-03-29T22:00:00|2025-03-30T05:00:00|06:00:00|cpu=4,mem=1G,node=1|srun -G2 x
 2|a|COMPLETED|2025-03-29T22:00:00|2025-03-29T23:00:00|2025-03-30T01:00:00|02:00:00|cpu=2,mem=1G,node=1|sbatch y
 3|b|COMPLETED|2025-03-29T22:00:00|2025-03-29T23:00:00|2025-03-30T01:00:00|02:00:00|cpu=2,mem=1G,node=1|sbatch y
 4|b|CANCELLED|2025-03-29T22:00:00|None|2025-03-29T23:00:00|00:00:00||sbatch y
+5|a|REVOKED|2025-03-29T22:00:00|None|2025-03-29T23:00:00|00:00:00||sbatch y
+6|a|COMPLETED|2025-03-29T22:00:00|1970-01-02T00:00:00|2025-03-30T01:00:00|9999-00:00:00|cpu=2,mem=1G,node=1|srun -G1 x
+7|c|COMPLETED|2025-03-29T22:00:00|2025-03-29T23:00:00|2052-03-30T01:00:00|9862-02:00:00|cpu=2,mem=1G,node=1|srun -G1 x
+8|a|COMPLETED|2025-03-29T22:00:00|2025-03-29T23:00:00|2025-03-30T01:00:00|90:00:00|cpu=2,mem=1G,node=1|srun -G1 x
 """
 UNDATED = "JobID|Account|State|Elapsed|AllocTRES\n900|a|COMPLETED|01:00:00|cpu=8,mem=1G,node=1\n"
 
@@ -57,11 +61,11 @@ class SparkUsage(unittest.TestCase):
         cls.spark = SparkSession.builder.master("local[2]").config(map=settings).getOrCreate()
         cls.addClassCleanup(cls.spark.stop)
 
-    def compare(self, by, start=None, end=None):
+    def compare(self, by, start=None, end=None, exports=None):
         window = ["--from", start, "--to", end] if start else []
         expected = json.loads(self.tresor("usage", "--by", ",".join(by), *window, "--format", "json"))
         times = [int(datetime.fromisoformat(time).timestamp()) if time else None for time in (start, end)]
-        found = usage(self.spark, self.exports, by, *times)
+        found = usage(self.spark, exports or self.exports, by, *times)
 
         def figures(rows):
             return {tuple(row[key] for key in by): [row[figure] for figure in FIGURES] for row in rows}
@@ -71,6 +75,13 @@ class SparkUsage(unittest.TestCase):
 
     def test_everything(self):
         self.compare(["cluster", "account"])
+
+    def test_exports_that_overlap(self):
+        exports = [*self.exports[1:], *self.exports[1:]]
+        for month in range(1, 6):
+            exports.append(f"{self.scratch}/month-{month}")
+            self.tresor("export", "--cluster", "hist", "--period", f"2025-{month:02}", exports[-1])
+        self.compare(["cluster", "account"], exports=exports)
 
     def test_the_day_of_a_clock_change(self):
         self.compare(["cluster", "account"], "2025-03-30T00:00:00+01:00", "2025-03-31T00:00:00+02:00")
