@@ -73,7 +73,8 @@ std::vector<Option> with_selection_options(std::vector<Option> options) {
       {"suspect", flag, "", "Only suspect records, which contradict themselves or the clock"},
       {"search", value, "TEXT", "Only jobs with these ids, as pasted from sacct or squeue, or this in their name"},
       {"node", repeated, "NODES", "Only jobs that ran on one of these nodes: gpu01 or gpu[01-04]"},
-      {"where", repeated, "DIM=VALUE", "Only jobs with this value of a dimension, such as has-gpu=true"},
+      {"where", repeated, "DIM=VALUE",
+       "Only this value of a dimension, such as has-gpu=true; == takes exactly one row of --by"},
   });
   return options;
 }
@@ -102,7 +103,8 @@ Option grouping_option() {
   for (const Dimension& dimension : dimensions({})) {
     names += dimension.name + ", ";
   }
-  return {"by", Option::Shape::list, "DIMS", "Group by any of " + names + "hour, day, week, month, quarter, year"};
+  return {"by", Option::Shape::list, "DIMS",
+          "Group by any of " + names + "level1, level2, hour, day, week, month, quarter, year"};
 }
 
 } // namespace tresor

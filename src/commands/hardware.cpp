@@ -87,6 +87,20 @@ Examples:
   };
 }
 
+NodeView node_view_named(const std::optional<std::string>& name) {
+  if (name == "class") {
+    return NodeView::classes;
+  }
+  return name == "change" ? NodeView::history : NodeView::nodes;
+}
+
+FeatureView feature_view_named(const std::optional<std::string>& name) {
+  if (name == "requested") {
+    return FeatureView::requested;
+  }
+  return name == "delivered" ? FeatureView::delivered : FeatureView::both;
+}
+
 Command nodes_command() {
   const std::vector<Option> options =
       with_node_options({"by",
@@ -107,10 +121,7 @@ Examples:
       .options = options,
       .report =
           [](Context& context, const Arguments& arguments, TableSink& table) {
-            const std::optional<std::string> by = arguments.value("by");
-            const NodeView view = by == "class"    ? NodeView::classes
-                                  : by == "change" ? NodeView::history
-                                                   : NodeView::nodes;
+            const NodeView view = node_view_named(arguments.value("by"));
             report_nodes(context.site(), selection_from(arguments), view, table);
             return Outcome::success;
           },
@@ -137,10 +148,7 @@ Examples:
       }),
       .report =
           [](Context& context, const Arguments& arguments, TableSink& table) {
-            const std::optional<std::string> by = arguments.value("by");
-            const FeatureView view = by == "requested"   ? FeatureView::requested
-                                     : by == "delivered" ? FeatureView::delivered
-                                                         : FeatureView::both;
+            const FeatureView view = feature_view_named(arguments.value("by"));
             report_features(context.site(), selection_from(arguments), view, table);
             return Outcome::success;
           },
@@ -154,7 +162,8 @@ Command waits_command() {
       .summary = "How long jobs were held, queued and configuring before they ran",
       .details = R"(Held is from submission until the job was eligible, queued until it got its nodes, and configuring
 while they booted or PrologSlurmctld ran. Configuring needs slurmctld.log or snapshots of 'scontrol
-show job'. A job counts in the period in which it started.
+show job'. A job counts in the period in which it started. One that has not started counts where it was
+submitted, with its wait up to its end or to when the data was taken.
 
 Examples:
   tresor waits --by partition --period last-month

@@ -5,7 +5,7 @@
 namespace tresor {
 
 Int end_of_wait(const Job& job) {
-  if (job.started == 1) {
+  if (job.started != 0) {
     return job.start > 0 ? job.start : Int();
   }
   if (is_finished(job.state, job.end)) {

@@ -164,6 +164,15 @@ Value time_limit(Context /*context*/, const Job& job) {
   return job.time_limit_minutes >= 0 ? Value(*job.time_limit_minutes * k_minute) : Value();
 }
 
+// The later records of a resized job did not wait.
+JobField of_wait(JobField field) {
+  field.columns.append_range(ResizedJobs::columns());
+  field.of_job = [of_job = field.of_job](Context context, const Job& job) {
+    return context.measurements().resized_jobs().continues_earlier_record(job) ? Value() : of_job(context, job);
+  };
+  return field;
+}
+
 Value waited(Context /*context*/, const Job& job) {
   if (job.suspect && std::ranges::contains(causes_that_spoil_waits(), *job.suspect)) {
     return {};
@@ -173,10 +182,10 @@ Value waited(Context /*context*/, const Job& job) {
 }
 
 JobField wait_phase(std::string key, std::string heading, std::string about, Int WaitPhases::* phase) {
-  return {.column = {std::move(key), std::move(heading), ColumnType::duration},
-          .about = std::move(about),
-          .columns = wait_phase_columns(),
-          .of_job = [phase](Context, const Job& job) { return value_of(wait_phases_of(job).*phase); }};
+  return of_wait({.column = {std::move(key), std::move(heading), ColumnType::duration},
+                  .about = std::move(about),
+                  .columns = wait_phase_columns(),
+                  .of_job = [phase](Context, const Job& job) { return value_of(wait_phases_of(job).*phase); }});
 }
 
 Value exit_code(const Int& status) {
@@ -258,10 +267,10 @@ std::vector<JobField> report_fields() {
        "The time limit, if it has one of its own",
        {&Job::time_limit_minutes},
        time_limit},
-      {{"wait_seconds", "Waited", duration},
-       "From submission to its start; without one, to its end or to when it was last seen",
-       wait_columns(),
-       waited},
+      of_wait({{"wait_seconds", "Waited", duration},
+               "From submission to its start; without one, to its end or to when it was last seen",
+               wait_columns(),
+               waited}),
       seconds_in_window(),
   };
   for (const AllocatedResource& resource : k_allocated_resources) {

@@ -8,6 +8,9 @@
 namespace tresor {
 namespace {
 
+// A record in the window may go on from a resize so long before it.
+constexpr int64_t k_longest_run = 366 * k_day;
+
 std::vector<std::string> node_names_of(const Job& job) {
   return slurm::expand_hostlist(job.node_list.value_or("")).value_or(std::vector<std::string>());
 }
@@ -15,7 +18,8 @@ std::vector<std::string> node_names_of(const Job& job) {
 } // namespace
 
 JobMeasurements::JobMeasurements(const Snapshot& snapshot, const Scope& scope)
-    : m_snapshot(snapshot), m_cluster(scope.cluster), m_resized(snapshot, scope) {}
+    : m_snapshot(snapshot), m_cluster(scope.cluster),
+      m_resized(snapshot, scope, {std::max(scope.window.from - k_longest_run, k_dawn), scope.window.to}) {}
 
 JobColumns JobMeasurements::columns() {
   JobColumns columns{&Job::run_seconds,      &Job::cpu_used_us,   &Job::mem_peak_mib,       &Job::gpu_peak_percent,

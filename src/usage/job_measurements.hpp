@@ -22,6 +22,8 @@ public:
   // there while it ran. Nothing where it has no energy, or its nodes or CPUs are unknown.
   Int share_of_energy(const Job& job);
 
+  const ResizedJobs& resized_jobs() const { return m_resized; }
+
 private:
   const Inventory& inventory();
   void read_measured_nodes();

@@ -2,6 +2,7 @@
 
 #include "base/arena.hpp"
 #include "derive/measurements.hpp"
+#include "derive/plausible_measurements.hpp"
 
 #include <algorithm>
 
@@ -21,14 +22,13 @@ Int scaled(const Int& amount, __int128_t part, __int128_t whole) {
 
 // The records of one resized job, in order.
 struct ResizedJob {
-  std::vector<Job> records; // Their numbers only.
+  std::vector<Job> records; // Only their numbers may be read, since their texts were borrowed.
   std::map<std::tuple<Int, Int, Int>, Step> steps;
   Arena arena;
   bool is_over = false;
 
   void add(const Job& job, std::span<const Step> own_steps) {
-    Job& record = records.emplace_back(job);
-    record.state = record.pending_tasks = record.other_tres = std::nullopt;
+    records.push_back(job);
     is_over = job.state != k_resizing && is_finished(job.state, job.end);
     // A step that is listed under several records is kept once, as the latest shows it.
     for (Step step : own_steps) {
@@ -46,6 +46,7 @@ struct ResizedJob {
       whole.cpus = std::max(whole.cpus, record.cpus);
       whole.gpus = std::max(whole.gpus, record.gpus);
       whole.nodes = std::max(whole.nodes, record.nodes);
+      whole.run_seconds = whole.run_seconds.value_or(0) + record.run_seconds.value_or(0);
       whole.mem_mib = std::max(whole.mem_mib, record.mem_mib);
       if (steps.empty() && record.total_cpu_us) {
         whole.total_cpu_us = whole.total_cpu_us.value_or(0) + *record.total_cpu_us;
@@ -57,6 +58,7 @@ struct ResizedJob {
     }
     if (is_over) {
       derive_measurements(whole, all);
+      drop_implausible_measurements(whole, all);
     }
     return whole;
   }
@@ -68,10 +70,12 @@ JobColumns ResizedJobs::columns() {
   return {&Job::id, &Job::base_id, &Job::start, &Job::submit, &Job::db_index, &Job::original_sluid};
 }
 
-ResizedJobs::ResizedJobs(const Snapshot& snapshot, const Scope& scope)
+ResizedJobs::ResizedJobs(const Snapshot& snapshot, const Scope& scope, Window window)
     : m_snapshot(snapshot), m_cluster(scope.cluster) {
-  const JobFilter filter{
-      .condition = equals(&Job::state, std::string(k_resizing)), .ids = scope.filter.ids, .includes_hidden = true};
+  const JobFilter filter{.condition = equals(&Job::state, std::string(k_resizing)),
+                         .alive = window,
+                         .ids = scope.filter.ids,
+                         .includes_hidden = true};
   snapshot.tally(scope.cluster, filter, {&Job::id, &Job::base_id, &Job::end}, std::array{k_dawn, k_forever},
                  [&](const Job& job, size_t, const Tally&) {
                    if (job.end > 0) {
@@ -126,7 +130,7 @@ void ResizedJobs::pool_measurements() {
   std::map<int64_t, ResizedJob> open;
   m_snapshot.scan(m_cluster, query, [&](const Job& job, std::span<const Step> steps) {
     const int64_t id = identity_of(job);
-    if (job.state == k_resizing || (open.contains(id) && m_resizes.contains({id, *job.start}))) {
+    if (job.state == k_resizing || (open.contains(id) && open[id].records.back().end == job.start)) {
       open[id].add(job, steps);
       if (job.state != k_resizing) {
         finish(open.extract(id).mapped());

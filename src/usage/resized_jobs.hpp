@@ -8,10 +8,10 @@
 
 namespace tresor {
 
-// The resized jobs of a scope, whichever of their records it selects.
+// The jobs that were resized within a window, whichever of their records the scope selects.
 class ResizedJobs {
 public:
-  ResizedJobs(const Snapshot& snapshot, const Scope& scope);
+  ResizedJobs(const Snapshot& snapshot, const Scope& scope, Window window);
 
   // What the functions below read.
   static JobColumns columns();

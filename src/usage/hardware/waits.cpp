@@ -6,6 +6,7 @@
 #include "usage/hardware/reports.hpp"
 #include "usage/names.hpp"
 #include "usage/resized_jobs.hpp"
+#include "usage/wait_phases.hpp"
 
 #include <algorithm>
 #include <array>
@@ -35,13 +36,13 @@ struct Waits {
 
   void add(const Job& job) {
     const int64_t waited = std::max<int64_t>(*end_of_wait(job) - *job.submit, 0);
+    if (const WaitPhases phases = wait_phases_of(job); phases.held_seconds) {
+      seconds[held].add(*phases.held_seconds);
+      seconds[queued].add(*phases.queued_seconds);
+    }
     if (job.started == 1) {
       add_started(job, waited);
       return;
-    }
-    // Until a job is eligible, Slurm has no such time for it.
-    if (job.eligible) {
-      add_held_and_queued(job.eligible > 0 ? *job.eligible - *job.submit : waited, waited);
     }
     seconds[whole].add(waited);
     pending_jobs += is_finished(job.state, job.end) ? 0 : 1;
@@ -52,9 +53,6 @@ struct Waits {
   void add_started(const Job& job, int64_t before_start) {
     const int64_t configured = std::max<int64_t>(job.configuring_seconds.value_or(0), 0);
     const int64_t uncharged = job.configuring_charged == 0 ? std::min(configured, before_start) : 0;
-    if (job.eligible > 0) {
-      add_held_and_queued(*job.eligible - *job.submit, before_start - uncharged);
-    }
     if (job.configuring_seconds) {
       seconds[configuring].add(configured);
     }
@@ -63,12 +61,6 @@ struct Waits {
     configured_jobs += configured > 0 ? 1 : 0;
     charged_seconds += job.configuring_charged == 1 ? configured : 0;
     bounded_jobs += job.configuring_source == "snapshot-at-least" ? 1 : 0;
-  }
-
-  void add_held_and_queued(int64_t until_eligible, int64_t both) {
-    const int64_t on_hold = std::clamp<int64_t>(until_eligible, 0, both);
-    seconds[held].add(on_hold);
-    seconds[queued].add(both - on_hold);
   }
 
   int64_t jobs() const { return seconds[whole].count(); }
@@ -172,13 +164,12 @@ void report_waits(const Site& site, const Selection& selection, const std::vecto
   WaitCounts counts;
   for (const Scope& scope : resolve(site, selection)) {
     keys = grouping.keys(scope);
-    const ResizedJobs resized(site.snapshot, scope);
+    const ResizedJobs resized(site.snapshot, scope, scope.window);
     JobQuery query{scope.filter, keys->columns()};
     query.filter.condition = all_of({scope.filter.condition, negated(is_in(&Job::suspect, causes_that_spoil_waits()))});
-    query.columns.append_range(wait_columns());
+    query.columns.append_range(wait_phase_columns());
     query.columns.append_range(ResizedJobs::columns());
-    query.columns.insert(query.columns.end(), {&Job::eligible, &Job::configuring_seconds, &Job::configuring_charged,
-                                               &Job::configuring_source});
+    query.columns.emplace_back(&Job::configuring_source);
     if (!keys->splitter().columns().empty()) { // The shares of a job depend on its size.
       query.columns.append_range(allocation_columns());
     }
