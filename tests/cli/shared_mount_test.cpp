@@ -5,7 +5,6 @@
 #include <csignal>
 #include <list>
 #include <random>
-#include <thread>
 
 #include <fmt/format.h>
 #include <gmock/gmock.h>
@@ -29,26 +28,21 @@ ptrdiff_t count_files(const Path& folder) {
   return std::distance(fs::directory_iterator(folder), {});
 }
 
-// An import that holds the lock and waits for its input.
+// An import that holds the lock and waits for the end of its input.
 class StalledImport {
 public:
   explicit StalledImport(const Program& tresor) : m_pipe(tresor.scratch().path() / "pipe") {
     ::mkfifo(m_pipe.c_str(), 0600);
     m_input = File::create(m_pipe);
     m_process.emplace(with_local_locks(tresor, {"import", m_pipe}));
-    const Path lock = tresor.store() / "catalogue.writer";
-    for (int tries = 0; tries < 3000 && !fs::exists(lock); ++tries) {
-      std::this_thread::sleep_for(std::chrono::milliseconds(10));
-    }
-    m_holder_file = fs::directory_iterator(lock)->path() / "holder";
+    m_input->write(history(1000, 1000)); // More than the pipe holds, so this waits until the import is reading.
+    m_holder_file = fs::directory_iterator(tresor.store() / "catalogue.writer")->path() / "holder";
   }
 
   void signal(int number) const { ::kill(m_process->id(), number); }
   const Path& holder_file() const { return m_holder_file; }
 
-  // The text is more than the pipe holds, so the import has opened it before it is closed.
-  ProcessResult finish(const std::string& text) {
-    m_input->write(text);
+  ProcessResult finish() {
     m_input.reset();
     return m_process->wait();
   }
@@ -102,7 +96,7 @@ TEST(LocalLocks, AWriterThatWasTakenForDeadChangesNothing) {
   EXPECT_EQ(run_process(with_local_locks(tresor, {"import", tresor.scratch().write("new", history(2, 1))})).exit_code,
             0);
   slow.signal(SIGCONT);
-  const ProcessResult result = slow.finish(history(100, 400));
+  const ProcessResult result = slow.finish();
   EXPECT_EQ(result.exit_code, 1);
   EXPECT_THAT(result.errors, HasSubstr("Nothing was changed"));
   EXPECT_THAT(column(tresor.rows({"jobs"}), "job_id"), ElementsAre("1", "2"));
@@ -181,10 +175,12 @@ TEST(LateQuotaError, OnTheOutputFailsAReportButNotAPosting) {
 TEST(LateQuotaError, InATemporaryFileOrTheBadRowsFailsTheImport) {
   const Program tresor;
   tresor.import(history(1, 1));
-  const std::string dump =
-      "INSERT INTO c_job_table (job_db_inx, id_job, state, time_submit) VALUES (1, 7, 0, 1740787200);\n";
+  std::string more_than_fits_in_memory = "JobID|State|JobName\n";
+  for (int id = 2; id < 60; ++id) {
+    more_than_fits_in_memory += fmt::format("{}|COMPLETED|{}\n", id, std::string(1 << 20, 'x'));
+  }
   for (const auto& [text, files] : std::vector<std::pair<std::string, std::string>>{
-           {dump, "*/temporary-*"}, {history(2, 5) + "9|half a row\n" + history(10, 5), "*/bad-rows*"}}) {
+           {more_than_fits_in_memory, "*/temporary-*"}, {history(2, 5) + "9|half a row\n" + history(10, 5), "*/bad-rows*"}}) {
     const ProcessResult result =
         run_process(on_shared_mount(tresor, {"import", "--skip-bad-rows", tresor.scratch().write("new", text)},
                                     {{"MOUNT_QUOTA", files}, {"MOUNT_QUOTA_BYTES", "1"}}));
