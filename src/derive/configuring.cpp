@@ -74,7 +74,7 @@ void from_end_in_log(Job& job, const Timeline& events, Instant end, Instant star
 
 } // namespace
 
-void derive_configuring(Job& job, std::span<const Step> steps) {
+void derive_configuring(Job& job, StepRange steps) {
   if (!job.timeline || job.start.value_or(0) == 0) {
     return;
   }

@@ -1,12 +1,10 @@
 #pragma once
 
-#include "model/job.hpp"
-
-#include <span>
+#include "model/step_list.hpp"
 
 namespace tresor {
 
 // Sets the configuring_ fields of a job that has started, from its timeline. Without evidence they stay unknown.
-void derive_configuring(Job& job, std::span<const Step> steps);
+void derive_configuring(Job& job, StepRange steps);
 
 } // namespace tresor

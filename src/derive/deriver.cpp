@@ -62,7 +62,7 @@ public:
   explicit ClusterDeriver(const Facts& facts)
       : m_inventory(facts), m_gpu_tracking(facts, m_inventory), m_billing_since(billing_recorded_since(facts)) {}
 
-  void derive(Job& job, std::span<const Step> steps, Arena& arena) override {
+  void derive(Job& job, StepRange steps, Arena& arena) override {
     derive_plausible_run(job, arena);
     limit_runaway(job, m_inventory, arena);
     job.revoked = job.state == "REVOKED" ? Int(1) : Int();

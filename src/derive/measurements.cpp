@@ -64,7 +64,7 @@ Int over_all_tasks(const Job& job, const Step& step, std::string_view name) {
 }
 
 // Steps that ran at the same time add up. Gives nothing if no step has the measurement.
-Int peak_of(const Job& job, std::span<const Step> steps, std::string_view name) {
+Int peak_of(const Job& job, StepRange steps, std::string_view name) {
   int64_t throughout = 0;
   int64_t peak = 0;
   bool is_measured = false;
@@ -101,7 +101,7 @@ Int in_mib(const Int& bytes) {
 }
 
 // sacct -X and a cluster that gathers nothing both give 0.
-Int cpu_used_us(const Job& job, std::span<const Step> steps) {
+Int cpu_used_us(const Job& job, StepRange steps) {
   int64_t used = 0;
   bool has_figure = false;
   for (const Step& step : steps) {
@@ -120,7 +120,7 @@ Int cpu_used_us(const Job& job, std::span<const Step> steps) {
 }
 
 // Energy is measured for whole nodes, so steps do not add up: one that spans the job has it all.
-Int energy_joules(const Job& job, std::span<const Step> steps) {
+Int energy_joules(const Job& job, StepRange steps) {
   Int joules = std::max(job.energy_joules, measured(job.tres_alloc, "energy"));
   for (const Step& step : steps) {
     if (joules.value_or(0) == 0 && (step.id == slurm::k_extern_step || (surrounds_others(step) && job.nodes == 1))) {
@@ -137,7 +137,7 @@ bool has_mig_instances(const Job& job) {
 }
 
 // Where gres/gpuutil is tracked but no driver measures it, every step shows 0 for both use and memory.
-void derive_gpu_peaks(Job& job, std::span<const Step> steps) {
+void derive_gpu_peaks(Job& job, StepRange steps) {
   job.gpu_mem_peak_mib = in_mib(peak_of(job, steps, "gres/gpumem"));
   const Int percent = peak_of(job, steps, "gres/gpuutil");
   if (percent == 0 && has_mig_instances(job)) {
@@ -169,7 +169,7 @@ StepColumns measured_step_columns() {
 }
 
 // A later record is submitted as it starts, at the resize.
-bool is_part_of_resized_job(const Job& job, std::span<const Step> steps) {
+bool is_part_of_resized_job(const Job& job, StepRange steps) {
   const auto outlasts_start = [&](const Step& step) {
     return step.start > 0 && *step.start + k_clock_tolerance < *job.start && step.end > job.start;
   };
@@ -177,7 +177,7 @@ bool is_part_of_resized_job(const Job& job, std::span<const Step> steps) {
          (job.start > 0 && job.start == job.submit && std::ranges::any_of(steps, outlasts_start));
 }
 
-void derive_measurements(Job& job, std::span<const Step> steps) {
+void derive_measurements(Job& job, StepRange steps) {
   if ((job.state || job.end) && !is_finished(job.state, job.end)) {
     return;
   }

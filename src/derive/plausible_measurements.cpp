@@ -22,7 +22,7 @@ bool is_placeholder_size(int64_t bytes) {
   return is_placeholder(bytes) || (bytes % 1024 == 0 && is_placeholder(bytes / 1024));
 }
 
-bool has_placeholder(std::span<const Step> steps, std::string_view tres) {
+bool has_placeholder(StepRange steps, std::string_view tres) {
   return std::ranges::any_of(steps, [&](const Step& step) {
     return std::ranges::any_of(std::array{step.in_max, step.in_total, step.in_average}, [&](const Text& list) {
       return list && is_placeholder_size(slurm::tres_count(*list, tres).value_or(0));
@@ -34,7 +34,7 @@ int64_t node_count_or_most(const Job& job) {
   return job.nodes > 0 ? *job.nodes : k_most_nodes;
 }
 
-bool is_impossible_peak(const Job& job, const Int& peak_mib, std::span<const Step> steps, std::string_view tres) {
+bool is_impossible_peak(const Job& job, const Int& peak_mib, StepRange steps, std::string_view tres) {
   // The smallest placeholder is 4 GiB, so the steps of most jobs need no second look.
   return peak_mib >= 4 * k_mib_per_gib &&
          (*peak_mib / node_count_or_most(job) > k_most_mib_per_node || has_placeholder(steps, tres));
@@ -55,7 +55,7 @@ bool is_impossible_energy(const Job& job) {
 
 } // namespace
 
-void drop_implausible_measurements(Job& job, std::span<const Step> steps) {
+void drop_implausible_measurements(Job& job, StepRange steps) {
   const auto drop_if = [&](bool is_impossible, Int& measurement, std::string_view cause) {
     if (is_impossible) {
       measurement = std::nullopt;

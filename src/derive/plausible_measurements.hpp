@@ -1,12 +1,10 @@
 #pragma once
 
-#include "model/job.hpp"
-
-#include <span>
+#include "model/step_list.hpp"
 
 namespace tresor {
 
 // Empties the derived measurements that cannot be true, and marks the job as suspect.
-void drop_implausible_measurements(Job& job, std::span<const Step> steps);
+void drop_implausible_measurements(Job& job, StepRange steps);
 
 } // namespace tresor

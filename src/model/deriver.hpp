@@ -2,9 +2,7 @@
 
 #include "base/arena.hpp"
 #include "base/time.hpp"
-#include "model/job.hpp"
-
-#include <span>
+#include "model/step_list.hpp"
 
 namespace tresor {
 
@@ -14,7 +12,7 @@ public:
   virtual ~Deriver() = default;
 
   // The derived fields are empty on entry. New text goes into the arena.
-  virtual void derive(Job& job, std::span<const Step> steps, Arena& arena) = 0;
+  virtual void derive(Job& job, StepRange steps, Arena& arena) = 0;
 
   // Changes whenever the result could change for a job that lived within the window, so that the store knows which
   // files to derive again.

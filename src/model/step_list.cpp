@@ -63,11 +63,18 @@ void StepList::append(const StepList& other) {
   for (const Step& step : other.m_unpacked) {
     push_back(step);
   }
-  if (!other.m_packed.empty()) {
+  if (other.is_packed()) {
     pack_all();
     m_packed.append_range(other.m_packed);
-    m_arenas.append_range(other.m_arenas);
   }
+  m_arenas.append_range(other.m_arenas);
+}
+
+void StepList::replace_with(StepList other) {
+  if (!other.is_packed()) {
+    other.m_arenas.append_range(m_arenas);
+  }
+  *this = std::move(other);
 }
 
 void StepList::assign_packed(std::string_view bytes) {

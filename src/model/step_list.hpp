@@ -82,11 +82,17 @@ public:
   bool empty() const { return size() == 0; }
   Step operator[](size_t place) const { return StepRange(*this)[place]; }
 
+  // Once it is, push_back() copies the step's text.
+  bool is_packed() const { return !m_packed.empty(); }
+
   void clear();
   void push_back(const Step& step);
 
   // Shares the other list's packed bytes.
   void append(const StepList& other);
+
+  // As an assignment, for a list that was made from these steps and may still point to their text.
+  void replace_with(StepList other);
 
   // Takes the steps from their packed form, which it borrows.
   void assign_packed(std::string_view bytes);

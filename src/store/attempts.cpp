@@ -166,7 +166,7 @@ private:
     } else {
       attempt->job = merge_jobs(attempt->job, record.job, m_arena);
     }
-    attempt->steps.append_range(record.steps);
+    attempt->steps.append(record.steps);
     attempt->inputs.push_back(place);
     for (const Int& reading : {record.job.submit, record.job.submit_other}) {
       if (has_time(reading)) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/arena.hpp"
-#include "model/job.hpp"
+#include "model/step_list.hpp"
 
 #include <span>
 #include <vector>
@@ -12,14 +12,14 @@ namespace tresor {
 // A row from a source, or a stored record.
 struct InputRecord {
   Job job;
-  std::vector<Step> steps;
+  StepList steps;
   bool is_stored = false;
   uint32_t source = 0; // Tells the files of one import apart.
 };
 
 struct Attempt {
   Job job;
-  std::vector<Step> steps;
+  StepList steps;
   std::vector<size_t> inputs; // The places of the records that it was made from, without stubs.
 };
 

@@ -109,7 +109,7 @@ void BatchMerge::load_stored(const Catalogue& catalogue, std::span<const Segment
     for (SegmentCursor cursor(catalogue, segment, whole_records(), {rows.front(), rows.back()}); cursor.next();) {
       if (std::ranges::binary_search(rows, cursor.row())) {
         packed.clear();
-        pack(cursor.job(), cursor.read_steps(), packed);
+        pack(cursor.job(), cursor.read_step_list(), packed);
         m_entries.push_back({m_stored_bytes.keep(packed), &segment, cursor.row(), Staging::k_from_store,
                              cursor.job().id, label_of(cursor.job())});
       }
@@ -162,10 +162,7 @@ void BatchMerge::unpack_entry(const Entry& entry, InputRecord& record) {
   if (entry.source != Staging::k_from_store) {
     record.job.as_of = m_as_of[entry.source];
     normalise(record.job, m_arena);
-    for (Step& step : record.steps) {
-      step.origin = record.job.origin;
-      step.as_of = record.job.as_of;
-    }
+    record.steps.take_provenance_from(record.job);
   }
 }
 

@@ -1,6 +1,7 @@
 #include "store/catalogue.hpp"
 
 #include "base/error.hpp"
+#include "base/invariant.hpp"
 #include "base/text.hpp"
 #include "store/checked_reads.hpp"
 #include "store/fact_tables.hpp"
@@ -197,9 +198,10 @@ int64_t Catalogue::file_size(const std::string& name) const {
 }
 
 FileRecord Catalogue::record_of(const std::string& name) const {
-  FileRecord record{.name = name};
+  FileRecord record;
   m_database.run("SELECT name, bytes, checksum FROM files WHERE name = ?", {name},
                  [&](const Sqlite::Cells& row) { record = file_from(row); });
+  assert_invariant(record.name == name, "only files that the catalogue lists are read");
   return record;
 }
 
@@ -343,7 +345,28 @@ void Catalogue::record(const ImportRecord& import) {
   m_database.run("DELETE FROM imports WHERE id <= last_insert_rowid() - ?", {k_imports_kept});
 }
 
+void Catalogue::assert_invariants() const {
+  const auto assert_none = [&](std::string_view violations, std::string_view invariant) {
+    assert_invariant(m_database.number(fmt::format("SELECT count(*) FROM ({})", violations)) == 0, invariant);
+  };
+  constexpr std::string_view k_needed = "SELECT name || '-jobs.parquet' AS name FROM segments UNION ALL "
+                                        "SELECT name || '-steps.parquet' FROM segments WHERE steps > 0";
+  constexpr std::string_view k_listed = "SELECT name FROM files WHERE retired_in IS NULL AND "
+                                        "(name GLOB '*-jobs.parquet' OR name GLOB '*-steps.parquet')";
+  assert_none(fmt::format("{} EXCEPT {}", k_needed, k_listed), "the files of each segment are listed");
+  assert_none(fmt::format("{} EXCEPT SELECT name FROM ({})", k_listed, k_needed),
+              "each file of jobs or steps belongs to a segment");
+  assert_none("SELECT 1 FROM segments WHERE cluster NOT IN (SELECT id FROM clusters)", "each segment has a cluster");
+  assert_none("SELECT 1 FROM segments WHERE jobs < 1 OR undated_jobs NOT BETWEEN 0 AND jobs",
+              "each segment has jobs, and no more undated ones than that");
+  assert_none(fmt::format("SELECT 1 FROM files JOIN block_checksums USING (name) "
+                          "WHERE length(checksums) <> {0} * ((bytes + {1} - 1) / {1})",
+                          sizeof(uint32_t), k_checksum_block_size),
+              "each block of a file has one checksum");
+}
+
 void Catalogue::publish() {
+  assert_invariant(m_lock != nullptr, "only a writer publishes");
   for (const FileRecord& file : files()) {
     if (Segment::is_summary(file.name) && fs::exists(layout::data(m_store) / file.name) && !is_sound(file.name)) {
       retire_file(file.name);
@@ -352,6 +375,7 @@ void Catalogue::publish() {
   add_missing_block_checksums();
   m_database.run("DELETE FROM block_checksums WHERE name NOT IN (SELECT name FROM files WHERE retired_in IS NULL)");
   m_database.run("UPDATE generation SET number = ?", {m_generation + 1});
+  assert_invariants();
   m_database.publish(*m_lock);
   ++m_generation;
 }

@@ -86,6 +86,7 @@ private:
   std::vector<uint32_t> block_checksums_of(const std::string& name) const;
   void add_block_checksums(const FileRecord& file);
   void add_missing_block_checksums();
+  void assert_invariants() const;
 
   Path m_store;
   WriterLock* m_lock = nullptr; // Null for a reader.

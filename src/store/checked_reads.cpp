@@ -154,10 +154,6 @@ ssize_t CheckedFile::read(int descriptor, char* buffer, size_t size, size_t offs
   return static_cast<ssize_t>(wanted);
 }
 
-// Named through the assembler, because <unistd.h> may define pread() as an inline function.
-[[gnu::visibility("default")]] ssize_t checked_pread(int descriptor, void* buffer, size_t size,
-                                                     off_t offset) asm("pread");
-
 ssize_t checked_pread(int descriptor, void* buffer, size_t size, off_t offset) {
   struct stat status{};
   if (::fstat(descriptor, &status) != 0) {
@@ -167,6 +163,14 @@ ssize_t checked_pread(int descriptor, void* buffer, size_t size, off_t offset) {
     return file->read(descriptor, static_cast<char*>(buffer), size, static_cast<size_t>(offset));
   }
   return ::pread64(descriptor, buffer, size, offset);
+}
+
+// Named through the assembler, because <unistd.h> may define pread() as an inline function.
+[[gnu::visibility("default")]] ssize_t exported_pread(int descriptor, void* buffer, size_t size,
+                                                      off_t offset) asm("pread");
+
+ssize_t exported_pread(int descriptor, void* buffer, size_t size, off_t offset) {
+  return checked_pread(descriptor, buffer, size, offset);
 }
 
 } // namespace tresor

@@ -46,4 +46,7 @@ private:
   std::atomic<bool> m_is_damaged = false;
 };
 
+// What this program's pread() does.
+ssize_t checked_pread(int descriptor, void* buffer, size_t size, off_t offset);
+
 } // namespace tresor

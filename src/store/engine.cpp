@@ -215,6 +215,7 @@ Query::Query(const Statement& statement, duckdb_database database) : m_handles(s
       fail(duckdb_prepare_error(m_handles->prepared));
     }
   }
+  // DuckDB 1.4 marks both of its streaming calls as deprecated and has no other. The rest hold all rows in memory.
   if (duckdb_execute_prepared_streaming(m_handles->prepared, &m_handles->result) != DuckDBSuccess) {
     fail(duckdb_result_error(&m_handles->result));
   }

@@ -8,7 +8,7 @@
 namespace tresor {
 namespace {
 
-bool is_derived_rightly(const Job& stored, std::span<const Step> steps, Deriver& deriver, Arena& arena) {
+bool is_derived_rightly(const Job& stored, StepRange steps, Deriver& deriver, Arena& arena) {
   Job job;
   for (const Field<Job>& field : fields_of<Job>()) {
     if (field.role != FieldRole::derived) {
@@ -31,7 +31,7 @@ std::optional<std::string> check_segment(const Catalogue& catalogue, const Segme
   Arena arena;
   for (SegmentCursor cursor(catalogue, segment, {{}, all_columns<Job>(), all_columns<Step>()}); cursor.next(); ++jobs) {
     const Job& job = cursor.job();
-    const std::span<const Step> own_steps = cursor.read_steps();
+    const StepRange own_steps = cursor.read_step_list();
     steps += std::ssize(own_steps);
     if (cursor.row() != jobs || (last && *last > order_of(job))) {
       return fmt::format("job {} is out of order", job_label(job));

@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 
 namespace tresor {
 namespace {
@@ -87,8 +88,16 @@ void widen(std::span<const Step* const> records, Step& merged) {
   }
 }
 
-std::pair<Int, Int> step_key(const Step& step) {
+using StepKey = std::pair<Int, Int>;
+
+StepKey step_key(const Step& step) {
   return {step.id, step.het_component};
+}
+
+bool are_in_strict_order(StepRange steps) {
+  std::optional<StepKey> last;
+  return std::ranges::all_of(steps,
+                             [&](const Step& step) { return std::exchange(last, step_key(step)) < step_key(step); });
 }
 
 } // namespace
@@ -134,30 +143,40 @@ Job merge_jobs(const Job& left, const Job& right, Arena& arena) {
   return merged;
 }
 
-void merge_steps(std::vector<Step>& steps, Arena& arena) {
-  if (std::ranges::adjacent_find(steps, std::ranges::greater_equal(), step_key) == steps.end()) {
+void merge_steps(StepList& steps, Arena& arena) {
+  if (are_in_strict_order(steps)) {
     return;
   }
-  std::vector<const Step*> sorted(steps.size());
-  std::ranges::transform(steps, sorted.begin(), [](const Step& step) { return &step; });
-  std::ranges::sort(sorted, {}, [](const Step* step) { return step_key(*step); });
-  std::vector<Step> merged;
-  merged.reserve(steps.size());
-  for (auto first = sorted.begin(); first != sorted.end();) {
-    const auto last =
-        std::find_if(first, sorted.end(), [&](const Step* s) { return step_key(*s) != step_key(**first); });
-    const std::span<const Step* const> records(first, last);
-    merged.push_back(records.size() == 1 ? *records[0] : merge_fields(records, arena));
-    widen(records, merged.back());
-    first = last;
+  std::vector<std::pair<StepKey, size_t>> sorted;
+  sorted.reserve(steps.size());
+  for (const Step& step : steps) {
+    sorted.emplace_back(step_key(step), sorted.size());
   }
+  std::ranges::sort(sorted);
+  const auto have_same_key = [](const auto& left, const auto& right) { return left.first == right.first; };
+  auto groups = std::views::chunk_by(sorted, have_same_key);
   // Steps whose ids were cut away are the same ones that a better source names.
-  const auto named =
-      std::ranges::find_if(merged, [](const Step& step) { return step.id > slurm::k_first_nameless_step; });
-  if (named - merged.begin() <= merged.end() - named) {
-    merged.erase(merged.begin(), named);
+  const auto is_nameless = [](const auto& group) { return group.front().first.first <= slurm::k_first_nameless_step; };
+  const bool drops_nameless = 2 * std::ranges::count_if(groups, is_nameless) <= std::ranges::distance(groups);
+
+  StepList merged;
+  std::vector<Step> copies;
+  std::vector<const Step*> records;
+  for (const auto group : groups) {
+    if (drops_nameless && is_nameless(group)) {
+      continue;
+    }
+    copies.clear();
+    for (const auto& [key, place] : group) {
+      copies.push_back(steps[place]);
+    }
+    records.resize(copies.size());
+    std::ranges::transform(copies, records.begin(), [](const Step& step) { return &step; });
+    Step step = copies.size() == 1 ? copies[0] : merge_fields(records, arena);
+    widen(records, step);
+    merged.push_back(step);
   }
-  steps = std::move(merged);
+  steps.replace_with(std::move(merged));
 }
 
 } // namespace tresor

@@ -2,9 +2,8 @@
 #pragma once
 
 #include "base/arena.hpp"
-#include "model/job.hpp"
+#include "model/step_list.hpp"
 
-#include <span>
 #include <vector>
 
 namespace tresor {
@@ -19,6 +18,6 @@ void date_runaway(Job& job);
 Job merge_jobs(const Job& left, const Job& right, Arena& arena);
 
 // Merges those of equal id, and sorts them by id.
-void merge_steps(std::vector<Step>& steps, Arena& arena);
+void merge_steps(StepList& steps, Arena& arena);
 
 } // namespace tresor

@@ -76,10 +76,10 @@ void Snapshot::scan(const Cluster& cluster, const JobQuery& query, const OnJob& 
   JobQuery wanted{restricted(cluster, query.filter), query.columns, query.step_columns};
   wanted.columns.append_range(order_columns());
   const std::vector<Segment> segments = segments_for(*m_catalogue, cluster.id, wanted.filter);
-  for (const Segment& segment : segments) { // A damaged file is refused before any row is given.
-    m_catalogue->checked_path(segment.jobs_file());
+  for (const Segment& segment : segments) { // A missing or cut file is refused before any row is given.
+    m_catalogue->check_present(segment.jobs_file());
     if (segment.steps > 0 && !query.step_columns.empty()) {
-      m_catalogue->checked_path(segment.steps_file());
+      m_catalogue->check_present(segment.steps_file());
     }
   }
   std::vector<OpenSegment> open;
@@ -145,7 +145,8 @@ void Snapshot::scan_sorted(std::span<const ClusterFilter> filters, const JobQuer
   constexpr size_t k_first_job_cell = 3;
   Query rows(jobs);
   Arena arena;
-  Job job;
+  Job job = blank_record(columns);
+  const Step blank_step = blank_record(step_columns);
   std::vector<Step> steps;
   for (bool has_row = rows.next(); has_row; arena.clear(), steps.clear()) {
     const Cluster& cluster = *filters[static_cast<size_t>(*rows.number(0))].cluster;
@@ -153,7 +154,7 @@ void Snapshot::scan_sorted(std::span<const ClusterFilter> filters, const JobQuer
     read_record(rows, k_first_job_cell, columns, job, arena, true);
     for (; has_row && std::pair(rows.text(1), rows.number(2)) == identity; has_row = rows.next()) {
       if (!step_columns.empty()) {
-        read_record(rows, k_first_job_cell + columns.size(), step_columns, steps.emplace_back(), arena, true);
+        read_record(rows, k_first_job_cell + columns.size(), step_columns, steps.emplace_back(blank_step), arena, true);
         steps.resize(steps.size() - (steps.back().id ? 0 : 1));
       }
     }

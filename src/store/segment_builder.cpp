@@ -76,7 +76,7 @@ Shelf shelf_of(const Job& job) {
 
 SegmentBuilder::SegmentBuilder(int64_t cluster, Shelf shelf) : m_segment{.cluster = cluster, .shelf = shelf} {}
 
-void SegmentBuilder::add(const Job& job, std::span<const Step> steps) {
+void SegmentBuilder::add(const Job& job, StepRange steps) {
   m_packed.clear();
   pack(job, steps, m_packed);
   m_records.emplace_back(order_of(job), m_arena.keep(m_packed));
@@ -138,19 +138,20 @@ FileRecord SegmentBuilder::write_jobs(DataFileWriter file) const {
 FileRecord SegmentBuilder::write_steps(DataFileWriter file) const {
   const StepColumns columns = columns_in<Step>(m_step_fields);
   Job job;
-  std::vector<Step> steps;
+  StepList steps;
   size_t next_job = 0;
-  size_t next_step = 0;
+  StepRange::Iterator step = steps.begin();
   return write_parquet(
       file, schema_of(columns),
       [&](RowBuilder& row) {
-        for (; next_step == steps.size(); next_step = 0) {
+        for (; step == steps.end(); step = steps.begin()) {
           if (next_job == m_records.size()) {
             return false;
           }
           unpack(m_records[next_job++].second, job, steps);
         }
-        fill(row, next_job - 1, columns, steps[next_step++]);
+        fill(row, next_job - 1, columns, *step);
+        ++step;
         return true;
       },
       k_steps_per_row_group);

@@ -2,6 +2,7 @@
 
 #include "base/arena.hpp"
 #include "model/fields.hpp"
+#include "model/step_list.hpp"
 #include "store/catalogue.hpp"
 
 namespace tresor {
@@ -14,7 +15,7 @@ public:
   SegmentBuilder(int64_t cluster, Shelf shelf);
 
   // The job has its derived fields.
-  void add(const Job& job, std::span<const Step> steps);
+  void add(const Job& job, StepRange steps);
 
   int64_t weight() const { return m_segment.weight; }
 

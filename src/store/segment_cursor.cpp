@@ -1,5 +1,7 @@
 #include "store/segment_cursor.hpp"
 
+#include "base/invariant.hpp"
+
 #include <fmt/format.h>
 
 namespace tresor {
@@ -16,7 +18,7 @@ std::vector<ColumnOf<Record>> those_in(const Segment& segment, std::vector<Colum
 
 SegmentCursor::SegmentCursor(const Catalogue& catalogue, const Segment& segment, const JobQuery& query, IdRange rows)
     : m_columns(those_in(segment, query.columns)), m_step_columns(those_in(segment, query.step_columns)),
-      m_last_row(rows.highest) {
+      m_last_row(rows.highest), m_job(blank_record(query.columns)), m_blank_step(blank_record(query.step_columns)) {
   if (!query.step_columns.empty() && segment.steps > 0) {
     m_steps_source = steps_of(catalogue, {&segment, 1}, m_step_columns);
   }
@@ -35,7 +37,9 @@ bool SegmentCursor::next() {
     return false;
   }
   m_arena.clear();
-  m_row = *m_jobs->number(0);
+  const int64_t row = m_jobs->number(0).value();
+  assert_invariant(row > m_row, "a segment's jobs are read in the order of their rows");
+  m_row = row;
   read_record(*m_jobs, 1, m_columns, m_job, m_arena);
   return true;
 }
@@ -62,16 +66,39 @@ void SegmentCursor::open_steps() {
   m_has_step_row = m_step_rows.emplace(statement).next();
 }
 
-std::span<const Step> SegmentCursor::read_steps() {
+template <typename OnRow>
+void SegmentCursor::for_each_step_row(OnRow on_row) {
   open_steps();
-  size_t count = 0;
   for (; m_has_step_row && *m_step_rows->number(0) <= m_row; m_has_step_row = m_step_rows->next()) {
     if (m_step_rows->number(0) == m_row) {
-      m_steps.resize(std::max(m_steps.size(), ++count));
-      read_record(*m_step_rows, 1, m_step_columns, m_steps[count - 1], m_arena, true);
+      on_row();
     }
   }
+}
+
+std::span<const Step> SegmentCursor::read_steps() {
+  size_t count = 0;
+  for_each_step_row([&] {
+    if (++count > m_steps.size()) {
+      m_steps.push_back(m_blank_step);
+    }
+    read_record(*m_step_rows, 1, m_step_columns, m_steps[count - 1], m_arena, true);
+  });
   return std::span(m_steps).first(count);
+}
+
+StepRange SegmentCursor::read_step_list() {
+  m_step_list.clear();
+  m_step_list_text.clear();
+  Step step = m_blank_step;
+  for_each_step_row([&] {
+    read_record(*m_step_rows, 1, m_step_columns, step, m_step_list_text, true);
+    m_step_list.push_back(step);
+    if (m_step_list.is_packed()) {
+      m_step_list_text.clear();
+    }
+  });
+  return m_step_list;
 }
 
 } // namespace tresor

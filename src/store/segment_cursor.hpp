@@ -1,8 +1,10 @@
 #pragma once
 
 #include "base/arena.hpp"
+#include "model/step_list.hpp"
 #include "store/segment_sql.hpp"
 #include "store/stored_text.hpp"
+#include "store/unloaded_columns.hpp"
 
 namespace tresor {
 
@@ -42,11 +44,16 @@ public:
   int64_t row() const { return m_row; }
   const Job& job() const { return m_job; }
 
-  // Call it at most once for each job. The first call opens the steps' file, unless open_steps() has.
+  // Call one of these at most once for each job. The first call opens the steps' file, unless open_steps() has.
+  // The list needs far less memory for a job with very many steps.
   std::span<const Step> read_steps();
+  StepRange read_step_list();
   void open_steps();
 
 private:
+  template <typename OnRow>
+  void for_each_step_row(OnRow on_row);
+
   JobColumns m_columns;
   StepColumns m_step_columns;
   int64_t m_last_row;
@@ -55,10 +62,13 @@ private:
   std::optional<Query> m_jobs;
   std::optional<Query> m_step_rows;
   bool m_has_step_row = false;
-  int64_t m_row = 0;
+  int64_t m_row = -1;
   Job m_job;
+  Step m_blank_step;
   std::vector<Step> m_steps;
+  StepList m_step_list;
   Arena m_arena;
+  Arena m_step_list_text;
 };
 
 } // namespace tresor

@@ -28,7 +28,7 @@ JobQuery whole_records() {
 Shelves::Shelves(Catalogue& catalogue, int64_t cluster, Deriver& deriver)
     : m_catalogue(catalogue), m_cluster(cluster), m_deriver(deriver) {}
 
-void Shelves::add(Job& job, std::span<const Step> steps) {
+void Shelves::add(Job& job, StepRange steps) {
   m_arena.clear();
   if (!job.stub) {
     m_deriver.derive(job, steps, m_arena);
@@ -115,7 +115,7 @@ void Shelves::take_in(const Segment& segment) {
     for (SegmentCursor cursor(m_catalogue, segment, whole_records()); cursor.next();) {
       if (!is_removed(segment, cursor.row())) {
         Job job = cursor.job();
-        add(job, cursor.read_steps());
+        add(job, cursor.read_step_list());
       }
     }
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/deriver.hpp"
+#include "model/step_list.hpp"
 #include "store/segment_builder.hpp"
 #include "store/segment_cursor.hpp"
 
@@ -19,7 +20,7 @@ public:
   Shelves(Catalogue& catalogue, int64_t cluster, Deriver& deriver);
 
   // Derives the job's fields, and so changes it.
-  void add(Job& job, std::span<const Step> steps);
+  void add(Job& job, StepRange steps);
 
   void remove(const Segment& segment, int64_t row);
   bool is_removed(const Segment& segment, int64_t row) const;

@@ -191,7 +191,7 @@ void run_job_test(duckdb_function_info /*info*/, duckdb_data_chunk input, duckdb
   if (test == nullptr) {
     return;
   }
-  Job job;
+  Job job = blank_record(test->columns);
   std::vector<std::pair<Int*, ColumnData>> fields;
   for (const JobColumn column : test->columns) {
     fields.emplace_back(&(job.*column->number), duckdb_data_chunk_get_vector(input, fields.size() + 1));
@@ -283,7 +283,7 @@ void Snapshot::split_tally(const Cluster& cluster, const JobFilter& filter, cons
   statement.sql += " GROUP BY ALL";
 
   const AllCores all_cores;
-  Job group;
+  Job group = blank_record(keys);
   Arena arena;
   for (Query query(statement); query.next(); arena.clear()) {
     read_record(query, 1, keys, group, arena);

@@ -74,7 +74,7 @@ void Transaction::dissolve(const Cluster& cluster, const Cluster& heir, Staging&
   Staging::Parcel parcel;
   for (const Segment& segment : m_catalogue->segments(cluster.id)) {
     for (SegmentCursor cursor(*m_catalogue, segment, whole_records()); cursor.next();) {
-      parcel.add(Staging::k_from_store, cursor.job(), cursor.read_steps());
+      parcel.add(Staging::k_from_store, cursor.job(), cursor.read_step_list());
       staging.add(group, parcel);
     }
     m_catalogue->retire(segment);

@@ -180,7 +180,8 @@ TEST(LateQuotaError, InATemporaryFileOrTheBadRowsFailsTheImport) {
     more_than_fits_in_memory += fmt::format("{}|COMPLETED|{}\n", id, std::string(1 << 20, 'x'));
   }
   for (const auto& [text, files] : std::vector<std::pair<std::string, std::string>>{
-           {more_than_fits_in_memory, "*/temporary-*"}, {history(2, 5) + "9|half a row\n" + history(10, 5), "*/bad-rows*"}}) {
+           {more_than_fits_in_memory, "*.writer/*/temporary-*"},
+           {history(2, 5) + "9|half a row\n" + history(10, 5), "*/bad-rows*"}}) {
     const ProcessResult result =
         run_process(on_shared_mount(tresor, {"import", "--skip-bad-rows", tresor.scratch().write("new", text)},
                                     {{"MOUNT_QUOTA", files}, {"MOUNT_QUOTA_BYTES", "1"}}));

@@ -1,0 +1,14 @@
+// Linked ahead of tresor's own pread(), this makes the peer that shows what checking reads costs. It exists for the
+// benchmarks alone: the program that it makes believes damaged files.
+
+#include "store/checked_reads.hpp"
+
+#include <unistd.h>
+
+ssize_t unchecked_pread(int descriptor, void* buffer, size_t size, off_t offset) asm("pread");
+
+// tresor refuses to run unless it has checked one read.
+ssize_t unchecked_pread(int descriptor, void* buffer, size_t size, off_t offset) {
+  return tresor::CheckedFile::has_checked_a_read() ? ::pread64(descriptor, buffer, size, offset)
+                                                   : tresor::checked_pread(descriptor, buffer, size, offset);
+}
