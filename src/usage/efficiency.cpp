@@ -291,7 +291,7 @@ void report_each_job(const Site& site, const EfficiencyQuestion& question, Table
                  value_of(job.partition), value_of(job.state),   *job.run_seconds,          value_of(job.cpus),
                  value_of(job.gpus),      value_of(job.mem_mib), value_of(job.mem_peak_mib)};
       add_figures(sums, row);
-      ranking.add(std::move(key), {&row, 1});
+      ranking.add(key, {&row, 1});
     });
   }
 

@@ -211,7 +211,7 @@ private:
       if (sorter.accepts(key)) {
         std::vector<Row> rows;
         make_rows(context, job, steps, [&](const Row& row) { rows.push_back(row); });
-        sorter.add(std::move(key), rows);
+        sorter.add(key, rows);
       }
       return true;
     });

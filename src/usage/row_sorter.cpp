@@ -1,17 +1,14 @@
 #include "usage/row_sorter.hpp"
 
-#include "base/error.hpp"
-
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
 namespace tresor {
 namespace {
 
-constexpr size_t k_run_block_bytes = size_t{64} << 10;
-
 // Trimming to a small limit after every row would cost more than it saves.
-constexpr size_t k_entries_between_trims = 1024;
+constexpr int64_t k_entries_between_trims = 1024;
 
 // The bytes never leave this process, so a Moment's pointer to its zone can be among them.
 template <typename Plain>
@@ -75,127 +72,102 @@ std::vector<Row> unpacked_rows(std::string_view bytes) {
   return rows;
 }
 
+// Each of these appends bytes that sort as the value does, and of which no other value's bytes are a prefix.
+
+constexpr uint64_t k_sign_bit = uint64_t{1} << 63;
+
+void append_sortable(std::string& /*bytes*/, std::monostate /*unknown*/) {}
+
+void append_sortable(std::string& bytes, bool flag) {
+  bytes += static_cast<char>(flag);
+}
+
+void append_sortable(std::string& bytes, int64_t number) {
+  bytes += NumberKey(static_cast<uint64_t>(number) ^ k_sign_bit);
+}
+
+void append_sortable(std::string& bytes, double number) {
+  const auto bits = std::bit_cast<uint64_t>(number == 0 ? 0.0 : number); // -0.0 equals 0.0.
+  bytes += NumberKey((bits & k_sign_bit) != 0 ? ~bits : bits | k_sign_bit);
+}
+
+void append_sortable(std::string& bytes, const Moment& moment) {
+  append_sortable(bytes, moment.instant);
+}
+
+void append_sortable(std::string& bytes, const std::string& text) {
+  for (const char letter : text) {
+    bytes += letter;
+    if (letter == '\0') {
+      bytes += '\1';
+    }
+  }
+  bytes.append(2, '\0');
+}
+
 } // namespace
 
 RowSorter::RowSorter(std::vector<bool> descending, std::optional<int64_t> limit, size_t memory)
-    : m_descending(std::move(descending)), m_limit(static_cast<size_t>(limit.value_or(INT64_MAX))), m_memory(memory) {}
+    : m_descending(std::move(descending)), m_limit(limit.value_or(INT64_MAX)), m_memory(memory),
+      m_sort(std::make_unique<ExternalSort>(temporary_directory(), memory)) {}
 
-bool RowSorter::precedes(const Row& left, const Row& right) const {
-  const auto [one, other] = std::ranges::mismatch(left, right);
-  if (one == left.end()) {
-    return false;
+std::string RowSorter::encode_key(const Row& key) const {
+  constexpr char k_unknown_last = '\xff';
+  std::string bytes;
+  for (size_t place = 0; place < key.size(); ++place) {
+    if (std::holds_alternative<std::monostate>(key[place])) {
+      bytes += k_unknown_last;
+      continue;
+    }
+    const size_t start = bytes.size();
+    bytes += static_cast<char>(key[place].index());
+    std::visit([&](const auto& value) { append_sortable(bytes, value); }, key[place]);
+    if (m_descending[place]) {
+      for (char& byte : std::span(bytes).subspan(start)) {
+        byte = static_cast<char>(~byte);
+      }
+    }
   }
-  if (*one == Value() || *other == Value()) {
-    return *other == Value();
-  }
-  return m_descending[static_cast<size_t>(one - left.begin())] ? *other < *one : *one < *other;
+  return bytes;
+}
+
+bool RowSorter::is_within_limit(std::string_view encoded_key) const {
+  return m_limit > 0 && (!m_cutoff || encoded_key < *m_cutoff);
 }
 
 bool RowSorter::accepts(const Row& key) const {
-  return m_limit > 0 && (!m_cutoff || precedes(key, *m_cutoff));
+  return m_cutoff ? is_within_limit(encode_key(key)) : m_limit > 0;
 }
 
-void RowSorter::add(Row key, std::span<const Row> rows) {
-  if (!accepts(key)) {
+void RowSorter::add(const Row& key, std::span<const Row> rows) {
+  const std::string encoded_key = encode_key(key);
+  if (!is_within_limit(encoded_key)) {
     return;
   }
-  Entry& entry = m_entries.emplace_back(std::move(key));
+  std::string packed_rows;
   for (const Row& row : rows) {
-    append_packed_row(entry.packed_rows, row);
+    append_packed_row(packed_rows, row);
   }
-  m_bytes += sizeof entry + (entry.key.size() * sizeof(Value)) + entry.packed_rows.capacity();
-  if (m_bytes > m_memory) {
-    spill();
-  } else if (m_entries.size() / 2 >= m_limit + k_entries_between_trims) {
-    m_bytes = m_bytes / m_entries.size() * m_limit;
-    sort_and_trim();
+  m_sort->add(encoded_key, packed_rows);
+  if (m_sort->count() / 2 - k_entries_between_trims >= m_limit) {
+    drop_entries_past_limit();
   }
 }
 
-void RowSorter::sort_and_trim() {
-  std::ranges::stable_sort(
-      m_entries, [&](const Row& left, const Row& right) { return precedes(left, right); }, &Entry::key);
-  if (m_entries.size() > m_limit) {
-    m_entries.resize(m_limit);
-    m_cutoff = m_entries.back().key;
+void RowSorter::drop_entries_past_limit() {
+  const std::unique_ptr<ExternalSort> all =
+      std::exchange(m_sort, std::make_unique<ExternalSort>(temporary_directory(), m_memory));
+  SortedRecords entries = all->read();
+  for (int64_t kept = 0; kept < m_limit && entries.next(); ++kept) {
+    m_sort->add(entries.key(), entries.value());
   }
-}
-
-void RowSorter::spill() {
-  sort_and_trim();
-  if (!m_file) {
-    m_file = File::temporary(std::filesystem::temp_directory_path());
-  }
-  const int64_t start = m_file->size();
-  std::string block;
-  for (const Entry& entry : m_entries) {
-    std::string record;
-    append_packed_row(record, entry.key);
-    append_raw(block, record + entry.packed_rows);
-    if (block.size() >= k_run_block_bytes) {
-      m_file->write(std::exchange(block, {}));
-    }
-  }
-  m_file->write(block);
-  m_runs.push_back({.offset = start, .end = m_file->size()});
-  m_entries.clear();
-  m_bytes = 0;
-}
-
-std::string_view RowSorter::take_bytes(SortedRun& run, size_t size) const {
-  if (run.buffer.size() - run.consumed < size) {
-    run.buffer.erase(0, std::exchange(run.consumed, 0));
-    const size_t held = run.buffer.size();
-    const size_t wanted = std::min(std::max(size, k_run_block_bytes), static_cast<size_t>(run.end - run.offset));
-    run.buffer.resize(held + wanted);
-    if (m_file->read_at(run.offset, run.buffer.data() + held, wanted) != wanted || run.buffer.size() < size) {
-      throw Error("a temporary file in TMPDIR is shorter than it was written");
-    }
-    run.offset += static_cast<int64_t>(wanted);
-  }
-  return std::string_view(run.buffer).substr(std::exchange(run.consumed, run.consumed + size), size);
-}
-
-bool RowSorter::advance(SortedRun& run) const {
-  if (run.offset == run.end && run.consumed == run.buffer.size()) {
-    return false;
-  }
-  std::string_view header = take_bytes(run, sizeof(size_t));
-  std::string_view record = take_bytes(run, take_raw<size_t>(header));
-  run.head.key = take_packed_row(record);
-  run.head.packed_rows = record;
-  return true;
+  m_cutoff = entries.key();
 }
 
 void RowSorter::read(const std::function<void(std::span<const Row> rows)>& on_entry) {
-  if (m_runs.empty()) {
-    sort_and_trim();
-    for (const Entry& entry : m_entries) {
-      on_entry(unpacked_rows(entry.packed_rows));
-    }
-    return;
-  }
-  spill();
-
-  // Of equal keys, the one in the earlier run was added first.
-  const auto follows = [&](const SortedRun* left, const SortedRun* right) {
-    return left->head.key == right->head.key ? left > right : precedes(right->head.key, left->head.key);
-  };
-  std::vector<SortedRun*> heap;
-  for (SortedRun& run : m_runs) {
-    if (advance(run)) {
-      heap.push_back(&run);
-    }
-  }
-  std::ranges::make_heap(heap, follows);
-  for (size_t given = 0; given < m_limit && !heap.empty(); ++given) {
-    std::ranges::pop_heap(heap, follows);
-    on_entry(unpacked_rows(heap.back()->head.packed_rows));
-    if (advance(*heap.back())) {
-      std::ranges::push_heap(heap, follows);
-    } else {
-      heap.pop_back();
-    }
+  SortedRecords entries = m_sort->read();
+  for (int64_t given = 0; given < m_limit && entries.next(); ++given) {
+    on_entry(unpacked_rows(entries.value()));
   }
 }
 

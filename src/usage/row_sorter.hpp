@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/file.hpp"
+#include "base/external_sort.hpp"
 #include "base/table.hpp"
 
 #include <functional>
@@ -20,40 +20,21 @@ public:
   bool accepts(const Row& key) const;
 
   // Adds one entry: rows that stay together, such as a job and its steps.
-  void add(Row key, std::span<const Row> rows);
+  void add(const Row& key, std::span<const Row> rows);
 
   // Gives the entries in order. Call it once.
   void read(const std::function<void(std::span<const Row> rows)>& on_entry);
 
 private:
-  struct Entry {
-    Row key;
-    std::string packed_rows;
-  };
-
-  // A sorted stretch of the temporary file.
-  struct SortedRun {
-    int64_t offset = 0;
-    int64_t end = 0;
-    std::string buffer;
-    size_t consumed = 0;
-    Entry head;
-  };
-
-  bool precedes(const Row& left, const Row& right) const;
-  void sort_and_trim();
-  void spill();
-  std::string_view take_bytes(SortedRun& run, size_t size) const;
-  bool advance(SortedRun& run) const;
+  std::string encode_key(const Row& key) const;
+  bool is_within_limit(std::string_view encoded_key) const;
+  void drop_entries_past_limit();
 
   std::vector<bool> m_descending;
-  size_t m_limit;
+  int64_t m_limit;
   size_t m_memory;
-  std::vector<Entry> m_entries;
-  size_t m_bytes = 0;
-  std::optional<Row> m_cutoff; // The key of the last entry within the limit, once there are so many.
-  std::optional<File> m_file;
-  std::vector<SortedRun> m_runs;
+  std::unique_ptr<ExternalSort> m_sort;
+  std::optional<std::string> m_cutoff; // The key of the last entry within the limit, once there are so many.
 };
 
 } // namespace tresor

@@ -211,7 +211,7 @@ TEST(Dump, RefusesWhatPassesALimit) {
 
 TEST(Spool, SortsMoreRowsThanItHolds) {
   slurmdbd::Spool spool(std::filesystem::temp_directory_path(), 2000);
-  std::array<slurmdbd::Spool::Runs, 2> tables;
+  const std::array tables{spool.new_table(), spool.new_table()};
   std::array<std::multimap<uint64_t, std::string>, 2> expected;
   std::mt19937_64 random(1); // NOLINT(bugprone-random-generator-seed)
   for (size_t row = 0; row < 2000; ++row) {

@@ -19,12 +19,18 @@ public:
   const ColumnNames& define(const std::string& table, const ColumnNames& columns) {
     return m_tables.try_emplace(table, columns).first->second;
   }
-  Spool::Runs& runs(const std::string& table) { return m_runs[table]; }
+
+  Spool::TableId id_of(const std::string& table) {
+    if (!m_ids.contains(table)) {
+      m_ids[table] = m_spool.new_table();
+    }
+    return m_ids.at(table);
+  }
 
   const std::map<std::string, ColumnNames>& tables() const override { return m_tables; }
 
   std::unique_ptr<Rows> rows(const std::string& table) override {
-    return m_spool.rows(runs(table), table, m_tables.at(table));
+    return m_spool.rows(id_of(table), table, m_tables.at(table));
   }
 
   void for_each_batch(const std::string& cluster, const OnBatch& on_batch) override {
@@ -35,7 +41,7 @@ public:
 private:
   Spool& m_spool;
   std::map<std::string, ColumnNames> m_tables;
-  std::map<std::string, Spool::Runs> m_runs;
+  std::map<std::string, Spool::TableId> m_ids;
 };
 
 class Spooler : public DumpListener {
@@ -69,7 +75,7 @@ public:
     }
     const ColumnNames& columns = m_database->define(table, listed);
     m_table = table;
-    m_runs = &m_database->runs(table);
+    m_table_id = m_database->id_of(table);
     m_key = find_column(columns, table.ends_with("_job_script_table") ? "hash_inx" : "job_db_inx");
     m_cleaner.emplace(columns, m_latin1_tables.contains(table));
     m_cells.assign(columns.size(), std::nullopt);
@@ -96,7 +102,7 @@ public:
       m_cells[m_places[given]] = cells[given];
     }
     m_cleaner->apply(m_cells);
-    m_spool.add(*m_runs, m_key ? parse_unsigned(m_cells[*m_key].value_or("")).value_or(0) : 0, line, m_cells);
+    m_spool.add(m_table_id, m_key ? parse_unsigned(m_cells[*m_key].value_or("")).value_or(0) : 0, line, m_cells);
   }
 
 private:
@@ -108,7 +114,7 @@ private:
 
   // Of the statement being read.
   std::string m_table;
-  Spool::Runs* m_runs = nullptr;
+  Spool::TableId m_table_id = 0;
   Column m_key;
   std::optional<RowCleaner> m_cleaner;
   std::vector<size_t> m_places;
