@@ -99,7 +99,7 @@ Input Input::open(const std::string& path) {
 Input Input::of_text(std::string name, std::string text) {
   Input input(std::move(name), nullptr);
   input.m_buffer = std::move(text);
-  input.m_end = input.m_buffer.size();
+  input.m_end = input.m_filled = input.m_buffer.size();
   input.m_exhausted = true;
   return input;
 }
@@ -109,19 +109,43 @@ bool Input::fill() {
     return false;
   }
   if (m_start > 0) {
-    std::memmove(m_buffer.data(), m_buffer.data() + m_start, m_end - m_start);
+    std::memmove(m_buffer.data(), m_buffer.data() + m_start, m_filled - m_start);
+    m_filled -= m_start;
     m_end -= std::exchange(m_start, 0);
   }
-  if (m_buffer.size() < m_end + k_block_size) {
-    m_buffer.resize(2 * (m_end + k_block_size));
+  if (m_buffer.size() < m_filled + k_block_size) {
+    m_buffer.resize(2 * (m_filled + k_block_size));
   }
-  const size_t count = m_source(m_buffer.data() + m_end, m_buffer.size() - m_end);
-  m_end += count;
+  const size_t count = m_source(m_buffer.data() + m_filled, m_buffer.size() - m_filled);
+  m_filled += count;
   m_exhausted = count == 0;
+  publish();
   if (m_report && m_share_read) {
     m_report(m_share_read());
   }
   return count > 0;
+}
+
+void Input::publish() {
+  constexpr size_t k_tail_size = 4096;
+  if (!m_kept_length) {
+    m_end = m_filled;
+    return;
+  }
+  m_end = std::max(m_end, m_filled - std::min(m_filled, k_tail_size));
+  if (m_exhausted) {
+    m_filled = m_end += m_kept_length({m_buffer.data() + m_end, m_filled - m_end});
+  }
+}
+
+void Input::trim_end(std::function<size_t(std::string_view)> kept_length) {
+  m_kept_length = std::move(kept_length);
+  m_end = m_start;
+  publish();
+}
+
+void Input::blank_out(size_t size) {
+  std::ranges::replace_if(std::span(m_buffer).subspan(m_start, size), [](char byte) { return byte != '\n'; }, ' ');
 }
 
 std::string_view Input::peek(size_t size) {

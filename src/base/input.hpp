@@ -35,6 +35,12 @@ public:
   std::string_view peek(size_t size);
   void skip(size_t size) { m_start += size; }
 
+  // Turns the next bytes, which must have been peeked at, into spaces. Line ends stay, and so do line numbers.
+  void blank_out(size_t size);
+
+  // Ends the input early. `kept_length` gets the last few KiB, before any of them is read, and says how much stays.
+  void trim_end(std::function<size_t(std::string_view tail)> kept_length);
+
   // The next line without its \n; a \r stays. Throws Error past k_longest_line.
   std::optional<std::string_view> line();
 
@@ -47,6 +53,7 @@ public:
 
 private:
   bool fill();
+  void publish();
 
   std::string m_name;
   Path m_path;
@@ -55,7 +62,9 @@ private:
   std::function<void(double)> m_report;
   std::string m_buffer;
   size_t m_start = 0;
-  size_t m_end = 0;
+  size_t m_end = 0;    // Of what readers may see.
+  size_t m_filled = 0; // Past m_end by the bytes that trim_end() may yet drop.
+  std::function<size_t(std::string_view)> m_kept_length;
   bool m_exhausted = false;
   bool m_unterminated = false;
   int64_t m_line_number = 0;

@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "base/time.hpp"
+#include "slurm/out_of_range.hpp"
 #include "slurm/tres.hpp"
 
 #include <array>
@@ -111,12 +112,6 @@ std::optional<int64_t> parse_tres_count(std::string_view name, std::string_view 
     return parse_duration_us(count).transform([](int64_t microseconds) { return microseconds / 1000; });
   }
   return parse_scaled(count);
-}
-
-// The 64-bit "no value" prints as its digits, or scaled or as a duration beyond anything real.
-bool is_no_value(std::string_view count) {
-  return count.starts_with("1844674407370955") || count.starts_with("213503982334-") || count == "16384P" ||
-         count == "16384.00P" || count == "INVALID";
 }
 
 } // namespace
@@ -272,7 +267,7 @@ bool parse_tres(std::string_view printed, TresKind kind, std::string& stored) {
     const std::string_view text = entry.substr(equals + 1);
     const auto count = parse_tres_count(entry.substr(0, equals), text, kind);
     if (!count) {
-      if (is_no_value(text)) {
+      if (text == "INVALID" || is_out_of_range(text)) {
         continue;
       }
       return false;

@@ -44,12 +44,30 @@ DelimitedTable::DelimitedTable(std::string_view heading)
     : m_delimiter(has_delimiter(heading) ? heading[heading.find_first_of(k_delimiters)] : '|'),
       m_has_quoting(m_delimiter != '|' || heading.contains('"')) {}
 
+DelimitedTable DelimitedTable::of_ruler(std::string_view ruler) {
+  DelimitedTable table("");
+  for (const std::string_view dashes : words(ruler)) {
+    table.m_spans.emplace_back(dashes.data() - ruler.data(), dashes.size());
+  }
+  return table;
+}
+
 std::vector<std::string_view> DelimitedTable::cells(std::string_view line) {
   std::vector<std::string_view> found;
+  if (is_fixed_width()) {
+    for (const auto& [start, width] : m_spans) {
+      found.push_back(line.substr(std::min(start, line.size()), width));
+    }
+    return found;
+  }
   if (m_has_quoting && m_splitter.split(line, {&m_delimiter, 1}, true, SIZE_MAX, found)) {
     return found;
   }
   return split(line, m_delimiter);
+}
+
+bool is_ruler(std::string_view line) {
+  return trim(line).contains("- -") && line.find_first_not_of("- \r") == std::string_view::npos;
 }
 
 bool has_delimiter(std::string_view heading) {

@@ -24,6 +24,10 @@ class DelimitedTable {
 public:
   explicit DelimitedTable(std::string_view heading);
 
+  // A table in columns of fixed width, given the dashes under its headings. Its cells keep their padding.
+  static DelimitedTable of_ruler(std::string_view ruler);
+
+  bool is_fixed_width() const { return !m_spans.empty(); }
   bool is_as_slurm_prints() const { return !m_has_quoting; }
 
   // They are valid until the next call.
@@ -33,7 +37,11 @@ private:
   char m_delimiter = '|';
   bool m_has_quoting = false;
   QuotedSplitter m_splitter;
+  std::vector<std::pair<size_t, size_t>> m_spans; // The start and width of each column.
 };
+
+// Whether the line is the dashes under the headings of two or more columns.
+bool is_ruler(std::string_view line);
 
 bool has_delimiter(std::string_view heading);
 

@@ -6,6 +6,8 @@
 #include "slurm/job_id.hpp"
 #include "sources/sacct_json/cursor.hpp"
 #include "sources/sacct_json/objects.hpp"
+#include "sources/sacct_json/old_start.hpp"
+#include "sources/terminal_text.hpp"
 
 #include <set>
 
@@ -14,13 +16,33 @@ namespace {
 
 using namespace sacct_json;
 
+// A prompt or a message between or after documents.
+bool is_outside_json(std::string_view line) {
+  return is_prompt(line) || line.starts_with("sacct: ") ||
+         (is_prose(line) && line.find_first_of("{}[]\"") == std::string_view::npos && !line.starts_with(','));
+}
+
 class JsonReader {
 public:
-  JsonReader(Input& input, RecordSink& sink) : m_cursor(input), m_sink(sink) {}
+  JsonReader(Input& input, RecordSink& sink) : m_name(input.name()), m_cursor(input), m_sink(sink) {}
 
   void read() {
+    std::optional<int64_t> first_skipped;
     while (const auto next = m_cursor.peek()) {
-      next == '[' ? read_jobs() : read_object(true);
+      if (const int64_t line = m_cursor.line(); m_cursor.skip_line_if(is_outside_json)) {
+        first_skipped = first_skipped.value_or(line);
+      } else if (next == '[') {
+        read_jobs();
+      } else {
+        read_object(true);
+      }
+    }
+    if (first_skipped) {
+      m_sink.note(fmt::format("{}:{}: skipped text outside the JSON.", m_name, *first_skipped));
+    }
+    if (m_has_corrected_start) {
+      m_sink.note("Before 22.05.8, Slurm's JSON gives a job's eligible time as its start. Starts were derived from "
+                  "End and Elapsed, or from the steps; that of a running job without steps is unknown.");
     }
     if (m_release.empty()) {
       return;
@@ -121,12 +143,16 @@ private:
       m_sink.bad_row(line, fmt::format("(the JSON object that starts on line {})", line), error.what());
       return;
     }
+    if (parsed.is_old_format && correct_old_start(parsed.job, m_steps, m_release)) {
+      m_has_corrected_start = true;
+    }
     if (!m_clusters.contains(parsed.cluster)) {
       m_clusters.emplace(parsed.cluster);
     }
     m_sink.job(parsed.cluster, parsed.job, m_steps);
   }
 
+  std::string m_name;
   Cursor m_cursor;
   RecordSink& m_sink;
   ObjectParser m_parser;
@@ -134,6 +160,7 @@ private:
   std::string m_members;
   std::vector<Step> m_steps;
   std::string m_release;
+  bool m_has_corrected_start = false;
   std::set<std::string, std::less<>> m_clusters;
 };
 

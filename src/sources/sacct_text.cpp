@@ -4,6 +4,7 @@
 #include "base/threads.hpp"
 #include "sources/controller/readers.hpp"
 #include "sources/sacct_text/records.hpp"
+#include "sources/terminal_text.hpp"
 
 #include <algorithm>
 #include <exception>
@@ -41,16 +42,40 @@ std::optional<std::string> find_obstacle(std::string_view head) {
   return std::nullopt;
 }
 
-// Cuts the input into blocks of whole jobs, which threads can read on their own.
+// Whether the text starts with the header of another export. Free text can hold a line of field names too, so a row
+// that fits must follow, unless that export is empty.
+bool starts_other_export(std::string_view text, const Layout& current) {
+  const std::string_view line = without_byte_order_mark(take_line(text));
+  if (trim(line) == current.header) {
+    return false;
+  }
+  std::string_view next = take_line(text);
+  const auto layout = layout_of_header(line, next);
+  // A long delimiter was chosen so that no user's text can pass for part of the table.
+  if (!layout || !layout->has_job_id() || layout->columns.size() < 2 ||
+      (current.delimiter.size() > 1 && layout->delimiter != current.delimiter)) {
+    return false;
+  }
+  while ((trim(next).empty() || trim(next) == layout->ruler) && !text.empty()) {
+    next = take_line(text);
+  }
+  return trim(next).empty() || trim(next) == layout->ruler || is_prompt(next) || Row(*layout).read(next) ||
+         layout_of_header(next, take_line(text));
+}
+
+// Cuts one export into blocks of whole jobs, which threads can read on their own.
 class BlockSource {
 public:
   BlockSource(Input& input, int64_t first_line, const Layout& layout)
-      : m_input(input), m_row(layout), m_line(first_line) {}
+      : m_input(input), m_layout(layout), m_row(layout), m_line(first_line) {}
+
+  int64_t next_line() const { return m_line; }
 
   // Returns the number of the block's first line. The block is empty at the end.
   int64_t take(std::string& block) {
     for (size_t size = k_block_size;; size *= 2) {
-      const std::string_view text = m_input.peek(size).substr(0, size);
+      const std::string_view buffered = m_input.peek(size + k_head_size);
+      const std::string_view text = buffered.substr(0, size);
       size_t end = text.size() < size ? text.size() : find_boundary(text);
       if (end == 0 && size >= Input::k_longest_line) {
         end = text.rfind('\n') + 1;
@@ -59,20 +84,29 @@ public:
         }
       }
       if (end > 0 || text.empty()) {
-        block = text.substr(0, end);
-        m_input.skip(end);
-        return std::exchange(m_line, m_line + count_lines(block));
+        const int64_t first_line = m_line;
+        block = text.substr(0, pass_lines(buffered, end));
+        m_input.skip(block.size());
+        return first_line;
       }
     }
   }
 
 private:
-  static int64_t count_lines(std::string_view text) {
-    int64_t count = 0;
-    for (size_t end = text.find('\n'); end != std::string_view::npos; end = text.find('\n', end + 1)) {
-      ++count;
+  // Counts the lines up to `end` or the header of another export, and returns where it stopped.
+  size_t pass_lines(std::string_view text, size_t end) {
+    size_t start = 0;
+    for (; start < end; ++m_line) {
+      const size_t line_end = std::min(text.find('\n', start), end);
+      const std::string_view line = text.substr(start, line_end - start);
+      // Every row has a digit, which makes this test cheap.
+      const bool may_be_header = std::ranges::none_of(line, [](char c) { return c >= '0' && c <= '9'; });
+      if (may_be_header && m_line > m_layout.header_line && starts_other_export(text.substr(start), m_layout)) {
+        break;
+      }
+      start = std::min(line_end + 1, end);
     }
-    return count;
+    return start;
   }
 
   // The start of the last job's line that follows a whole row, or 0.
@@ -95,6 +129,7 @@ private:
   }
 
   Input& m_input;
+  const Layout& m_layout;
   Row m_row;
   int64_t m_line;
 };
@@ -115,6 +150,8 @@ public:
     }
     return m_remarks;
   }
+
+  int64_t next_line() const { return m_blocks.next_line(); }
 
 private:
   void work() {
@@ -158,12 +195,12 @@ private:
 };
 
 // Reports what the header and the first row show about the whole file.
-void survey(const Layout& layout, std::string_view head, Remarks& remarks, RecordSink& sink) {
+void survey(const Layout& layout, std::string_view head, int64_t first_line, Remarks& remarks, RecordSink& sink) {
   constexpr size_t k_time_with_minutes = 16;
   report_columns(layout, sink);
   Row row(layout);
   std::string_view rest = head;
-  for (int64_t line = 1; !rest.empty(); ++line) {
+  for (int64_t line = first_line; !rest.empty(); ++line) {
     if (!row.read(take_line(rest))) {
       continue;
     }
@@ -207,8 +244,7 @@ bool may_be_sacct_text(std::string_view head, const ReadOptions& options) {
 }
 
 void read_sacct_text(Input& input, const ReadOptions& options, RecordSink& sink) {
-  const bool is_large = input.peek(k_block_size).size() >= k_block_size;
-  const std::string_view head = input.peek(k_head_size).substr(0, k_head_size);
+  std::string_view head = input.peek(k_head_size).substr(0, k_head_size);
   auto layout = find_header(head);
   if (!layout && options.columns.empty()) {
     throw Error("{}:1: {}", input.name(), find_obstacle(head).value_or("there is no header"));
@@ -216,12 +252,32 @@ void read_sacct_text(Input& input, const ReadOptions& options, RecordSink& sink)
   if (!layout) {
     layout = guess_layout(head, options.columns);
   }
-  learn_usual_words(head, *layout);
-  Remarks remarks;
-  survey(*layout, head, remarks, sink);
-  const int64_t first_line = read_epilogue(input, *layout, options, sink) + 1;
-  remarks.add(ParallelReading(input, first_line, *layout, sink).run(is_large));
-  remarks.report(input.name(), sink);
+  for (int64_t line = 1; layout;) {
+    learn_usual_words(head, *layout);
+    Remarks remarks;
+    survey(*layout, head, line, remarks, sink);
+    line += line == 1 ? read_epilogue(input, *layout, options, sink) : 0;
+    const bool is_large = input.peek(k_block_size).size() >= k_block_size;
+    ParallelReading reading(input, line, *layout, sink);
+    try {
+      remarks.add(reading.run(is_large));
+    } catch (const UnusableHeader& problem) {
+      throw Error("{}:{}", input.name(), problem.what());
+    }
+    remarks.report(input.name(), sink);
+
+    // Whatever is left starts with another header.
+    line = reading.next_line();
+    const std::string_view rest = input.peek(k_head_size);
+    input.skip(rest.size() - without_byte_order_mark(rest).size());
+    head = input.peek(k_head_size).substr(0, k_head_size);
+    layout = find_header(head);
+    if (layout) {
+      layout->header_line = line;
+    } else if (!head.empty()) {
+      throw Error("{}:{}: this header cannot be read; import each export from a file of its own", input.name(), line);
+    }
+  }
 }
 
 } // namespace tresor

@@ -1,5 +1,6 @@
 // The text of sacctmgr -P show, or -p: associations, QOS, TRES, users, accounts, wckeys, events, reservations and
-// clusters, with any format= that names what identifies a row.
+// clusters, with any format= that names what identifies a row. Also its runaway jobs and sshare's table, with or
+// without -P.
 #pragma once
 
 #include "sources/formats.hpp"

@@ -4,6 +4,8 @@
 #include "base/text.hpp"
 #include "model/reported_usage.hpp"
 #include "sources/delimited.hpp"
+#include "sources/printed_time.hpp"
+#include "sources/terminal_text.hpp"
 
 #include <algorithm>
 #include <array>
@@ -30,9 +32,12 @@ public:
     if (!line.starts_with(k_sreport_title) || parts.size() < 5) {
       refuse(fmt::format("of sreport's reports only one can be compared: {}", k_sreport_advice));
     }
-    m_start = parse_time(parts[2]);
-    m_last_second = parse_time(parts[4]);
-    m_length = parts.size() > 5 ? parse_int(parts[5].substr(1)) : std::nullopt;
+    // FROM - TO (N secs), where the times may hold spaces.
+    const auto [period, length] = split_once(line.substr(k_sreport_title.size()), '(');
+    const size_t dash = std::min(period.find(" - "), period.size());
+    m_start = parse_printed_time(trim(period.substr(0, dash)));
+    m_last_second = parse_printed_time(trim(period.substr(std::min(dash + 3, period.size()))));
+    m_length = parse_int(split_once(length, ' ').first);
     if (!m_start || !m_last_second) {
       refuse("the report's period is in an unknown form: unset SLURM_TIME_FORMAT");
     }
@@ -54,7 +59,10 @@ public:
         find_columns();
       }
     } else if (!m_columns.empty()) {
-      if (!is_row_of_dashes(line)) {
+      if (has_delimiter(line) && lower(line).contains("login") && lower(line).contains("used") &&
+          line.find_first_of("0123456789") == std::string_view::npos) {
+        restart_at_headings(line);
+      } else if (!is_row_of_dashes(line) && !is_prompt(line) && !(m_places.empty() && is_title(line))) {
         read_row(line);
       }
     } else if (is_row_of_dashes(line)) {
@@ -77,6 +85,19 @@ public:
 private:
   [[noreturn]] void refuse(std::string_view cause) const {
     throw Error("{}:{}: {}", m_input.name(), m_input.line_number(), cause);
+  }
+
+  // A sentence between or below delimited rows. A single word may be a row that was cut.
+  static bool is_title(std::string_view line) {
+    return is_prose(line) && !has_delimiter(line) && words(line).size() > 1;
+  }
+
+  void restart_at_headings(std::string_view line) {
+    m_headings = line;
+    m_table = DelimitedTable(m_headings);
+    m_places.clear();
+    m_columns.clear();
+    find_columns();
   }
 
   std::vector<std::string_view> cells(std::string_view line) {

@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "model/accounting.hpp"
+#include "sources/terminal_text.hpp"
 
 #include <unordered_set>
 
@@ -18,9 +19,9 @@ struct Layout {
 constexpr Layout k_passwd{7, 2, "LOGIN:x:UID:GID:NAME:HOME:SHELL"};
 constexpr Layout k_group{4, 1, "NAME:x:GID:MEMBERS"};
 
-// Blank lines, comments, and the + and - lines that refer to NIS.
+// Blank lines, comments, prompts, and the + and - lines that refer to NIS.
 bool is_filler(std::string_view line) {
-  return line.empty() || std::string_view("#+-").contains(line[0]);
+  return line.empty() || std::string_view("#+-").contains(line[0]) || is_prompt(line);
 }
 
 bool fits(const Parts& parts, const Layout& layout) {

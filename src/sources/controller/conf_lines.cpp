@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "sources/terminal_text.hpp"
 
 #include <algorithm>
 #include <cctype>
@@ -92,6 +93,12 @@ std::vector<Path> matching_files(const Path& pattern) {
   return files;
 }
 
+// A line of two words may be a setting that lacks its equals sign, or an Include.
+bool is_banner(std::string_view line) {
+  const bool has_letters = std::ranges::any_of(line, [](unsigned char letter) { return std::isalpha(letter) != 0; });
+  return !has_letters || (!line.contains('=') && words(line).size() > 2);
+}
+
 class ConfReader {
 public:
   ConfReader(const Path& path, RecordSink& sink, const std::function<void(const ConfLine&)>& on_line)
@@ -102,6 +109,7 @@ public:
     const bool is_included = !m_open_files.empty();
     m_open_files.push_back(std::filesystem::weakly_canonical(input.path()));
     std::string content;
+    bool has_begun = is_included;
     for (bool has_more = true; has_more;) {
       const int64_t number = input.line_number() + 1;
       std::optional<std::string_view> text;
@@ -113,6 +121,10 @@ public:
         }
       }
       has_more = text.has_value();
+      if (is_prompt(text.value_or("")) || (!has_begun && is_banner(content))) {
+        continue;
+      }
+      has_begun = has_begun || !trim(content).empty();
       try {
         handle(parse_line(trim(content)));
       } catch (const Error& error) {

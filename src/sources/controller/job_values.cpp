@@ -2,6 +2,7 @@
 
 #include "slurm/state.hpp"
 #include "slurm/values.hpp"
+#include "sources/printed_time.hpp"
 
 #include <algorithm>
 #include <array>
@@ -43,13 +44,16 @@ std::optional<Zone::Readings> read_time(std::string_view key, const Text& text, 
   if (!text) {
     return std::nullopt;
   }
-  if (const std::optional<WrittenTime> time = parse_time(*text)) {
+  if (const std::optional<WrittenTime> time = parse_printed_time(*text)) {
     const Instant exact = zone.to_instant(*time);
     const Zone::Readings readings = time->offset_seconds ? Zone::Readings{exact, exact} : zone.readings(time->wall);
     return readings.earlier > k_day && !slurm::is_unset_time(exact) ? readings : Zone::Readings();
   }
   if (const Int seconds = parse_int(*text); seconds >= 0 && seconds < k_forever) {
     return slurm::is_unset_time(*seconds) ? Zone::Readings() : Zone::Readings{*seconds, *seconds};
+  }
+  if (slurm::is_out_of_range(*text)) {
+    return std::nullopt;
   }
   if (!std::ranges::contains(k_no_time, lower(*text))) {
     throw Error("{} is {}, which is not a date and time; unset SLURM_TIME_FORMAT", key, in_quotes(*text));
@@ -66,6 +70,10 @@ void set_times(Job& job, const Pairs& pairs, const Zone& zone) {
   const Instant first = submit ? submit->earlier : 0;
   if (start) {
     job.start = earliest_from(*start, first);
+    // A start in 1970 means "never", unless the job had nodes. Then it is damaged, and must be judged as such.
+    if (job.start == 0 && pairs.get("StartTime")->starts_with("19") && !pairs.get("NodeList").value_or("").empty()) {
+      job.start = 1;
+    }
   }
   if (end) {
     job.end = earliest_from(*end, job.start.value_or(0) + job.elapsed.value_or(0));
@@ -88,6 +96,9 @@ void set_times(Job& job, const Pairs& pairs, const Zone& zone) {
 
 void set_identity(Job& job, const Pairs& pairs) {
   job.id = job.base_id = pairs.number("JobId");
+  if (!job.id) {
+    throw Error("JobId is {}, which is not a job id", in_quotes(pairs.required("JobId")));
+  }
   if (const Int array = pairs.number("ArrayJobId"); array > 0) {
     job.base_id = array;
     set_array_tasks(job, pairs.required("ArrayTaskId"));

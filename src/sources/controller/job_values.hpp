@@ -1,11 +1,12 @@
 // Values of a job that scontrol and the completion plugins spell alike. Each function throws an Error that names the
-// key if its value is malformed, and leaves an absent value absent.
+// key if its value is malformed, and leaves a value that is absent or out of range unknown.
 #pragma once
 
 #include "base/arena.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/time.hpp"
+#include "slurm/out_of_range.hpp"
 #include "sources/controller/pairs.hpp"
 
 namespace tresor {
@@ -16,7 +17,7 @@ auto parsed(std::string_view key, const Text& text, const Parse& parse) -> declt
     return std::nullopt;
   }
   auto value = parse(*text);
-  if (!value) {
+  if (!value && *text != "INVALID" && !slurm::is_out_of_range(*text)) {
     throw Error("{} is {}, which cannot be read", key, in_quotes(*text));
   }
   return value;

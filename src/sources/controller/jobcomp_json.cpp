@@ -3,6 +3,9 @@
 #include "slurm/values.hpp"
 #include "sources/controller/job_values.hpp"
 #include "sources/controller/readers.hpp"
+#include "sources/terminal_text.hpp"
+
+#include <cmath>
 
 #include <simdjson.h>
 
@@ -24,11 +27,12 @@ public:
   }
 
   Int number(std::string_view key) const {
-    const Int value = get<int64_t>(key, "a whole number");
-    if (value && (*value < 0 || *value >= k_forever)) {
-      throw Error("{} is {}, which is out of range", key, *value);
+    const std::optional<double> value = get<double>(key, "a whole number");
+    if (value && *value != std::trunc(*value)) {
+      throw Error("{} is not a whole number", key);
     }
-    return value;
+    // A counter that wrapped around spoils only itself.
+    return value >= 0 && value < static_cast<double>(k_forever) ? Int(static_cast<int64_t>(*value)) : std::nullopt;
   }
 
   // Times are in UTC, though they do not say so.
@@ -169,7 +173,8 @@ void read_documents(simdjson::dom::parser& parser, const std::string& text, int6
 
 bool is_jobcomp_json(std::string_view head, const ReadOptions& /*options*/) {
   head = trim(head);
-  return (head.starts_with('{') || head.starts_with('[')) && head.contains("\"jobid\"") && head.contains("\"@start\"");
+  const bool starts_list = head.starts_with('[') && trim(head.substr(1)).starts_with('{');
+  return (head.starts_with('{') || starts_list) && head.contains("\"jobid\"") && head.contains("\"@start\"");
 }
 
 void read_jobcomp_json(Input& input, const ReadOptions& /*options*/, RecordSink& sink) {
@@ -179,6 +184,9 @@ void read_jobcomp_json(Input& input, const ReadOptions& /*options*/, RecordSink&
   bool has_several_lines = false;
   while (const std::optional<std::string_view> line = input.line()) {
     const std::string_view content = trim(*line);
+    if (text.empty() && is_prompt(content)) {
+      continue;
+    }
     if (text.empty()) {
       first_line = input.line_number();
       has_several_lines = content == "{" || content.starts_with('[');

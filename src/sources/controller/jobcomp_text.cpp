@@ -2,6 +2,7 @@
 #include "slurm/values.hpp"
 #include "sources/controller/job_values.hpp"
 #include "sources/controller/readers.hpp"
+#include "sources/terminal_text.hpp"
 
 #include <array>
 
@@ -78,6 +79,10 @@ void read_jobcomp_text(Input& input, const ReadOptions& /*options*/, RecordSink&
     // A name or folder may hold line breaks.
     if (starts_record(*line) || is_complete || record.size() > Input::k_longest_line) {
       finish_record();
+    }
+    if (record.empty() && is_prose(*line)) {
+      is_complete = true;
+      continue;
     }
     record.append(*line).append("\n");
     is_complete = line->contains(" ExitCode=");

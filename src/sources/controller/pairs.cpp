@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "slurm/out_of_range.hpp"
 
 #include <algorithm>
 #include <cctype>
@@ -74,6 +75,9 @@ Int Pairs::number(std::string_view key) const {
   const Text text = get(key);
   const Int number = text ? parse_int(*text) : std::nullopt;
   if (text && number.value_or(-1) < 0) {
+    if (slurm::is_out_of_range(*text)) {
+      return std::nullopt;
+    }
     throw Error("{} is {}, which is not a whole number", key, in_quotes(*text));
   }
   return number;

@@ -77,6 +77,16 @@ void Cursor::expect(char bracket) {
   m_input.skip(1);
 }
 
+bool Cursor::skip_line_if(bool (*test)(std::string_view line)) {
+  constexpr size_t k_longest = 1024;
+  const std::string_view line = split_once(m_input.peek(k_longest).substr(0, k_longest), '\n').first;
+  if (line.size() == k_longest || !test(line)) {
+    return false;
+  }
+  m_input.skip(line.size());
+  return true;
+}
+
 bool Cursor::has_item(char closing_bracket, bool is_first) {
   if (peek_within() == closing_bracket) {
     m_input.skip(1);

@@ -21,6 +21,9 @@ public:
   std::optional<char> peek();
   void expect(char bracket);
 
+  // Passes the rest of the line if it is short and the test holds for it.
+  bool skip_line_if(bool (*test)(std::string_view line));
+
   // Inside an array or object: passes a comma, or else the closing bracket, and says whether an item follows.
   bool has_item(char closing_bracket, bool is_first);
 

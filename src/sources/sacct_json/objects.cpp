@@ -7,9 +7,11 @@
 #include "slurm/state.hpp"
 #include "slurm/tres.hpp"
 #include "slurm/values.hpp"
+#include "sources/printed_time.hpp"
 #include "sources/slurmdbd/codes.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include <fmt/ranges.h>
 #include <simdjson.h>
@@ -65,6 +67,10 @@ public:
     if (uint64_t bits = 0; m_element && m_element->get(bits) == simdjson::SUCCESS) {
       return static_cast<int64_t>(bits);
     }
+    // Tools such as jq and pandas rewrite numbers as floating point.
+    if (double real = 0; m_element && m_element->get(real) == simdjson::SUCCESS && real == std::trunc(real)) {
+      return std::abs(real) < static_cast<double>(k_largest_count) ? static_cast<int64_t>(real) : k_largest_count;
+    }
     return std::nullopt;
   }
 
@@ -86,6 +92,9 @@ Int checked(const Value& object, std::string_view key) {
 }
 
 Int moment(const Value& times, std::string_view key) {
+  if (const Int seconds = times[key].number(); seconds > UINT32_MAX) {
+    return std::min(*seconds, k_latest_printable_time);
+  }
   return times[key].exists() ? Int(checked(times, key).value_or(0)) : std::nullopt;
 }
 
@@ -401,7 +410,9 @@ ObjectParser::~ObjectParser() = default;
 ObjectParser::ClusterJob ObjectParser::job(std::string_view json, Arena& arena) {
   const Value root = m_state->parse(json);
   Mapper mapper(arena);
-  return {mapper.text(root["cluster"]).value_or(""), mapper.job(root)};
+  return {.cluster = mapper.text(root["cluster"]).value_or(""),
+          .job = mapper.job(root),
+          .is_old_format = !root["time"]["limit"].is_object() && !root["submit_line"].exists()};
 }
 
 Step ObjectParser::step(std::string_view json, Arena& arena) {

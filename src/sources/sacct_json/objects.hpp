@@ -20,6 +20,7 @@ public:
   struct ClusterJob {
     std::string_view cluster;
     Job job;
+    bool is_old_format = false; // Up to dbv0.0.38, of Slurm 22.05.
   };
 
   // The records' text is kept in the arena.

@@ -3,8 +3,10 @@
 #include "base/text.hpp"
 #include "base/time.hpp"
 #include "slurm/job_id.hpp"
+#include "slurm/out_of_range.hpp"
 #include "slurm/state.hpp"
 #include "slurm/values.hpp"
+#include "sources/printed_time.hpp"
 
 #include <algorithm>
 
@@ -29,8 +31,12 @@ Cell parse_metric_cell(std::string_view printed) {
 
 Cell parse_moment(std::string_view printed) {
   constexpr size_t k_date_size = 10;
+  // A data frame turns a column of seconds with gaps into decimals.
+  if (printed.ends_with(".0") && !printed.contains(':')) {
+    printed.remove_suffix(2);
+  }
   if (printed.size() > k_date_size) {
-    const auto written = parse_time(printed);
+    const auto written = parse_printed_time(printed);
     if (!written) {
       return {misfit};
     }
@@ -174,7 +180,16 @@ Cell parse_cell(CellType type, std::string_view printed, std::string& scratch) {
   }
   const Cell cell = parse_typed(type, printed, scratch);
   const bool is_amount = type != CellType::job_id && type != CellType::state && type != CellType::time;
-  return cell.status == misfit && is_amount && printed == "INVALID" ? Cell{} : cell;
+  if (cell.status != misfit) {
+    return cell;
+  }
+  if (is_amount && printed == "INVALID") {
+    return {};
+  }
+  // Row decides about a time that is a bare number, since a whole column in another unit must be refused.
+  const bool is_far_date = type == CellType::time && printed.contains('T');
+  return (is_amount || is_far_date) && type != CellType::nothing && slurm::is_out_of_range(printed) ? Cell{out_of_range}
+                                                                                                    : cell;
 }
 
 std::string_view describe(CellType type) {

@@ -32,7 +32,7 @@ enum class CellType {
 };
 
 struct Cell {
-  enum class Status { empty, set, cut, misfit };
+  enum class Status { empty, set, cut, misfit, out_of_range };
 
   Status status = Status::empty;
   int64_t number = 0;

@@ -145,7 +145,8 @@ private:
     if (cell.status == Cell::Status::misfit || (about.type == CellType::tres && repeats_a_name(cell.text))) {
       return about.is_essential || about.type == CellType::nothing || until > used ? k_impossible : k_violation;
     }
-    return trim(printed).empty() && is_never_empty(about) ? k_violation : 0;
+    const bool is_missing = trim(printed).empty() && is_never_empty(about);
+    return is_missing || cell.status == Cell::Status::out_of_range ? k_violation : 0;
   }
 
   // Free text of any length is summed in one sweep, which keeps the work linear in the stray delimiters.

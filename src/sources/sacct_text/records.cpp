@@ -296,8 +296,12 @@ void RecordBuilder::settle_counts() {
     return;
   }
   const Int cpus = job.alloc_cpus ? job.alloc_cpus : slurm::tres_count(job.tres_alloc.value_or(""), "cpu");
-  if (!cpus && job.elapsed > 0 && product % *job.elapsed == 0) {
-    job.alloc_cpus = product / *job.elapsed;
+  Int seconds = job.elapsed;
+  if (!seconds && job.start > 0 && job.end > job.start) {
+    seconds = *job.end - *job.start - job.suspended.value_or(0);
+  }
+  if (!cpus && seconds > 0 && product % *seconds == 0) {
+    job.alloc_cpus = product / *seconds;
   } else if (!job.elapsed && cpus > 0 && product % *cpus == 0 && slurm::is_possible_run(product / *cpus)) {
     job.elapsed = product / *cpus;
   }

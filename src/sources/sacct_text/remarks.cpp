@@ -23,6 +23,8 @@ std::string sentence(Remark remark, int64_t count, std::string_view columns) {
                        columns);
   case Remark::malformed_value:
     return fmt::format("some values of {} are in no form that sacct prints, and are left unknown", columns);
+  case Remark::value_out_of_range:
+    return fmt::format("some values of {} are negative or far too large, and are left unknown", columns);
   case Remark::guessed_split:
     return fmt::format("in {}, free text holds the delimiter and the likeliest split was taken for {}; "
                        "sacct --delimiter='^|^' avoids the guess",
@@ -85,23 +87,23 @@ std::string_view release_of(const Layout& layout, std::string_view head) {
 } // namespace
 
 void Remarks::add(Remark remark, int64_t line, std::string_view column) {
-  Tally& tally = m_tallies[{remark, column}];
-  tally = {tally.rows + 1, std::min(tally.first_line, line)};
+  Occurrences& seen = m_occurrences[{remark, column}];
+  seen = {seen.rows + 1, std::min(seen.first_line, line)};
 }
 
 void Remarks::add(const Remarks& other) {
-  for (const auto& [key, more] : other.m_tallies) {
-    Tally& tally = m_tallies[key];
-    tally = {tally.rows + more.rows, std::min(tally.first_line, more.first_line)};
+  for (const auto& [key, more] : other.m_occurrences) {
+    Occurrences& seen = m_occurrences[key];
+    seen = {seen.rows + more.rows, std::min(seen.first_line, more.first_line)};
   }
 }
 
 void Remarks::report(const std::string& file_name, RecordSink& sink) const {
-  for (auto next = m_tallies.begin(); next != m_tallies.end();) {
+  for (auto next = m_occurrences.begin(); next != m_occurrences.end();) {
     const Remark remark = next->first.first;
-    Tally sum;
+    Occurrences sum;
     std::vector<std::string> columns;
-    for (; next != m_tallies.end() && next->first.first == remark; ++next) {
+    for (; next != m_occurrences.end() && next->first.first == remark; ++next) {
       sum = {sum.rows + next->second.rows, std::min(sum.first_line, next->second.first_line)};
       columns.push_back(printable(next->first.second));
     }
@@ -111,11 +113,16 @@ void Remarks::report(const std::string& file_name, RecordSink& sink) const {
 }
 
 void report_columns(const Layout& layout, RecordSink& sink) {
+  const auto has_any = [&](std::string_view names) {
+    return std::ranges::any_of(words(names), [&](std::string_view name) { return layout.has(name); });
+  };
+  // CPUTime is the product of the two.
+  const bool implies_elapsed = has_any("CPUTime CPUTimeRAW") && has_any("AllocCPUS NCPUS AllocTRES");
   std::vector<std::string> lacking;
   for (const Need& need : k_needs) {
-    const auto names = words(need.any_of);
-    if (std::ranges::none_of(names, [&](std::string_view name) { return layout.has(name); })) {
-      lacking.push_back(fmt::format("{} (for {})", names.front(), need.needed_for));
+    const std::string_view usual = split_once(need.any_of, ' ').first;
+    if (!has_any(need.any_of) && !(usual == "Elapsed" && implies_elapsed)) {
+      lacking.push_back(fmt::format("{} (for {})", usual, need.needed_for));
     }
   }
   if (!lacking.empty()) {

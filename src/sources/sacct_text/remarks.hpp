@@ -14,6 +14,7 @@ enum class Remark {
   sacct_message,
   cut_value,
   malformed_value,
+  value_out_of_range,
   guessed_split,
   continued_text,
   repeated_hour,
@@ -32,12 +33,12 @@ public:
   void report(const std::string& file_name, RecordSink& sink) const;
 
 private:
-  struct Tally {
+  struct Occurrences {
     int64_t rows = 0;
     int64_t first_line = INT64_MAX;
   };
 
-  std::map<std::pair<Remark, std::string_view>, Tally> m_tallies;
+  std::map<std::pair<Remark, std::string_view>, Occurrences> m_occurrences;
 };
 
 // Says which reports need columns that the layout lacks, and which of its columns are not sacct's.

@@ -1,5 +1,7 @@
 #include "sources/sacct_text/row.hpp"
 
+#include "base/time.hpp"
+#include "slurm/out_of_range.hpp"
 #include "sources/sacct_text/placement.hpp"
 
 #include <algorithm>
@@ -118,6 +120,9 @@ bool Row::parse_pieces() {
     const Column& column = m_layout.columns[i];
     const std::string_view piece = m_layout.has_padding ? trim(m_pieces[i]) : m_pieces[i];
     Cell& cell = m_cells[i] = parse_cell(column.type, piece, m_scratch[i]);
+    if (cell.status == misfit && column.type == CellType::time) {
+      cell = read_odd_seconds(trim(piece));
+    }
     if (m_layout.is_fixed_width() && is_wordy(column.type) && piece.ends_with('+') &&
         m_pieces[i].size() == column.width) {
       cell.status = cut;
@@ -126,12 +131,30 @@ bool Row::parse_pieces() {
         (column.is_essential || column.type == CellType::nothing || ++misfits > k_most_misfits)) {
       return false;
     }
-    m_has_flaws = m_has_flaws || cell.status == misfit || cell.status == cut;
+    m_has_flaws = m_has_flaws || (cell.status != set && cell.status != empty);
     m_has_gaps = m_has_gaps || (trim(piece).empty() && (column.role == Role::state || column.role == Role::submit ||
                                                         column.role == Role::start || column.role == Role::end ||
                                                         column.name.starts_with("Elapsed")));
   }
   return cell(Role::job_id).status != empty || cell(Role::raw_job_id).status != empty;
+}
+
+// A number far from the present is a damaged time only if the row's other times are seconds since 1970. Otherwise it
+// may be a spreadsheet's count of days.
+Cell Row::read_odd_seconds(std::string_view piece) const {
+  const std::optional<int64_t> seconds = parse_int(piece);
+  if (!seconds && !slurm::is_out_of_range(piece)) {
+    return {.status = Cell::Status::misfit};
+  }
+  std::string scratch;
+  for (size_t i = 0; i < m_pieces.size(); ++i) {
+    if (m_layout.columns[i].type == CellType::time && parse_int(trim(m_pieces[i])) > 0 &&
+        parse_cell(CellType::time, m_pieces[i], scratch).is_set()) {
+      return seconds > 0 && seconds < k_forever ? Cell{.status = Cell::Status::set, .number = *seconds, .detail = 0}
+                                                : Cell{.status = Cell::Status::out_of_range};
+    }
+  }
+  return {.status = Cell::Status::misfit};
 }
 
 std::string Row::problem() const {

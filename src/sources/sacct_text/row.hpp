@@ -57,6 +57,7 @@ private:
   bool split_quoted(std::string_view text);
   bool place_strays();
   bool parse_pieces();
+  Cell read_odd_seconds(std::string_view piece) const;
 
   const Layout& m_layout;
   std::array<size_t, k_role_count> m_place_of_role{};

@@ -1,6 +1,7 @@
 #include "sources/sacct_text/scanner.hpp"
 
 #include "base/input.hpp"
+#include "sources/terminal_text.hpp"
 
 #include <algorithm>
 
@@ -44,7 +45,8 @@ bool Scanner::next() {
       continue_last_cell();
     } else if (!is_whole && is_filler(m_record)) { // NOLINT(bugprone-branch-clone): the order of the tests matters.
       continue;
-    } else if (!is_whole && (m_line < m_layout.header_line || is_chatter(m_record, m_rest))) {
+    } else if (!is_whole &&
+               (m_line < m_layout.header_line || is_chatter(m_record, m_rest) || is_outside_table(m_record))) {
       m_remarks.add(is_sacct_message(m_record) ? Remark::sacct_message : Remark::skipped_line, m_line);
       continue;
     } else if (!join_lines()) {
@@ -85,10 +87,32 @@ bool Scanner::is_filler(std::string_view line) const {
 bool Scanner::is_chatter(std::string_view line, std::string_view rest) const {
   line = trim(line);
   const bool is_plain = m_layout.is_fixed_width() || !line.contains(m_layout.delimiter);
-  const bool is_prompt = line.ends_with('$') || (line.ends_with('#') && line.contains('@'));
+  const bool is_bare_prompt = line.ends_with('$') || (line.ends_with('#') && line.contains('@'));
   const bool precedes_header = !m_layout.header.empty() && trim(take_line(rest)) == m_layout.header;
-  return is_sacct_message(line) || (is_plain && is_prompt && trim(rest).empty()) ||
+  return is_sacct_message(line) || (is_plain && is_bare_prompt && trim(rest).empty()) ||
          (precedes_header && ((is_plain && !m_layout.is_fixed_width()) || line.contains("sacct ")));
+}
+
+// For a line where a row should start: a title, or text below the table such as seff's.
+bool Scanner::is_outside_table(std::string_view line) const {
+  const CellType first = m_layout.columns.front().type;
+  const std::string_view text = m_layout.has_quoting ? without_empty_cells(line) : trim(line);
+  if (is_prompt(text)) {
+    return first != CellType::text || !text.contains(m_layout.delimiter);
+  }
+  if (!is_prose(text) || (m_layout.has_quoting && text.contains('"'))) {
+    return false;
+  }
+  if (m_layout.is_fixed_width()) {
+    return first == CellType::job_id && !text.contains("  ");
+  }
+  if (first == CellType::job_id) {
+    return !text.contains(m_layout.delimiter) || m_layout.delimiter == "," || m_layout.delimiter == " ";
+  }
+  // The line may be the first of a row that starts with free text, or all that is left of a last row.
+  const bool may_start_row = first == CellType::text && m_rest.contains(m_layout.delimiter);
+  const bool may_be_cut_row = m_is_unterminated && m_rest.empty();
+  return !text.contains(m_layout.delimiter) && !may_start_row && !may_be_cut_row;
 }
 
 // Delimiters before a line break in free text can look like the row's last cells, all empty. What gives them away is
@@ -154,9 +178,12 @@ bool Scanner::join_lines() {
     return true;
   }
   const auto other_header = layout_of_header(first_line, split_once(m_rest, '\n').first);
-  if (other_header && other_header->has_job_id()) {
-    refuse("this header differs from the first one; import each export from a file of its own");
-  } else if (m_is_unterminated && m_rest.empty() && !m_layout.is_fixed_width() && cells <= m_layout.columns.size()) {
+  if (other_header && (other_header->has_job_id() || other_header->columns.size() > 2)) {
+    throw UnusableHeader("{}: this header differs from the first one, and starts no table of jobs that can be read; "
+                         "import each export from a file of its own",
+                         m_line);
+  }
+  if (m_is_unterminated && m_rest.empty() && !m_layout.is_fixed_width() && cells <= m_layout.columns.size()) {
     refuse(fmt::format("{}, and the file ends there without a line end: it seems cut off", m_row.problem()));
   } else if (m_next_line - m_line >= k_most_lines_in_row) {
     refuse(fmt::format("{}, and it does not end within {} lines", m_row.problem(), with_commas(k_most_lines_in_row)));
@@ -184,7 +211,8 @@ void Scanner::continue_last_cell() {
     if (is_filler(line) && !(m_layout.has_quoting && line == "\"")) {
       continue;
     }
-    if (is_chatter(line, rest) || m_probe.read(line)) {
+    const bool starts_seff = line.starts_with("Job ID: ") && rest.contains("Cluster: ");
+    if (starts_seff || is_chatter(line, rest) || m_probe.read(line)) {
       break;
     }
     extend_to(line, rest);
@@ -214,8 +242,12 @@ bool Scanner::accept() {
   for (size_t i = 0; m_row.has_flaws() && i < m_layout.columns.size(); ++i) {
     const Cell::Status status = m_row.cells()[i].status;
     const Column& column = m_layout.columns[i];
-    if (status == Cell::Status::misfit || (status == Cell::Status::cut && column.type != CellType::job_id)) {
-      m_remarks.add(status == Cell::Status::cut ? Remark::cut_value : Remark::malformed_value, m_line, column.name);
+    if (status == Cell::Status::misfit) {
+      m_remarks.add(Remark::malformed_value, m_line, column.name);
+    } else if (status == Cell::Status::out_of_range) {
+      m_remarks.add(Remark::value_out_of_range, m_line, column.name);
+    } else if (status == Cell::Status::cut && column.type != CellType::job_id) {
+      m_remarks.add(Remark::cut_value, m_line, column.name);
     }
   }
   return true;

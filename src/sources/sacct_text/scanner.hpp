@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/error.hpp"
 #include "sources/sacct_text/remarks.hpp"
 #include "sources/sacct_text/row.hpp"
 
@@ -10,6 +11,13 @@ namespace tresor::sacct_text {
 
 // The most lines that free text can spread one row over.
 constexpr int64_t k_most_lines_in_row = 10'000;
+
+// A header that differs from the layout. It is no bad row to skip, since the rows below it would be misread. The
+// message starts with the line's number.
+class UnusableHeader : public Error {
+public:
+  using Error::Error;
+};
 
 // Finds the rows in whole lines of text: it joins the lines of one row, and passes over headers, prompts and blanks.
 class Scanner {
@@ -32,6 +40,7 @@ private:
   void extend_to(std::string_view line, std::string_view rest);
   bool is_filler(std::string_view line) const;
   bool is_chatter(std::string_view line, std::string_view rest) const;
+  bool is_outside_table(std::string_view line) const;
   bool ends_too_soon();
   bool join_lines();
   void continue_last_cell();

@@ -54,6 +54,7 @@ public:
     read_qos();
     read_people();
     read_associations();
+    read_coordinators();
     read_wckeys();
     read_events();
     read_reservations();
@@ -144,9 +145,45 @@ private:
                                     : "None",
                        row.id("deleted")};
     });
-    read_facts<Coordinator>("acct_coord_table", [](const Row& row) {
-      return Coordinator{row.key("acct"), row.key("user"), row.id("deleted")};
-    });
+  }
+
+  // Under an account with the flag UsersAreCoords, each user coordinates their own account, with no row that says so.
+  void read_coordinators() {
+    std::map<std::pair<std::string, std::string>, int64_t> deleted; // By account and user.
+    const bool exists = for_each_row(
+        "acct_coord_table", [&](const Row& row) { deleted[{row.key("acct"), row.key("user")}] = row.id("deleted"); });
+    if (!m_accounts_of_coordinators.empty()) {
+      std::map<std::string, std::string> parents;
+      for (const auto& [id, association] : m_names.associations) {
+        if (association.user == "" && association.deleted == 0) {
+          parents[*association.account] = association.parent_account.value_or("");
+        }
+      }
+      for (const auto& [id, association] : m_names.associations) {
+        if (association.user != "" && association.deleted == 0 && users_coordinate(*association.account, parents)) {
+          deleted[{*association.account, *association.user}] = 0;
+        }
+      }
+    }
+    std::vector<Coordinator> coordinators;
+    coordinators.reserve(deleted.size());
+    for (const auto& [key, is_deleted] : deleted) {
+      coordinators.push_back({.account = key.first, .user = key.second, .deleted = is_deleted});
+    }
+    if (exists) {
+      // A dump has no row for a right that was withdrawn within a day, or that came from the flag.
+      give_facts(m_sink, m_cluster, std::move(coordinators), true);
+    }
+  }
+
+  bool users_coordinate(std::string account, const std::map<std::string, std::string>& parents) const {
+    for (size_t depth = 0; depth <= parents.size() && parents.contains(account); ++depth) {
+      if (m_accounts_of_coordinators.contains(account)) {
+        return true;
+      }
+      account = parents.at(account);
+    }
+    return false;
   }
 
   std::string qos_name(int64_t id) const {
@@ -213,6 +250,10 @@ private:
       own_qos.push_back(qos);
       if (is_account) {
         accounts[row.key("acct")] = qos;
+        constexpr int64_t k_users_are_coordinators = 1 << 16;
+        if ((row.id("flags") & k_users_are_coordinators) != 0 && row.id("deleted") == 0) {
+          m_accounts_of_coordinators.insert(row.key("acct"));
+        }
       }
     });
     for (size_t place = 0; place < associations.size(); ++place) {
@@ -297,6 +338,7 @@ private:
   const std::string& m_cluster;
   RecordSink& m_sink;
   Names m_names;
+  std::set<std::string> m_accounts_of_coordinators; // Those with the flag UsersAreCoords.
   Instant m_latest = 0;
 };
 

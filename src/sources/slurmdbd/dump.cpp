@@ -136,6 +136,12 @@ bool is_dump(std::string_view head, const ReadOptions& /*options*/) {
 }
 
 void read_dump(Input& input, const ReadOptions& options, RecordSink& sink) {
+  // A login banner drawn with # or - starts like a comment, but its other lines are no SQL.
+  const std::string_view head = input.peek(1);
+  const size_t title = std::min(head.find("\n-- MySQL dump"), head.find("\n-- MariaDB dump"));
+  if (title != std::string_view::npos && !head.substr(0, title).contains(";\n")) {
+    input.blank_out(title);
+  }
   Spooler spooler(options.scratch_directory, sink);
   read_statements(input, spooler);
   bool has_cluster = false;

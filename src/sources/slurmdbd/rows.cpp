@@ -1,6 +1,7 @@
 #include "sources/slurmdbd/rows.hpp"
 
 #include "base/text.hpp"
+#include "sources/printed_time.hpp"
 
 #include <charconv>
 #include <cmath>
@@ -68,10 +69,8 @@ Int Rows::time(Column column) const {
     return std::nullopt;
   }
   const int64_t value = number(column).value_or(0);
-  if (value < 0 || value > k_infinite) {
-    refuse(*column, "a time");
-  }
-  return value;
+  // The columns are unsigned, so a negative value is a huge one.
+  return value < 0 ? k_latest_printable_time : std::min(value, k_latest_printable_time);
 }
 
 void Rows::refuse(size_t column, std::string_view expected) const {
