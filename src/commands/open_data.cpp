@@ -80,7 +80,7 @@ void add_open_data_commands(std::vector<Command>& commands) {
            .is_required = true,
            .is_local = true},
           {.name = "drop-text", .shape = flag, .help = "Leave out names of jobs, comments, paths and commands"},
-          {.name = "pseudonymise", .shape = flag, .help = "Also put pseudonyms in place of users and groups"},
+          {.name = "pseudonymise", .shape = flag, .help = "Also put pseudonyms in place of people's names"},
           {.name = "key-file",
            .placeholder = "FILE",
            .help = "Pseudonymise with this key, so that exports agree",

@@ -3,12 +3,12 @@
 #include "base/atomic_file.hpp"
 #include "base/calendar.hpp"
 #include "base/error.hpp"
+#include "base/json_writer.hpp"
 #include "base/text.hpp"
 #include "base/version.hpp"
 #include "store/open_schema.hpp"
 #include "store/parquet_writer.hpp"
-
-#include <fmt/ranges.h>
+#include "store/pseudonyms.hpp"
 
 namespace tresor {
 namespace {
@@ -37,24 +37,14 @@ std::string folder_value(std::string_view text) {
   return escaped;
 }
 
-// The first 64 bits of HMAC-SHA256, in hexadecimal.
-std::string pseudonym_of(std::string_view column, std::string key) {
-  key.resize(ExportOptions::k_longest_key);
-  const auto padded = [&](unsigned char pad) {
-    std::string hex;
-    for (const unsigned char byte : key) {
-      hex += fmt::format("{:02x}", byte ^ pad);
-    }
-    return hex;
-  };
-  return fmt::format("if({0} = '', '', left(sha256(unhex('{1}') || unhex(sha256(unhex('{2}') || encode({0})))), 16))",
-                     column, padded(0x5c), padded(0x36));
-}
-
 class Exporter {
 public:
   Exporter(const Snapshot& snapshot, const ExportOptions& options, AtomicFolder& folder)
-      : m_snapshot(snapshot), m_options(options), m_folder(folder) {}
+      : m_snapshot(snapshot), m_options(options), m_folder(folder) {
+    if (options.pseudonym_key) {
+      m_pseudonyms.emplace(snapshot, *options.pseudonym_key);
+    }
+  }
 
   void add(const Cluster& cluster, const JobFilter& filter);
   void write_manifest() const;
@@ -63,35 +53,16 @@ public:
 private:
   template <typename Record>
   std::string selection(const std::vector<ColumnOf<Record>>& columns) const;
-  std::string disguised(JobColumn column) const;
   void add_month(const Cluster& cluster, const JobFilter& filter, const std::string& month);
   int64_t copy(Statement select, const Path& folder) const;
 
   const Snapshot& m_snapshot;
   const ExportOptions& m_options;
   AtomicFolder& m_folder;
-  std::vector<std::string> m_logins{"NULL"}; // As literals.
-  std::vector<std::string> m_clusters;       // As JSON objects, in SQL.
+  std::optional<Pseudonyms> m_pseudonyms;
+  std::vector<const Cluster*> m_clusters;
   ExportCounts m_counts;
 };
-
-// Groups and workload keys are often a person's own, and so is anything that bears a login as its name.
-std::string Exporter::disguised(JobColumn column) const {
-  const auto is_among = [&](const JobColumns& columns) { return std::ranges::contains(columns, column); };
-  std::string name = fmt::format("\"{}\"", column->name);
-  if (is_among({&Job::user, &Job::group, &Job::wckey, &Job::mcs_label})) {
-    return pseudonym_of(name, *m_options.pseudonym_key);
-  }
-  if (is_among({&Job::uid, &Job::gid, &Job::cancelled_by, &Job::association_id, &Job::wckey_id})) {
-    return "NULL::BIGINT";
-  }
-  if (is_among({&Job::account, &Job::qos, &Job::qos_requested, &Job::partition, &Job::reservation,
-                &Job::reservation_requested})) {
-    return fmt::format("if(lower({0}) IN ({1}), {2}, {0})", name, fmt::join(m_logins, ", "),
-                       pseudonym_of(name, *m_options.pseudonym_key));
-  }
-  return name;
-}
 
 template <typename Record>
 std::string Exporter::selection(const std::vector<ColumnOf<Record>>& columns) const {
@@ -100,10 +71,8 @@ std::string Exporter::selection(const std::vector<ColumnOf<Record>>& columns) co
     std::string value = fmt::format("\"{}\"", column->name);
     if (column->kind == FieldKind::text && (m_options.drops_text || m_options.pseudonym_key)) {
       value = "NULL::VARCHAR";
-    } else if constexpr (std::is_same_v<Record, Job>) {
-      value = m_options.pseudonym_key ? disguised(column) : value;
-    } else if (m_options.pseudonym_key && column == StepColumn(&Step::cancelled_by)) {
-      value = "NULL::BIGINT";
+    } else if (m_pseudonyms) {
+      value = m_pseudonyms->expression(column);
     }
     list += fmt::format(", {} AS \"{}\"", value, column->name);
   }
@@ -142,14 +111,6 @@ void Exporter::add_month(const Cluster& cluster, const JobFilter& filter, const 
 }
 
 void Exporter::add(const Cluster& cluster, const JobFilter& filter) {
-  if (m_options.pseudonym_key) {
-    const Catalogue& catalogue = m_snapshot.catalogue();
-    const std::string jobs = open_jobs(catalogue, segments_for(catalogue, cluster.id, {}));
-    for (Query logins({"SELECT DISTINCT lower(\"user\") FROM " + jobs + " WHERE \"user\" NOT IN ('', 'root')"});
-         logins.next();) {
-      m_logins.push_back(sql_literal(*logins.text(0)));
-    }
-  }
   const auto narrowed = [&](Condition condition, Window alive) {
     JobFilter part = filter;
     part.condition = all_of({filter.condition, std::move(condition)});
@@ -165,19 +126,30 @@ void Exporter::add(const Cluster& cluster, const JobFilter& filter) {
     dated.to = month.to;
   }
   add_month(cluster, narrowed(negated(submitted_in(dated)), filter.alive), "unknown");
-  m_clusters.push_back(fmt::format("{{name: {}, zone: {}, as_of: {}}}", sql_literal(cluster.name),
-                                   sql_literal(zone.name()), cluster.as_of));
+  m_clusters.push_back(&cluster);
 }
 
 void Exporter::write_manifest() const {
-  Query json({fmt::format("SELECT json_pretty(to_json({{schema_version: {}, written_by: {}, pseudonymised: {}, "
-                          "has_free_text: {}, jobs: {}, steps: {}, clusters: [{}]}}))",
-                          k_open_schema_version, sql_literal(fmt::format("tresor {}", version())),
-                          m_options.pseudonym_key.has_value(), !m_options.drops_text && !m_options.pseudonym_key,
-                          m_counts.jobs, m_counts.steps, fmt::join(m_clusters, ", "))});
-  json.next();
+  JsonWriter json({.is_indented = true});
+  json.object("", [&] {
+    json.number("schema_version", k_open_schema_version);
+    json.text("written_by", fmt::format("tresor {}", version()));
+    json.flag("pseudonymised", m_pseudonyms.has_value());
+    json.flag("has_free_text", !m_options.drops_text && !m_pseudonyms);
+    json.number("jobs", m_counts.jobs);
+    json.number("steps", m_counts.steps);
+    json.array("clusters", [&] {
+      for (const Cluster* cluster : m_clusters) {
+        json.object("", [&] {
+          json.text("name", cluster->name);
+          json.text("zone", cluster->zone().name());
+          json.number("as_of", cluster->as_of);
+        });
+      }
+    });
+  });
   AtomicFile file(m_folder.draft() / "manifest.json", m_folder.permissions().files);
-  file.write(std::string(*json.text(0)) + "\n");
+  file.write(json.str() + "\n");
   file.commit();
 }
 

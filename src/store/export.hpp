@@ -5,7 +5,6 @@
 namespace tresor {
 
 struct ExportOptions {
-  // HMAC-SHA256 takes a key of up to one block as it is.
   static constexpr size_t k_shortest_key = 16;
   static constexpr size_t k_longest_key = 64;
 

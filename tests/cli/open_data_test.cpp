@@ -29,8 +29,7 @@ protected:
   std::vector<std::string> exported(const std::string& table, const std::string& expression) const {
     std::vector<std::string> values;
     const std::string files = sql_literal(folder(table) + "/*/*/*.parquet");
-    for (Query query({fmt::format("SELECT ({})::VARCHAR FROM read_parquet({}) ORDER BY month", expression, files)});
-         query.next();) {
+    for (Query query({fmt::format("SELECT ({})::VARCHAR FROM {} ORDER BY month", expression, files)}); query.next();) {
       values.emplace_back(query.text(0).value_or("null"));
     }
     return values;
@@ -106,6 +105,23 @@ TEST_F(OpenData, PseudonymsFollowTheKey) {
   program.output({"export", folder("once"), "--pseudonymise"});
   EXPECT_THAT(exported("once/jobs", "user").at(0), Not(testing::AnyOf("ada", ada)));
   EXPECT_EQ(program.run({"export", folder("weak"), "--key-file", program.scratch().write("short", "x")}).exit_code, 1);
+}
+
+TEST_F(OpenData, PseudonymsHideEveryNameThatHoldsALogin) {
+  std::string jobs = "JobID|Cluster|User|Account|QOS|Partition|Reservation|State|Submit\n"
+                     "9|other|carol|root|root|root|root|COMPLETED|2024-12-02T10:00:00\n";
+  int month = 0;
+  for (const char* name : {"carol_1", "pi-ada", "CarolLab", "radar", "stranger_7", "root"}) {
+    jobs += fmt::format("{0}|third|ada|{1}|{1}|{1}|{1}|COMPLETED|2024-0{0}-02T10:00:00\n", ++month, name);
+  }
+  program.import(jobs);
+  program.output({"export", folder("hidden"), "--cluster", "third", "--pseudonymise"});
+
+  const auto hidden = testing::MatchesRegex("[0-9a-f]{16}");
+  for (const char* field : {"account", "qos", "\"partition\""}) {
+    EXPECT_THAT(exported("hidden/jobs", field), ElementsAre(hidden, hidden, hidden, "radar", "stranger_7", "root"));
+  }
+  EXPECT_THAT(exported("hidden/jobs", "reservation"), ElementsAre(hidden, hidden, hidden, "radar", hidden, "root"));
 }
 
 TEST(OpenSchema, EveryColumnIsDocumented) {
