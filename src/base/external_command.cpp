@@ -26,13 +26,22 @@ bool runs_tresor(const Path& program) {
 
 } // namespace
 
-std::optional<std::string> find_external_command(const std::string& name) {
+std::vector<Path> programs_on_path(const std::string& name) {
+  std::vector<Path> programs;
   const char* path = std::getenv("PATH");
   for (const std::string_view folder : split(path != nullptr ? path : "/usr/bin:/bin", ':')) {
-    const Path program = Path(folder.empty() ? "." : folder) / name;
+    Path program = Path(folder.empty() ? "." : folder) / name;
     std::error_code ignored;
-    if (std::filesystem::is_regular_file(program, ignored) && ::access(program.c_str(), X_OK) == 0 &&
-        !runs_tresor(program)) {
+    if (std::filesystem::is_regular_file(program, ignored) && ::access(program.c_str(), X_OK) == 0) {
+      programs.push_back(std::move(program));
+    }
+  }
+  return programs;
+}
+
+std::optional<std::string> find_external_command(const std::string& name) {
+  for (const Path& program : programs_on_path(name)) {
+    if (!runs_tresor(program)) {
       return program;
     }
   }

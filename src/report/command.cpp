@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "output/table_writer.hpp"
 #include "report/page.hpp"
+#include "report/pdf.hpp"
 
 namespace tresor::report {
 namespace {
@@ -14,6 +15,12 @@ constexpr std::string_view k_job_fields = "cluster,job_id,name,user,account,part
 
 // Without it, Excel does not read UTF-8.
 constexpr std::string_view k_byte_order_mark = "\xEF\xBB\xBF";
+
+// A file with such an ending would be taken for something that it is not.
+constexpr auto k_other_formats =
+    std::to_array<std::string_view>({".csv",  ".tsv", ".json", ".xml", ".parquet", ".xls", ".xlsx", ".ods", ".doc",
+                                     ".docx", ".odt", ".rtf",  ".ppt", ".pptx",    ".txt", ".md",   ".tex", ".ps",
+                                     ".png",  ".jpg", ".jpeg", ".svg", ".gz",      ".bz2", ".xz",   ".zst", ".zip"});
 
 NamedTexts selection_parameters(const Arguments& arguments) {
   NamedTexts parameters;
@@ -41,13 +48,18 @@ Outcome write_report(Context& context, const Arguments& arguments) {
   if (output == "-" && arguments.has("jobs")) {
     throw CallError("--jobs writes a file beside the report, so it needs -o FILE");
   }
+  const std::string ending = lower(output.extension().string());
+  if (std::ranges::contains(k_other_formats, ending)) {
+    throw CallError("a report is HTML or PDF, so -o cannot end in {}; use .html or .pdf", ending);
+  }
+  const auto chromium = ending == ".pdf" ? std::optional(find_chromium(context.environment())) : std::nullopt;
   const NamedTexts parameters = selection_parameters(arguments);
   const std::string page = report_page({context, selection_from(arguments), parameters}, arguments.value("title"));
   if (output == "-") {
     context.console().write(page);
     return Outcome::success;
   }
-  write_file(output, page);
+  write_file(output, chromium ? print_to_pdf(*chromium, page, output) : page);
   context.console().message(fmt::format("Wrote {}", output.string()));
   if (arguments.has("jobs")) {
     const Path jobs = Path(output).replace_filename(output.stem().string() + "-jobs.csv");
@@ -64,11 +76,12 @@ Command report_command() {
       .name = "report",
       .summary = "Write a period's report as one page, to mail or print",
       .details = R"(The page has a summary, usage, utilisation by class, waits, efficiency, budgets and what is
-unknown. It needs no other file and no script, and a browser prints it to PDF.
+unknown. It needs no other file and no script. If FILE ends in .pdf, the page is printed by the
+Chromium or Chrome on the PATH, or by the program in TRESOR_CHROMIUM.
 
 Examples:
   tresor report --period 2025-Q1 -o report.html
-  tresor report --period last-month --account chemistry --jobs -o chemistry.html)",
+  tresor report --period last-month --account chemistry --jobs -o chemistry.pdf)",
       .options = with_selection_options({
           {.name = "output", .placeholder = "FILE", .help = "Write here and not to standard output", .letter = 'o'},
           {.name = "jobs", .shape = Option::Shape::flag, .help = "Also write each job to FILE-jobs.csv"},
