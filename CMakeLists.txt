@@ -17,10 +17,10 @@ include(cmake/libraries.cmake)
 include(cmake/layer.cmake)
 
 # Each folder of src/ is a library that may use only those listed before it.
-layer(base fmt::fmt archive z tomlplusplus::tomlplusplus Threads::Threads)
+layer(base fmt::fmt archive z simdjson::simdjson tomlplusplus::tomlplusplus Threads::Threads)
 layer(slurm base)
 layer(model slurm)
-layer(sources model simdjson::simdjson mariadb ${CMAKE_DL_LIBS})
+layer(sources model simdjson::simdjson icuuc mariadb ${CMAKE_DL_LIBS})
 layer(derive model)
 layer(store model duckdb sqlite3 crypto xxhash zstd)
 layer(ingest sources store derive)

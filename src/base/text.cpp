@@ -6,6 +6,8 @@
 #include <numeric>
 
 #include <fmt/format.h>
+#include <simdjson.h>
+#include <unicode/utf8.h>
 
 namespace tresor {
 namespace {
@@ -112,21 +114,15 @@ std::string counted(int64_t number, std::string_view noun) {
 }
 
 size_t utf8_length(std::string_view text) {
-  const auto byte = [&](size_t i) { return i < text.size() ? static_cast<unsigned char>(text[i]) : 0; };
-  const int first = byte(0);
-  if (first < 0x80) {
-    return text.empty() ? 0 : 1;
+  if (text.empty()) {
+    return 0;
   }
-  const size_t length = first < 0xc2 || first > 0xf4 ? 0 : first < 0xe0 ? 2 : first < 0xf0 ? 3 : 4;
-  // The second byte's range rules out overlong forms, surrogates and values past U+10FFFF.
-  int lowest = first == 0xe0 ? 0xa0 : first == 0xf0 ? 0x90 : 0x80;
-  int highest = first == 0xed ? 0x9f : first == 0xf4 ? 0x8f : 0xbf;
-  for (size_t i = 1; i < length; ++i, lowest = 0x80, highest = 0xbf) {
-    if (byte(i) < lowest || byte(i) > highest) {
-      return 0;
-    }
-  }
-  return length;
+  const auto* bytes = reinterpret_cast<const uint8_t*>(text.data());
+  const auto available = static_cast<int32_t>(std::min<size_t>(text.size(), U8_MAX_LENGTH));
+  int32_t length = 0;
+  UChar32 character = 0;
+  U8_NEXT(bytes, length, available, character);
+  return character < 0 ? 0 : static_cast<size_t>(length);
 }
 
 bool is_ascii(std::string_view text) {
@@ -142,14 +138,8 @@ bool is_ascii(std::string_view text) {
 }
 
 bool is_utf8(std::string_view text) {
-  for (const bool is_plain = is_ascii(text); !is_plain && !text.empty();) {
-    const size_t length = utf8_length(text);
-    if (length == 0) {
-      return false;
-    }
-    text.remove_prefix(length);
-  }
-  return true;
+  // Most texts are a few letters of ASCII, for which the call into the library costs more than the test.
+  return is_ascii(text) || simdjson::validate_utf8(text.data(), text.size());
 }
 
 std::string repair_utf8(std::string_view text) {

@@ -1,38 +1,35 @@
 #include "sources/slurmdbd/row_cleaner.hpp"
 
+#include "base/error.hpp"
 #include "base/text.hpp"
 #include "slurm/request.hpp"
+
+#include <unicode/ucnv.h>
+#include <unicode/utf8.h>
 
 namespace tresor::slurmdbd {
 namespace {
 
-// MySQL's latin1 is Windows-1252. These are its bytes from 0x80; the others are their own code points.
-constexpr std::u16string_view k_windows_letters = u"€\x81‚ƒ„…†‡ˆ‰Š‹Œ\x8dŽ\x8f\x90‘’“”•–—˜™š›œ\x9džŸ";
-
-// Nothing unless the text's latin1 bytes are themselves UTF-8.
+// Undoes a second encoding to UTF-8. Gives nothing unless the text's bytes in MySQL's latin1, which is Windows-1252,
+// are themselves UTF-8.
 std::optional<std::string> encoded_once(std::string_view text) {
-  std::string bytes;
-  while (!text.empty()) {
-    const size_t length = utf8_length(text);
-    if (length == 0 || length > 3) {
-      return std::nullopt;
-    }
-    size_t code = static_cast<unsigned char>(text[0]) & (length == 1 ? 0x7fU : 0x7fU >> length);
-    for (const char more : text.substr(1, length - 1)) {
-      code = code << 6 | (static_cast<unsigned char>(more) & 0x3fU);
-    }
-    const size_t place = k_windows_letters.find(static_cast<char16_t>(code));
-    if (code > 0xff && place == std::u16string_view::npos) {
-      return std::nullopt;
-    }
-    bytes.push_back(static_cast<char>(code > 0xff ? 0x80 + place : code));
-    text.remove_prefix(length);
+  UErrorCode status = U_ZERO_ERROR;
+  const icu::LocalUConverterPointer converter(ucnv_open("windows-1252", &status));
+  ucnv_setFromUCallBack(converter.getAlias(), UCNV_FROM_U_CALLBACK_STOP, nullptr, nullptr, nullptr, &status);
+  if (U_FAILURE(status) != 0) {
+    throw Error("the ICU library has no converter for Windows-1252: {}", u_errorName(status));
   }
-  return is_utf8(bytes) ? std::optional(bytes) : std::nullopt;
-}
-
-bool is_ascii(std::string_view text) {
-  return std::ranges::none_of(text, [](char byte) { return (byte & 0x80) != 0; });
+  const auto size = static_cast<int32_t>(text.size());
+  std::string bytes(text.size(), '\0');
+  const int32_t length =
+      ucnv_fromAlgorithmic(converter.getAlias(), UCNV_UTF8, bytes.data(), size, text.data(), size, &status);
+  // ICU drops invisible characters that the encoding lacks without an error.
+  const auto characters = std::ranges::count_if(text, [](char byte) { return !U8_IS_TRAIL(byte); });
+  if (U_FAILURE(status) != 0 || length != characters) {
+    return std::nullopt;
+  }
+  bytes.resize(static_cast<size_t>(length));
+  return is_utf8(text) && is_utf8(bytes) ? std::optional(bytes) : std::nullopt;
 }
 
 } // namespace
