@@ -34,7 +34,8 @@ template <typename Fact>
 std::string facts_view(const Snapshot& snapshot) {
   const auto row_of = [](const std::string& cluster, Fact fact) {
     std::string row = "(" + cluster;
-    for (const FactField& field : FactFields(fact).fields()) {
+    const FactFields described(fact);
+    for (const FactField& field : described.fields()) {
       row += ", " + literal_of(field);
     }
     return row + ")";
@@ -47,7 +48,8 @@ std::string facts_view(const Snapshot& snapshot) {
   }
   std::string names = "cluster";
   Fact blank;
-  for (const FactField& field : FactFields(blank).fields()) {
+  const FactFields columns(blank);
+  for (const FactField& field : columns.fields()) {
     names += fmt::format(", \"{}\"", field.name);
   }
   return fmt::format("FROM (VALUES {}) AS facts({}) WHERE cluster IS NOT NULL", fmt::join(rows, ", "), names);
