@@ -31,23 +31,10 @@ Response asset_response(const Request& request) {
           .headers = {{"ETag", tag}, {"Cache-Control", "no-cache"}}};
 }
 
-// Anyone may ask, so the cause goes to the log only.
-Response health_response(const Path& store) {
-  try {
-    if (Snapshot::exists(store)) {
-      Snapshot(store).clusters();
-    }
-  } catch (const Error& error) {
-    standard_console().message(fmt::format("tresor: {}", error.what()));
-    throw HttpError(503, "the store cannot be read");
-  }
-  return {.content_type = std::string(k_plain_text), .body = "ok\n"};
-}
-
 } // namespace
 
 Service::Service(StoreLocation store, ServeSettings settings)
-    : m_store(std::move(store)), m_settings(std::move(settings)), m_commands(api_commands()),
+    : m_store(std::move(store)), m_settings(std::move(settings)), m_commands(api_commands()), m_health(m_store),
       m_limiter(m_settings.limits) {}
 
 Response Service::respond(const Request& request) {
@@ -73,7 +60,12 @@ Response Service::respond(const Request& request) {
 
 Response Service::route(const Request& request) {
   if (request.path == "/healthz") {
-    return health_response(m_store.directory);
+    if (const auto problem = m_health.find_problem()) {
+      // Anyone may ask, so the cause goes to the log only.
+      standard_console().message(fmt::format("tresor: {}", *problem));
+      throw HttpError(503, "the store cannot be read");
+    }
+    return {.content_type = std::string(k_plain_text), .body = "ok\n"};
   }
   if (request.path != "/metrics" && !request.path.starts_with("/api/")) {
     return asset_response(request);

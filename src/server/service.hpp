@@ -2,6 +2,7 @@
 
 #include "commands/run_report.hpp"
 #include "server/authentication.hpp"
+#include "server/health_check.hpp"
 #include "server/request_limiter.hpp"
 
 namespace tresor::server {
@@ -23,6 +24,7 @@ private:
   StoreLocation m_store;
   ServeSettings m_settings;
   std::vector<Command> m_commands;
+  HealthCheck m_health;
   std::mutex m_counts_mutex;
   std::map<int, int64_t> m_response_counts; // By status code.
   RequestLimiter m_limiter;                 // Last, because its work uses the other members.

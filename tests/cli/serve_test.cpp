@@ -97,8 +97,8 @@ protected:
 
   // Every report in the API's own description, with a value for each required parameter.
   static std::map<std::string, std::string> described_reports() {
-    const std::map<std::string_view, std::string> required{{"job", "id=1"},
-                                                           {"bank/whatif", "priced-in=su&price=cpu%3D1"}};
+    const std::map<std::string_view, std::string> required{
+        {"job", "id=1"}, {"names", "kind=user"}, {"bank/whatif", "priced-in=su&price=cpu%3D1"}};
     simdjson::dom::parser parser;
     std::map<std::string, std::string> targets;
     for (const auto [path, item] : simdjson::dom::object(parser.parse(api("openapi.json").body)["paths"])) {
@@ -153,9 +153,9 @@ TEST_F(Serve, PagesAddUpToTheWhole) {
 }
 
 TEST_F(Serve, EveryRouteKnowsEveryRole) {
-  const std::set<std::string> for_everyone{"jobs",        "job",          "fields",        "usage",
-                                           "waits",       "efficiency",   "features",      "bank/balance",
-                                           "bank/grants", "bank/history", "bank/statement"};
+  const std::set<std::string> for_everyone{"jobs",           "job",      "fields",       "usage",       "waits",
+                                           "efficiency",     "features", "bank/balance", "bank/grants", "bank/history",
+                                           "bank/statement", "names",    "periods"};
   const std::map<std::string, std::string> reports = described_reports();
   EXPECT_GT(reports.size(), for_everyone.size());
   for (const auto& [route, target] : reports) {

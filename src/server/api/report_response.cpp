@@ -1,7 +1,7 @@
 #include "server/api/report_response.hpp"
 
+#include "base/json_writer.hpp"
 #include "base/text.hpp"
-#include "server/api/json.hpp"
 
 namespace tresor::server {
 namespace {
@@ -26,6 +26,15 @@ std::string_view type_name(ColumnType type) {
     // clang-format on
   }
   return "text";
+}
+
+void write_column(JsonWriter& json, const Column& column) {
+  json.object("", [&] {
+    json.text("key", column.key);
+    json.text("heading", heading_text(column, k_hour));
+    json.text("type", type_name(column.type));
+    json.flag("is_detail", column.json_only);
+  });
 }
 
 // An array of no row or one.
@@ -93,18 +102,23 @@ void ReportResponse::append(std::string_view text) {
 }
 
 std::string ReportResponse::annotations(bool has_more) const {
-  std::vector<std::string> columns;
-  for (const Column& column : m_frame.columns()) {
-    if (column.key.empty()) {
-      continue;
+  // The rows have been passed on already, so only the text after them is kept.
+  JsonWriter json;
+  json.open("", '{');
+  json.raw("rows", "[]");
+  json.clear();
+  json.array("columns", [&] {
+    for (const Column& column : m_frame.columns()) {
+      if (!column.key.empty()) {
+        write_column(json, column);
+      }
     }
-    columns.push_back(json_object({{"key", json_string(column.key)},
-                                   {"heading", json_string(heading_text(column, k_hour))},
-                                   {"type", json_string(type_name(column.type))},
-                                   {"is_detail", fmt::to_string(column.json_only)}}));
-  }
-  return fmt::format(R"(,"columns":{},"totals":{},"notes":{},"has_more":{}}})", json_array(columns),
-                     totals_json(m_frame), json_strings(m_frame.notes()), has_more);
+  });
+  json.raw("totals", totals_json(m_frame));
+  json.texts("notes", m_frame.notes());
+  json.flag("has_more", has_more);
+  json.close('}');
+  return json.str();
 }
 
 Response ReportResponse::finish(const NamedTexts& parameters) {

@@ -1,0 +1,30 @@
+#include "server/health_check.hpp"
+
+#include "base/text.hpp"
+#include "store/journal.hpp"
+#include "store/maintenance.hpp"
+
+namespace tresor::server {
+
+HealthCheck::HealthCheck(StoreLocation store) : m_store(std::move(store)) {
+  find_problem();
+}
+
+std::optional<std::string> HealthCheck::find_problem() try {
+  Context context(m_store, {.is_admin = true}, {}, standard_console());
+  context.settings();
+  const Journal journal(m_store.directory);
+  if (!context.has_snapshot()) {
+    if (m_has_had_data) {
+      return fmt::format("the store {} has gone", printable(m_store.directory.string()));
+    }
+    return std::nullopt;
+  }
+  m_has_had_data = true;
+  const std::vector<std::string> problems = check_files_present(context.snapshot());
+  return problems.empty() ? std::nullopt : std::optional(problems.front());
+} catch (const Error& error) {
+  return error.what();
+}
+
+} // namespace tresor::server
