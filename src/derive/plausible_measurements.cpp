@@ -31,7 +31,10 @@ bool has_placeholder(StepRange steps, std::string_view tres) {
 }
 
 int64_t node_count_or_most(const Job& job) {
-  return job.nodes > 0 ? *job.nodes : k_most_nodes;
+  if (job.nodes > 0) {
+    return *job.nodes;
+  }
+  return job.cpus > 0 ? *job.cpus : k_most_nodes;
 }
 
 bool is_impossible_peak(const Job& job, const Int& peak_mib, StepRange steps, std::string_view tres) {
