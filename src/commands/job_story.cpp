@@ -1,6 +1,7 @@
 #include "commands/job_story.hpp"
 
 #include "base/text.hpp"
+#include "model/suspect.hpp"
 #include "output/table_writer.hpp"
 
 #include <algorithm>
@@ -30,6 +31,7 @@ constexpr auto k_items = std::to_array<Item>({
     {"QOS", "qos"},
     {"Reservation", "reservation"},
     {"State", "state"},
+    {"Suspect", "suspect"},
     {"Reason", "reason", "", "", true, ShownFor::unstarted},
     {"Exit code", "exit_code", "", "", false, ShownFor::started},
     {"Failed node", "failed_node"},
@@ -87,6 +89,15 @@ std::string label_at(const Table& jobs, size_t row, std::string_view key) {
                            : printable(cell_text(value, column_of(jobs, key).type, k_hour));
 }
 
+// Empty for a record that is not suspect.
+std::string explain_suspect(std::string_view name) {
+  const auto cause = std::ranges::find(suspect_causes(), name, &SuspectCause::name);
+  if (cause == suspect_causes().end()) {
+    return "";
+  }
+  return fmt::format("\n  This is a suspect record of a job {}. {}\n", cause->problem, cause->counted);
+}
+
 std::string tell_attempt(const Table& jobs, size_t row) {
   std::string story;
   const ShownFor kind = jobs.at(row, "started") == Value(int64_t{0}) ? ShownFor::unstarted : ShownFor::started;
@@ -103,7 +114,7 @@ std::string tell_attempt(const Table& jobs, size_t row) {
                            detail.empty() ? "" : " (" + detail + ")");
     }
   }
-  return story;
+  return story + explain_suspect(label_at(jobs, row, "suspect"));
 }
 
 std::string tell_steps(const Table& jobs, size_t first, size_t end) {

@@ -47,7 +47,7 @@ bool was_known_to_controller(const Job& job) {
 } // namespace
 
 void limit_runaway(Job& job, const Inventory& inventory, Arena& arena) {
-  if (!is_open(job) || was_known_to_controller(job)) {
+  if (!has_no_end(job) || was_known_to_controller(job)) {
     return;
   }
   const Instant last_seen = std::min(job.run_end.value_or(k_forever), known_time(job.as_of).value_or(k_forever));

@@ -24,6 +24,28 @@ bool is_overlong(const Piece& piece) {
   return is_elapsed_too_long(piece.span.from, piece.span.to, piece.elapsed);
 }
 
+// Whether the record gives a finished run a Start of 0. Otherwise that means that the job never started.
+bool has_lost_its_start(const Job& job) {
+  if (job.start != 0 || !known_time(job.end) || job.pieces || job.state == "REVOKED" ||
+      !is_finished(job.state, job.end)) {
+    return false;
+  }
+  if (job.elapsed) {
+    return job.elapsed > 0;
+  }
+  const bool ran_to_its_end = job.state == "COMPLETED" || job.state == "TIMEOUT" || job.state == "OUT_OF_MEMORY";
+  return ran_to_its_end && !first_known(job.node_list, job.tres_alloc).value_or("").empty();
+}
+
+bool has_run(const Job& job) {
+  return !never_started(job) || has_lost_its_start(job);
+}
+
+// Whether its state says that it is over, and its End says that it is not.
+bool has_lost_its_end(const Job& job) {
+  return job.end == 0 && job.origin >= origin::k_jobcomp && is_finished(job.state, job.end);
+}
+
 // A record's times, without those that are 0 or only expected.
 struct RecordedTimes {
   explicit RecordedTimes(const Job& job)
@@ -31,6 +53,9 @@ struct RecordedTimes {
         suspended(job.suspended.value_or(0)) {
     if (end && job.origin < origin::k_text && !is_finished(job.state, job.end)) {
       end = std::nullopt;
+    }
+    if (has_lost_its_start(job)) {
+      start = 0;
     }
   }
 
@@ -83,9 +108,20 @@ Instant earliest_end(const RecordedTimes& times, const Int& start) {
   return times.submit.value_or(k_earliest_slurm_time) + times.elapsed.value_or(0);
 }
 
-// What is left when the run itself is settled.
+// For a record with a plausible start: the fault that leaves the length of its run unknown.
+Text fault_of_end(const Job& job, const RecordedTimes& times) {
+  if (times.elapsed > 0 || job.pieces || !times.start) {
+    return std::nullopt;
+  }
+  // sacct prints a negative Elapsed as 0, so that settles nothing.
+  if (times.end && times.end < times.start && !is_after_export_window(job)) {
+    return suspect::k_end_before_start;
+  }
+  return !times.elapsed && has_lost_its_end(job) ? Text(suspect::k_no_end) : Text();
+}
+
+// For a record whose run is settled: the fault of a date that the run does not depend on.
 Text fault_beside_the_run(const Job& job, const RecordedTimes& times, Instant latest) {
-  // sacct -T gives a job that started after its window an earlier End, and an Elapsed of 0.
   const bool ends_early = times.start && times.end && *times.end < *times.start - k_clock_change && times.elapsed > 0;
   if (ends_early || (times.end > latest && is_finished(job.state, job.end))) {
     return suspect::k_wrong_end;
@@ -123,7 +159,8 @@ Job with_plausible_times(Job job, std::string_view fault, Arena& arena) {
 }
 
 bool leaves_no_run(std::string_view fault) {
-  return fault == suspect::k_future || fault == suspect::k_start_before_submit || fault == suspect::k_end_before_start;
+  return fault == suspect::k_future || fault == suspect::k_start_before_submit ||
+         fault == suspect::k_end_before_start || fault == suspect::k_no_end;
 }
 
 template <typename Record>
@@ -149,7 +186,7 @@ bool is_implausible_value(const Record& record, Int Record::* field) {
 Text find_time_fault(const Job& job, Instant clock) {
   const Instant latest = clock + k_future_tolerance;
   RecordedTimes times(job);
-  if (never_started(job)) {
+  if (!has_run(job)) {
     return fault_without_a_run(job, times, latest);
   }
   bool is_too_long = is_elapsed_too_long(times.start, times.end, times.elapsed);
@@ -174,8 +211,8 @@ Text find_time_fault(const Job& job, Instant clock) {
   if (fault) {
     return fault;
   }
-  if (times.start && times.end && *times.end < *times.start && !times.elapsed) {
-    return suspect::k_end_before_start;
+  if (const Text of_end = fault_of_end(job, times)) {
+    return of_end;
   }
   return is_too_long ? Text(suspect::k_elapsed_too_long) : fault_beside_the_run(job, times, latest);
 }
@@ -184,9 +221,18 @@ Text find_time_fault(const Job& job) {
   return find_time_fault(job, clock_of(job));
 }
 
+bool is_after_export_window(const Job& job) {
+  // A job that is in the export was submitted before the window's end.
+  return known_time(job.end) && job.end < job.start && job.elapsed == 0 && job.end >= job.submit;
+}
+
+bool has_no_end(const Job& job) {
+  return is_open(job) || has_lost_its_end(job);
+}
+
 bool looks_like_runaway(const Job& job) {
   return job.time_limit_minutes > 0 && job.elapsed > *job.time_limit_minutes * k_minute + k_runaway_margin &&
-         job.origin >= origin::k_text && is_open(job);
+         job.origin >= origin::k_text && has_no_end(job);
 }
 
 void derive_plausible_run(Job& job, Arena& arena) {
@@ -197,7 +243,7 @@ void derive_plausible_run(Job& job, Arena& arena) {
   }
   job.suspect = fault;
   if (leaves_no_run(*fault)) {
-    job.started = never_started(job) ? 0 : 1;
+    job.started = has_run(job) ? 1 : 0;
     set_run_unknown(job);
     return;
   }

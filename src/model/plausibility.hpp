@@ -22,6 +22,12 @@ Text find_time_fault(const Job& job, Instant clock);
 // The same at the clock of the record's import, so that the verdict does not change as time passes.
 Text find_time_fault(const Job& job);
 
+// Whether sacct -T printed it although it started after the window. End is then the window's, and Elapsed is 0.
+bool is_after_export_window(const Job& job);
+
+// Whether it is unfinished, or has a final state but no End. Slurm charges both until the present.
+bool has_no_end(const Job& job);
+
 // Whether it has no end, and its own Elapsed is far past its own time limit. derive/runaway.hpp has the full test.
 bool looks_like_runaway(const Job& job);
 

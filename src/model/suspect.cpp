@@ -34,6 +34,12 @@ constexpr auto k_suspect_causes = std::to_array<SuspectCause>({
      .problem = "whose End is before Start",
      .counted = k_counts_nothing,
      .fix = k_correct_the_times},
+    {.name = suspect::k_no_end,
+     .spoiled = Spoiled::run_time,
+     .problem = "with a final state but no End",
+     .counted = k_counts_nothing,
+     .fix = "# Import a source that has the End, such as the job completion log,\n"
+            "# or correct time_end in slurmdbd's job table."},
     {.name = suspect::k_runaway,
      .spoiled = Spoiled::run_time,
      .problem = "whose end never reached Slurm's database",

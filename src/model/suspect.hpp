@@ -14,6 +14,7 @@ constexpr std::string_view k_elapsed_too_long = "elapsed-too-long";
 constexpr std::string_view k_future = "future";
 constexpr std::string_view k_start_before_submit = "start-before-submit";
 constexpr std::string_view k_end_before_start = "end-before-start";
+constexpr std::string_view k_no_end = "no-end";
 constexpr std::string_view k_runaway = "runaway";
 constexpr std::string_view k_zero_cpus = "zero-cpus";
 constexpr std::string_view k_wrong_start = "wrong-start";

@@ -123,8 +123,8 @@ void normalise(Job& job, Arena& arena) {
       job.pieces = arena.keep(format_pieces({own_piece(job)}));
     }
     job.end = 0;
-  } else if (job.end < job.start && may_be_cut(job.origin) && job.elapsed == 0) {
-    job.end = std::nullopt; // It started after the export's window.
+  } else if (may_be_cut(job.origin) && is_after_export_window(job)) {
+    job.end = std::nullopt;
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "model/plausibility.hpp"
 #include "store/reader_mark.hpp"
 #include "store/segment_sql.hpp"
 #include "store/summaries.hpp"
@@ -10,6 +11,15 @@
 
 namespace tresor {
 namespace {
+
+// Segment::lives also holds the recorded times of suspect jobs, such as a Start in 1970.
+Instant earliest_plausible_time(const Segment& segment) {
+  if (segment.first_submit >= k_earliest_slurm_time) {
+    return std::min(segment.first_submit, segment.runs.from);
+  }
+  const bool has_unset_clock = segment.lives.from < k_earliest_slurm_time && segment.runs.from >= k_earliest_slurm_time;
+  return has_unset_clock ? segment.runs.from : segment.lives.from;
+}
 
 // Ids are given out in turn, so pages of them take a fraction of the time and memory of grouping by id.
 class LatestSubmits {
@@ -93,7 +103,7 @@ Holdings Snapshot::holdings(const Cluster& cluster) const {
     holdings.steps += segment.steps;
     holdings.unfinished_jobs += segment.shelf.kind == SegmentKind::unfinished ? segment.jobs : 0;
     holdings.undated_jobs += segment.undated_jobs;
-    period = {std::min(period.from, segment.lives.from), std::max(period.to, segment.runs.to)};
+    period = {std::min(period.from, earliest_plausible_time(segment)), std::max(period.to, segment.runs.to)};
   }
   holdings.period = period.from <= period.to ? period : Window{0, 0};
   return holdings;
