@@ -6,7 +6,9 @@
 #include "derive/gpu_tracking.hpp"
 #include "derive/slurm_hours.hpp"
 #include "ingest/cluster_choice.hpp"
+#include "ingest/time_repair.hpp"
 #include "model/accounting.hpp"
+#include "model/plausibility.hpp"
 
 #include <algorithm>
 
@@ -17,9 +19,10 @@ namespace {
 
 // A wrong call is refused before the store is touched.
 ImportOptions checked(ImportOptions options) {
-  const Zone& zone = Zone::named(options.zone.value_or("UTC"));
-  if (options.as_of) {
-    parse_moment(*options.as_of, zone);
+  const Zone& zone = options.zone ? Zone::named(*options.zone) : Zone::local();
+  if (options.as_of && parse_moment(*options.as_of, zone) > now() + k_future_tolerance) {
+    throw CallError("--as-of {} is in the future, for it is now {}; give the time at which the files were made",
+                    printable(*options.as_of), zone.local_iso(now()));
   }
   return options;
 }
@@ -140,6 +143,7 @@ Import::Import(const Path& store, ImportOptions options) : m_state(std::make_uni
   state.intake.check_unnamed = [&state](const std::string& source) {
     check_unnamed_source(state.transaction.clusters(), state.options, source);
   };
+  repair_times(state.transaction, state.intake.clock);
 }
 
 Import::~Import() = default;
@@ -174,6 +178,7 @@ ImportSummary Import::commit() {
   ImportSummary summary;
   MergeCounts counts;
   for (Destination& destination : destinations) {
+    mark_times_checked(state.transaction.facts(destination.cluster.id));
     state.advance(destination, as_of);
     state.change_facts(destination, as_of);
     state.keep_signs_of_gpu_tracking(destination);

@@ -5,6 +5,7 @@
 #include "sources/controller/job_values.hpp"
 #include "sources/controller/readers.hpp"
 #include "sources/controller/scontrol_job.hpp"
+#include "sources/latest_time.hpp"
 
 #include <algorithm>
 #include <array>
@@ -45,7 +46,7 @@ bool is_rule(std::string_view line) {
 struct Showing {
   std::string_view subject;
   Described members;
-  Instant attested = 0;
+  LatestTime attested;
 };
 
 class ScontrolReader {
@@ -119,9 +120,10 @@ private:
 
   void finish_showing(Showing& showing, bool is_last) {
     if (!showing.members.empty()) {
-      m_sink.attest(showing.attested);
+      m_sink.attest(showing.attested.value());
       m_sink.change_facts(m_cluster, [showing, is_last, is_whole = m_is_whole](WritableFacts& facts, Instant as_of) {
-        const Instant moment = is_last || showing.attested == 0 ? as_of : std::min(as_of, showing.attested);
+        const Instant attested = showing.attested.value();
+        const Instant moment = is_last || attested == 0 ? as_of : std::min(as_of, attested);
         record_members(facts, showing.subject, Witness::scontrol, moment, showing.members, is_whole);
       });
     }
@@ -145,7 +147,7 @@ private:
       add_member(m_nodes, pairs.required("NodeName"), describe_node(given));
     }
     for (const std::string_view key : {"BootTime", "SlurmdStartTime", "LastBusyTime"}) {
-      m_nodes.attested = std::max(m_nodes.attested, moment_in(key, pairs.get(key)));
+      m_nodes.attested.add(moment_in(key, pairs.get(key)));
     }
   }
 

@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "sources/current_facts.hpp"
+#include "sources/latest_time.hpp"
 #include "sources/slurmdbd/codes.hpp"
 
 #include <set>
@@ -60,7 +61,7 @@ public:
     read_reservations();
     read_release();
     read_last_rollup();
-    m_sink.attest(m_latest);
+    m_sink.attest(m_latest.value());
     return std::move(m_names);
   }
 
@@ -90,7 +91,7 @@ private:
     const auto rows = m_database.rows_if_any(table);
     const Row row(*rows);
     rows->for_each(m_sink, [&] {
-      m_latest = std::max(m_latest, row.time("mod_time").value_or(0));
+      m_latest.add(row.time("mod_time"));
       on_row(row);
     });
     return rows->exists();
@@ -284,7 +285,8 @@ private:
                         .tres = tres(row, "tres", "cpu_count"),
                         .cluster_nodes = row.name("cluster_nodes"),
                         .reason = row.name("reason")};
-      m_latest = std::max({m_latest, *event.start, event.end.value_or(0)});
+      m_latest.add(event.start);
+      m_latest.add(event.end);
       m_sink.fact(m_cluster, event);
     });
   }
@@ -329,7 +331,7 @@ private:
   void read_last_rollup() {
     for_each_row(own("last_ran"), [&](const Row& row) {
       const Instant rolled = row.time("hourly_rollup").value_or(0);
-      m_latest = std::max(m_latest, rolled);
+      m_latest.add(rolled);
       m_sink.fact(m_cluster, Property{Name(property::k_last_rollup), std::to_string(rolled)});
     });
   }
@@ -339,7 +341,7 @@ private:
   RecordSink& m_sink;
   Names m_names;
   std::set<std::string> m_accounts_of_coordinators; // Those with the flag UsersAreCoords.
-  Instant m_latest = 0;
+  LatestTime m_latest;
 };
 
 } // namespace

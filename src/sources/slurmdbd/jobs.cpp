@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "model/run.hpp"
 #include "slurm/tres.hpp"
+#include "sources/latest_time.hpp"
 #include "sources/slurmdbd/codes.hpp"
 #include "sources/slurmdbd/script_index.hpp"
 #include "sources/slurmdbd/steps.hpp"
@@ -244,7 +245,7 @@ int64_t read_jobs(const JobTables& tables, const std::string& cluster, Names& na
   const Column span_start = tables.suspensions.column("time_start");
   const Column span_end = tables.suspensions.column("time_end");
 
-  Instant latest = 0;
+  LatestTime latest;
   std::vector<Window> spans;
   std::vector<Step> steps;
   tables.jobs.for_each(sink, [&] {
@@ -253,12 +254,13 @@ int64_t read_jobs(const JobTables& tables, const std::string& cluster, Names& na
     steps.clear();
     Job job;
     job_mapping.read(job);
-    latest = std::max(latest, job_mapping.changed());
+    latest.add(job_mapping.changed());
 
     const auto key = static_cast<uint64_t>(*job.db_index);
     suspension_rows.for_each_of(key, [&] {
       spans.push_back({tables.suspensions.time(span_start).value_or(0), tables.suspensions.time(span_end).value_or(0)});
-      latest = std::max({latest, spans.back().from, spans.back().to});
+      latest.add(spans.back().from);
+      latest.add(spans.back().to);
     });
     const Instant suspended_since = job_mapping.add_suspensions(job, spans, tables.suspensions.exists());
     step_rows.for_each_of(key, [&] {
@@ -274,7 +276,7 @@ int64_t read_jobs(const JobTables& tables, const std::string& cluster, Names& na
     sink.job(cluster, job, steps);
   });
 
-  sink.attest(latest);
+  sink.attest(latest.value());
   return step_rows.finish();
 }
 

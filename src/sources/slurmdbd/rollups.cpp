@@ -1,5 +1,7 @@
 #include "sources/slurmdbd/rollups.hpp"
 
+#include "sources/latest_time.hpp"
+
 namespace tresor::slurmdbd {
 namespace {
 
@@ -36,7 +38,7 @@ void read_table(Rows& rows, const Subject& subject, std::string_view period, con
   const Column tres_id = rows.column("id_tres");
   const Column changed = rows.column("mod_time");
 
-  Instant latest = 0;
+  LatestTime latest;
   Rollup rollup{.subject = subject.name, .period = period};
   rows.for_each(sink, [&] {
     for (const auto& [member, column] : numbers) {
@@ -44,12 +46,12 @@ void read_table(Rows& rows, const Subject& subject, std::string_view period, con
     }
     rollup.start = rows.time(start).value_or(0);
     rollup.tres = tres.name(rows.bits(tres_id).value_or(1));
-    latest = std::max(latest, rows.time(changed).value_or(0));
+    latest.add(rows.time(changed));
     if (rollup.tres) {
       sink.rollup(cluster, rollup);
     }
   });
-  sink.attest(latest);
+  sink.attest(latest.value());
 }
 
 } // namespace

@@ -6,6 +6,7 @@
 #include "usage/hardware/reports.hpp"
 #include "usage/hardware/utilization_total.hpp"
 #include "usage/names.hpp"
+#include "usage/suspects.hpp"
 
 #include <algorithm>
 
@@ -77,6 +78,15 @@ public:
     write_total();
     add_notes();
     note_unknown_names(m_site, m_request.selection, false, m_table);
+
+    // The allocated time includes all jobs, whatever the filters select.
+    const Selection& asked = m_request.selection;
+    const Selection all_jobs{.clusters = asked.clusters,
+                             .from = asked.from,
+                             .to = asked.to,
+                             .period = asked.period,
+                             .baseline = asked.baseline};
+    add_suspect_note(m_site, resolve(m_site, all_jobs), m_table);
   }
 
 private:
