@@ -12,6 +12,7 @@ namespace tresor {
 struct Caller {
   std::string user; // The login. Empty for the holder of the server's token, and where only the uid is known.
   std::optional<int64_t> uid;
+  std::optional<int64_t> gid;
   bool is_admin = false; // Slurm's own administrators are found later, in the store.
 
   // Whoever runs this process. They can read the store's files, so nothing is hidden from them.

@@ -4,6 +4,7 @@
 #include "cli/manual.hpp"
 #include "cli/parser.hpp"
 #include "commands/run_report.hpp"
+#include "compat/drop_ins.hpp"
 #include "output/column_choice.hpp"
 #include "output/table_writer.hpp"
 
@@ -48,6 +49,9 @@ Outcome run_command(Context& context, const Command& command, const Arguments& a
   const OutputStyle style = style_of(context, arguments);
   // A command with both has a form of its own for people.
   if (command.action && (!command.report || (style.format == OutputFormat::table && !arguments.has("columns")))) {
+    if (command.audience != Audience::job_owners) {
+      context.require_admin(command.name);
+    }
     return command.action(context, arguments);
   }
   Console& console = context.console();
@@ -62,19 +66,20 @@ Outcome run_command(Context& context, const Command& command, const Arguments& a
 
 } // namespace
 
-int run_program(Words words, std::vector<Command> commands, std::span<const DropIn> drop_ins) try {
+int run_program(Words words, std::vector<Command> commands) try {
+  const std::span<const compat::DropIn> drop_ins = compat::all_drop_ins();
   const std::string started_as = words.empty() ? "" : Path(words[0]).filename().string();
-  if (std::ranges::contains(drop_ins, started_as, &DropIn::name)) {
+  if (std::ranges::contains(drop_ins, started_as, &compat::DropIn::name)) {
     words[0] = started_as;
   } else if (!words.empty()) {
     words.erase(words.begin());
   }
   Arguments leading;
   take_leading_store(words, leading);
-  for (const DropIn& drop_in : drop_ins) {
+  for (const compat::DropIn& drop_in : drop_ins) {
     if (!words.empty() && words[0] == drop_in.name) {
       Context context = process_context(leading.value("store"));
-      return drop_in.run(context, std::span(words).subspan(1));
+      return compat::run_drop_in(context, drop_in, std::span(words).subspan(1));
     }
     commands.push_back({.name = std::string(drop_in.name),
                         .summary = std::string(drop_in.summary),
@@ -92,6 +97,8 @@ int run_program(Words words, std::vector<Command> commands, std::span<const Drop
   }
   Context context = process_context(arguments.value("store"));
   return std::to_underlying(run_command(context, *command, arguments));
+} catch (const OutputClosed&) {
+  return 0;
 } catch (const std::bad_alloc&) {
   standard_console().message("tresor: out of memory");
   return 1;

@@ -24,9 +24,9 @@ FormatEntry parse_format_entry(std::string_view text) {
   return {name, static_cast<int>(width)};
 }
 
-RowWriter::RowWriter(RowStyle style, std::vector<SlurmColumn> columns)
+RowWriter::RowWriter(Console& console, RowStyle style, std::vector<SlurmColumn> columns)
     : m_style(std::move(style)), m_columns(std::move(columns)),
-      m_separator(m_style.layout == RowStyle::Layout::fixed ? " " : m_style.delimiter) {}
+      m_separator(m_style.layout == RowStyle::Layout::fixed ? " " : m_style.delimiter), m_output(console) {}
 
 void RowWriter::header() {
   if (!m_style.has_header) {

@@ -41,10 +41,10 @@ struct FormatEntry {
 // Throws CallError for a width past 100,000.
 FormatEntry parse_format_entry(std::string_view text);
 
-// Writes to standard output through a buffer. Cells are given in the order of the columns, and the last ends the row.
+// Writes to a console through a buffer. Cells are given in the order of the columns, and the last ends the row.
 class RowWriter {
 public:
-  RowWriter(RowStyle style, std::vector<SlurmColumn> columns);
+  RowWriter(Console& console, RowStyle style, std::vector<SlurmColumn> columns);
 
   // The headings and, in the fixed layout, the dashes; nothing if the style has no header.
   void header();

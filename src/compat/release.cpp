@@ -5,7 +5,6 @@
 #include "model/accounting.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 
 namespace tresor::compat {
 namespace {
@@ -64,13 +63,13 @@ Release release_of(const Site& site, const Cluster& cluster) {
   return parse_release(recorded.value_or("")).value_or(k_release_24_11);
 }
 
-const Cluster& local_cluster(const Site& site) {
+const Cluster& local_cluster(const Site& site, const Environment& environment) {
   if (const auto named = compat_settings(site).text("cluster")) {
     return site.snapshot.cluster(*named);
   }
   const std::vector<Cluster>& clusters = site.snapshot.clusters();
-  if (const char* name = std::getenv("SLURM_CLUSTER_NAME")) {
-    if (const auto found = std::ranges::find(clusters, name, &Cluster::name); found != clusters.end()) {
+  if (const auto name = environment.get("SLURM_CLUSTER_NAME")) {
+    if (const auto found = std::ranges::find(clusters, *name, &Cluster::name); found != clusters.end()) {
       return *found;
     }
   }

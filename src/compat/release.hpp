@@ -1,6 +1,7 @@
 // Which Slurm release the drop-in commands speak.
 #pragma once
 
+#include "base/environment.hpp"
 #include "usage/selection.hpp"
 
 #include <optional>
@@ -27,6 +28,6 @@ Release release_of(const Site& site, const Cluster& cluster);
 
 // The cluster that a command without -M is about: the setting `cluster` under [compat], else the one in
 // SLURM_CLUSTER_NAME, else the store's only one. Throws Error if that leaves a choice.
-const Cluster& local_cluster(const Site& site);
+const Cluster& local_cluster(const Site& site, const Environment& environment);
 
 } // namespace tresor::compat

@@ -1,12 +1,11 @@
 #include "compat/slurm_time.hpp"
 
 #include "base/text.hpp"
-#include "output/console.hpp"
 
 #include <array>
-#include <cstdlib>
 #include <ctime>
 
+#include <chrono>
 #include <fmt/format.h>
 
 namespace tresor::compat {
@@ -169,6 +168,38 @@ int64_t day_number(const Zone& zone, Instant moment) {
   return static_cast<int64_t>(zone.to_wall(moment)) / k_day;
 }
 
+// Such as CEST.
+std::string zone_abbreviation(const Zone& zone, Instant moment) {
+  if (zone.name() == "UTC") {
+    return "UTC";
+  }
+  return std::chrono::locate_zone(zone.name())->get_info(std::chrono::sys_seconds(std::chrono::seconds(moment))).abbrev;
+}
+
+// Fills in each %s of a strftime pattern. The C library would compute it in this process's zone, not in the caller's.
+std::string with_epoch_seconds(std::string_view pattern, Instant moment) {
+  std::string result;
+  for (size_t start = pattern.find('%'); start != std::string_view::npos; start = pattern.find('%')) {
+    const size_t letter = pattern.find_first_not_of("_-^#0123456789EO", start + 1);
+    if (letter == std::string_view::npos) {
+      break;
+    }
+    if (pattern[letter] == 's') {
+      const std::string_view flags = pattern.substr(start + 1, letter - start - 1);
+      const size_t width_start = std::min(flags.find_first_of("123456789"), flags.size());
+      const uint64_t width =
+          std::min<uint64_t>(parse_unsigned(flags.substr(width_start)).value_or(0), k_longest_pattern);
+      result += pattern.substr(0, start);
+      result += flags.substr(0, width_start).contains('0') ? fmt::format("{:0{}}", moment, width)
+                                                           : fmt::format("{:{}}", moment, width);
+    } else {
+      result += pattern.substr(0, letter + 1);
+    }
+    pattern.remove_prefix(letter + 1);
+  }
+  return result.append(pattern);
+}
+
 } // namespace
 
 std::optional<Instant> parse_slurm_time(std::string_view text, const Zone& zone, Instant present, Instant previous) {
@@ -182,13 +213,12 @@ std::optional<Instant> parse_slurm_time(std::string_view text, const Zone& zone,
   return TimeArgument(text, zone, present).parse(previous != 0 ? previous : present);
 }
 
-TimeFormat::TimeFormat(const Zone& zone, Instant present) : m_zone(zone), m_present(present) {
-  const char* variable = std::getenv("SLURM_TIME_FORMAT");
-  const std::string_view value = variable != nullptr ? variable : "";
+TimeFormat::TimeFormat(const Context& context, Instant present) : m_zone(context.local_zone()), m_present(present) {
+  const std::string value = context.environment().get("SLURM_TIME_FORMAT").value_or("");
   if (value == "relative" || (value.contains('%') && value.size() <= k_longest_pattern)) {
     m_pattern = value;
   } else if (!value.empty() && value != "standard") {
-    write_message(fmt::format("error: invalid SLURM_TIME_FORMAT = {}", in_quotes(value)));
+    context.console().message(fmt::format("error: invalid SLURM_TIME_FORMAT = {}", in_quotes(value)));
   }
 }
 
@@ -229,18 +259,25 @@ void TimeFormat::append_standard(std::string& text, Instant moment) const {
   text.append(digits.data(), digits.size());
 }
 
+void TimeFormat::append_by_pattern(std::string& text, std::string_view pattern, Instant moment) const {
+  const int64_t offset = m_zone.offset_at(moment);
+  const std::time_t wall_seconds = moment + offset;
+  std::tm parts{};
+  ::gmtime_r(&wall_seconds, &parts);
+  const std::string abbreviation = pattern.contains('Z') ? zone_abbreviation(m_zone, moment) : "";
+  parts.tm_gmtoff = offset;
+  parts.tm_zone = abbreviation.c_str();
+  std::array<char, 256> buffer{};
+  text.append(buffer.data(),
+              std::strftime(buffer.data(), buffer.size(), with_epoch_seconds(pattern, moment).c_str(), &parts));
+}
+
 void TimeFormat::append(std::string& text, Instant moment) const {
   if (m_pattern.empty()) {
     append_standard(text, moment);
-    return;
+  } else {
+    append_by_pattern(text, m_pattern == "relative" ? relative_pattern(moment) : m_pattern.c_str(), moment);
   }
-  // The C library reads TZ as Zone::local() does, and knows the zone's abbreviations, which a pattern may ask for.
-  const std::time_t seconds = moment;
-  std::tm parts{};
-  localtime_r(&seconds, &parts);
-  std::array<char, 256> buffer{};
-  const char* pattern = m_pattern == "relative" ? relative_pattern(moment) : m_pattern.c_str();
-  text.append(buffer.data(), std::strftime(buffer.data(), buffer.size(), pattern, &parts));
 }
 
 std::string TimeFormat::operator()(Instant moment) const {

@@ -1,6 +1,7 @@
 // Times as Slurm's commands read and print them, as of 20.02 to 26.05.
 #pragma once
 
+#include "access/context.hpp"
 #include "base/time.hpp"
 
 #include <optional>
@@ -18,14 +19,15 @@ std::optional<Instant> parse_slurm_time(std::string_view text, const Zone& zone,
 // Prints times as SLURM_TIME_FORMAT asks: standard, relative or a strftime pattern.
 class TimeFormat {
 public:
-  // Complains on standard error about a value that Slurm would not accept, and then uses the standard form.
-  TimeFormat(const Zone& zone, Instant present);
+  // Complains on the console about a value that Slurm would not accept, and then uses the standard form.
+  TimeFormat(const Context& context, Instant present);
 
   void append(std::string& text, Instant moment) const;
   std::string operator()(Instant moment) const;
 
 private:
   void append_standard(std::string& text, Instant moment) const;
+  void append_by_pattern(std::string& text, std::string_view pattern, Instant moment) const;
   const char* relative_pattern(Instant moment) const;
 
   const Zone& m_zone;

@@ -4,7 +4,6 @@
 #include "base/text.hpp"
 
 #include <cerrno>
-#include <cstdlib>
 #include <cstring>
 
 #include <unistd.h>
@@ -34,12 +33,6 @@ public:
     return problem == 0;
   }
 
-  void write_listing(std::string_view text) override {
-    if (!try_write(text)) {
-      std::quick_exit(0);
-    }
-  }
-
   void message(std::string_view text) override {
     std::string safe;
     for (const std::string_view line : split(text, '\n')) {
@@ -48,10 +41,21 @@ public:
     write_all(STDERR_FILENO, safe);
   }
 
+  size_t read(char* buffer, size_t size) override {
+    return static_cast<size_t>(std::max<ssize_t>(::read(STDIN_FILENO, buffer, size), 0));
+  }
+
   bool is_terminal() const override { return ::isatty(STDOUT_FILENO) != 0; }
+  bool is_input_terminal() const override { return ::isatty(STDIN_FILENO) != 0; }
 };
 
 } // namespace
+
+void Console::write_listing(std::string_view text) {
+  if (!try_write(text)) {
+    throw OutputClosed();
+  }
+}
 
 void Console::messages(std::span<const std::string> lines) {
   for (const std::string& line : lines) {
@@ -64,16 +68,8 @@ Console& standard_console() {
   return console;
 }
 
-bool offer_output(std::string_view text) {
-  return standard_console().try_write(text);
-}
-
 void write_output(std::string_view text) {
   standard_console().write(text);
-}
-
-void write_listing(std::string_view text) {
-  standard_console().write_listing(text);
 }
 
 void write_message(std::string_view text) {

@@ -1,21 +1,15 @@
 #include "compat/sacct/directory.hpp"
 
-#include <mutex>
-
-#include <grp.h>
-#include <pwd.h>
+#include "base/system_accounts.hpp"
 
 namespace tresor::compat::sacct {
 namespace {
-
-std::mutex system_mutex; // The C library keeps its answer in one place.
 
 template <typename Map, typename Key, typename LookUp>
 const Map::mapped_type& remembered(Map& map, const Key& key, LookUp look_up) {
   if (const auto found = map.find(key); found != map.end()) {
     return found->second;
   }
-  const std::scoped_lock lock(system_mutex);
   return map.emplace(key, look_up()).first->second;
 }
 
@@ -58,29 +52,29 @@ Directory Directory::detached() {
 
 Text Directory::user_name(int64_t uid) {
   return remembered(users().names, uid, [&] {
-    const passwd* entry = getpwuid(static_cast<uid_t>(uid));
-    return entry != nullptr ? Name(entry->pw_name) : std::nullopt;
+    const auto entry = find_system_user(uid);
+    return entry ? Name(entry->login) : std::nullopt;
   });
 }
 
 Text Directory::group_name(int64_t gid) {
   return remembered(groups().names, gid, [&] {
-    const auto* entry = getgrgid(static_cast<gid_t>(gid));
-    return entry != nullptr ? Name(entry->gr_name) : std::nullopt;
+    const auto entry = find_system_group(gid);
+    return entry ? Name(entry->name) : std::nullopt;
   });
 }
 
 Int Directory::uid_of(std::string_view login) {
   return remembered(users().numbers, login, [&] {
-    const passwd* entry = getpwnam(std::string(login).c_str());
-    return entry != nullptr ? Int(entry->pw_uid) : std::nullopt;
+    const auto entry = find_system_user(std::string(login));
+    return entry ? Int(entry->uid) : std::nullopt;
   });
 }
 
 Int Directory::gid_of(std::string_view group_name) {
   return remembered(groups().numbers, group_name, [&] {
-    const auto* entry = getgrnam(std::string(group_name).c_str());
-    return entry != nullptr ? Int(entry->gr_gid) : std::nullopt;
+    const auto entry = find_system_group(std::string(group_name));
+    return entry ? Int(entry->gid) : std::nullopt;
   });
 }
 

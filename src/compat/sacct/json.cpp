@@ -5,7 +5,6 @@
 #include "compat/sacct/json_values.hpp"
 #include "compat/sacct/printing.hpp"
 #include "compat/sacct/values.hpp"
-#include "output/console.hpp"
 #include "slurm/hostlist.hpp"
 #include "slurm/values.hpp"
 
@@ -443,7 +442,10 @@ private:
   JsonValues m_out;
 };
 
-void write_meta(JsonValues& out, Release release, int version, Source& source, std::span<const std::string> arguments) {
+void write_meta(JsonValues& out, const Session& session, int version, Source& source,
+                std::span<const std::string> arguments) {
+  const Release release = session.release;
+  const Caller& caller = session.context.caller();
   const bool is_recent = version >= k_state_lists;
   out.object(version == k_number_objects ? "plugins" : "plugin", [&] {
     if (version != k_number_objects) {
@@ -458,8 +460,8 @@ void write_meta(JsonValues& out, Release release, int version, Source& source, s
   if (is_recent) {
     out.object("client", [&] {
       out.text("source", "");
-      out.optional_text("user", source.directory.user_name(getuid()));
-      out.optional_text("group", source.directory.group_name(getgid()));
+      out.optional_text("user", caller.uid ? source.directory.user_name(*caller.uid) : Text(caller.user));
+      out.optional_text("group", caller.gid ? source.directory.group_name(*caller.gid) : Text());
     });
   }
   if (version >= k_number_objects) {
@@ -511,7 +513,7 @@ void follow_early_rules(Session& session) {
 void print_json(Session& session, std::span<Source> sources, std::span<const std::string> arguments) {
   if (session.request.json == "list") {
     for (const int version : versions_in(session.release)) {
-      write_output(fmt::format("data_parser/{}\n", version_name(version)));
+      session.context.console().write(fmt::format("data_parser/{}\n", version_name(version)));
     }
     return;
   }
@@ -521,9 +523,7 @@ void print_json(Session& session, std::span<Source> sources, std::span<const std
   }
   JsonPrinter printer(session, version);
   JsonValues& out = printer.out();
-  const auto meta = [&] {
-    out.object("meta", [&] { write_meta(out, session.release, version, sources[0], arguments); });
-  };
+  const auto meta = [&] { out.object("meta", [&] { write_meta(out, session, version, sources[0], arguments); }); };
   const auto empty_list = [&](std::string_view key) { out.array(key, [] {}); };
 
   // What comes before the jobs depends on whether there are any.

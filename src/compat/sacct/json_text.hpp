@@ -9,13 +9,13 @@
 
 namespace tresor::compat::sacct {
 
-// Writes to standard output through a buffer.
+// Writes to a console through a buffer.
 class JsonText : public JsonWriter {
 public:
   // Early releases put the end of an empty array on a line of its own, and end without a line break.
-  explicit JsonText(bool is_early)
+  JsonText(Console& console, bool is_early)
       : JsonWriter({.is_indented = true, .escapes_as_slurm = true, .breaks_empty_brackets = is_early}),
-        m_is_early(is_early) {}
+        m_is_early(is_early), m_output(console) {}
 
   // What `fill` wrote into an array that was just opened, valid until the next call. repeat() writes it into another.
   template <typename Fill>

@@ -16,7 +16,7 @@ constexpr int k_state_lists = 40;
 class JsonValues : public JsonText {
 public:
   JsonValues(Session& session, int version)
-      : JsonText(version < k_number_objects), m_session(session), m_version(version) {}
+      : JsonText(session.context.console(), version < k_number_objects), m_session(session), m_version(version) {}
 
   // Text that Slurm may have none of, which early versions write as null.
   void optional_text(std::string_view key, const Text& value);

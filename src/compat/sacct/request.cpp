@@ -2,13 +2,11 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "compat/option_reader.hpp"
 #include "slurm/values.hpp"
-
-#include <getopt.h>
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 
 namespace tresor::compat::sacct {
 namespace {
@@ -151,9 +149,9 @@ void format(Draft& draft, std::string_view value) {
 }
 
 struct Option {
-  const char* name;
+  std::string_view name;
   char letter;
-  int argument;
+  OptionValue value;
   void (*apply)(Draft& draft, std::string_view value);
   Release since;
   std::string_view refusal; // Why it cannot be served.
@@ -164,142 +162,119 @@ constexpr std::string_view k_no_completion = "read a job completion file with 't
 
 // clang-format off
 constexpr auto k_options = std::to_array<Option>({
-  {"accounts", 'A', required_argument, names<&Request::accounts>},
-  {"allclusters", 'L', no_argument, set<&Request::all_clusters>},
-  {"allocations", 'X', no_argument, set<&Request::allocations_only>},
-  {"allusers", 'a', no_argument, set<&Request::all_users>},
-  {"array", 0, no_argument, set<&Request::expands_arrays>, {23, 2}},
-  {"associations", 'x', required_argument, names<&Request::associations>},
-  {"batch-script", 'B', no_argument, nullptr, {}, k_no_scripts},
-  {"brief", 'b', no_argument, set<&Draft::is_brief>},
-  {"cluster", 0, required_argument, clusters},
-  {"clusters", 'M', required_argument, clusters},
-  {"completion", 'c', no_argument, nullptr, {}, k_no_completion},
-  {"constraints", 'C', required_argument, names<&Request::constraints>},
-  {"delimiter", 0, required_argument, [](Draft& draft, std::string_view value) { draft.style.delimiter = value; }},
-  {"duplicates", 'D', no_argument, set<&Request::duplicates>},
-  {"endtime", 'E', required_argument, keep<&Request::end>},
-  {"env-vars", 0, no_argument, nullptr, {}, k_no_scripts},
-  {"expand-patterns", 0, no_argument, set<&Request::expands_patterns>, {24, 5}},
-  {"federation", 0, no_argument, nullptr, {}, "tresor knows no federations; name the clusters with -M"},
-  {"fields", 0, required_argument, format},
-  {"file", 'f', required_argument, nullptr, {}, k_no_completion},
-  {"flags", 'F', required_argument, [](Draft& draft, std::string_view value) { draft.flags.clear(); add_names(draft.flags, value); }},
-  {"format", 'o', required_argument, format},
-  {"gid", 'g', required_argument, names<&Request::groups>},
-  {"group", 0, required_argument, names<&Request::groups>},
-  {"help", 'h', no_argument, set<&Request::task, Request::Task::help>},
-  {"help-fields", 0, no_argument, set<&Request::task, Request::Task::help_format>},
-  {"helpformat", 'e', no_argument, set<&Request::task, Request::Task::help_format>},
-  {"helpreason", 0, no_argument, set<&Request::task, Request::Task::help_reason>, {24, 5}},
-  {"helpstate", 0, no_argument, set<&Request::task, Request::Task::help_state>, {24, 5}},
-  {"jobs", 'j', required_argument, jobs},
-  {"json", 0, optional_argument, keep<&Request::json>, {21, 8}},
-  {"local", 0, no_argument, no_effect},
-  {"long", 'l', no_argument, set<&Draft::is_long>},
-  {"name", 0, required_argument, names<&Request::names>},
-  {"ncpus", 'I', required_argument, range<&Request::cpu_count>},
-  {"nnodes", 'i', required_argument, range<&Request::node_count>},
-  {"noconvert", 0, no_argument, [](Draft& draft, std::string_view) { draft.units.converts = false; }},
-  {"nodelist", 'N', required_argument, keep<&Request::nodes>},
-  {"noheader", 'n', no_argument, [](Draft& draft, std::string_view) { draft.style.has_header = false; }},
-  {"parsable", 'p', no_argument, layout<RowStyle::Layout::parsable>},
-  {"parsable2", 'P', no_argument, layout<RowStyle::Layout::parsable2>},
-  {"partition", 'r', required_argument, names<&Request::partitions>},
-  {"qos", 'q', required_argument, names<&Request::qos>},
-  {"reason", 'R', required_argument, names<&Request::reasons>},
-  {"starttime", 'S', required_argument, keep<&Request::start>},
-  {"state", 's', required_argument, states},
-  {"timelimit-max", 'K', required_argument, time_limit_option<&Draft::most_minutes>},
-  {"timelimit-min", 'k', required_argument, time_limit_option<&Draft::least_minutes>},
-  {"truncate", 'T', no_argument, set<&Request::truncates>},
-  {"uid", 'u', required_argument, users},
-  {"units", 0, required_argument, units},
-  {"usage", 0, no_argument, set<&Request::task, Request::Task::usage>},
-  {"use-local-uid", 0, no_argument, set<&Request::uses_local_uid>},
-  {"user", 0, required_argument, users},
-  {"verbose", 'v', no_argument, set<&Request::is_verbose>},
-  {"version", 'V', no_argument, set<&Request::task, Request::Task::version>},
-  {"wckeys", 'W', required_argument, names<&Request::wckeys>},
-  {"whole-hetjob", 0, optional_argument, whole_hetjob},
-  {"yaml", 0, optional_argument, nullptr, {}, "use --json, which every YAML reader accepts"},
+  {"accounts", 'A', OptionValue::required, names<&Request::accounts>},
+  {"allclusters", 'L', OptionValue::none, set<&Request::all_clusters>},
+  {"allocations", 'X', OptionValue::none, set<&Request::allocations_only>},
+  {"allusers", 'a', OptionValue::none, set<&Request::all_users>},
+  {"array", 0, OptionValue::none, set<&Request::expands_arrays>, {23, 2}},
+  {"associations", 'x', OptionValue::required, names<&Request::associations>},
+  {"batch-script", 'B', OptionValue::none, nullptr, {}, k_no_scripts},
+  {"brief", 'b', OptionValue::none, set<&Draft::is_brief>},
+  {"cluster", 0, OptionValue::required, clusters},
+  {"clusters", 'M', OptionValue::required, clusters},
+  {"completion", 'c', OptionValue::none, nullptr, {}, k_no_completion},
+  {"constraints", 'C', OptionValue::required, names<&Request::constraints>},
+  {"delimiter", 0, OptionValue::required, [](Draft& draft, std::string_view value) { draft.style.delimiter = value; }},
+  {"duplicates", 'D', OptionValue::none, set<&Request::duplicates>},
+  {"endtime", 'E', OptionValue::required, keep<&Request::end>},
+  {"env-vars", 0, OptionValue::none, nullptr, {}, k_no_scripts},
+  {"expand-patterns", 0, OptionValue::none, set<&Request::expands_patterns>, {24, 5}},
+  {"federation", 0, OptionValue::none, nullptr, {}, "tresor knows no federations; name the clusters with -M"},
+  {"fields", 0, OptionValue::required, format},
+  {"file", 'f', OptionValue::required, nullptr, {}, k_no_completion},
+  {"flags", 'F', OptionValue::required, [](Draft& draft, std::string_view value) { draft.flags.clear(); add_names(draft.flags, value); }},
+  {"format", 'o', OptionValue::required, format},
+  {"gid", 'g', OptionValue::required, names<&Request::groups>},
+  {"group", 0, OptionValue::required, names<&Request::groups>},
+  {"help", 'h', OptionValue::none, set<&Request::task, Request::Task::help>},
+  {"help-fields", 0, OptionValue::none, set<&Request::task, Request::Task::help_format>},
+  {"helpformat", 'e', OptionValue::none, set<&Request::task, Request::Task::help_format>},
+  {"helpreason", 0, OptionValue::none, set<&Request::task, Request::Task::help_reason>, {24, 5}},
+  {"helpstate", 0, OptionValue::none, set<&Request::task, Request::Task::help_state>, {24, 5}},
+  {"jobs", 'j', OptionValue::required, jobs},
+  {"json", 0, OptionValue::optional, keep<&Request::json>, {21, 8}},
+  {"local", 0, OptionValue::none, no_effect},
+  {"long", 'l', OptionValue::none, set<&Draft::is_long>},
+  {"name", 0, OptionValue::required, names<&Request::names>},
+  {"ncpus", 'I', OptionValue::required, range<&Request::cpu_count>},
+  {"nnodes", 'i', OptionValue::required, range<&Request::node_count>},
+  {"noconvert", 0, OptionValue::none, [](Draft& draft, std::string_view) { draft.units.converts = false; }},
+  {"nodelist", 'N', OptionValue::required, keep<&Request::nodes>},
+  {"noheader", 'n', OptionValue::none, [](Draft& draft, std::string_view) { draft.style.has_header = false; }},
+  {"parsable", 'p', OptionValue::none, layout<RowStyle::Layout::parsable>},
+  {"parsable2", 'P', OptionValue::none, layout<RowStyle::Layout::parsable2>},
+  {"partition", 'r', OptionValue::required, names<&Request::partitions>},
+  {"qos", 'q', OptionValue::required, names<&Request::qos>},
+  {"reason", 'R', OptionValue::required, names<&Request::reasons>},
+  {"starttime", 'S', OptionValue::required, keep<&Request::start>},
+  {"state", 's', OptionValue::required, states},
+  {"timelimit-max", 'K', OptionValue::required, time_limit_option<&Draft::most_minutes>},
+  {"timelimit-min", 'k', OptionValue::required, time_limit_option<&Draft::least_minutes>},
+  {"truncate", 'T', OptionValue::none, set<&Request::truncates>},
+  {"uid", 'u', OptionValue::required, users},
+  {"units", 0, OptionValue::required, units},
+  {"usage", 0, OptionValue::none, set<&Request::task, Request::Task::usage>},
+  {"use-local-uid", 0, OptionValue::none, set<&Request::uses_local_uid>},
+  {"user", 0, OptionValue::required, users},
+  {"verbose", 'v', OptionValue::none, set<&Request::is_verbose>},
+  {"version", 'V', OptionValue::none, set<&Request::task, Request::Task::version>},
+  {"wckeys", 'W', OptionValue::required, names<&Request::wckeys>},
+  {"whole-hetjob", 0, OptionValue::optional, whole_hetjob},
+  {"yaml", 0, OptionValue::optional, nullptr, {}, "use --json, which every YAML reader accepts"},
 });
 // clang-format on
 
-// What getopt_long returns for an option. Spellings of one option share it, so their common prefix is not ambiguous.
-int code_of(const Option& wanted) {
-  constexpr int k_first_code = 256;
-  const auto is_same = [&](const Option& other) {
-    return &other == &wanted ||
-           (other.apply != nullptr && other.apply == wanted.apply && other.argument == wanted.argument);
-  };
-  return k_first_code + static_cast<int>(std::ranges::find_if(k_options, is_same) - k_options.begin());
+std::vector<OptionSyntax> option_syntax() {
+  std::vector<OptionSyntax> syntax;
+  for (const Option& option : k_options) {
+    const auto does_the_same = [&](const Option& other) {
+      return &other == &option ||
+             (other.apply != nullptr && other.apply == option.apply && other.value == option.value);
+    };
+    const auto first_spelling = static_cast<size_t>(std::ranges::find_if(k_options, does_the_same) - k_options.begin());
+    syntax.push_back({.name = option.name, .letter = option.letter, .value = option.value, .alias_of = first_spelling});
+  }
+  return syntax;
 }
 
-// getopt_long is what gives sacct its abbreviations and its grouping of letters.
-void read_options(std::span<const std::string> arguments, Draft& draft) {
-  std::string letters = ":";
-  std::vector<option> long_options;
-  for (const Option& known : k_options) {
-    long_options.push_back({known.name, known.argument, nullptr, code_of(known)});
-    if (known.letter != 0) {
-      letters.append(1, known.letter).append(known.argument == required_argument ? ":" : "");
+void read_options(std::span<const std::string> arguments, const Environment& environment, Draft& draft) try {
+  OptionReader reader(option_syntax(), arguments, environment);
+  while (const std::optional<GivenOption> given = reader.next()) {
+    const Option& option = k_options.at(given->index);
+    if (option.apply == nullptr) {
+      throw CallError("--{} is not supported: {}", option.name, option.refusal);
+    }
+    option.apply(draft, given->value);
+    if (option.since != Release{}) {
+      draft.newer_options.emplace_back(option.name, option.since);
     }
   }
-  long_options.push_back({});
-
-  std::vector<std::string> copies{"sacct"};
-  copies.insert(copies.end(), arguments.begin(), arguments.end());
-  std::vector<char*> words;
-  words.reserve(copies.size());
-  for (std::string& word : copies) {
-    words.push_back(word.data());
+  if (!reader.operands().empty()) {
+    throw CallError("Unknown arguments: {}", in_quotes(reader.operands().front()));
   }
-  const auto count = static_cast<int>(words.size());
-  const auto word_at = [&](int place) { return in_quotes(words[static_cast<size_t>(place)]); };
-
-  optind = 0;
-  for (int code = 0; (code = getopt_long(count, words.data(), letters.c_str(), long_options.data(), nullptr)) != -1;) {
-    const auto* found = std::ranges::find_if(
-        k_options, [&](const Option& known) { return known.letter == code || code_of(known) == code; });
-    if (code == ':') {
-      throw CallError("option {} requires an argument", word_at(optind - 1));
-    }
-    if (found == k_options.end()) {
-      const bool is_letter = optopt > 0 && optopt < 128;
-      throw CallError("unrecognized or ambiguous option {}; see sacct --help",
-                      is_letter ? in_quotes(std::string{'-', static_cast<char>(optopt)}) : word_at(optind - 1));
-    }
-    if (found->apply == nullptr) {
-      throw CallError("--{} is not supported: {}", found->name, found->refusal);
-    }
-    found->apply(draft, optarg != nullptr ? optarg : "");
-    if (found->since != Release{}) {
-      draft.newer_options.emplace_back(found->name, found->since);
-    }
+} catch (const BadOption& error) {
+  if (error.cause() == BadOption::Cause::lacks_value) {
+    throw CallError("option {} requires an argument", in_quotes(error.written()));
   }
-  if (optind < count) {
-    throw CallError("Unknown arguments: {}", word_at(optind));
-  }
+  throw CallError("unrecognized or ambiguous option {}; see sacct --help", in_quotes(error.written()));
 }
 
-void settle_format(Draft& draft) {
+void settle_format(Draft& draft, const Environment& environment) {
   if (draft.is_long && !draft.format.empty()) {
     throw CallError("Options -o(--format) and -l(--long) are mutually exclusive. Please remove one and retry.");
   }
   draft.format.append(draft.is_brief ? k_brief_format : "").append(draft.is_long ? k_long_format : "");
   if (draft.format.empty()) {
-    const char* variable = std::getenv("SACCT_FORMAT");
-    draft.format = variable != nullptr && *variable != '\0' ? variable : k_default_format;
+    draft.format = environment.non_empty("SACCT_FORMAT").value_or(std::string(k_default_format));
   }
 }
 
 } // namespace
 
-Request parse_request(std::span<const std::string> arguments) {
+Request parse_request(std::span<const std::string> arguments, const Environment& environment) {
   Draft draft;
-  read_options(arguments, draft);
-  settle_format(draft);
+  read_options(arguments, environment, draft);
+  settle_format(draft, environment);
   if (draft.least_minutes) {
     draft.time_limit_minutes = {*draft.least_minutes, draft.most_minutes.value_or(*draft.least_minutes)};
   }
@@ -309,8 +284,8 @@ Request parse_request(std::span<const std::string> arguments) {
   if (draft.all_users) {
     draft.users.clear();
   }
-  const char* length = std::getenv("SLURM_BITSTR_LEN");
-  draft.longest_task_list = parse_unsigned(length != nullptr ? length : "").value_or(k_usual_task_list);
+  draft.longest_task_list =
+      parse_unsigned(environment.get("SLURM_BITSTR_LEN").value_or("")).value_or(k_usual_task_list);
   return draft;
 }
 

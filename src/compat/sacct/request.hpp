@@ -77,6 +77,6 @@ struct Request {
 };
 
 // Also reads SACCT_FORMAT and SLURM_BITSTR_LEN. Throws CallError, which names any option that cannot be served.
-Request parse_request(std::span<const std::string> arguments);
+Request parse_request(std::span<const std::string> arguments, const Environment& environment);
 
 } // namespace tresor::compat::sacct

@@ -6,7 +6,6 @@
 #include "compat/sacct/json.hpp"
 #include "compat/sacct/selection.hpp"
 #include "compat/sacct/table.hpp"
-#include "output/console.hpp"
 #include "slurm/reason.hpp"
 #include "store/warm_up.hpp"
 
@@ -53,33 +52,34 @@ Examples:
   sacct -j 1001 -o JobID,State,MaxRSS --units=G
 )";
 
-void print_in_columns(std::span<const std::string_view> names, size_t columns, size_t width) {
+std::string in_columns(std::span<const std::string_view> names, size_t columns, size_t width) {
   std::string text;
   for (size_t place = 0; place < names.size(); ++place) {
     const bool ends_line = (place + 1) % columns == 0 || place + 1 == names.size();
     text += fmt::format("{:{}}{}", names[place], width - 1, ends_line ? '\n' : ' ');
   }
-  write_output(text);
+  return text;
 }
 
-void describe_release(Request::Task task, Release release) {
+std::string describe_release(Request::Task task, Release release) {
   using enum Request::Task;
   std::vector<std::string_view> names;
   if (task == help_format) {
     std::ranges::transform(fields_in(release), std::back_inserter(names), &SacctField::name);
-    print_in_columns(names, 4, 20);
-  } else if (task == help_state) {
+    return in_columns(names, 4, 20);
+  }
+  if (task == help_state) {
     constexpr size_t k_states_but_flags = 12;
     std::ranges::transform(slurm::states().first(k_states_but_flags), std::back_inserter(names), &slurm::State::name);
-    print_in_columns(names, 4, 20);
-  } else if (task == help_reason) {
-    print_in_columns(slurm::reasons(), 2, 40);
-  } else {
-    write_output(fmt::format("slurm {}\n", release.text()));
+    return in_columns(names, 4, 20);
   }
+  if (task == help_reason) {
+    return in_columns(slurm::reasons(), 2, 40);
+  }
+  return fmt::format("slurm {}\n", release.text());
 }
 
-std::vector<Source> sources_of(const Request& request, const Site& site) {
+std::vector<Source> sources_of(const Request& request, const Site& site, const Environment& environment) {
   std::vector<Source> sources;
   const auto add = [&](const Cluster& cluster) {
     if (std::ranges::none_of(sources, [&](const Source& source) { return &source.cluster == &cluster; })) {
@@ -95,21 +95,26 @@ std::vector<Source> sources_of(const Request& request, const Site& site) {
   }
   if (sources.empty()) {
     const bool any_will_do = request.task != Request::Task::list && !site.snapshot.clusters().empty();
-    add(any_will_do ? site.snapshot.clusters().front() : local_cluster(site));
+    add(any_will_do ? site.snapshot.clusters().front() : local_cluster(site, environment));
   }
   return sources;
 }
 
-void run(std::span<const std::string> arguments, const std::function<Site()>& open_site) {
-  Request request = parse_request(arguments);
+void run(Context& context, std::span<const std::string> arguments) {
+  Request request = parse_request(arguments, context.environment());
   if (request.task == Request::Task::help || request.task == Request::Task::usage) {
-    write_output(request.task == Request::Task::help ? k_help : "Usage: sacct [options]\n\tUse --help for help\n");
+    context.console().write(request.task == Request::Task::help ? k_help
+                                                                : "Usage: sacct [options]\n\tUse --help for help\n");
     return;
   }
   warm_up_engine();
-  const Site site = open_site();
-  Session session{site.snapshot, site.settings, std::move(request), {}, now()};
-  std::vector<Source> sources = sources_of(session.request, site);
+  const Site site = context.site();
+  Session session{.context = context,
+                  .snapshot = site.snapshot,
+                  .settings = site.settings,
+                  .request = std::move(request),
+                  .present = now()};
+  std::vector<Source> sources = sources_of(session.request, site, context.environment());
   for (const Source& source : sources) {
     session.release = std::max(session.release, release_of(site, source.cluster));
   }
@@ -120,7 +125,7 @@ void run(std::span<const std::string> arguments, const std::function<Site()>& op
     }
   }
   if (session.request.task != Request::Task::list) {
-    describe_release(session.request.task, session.release);
+    context.console().write(describe_release(session.request.task, session.release));
     return;
   }
   settle_window(session);
@@ -130,18 +135,18 @@ void run(std::span<const std::string> arguments, const std::function<Site()>& op
     print_table(session, sources);
   }
   for (const std::string& note : session.notes) {
-    write_message("sacct: note: " + note);
+    context.console().message("sacct: note: " + note);
   }
 }
 
 } // namespace
 } // namespace sacct
 
-int run_sacct(std::span<const std::string> arguments, const std::function<Site()>& open_site) try {
-  sacct::run(arguments, open_site);
+int run_sacct(Context& context, std::span<const std::string> arguments) try {
+  sacct::run(context, arguments);
   return 0;
 } catch (const Error& error) {
-  write_message(fmt::format("sacct: error: {}", error.what()));
+  context.console().message(fmt::format("sacct: error: {}", error.what()));
   return 1;
 }
 

@@ -3,12 +3,9 @@
 #include "base/calendar.hpp"
 #include "base/error.hpp"
 #include "model/run.hpp"
-#include "output/console.hpp"
 #include "slurm/hostlist.hpp"
 #include "slurm/reason.hpp"
 #include "slurm/tres.hpp"
-
-#include <unistd.h>
 
 namespace tresor::compat::sacct {
 namespace {
@@ -16,7 +13,7 @@ namespace {
 constexpr size_t k_most_known_node_lists = 100'000;
 
 Instant time_argument(const Session& session, const std::string& text, Instant previous) {
-  const auto moment = parse_slurm_time(text, Zone::local(), session.present, previous);
+  const auto moment = parse_slurm_time(text, session.context.local_zone(), session.present, previous);
   if (!moment) {
     throw CallError("Invalid time specification: {}", printable(text));
   }
@@ -176,20 +173,22 @@ void settle_window(Session& session) {
   const bool has_states = !request.states.empty();
   session.from = start;
   if (start == 0 && request.jobs.empty()) {
-    session.from = has_states ? session.present : period_around(session.present, CalendarUnit::day, Zone::local()).from;
+    session.from = has_states ? session.present
+                              : period_around(session.present, CalendarUnit::day, session.context.local_zone()).from;
   }
   session.to = end != 0 ? end : has_states && session.from != 0 ? session.from : session.present;
   if (session.release >= Release{21, 8} && (session.to == session.from || session.to == session.present)) {
     ++session.to;
   }
-  const Zone& zone = Zone::local();
+  const Zone& zone = session.context.local_zone();
   if (session.from > session.to) {
     throw CallError("Start time ({}) requested is after end time ({}).", zone.local_iso(session.from),
                     zone.local_iso(session.to));
   }
   if (request.is_verbose) {
-    write_message(fmt::format("sacct: Jobs in the time window from {} to {}, as Slurm {} selects them",
-                              zone.local_iso(session.from), zone.local_iso(session.to), session.release.text()));
+    session.context.console().message(
+        fmt::format("sacct: Jobs in the time window from {} to {}, as Slurm {} selects them",
+                    zone.local_iso(session.from), zone.local_iso(session.to), session.release.text()));
   }
 }
 
@@ -302,11 +301,16 @@ Condition JobSelection::user_condition() {
     return owned_by({"user", &Job::user, &Job::uid, &Directory::uid_of, &Directory::user_name}, request.users,
                     m_session, m_source);
   }
-  if (getuid() == 0 || request.all_users || !request.jobs.empty() || request.nodes) {
+  const Caller& caller = m_session.context.caller();
+  if (caller.uid == 0 || request.all_users || !request.jobs.empty() || request.nodes) {
     return {};
   }
-  const Text login = m_source.directory.user_name(getuid());
-  return else_on(&Job::uid, equals(&Job::uid, getuid()), login ? equals(&Job::user, std::string(*login)) : any_of({}));
+  if (!caller.uid) {
+    return equals(&Job::user, caller.user);
+  }
+  const Text login = m_source.directory.user_name(*caller.uid);
+  return else_on(&Job::uid, equals(&Job::uid, *caller.uid),
+                 login ? equals(&Job::user, std::string(*login)) : any_of({}));
 }
 
 Condition JobSelection::group_condition() {

@@ -18,6 +18,7 @@ constexpr int64_t k_no_count = -2;
 constexpr int64_t k_infinite_count = -1;
 
 struct Session {
+  const Context& context;
   const Snapshot& snapshot;
   const Settings& settings;
   Request request;

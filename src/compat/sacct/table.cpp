@@ -81,7 +81,7 @@ struct Cell {
 // What a table shares with its assistants.
 struct TableLayout {
   TableLayout(const Session& session, const std::vector<SacctField>& fields)
-      : time_format(Zone::local(), session.present) {
+      : time_format(session.context, session.present) {
     for (const SacctField& field : fields) {
       cells.emplace_back(field, columns_named<Job>(field.job_inputs), columns_named<Step>(field.step_inputs));
       headings.push_back({std::string(field.name), field.width});
@@ -96,7 +96,8 @@ struct TableLayout {
 class Table : public Printer {
 public:
   Table(Session& session, TableLayout& layout)
-      : m_session(session), m_layout(layout), m_writer(session.request.style, layout.headings) {}
+      : m_session(session), m_layout(layout),
+        m_writer(session.context.console(), session.request.style, layout.headings) {}
 
   std::unique_ptr<Printer> assistant(Session& own_session) override {
     auto table = std::make_unique<Table>(own_session, m_layout);

@@ -68,7 +68,7 @@ bool has_account(Call& call, const std::string& account) {
 }
 
 int print_rows(const Call& call, std::vector<SlurmColumn> columns, const std::set<std::vector<std::string>>& rows) {
-  RowWriter writer({.has_header = call.has("verbose")}, std::move(columns));
+  RowWriter writer(standard_console(), {.has_header = call.has("verbose")}, std::move(columns));
   writer.header();
   for (const std::vector<std::string>& row : rows) {
     for (const std::string& cell : row) {

@@ -72,7 +72,8 @@ Cluster Call::cluster() {
   if (clusters.size() == 1 && clusters.front().name_is_provisional) {
     return clusters.front();
   }
-  return has("cluster") || clusters.empty() ? cluster_for_job(bank(), value("cluster")) : local_cluster(bank().site());
+  return has("cluster") || clusters.empty() ? cluster_for_job(bank(), value("cluster"))
+                                            : local_cluster(bank().site(), Environment::of_process());
 }
 
 const bank::Project* find_project(const bank::Bank& bank, std::string_view cluster, std::string_view account) {

@@ -158,7 +158,7 @@ bool asks_for_help(std::string_view word) {
 
 } // namespace
 
-int run(std::span<const std::string> arguments, const Path& store, const Settings& settings) {
+int run(Context& context, std::span<const std::string> arguments) {
   while (!arguments.empty() && (arguments.front() == "-d" || arguments.front() == "--debug")) {
     arguments = arguments.subspan(1);
   }
@@ -180,7 +180,7 @@ int run(std::span<const std::string> arguments, const Path& store, const Setting
     write_output(usage_of(actions, action->command));
     return 0;
   }
-  Call call(store, settings);
+  Call call(context.store_directory(), context.settings());
   read_flags(*action, {arguments.begin(), arguments.end()}, call);
   return action->run(call);
 }

@@ -1,15 +1,14 @@
 // The command line of slurm-bank 1.4.3, over tresor's bank.
 #pragma once
 
-#include "base/file.hpp"
-#include "base/settings.hpp"
+#include "access/context.hpp"
 
 #include <span>
 #include <string>
 
 namespace tresor::compat::sbank {
 
-// Takes the store's folder, since it also works before there are jobs.
-int run(std::span<const std::string> arguments, const Path& store, const Settings& settings);
+// The arguments follow the program's name. Returns the exit code.
+int run(Context& context, std::span<const std::string> arguments);
 
 } // namespace tresor::compat::sbank

@@ -3,7 +3,6 @@
 #include "base/text.hpp"
 #include "compat/sreport/page.hpp"
 #include "compat/sreport/reports.hpp"
-#include "output/console.hpp"
 #include "slurm/job_id.hpp"
 #include "usage/slurm_rules/job_sizes.hpp"
 #include "usage/slurm_rules/reservations.hpp"
@@ -48,7 +47,7 @@ int64_t number_in(std::string_view text, std::string_view keyword) {
   return *number;
 }
 
-Condition user_condition(const Facts& facts, std::span<const std::string> users) {
+Condition user_condition(const Facts& facts, std::span<const std::string> users, Console& console) {
   std::set<Name> known;
   for (const Person& person : facts.all<Person>()) {
     known.insert(person.login);
@@ -62,7 +61,7 @@ Condition user_condition(const Facts& facts, std::span<const std::string> users)
     if (const Int uid = parse_int(user)) {
       wanted.push_back(equals(&Job::uid, *uid));
     } else if (knows_everyone && !known.contains(user)) {
-      write_message(fmt::format("sreport: error: Invalid user id: {}", user));
+      console.message(fmt::format("sreport: error: Invalid user id: {}", user));
     } else {
       wanted.push_back(equals(&Job::user, user));
     }
@@ -92,8 +91,8 @@ Condition job_condition(const Session& session, const Request& request) {
                      : any_of({is_in(&Job::id, ids), is_in(&Job::base_id, ids)});
 }
 
-Condition condition_of(const Request& request, const Facts& facts) {
-  std::vector<Condition> parts{user_condition(facts, request.list(Key::users))};
+Condition condition_of(const Request& request, const Facts& facts, Console& console) {
+  std::vector<Condition> parts{user_condition(facts, request.list(Key::users), console)};
   const auto add_any = [&](Key key, const auto& condition_for) {
     std::vector<Condition> wanted;
     for (const std::string& entry : request.list(key)) {
@@ -160,7 +159,8 @@ std::vector<slurm_rules::JobSizes> sizes_of_clusters(const Session& session, con
   const Condition jobs = job_condition(session, request);
   std::vector<slurm_rules::JobSizes> sizes;
   for (const Cluster* cluster : request.clusters()) {
-    query.condition = all_of({jobs, condition_of(request, session.site.snapshot.facts(*cluster))});
+    query.condition =
+        all_of({jobs, condition_of(request, session.site.snapshot.facts(*cluster), session.context.console())});
     sizes.emplace_back(session.site.snapshot, *cluster, query);
   }
   return sizes;

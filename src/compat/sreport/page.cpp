@@ -10,7 +10,7 @@ constexpr Release k_marks_cut_usage{23, 2};
 } // namespace
 
 Page::Page(Session& session, const Request& request, std::span<const FieldSpec> specs, std::string_view usual)
-    : m_session(session), m_window(request.window()), m_time_format(Zone::local(), now()) {
+    : m_session(session), m_window(request.window()), m_time_format(session.context, now()) {
   std::vector<std::string> format = request.list(Key::format);
   if (format.empty()) {
     append_list(format, usual);
@@ -68,7 +68,7 @@ RowWriter& Page::writer() {
     for (const Entry& entry : m_entries) {
       columns.push_back(entry.column);
     }
-    m_writer.emplace(m_session.style, std::move(columns));
+    m_writer.emplace(m_session.context.console(), m_session.style, std::move(columns));
   }
   return *m_writer;
 }

@@ -4,7 +4,6 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "compat/slurm_time.hpp"
-#include "output/console.hpp"
 #include "usage/slurm_rules/tres_set.hpp"
 
 #include <array>
@@ -70,13 +69,13 @@ std::vector<std::string> Request::list(Key key) const {
 }
 
 void Request::choose_window() {
-  const Zone& zone = Zone::local();
+  const Zone& zone = m_session.context.local_zone();
   const Instant present = now();
   const auto given = [&](Key key) -> Instant {
     const std::string text = value(key).value_or("");
     const std::optional<Instant> moment = parse_slurm_time(text, zone, present);
     if (!moment) {
-      write_message(fmt::format("Invalid time specification: {}", text));
+      m_session.context.console().message(fmt::format("Invalid time specification: {}", text));
     }
     return moment.value_or(0);
   };
@@ -96,7 +95,7 @@ void Request::choose_clusters() {
   names.append_range(m_session.clusters);
   const bool takes_all = names.empty() && (m_session.all_clusters || has(Key::all_clusters));
   if (names.empty() && !takes_all) {
-    names.push_back(local_cluster(m_session.site).name);
+    names.push_back(local_cluster(m_session.site, m_session.context.environment()).name);
   }
   for (const Cluster& cluster : m_session.site.snapshot.clusters()) {
     if (std::erase_if(names, [&](const auto& name) { return equals_ignoring_case(name, cluster.name); }) > 0 ||

@@ -1,7 +1,6 @@
 #include "compat/sreport/session.hpp"
 
 #include "base/text.hpp"
-#include "output/console.hpp"
 
 #include <fmt/format.h>
 
@@ -22,13 +21,13 @@ std::string TimeUnit::format(int64_t usage, int64_t total) const {
 }
 
 void Session::complain(std::string_view message) {
-  write_message(message);
+  context.console().message(message);
   exit_code = 1;
 }
 
 void Session::note(std::string_view message) const {
   if (!is_quiet) {
-    write_message(fmt::format("sreport: note: {}", message));
+    context.console().message(fmt::format("sreport: note: {}", message));
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "access/context.hpp"
 #include "compat/columns.hpp"
 #include "compat/release.hpp"
 
@@ -34,6 +35,7 @@ struct Options {
 };
 
 struct Session : Options {
+  const Context& context;
   const Site& site;
   Release release;
   int exit_code = 0;

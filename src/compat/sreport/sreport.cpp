@@ -3,14 +3,10 @@
 #include "base/error.hpp"
 #include "base/input.hpp"
 #include "base/text.hpp"
+#include "compat/option_reader.hpp"
 #include "compat/sreport/reports.hpp"
-#include "output/console.hpp"
 
 #include <array>
-#include <cstdlib>
-
-#include <getopt.h>
-#include <unistd.h>
 
 namespace tresor::compat {
 namespace sreport {
@@ -89,7 +85,7 @@ constexpr auto k_units = std::to_array<std::tuple<std::string_view, size_t, Time
     {"Percent", 1, {"Percentage of Total", 0, true}},
 });
 
-void set_unit(Options& options, std::string_view word) {
+void set_unit(Options& options, std::string_view word, Console& console) {
   for (const auto& [name, shortest, unit] : k_units) {
     // Slurm compares no more than six letters, so that HourPercent will do.
     if (abbreviates(word.substr(0, 6), name, shortest)) {
@@ -97,7 +93,7 @@ void set_unit(Options& options, std::string_view word) {
       return;
     }
   }
-  write_message(fmt::format("unknown time format {}", word));
+  console.message(fmt::format("unknown time format {}", word));
 }
 
 void print_report(Session& session, std::string_view type, Words words) {
@@ -121,6 +117,7 @@ void print_report(Session& session, std::string_view type, Words words) {
 
 // Returns false for a command that ends the session.
 bool run_command(Session& session, Words words) {
+  Console& console = session.context.console();
   const auto is = [&](std::string_view name, size_t shortest) { return abbreviates(words.front(), name, shortest); };
   if (is("cluster", 2)) {
     print_report(session, "cluster", words.subspan(1));
@@ -131,11 +128,11 @@ bool run_command(Session& session, Words words) {
   } else if (is("user", 1)) {
     print_report(session, "user", words.subspan(1));
   } else if (is("help", 2)) {
-    write_output(k_help);
+    console.write(k_help);
   } else if (is("version", 4)) {
-    write_output(fmt::format("slurm {}\n", session.release.text()));
+    console.write(fmt::format("slurm {}\n", session.release.text()));
   } else if (is("time", 1) && words.size() > 1) {
-    set_unit(session, words[1]);
+    set_unit(session, words[1], console);
   } else if (is("nonparsable", 4)) {
     session.style.layout = RowStyle::Layout::fixed;
   } else if (is("parsable", 8) || is("parsable2", 9)) {
@@ -152,16 +149,14 @@ bool run_command(Session& session, Words words) {
 
 // Slurm echoes commands that do not come from a terminal, and ends with 0 whatever went wrong.
 void converse(Session& session) {
-  const bool is_terminal = isatty(STDIN_FILENO) != 0;
-  Input input("standard input", [](char* buffer, size_t size) {
-    return static_cast<size_t>(std::max<ssize_t>(read(STDIN_FILENO, buffer, size), 0));
-  });
+  Console& console = session.context.console();
+  Input input("standard input", [&](char* buffer, size_t size) { return console.read(buffer, size); });
   std::vector<std::string> command;
   do {
-    write_output("sreport: ");
+    console.write("sreport: ");
     const std::optional<std::string_view> line = input.line();
-    if (!line || !is_terminal) {
-      write_output(fmt::format("{}\n", line.value_or("")));
+    if (!line || !console.is_input_terminal()) {
+      console.write(fmt::format("{}\n", line.value_or("")));
     }
     if (!line) {
       break;
@@ -175,51 +170,43 @@ void converse(Session& session) {
 }
 
 // Also reads the environment. Returns the words that are no options.
-std::vector<std::string> read_options(Options& options, std::span<const std::string> arguments) {
-  static constexpr auto k_options = std::to_array<option>({
-      {"all_clusters", no_argument, nullptr, 'a'},
-      {"cluster", required_argument, nullptr, 'M'},
-      {"federation", no_argument, nullptr, 'F'},
-      {"help", no_argument, nullptr, 'h'},
-      {"local", no_argument, nullptr, 'v'},
-      {"noheader", no_argument, nullptr, 'n'},
-      {"parsable", no_argument, nullptr, 'p'},
-      {"parsable2", no_argument, nullptr, 'P'},
-      {"quiet", no_argument, nullptr, 'Q'},
-      {"tres", required_argument, nullptr, 'T'},
-      {"usage", no_argument, nullptr, 'h'},
-      {"verbose", no_argument, nullptr, 'v'},
-      {"version", no_argument, nullptr, 'V'},
-      {},
-  });
-  if (const char* tres = std::getenv("SREPORT_TRES")) {
-    options.tres_option = tres;
-  }
-  if (const char* clusters = std::getenv("SREPORT_CLUSTER")) {
-    append_list(options.clusters, clusters);
-  }
-  std::vector<std::string> texts{"sreport"};
-  texts.append_range(arguments);
-  std::vector<char*> argv;
-  argv.reserve(texts.size());
-  for (std::string& text : texts) {
-    argv.push_back(text.data());
-  }
-  optind = 0;
-  const auto next = [&] {
-    return getopt_long(static_cast<int>(argv.size()), argv.data(), "aM:hnpPQt:T:vV", k_options.data(), nullptr);
+std::vector<std::string> read_options(const Context& context, std::span<const std::string> arguments,
+                                      Options& options) try {
+  constexpr size_t k_help_place = 0;
+  constexpr size_t k_verbose_place = 1;
+  const std::vector<OptionSyntax> syntax{
+      {.name = "help", .letter = 'h'},
+      {.name = "verbose", .letter = 'v'},
+      {.name = "all_clusters", .letter = 'a'},
+      {.name = "cluster", .letter = 'M', .value = OptionValue::required},
+      {.name = "federation"},
+      {.name = "local", .alias_of = k_verbose_place},
+      {.name = "noheader", .letter = 'n'},
+      {.name = "parsable", .letter = 'p'},
+      {.name = "parsable2", .letter = 'P'},
+      {.name = "quiet", .letter = 'Q'},
+      {.letter = 't', .value = OptionValue::required},
+      {.name = "tres", .letter = 'T', .value = OptionValue::required},
+      {.name = "usage", .alias_of = k_help_place},
+      {.name = "version", .letter = 'V'},
   };
-  for (int letter = next(); letter != -1; letter = next()) {
-    switch (letter) {
+  options.tres_option = context.environment().get("SREPORT_TRES");
+  append_list(options.clusters, context.environment().get("SREPORT_CLUSTER").value_or(""));
+
+  OptionReader reader(syntax, arguments, context.environment());
+  while (const std::optional<GivenOption> given = reader.next()) {
+    const OptionSyntax& option = syntax[syntax[given->index].alias_of.value_or(given->index)];
+    if (option.name == "federation") {
+      throw Error("error: --federation is not supported; name the clusters with -M");
+    }
+    switch (option.letter) {
     case 'a':
       options.all_clusters = true;
       break;
     case 'M':
       options.clusters.clear();
-      append_list(options.clusters, optarg);
+      append_list(options.clusters, given->value);
       break;
-    case 'F':
-      throw Error("error: --federation is not supported; name the clusters with -M");
     case 'h':
       return {"help"};
     case 'n':
@@ -235,20 +222,21 @@ std::vector<std::string> read_options(Options& options, std::span<const std::str
       options.is_quiet = true;
       break;
     case 't':
-      set_unit(options, optarg);
+      set_unit(options, given->value, context.console());
       break;
     case 'T':
-      options.tres_option = optarg;
-      break;
-    case 'v':
+      options.tres_option = given->value;
       break;
     case 'V':
       return {"version"};
     default:
-      throw Error("Try \"sreport --help\" for more information");
+      break;
     }
   }
-  return {argv.begin() + optind, argv.end()};
+  return reader.operands();
+} catch (const BadOption& error) {
+  context.console().message(fmt::format("sreport: {}", error.what()));
+  throw Error("Try \"sreport --help\" for more information");
 }
 
 // With several clusters and none chosen, one slurmdbd has served them all.
@@ -268,15 +256,15 @@ Release release_to_speak(const Options& options, const Site& site) {
 } // namespace
 } // namespace sreport
 
-int run_sreport(std::span<const std::string> arguments, const std::function<Site()>& open_site) try {
+int run_sreport(Context& context, std::span<const std::string> arguments) try {
   sreport::Options options;
-  const std::vector<std::string> words = sreport::read_options(options, arguments);
+  const std::vector<std::string> words = sreport::read_options(context, arguments, options);
   if (!words.empty() && sreport::abbreviates(words.front(), "help", 2)) {
-    write_output(sreport::k_help);
+    context.console().write(sreport::k_help);
     return 0;
   }
-  const Site site = open_site();
-  sreport::Session session{options, site, sreport::release_to_speak(options, site)};
+  const Site site = context.site();
+  sreport::Session session{options, context, site, sreport::release_to_speak(options, site)};
   if (words.empty()) {
     sreport::converse(session);
   } else {
@@ -284,7 +272,7 @@ int run_sreport(std::span<const std::string> arguments, const std::function<Site
   }
   return session.exit_code;
 } catch (const Error& error) {
-  write_message(fmt::format("sreport: {}", error.what()));
+  context.console().message(fmt::format("sreport: {}", error.what()));
   return 1;
 }
 

@@ -1,5 +1,6 @@
 // The reports that Slurm answers from its hourly totals.
 #include "base/error.hpp"
+#include "base/system_accounts.hpp"
 #include "base/text.hpp"
 #include "compat/sreport/page.hpp"
 #include "compat/sreport/reports.hpp"
@@ -7,8 +8,6 @@
 #include "usage/slurm_rules/listings.hpp"
 
 #include <array>
-
-#include <pwd.h>
 
 namespace tresor::compat::sreport {
 namespace {
@@ -104,8 +103,8 @@ public:
     std::string gecos;
     if (const auto found = m_gecos.find(login); found != m_gecos.end()) {
       gecos = found->second;
-    } else if (const passwd* entry = m_gecos.empty() && !login.empty() ? getpwnam(login.c_str()) : nullptr) {
-      gecos = entry->pw_gecos;
+    } else if (const auto entry = m_gecos.empty() && !login.empty() ? find_system_user(login) : std::nullopt) {
+      gecos = entry->gecos;
     }
     const size_t start = gecos.find_first_not_of(',');
     return start == std::string::npos ? gecos : gecos.substr(start, gecos.find(',', start) - start);
