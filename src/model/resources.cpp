@@ -3,9 +3,8 @@
 namespace tresor {
 
 void Allocation::add(const Allocation& other) {
-  for (const AllocatedResource& resource : k_allocated_resources) {
-    this->*resource.count += other.*resource.count;
-  }
+  for_each_resource(
+      [&](const AllocatedResource& resource, size_t /*index*/) { this->*resource.count += other.*resource.count; });
 }
 
 const AllocatedResource* find_allocated_resource(std::string_view name) {
@@ -23,9 +22,9 @@ bool is_counted_in_mib(std::string_view tres) {
 
 Allocation allocation_of(const Job& job) {
   Allocation allocation;
-  for (const AllocatedResource& resource : k_allocated_resources) {
+  for_each_resource([&](const AllocatedResource& resource, size_t /*index*/) {
     allocation.*resource.count = (job.*resource.recorded).value_or(0);
-  }
+  });
   return allocation;
 }
 
@@ -39,9 +38,9 @@ JobColumns allocation_columns() {
 
 Usage usage_for(const Allocation& allocation, int64_t seconds) {
   Usage rate{.seconds = 1};
-  for (const AllocatedResource& resource : k_allocated_resources) {
+  for_each_resource([&](const AllocatedResource& resource, size_t /*index*/) {
     rate.*resource.seconds = allocation.*resource.count;
-  }
+  });
   Usage usage;
   usage.add(rate, seconds);
   return usage;

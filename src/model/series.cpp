@@ -1,6 +1,7 @@
 #include "model/series.hpp"
 
 #include "base/error.hpp"
+#include "model/resources.hpp"
 
 #include <algorithm>
 
@@ -13,13 +14,12 @@ void Usage::add(const Usage& other, int64_t times) {
     overflowed |= __builtin_add_overflow(sum, part, &sum);
   };
   add_to(seconds, other.seconds);
-  add_to(cpu_seconds, other.cpu_seconds);
-  add_to(gpu_seconds, other.gpu_seconds);
-  add_to(mem_mib_seconds, other.mem_mib_seconds);
-  add_to(node_seconds, other.node_seconds);
-  add_to(billing_seconds, other.billing_seconds);
-  add_to(gpu_seconds_recovered, other.gpu_seconds_recovered);
-  add_to(mem_mib_seconds_recovered, other.mem_mib_seconds_recovered);
+  for_each_resource([&](const AllocatedResource& resource, size_t /*index*/) {
+    add_to(this->*resource.seconds, other.*resource.seconds);
+    if (resource.recovered_seconds != nullptr) {
+      add_to(this->*resource.recovered_seconds, other.*resource.recovered_seconds);
+    }
+  });
   add_to(unknown_gpu_seconds_least, other.unknown_gpu_seconds_least);
   add_to(unknown_gpu_seconds_most, other.unknown_gpu_seconds_most);
   if (overflowed) {
@@ -29,12 +29,10 @@ void Usage::add(const Usage& other, int64_t times) {
 
 void JobCounts::add(const JobCounts& other, int64_t times) {
   all += other.all * times;
-  cpu_unknown += other.cpu_unknown * times;
-  gpu_unknown += other.gpu_unknown * times;
+  for_each_resource([&](const AllocatedResource& resource, size_t /*index*/) {
+    this->*resource.unknown += other.*resource.unknown * times;
+  });
   gpu_unbounded += other.gpu_unbounded * times;
-  mem_unknown += other.mem_unknown * times;
-  node_unknown += other.node_unknown * times;
-  billing_unknown += other.billing_unknown * times;
   suspect += other.suspect * times;
 }
 

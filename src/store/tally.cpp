@@ -1,5 +1,6 @@
 // Snapshot::tally. DuckDB scans and groups on all cores, and hands each group's jobs to a Series.
 
+#include "model/resources.hpp"
 #include "model/run.hpp"
 #include "model/series.hpp"
 #include "model/suspect.hpp"
@@ -17,14 +18,20 @@ namespace {
 
 // The aggregate's arguments after the loan's number.
 JobColumns measure_columns() {
-  return {&Job::run_start,  &Job::run_end,   &Job::run_gaps, &Job::run_seconds, &Job::cpus,
-          &Job::gpus,       &Job::mem_mib,   &Job::nodes,    &Job::billing,     &Job::recovered,
-          &Job::gpus_least, &Job::gpus_most, &Job::suspect};
+  JobColumns columns{&Job::run_start, &Job::run_end,    &Job::run_gaps,  &Job::run_seconds,
+                     &Job::recovered, &Job::gpus_least, &Job::gpus_most, &Job::suspect};
+  columns.append_range(allocation_columns());
+  return columns;
 }
 
 struct Measures {
   explicit Measures(duckdb_data_chunk input) : chunk(input) {}
   ColumnData column() { return ColumnData(duckdb_data_chunk_get_vector(chunk, next++)); }
+
+  template <size_t... Index>
+  std::array<ColumnData, sizeof...(Index)> columns(std::index_sequence<Index...> /*indexes*/) {
+    return {(static_cast<void>(Index), column())...};
+  }
 
   duckdb_data_chunk chunk;
   idx_t next = 0;
@@ -33,15 +40,12 @@ struct Measures {
   ColumnData run_end = column();
   ColumnData run_gaps = column();
   ColumnData run_seconds = column();
-  ColumnData cpus = column();
-  ColumnData gpus = column();
-  ColumnData mem_mib = column();
-  ColumnData nodes = column();
-  ColumnData billing = column();
   ColumnData recovered = column();
   ColumnData gpus_least = column();
   ColumnData gpus_most = column();
   ColumnData suspect = column();
+  std::array<ColumnData, k_allocated_resources.size()> counts =
+      columns(std::make_index_sequence<k_allocated_resources.size()>());
 };
 
 // Owns the series; the aggregate's state is only a pointer to one.
@@ -70,26 +74,18 @@ void add_job(const Measures& in, size_t row, bool counts_undated, Series& series
   const bool has_length = in.run_seconds.is_set(row);
   const auto is_unknown = [&](const ColumnData& count) { return int64_t{!has_length || !count.is_set(row)}; };
   const int64_t recovered = in.recovered.number(row).value_or(0);
-  const int64_t gpus = in.gpus.number(row).value_or(0);
-  const int64_t mem_mib = in.mem_mib.number(row).value_or(0);
-  const Usage rate{.seconds = 1,
-                   .cpu_seconds = in.cpus.number(row).value_or(0),
-                   .gpu_seconds = gpus,
-                   .mem_mib_seconds = mem_mib,
-                   .node_seconds = in.nodes.number(row).value_or(0),
-                   .billing_seconds = in.billing.number(row).value_or(0),
-                   .gpu_seconds_recovered = (recovered & k_gpus_recovered) != 0 ? gpus : 0,
-                   .mem_mib_seconds_recovered = (recovered & k_mem_recovered) != 0 ? mem_mib : 0,
-                   .unknown_gpu_seconds_least = in.gpus_least.number(row).value_or(0),
-                   .unknown_gpu_seconds_most = in.gpus_most.number(row).value_or(0)};
-  const JobCounts job{.all = 1,
-                      .cpu_unknown = is_unknown(in.cpus),
-                      .gpu_unknown = is_unknown(in.gpus),
-                      .gpu_unbounded = is_unknown(in.gpus) & is_unknown(in.gpus_most),
-                      .mem_unknown = is_unknown(in.mem_mib),
-                      .node_unknown = is_unknown(in.nodes),
-                      .billing_unknown = is_unknown(in.billing),
-                      .suspect = int64_t{spoils(in.suspect.text(row), Spoiled::run_time)}};
+  Usage rate{.seconds = 1,
+             .unknown_gpu_seconds_least = in.gpus_least.number(row).value_or(0),
+             .unknown_gpu_seconds_most = in.gpus_most.number(row).value_or(0)};
+  JobCounts job{.all = 1, .suspect = int64_t{spoils(in.suspect.text(row), Spoiled::run_time)}};
+  for_each_resource([&](const AllocatedResource& resource, size_t index) {
+    rate.*resource.seconds = in.counts[index].number(row).value_or(0);
+    job.*resource.unknown = is_unknown(in.counts[index]);
+    if ((recovered & resource.recovered_flag) != 0) {
+      rate.*resource.recovered_seconds = rate.*resource.seconds;
+    }
+  });
+  job.gpu_unbounded = job.gpu_unknown & is_unknown(in.gpus_most);
   if (in.run_start.is_set(row)) {
     series.add_run({*in.run_start.number(row), *in.run_end.number(row)}, rate, job);
   } else if (counts_undated) {
@@ -105,9 +101,9 @@ void add_job(const Measures& in, size_t row, bool counts_undated, Series& series
 // The rows of a block whose counts are all recorded and believed, and whose run has no gaps.
 uint64_t plain_rows(const Measures& in, size_t block) {
   uint64_t plain = ~(in.run_gaps.set_bits(block) | in.recovered.set_bits(block) | in.suspect.set_bits(block));
-  for (const ColumnData* column :
-       {&in.run_start, &in.run_seconds, &in.cpus, &in.gpus, &in.mem_mib, &in.nodes, &in.billing}) {
-    plain &= column->set_bits(block);
+  plain &= in.run_start.set_bits(block) & in.run_seconds.set_bits(block);
+  for (const ColumnData& count : in.counts) {
+    plain &= count.set_bits(block);
   }
   return plain;
 }
@@ -120,23 +116,17 @@ bool add_plain_job(const Measures& in, size_t row, const Series& series) {
     return false;
   }
   bool overflowed = false;
-  const auto sum = [&](int64_t before, const ColumnData& count) {
-    int64_t result = 0;
-    overflowed |= __builtin_mul_overflow(count.numbers()[row], run.to - run.from, &result);
-    overflowed |= __builtin_add_overflow(before, result, &result);
-    return result;
-  };
   Usage& usage = cell->partial;
-  const std::array sums{sum(usage.cpu_seconds, in.cpus), sum(usage.gpu_seconds, in.gpus),
-                        sum(usage.mem_mib_seconds, in.mem_mib), sum(usage.node_seconds, in.nodes),
-                        sum(usage.billing_seconds, in.billing)};
+  std::array<int64_t, k_allocated_resources.size()> sums{};
+  for_each_resource([&](const AllocatedResource& resource, size_t index) {
+    int64_t sum = 0;
+    overflowed |= __builtin_mul_overflow(in.counts[index].numbers()[row], run.to - run.from, &sum);
+    overflowed |= __builtin_add_overflow(usage.*resource.seconds, sum, &sum);
+    sums[index] = sum;
+  });
   if (!overflowed) {
     usage.seconds += run.to - run.from;
-    usage.cpu_seconds = sums[0];
-    usage.gpu_seconds = sums[1];
-    usage.mem_mib_seconds = sums[2];
-    usage.node_seconds = sums[3];
-    usage.billing_seconds = sums[4];
+    for_each_resource([&](const AllocatedResource& resource, size_t index) { usage.*resource.seconds = sums[index]; });
     ++cell->arriving.all;
     ++cell->leaving.all;
   }

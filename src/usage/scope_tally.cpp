@@ -17,8 +17,11 @@ std::vector<Instant> with_changes(std::span<const Instant> edges, const std::vec
 // Counts are shared out, not sums, so that splitting by time too still adds up.
 Usage usage_of_share(const Share& share, const Usage& whole) {
   Usage usage = usage_for(share.allocation, whole.seconds);
-  usage.gpu_seconds_recovered = whole.gpu_seconds_recovered != 0 ? usage.gpu_seconds : 0;
-  usage.mem_mib_seconds_recovered = whole.mem_mib_seconds_recovered != 0 ? usage.mem_mib_seconds : 0;
+  for (const AllocatedResource& resource : k_allocated_resources) {
+    if (resource.recovered_seconds != nullptr && whole.*resource.recovered_seconds != 0) {
+      usage.*resource.recovered_seconds = usage.*resource.seconds;
+    }
+  }
   usage.seconds = share.is_first ? whole.seconds : 0;
   usage.unknown_gpu_seconds_least = share.is_first ? whole.unknown_gpu_seconds_least : 0;
   usage.unknown_gpu_seconds_most = share.is_first ? whole.unknown_gpu_seconds_most : 0;

@@ -1,6 +1,7 @@
 #include "doctor/reconcile/comparison.hpp"
 
 #include "base/text.hpp"
+#include "model/resources.hpp"
 #include "model/run.hpp"
 #include "usage/slurm_rules/charges.hpp"
 
@@ -21,7 +22,11 @@ void add_own_totals(const Comparison& comparison, Window window, Differences& di
   comparison.snapshot.tally(comparison.cluster, {.alive = window}, by, std::array{window.from, window.to},
                             [&](const Job& group, size_t, const Tally& tally) {
                               Usage usage = tally.usage;
-                              usage.gpu_seconds_recovered = usage.mem_mib_seconds_recovered = 0;
+                              for (const AllocatedResource& resource : k_allocated_resources) {
+                                if (resource.recovered_seconds != nullptr) {
+                                  usage.*resource.recovered_seconds = 0;
+                                }
+                              }
                               Job as_recorded = group;
                               as_recorded.recovered = 0;
                               comparison.tres.measure(as_recorded, usage, amounts);

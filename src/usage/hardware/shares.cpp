@@ -31,7 +31,7 @@ std::vector<int64_t> fill_evenly(int64_t whole, std::span<const KindCount> kinds
     whole -= full[index];
     open -= std::exchange(open_nodes[index], 0);
   }
-  // More than all nodes have is shared by their size.
+  // If the job holds more than all its nodes have, the excess is divided in proportion to their size.
   const bool has_sizes = std::ranges::any_of(full, [](int64_t amount) { return amount > 0; });
   const std::vector<int64_t>& sizes = has_sizes ? full : all_nodes;
   std::vector<int64_t> parts = apportion(whole, open > 0 ? open_nodes : sizes);
@@ -41,27 +41,35 @@ std::vector<int64_t> fill_evenly(int64_t whole, std::span<const KindCount> kinds
 
 std::vector<Share> share_out(std::span<const KindCount> kinds, const Allocation& whole) {
   if (kinds.size() == 1) {
-    return {{"", kinds.front().hardware, whole}};
+    return {{.hardware = kinds.front().hardware, .allocation = whole}};
   }
+  std::vector<Share> shares;
   std::vector<int64_t> node_counts;
   for (const KindCount& kind : kinds) {
+    shares.push_back({.hardware = kind.hardware});
     node_counts.push_back(kind.nodes);
   }
   const std::vector<int64_t> cpus = fill_evenly(whole.cpus, kinds, &Hardware::cpus);
-  const std::vector<int64_t> gpus = fill_evenly(whole.gpus, kinds, &Hardware::gpus);
-  const std::vector<int64_t> memory = fill_evenly(whole.mem_mib, kinds, &Hardware::mem_mib);
-  const std::vector<int64_t> nodes = apportion(whole.nodes, node_counts);
-  const std::vector<int64_t> billing = apportion(whole.billing, cpus);
-  std::vector<Share> shares;
-  shares.reserve(kinds.size());
-  for (size_t index = 0; index < kinds.size(); ++index) {
-    shares.push_back(
-        {"", kinds[index].hardware, {cpus[index], gpus[index], memory[index], nodes[index], billing[index]}});
+  const auto parts_of = [&](int64_t Allocation::* count) {
+    if (count == &Allocation::cpus) {
+      return cpus;
+    }
+    const auto* resource = std::ranges::find(k_node_capacities, count, &NodeCapacity::count);
+    if (resource != k_node_capacities.end()) {
+      return fill_evenly(whole.*count, kinds, resource->capacity);
+    }
+    return apportion(whole.*count, count == &Allocation::nodes ? node_counts : cpus);
+  };
+  for (const AllocatedResource& resource : k_allocated_resources) {
+    const std::vector<int64_t> parts = parts_of(resource.count);
+    for (size_t index = 0; index < shares.size(); ++index) {
+      shares[index].allocation.*resource.count = parts[index];
+    }
   }
   return shares;
 }
 
-// Takes one node's part off what is left for so many nodes.
+// Removes one node's part from the allocation that is left for `nodes` nodes, and returns it.
 Allocation take_part(Allocation& left, int64_t nodes) {
   Allocation part;
   for (const AllocatedResource& resource : k_allocated_resources) {
@@ -72,7 +80,8 @@ Allocation take_part(Allocation& left, int64_t nodes) {
   return part;
 }
 
-// Which of the kinds that still lack nodes this node was: the one that it was at the start, else one that it ever was.
+// Finds the node's kind among those that still lack nodes. It prefers the node's hardware at the job's start, then any
+// hardware that the node ever had.
 size_t kind_of(const std::string& node, const Job& job, std::span<const KindCount> kinds, const Inventory& inventory) {
   const auto find = [&](const auto& accepts) {
     const auto is_it = [&](const KindCount& kind) { return kind.nodes > 0 && accepts(kind.hardware); };
@@ -98,10 +107,10 @@ std::vector<Share> shares_of_kinds(const Job& job, const Allocation& whole, cons
 
 std::vector<Share> shares_of_nodes(const Job& job, const Allocation& whole, const Inventory& inventory) {
   if (!job.node_kinds || !job.node_list) {
-    return {{"", nullptr, whole}};
+    return {{.allocation = whole}};
   }
   if (!names_several_nodes(*job.node_list)) {
-    return {{std::string(*job.node_list), inventory.kind(*job.node_kinds), whole}};
+    return {{.node = std::string(*job.node_list), .hardware = inventory.kind(*job.node_kinds), .allocation = whole}};
   }
   std::vector<std::string> names = slurm::expand_hostlist(*job.node_list).value_or(std::vector<std::string>());
   std::vector<KindCount> kinds = parse_node_kinds(*job.node_kinds, std::ssize(names), inventory);
@@ -109,8 +118,9 @@ std::vector<Share> shares_of_nodes(const Job& job, const Allocation& whole, cons
   std::vector<Share> shares;
   for (std::string& name : names) {
     const size_t index = kinds.size() == 1 ? 0 : kind_of(name, job, kinds, inventory);
-    shares.push_back(
-        {std::move(name), kinds.at(index).hardware, take_part(left[index].allocation, kinds[index].nodes--)});
+    shares.push_back({.node = std::move(name),
+                      .hardware = kinds.at(index).hardware,
+                      .allocation = take_part(left[index].allocation, kinds[index].nodes--)});
   }
   return shares;
 }

@@ -1,5 +1,6 @@
 // Slurm stores a job's totals and not what it had on each node. So each node gets an equal share, but no more than it
-// has; what does not fit goes to the others. Billing follows the CPUs. The shares always add up to the whole.
+// has; what does not fit goes to the others. A resource that nodes have no capacity of, such as billing,
+// follows the CPUs. The shares always add up to the whole.
 #pragma once
 
 #include "derive/placement.hpp"
@@ -7,7 +8,20 @@
 
 namespace tresor {
 
-// Reads node_kinds.
+// A resource of which each node has a fixed amount.
+struct NodeCapacity {
+  std::string_view tres;
+  int64_t Allocation::* count = nullptr;
+  int64_t Hardware::* capacity = nullptr;
+};
+
+inline constexpr auto k_node_capacities = std::to_array<NodeCapacity>({
+    {.tres = "cpu", .count = &Allocation::cpus, .capacity = &Hardware::cpus},
+    {.tres = "mem", .count = &Allocation::mem_mib, .capacity = &Hardware::mem_mib},
+    {.tres = "gres/gpu", .count = &Allocation::gpus, .capacity = &Hardware::gpus},
+});
+
+// Divides a job among the kinds of node that it ran on. Reads node_kinds.
 std::vector<Share> shares_of_kinds(const Job& job, const Allocation& whole, const Inventory& inventory);
 
 // The same, divided further among the nodes. Also reads node_list, and run_start if it is set.

@@ -14,22 +14,16 @@ void add(Amounts& total, std::span<const int64_t> more, int64_t times) {
   }
 }
 
-TresSet::TresSet(std::span<const std::string> names) : m_names{"cpu"}, m_sources{Source::cpus} {
+TresSet::TresSet(std::span<const std::string> names) : m_names{"cpu"} {
   for (const std::string& name : names) {
     if (!find(name)) {
       m_names.push_back(name);
-      m_sources.push_back(source_of(name));
     }
   }
-}
-
-TresSet::Source TresSet::source_of(std::string_view name) {
-  return name == "mem"          ? Source::memory
-         : name == "node"       ? Source::nodes
-         : name == "billing"    ? Source::billing
-         : name == slurm::k_gpu ? Source::gpus
-         : name == k_energy     ? Source::energy
-                                : Source::other;
+  for (const std::string& name : m_names) {
+    const auto* resource = std::ranges::find(k_allocated_resources, name, &AllocatedResource::tres);
+    m_resources.push_back(resource != k_allocated_resources.end() ? resource : nullptr);
+  }
 }
 
 std::optional<size_t> TresSet::find(std::string_view name) const {
@@ -58,36 +52,25 @@ Amounts TresSet::counts(const Job& job) const {
 void TresSet::measure(const Job& group, const Usage& usage, Amounts& amounts) const {
   amounts.assign(size(), 0);
   for (size_t i = 0; i < size(); ++i) {
-    switch (m_sources[i]) {
-    case Source::cpus:
-      amounts[i] = usage.cpu_seconds;
-      break;
-    case Source::memory:
-      amounts[i] = usage.mem_mib_seconds - usage.mem_mib_seconds_recovered;
-      break;
-    case Source::nodes:
-      amounts[i] = usage.node_seconds;
-      break;
-    case Source::billing:
-      amounts[i] = usage.billing_seconds;
-      break;
-    case Source::gpus:
-      amounts[i] = usage.gpu_seconds - usage.gpu_seconds_recovered;
-      break;
-    case Source::energy:
-    case Source::other:
-      break;
+    if (const AllocatedResource* resource = m_resources[i]) {
+      const int64_t recovered = resource->recovered_seconds != nullptr ? usage.*resource->recovered_seconds : 0;
+      amounts[i] = usage.*resource->seconds - recovered;
     }
   }
   for_each_recorded_tres(group, [&](std::string_view name, int64_t count) {
-    if (const auto index = find(name); index && m_sources[*index] == Source::other) {
+    if (const auto index = find(name); index && is_other_tres(*index)) {
       amounts[*index] = count * usage.seconds;
     }
   });
 }
 
 JobColumns TresSet::group_columns() const {
-  return std::ranges::contains(m_sources, Source::other) ? JobColumns{&Job::other_tres, &Job::recovered} : JobColumns{};
+  for (size_t index = 0; index < size(); ++index) {
+    if (is_other_tres(index)) {
+      return {&Job::other_tres, &Job::recovered};
+    }
+  }
+  return {};
 }
 
 std::vector<std::string> tracked_tres(const Facts& facts) {

@@ -2,7 +2,7 @@
 
 #include "model/fact.hpp"
 #include "model/recorded_tres.hpp"
-#include "model/usage.hpp"
+#include "model/resources.hpp"
 
 #include <optional>
 #include <span>
@@ -42,11 +42,11 @@ public:
   JobColumns group_columns() const;
 
 private:
-  enum class Source { cpus, memory, nodes, billing, gpus, energy, other };
-  static Source source_of(std::string_view name);
+  // Whether the member's counts are in Job::other_tres.
+  bool is_other_tres(size_t index) const { return m_resources[index] == nullptr && m_names[index] != k_energy; }
 
   std::vector<std::string> m_names;
-  std::vector<Source> m_sources;
+  std::vector<const AllocatedResource*> m_resources; // Null for a TRES that is not in the table of resources.
 };
 
 // The TRES that Slurm tracks, in the order of their ids. Without its table: the built-in ones and GPUs.
