@@ -16,4 +16,4 @@ format-web: tests/web/node_modules/.package-lock.json
 	@$(WEB_TOOLS)/prettier --print-width 120 --log-level warn --write web tests/web
 
 test-web: all tests/web/node_modules/.package-lock.json
-	@TRESOR=$(TRESOR) node --test --test-reporter=spec tests/web/dashboard.test.ts
+	@TRESOR=$(TRESOR) node --test --test-concurrency=1 --test-reporter=spec "tests/web/*.test.ts"

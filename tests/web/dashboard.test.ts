@@ -1,9 +1,9 @@
-// Walks through each page in Chromium, and compares what it shows with what the command line prints.
+// What a person does in the dashboard. figures.test.ts checks the figures of every view.
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
-import { after, afterEach, test } from "node:test";
-import type { BrowserContextOptions, Locator, Page } from "playwright-core";
-import { launchBrowser, type Row, Site } from "./site.ts";
+import { after, type TestContext, test } from "node:test";
+import type { Locator, Page } from "playwright-core";
+import { arrive, assertAccessible, browser, cells, download, newPage, open, problems, region } from "./browser.ts";
+import { type Row, Site } from "./site.ts";
 
 const HOSTILE_NAME = "<script>document.title='run'</script><img src=x onerror=alert(1)>";
 const HOSTILE_ACCOUNT = "<img/src=x>";
@@ -17,314 +17,364 @@ site.run(
     "hostile.txt",
     `JobID|JobName|User|Account|Partition|State|Submit|Start|End|AllocTRES|NodeList
 990001|${HOSTILE_NAME}|eve|${HOSTILE_ACCOUNT}|cpu|COMPLETED|2025-02-03T09:00:00|2025-02-03T10:00:00|2025-02-03T11:00:00|cpu=1,node=1|ca001
+990002|own|eve|physics|cpu|COMPLETED|2025-03-03T09:00:00|2025-03-03T10:00:00|2025-03-03T11:00:00|cpu=3,node=1|ca001
 `,
   ),
 );
 const link = await site.serve();
 const root = link.replace(/#.*/, "");
-const browser = await launchBrowser();
-const problems: string[] = [];
+const page = await newPage();
+await arrive(page, () => page.goto(link));
+after(() => site.stop());
 
-async function newPage(options: BrowserContextOptions = {}): Promise<Page> {
-  const opened = await browser.newPage(options);
-  opened.on("console", (message) => ["error", "warning"].includes(message.type()) && problems.push(message.text()));
-  opened.on("pageerror", (error) => problems.push(error.message));
-  opened.on("dialog", (dialog) => problems.push(`dialog: ${dialog.message()}`));
-  opened.on(
-    "request",
-    (request) => request.url().includes("http://127.0.0.1:") || problems.push(`request: ${request.url()}`),
+function hours(seconds: Row[string] | undefined): string {
+  return (Number(seconds) / 3600).toLocaleString("en", { maximumFractionDigits: 0 });
+}
+
+function tile(label: string, on = page): Promise<string> {
+  return region(on, label).locator(".value").innerText();
+}
+
+function follow(name: string, within: Page | Locator = page, on = page): Promise<void> {
+  return arrive(on, () => within.getByRole("link", { name, exact: true }).click());
+}
+
+function focused(): Promise<string | undefined> {
+  return page.evaluate(() => document.activeElement?.ariaLabel ?? document.activeElement?.id);
+}
+
+/** Another site, with a page that is signed in to it. */
+async function otherSite(context: TestContext, prepare: (other: Site) => void): Promise<Page> {
+  const other = new Site();
+  context.after(() => other.stop());
+  prepare(other);
+  const [own, address] = await Promise.all([newPage(), other.serve()]);
+  await arrive(own, () => own.goto(address));
+  return own;
+}
+
+function expectProblems(pattern: RegExp): void {
+  assert.deepEqual(
+    problems.splice(0).filter((problem) => !pattern.test(problem)),
+    [],
   );
-  return opened;
 }
-
-const page = await newPage({ timezoneId: "Pacific/Auckland" });
-
-/** Does something that leads to another view, and waits until all of that has loaded. */
-async function arrive(action: () => Promise<unknown>, on = page): Promise<void> {
-  await on.evaluate(() => document.querySelector("main")?.classList.add("left"));
-  await action();
-  await on.waitForFunction(() => document.querySelector("main:not(.left)") && !document.querySelector("[aria-busy]"));
-}
-
-function open(view: string, on = page): Promise<void> {
-  return arrive(() => on.goto(`${root}#/${view}`), on);
-}
-
-function region(name: string, on = page): Locator {
-  return on.getByRole("region", { name, exact: true });
-}
-
-function cells(card: Locator, key: string): Promise<string[]> {
-  return card.locator(`tbody td[data-key="${key}"]`).allTextContents();
-}
-
-function hours(seconds: Row[string] | undefined, decimals: number): string {
-  return (Number(seconds) / 3600).toLocaleString("en", {
-    minimumFractionDigits: decimals,
-    maximumFractionDigits: decimals,
-  });
-}
-
-async function commandOf(card: Locator): Promise<string> {
-  await card.getByRole("button", { name: "Show the command" }).click();
-  return card.locator(".command code").innerText();
-}
-
-/** The card's table has the hours that its own command gives. */
-async function assertMatchesCommand(card: Locator, key: string): Promise<void> {
-  const expected = site.rows(await commandOf(card)).map((row) => hours(row[key], 1));
-  const shown = await cells(card, key);
-  assert.ok(shown.length > 0);
-  assert.deepEqual(shown, expected.slice(0, 25));
-}
-
-async function download(card: Locator, button: string): Promise<Buffer> {
-  const [file] = await Promise.all([page.waitForEvent("download"), card.getByRole("button", { name: button }).click()]);
-  return readFileSync(await file.path());
-}
-
-afterEach(() => assert.deepEqual(problems.splice(0), []));
-after(async () => {
-  site.stop();
-  await browser.close();
-});
 
 void test("the printed link signs in, and leaves no token in the address", async () => {
-  await arrive(() => page.goto(link));
   assert.equal(page.url(), `${root}#/overview`);
   assert.match(
     await page.locator(".context").innerText(),
-    /15 Apr – 14 May 2025\s+hist: data up to 14 May 2025, 10:30, 15\smin ago/,
+    /15 Apr – 14 May 2025 not over\s+hist: data up to 14 May 2025, 10:30, 15\smin ago/,
   );
 });
 
 void test("the overview has the period's totals and their change", async () => {
-  await open("overview?period=2025-04");
+  await open(page, "overview?period=2025-04");
   const [april, march] = ["2025-04", "2025-03"].map((month) => site.rows(`usage --period ${month}`)[0]?.cpu_seconds);
   const change = (Math.abs(Number(april) / Number(march) - 1) * 100).toFixed(1);
-  assert.equal(await region("CPU hours").locator(".value").innerText(), hours(april, 0));
+  assert.equal(await tile("CPU hours"), hours(april));
   assert.equal(
-    await region("CPU hours").locator(".detail").innerText(),
-    `${Number(april) > Number(march) ? "▲" : "▼"} ${change}%\n${hours(march, 0)} before`,
+    await region(page, "CPU hours").locator(".detail").first().innerText(),
+    `${Number(april) > Number(march) ? "▲" : "▼"} ${change}%\n${hours(march)} before`,
   );
-  const [gpus] = site.rows("utilization --period 2025-04 --tres gpu");
-  assert.equal(
-    await region("GPU utilisation").locator(".value").innerText(),
-    `${(Number(gpus?.utilization) * 100).toFixed(1)}%`,
-  );
-  await assertMatchesCommand(region("Top accounts"), "cpu_seconds");
 });
 
-void test("a chart turns into a table, a CSV file and an image", async () => {
-  const card = region("Top accounts");
+void test("a chart turns into a table that the address restores, and into files with telling names", async () => {
+  await open(page, "overview?period=2025-04&account=physics");
+  const card = region(page, "Top accounts");
   await card.getByRole("button", { name: "Show as a table" }).click();
-  assert.deepEqual([await card.locator("table").isVisible(), await card.locator("canvas").isVisible()], [true, false]);
-  const csv = site.run("usage", "--by", "account", "--period", "2025-04", "--format", "csv");
-  assert.equal(String(await download(card, "Download CSV")), `\uFEFF${csv}`);
-  const image = await download(card, "Download image");
-  assert.deepEqual([image.toString("ascii", 1, 4), image.length > 20_000], ["PNG", true]);
+  await card.getByRole("button", { name: "Sort by Account" }).click();
+  await arrive(page, () => page.reload());
+  assert.deepEqual([await card.locator("table").isVisible(), await card.locator(".chart").isVisible()], [true, false]);
+  const accounts = await cells(card, "account");
+  assert.deepEqual(accounts, accounts.toSorted());
+  assert.equal((await download(card, "Download CSV")).name, "tresor-top-accounts-2025-04-physics.csv");
+  const { content } = await download(card, "Download image");
+  assert.deepEqual([content.toString("ascii", 1, 4), content.length > 20_000], ["PNG", true]);
 });
 
-void test("the period and the filters live in the address", async () => {
-  await arrive(() => page.getByRole("button", { name: "Previous period" }).press("Enter"));
-  assert.equal(await page.evaluate(() => document.activeElement?.ariaLabel), "Previous period");
-  await page.getByRole("button", { name: "Filter" }).click();
-  await page.getByRole("textbox", { name: "Partition" }).fill("gpu");
-  await arrive(() => page.keyboard.press("Enter"));
-  assert.equal(page.url(), `${root}#/overview?${MARCH}&partition=gpu`);
-  await arrive(() => page.reload());
-  assert.equal(
-    await region("GPU hours").locator(".value").innerText(),
-    hours(site.rows("usage --period 2025-03 --partition gpu")[0]?.gpu_seconds, 0),
-  );
+void test("the address takes every period that the command line does, and refuses others in words", async () => {
+  for (const [period, label] of [
+    ["2025-W10", "Week 10 of 2025"],
+    ["last-month", "April 2025"],
+    ["yesterday", "13 May 2025"],
+  ]) {
+    await open(page, `jobs?period=${period}`);
+    assert.equal((await page.locator(".context b").innerText()).trim(), label);
+    assert.equal(await tile("CPU hours"), hours(site.rows(`usage --period ${period}`)[0]?.cpu_seconds));
+  }
+  await open(page, "jobs?period=2025-13");
+  assert.match(await page.getByRole("alert").innerText(), /'2025-13' is not a period/);
+  expectProblems(/400/);
 });
 
-void test("usage drills down the tree to a user's jobs", async () => {
-  await open(`usage?${MARCH}`);
-  const follow = (name: string): Promise<void> =>
-    arrive(() => region("Figures").getByRole("link", { name, exact: true }).click());
-  await follow("science");
-  await follow("physics");
-  await follow("phys01");
-  assert.equal(
-    await page.getByRole("navigation", { name: "Accounts" }).textContent(),
-    "All accountssciencephysicsphys01",
-  );
-  const users = site.rows("usage --period 2025-03 --account phys01 --by user --sort cpu");
+void test("the keyboard changes the period and the filters, and keeps its place", async () => {
+  await open(page, "overview?period=2025-04");
+  await arrive(page, () => page.getByRole("button", { name: "Previous period" }).press("Enter"));
+  assert.equal(await focused(), "Previous period");
+  await page.getByRole("button", { name: "Filter" }).press("Enter");
+  await page.getByRole("combobox", { name: "Partition" }).fill("gpu");
+  await page.locator("#names-partition option[value=gpu]").waitFor({ state: "attached" });
+  await page.locator("select[name=gpu-job]").selectOption("true");
+  await assertAccessible(page);
+  await arrive(page, () => page.keyboard.press("Enter"));
+  assert.equal(page.url(), `${root}#/overview?${MARCH}&partition=gpu&where=gpu-job%3Dtrue`);
+  assert.equal(await focused(), "filter");
+
+  await open(page, `usage?${MARCH}`);
+  await page.getByLabel("Split by").focus();
+  await arrive(page, () => page.keyboard.press("ArrowDown"));
+  assert.equal(await focused(), "select-Split-by");
+});
+
+void test("a mistyped filter gives a suggestion and no figures", async () => {
+  await open(page, `overview?${MARCH}&account=phisics`);
+  assert.match(await page.getByRole("alert").innerText(), /No job has the account 'phisics'. Did you mean 'physics'/);
+  assert.equal(await page.locator(".tile").count(), 0);
+  await open(page, `jobs?${MARCH}&user=ada,adda`);
+  assert.match(await page.getByRole("alert").innerText(), /No job has the user 'adda'/);
+  assert.equal(await tile("Jobs"), String(site.rows("usage --period 2025-03 --user ada")[0]?.jobs));
+});
+
+void test("usage drills down the tree, and a department's own row opens only its own jobs", async () => {
+  await open(page, `usage?${MARCH}`);
+  const accounts = region(page, "Usage by account");
+  await follow("science", accounts);
+  await follow("physics", accounts);
+  assert.deepEqual(await page.locator(".crumbs > *").allTextContents(), ["All accounts", "science", "physics"]);
+  await follow("physics", accounts);
+  const [own] = site
+    .rows("usage --period 2025-03 --by account --columns account,jobs")
+    .filter((row) => row.account === "physics");
+  assert.equal(await tile("Jobs"), String(own?.jobs));
+  await follow("eve", region(page, "Usage by user"));
+  assert.deepEqual(await cells(region(page, "List of jobs"), "cpu_seconds"), ["3.0"]);
+  assert.equal(await page.locator('tfoot td[data-key="cpu_seconds"]').innerText(), "3.0");
+});
+
+void test("the CPU utilisation of the GPU nodes alone", async () => {
+  await open(page, `hardware?${MARCH}&by=has-gpu&table=cpu-utilisation-by-has-gpu`);
+  await follow("yes", region(page, "CPU utilisation by has-gpu"));
+  const row = site.rows("utilization --period 2025-03 --by has-gpu --tres cpu").find((one) => one.has_gpu);
+  assert.equal(await tile("CPU utilisation"), `${(Number(row?.utilization) * 100).toFixed(1)}%`);
+});
+
+void test("jobs sort and page without losing the focus", async () => {
+  await open(page, `jobs?${MARCH}`);
+  await arrive(page, () => page.getByRole("button", { name: "Sort by CPUs" }).press("Enter"));
+  assert.equal(await focused(), "Sort by CPUs");
+  await arrive(page, () => page.getByRole("button", { name: "Next rows" }).press("Enter"));
+  assert.equal(await focused(), "Next rows");
   assert.deepEqual(
-    await cells(region("Figures"), "cpu_seconds"),
-    users.map((row) => hours(row.cpu_seconds, 1)),
+    await cells(region(page, "List of jobs"), "job_id"),
+    site.rows("jobs --period 2025-03 --sort cpus:desc --offset 50 --limit 50").map((row) => row.job_id),
   );
-  await follow(String(users[0]?.user));
-  assert.equal(await region("Jobs").locator(".summary").innerText(), `${users[0]?.jobs} jobs.`);
 });
 
-void test("hardware shows classes, nodes, stranded GPUs and features", async () => {
-  await open(`hardware?${MARCH}&tres=gres/gpu`);
-  await assertMatchesCommand(region("GPUs by class of node"), "allocated_seconds");
-  await assertMatchesCommand(region("GPUs by node"), "allocated_seconds");
-  await assertMatchesCommand(region("Stranded GPUs"), "stranded_seconds");
-  await assertMatchesCommand(region("Features delivered"), "cpu_seconds");
-  assert.match(await region("Boot time").innerText(), /Not recorded for this period/);
-});
-
-void test("jobs sort and page, and open one job's story", async () => {
-  await open(`jobs?${MARCH}`);
-  await arrive(() => page.getByRole("button", { name: "Sort by CPUs" }).click());
-  await arrive(() => page.getByRole("button", { name: "Next rows" }).click());
-  const expected = site.rows("jobs --period 2025-03 --sort cpus:desc --offset 50 --limit 50");
-  assert.deepEqual(
-    await cells(region("Jobs"), "job_id"),
-    expected.map((row) => row.job_id),
-  );
-
-  const job = expected.find((row) => row.state === "COMPLETED");
-  await arrive(() => page.getByRole("link", { name: String(job?.job_id), exact: true }).click());
-  assert.equal(
-    await region("Allocation and sources").locator('td[data-key="cpus"]:visible').innerText(),
-    String(job?.cpus),
-  );
-  const steps = site.rows(`job ${job?.job_id}`).flatMap((row) => row.step ?? []);
-  assert.deepEqual(await region("Steps").locator('td[data-key="step"]:visible').allTextContents(), steps);
-  assert.match(await region("Timeline").locator(".summary").innerText(), /Running for/);
+void test("the search takes pasted rows, keeps its text, and says what the period hides", async () => {
+  await open(page, `jobs?${MARCH}`);
+  await page.getByRole("searchbox").evaluate((input) => {
+    const clipboardData = new DataTransfer();
+    clipboardData.setData(
+      "text",
+      "JobID   State\n------- ---\n990001.batch  FAILED 7\n   990002 cpu own eve R 1:00 1\n",
+    );
+    input.dispatchEvent(new ClipboardEvent("paste", { clipboardData, cancelable: true }));
+  });
+  await arrive(page, () => page.getByLabel("State", { exact: true }).selectOption("COMPLETED"));
+  assert.deepEqual(await cells(region(page, "List of jobs"), "job_id"), ["990002"]);
+  assert.match(await page.locator(".notice").innerText(), /The period hides some matches/);
+  await follow("Show all 2 jobs");
+  assert.deepEqual(await cells(region(page, "List of jobs"), "job_id"), ["990002", "990001"]);
 });
 
 void test("names that look like markup stay text, and recovered values are marked", async () => {
-  await open("jobs?period=2025-02");
-  await page.getByRole("searchbox").fill("<script>");
-  await arrive(() => page.keyboard.press("Enter"));
-  assert.deepEqual(await cells(region("Jobs"), "name"), [HOSTILE_NAME]);
-  assert.equal(await region("Jobs").locator('td[data-key="mem_mib"] :is(.unknown, .recovered)').count(), 1);
-  await arrive(() => page.getByRole("link", { name: "990001" }).click());
-  assert.equal(await region(HOSTILE_NAME).locator("h2").innerText(), HOSTILE_NAME);
+  await open(page, "jobs");
+  await page.getByRole("searchbox").fill("<SCRIPT>");
+  await arrive(page, () => page.keyboard.press("Enter"));
+  assert.deepEqual(await cells(region(page, "List of jobs"), "name"), [HOSTILE_NAME]);
+  await follow("990001");
+  assert.equal(await region(page, HOSTILE_NAME).locator("h2").innerText(), HOSTILE_NAME);
+  assert.equal(await page.locator('td[data-key="mem_mib"]:visible :is(.unknown, .recovered)').count(), 1);
 
-  await open("overview?period=2025-02&user=eve");
-  await region("Top accounts")
+  await open(page, "overview?period=2025-02&user=eve");
+  await region(page, "Top accounts")
     .locator("canvas")
     .hover({ position: { x: 250, y: 14 } });
-  assert.equal(await page.locator(".tip strong").innerText(), `${HOSTILE_ACCOUNT} · CPU hours`);
+  assert.equal(await page.locator(".tip strong").innerText(), HOSTILE_ACCOUNT);
   assert.deepEqual([await page.title(), await page.locator("main :is(img, script)").count()], ["Overview · tresor", 0]);
 });
 
-void test("a project has its balance, forecast, members and statement", async () => {
-  await open(`projects?${MARCH}`);
-  await assertMatchesCommand(region("Balances"), "available_seconds");
-  await arrive(() => region("Balances").getByRole("link", { name: "physics" }).click());
-  assert.equal(
-    await region("Available").locator(".value").innerText(),
-    hours(site.rows("bank balance physics")[0]?.available_seconds, 0),
+void test("a project's tiles add up, and its forecast is the command's", async () => {
+  await open(page, "projects?project=physics");
+  const [granted, ...parts] = await Promise.all(
+    ["Granted", "Used", "Expired", "Held", "Available"].map(async (label) =>
+      Number((await tile(label)).replaceAll(",", "")),
+    ),
   );
-  assert.match(await region("Burn-down").locator(".summary").innerText(), /At the pace of the last 30 days/);
-  await assertMatchesCommand(region("Members"), "used_seconds");
-  await assertMatchesCommand(region("Statement for March 2025"), "closing_seconds");
+  assert.ok(Math.abs(Number(granted) - parts.reduce((sum, part) => sum + part)) <= 2);
+  assert.match((await region(page, "Burn-down").locator(".command code").textContent()) ?? "", /--forecast/);
 });
 
-void test("health lists the findings and the reconciliation", async () => {
-  await open(`health?${MARCH}`);
-  const evidence = site.rows("doctor").map((row) => row.evidence);
-  assert.deepEqual(await page.locator(".finding h3 + p").allTextContents(), evidence);
-  const card = region("Reconciliation with Slurm");
-  assert.match(
-    await card.locator(".summary").innerText(),
-    new RegExp(`^Of ${site.rows(await commandOf(card)).length} totals`),
+void test("time without data is marked, and is not shown as zero", async () => {
+  await open(page, "overview?period=2025");
+  assert.deepEqual(
+    await region(page, "Utilisation")
+      .locator(".key li")
+      .allTextContents()
+      .then((marks) => marks.filter((mark) => /no data|not over/.test(mark)).toSorted()),
+    ["no data", "not over"],
   );
+  await open(page, "usage?period=2019");
+  assert.equal(await tile("CPU hours"), "no data");
+  assert.match(await region(page, "Usage by account").innerText(), /No data for this period/);
+  await open(page, `usage?${MARCH}&user=eve&show=gpu`);
+  assert.equal(await tile("GPU hours"), "0");
 });
 
-void test("an empty period and a lost server are said in words", async () => {
-  await open("usage?period=2019");
-  assert.match(await region("Figures").innerText(), /No jobs in this period/);
+void test("a card and a tile that failed can be tried again", async () => {
   await page.route("**/waits?*", (route) => route.abort());
-  await open(`overview?${MARCH}`);
-  assert.match(await region("Waits by partition").getByRole("alert").innerText(), /The server does not answer/);
+  await open(page, `overview?${MARCH}`);
   await page.unrouteAll();
-  await page.getByRole("button", { name: "Try again" }).click();
-  await region("Waits by partition").locator("canvas").waitFor();
-  assert.ok(problems.splice(0).every((problem) => problem.includes("ERR_FAILED")));
+  for (const [name, content] of [
+    ["Waits by partition", "canvas"],
+    ["Median wait", ".value"],
+  ] as const) {
+    assert.match(await region(page, name).getByRole("alert").innerText(), /The server does not answer/);
+    await region(page, name).getByRole("button", { name: "Try again" }).click();
+    await region(page, name).locator(content).waitFor();
+  }
+  expectProblems(/ERR_FAILED/);
 });
 
-void test("every page fits a phone, in the dark too", async () => {
-  await page.setViewportSize({ width: 375, height: 700 });
-  await page.getByRole("button", { name: "Switch between light and dark" }).click();
-  assert.equal(await page.locator("html").getAttribute("data-theme"), "dark");
-  for (const name of ["Usage", "Hardware", "Jobs", "Projects", "Health", "Overview"]) {
-    await arrive(() => page.getByRole("link", { name, exact: true }).click());
-    assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 375, name);
+void test("every page fits a phone, in the dark too", async (context) => {
+  const phone = await newPage({ viewport: { width: 360, height: 700 }, colorScheme: "dark" });
+  context.after(() => phone.close());
+  await arrive(phone, () => phone.goto(link));
+  for (const view of [
+    "overview",
+    "usage",
+    "hardware",
+    "node?name=ca001",
+    "jobs",
+    "job?id=990002",
+    "projects?project=physics",
+    "health",
+  ]) {
+    await open(phone, view);
+    assert.equal(await phone.evaluate(() => document.documentElement.scrollWidth), 360, view);
+  }
+  assert.equal(await phone.locator("html").getAttribute("data-theme"), "dark");
+  await assertAccessible(phone);
+});
+
+void test("on paper, tables are whole and the filters are named", async (context) => {
+  const paper = await newPage({ viewport: { width: 700, height: 1000 } });
+  context.after(() => paper.close());
+  await arrive(paper, () => paper.goto(link));
+  await paper.emulateMedia({ media: "print" });
+  for (const view of ["projects?cluster=hist", "jobs?account=physics"]) {
+    await open(paper, view);
+    const widest = await paper
+      .locator("table:visible")
+      .evaluateAll((all) => Math.max(...all.map((one) => one.getBoundingClientRect().right)));
+    assert.ok(widest <= 700, `${view} is ${widest} wide`);
+    assert.deepEqual(
+      [await paper.locator(".chip").isVisible(), await paper.locator("aside").isVisible()],
+      [true, false],
+    );
   }
 });
 
-void test("signing out asks for the token, and refuses a wrong one", async () => {
-  await arrive(() => page.getByRole("button", { name: "Sign out" }).click());
-  const enter = (token: string): Promise<void> =>
-    arrive(() =>
-      page
-        .getByLabel("Token")
-        .fill(token)
-        .then(() => page.keyboard.press("Enter")),
-    );
-  await enter("guess");
-  assert.match(await page.getByRole("alert").innerText(), /not, or no longer, the right one/);
-  await enter(link.replace(/.*=/, ""));
-  assert.equal(await page.locator("h1").innerText(), "Overview");
-  assert.ok(problems.splice(0).every((problem) => problem.includes("401")));
+void test("signing out applies to every tab, and a wrong or malformed token is refused", async () => {
+  const first = await newPage();
+  await arrive(first, () => first.goto(link));
+  const second = await first.context().newPage();
+  await arrive(second, () => second.goto(`${root}#/jobs`));
+  await arrive(second, () => first.getByRole("button", { name: "Sign out" }).click());
+  assert.equal(await second.locator("h1").innerText(), "Sign in");
+  await second.close();
+  await arrive(first, () => first.goto(`${root}#token=%zz`));
+  assert.match(await first.getByRole("alert").innerText(), /That token is wrong/);
+  await assertAccessible(first);
+  await first.getByLabel("Token").fill(link.replace(/.*=/, ""));
+  await arrive(first, () => first.keyboard.press("Enter"));
+  assert.equal(await first.locator("h1").innerText(), "Overview");
+  expectProblems(/401/);
 });
 
-void test("a user behind the proxy gets their own figures and fewer pages", async () => {
+void test("a user behind the proxy gets their own figures and names, and fewer pages", async () => {
   const own = await newPage({
     extraHTTPHeaders: { "X-User": "ada", "X-Tresor-Proxy-Secret": site.environment.TRESOR_PROXY_SECRET },
   });
-  await open("overview?period=all", own);
+  await arrive(own, () => own.goto(`${root}#/overview?period=all`));
   assert.deepEqual(await own.locator("aside nav a").allTextContents(), ["Overview", "Usage", "Jobs", "Projects"]);
+  assert.equal(await tile("CPU hours", own), hours(site.rows("usage --user ada")[0]?.cpu_seconds));
+  assert.doesNotMatch((await own.locator("main").textContent()) ?? "", /--store/);
+  await open(own, "projects");
+  assert.deepEqual(await cells(region(own, "Balances"), "project"), ["chemistry", "chemistry"]);
+
+  const ask = (query: string) => own.request.get(`${root}api/v1/${query}`);
+  assert.deepEqual(await (await ask("names?kind=user")).json(), [{ name: "ada" }]);
+  assert.deepEqual([(await ask("names?kind=node")).status(), (await ask("outages")).status()], [403, 403]);
+  // Leaving out the column that the members' rows are filtered by must not bring back the others.
   assert.equal(
-    await region("CPU hours", own).locator(".value").innerText(),
-    hours(site.rows("usage --user ada")[0]?.cpu_seconds, 0),
-  );
-  await open("projects", own);
-  assert.deepEqual(await cells(region("Balances", own), "project"), ["chemistry", "chemistry"]);
-});
-
-void test("a new store says how to start, and a bare export shows what it lacks", async (context) => {
-  const bare = new Site();
-  context.after(() => bare.stop());
-  const first = await newPage();
-  const address = await bare.serve();
-  await arrive(() => first.goto(address), first);
-  assert.match(await first.locator("main").innerText(), /No jobs have been imported yet/);
-
-  const job = "7|ada|chem|COMPLETED|2025-02-03T09:00:00|2025-02-03T10:00:00|2025-02-03T12:00:00|cpu=6,node=1";
-  bare.run("import", bare.write("jobs.txt", `JobID|User|Account|State|Submit|Start|End|AllocTRES\n${job}\n`));
-  await arrive(() => first.reload(), first);
-  assert.equal(await region("CPU hours", first).locator(".value").innerText(), "12");
-  assert.equal(await region("GPU hours", first).locator(".value").innerText(), "unknown");
-  for (const [name, text] of [
-    ["Usage", /chem has the largest share/],
-    ["Hardware", /The nodes are not known yet.*Not available.*Constraints/s],
-    ["Projects", /No budgets yet/],
-  ] as const) {
-    await arrive(() => first.getByRole("link", { name, exact: true }).click(), first);
-    assert.match(await first.locator("main").innerText(), text);
-  }
-  // The browser logs the refusal of the report on features, which this export cannot answer.
-  assert.deepEqual(
-    problems.splice(0).map((problem) => problem.includes("422")),
-    [true],
+    (await (await ask("bank/statement?project=chemistry&resource=cpu&by=user&columns=used_seconds")).json()).length,
+    1,
   );
 });
 
-void test("a total that lacks some jobs is not compared", async (context) => {
-  const partial = new Site();
-  context.after(() => partial.stop());
-  const jobs = `JobID|User|Account|State|Submit|Start|End|AllocTRES|SubmitLine
-1|a|x|COMPLETED|2025-01-01T00:00:00|2025-01-01T00:00:00|2025-01-01T01:00:00|cpu=1,node=1|srun -G1 x
-2|a|x|COMPLETED|2025-01-10T00:00:00|2025-01-10T00:00:00|2025-01-20T00:00:00|cpu=1,node=1|sbatch y
-3|a|x|COMPLETED|2025-02-01T00:00:00|2025-02-01T00:00:00|2025-03-01T00:00:00|cpu=1,gres/gpu=1,node=1|sbatch y
+void test("a new store says how to start", async (context) => {
+  const own = await otherSite(context, () => undefined);
+  assert.match(
+    await own.locator("main").innerText(),
+    /No jobs have been imported yet.*tresor sync --sacct --store \//s,
+  );
+  await assertAccessible(own);
+});
+
+void test("unknown GPUs are neither zero nor none, and a lower bound is not compared", async (context) => {
+  const own = await otherSite(context, (other) => {
+    const jobs = `JobID|User|Account|State|Submit|Start|End|AllocTRES|NodeList|SubmitLine
+1|a|x|COMPLETED|2025-01-01T00:00:00|2025-01-01T00:00:00|2025-01-01T01:00:00|cpu=1,node=1|g1|srun -G1 x
+2|a|x|COMPLETED|2025-01-10T00:00:00|2025-01-10T00:00:00|2025-01-20T00:00:00|cpu=1,node=1|g1|sbatch y
+3|a|x|COMPLETED|2025-02-01T00:00:00|2025-02-01T00:00:00|2025-03-01T00:00:00|cpu=1,gres/gpu=1,node=1|g1|sbatch y
 `;
-  partial.run("import", partial.write("jobs.txt", jobs));
-  const own = await newPage();
-  const address = await partial.serve();
-  await arrive(() => own.goto(address), own);
-  await arrive(() => own.goto(address.replace(/#.*/, "#/overview?period=2025-02")), own);
-  assert.match(await region("CPU hours", own).locator(".detail").innerText(), /178\.8%/);
-  assert.match(await region("GPU hours", own).locator(".detail").innerText(), /Not compared/);
+    const nodes = "ClusterName=c\nNodeName=g1 CPUs=8 RealMemory=8000 Gres=gpu:2 Features=fast\n";
+    other.run("import", "--as-of", "2025-03-02", other.write("jobs.txt", jobs), other.write("slurm.conf", nodes));
+  });
+  await open(own, "overview?period=2025-02");
+  assert.match(await region(own, "CPU hours").innerText(), /178\.8%/);
+  assert.match(await region(own, "GPU hours").innerText(), /Not compared\s+≥\s1 before/);
+  await open(own, "usage?period=2025-01&show=gpu");
+  assert.equal(await tile("GPU hours", own), "≥\u00A01");
+  assert.match(await region(own, "GPU hours by day and account").locator(".key").innerText(), /unknown/);
+  await open(own, "hardware?period=2025-01-12&tres=gres/gpu");
+  assert.equal(await tile("GPU utilisation", own), "unknown");
+  assert.equal(await tile("Outages", own), "unknown");
+  assert.equal(await region(own, "Stranded GPUs").locator(".placeholder strong").innerText(), "Unknown");
+  assert.deepEqual(await cells(region(own, "Features delivered"), "gpu_seconds"), ["unknown"]);
+});
+
+void test("outages, suspect records, and waiting and running jobs", async (context) => {
+  const own = await otherSite(context, (other) => other.importSecondCluster());
+  await open(own, `hardware?${MARCH}`);
+  assert.match(await region(own, "Map of nodes").locator(".key").innerText(), /down/);
+  assert.deepEqual(await cells(region(own, "List of outages"), "node_seconds"), ["60.0"]);
+  await follow("x1", region(own, "List of outages"), own);
+  assert.equal(await tile("Jobs killed", own), "1");
+
+  await open(own, `overview?${MARCH}`);
+  await follow("1 suspect record", own, own);
+  assert.deepEqual(await cells(region(own, "List of jobs"), "job_id"), ["4"]);
+
+  await open(own, "job?id=5");
+  assert.match(
+    await region(own, "Request and reason").innerText(),
+    /Resources.*Requested CPUs\s+12\s+Requested GPUs\s+2/s,
+  );
+  await open(own, "job?id=6");
+  assert.match(await region(own, "Efficiency").innerText(), /Not measured yet/);
 });
 
 void test("the printed report needs no other file", async () => {
@@ -332,7 +382,7 @@ void test("the printed report needs no other file", async () => {
   const requests: string[] = [];
   report.on("request", (request) => requests.push(request.url()));
   await report.setContent(site.run("report", "--period", "2025-02"));
-  const cpuHours = hours(site.rows("usage --period 2025-02")[0]?.cpu_seconds, 0);
+  const cpuHours = hours(site.rows("usage --period 2025-02")[0]?.cpu_seconds);
   assert.equal(await report.locator("dt:text-is('CPU hours') + dd").innerText(), cpuHours);
   assert.deepEqual(requests, []);
 });

@@ -1,14 +1,35 @@
-// The demo cluster behind a running server, and a browser to look at it.
-import { type ChildProcess, execFileSync, spawn } from "node:child_process";
+// The demo cluster behind a running server.
+import { type ChildProcess, execFile, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { type Browser, chromium } from "playwright-core";
+import { promisify } from "node:util";
 
 export type Row = Record<string, string | number | boolean | null>;
 
 const BINARY = process.env.TRESOR ?? "build/bin/tresor";
+
+const SECOND_CLUSTER = {
+  "slurm.conf": `ClusterName=annex
+AccountingStorageTRES=gres/gpu
+NodeName=x[1-2] CPUs=16 RealMemory=65536
+NodeName=xg1 CPUs=16 RealMemory=65536 Gres=gpu:v100:2
+PartitionName=cpu Nodes=x[1-2]
+PartitionName=all Nodes=x[1-2],xg1
+`,
+  "jobs.txt": `JobID|Cluster|JobName|User|Account|Partition|State|Reason|Submit|Eligible|Start|End|Timelimit|NodeList|ReqTRES|AllocTRES
+1|annex|first|ada|physics|cpu|COMPLETED|None|2025-01-01T00:00:00|2025-01-01T00:00:00|2025-01-01T00:00:00|2025-01-01T01:00:00|1-00:00:00|x1|cpu=1,mem=1G,node=1|cpu=1,mem=1G,node=1
+2|annex|wide|ada|physics|cpu|NODE_FAIL|None|2025-03-03T08:00:00|2025-03-03T08:00:00|2025-03-03T09:00:00|2025-03-05T10:00:00|7-00:00:00|x[1-2]|cpu=32,mem=8G,node=2|cpu=32,mem=8G,node=2
+3|annex|train|zoe|visitors|all|COMPLETED|None|2025-03-29T08:00:00|2025-03-29T08:00:00|2025-03-29T09:00:00|2025-04-02T09:00:00|7-00:00:00|xg1|cpu=16,gres/gpu=1,mem=8G,node=1|cpu=16,gres/gpu=1,mem=8G,node=1
+4|annex|late|zoe|visitors|cpu|COMPLETED|None|2025-03-10T08:00:00|2025-03-10T08:00:00|2025-03-10T09:00:00|2052-03-10T10:00:00|1-00:00:00|x2|cpu=1,mem=1G,node=1|cpu=1,mem=1G,node=1
+5|annex|waits|zoe|visitors|all|PENDING|Resources|2025-05-13T08:00:00|2025-05-13T08:00:00|Unknown|Unknown|02:00:00|None assigned|cpu=12,gres/gpu=2,mem=4G,node=1|
+6|annex|runs|zoe|visitors|cpu|RUNNING|None|2025-05-13T08:00:00|2025-05-13T08:00:00|2025-05-13T09:00:00|Unknown|7-00:00:00|x1|cpu=2,mem=1G,node=1|cpu=2,mem=1G,node=1
+`,
+  "events.txt": `Cluster|NodeName|TimeStart|TimeEnd|State|Reason|User
+annex|x1|2025-03-05T10:00:00|2025-03-07T22:00:00|DOWN|Bad DIMM|root(0)
+`,
+};
 
 /** A store of its own, and the program that works on it. */
 export class Site {
@@ -33,9 +54,27 @@ export class Site {
     return execFileSync(BINARY, words, { env: this.environment, encoding: "utf8", stdio: "pipe" });
   }
 
-  /** Takes a command as the pages show it, if it has no quotes. */
+  /** Runs a command as the pages show it: in a shell, and with no store set in the environment. */
+  async shell(line: string): Promise<string> {
+    const script = `tresor() { "$0" "$@"; }; ${line}`;
+    const env = { ...this.environment, TRESOR_STORE: join(this.folder, "no-store") };
+    return (await promisify(execFile)("sh", ["-c", script, BINARY], { env, maxBuffer: 1 << 28 })).stdout;
+  }
+
+  /** Takes a command without quotes. */
   rows(line: string): Row[] {
-    return JSON.parse(this.run(...line.replace(/^tresor /, "").split(" "), "--format", "json"));
+    return JSON.parse(this.run(...line.split(" "), "--format", "json"));
+  }
+
+  /** A real Slurm that did not track GPUs. Some jobs' GPUs can be recovered, and others stay unknown. */
+  importUntracked(): void {
+    this.run("import", ...["mysqldump.sql.gz", "slurm.conf"].map((name) => join("examples/untracked-gpu", name)));
+  }
+
+  /** A small second cluster in another zone, with an outage, a suspect record and a waiting job. */
+  importSecondCluster(): void {
+    const files = Object.entries(SECOND_CLUSTER).map(([name, content]) => this.write(name, content));
+    this.run("import", "--tz", "America/New_York", "--as-of", "2025-05-14T04:00:00", ...files);
   }
 
   importDemo(): void {
@@ -63,9 +102,4 @@ export class Site {
     this.#server?.kill("SIGKILL");
     rmSync(this.folder, { recursive: true, force: true });
   }
-}
-
-export function launchBrowser(): Promise<Browser> {
-  const executablePath = execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim();
-  return chromium.launch({ executablePath });
 }

@@ -1,41 +1,64 @@
 // All of a view's state is in the address, as #/page?name=value. The server never sees that part, so the dashboard
 // works under any prefix of a proxy.
-import type { Options } from "./api.ts";
+import { type Options, optionPairs } from "./api.ts";
 
-export const FILTERS = ["cluster", "account", "user", "partition", "qos"] as const;
-const SHARED = ["period", "from", "to", ...FILTERS];
+/** Parameters with the names of the commands' options. */
+export const JOB_FILTERS = ["cluster", "account", "user", "partition", "qos", "node", "where", "suspect"];
+/** node-where becomes --where. It has its own name so that filters on jobs do not reach the reports on nodes. */
+export const NODE_FILTERS = ["cluster", "partition", "node-where"];
+export const NO_PERIOD: Options = { period: undefined, from: undefined, to: undefined };
+
+const KEPT_BETWEEN_PAGES = [...Object.keys(NO_PERIOD), ...JOB_FILTERS];
 
 export function currentPage(): string {
   return /^#\/([a-z]+)/.exec(location.hash)?.[1] ?? "overview";
 }
 
-function parameters(): URLSearchParams {
+function query(): URLSearchParams {
   return new URLSearchParams(location.hash.replace(/^[^?]*/, ""));
 }
 
 export function parameter(name: string): string | undefined {
-  return parameters().get(name) || undefined;
+  return query().get(name) || undefined;
 }
 
-export function chosen(names: readonly string[]): Options {
-  return Object.fromEntries(names.map((name) => [name, parameter(name)]));
+/** Every value of a parameter that may be repeated. */
+export function parameterList(name: string): string[] {
+  return query().getAll(name).filter(Boolean);
+}
+
+export function parameters(names: readonly string[]): Options {
+  return Object.fromEntries(names.map((name) => [name, name === "suspect" ? hasFlag(name) : parameterList(name)]));
+}
+
+function hasFlag(name: string): true | undefined {
+  return parameter(name) === "true" || undefined;
 }
 
 function address(page: string, values: Options): string {
-  const given = Object.entries(values).flatMap(([name, value]) => (value ? [[name, String(value)]] : []));
-  return `#/${page}${given.length > 0 ? "?" : ""}${new URLSearchParams(given)}`;
+  const pairs = optionPairs(values).map(([name, value]) => [name, String(value)]);
+  return `#/${page}${pairs.length > 0 ? "?" : ""}${new URLSearchParams(pairs)}`;
+}
+
+function allParameters(): Options {
+  return parameters([...new Set(query().keys())]);
 }
 
 /** Another page, with the same period and filters. */
 export function linkTo(page: string, changes: Options = {}): string {
-  return address(page, { ...chosen(SHARED), ...changes });
+  return address(page, { ...parameters(KEPT_BETWEEN_PAGES), ...changes });
 }
 
 /** This page with some parameters changed, back at its first rows. */
 export function linkWith(changes: Options): string {
-  return address(currentPage(), { ...Object.fromEntries(parameters()), offset: undefined, ...changes });
+  return address(currentPage(), { ...allParameters(), offset: undefined, ...changes });
 }
 
-export function change(changes: Options): void {
+export function navigate(changes: Options): void {
   location.hash = linkWith(changes);
+}
+
+/** Records a change that the page has already made, so that the address restores it. */
+export function remember(changes: Options): void {
+  history.replaceState(null, "", address(currentPage(), { ...allParameters(), ...changes }));
 }

@@ -1,8 +1,9 @@
-// The server's reports. A question is a command with its options, so each can be shown as a command line too.
+// The server's reports. A request is a command with its options, so each can be shown as a command line too.
 
 export type Value = string | number | boolean | null;
 export type Row = Record<string, Value | undefined>;
-export type Options = Record<string, string | true | undefined>;
+/** A list repeats its option, and `true` is a flag. */
+export type Options = Record<string, string | readonly string[] | true | undefined>;
 
 export type ColumnType =
   | "text"
@@ -33,11 +34,11 @@ export interface Report {
   has_more: boolean;
 }
 
-export interface Question {
+export interface ReportRequest {
   command: string;
   options: Options;
   /** The option that the command line takes without its name. */
-  word?: [name: string, value: string];
+  positional?: [name: string, value: string];
 }
 
 export interface Cluster {
@@ -52,15 +53,24 @@ export interface Cluster {
   has_account_tree: boolean;
 }
 
+export interface Dimension {
+  name: string;
+  key: string;
+  heading: string;
+}
+
 export interface Session {
   user: string | null;
   role: "admin" | "coordinator" | "user";
+  /** The store's folder, which only administrators are told. */
+  store: string | null;
   commands: string[];
-  dimensions: { name: string; key: string; heading: string }[];
+  dimensions: Dimension[];
+  node_dimensions: Dimension[];
   clusters: Cluster[];
 }
 
-export class Refusal extends Error {
+export class ApiError extends Error {
   readonly status: number;
 
   constructor(status: number, message: string) {
@@ -69,8 +79,8 @@ export class Refusal extends Error {
   }
 }
 
-// A cookie would be sent to every port of the host, which on a login node are other people's.
-const TOKEN_KEY = "tresor-token";
+// Not a cookie: that would be sent to every port of the host, which on a login node are other people's.
+export const TOKEN_KEY = "tresor-token";
 
 export function setToken(token: string | null): void {
   if (token === null) {
@@ -80,61 +90,75 @@ export function setToken(token: string | null): void {
   }
 }
 
-let requests = new AbortController();
-const answers = new Map<string, Promise<Report>>();
+let pending = new AbortController();
+let store: string | null = null;
+const reports = new Map<string, Promise<Report>>();
 
-/** Drops what the last page asked for. */
-export function forgetQuestions(): void {
-  requests.abort();
-  requests = new AbortController();
-  answers.clear();
+/** Drops what the last page asked for. Returns a signal that is aborted by the next call. */
+export function resetRequests(): AbortSignal {
+  pending.abort();
+  pending = new AbortController();
+  reports.clear();
+  return pending.signal;
 }
 
 async function get(address: string): Promise<Response> {
   const token = localStorage.getItem(TOKEN_KEY);
   const headers: HeadersInit = token === null ? {} : { Authorization: `Bearer ${encodeURIComponent(token)}` };
-  const response = await fetch(`api/v1/${address}`, { headers, signal: requests.signal });
+  const response = await fetch(`api/v1/${address}`, { headers, signal: pending.signal });
   if (!response.ok) {
     const body: { error?: string } = await response.json().catch(() => ({}));
-    throw new Refusal(response.status, body.error ?? `the server answered ${response.status}`);
+    throw new ApiError(response.status, body.error ?? `the server answered ${response.status}`);
   }
   return response;
 }
 
-function givenOptions(question: Question): [string, string | true][] {
-  return Object.entries(question.options).filter((entry): entry is [string, string | true] => Boolean(entry[1]));
-}
-
-function addressOf(question: Question, format: string): string {
-  const given = [...(question.word ? [question.word] : []), ...givenOptions(question), ["format", format]];
-  return `${question.command.replace(" ", "/")}?${new URLSearchParams(given.map((pair) => pair.map(String)))}`;
-}
-
-export async function getSession(): Promise<Session> {
-  return (await get("session")).json();
-}
-
-/** The cards of a page share the answer to equal questions. */
-export function ask(question: Question): Promise<Report> {
-  const address = addressOf(question, "annotated");
-  const answer = answers.get(address) ?? get(address).then((response): Promise<Report> => response.json());
-  answers.set(address, answer);
-  answer.catch(() => answers.get(address) === answer && answers.delete(address));
-  return answer;
-}
-
-export async function askForCsv(question: Question): Promise<Blob> {
-  // Without the byte order mark, Excel does not read UTF-8.
-  return new Blob(["\uFEFF", await (await get(addressOf(question, "csv"))).blob()], { type: "text/csv" });
-}
-
-function quoted(word: string): string {
-  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", String.raw`'\''`)}'`;
-}
-
-export function commandLine(question: Question): string {
-  const words = givenOptions(question).map(([name, value]) =>
-    value === true ? `--${name}` : `--${name}${value.startsWith("-") ? "=" : " "}${quoted(value)}`,
+export function optionPairs(options: Options): [string, string | true][] {
+  return Object.entries(options).flatMap(([name, values]) =>
+    [values ?? []].flat().flatMap((value): [string, string | true][] => (value ? [[name, value]] : [])),
   );
-  return ["tresor", question.command, ...(question.word ? [quoted(question.word[1])] : []), ...words].join(" ");
+}
+
+export function withOptions(request: ReportRequest, options: Options): ReportRequest {
+  return { ...request, options: { ...request.options, ...options } };
+}
+
+function addressOf({ command, options, positional }: ReportRequest, format: string): string {
+  const pairs = [...(positional ? [positional] : []), ...optionPairs({ ...options, format })];
+  return `${command.replace(" ", "/")}?${new URLSearchParams(pairs.map((pair) => pair.map(String)))}`;
+}
+
+export async function fetchSession(): Promise<Session> {
+  const session: Session = await (await get("session")).json();
+  store = session.store;
+  return session;
+}
+
+/** Equal requests of one page share their report. */
+export function fetchReport(request: ReportRequest): Promise<Report> {
+  const address = addressOf(request, "annotated");
+  const report = reports.get(address) ?? get(address).then((response): Promise<Report> => response.json());
+  reports.set(address, report);
+  report.catch(() => reports.get(address) === report && reports.delete(address));
+  return report;
+}
+
+export async function fetchCsv(request: ReportRequest): Promise<Blob> {
+  // Without the byte order mark, Excel does not read UTF-8.
+  return new Blob(["\uFEFF", await (await get(addressOf(request, "csv"))).blob()], { type: "text/csv" });
+}
+
+function shellWord(word: string): string {
+  return /^[\w@%+:,./-][\w@%+=:,./-]*$/.test(word) ? word : `'${word.replaceAll("'", String.raw`'\''`)}'`;
+}
+
+/** Names the server's store, since the reader's shell may default to another. */
+export function commandLine({ command, options, positional }: ReportRequest): string {
+  const words = optionPairs({ ...options, store: store ?? undefined }).map(([name, value]) => {
+    if (value === true) {
+      return `--${name}`;
+    }
+    return `--${name}${value.startsWith("-") ? "=" : " "}${shellWord(value)}`;
+  });
+  return ["tresor", command, ...(positional ? [shellWord(positional[1])] : []), ...words].join(" ");
 }

@@ -1,23 +1,27 @@
 // The frame around the pages: signing in, navigation and the theme.
-import { chosen, currentPage, linkTo } from "./address.ts";
-import { forgetQuestions, getSession, Refusal, type Session, setToken } from "./api.ts";
-import { disposeCharts, redrawCharts } from "./canvas.ts";
-import { failure } from "./card.ts";
-import { controls } from "./controls.ts";
-import { type Child, fill, h, icon, iconButton, placeholder } from "./dom.ts";
-import { shownClusters } from "./figures.ts";
+import { currentPage, linkTo, parameters } from "./address.ts";
+import { ApiError, commandLine, fetchSession, resetRequests, type Session, setToken, TOKEN_KEY } from "./api.ts";
+import { type Child, field, fill, h, icon, iconButton, placeholder } from "./dom.ts";
+import { filterControls, findUnknownNames } from "./filters.ts";
+import { restoreFocus, saveFocus } from "./focus.ts";
 import { formatDuration, formatTime } from "./format.ts";
-import type { Page, View } from "./page.ts";
+import { chosenClusters, type Page, type PageContext } from "./page.ts";
 import { hardware } from "./pages/hardware.ts";
 import { health } from "./pages/health.ts";
+import { job } from "./pages/job.ts";
 import { jobs } from "./pages/jobs.ts";
+import { node } from "./pages/node.ts";
 import { overview } from "./pages/overview.ts";
 import { projects } from "./pages/projects.ts";
 import { usage } from "./pages/usage.ts";
-import { currentPeriod, dataSpan, timeUnit } from "./period.ts";
+import { allTime, currentPeriod, dataSpan, hasChosenPeriod, type Period, timeUnit } from "./period.ts";
+import { periodPicker } from "./period_picker.ts";
+import { disposeCharts, redrawCharts } from "./view/canvas.ts";
+import { failure, load } from "./view/loading.ts";
 
-const PAGES = [overview, usage, hardware, jobs, projects, health];
+const PAGES = [overview, usage, hardware, node, jobs, job, projects, health];
 const THEME_KEY = "tresor-theme";
+const PRINTED_CHART_WIDTH = 640;
 const ROLES = {
   admin: "Administrator",
   coordinator: "You see your accounts’ jobs",
@@ -36,17 +40,30 @@ function switchTheme(): void {
   applyTheme();
 }
 
+function prepareForPaper(): void {
+  document.documentElement.dataset.theme = "light";
+  redrawCharts(PRINTED_CHART_WIDTH);
+}
+
 function useToken(token: string | null): void {
   setToken(token);
   void show();
+}
+
+function takeTokenFromAddress(): void {
+  const token = new URLSearchParams(location.hash.slice(1)).get("token");
+  if (location.hash.startsWith("#token=")) {
+    setToken(token || null);
+    history.replaceState(null, "", "#/overview");
+  }
 }
 
 function brand(): HTMLElement {
   return h("div", { class: "brand" }, h("img", { src: "icon.svg", alt: "", width: 28, height: 28 }), "tresor");
 }
 
-function signIn(refusal: Refusal): HTMLElement {
-  const token = h("input", { type: "password", required: true, autocomplete: "current-password" });
+function signIn(error: ApiError): HTMLElement {
+  const token = h("input", { id: "token", type: "password", required: true, autocomplete: "current-password" });
   const submit = (event: Event): void => {
     event.preventDefault();
     useToken(token.value.trim());
@@ -62,19 +79,19 @@ function signIn(refusal: Refusal): HTMLElement {
       h("code", {}, "tresor serve"),
       " printed, or enter the administrator’s token. Others sign in through the site’s portal.",
     ),
-    h("label", { class: "field" }, h("span", {}, "Token"), token),
-    refusal.message.includes("wrong") &&
-      h("p", { class: "wrong", role: "alert" }, "That token is not, or no longer, the right one."),
+    field("Token", token),
+    error.message.includes("wrong") && h("p", { class: "wrong", role: "alert" }, "That token is wrong or has expired."),
     h("button", { class: "primary" }, "Sign in"),
   );
 }
 
 function sidebar(session: Session, offered: Page[], current: Page | undefined): HTMLElement {
-  const link = (page: Page): HTMLElement =>
+  const link = (page: Page): Child =>
+    page.icon &&
     h(
       "a",
-      { href: linkTo(page.name), id: `to-${page.name}`, "aria-current": page === current ? "page" : undefined },
-      icon(page.name),
+      { href: linkTo(page.name), "aria-current": page === (current?.parent ?? current) ? "page" : undefined },
+      icon(page.icon),
       page.title,
     );
   return h(
@@ -93,62 +110,90 @@ function sidebar(session: Session, offered: Page[], current: Page | undefined): 
 }
 
 function dataAge(session: Session): Child[] {
-  return shownClusters(session).map(({ name, as_of, age_seconds, stale }) => {
+  return chosenClusters(session).map(({ name, as_of, age_seconds, stale }) => {
     const age = Math.max(age_seconds ?? 0, 0);
-    const text = `${name}: data up to ${formatTime(as_of ?? "")}, ${age < 60 ? "just now" : `${formatDuration(age - (age % 60))} ago`}`;
-    return h("span", { class: stale ? "age stale" : "age" }, text);
+    const ago = age < 60 ? "just now" : `${formatDuration(age - (age % 60))} ago`;
+    return h("span", { class: stale ? "age stale" : "age" }, `${name}: data up to ${formatTime(as_of ?? "")}, ${ago}`);
   });
 }
 
-function viewOf(session: Session, page: Page): View {
-  const data = dataSpan(session.clusters);
-  const period = currentPeriod(data);
-  return {
-    session,
-    data,
-    period,
-    covered: { from: Math.max(period.from, data.from), to: Math.min(period.to, data.to) },
-    unit: timeUnit(period, data),
-    question: (command, options) => ({ command, options: { ...period.options, ...chosen(page.filters), ...options } }),
-  };
+function periodBadge({ coverage, isOver }: Period): Child {
+  if (coverage === "none") {
+    return h("span", { class: "badge" }, "no data");
+  }
+  if (!isOver) {
+    return h("span", { class: "badge busy" }, "not over");
+  }
+  return coverage === "partial" && h("span", { class: "badge warning" }, "partly covered");
 }
 
-function content(session: Session, page: Page | undefined): Child[] {
-  if (!page) {
-    return [
-      placeholder("empty", "There is no such page for you", h("a", { href: linkTo("overview") }, "Go to the overview")),
-    ];
+function emptyStore(session: Session): Child[] {
+  const advice =
+    session.role === "admin"
+      ? [
+          "Run this on the cluster, then reload the page.",
+          h("code", {}, commandLine({ command: "sync", options: { sacct: true } })),
+        ]
+      : ["Ask an administrator to import them."];
+  return [h("h1", {}, "Welcome"), placeholder("empty", "No jobs have been imported yet", ...advice)];
+}
+
+async function pageBody(page: Page, context: PageContext): Promise<Child[]> {
+  const { messages, matchesNothing } = await findUnknownNames(page.filters, context.session);
+  if (matchesNothing) {
+    return [h("div", { class: "card" }, placeholder("alert", "This filter matches nothing", ...messages))];
   }
-  const withData = { ...session, clusters: session.clusters.filter((cluster) => cluster.as_of) };
-  if (withData.clusters.length === 0) {
-    const command = "sacct -a -D -P -o ALL -S 2020-01-01 | tresor import -";
-    return [
-      placeholder(
-        "empty",
-        "No jobs have been imported yet",
-        "Run this on the cluster, then reload the page.",
-        h("code", {}, command),
-      ),
-    ];
-  }
-  const view = viewOf(withData, page);
-  return [
+  const warnings = messages.map((message) => h("p", { class: "notice", role: "alert" }, message));
+  return [...warnings, ...(await page.render(context))];
+}
+
+async function pageContent(session: Session, page: Page): Promise<Child[]> {
+  const data = dataSpan(chosenClusters(session));
+  const header = (period: Period): HTMLElement =>
     h(
       "header",
       {},
-      h("div", {}, h("h1", {}, page.title), h("p", {}, page.lead)),
-      !page.isTimeless?.() && controls(view, page.filters),
-    ),
-    h("p", { class: "context" }, h("b", {}, !page.isTimeless?.() && view.period.label), ...dataAge(withData)),
-    h("div", { class: "cards" }, ...page.render(view)),
+      h("div", {}, h("h1", {}, page.title), h("p", {}, page.description)),
+      h("div", { class: "controls" }, ...filterControls(page.filters, session), periodPicker(period, data)),
+    );
+  let period: Period;
+  try {
+    period = page.prefersAllTime?.() && !hasChosenPeriod() ? allTime(data) : await currentPeriod(data);
+  } catch (error) {
+    return [header({ ...allTime(data), label: "Choose a period" }), failure(error, () => void show())];
+  }
+  const { "node-where": nodeConditions, ...filters } = parameters(page.filters);
+  const context: PageContext = {
+    session,
+    period,
+    unit: timeUnit(period),
+    request: (command, options) => ({
+      command,
+      options: { ...period.options, ...filters, where: nodeConditions ?? filters.where, ...options },
+    }),
+  };
+  return [
+    header(period),
+    h("p", { class: "context" }, h("b", {}, period.label, " ", periodBadge(period)), ...dataAge(session)),
+    load(h("div", { class: "cards" }), () => pageBody(page, context)),
   ];
 }
 
-function frame(session: Session): Child[] {
+async function mainContent(session: Session, page: Page | undefined): Promise<Child[]> {
+  if (!page) {
+    const link = h("a", { href: linkTo("overview") }, "Go to the overview");
+    return [h("h1", {}, "Not found"), placeholder("empty", "There is no such page for you", link)];
+  }
+  const clusters = session.clusters.filter((cluster) => cluster.as_of);
+  return clusters.length > 0 ? pageContent({ ...session, clusters }, page) : emptyStore(session);
+}
+
+async function frame(): Promise<Child[]> {
+  const session = await fetchSession();
   const offered = PAGES.filter((page) => session.commands.includes(page.needs));
   const page = offered.find(({ name }) => name === currentPage());
+  const main = h("main", { tabindex: -1 }, ...(await mainContent(session, page)));
   document.title = page ? `${page.title} · tresor` : "tresor";
-  const main = h("main", { tabindex: -1 }, ...content(session, page));
   return [
     h("button", { type: "button", class: "skip", onclick: () => main.focus() }, "Skip to the content"),
     sidebar(session, offered, page),
@@ -156,44 +201,37 @@ function frame(session: Session): Child[] {
   ];
 }
 
+function gate(error: unknown): Child[] {
+  const mustSignIn = error instanceof ApiError && error.status === 401;
+  return [h("main", { class: "gate" }, brand(), mustSignIn ? signIn(error) : failure(error, () => void show()))];
+}
+
 let shownPage = "";
 
 async function show(): Promise<void> {
-  const token = /^#token=(.+)/.exec(location.hash)?.[1];
-  if (token) {
-    setToken(decodeURIComponent(token));
-    history.replaceState(null, "", linkTo("overview"));
-  }
-  forgetQuestions();
-  const session = await getSession().catch((error: unknown) => ({ error }));
-  if ("error" in session && session.error instanceof DOMException && session.error.name === "AbortError") {
+  takeTokenFromAddress();
+  const superseded = resetRequests();
+  const content = await frame().catch(gate);
+  if (superseded.aborted) {
     return;
   }
-  const focused = document.activeElement?.id;
+  saveFocus();
+  fill(document.body, ...content);
   disposeCharts();
-  if ("error" in session) {
-    const { error } = session;
-    fill(
-      document.body,
-      h(
-        "main",
-        { class: "gate" },
-        brand(),
-        error instanceof Refusal && error.status === 401 ? signIn(error) : failure(error, () => void show()),
-      ),
-    );
-    return;
-  }
-  fill(document.body, ...frame(session));
-  document.getElementById(focused || "")?.focus({ preventScroll: true });
-  document.querySelector("[aria-current=page]")?.scrollIntoView({ block: "nearest", inline: "nearest" });
   if (shownPage !== currentPage()) {
     scrollTo(0, 0);
   }
   shownPage = currentPage();
+  restoreFocus();
 }
 
 applyTheme();
 prefersDark.addEventListener("change", applyTheme);
+addEventListener("beforeprint", prepareForPaper);
+addEventListener("afterprint", applyTheme);
 addEventListener("hashchange", () => void show());
+// Signing in or out in one tab applies to the others.
+addEventListener("storage", ({ key }) =>
+  key === THEME_KEY ? applyTheme() : [TOKEN_KEY, null].includes(key) && void show(),
+);
 void show();

@@ -70,10 +70,10 @@ export function options(choices: Choices, chosen: string): HTMLOptionElement[] {
 export function select(label: string, choices: Choices, chosen: string, choose: (value: string) => void): HTMLElement {
   const list = h("select", { id: `select-${label.replaceAll(" ", "-")}` }, ...options(choices, chosen));
   list.addEventListener("change", () => choose(list.value));
-  return h("label", { class: "field" }, h("span", {}, label), list);
+  return field(label, list);
 }
 
-/** What stands in for content that is missing or failed. */
+/** Shown in place of content that is missing or failed. */
 export function placeholder(name: IconName, title: string, ...detail: Child[]): HTMLElement {
   return h(
     "div",
@@ -82,6 +82,38 @@ export function placeholder(name: IconName, title: string, ...detail: Child[]): 
     h("strong", {}, title),
     ...detail.map((part) => (typeof part === "string" ? h("p", {}, part) : part)),
   );
+}
+
+export function field(label: string, input: HTMLElement, ...more: Child[]): HTMLElement {
+  return h("label", { class: "field" }, h("span", {}, label), input, ...more);
+}
+
+/** A form in a modal dialog. */
+export function dialog(title: string, fields: Child[], apply: (values: FormData) => void): HTMLDialogElement {
+  const form = h(
+    "form",
+    {},
+    h("h2", {}, title),
+    ...fields,
+    h(
+      "div",
+      { class: "actions" },
+      h("button", { type: "button", onclick: () => element.close() }, "Cancel"),
+      h("button", { class: "primary" }, "Apply"),
+    ),
+  );
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    element.close();
+    apply(new FormData(form));
+  });
+  const element = h("dialog", { "aria-label": title }, form);
+  return element;
+}
+
+export function breadcrumbs(label: string, above: [name: string, href: string][], current: string): HTMLElement {
+  const links = above.map(([name, href]) => h("a", { href }, name));
+  return h("nav", { class: "crumbs", "aria-label": label }, ...links, h("b", {}, current));
 }
 
 export function save(name: string, address: string): void {

@@ -1,5 +1,5 @@
 // Figures as people read them.
-import type { ColumnType, Row, Value } from "./api.ts";
+import type { Column, ColumnType, Row, Value } from "./api.ts";
 
 export const DAY_MS = 86_400_000;
 export const MONTHS = "January February March April May June July August September October November December".split(
@@ -19,7 +19,7 @@ export function formatNumber(value: number, decimals = 0): string {
 
 /** Whole, unless that would hide most of a small amount. */
 export function formatAmount(value: number): string {
-  return formatNumber(value, Math.abs(value) < 10 && !Number.isInteger(value) ? 1 : 0);
+  return formatNonZero(value, Math.abs(value) < 10 && !Number.isInteger(value) ? 1 : 0);
 }
 
 export function formatCompact(value: number): string {
@@ -27,7 +27,7 @@ export function formatCompact(value: number): string {
 }
 
 export function formatPercent(share: number): string {
-  return `${formatNumber(share * 100, 1)}%`;
+  return `${formatNonZero(share * 100, 1)}%`;
 }
 
 export function counted(count: number, noun: string): string {
@@ -58,24 +58,32 @@ export function formatTime(text: string, length = 5): string {
   return `${formatDay(Date.parse(text.slice(0, 10)))}${text.length > 10 ? `, ${text.slice(11, 11 + length)}` : ""}`;
 }
 
-/** The label of an hour, day, week or month, for an axis or in full. */
+/** The label of a period from an hour to a year, for an axis or in full. */
 export function formatPeriod(label: string, isShort: boolean): string {
   if (label.includes("W")) {
     return isShort ? label.slice(5) : `Week ${Number(label.slice(6))} of ${label.slice(0, 4)}`;
   }
+  if (label.includes("Q") || label.length === 4) {
+    return label.split("-").toReversed().join(" ");
+  }
   if (label.length === 7) {
-    return formatDay(Date.parse(label)).slice(2);
+    const month = MONTHS[Number(label.slice(5)) - 1] ?? "";
+    return `${isShort ? month.slice(0, 3) : month} ${label.slice(0, 4)}`;
   }
   return isShort ? formatTime(label).replace(/ \d{4}/, "") : formatTime(label);
 }
 
-export function sentence(text: string): string {
-  return `${text.charAt(0).toUpperCase()}${text.slice(1)}${/[.?!]$/.test(text) ? "" : "."}`;
-}
+const DISPLAY_DIVISORS: Partial<Record<ColumnType, number>> = { usage: 3600, mib_usage: 3600 * 1024, hundredths: 100 };
 
 /** From the base unit to the one that headings name. */
 export function inDisplayUnit(value: number, type: ColumnType): number {
-  return value / (type === "usage" ? 3600 : type === "mib_usage" ? 3600 * 1024 : type === "hundredths" ? 100 : 1);
+  return value / (DISPLAY_DIVISORS[type] ?? 1);
+}
+
+/** A value that is not zero is never rounded to look like it. */
+function formatNonZero(value: number, decimals: number): string {
+  const step = 10 ** -decimals;
+  return value > 0 && value < step / 2 ? `<${formatNumber(step, decimals)}` : formatNumber(value, decimals);
 }
 
 export function formatValue(value: Exclude<Value, null>, type: ColumnType): string {
@@ -88,7 +96,7 @@ export function formatValue(value: Exclude<Value, null>, type: ColumnType): stri
   switch (type) {
     case "usage":
     case "mib_usage":
-      return formatNumber(inDisplayUnit(value, type), 1);
+      return formatNonZero(inDisplayUnit(value, type), 1);
     case "decimal":
     case "hundredths":
       return formatNumber(inDisplayUnit(value, type), 2);
@@ -105,6 +113,11 @@ export function formatValue(value: Exclude<Value, null>, type: ColumnType): stri
   }
 }
 
+/** A row of memory among other resources counts MiB, which are shown as GiB. */
+export function typeIn(row: Row, { type }: Column): ColumnType {
+  return type === "usage" && row.unit === "MiB" ? "mib_usage" : type;
+}
+
 export function numberIn(row: Row | undefined, key: string): number | null {
   const value = row?.[key];
   return typeof value === "number" ? value : null;
@@ -114,12 +127,19 @@ export function textIn(row: Row | undefined, key: string): string {
   return String(row?.[key] ?? "");
 }
 
-/** Null if every row's value is unknown. */
-export function sum(rows: Row[], key: string): number | null {
-  const known = rows.flatMap((row) => numberIn(row, key) ?? []);
-  return known.length > 0 || rows.length === 0 ? known.reduce((total, value) => total + value, 0) : null;
+/** A row's value of a dimension. */
+export function nameIn(row: Row | undefined, key: string): string {
+  const value = row?.[key] ?? null;
+  if (value === null) {
+    return "(unknown)";
+  }
+  return value === "" ? "(none)" : formatValue(value, "text");
 }
 
-export function ratio(part: number | null, whole: number | null): number | null {
-  return part === null || !whole ? null : part / whole;
+/** For a file name or an address. */
+export function slug(text: string): string {
+  return text
+    .toLowerCase()
+    .replaceAll(/[^\p{L}\d]+/gu, "-")
+    .replaceAll(/^-|-$/g, "");
 }

@@ -1,27 +1,42 @@
-import type { Options, Question, Session } from "./api.ts";
+import { parameter } from "./address.ts";
+import type { Cluster, Options, ReportRequest, Session } from "./api.ts";
 import type { Child, IconName } from "./dom.ts";
-import type { Period, Span, TimeUnit } from "./period.ts";
+import type { Period, TimeUnit } from "./period.ts";
 
 /** What a page is drawn from. */
-export interface View {
+export interface PageContext {
   session: Session;
-  data: Span;
   period: Period;
-  /** The part of the period that the data covers. */
-  covered: Span;
+  /** The unit of time that suits the period. */
   unit: TimeUnit;
   /** The command with the period and the page's filters. */
-  question: (command: string, options?: Options) => Question;
+  request: (command: string, options?: Options) => ReportRequest;
 }
 
 export interface Page {
-  name: IconName;
+  name: string;
   title: string;
-  lead: string;
-  /** The page is offered to those who may run this. */
+  description: string;
+  /** The page is offered to those who may run this command. */
   needs: string;
+  /** A page without an icon is not in the menu. It names the one that it belongs under. */
+  icon?: IconName;
+  parent?: Page;
   filters: readonly string[];
-  /** Whether the period and the filters have no bearing on what it shows just now. */
-  isTimeless?: () => boolean;
-  render: (view: View) => Child[];
+  /** Whether it looks at all time, unless a period was chosen. */
+  prefersAllTime?: () => boolean;
+  render: (context: PageContext) => Child[] | Promise<Child[]>;
+}
+
+export function chosenClusters(session: Session): Cluster[] {
+  return session.clusters.filter(({ name }) => parameter("cluster")?.split(",").includes(name) ?? true);
+}
+
+export function hasNodes({ session }: PageContext): boolean {
+  return session.commands.includes("utilization") && chosenClusters(session).some((cluster) => cluster.has_nodes);
+}
+
+/** The key "cluster" if several are shown, for the columns and labels that must then name it. */
+export function clusterKey({ session }: PageContext): string[] {
+  return chosenClusters(session).length > 1 ? ["cluster"] : [];
 }

@@ -1,282 +1,236 @@
-import { change, parameter } from "../address.ts";
-import { ask, type Report, type Row } from "../api.ts";
-import { card, load } from "../card.ts";
-import { amountsOf, durationsUpTo, heatMap, overTime, PERCENT, ranking } from "../charts.ts";
-import { h, placeholder, select } from "../dom.ts";
+import { linkTo, linkWith, navigate, NODE_FILTERS, parameter } from "../address.ts";
+import { commandLine, type Dimension, fetchReport, type Options, type Report, type Row } from "../api.ts";
+import { type Child, h, placeholder, select } from "../dom.ts";
+import { withCondition } from "../filters.ts";
+import { textIn } from "../format.ts";
+import { clusterKey, hasNodes, type Page, type PageContext } from "../page.ts";
+import { timeUnit } from "../period.ts";
+import { figureText } from "../view/certainty.ts";
+import { columnOf } from "../view/plot.ts";
+import { view } from "../view/view.ts";
 import {
-  along,
-  amount,
-  CPU_HOURS,
-  GPU_HOURS,
-  groupBy,
-  hasNodes,
-  nameIn,
-  ranked,
-  RESOURCES,
-  seriesOf,
-  timeLabels,
-} from "../figures.ts";
-import {
-  counted,
-  DAY_MS,
-  formatAmount,
-  formatDuration,
-  formatPercent,
-  numberIn,
-  ratio,
-  sum,
-  textIn,
-} from "../format.ts";
-import type { Page, View } from "../page.ts";
-import type { TimeUnit } from "../period.ts";
+  capacityTiles,
+  chosenResource,
+  NO_CAPACITY,
+  nodeLink,
+  outageList,
+  resourceChoice,
+  utilisationOverTime,
+} from "./capacity.ts";
+import { CPU_HOURS } from "./measures.ts";
 
-const TOP = 10;
-const MOST_CELLS = 30_000;
-const NO_CAPACITY = "No node had this resource in this period";
+const MOST_GROUPS = 24;
+const MOST_FEATURES = 10;
+const MOST_MAP_CELLS = 30_000;
+const MOST_MAP_COLUMNS = 200;
+const CLASS: Dimension = { name: "class", key: "class", heading: "Class" };
 const STATES = [
-  ["allocated_seconds", "Allocated", "series-1"],
-  ["down_seconds", "Down", "series-6"],
-  ["planned_down_seconds", "Planned down", "series-2"],
-  ["idle_seconds", "Idle", "idle"],
-] as const;
+  { key: "allocated_seconds", colour: "series-1" },
+  { key: "down_seconds", colour: "down" },
+  { key: "planned_down_seconds", colour: "series-2" },
+  { key: "idle_seconds", colour: "idle" },
+];
 
-function shareOf(rows: Row[], key: string): number | null {
-  return ratio(sum(rows, key), sum(rows, "capacity_seconds"));
+function groupLink(context: PageContext, { name, key }: Dimension, row: Row): string {
+  if (name === "node") {
+    return nodeLink(row);
+  }
+  return linkWith({
+    cluster: clusterKey(context).length > 0 ? textIn(row, "cluster") : parameter("cluster"),
+    "node-where": withCondition("node-where", name, row[key]),
+    by: "node",
+  });
 }
 
-function classes(view: View, tres: string, noun: string): HTMLElement {
-  const present = (report: Report) => {
-    const used = (rows: Row[]): number => shareOf(rows, "allocated_seconds") ?? -1;
-    const groups = [...groupBy(report.rows, "class")].toSorted((left, right) => used(right[1]) - used(left[1]));
-    const known = groups
-      .filter(([, rows]) => used(rows) >= 0)
-      .map(([name, rows]) => `${name}, at ${formatPercent(used(rows))}`);
-    const series = STATES.map(([key, name, colour]) => ({
-      name,
-      colour,
-      values: groups.map(([, rows]) => shareOf(rows, key)),
-    }));
-    return {
-      summary: known.length > 1 ? `The busiest class was ${known[0]}, and the quietest ${known.at(-1)}.` : undefined,
-      chart: ranking(
-        groups.map(([name]) => name),
-        series,
-        PERCENT,
-      ),
-    };
-  };
-  return card({
-    title: `${noun} by class of node`,
-    question: view.question("utilization", { by: "class", tres }),
+function utilisationByGroup(context: PageContext, dimension: Dimension): HTMLElement {
+  const { tres, noun } = chosenResource();
+  const names = [...clusterKey(context), dimension.key];
+  return view(context, {
+    title: `${noun} utilisation by ${dimension.name}`,
+    request: context.request("utilization", { by: dimension.name, tres }),
+    columns: [...names, "capacity_seconds", ...STATES.map(({ key }) => key), "utilization"],
+    chart: {
+      kind: "ranking",
+      names,
+      measures: STATES,
+      isStacked: true,
+      whole: "capacity_seconds",
+      labels: ["utilization"],
+      axisName: "% of capacity",
+      mostRows: MOST_GROUPS,
+    },
+    link: { column: dimension.key, total: "allocated_seconds", to: (row) => groupLink(context, dimension, row) },
+    order: "utilization:desc",
     empty: NO_CAPACITY,
-    present,
   });
 }
 
 /** A large cluster gets a longer unit, or the map would have more cells than the screen has points. */
-function mapUnit(view: View, nodes: number): TimeUnit {
-  const days = (view.covered.to - view.covered.from) / DAY_MS;
-  const counts: [TimeUnit, number][] = [
-    ["hour", days * 24],
-    ["day", days],
-    ["week", days / 7],
-  ];
-  return counts.find(([, periods]) => periods <= 200 && periods * nodes <= MOST_CELLS)?.[0] ?? "month";
-}
-
-function nodeMap(view: View, tres: string, noun: string, unit: TimeUnit): HTMLElement {
-  const present = (report: Report) => {
-    const labels = timeLabels(view, report, unit);
-    const isMixed = groupBy(report.rows, "cluster").size > 1;
-    const nodes = Map.groupBy(report.rows, (row) => `${isMixed ? `${row.cluster}:` : ""}${row.node}`);
-    const columns = new Map(labels.map((label, index) => [label, index]));
-    const cells = [...nodes.values()].flatMap((rows, node) =>
-      rows.flatMap((row): [number, number, number][] => {
-        const share = numberIn(row, "utilization");
-        return share === null ? [] : [[columns.get(textIn(row, unit)) ?? 0, node, share]];
-      }),
-    );
-    return {
-      summary: `The share of each node that jobs held, for each ${unit}. A blank is unknown.`,
-      chart: heatMap(labels, [...nodes.keys()], cells),
-    };
-  };
-  return card({
-    title: `${noun} by node`,
-    question: view.question("utilization", { by: `node,${unit}`, tres }),
+function nodeMap(context: PageContext, nodeCount: number): HTMLElement {
+  const { tres, noun } = chosenResource();
+  const unit = timeUnit(context.period, Math.max(12, Math.min(MOST_MAP_COLUMNS, MOST_MAP_CELLS / nodeCount)));
+  const splitBy = [...clusterKey(context), "node"];
+  return view(context, {
+    title: "Map of nodes",
+    request: context.request("utilization", { by: `node,${unit}`, tres }),
+    columns: [...splitBy, unit, "capacity_seconds", "allocated_seconds", "down_seconds", "utilization"],
+    chart: { kind: "map", unit, measure: { key: "utilization" }, splitBy },
+    link: { column: "node", total: "allocated_seconds", to: nodeLink },
+    summary: () => `${noun} utilisation of each node in each ${unit}. Select a cell to see the node’s jobs.`,
     empty: NO_CAPACITY,
-    present,
   });
 }
 
-function stranded(view: View): HTMLElement {
-  const measure = { ...GPU_HOURS, key: "stranded_seconds" };
-  const present = (report: Report) => {
-    const labels = timeLabels(view, report);
-    const [hours, share] = [
-      amount(report.rows, measure),
-      ratio(sum(report.rows, measure.key), sum(report.rows, "idle_seconds")),
-    ];
-    const series = { ...seriesOf("Stranded", along(labels, report.rows, view.unit), measure), colour: "series-2" };
-    return !hours
-      ? {
-          body:
-            hours === null
-              ? placeholder("empty", "Unknown", "Slurm did not record the jobs’ GPUs.")
-              : placeholder(
-                  "check",
-                  "None in this period",
-                  "No GPU stood idle for lack of CPUs or memory on its node.",
-                ),
-        }
-      : {
-          summary: `GPUs stood idle for ${formatAmount(hours)} hours because their node had no CPU or memory left: ${formatPercent(share ?? 0)} of their idle time.`,
-          chart: overTime("bars", labels, [series], amountsOf("GPU hours"), 220),
-        };
+/** Only a figure that is known to be zero earns a tick. */
+function verdict({ rows }: Report, key: string, texts: { none: string; unknown: string }): Child {
+  if (rows.every((row) => row[key] === null)) {
+    return placeholder("empty", "Unknown", texts.unknown);
+  }
+  const isComplete = (row: Row): boolean => !row.unknown_jobs && !row.configuring_unknown_jobs && row.covered !== false;
+  return rows.every((row) => row[key] === 0 && isComplete(row)) && placeholder("check", "None", texts.none);
+}
+
+function strandedSummary(report: Report): string | undefined {
+  const [total] = report.totals;
+  if (!total?.stranded_seconds) {
+    return undefined;
+  }
+  const doubts = { unknown_jobs: report.rows.some((row) => row.unknown_jobs) };
+  const hours = figureText({ ...total, ...doubts }, columnOf(report, "stranded_seconds"));
+  return `GPUs stood idle for ${hours} hours because their node had no CPU or memory left.`;
+}
+
+function strandedGpus(context: PageContext): HTMLElement {
+  const { unit } = context;
+  const splitBy = clusterKey(context);
+  const texts = {
+    none: "No GPU stood idle for lack of CPUs or memory on its node.",
+    unknown: "Slurm did not record the jobs’ GPUs.",
   };
-  const table = { keys: [view.unit, "capacity_seconds", "idle_seconds", "stranded_seconds"] };
-  return card({
+  return view(context, {
     title: "Stranded GPUs",
-    question: view.question("utilization", { by: view.unit, tres: "gres/gpu" }),
-    isHalf: true,
+    request: context.request("utilization", { by: unit, tres: "gres/gpu" }),
+    columns: [unit, ...splitBy, "idle_seconds", "stranded_seconds"],
+    chart: { kind: "bars", unit, measure: { key: "stranded_seconds" }, splitBy, axisName: "GPU hours", height: 220 },
+    body: (report) => verdict(report, "stranded_seconds", texts),
+    summary: strandedSummary,
     empty: "No node had GPUs in this period",
-    table,
-    present,
-  });
-}
-
-function boots(view: View): HTMLElement {
-  const present = (report: Report) => {
-    const [seconds, jobs] = [sum(report.rows, "configuring_seconds"), sum(report.rows, "configuring_jobs")];
-    if (seconds === null) {
-      return undefined;
-    }
-    if (seconds === 0) {
-      return { body: placeholder("check", "None in this period", "No job waited for a node to boot.") };
-    }
-    const labels = timeLabels(view, report);
-    const totals = along(labels, report.rows, view.unit).map((rows) => sum(rows, "configuring_seconds"));
-    const unit = durationsUpTo(Math.max(...totals.map((total) => total ?? 0)));
-    return {
-      summary: `${counted(jobs ?? 0, "job")} waited ${formatDuration(seconds)} in all for nodes to boot or be set up.`,
-      chart: overTime(
-        "bars",
-        labels,
-        [{ name: "Configuring", values: totals.map((total) => total && total / unit.divisor) }],
-        unit,
-        220,
-      ),
-    };
-  };
-  const table = { keys: [view.unit, "jobs", "configuring_jobs", "configuring_seconds", "configuring_charged_seconds"] };
-  return card({
-    title: "Boot time",
-    question: view.question("waits", { by: view.unit }),
     isHalf: true,
-    empty: "Not recorded for this period",
-    table,
-    present,
   });
 }
 
-function presentRequests(report: Report) {
-  const top = ranked(
-    report.rows.filter((row) => row.features_requested),
-    "features_requested",
-    CPU_HOURS.key,
-  ).slice(0, TOP);
-  const share = ratio(
-    sum(
-      report.rows.filter((row) => row.features_requested),
-      "jobs",
-    ),
-    sum(report.rows, "jobs"),
-  );
-  const series = seriesOf(
-    CPU_HOURS.label,
-    top.map(([, rows]) => rows),
-    CPU_HOURS,
-  );
-  return share && top.length > 0
-    ? {
-        summary: `${formatPercent(share)} of jobs asked for features.`,
-        chart: ranking(
-          top.map(([name]) => name),
-          [series],
-          amountsOf(CPU_HOURS.label),
-        ),
-      }
-    : undefined;
+function bootTime(context: PageContext): HTMLElement {
+  const { unit } = context;
+  const texts = { none: "No job waited for a node to boot.", unknown: "Boot time is not recorded for this period." };
+  return view(context, {
+    title: "Boot time",
+    request: context.request("waits", { by: unit }),
+    columns: [unit, "jobs", "configuring_jobs", "configuring_seconds"],
+    chart: { kind: "bars", unit, measure: { key: "configuring_seconds" }, height: 220 },
+    body: (report) => verdict(report, "configuring_seconds", texts),
+    summary: () => "How long jobs waited for their nodes to boot or be set up.",
+    isHalf: true,
+  });
 }
 
-function presentDeliveries(report: Report) {
-  const rows = ranked(report.rows, "feature", CPU_HOURS.key)
-    .slice(0, TOP)
-    .flatMap(([, group]) => group);
-  const hours = (row: Row, key: string): number | null => amount([row], { ...CPU_HOURS, key });
-  const series = [
-    { name: "Asked for", values: rows.map((row) => hours(row, "requesting_cpu_seconds")) },
-    {
-      name: "Got without asking",
-      colour: "series-5",
-      values: rows.map((row) => (hours(row, "cpu_seconds") ?? 0) - (hours(row, "requesting_cpu_seconds") ?? 0)),
-    },
+/** The hardware page ignores the filters on jobs, so its links must drop them. */
+function usageWhere(context: PageContext, condition: string): string {
+  const { cluster, partition } = context.request("usage").options;
+  const none: Options = { account: undefined, user: undefined, qos: undefined, node: undefined, suspect: undefined };
+  return linkTo("usage", { ...none, cluster, partition, where: condition });
+}
+
+function featuresRequested(context: PageContext): HTMLElement {
+  const key = "features_requested";
+  return view(context, {
+    title: "Features asked for",
+    request: context.request("features", { by: "requested" }),
+    columns: [key, "jobs", CPU_HOURS.key, "gpu_seconds"],
+    chart: { kind: "ranking", names: [key], measures: [{ key: CPU_HOURS.key }], mostRows: MOST_FEATURES },
+    link: { column: key, total: CPU_HOURS.key, to: (row) => usageWhere(context, `constraint==${row[key] ?? "?"}`) },
+    order: `${CPU_HOURS.key}:desc`,
+    isHalf: true,
+  });
+}
+
+function featuresDelivered(context: PageContext): HTMLElement {
+  const measures = [
+    { key: CPU_HOURS.key, name: "All jobs on such nodes" },
+    { key: "requesting_cpu_seconds", name: "Jobs that asked for it", colour: "series-5" },
   ];
-  return {
-    summary: "What the jobs’ nodes had.",
-    chart: ranking(
-      rows.map((row) => nameIn(row, "feature")),
-      series,
-      amountsOf(CPU_HOURS.label),
-    ),
-  };
+  return view(context, {
+    title: "Features delivered",
+    request: context.request("features", { by: "delivered" }),
+    columns: ["feature", "jobs", "gpu_seconds", ...measures.map(({ key }) => key)],
+    chart: { kind: "ranking", names: ["feature"], measures, mostRows: MOST_FEATURES },
+    link: { column: "feature", total: CPU_HOURS.key, to: (row) => usageWhere(context, `feature=${row.feature}`) },
+    order: `${CPU_HOURS.key}:desc`,
+    empty: "No job ran on a node with features",
+    isHalf: true,
+  });
+}
+
+/** These reports select jobs and not nodes, so they have no place under a filter on nodes. */
+function jobViews(context: PageContext): Child[] {
+  if (parameter("node-where")) {
+    return [];
+  }
+  return [bootTime(context), featuresRequested(context), hasNodes(context) && featuresDelivered(context)];
+}
+
+function withoutNodes(context: PageContext): Child[] {
+  const advice = placeholder(
+    "empty",
+    "The nodes are not known yet",
+    "Import the cluster’s configuration to see classes, utilisation and stranded GPUs.",
+    h("code", {}, commandLine({ command: "import", positional: ["file", "/etc/slurm/slurm.conf"], options: {} })),
+  );
+  return [h("div", { class: "card" }, advice), ...jobViews(context)];
 }
 
 export const hardware: Page = {
   name: "hardware",
   title: "Hardware",
-  lead: "Which nodes are busy, which stand idle, and what jobs ask of them.",
+  description: "Which nodes are busy, idle or down, and what jobs ask of them.",
+  icon: "hardware",
   needs: "utilization",
-  filters: ["cluster", "partition"],
-  render: (view) => {
-    const requests = card({
-      title: "Features asked for",
-      question: view.question("features", { by: "requested" }),
-      isHalf: true,
-      empty: "No job is known to have asked for a feature",
-      present: presentRequests,
-    });
-    if (!hasNodes(view)) {
-      const advice = placeholder(
-        "empty",
-        "The nodes are not known yet",
-        "Import the cluster’s configuration to see classes, utilisation and stranded GPUs.",
-        h("code", {}, "tresor import /etc/slurm/slurm.conf"),
-      );
-      return [h("section", { class: "card" }, advice), requests, boots(view)];
+  filters: NODE_FILTERS,
+  render: async (context) => {
+    if (!hasNodes(context)) {
+      return withoutNodes(context);
     }
-    const [tres, noun] = RESOURCES.find(([name]) => name === parameter("tres")) ?? ["cpu", "CPUs"];
-    const inventory = view.question("nodes", { by: "class" });
+    const nodes = await fetchReport(context.request("nodes", { columns: "node" }));
+    if (nodes.rows.length === 0) {
+      return [
+        h(
+          "div",
+          { class: "card" },
+          placeholder("empty", "No node matches", "Choose another period, or remove a filter."),
+        ),
+      ];
+    }
+    const dimensions = context.session.node_dimensions;
+    const dimension = dimensions.find(({ name }) => name === parameter("by")) ?? CLASS;
+    const groupings = dimensions.map(({ name, heading }) => [name, heading] as const);
     return [
       h(
         "div",
         { class: "choices" },
-        select("Resource", RESOURCES, tres, (name) => change({ tres: name })),
+        resourceChoice(),
+        select("Group by", groupings, dimension.name, (by) => navigate({ by })),
       ),
-      classes(view, tres, noun),
-      load(h("div"), async () => [
-        nodeMap(view, tres, noun, mapUnit(view, sum((await ask(inventory)).rows, "nodes") ?? 0)),
-      ]),
-      stranded(view),
-      boots(view),
-      requests,
-      card({
-        title: "Features delivered",
-        question: view.question("features", { by: "delivered" }),
-        isHalf: true,
-        present: presentDeliveries,
+      capacityTiles(context),
+      utilisationByGroup(context, dimension),
+      utilisationOverTime(context),
+      nodeMap(context, nodes.rows.length),
+      outageList(context),
+      strandedGpus(context),
+      ...jobViews(context),
+      view(context, {
+        title: "Classes",
+        request: context.request("nodes", { by: "class" }),
+        empty: "No nodes at the period’s end",
       }),
-      card({ title: "Classes", question: inventory, empty: "No nodes in this period" }),
     ];
   },
 };

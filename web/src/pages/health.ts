@@ -1,9 +1,10 @@
-import { chosen } from "../address.ts";
+import { parameters } from "../address.ts";
 import type { Column, Report, Row } from "../api.ts";
-import { card } from "../card.ts";
 import { type Child, h } from "../dom.ts";
-import { counted, formatAmount, formatTime, formatValue, numberIn, sentence, textIn } from "../format.ts";
+import { counted, formatTime, formatValue, numberIn, textIn } from "../format.ts";
 import type { Page } from "../page.ts";
+import { suspectLink } from "../view/notes.ts";
+import { view } from "../view/view.ts";
 
 const TONES: Record<string, string> = { error: "bad", warning: "warning" };
 
@@ -13,7 +14,7 @@ function finding(row: Row, showsCluster: boolean): HTMLElement {
     showsCluster && `on ${row.cluster}`,
     row.since && `since ${formatTime(textIn(row, "since").slice(0, 10))}`,
     jobs && `${counted(jobs, "job")} affected`,
-    seconds && `${formatAmount(seconds / 3600)} CPU hours`,
+    seconds && `${formatValue(seconds, "usage")} CPU hours`,
   ].filter(Boolean);
   const title = textIn(row, "check")
     .replaceAll("-", " ")
@@ -25,28 +26,34 @@ function finding(row: Row, showsCluster: boolean): HTMLElement {
       "h3",
       {},
       h("span", { class: `badge ${TONES[textIn(row, "severity")] ?? ""}` }, textIn(row, "severity")),
-      sentence(title).slice(0, -1),
+      title.charAt(0).toUpperCase() + title.slice(1),
     ),
     h("p", {}, textIn(row, "evidence")),
-    reach.length > 0 && h("p", { class: "summary" }, sentence(reach.join(", "))),
+    reach.length > 0 && h("p", { class: "summary" }, reach.join(" · ")),
+    textIn(row, "check").startsWith("suspect") &&
+      h(
+        "a",
+        { href: suspectLink({ command: "jobs", options: { cluster: textIn(row, "cluster") } }) },
+        "Show the suspect records",
+      ),
     h(
       "details",
       {},
-      h("summary", {}, row.needs_restart ? "How to mend it (needs a restart)" : "How to mend it"),
+      h("summary", {}, row.needs_restart ? "How to fix it (needs a restart)" : "How to fix it"),
       h("pre", {}, textIn(row, "fix")),
     ),
   );
 }
 
-function presentFindings({ rows }: Report) {
-  const counts = [...Map.groupBy(rows, (row) => textIn(row, "severity"))].map(([severity, group]) =>
-    counted(group.length, severity),
-  );
+function findings({ rows }: Report): HTMLElement {
   const showsCluster = new Set(rows.map((row) => row.cluster)).size > 1;
-  return {
-    summary: `${new Intl.ListFormat("en-GB").format(counts)}, over all time.`,
-    body: h("div", {}, ...rows.map((row) => finding(row, showsCluster))),
-  };
+  return h("div", {}, ...rows.map((row) => finding(row, showsCluster)));
+}
+
+function findingCounts({ rows }: Report): string {
+  const bySeverity = Map.groupBy(rows, (row) => textIn(row, "severity"));
+  const counts = [...bySeverity].map(([severity, group]) => counted(group.length, severity));
+  return `${new Intl.ListFormat("en-GB").format(counts)}, over all time.`;
 }
 
 function causesCell(row: Row, { key }: Column): Child {
@@ -56,40 +63,39 @@ function causesCell(row: Row, { key }: Column): Child {
   return key === "causes" && h("span", { title: textIn(row, "behind") }, textIn(row, key).replaceAll("_", " "));
 }
 
-function presentReconciliation({ rows }: Report) {
+function reconciliationVerdict({ rows }: Report): string {
   const unexplained = rows.filter((row) => row.unexplained_seconds).length;
   const differing = rows.filter((row) => row.jobs_seconds !== row.sreport_seconds).length;
-  const verdict =
-    unexplained > 0
-      ? `${unexplained} of the differences cannot be fully explained.`
-      : differing > 0
-        ? "Every difference has a known cause."
-        : "";
-  return {
-    summary: `Of ${counted(rows.length, "total")}, ${differing || "none"} ${differing > 1 ? "differ" : "differs"} from Slurm’s own. ${verdict}`,
-  };
+  const count = `Of ${counted(rows.length, "total")}, ${differing || "none"} ${differing > 1 ? "differ" : "differs"} from Slurm’s own.`;
+  if (unexplained > 0) {
+    return `${count} ${unexplained} of the differences cannot be fully explained.`;
+  }
+  return differing > 0 ? `${count} Every difference has a known cause.` : count;
 }
 
 export const health: Page = {
   name: "health",
   title: "Health",
-  lead: "Whether Slurm records what these figures need, and whether its own totals agree.",
+  description: "Whether Slurm records what these figures need, and whether its own totals agree.",
+  icon: "health",
   needs: "doctor",
   filters: ["cluster"],
-  render: (view) => [
-    card({
+  render: (context) => [
+    view(context, {
       title: "Findings",
-      question: { command: "doctor", options: chosen(["cluster"]) },
+      request: { command: "doctor", options: parameters(["cluster"]) },
+      body: findings,
+      summary: findingCounts,
       empty: "Nothing is wrong",
-      present: presentFindings,
     }),
-    view.session.commands.includes("reconcile") &&
-      card({
+    context.session.commands.includes("reconcile") &&
+      view(context, {
         title: "Reconciliation with Slurm",
-        question: view.question("reconcile", { tres: "cpu,gres/gpu" }),
-        table: { cell: causesCell, order: { key: "causes", isDescending: true } },
+        request: context.request("reconcile", { tres: "cpu,gres/gpu" }),
+        cell: causesCell,
+        order: "causes:desc",
+        summary: reconciliationVerdict,
         empty: "Nothing to compare in this period",
-        present: presentReconciliation,
       }),
   ],
 };

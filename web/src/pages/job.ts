@@ -1,216 +1,258 @@
-// One job's story.
-import { change, linkWith, parameter } from "../address.ts";
-import { ask, type Question, type Report, type Row } from "../api.ts";
-import { card, load } from "../card.ts";
-import { durationsUpTo, PERCENT, ranking } from "../charts.ts";
-import { type Child, h, select } from "../dom.ts";
+// One job's own page. A job that was requeued has a record for each attempt.
+import { linkTo, navigate, parameter, parameters } from "../address.ts";
+import { fetchReport, type Report, type ReportRequest, type Row, withOptions } from "../api.ts";
+import { breadcrumbs, type Child, h, placeholder, select } from "../dom.ts";
 import { formatDuration, formatTime, numberIn, textIn } from "../format.ts";
-import { isRecovered, table, valueCell } from "../table.ts";
+import type { Page, PageContext } from "../page.ts";
+import { figure, isRecovered } from "../view/certainty.ts";
+import { columnOf } from "../view/plot.ts";
+import { headingOf } from "../view/table.ts";
+import { tiles } from "../view/tiles.ts";
+import { view } from "../view/view.ts";
+import { hasStarted, jobCell } from "./job_state.ts";
+import { jobs } from "./jobs.ts";
+import { CPU_HOURS, GPU_HOURS } from "./measures.ts";
 
-const TONES: Record<string, string> = {
-  COMPLETED: "good",
-  RUNNING: "busy",
-  TIMEOUT: "warning",
-  FAILED: "bad",
-  OUT_OF_MEMORY: "bad",
-  NODE_FAIL: "bad",
-  BOOT_FAIL: "bad",
+const FACTS = ["user", "account", "partition", "qos", "cluster", "state", "features_requested"];
+const FACTS_OF_A_RUN = ["exit_code", "node_list", "features_used"];
+const LONG_FACTS: Record<string, string> = { submit_line: "Submitted with", work_dir: "Directory", comment: "Comment" };
+const REQUEST = ["requested_nodes", "requested_cpus", "requested_gpus", "requested_mem_mib", "time_limit_seconds"];
+const STEPS = ["job_id", "name", "state", "start", "elapsed_seconds", "nodes", "cpus", "mem_peak_mib", "exit_code"];
+const MOMENTS = ["submit", "eligible", "start", "end"];
+/** Each figure of the allocation, with the field that names its source. */
+const ALLOCATION: Record<string, string | undefined> = {
+  nodes: undefined,
+  cpus: undefined,
+  gpus: "gpus_source",
+  mem_mib: "mem_source",
+  elapsed_seconds: undefined,
+  configuring_seconds: "configuring_source",
 };
-const FACTS = [
-  "user",
-  "account",
-  "partition",
-  "qos",
-  "cluster",
-  "state",
-  "exit_code",
-  "node_list",
-  "features_requested",
-  "features_used",
+const PHASES = [
+  { key: "held_seconds", colour: "other" },
+  { key: "queued_seconds", colour: "series-2" },
+  { key: "configuring_seconds", name: "Booting or setting up", colour: "series-3" },
+  { key: "elapsed_seconds", name: "Running", colour: "series-1" },
+  { key: "suspended_seconds", colour: "series-4" },
 ];
-const LONG_FACTS = { submit_line: "Submitted with", work_dir: "Directory", comment: "Comment" };
-const STEP_KEYS = ["step", "name", "state", "start", "elapsed_seconds", "nodes", "cpus", "mem_peak_mib", "exit_code"];
+const UNFINISHED = ["RUNNING", "PENDING", "SUSPENDED"];
 
-export function stateBadge(row: Row): Child {
-  const state = textIn(row, "state");
-  return state && h("span", { class: `badge ${TONES[state] ?? ""}` }, state.toLowerCase().replaceAll("_", " "));
-}
-
-function shown(report: Report, job: Row, key: string): { heading: string; value: Child } {
-  const column = report.columns.find((one) => one.key === key);
-  return {
-    heading: column?.heading.replace(/ GiB$/, "") ?? key,
-    value: (key === "state" && stateBadge(job)) || (column && valueCell(job, column)) || "none",
-  };
+/** The job's records, and the one that the page is about. */
+interface JobRecords {
+  context: PageContext;
+  request: ReportRequest;
+  report: Report;
+  record: Row;
 }
 
 function fact(heading: string, value: Child, isLong = false): HTMLElement {
   return h("div", { class: isLong && "long" }, h("dt", {}, heading), h("dd", {}, value));
 }
 
-function facts(report: Report, job: Row): HTMLElement {
-  const short = FACTS.map((key) => shown(report, job, key)).map(({ heading, value }) => fact(heading, value));
-  const long = Object.entries(LONG_FACTS).map(
-    ([key, heading]) => Boolean(job[key]) && fact(heading, h("code", {}, textIn(job, key)), true),
-  );
-  return h("dl", { class: "facts" }, ...short, ...long);
+function factList({ report, record }: JobRecords, keys: string[]): HTMLElement {
+  const one = (key: string): HTMLElement => {
+    const column = columnOf(report, key);
+    if (key in LONG_FACTS) {
+      return fact(LONG_FACTS[key] ?? key, h("code", {}, textIn(record, key)), true);
+    }
+    if (column.type === "time" && record[key]) {
+      return fact(column.heading, formatTime(textIn(record, key), 8));
+    }
+    const heading = key === "reason" ? "Reason" : headingOf(column);
+    return fact(heading, jobCell(record, column) || figure(record, column) || "none");
+  };
+  return h("dl", { class: "facts" }, ...keys.map(one));
 }
 
-function sources(report: Report, job: Row): HTMLElement {
+function details(records: JobRecords): HTMLElement {
+  const { context, request, record } = records;
   const keys = [
-    ["nodes"],
-    ["cpus"],
-    ["gpus", "gpus_source"],
-    ["mem_mib", "mem_source"],
-    ["elapsed_seconds"],
-    ["cpu_seconds"],
-    ["gpu_seconds", "gpus_source"],
-    ["configuring_seconds", "configuring_source"],
+    ...FACTS,
+    ...(hasStarted(record) ? FACTS_OF_A_RUN : []),
+    ...Object.keys(LONG_FACTS).filter((key) => record[key]),
   ];
-  const line = ([key = "", sourceKey = ""]: string[]): HTMLElement => {
-    const { heading, value } = shown(report, job, key);
-    const source = job[sourceKey];
-    const told =
-      job.started === 0
-        ? "the job has not run"
-        : job[key] === null
-          ? "not recorded"
-          : isRecovered(source)
-            ? `recovered from ${source}`
-            : "Slurm’s accounting";
-    return h("tr", {}, h("td", {}, heading), h("td", { class: "number", "data-key": key }, value), h("td", {}, told));
+  return view(context, {
+    title: textIn(record, "name") || `Job ${record.job_id}`,
+    request,
+    columns: ["job_id", "name", ...keys],
+    cell: jobCell,
+    body: () => factList(records, keys),
+  });
+}
+
+function requested(records: JobRecords): HTMLElement {
+  const { context, request, record } = records;
+  const keys = hasStarted(record) ? REQUEST : ["reason", "wait_seconds", ...REQUEST];
+  return view(context, {
+    title: hasStarted(record) ? "Request" : "Request and reason",
+    request,
+    columns: ["job_id", ...keys],
+    body: () => factList(records, keys),
+    summary: () => (record.state === "PENDING" ? "The reason is the last one that Slurm recorded." : undefined),
+  });
+}
+
+function timeline(records: JobRecords): HTMLElement {
+  const { context, request, report, record } = records;
+  // Where Slurm charges the boot, it is a part of the run.
+  const chargedBoot = report.rows.some((row) => row.configuring_charged === 1 && row.configuring_seconds);
+  const phases = PHASES.filter(
+    ({ key }) => report.rows.some((row) => row[key]) && !(chargedBoot && key === "configuring_seconds"),
+  );
+  const sentences = PHASES.flatMap(({ key, name }) => {
+    const seconds = numberIn(record, key);
+    return seconds ? `${name ?? columnOf(report, key).heading} for ${formatDuration(seconds)}.` : [];
+  });
+  const isBootUnknown = hasStarted(record) && record.configuring_seconds === null && record.queued_seconds;
+  const remarks = [
+    chargedBoot && "Slurm counts the boot as a part of the run.",
+    isBootUnknown && "Its boot time is unknown, so any boot counts as queued.",
+  ];
+  return view(context, {
+    title: "Timeline",
+    request,
+    columns: ["job_id", ...MOMENTS, ...phases.map(({ key }) => key)],
+    chart: { kind: "ranking", names: ["job_id"], measures: phases, isStacked: true, labels: [] },
+    body: () => phases.length === 0 && placeholder("empty", "No length of time is known"),
+    cell: jobCell,
+    summary: () => [...sentences, ...remarks].filter(Boolean).join(" "),
+    footer: () => factList(records, MOMENTS),
+  });
+}
+
+function sourceOf(record: Row, key: string): string {
+  const source = record[ALLOCATION[key] ?? ""];
+  if (record[key] === null) {
+    return "not recorded";
+  }
+  return isRecovered(source) ? `recovered from ${source}` : "Slurm’s accounting";
+}
+
+function allocation({ context, request, report, record }: JobRecords): HTMLElement {
+  const line = (key: string): HTMLElement => {
+    const column = columnOf(report, key);
+    return h(
+      "tr",
+      {},
+      h("td", {}, headingOf(column)),
+      h("td", { class: "number", "data-key": key }, figure(record, column)),
+      h("td", {}, sourceOf(record, key)),
+    );
   };
   const head = h("tr", {}, h("th", {}, "Value"), h("th", { class: "number" }, "Amount"), h("th", {}, "Source"));
-  return h("div", { class: "scroller" }, h("table", {}, h("thead", {}, head), h("tbody", {}, ...keys.map(line))));
+  const sources = h("table", {}, h("thead", {}, head), h("tbody", {}, ...Object.keys(ALLOCATION).map(line)));
+  return view(context, {
+    title: "Allocation and sources",
+    request,
+    columns: ["job_id", ...Object.entries(ALLOCATION).flatMap(([key, source]) => (source ? [key, source] : [key]))],
+    cell: jobCell,
+    body: () => h("div", { class: "scroller", tabindex: 0, role: "group", "aria-label": "Sources" }, sources),
+    isHalf: true,
+  });
 }
 
-function secondsBetween(row: Row, from: string, to: string): number | null {
-  return row[from] && row[to]
-    ? Math.max((Date.parse(textIn(row, to)) - Date.parse(textIn(row, from))) / 1000, 0)
-    : null;
-}
-
-function timeline(job: Row) {
-  const phases = [
-    ["Held", "other", secondsBetween(job, "submit", "eligible")],
-    ["Queued", "series-2", secondsBetween(job, job.eligible ? "eligible" : "submit", "start")],
-    ["Running", "series-1", numberIn(job, "elapsed_seconds")],
-    ["Suspended", "series-4", numberIn(job, "suspended_seconds")],
-  ] as const;
-  const lived = phases.flatMap(([name, colour, seconds]) => (seconds ? [{ name, colour, seconds }] : []));
-  const unit = durationsUpTo(lived.reduce((total, { seconds }) => total + seconds, 0));
-  const series = lived.map(({ name, colour, seconds }) => ({ name, colour, values: [seconds / unit.divisor] }));
-  const moments = [
-    ["submit", "Submitted"],
-    ["eligible", "Eligible"],
-    ["start", "Started"],
-    ["end", "Ended"],
-  ] as const;
-  return {
-    summary: lived.map(({ name, seconds }) => `${name} for ${formatDuration(seconds)}.`).join(" "),
-    chart: ranking([""], series, { ...unit, name: `${unit.name} since submission` }),
-    footer: h(
-      "dl",
-      { class: "facts" },
-      ...moments.map(([key, heading]) => fact(heading, job[key] ? formatTime(textIn(job, key), 8) : "–")),
-    ),
-  };
-}
-
-function presentEfficiency(report: Report) {
-  const [job] = report.rows;
-  const parts = [
-    ["cpu_efficiency", "CPU time"],
-    ["mem_peak_efficiency", "Memory, at peak"],
-    ["gpu_peak_efficiency", "GPUs, at peak"],
-  ] as const;
-  const measured = parts.filter(([key]) => numberIn(job, key) !== null);
-  if (report.rows.length > 1) {
-    return { summary: "A row for each record with this id." };
+function efficiency({ context, request, record }: JobRecords): HTMLElement {
+  if (UNFINISHED.includes(textIn(record, "state"))) {
+    const notYet = placeholder("empty", "Not measured yet", "Slurm records what a job used when it ends.");
+    return h(
+      "section",
+      { class: "card half", "aria-label": "Efficiency" },
+      h("header", {}, h("h2", {}, "Efficiency")),
+      notYet,
+    );
   }
-  const values = measured.map(([key]) => numberIn(job, key));
-  const unit = {
-    ...PERCENT,
-    name: "% of the allocation",
-    most: values.some((value) => Number(value) > 1) ? undefined : 1,
+  const measures = ["cpu_efficiency", "mem_peak_efficiency", ...(record.gpus === 0 ? [] : ["gpu_peak_efficiency"])];
+  return view(context, {
+    title: "Efficiency",
+    request: { command: "efficiency", options: { job: request.options.job, cluster: request.options.cluster } },
+    columns: ["job_id", ...measures],
+    chart: {
+      kind: "ranking",
+      names: ["job_id"],
+      measures: measures.map((key) => ({ key })),
+      axisName: "% of the allocation",
+    },
+    summary: () => "What it used of what it was given.",
+    empty: "Nothing was measured",
+    isHalf: true,
+  });
+}
+
+function steps({ context, request }: JobRecords): HTMLElement {
+  return view(context, {
+    title: "Steps",
+    request: withOptions(request, { steps: true, fields: STEPS.join(",") }),
+    columns: STEPS,
+    cell: jobCell,
+  });
+}
+
+function isSameRecord(row: Row, record: Row): boolean {
+  return ["job_id", "cluster", "submit"].every((key) => row[key] === record[key]);
+}
+
+function hoursInPeriod({ context, request, record }: JobRecords): HTMLElement {
+  const fields = "cluster,job_id,submit,cpu_seconds,gpu_seconds,gpus_source";
+  const inPeriod = withOptions(request, { ...context.period.options, ...parameters(["where"]), fields });
+  const row = ({ rows }: Report): Row | undefined => rows.find((one) => isSameRecord(one, record));
+  return tiles(
+    context,
+    [CPU_HOURS, GPU_HOURS].map(({ label, key }) => ({
+      label: `${label} in the period`,
+      request: inPeriod,
+      key,
+      row,
+      empty: "The period or a filter leaves this job out",
+    })),
+  );
+}
+
+function recordChoice({ report: { rows }, record }: JobRecords): Child {
+  const describe = (row: Row): string =>
+    `${row.job_id}, submitted ${row.submit ? formatTime(textIn(row, "submit"), 8) : "at an unknown time"}`;
+  const choose = (index: string): void => {
+    const row = rows[Number(index)];
+    navigate({ id: textIn(row, "job_id"), on: textIn(row, "cluster"), submitted: textIn(row, "submit") });
   };
-  return measured.length > 0
-    ? {
-        summary: "What it used of what it was given.",
-        chart: ranking(
-          measured.map(([, name]) => name),
-          [{ name: "Used", values }],
-          unit,
-        ),
-      }
-    : undefined;
-}
-
-async function cards(id: string): Promise<Child[]> {
-  const cluster = parameter("on");
-  const question: Question = { command: "job", word: ["id", id], options: { cluster } };
-  const report = await ask(question);
-  const records = report.rows.filter((row) => row.step === null);
-  const job = records.find((row) => row.job_id === id && row.submit === parameter("submitted")) ?? records.at(-1) ?? {};
-  const after = report.rows.slice(report.rows.indexOf(job) + 1);
-  const next = after.findIndex((row) => row.step === null);
-  const steps = next < 0 ? after : after.slice(0, next);
-  const choices = records.map(
-    (row, index) =>
-      [
-        String(index),
-        `${row.job_id}, submitted ${row.submit ? formatTime(textIn(row, "submit"), 8) : "at an unknown time"}`,
-      ] as const,
-  );
-  const choose = (index: string): void =>
-    change({ id: textIn(records[Number(index)], "job_id"), submitted: textIn(records[Number(index)], "submit") });
-  const stepTable = (): HTMLElement =>
-    table({ ...report, rows: steps }, { keys: STEP_KEYS, cell: (row, { key }) => key === "state" && stateBadge(row) });
-  return [
-    records.length > 1 &&
-      h("div", { class: "choices" }, select("Record", choices, String(records.indexOf(job)), choose)),
-    card({
-      title: textIn(job, "name") || `Job ${id}`,
-      question,
-      table: { keys: ["job_id", ...FACTS] },
-      present: () => ({ body: facts(report, job) }),
-    }),
-    card({
-      title: "Timeline",
-      question,
-      table: { keys: ["job_id", "submit", "eligible", "start", "end", "elapsed_seconds"] },
-      present: () => timeline(job),
-    }),
-    card({
-      title: "Allocation and sources",
-      question,
-      isHalf: true,
-      table: { keys: ["job_id", "nodes", "cpus", "gpus", "gpus_source", "mem_mib", "mem_source"] },
-      present: () => ({ body: sources(report, job) }),
-    }),
-    card({
-      title: "Efficiency",
-      question: { command: "efficiency", options: { job: textIn(job, "job_id"), cluster } },
-      isHalf: true,
-      empty: "Nothing was measured",
-      present: presentEfficiency,
-    }),
-    card({
-      title: "Steps",
-      question,
-      empty: "No steps are recorded",
-      table: { keys: ["job_id", ...STEP_KEYS] },
-      present: () => (steps.length > 0 ? { body: stepTable() } : undefined),
-    }),
-  ];
-}
-
-export function jobStory(id: string): HTMLElement {
-  const back = h("a", { href: linkWith({ id: undefined, on: undefined, submitted: undefined }) }, "All jobs");
-  return h(
-    "div",
-    { class: "cards" },
-    h("nav", { class: "crumbs", "aria-label": "Jobs" }, back, h("b", {}, `Job ${id}`)),
-    load(h("div", { class: "cards" }), () => cards(id)),
+  const choices = rows.map((row, index) => [String(index), describe(row)] as const);
+  return (
+    rows.length > 1 && h("div", { class: "choices" }, select("Record", choices, String(rows.indexOf(record)), choose))
   );
 }
+
+export const job: Page = {
+  name: "job",
+  title: "Job",
+  description: "What one job asked for, got and used.",
+  parent: jobs,
+  needs: "jobs",
+  filters: ["where"],
+  render: async (context) => {
+    const id = parameter("id") ?? "";
+    const trail = breadcrumbs("Jobs", [["All jobs", linkTo("jobs")]], `Job ${id}`);
+    // --job splits at commas, and one range is enough to name an array's waiting tasks.
+    const options = { job: id.replace(/,.*\]/, "]") || "0", cluster: parameter("on"), fields: "all" };
+    const request = { command: "jobs", options };
+    const report = await fetchReport(request);
+    const record =
+      report.rows.find((row) => row.job_id === id && row.submit === parameter("submitted")) ?? report.rows.at(-1);
+    if (!record) {
+      return [
+        trail,
+        h("div", { class: "card" }, placeholder("empty", "There is no such job", "It may be hidden from you.")),
+      ];
+    }
+    const records = { context, request, report, record };
+    return [
+      trail,
+      recordChoice(records),
+      Boolean(record.suspect) &&
+        h("p", { class: "notice" }, `This record is suspect (${record.suspect}). Only its plausible part counts.`),
+      details(records),
+      hoursInPeriod(records),
+      requested(records),
+      timeline(records),
+      ...(hasStarted(record) ? [allocation(records), efficiency(records), steps(records)] : []),
+    ];
+  },
+};

@@ -1,15 +1,23 @@
-import { change, chosen, linkTo, linkWith, parameter } from "../address.ts";
-import { ask, type Column, type Options, type Question, type Report, type Row } from "../api.ts";
-import { card, load, tile, tiles } from "../card.ts";
-import { amountsOf, overTime, PERCENT, ranking } from "../charts.ts";
-import { type Child, h, placeholder, select } from "../dom.ts";
-import { nameIn, ranked } from "../figures.ts";
-import { counted, DAY_MS, formatAmount, formatPercent, formatTime, numberIn, ratio, textIn } from "../format.ts";
-import type { Page, View } from "../page.ts";
-import { wallText, wallTime } from "../period.ts";
+import { linkWith, navigate, parameter, parameters } from "../address.ts";
+import {
+  type Column,
+  commandLine,
+  fetchReport,
+  type Options,
+  type Report,
+  type ReportRequest,
+  type Row,
+} from "../api.ts";
+import { breadcrumbs, type Child, h, placeholder, select } from "../dom.ts";
+import { counted, formatTime, textIn } from "../format.ts";
+import type { Page, PageContext } from "../page.ts";
+import { tiles, type TileSpec } from "../view/tiles.ts";
+import { view } from "../view/view.ts";
+import { jobLink } from "./jobs.ts";
 
-const TOP = 12;
-const UNITS: Record<string, string> = {
+const MOST_BARS = 12;
+const FORECAST_DAYS = 365;
+const UNIT_NAMES: Record<string, string> = {
   cpu: "CPU hours",
   gpu: "GPU hours",
   mem: "GiB hours",
@@ -17,201 +25,224 @@ const UNITS: Record<string, string> = {
   su: "service units",
   money: "money",
 };
+const PARTS_OF_A_GRANT = [
+  { amount: "used", name: "Used", colour: "series-1" },
+  { amount: "held", name: "Held by running jobs", colour: "series-5" },
+  { amount: "expired", name: "Expired", colour: "other" },
+  { amount: "available", name: "Available", colour: "idle" },
+];
+const OUTLOOK_TONES: [RegExp, string][] = [
+  [/overdrawn|used up/, "bad"],
+  [/^runs out/, "warning"],
+  [/lasts|expires/, "good"],
+];
 
-function unitOf(resource: string): string {
-  return UNITS[resource] ?? `${resource.replace("gpu:", "")} GPU hours`;
+/** One project's budget of one resource. */
+interface Budget {
+  context: PageContext;
+  unitName: string;
+  /** The key of an amount such as "used". */
+  key: (amount: string) => string;
+  request: (command: string, options?: Options) => ReportRequest;
 }
 
-/** The bank counts a service unit, or a unit of money, as an hour. */
-function units(row: Row | undefined, name: string): number {
-  return (numberIn(row, `${name}_seconds`) ?? 0) / 3600;
+function unitNameOf(resource: string): string {
+  return UNIT_NAMES[resource] ?? `${resource.replace("gpu:", "")} GPU hours`;
+}
+
+function isPriced(row: Row): boolean {
+  return row.resource === "su" || row.resource === "money";
+}
+
+/** Service units and money are counted in hundredths, and so is every row of a report that has some. */
+function amountKey(rows: Row[]): (amount: string) => string {
+  return (amount) => `${amount}_${rows.some(isPriced) ? "hundredths" : "seconds"}`;
 }
 
 function outlook(row: Row): HTMLElement {
   const text = textIn(row, "outlook").replace(/\d{4}-\d\d-\d\d/, (date) => formatTime(date));
-  const tone = /overdrawn|used up/.test(text)
-    ? "bad"
-    : text.startsWith("runs out")
-      ? "warning"
-      : /lasts|expires/.test(text)
-        ? "good"
-        : "";
-  return h("span", { class: `badge ${tone}` }, text);
+  return h("span", { class: `badge ${OUTLOOK_TONES.find(([pattern]) => pattern.test(text))?.[1] ?? ""}` }, text);
 }
 
-function projectLink(row: Row | undefined): string {
-  return linkWith({ project: textIn(row, "project"), resource: textIn(row, "resource") });
+function outlookCell(row: Row, { key }: Column): Child {
+  return key === "outlook" && outlook(row);
 }
 
-function balanceCell(row: Row, { key }: Column): Child {
-  return key === "project" ? h("a", { href: projectLink(row) }, textIn(row, key)) : key === "outlook" && outlook(row);
+function budgetsAtRisk({ rows }: Report): string {
+  const count = (pattern: RegExp): number => rows.filter((row) => pattern.test(textIn(row, "outlook"))).length;
+  const [spent, short] = [count(/overdrawn|used up/), count(/^runs out/)];
+  return `Of ${counted(rows.length, "budget")}, ${spent || "none"} ${spent > 1 ? "are" : "is"} used up, and ${short || "none"} will run out at the present pace.`;
 }
 
-function presentShares(report: Report) {
-  const share = (row: Row, name: string): number => ratio(Math.max(units(row, name), 0), units(row, "granted")) ?? 0;
-  const rows = report.rows.toSorted((left, right) => share(right, "used") - share(left, "used")).slice(0, TOP);
-  const parts = [
-    ["used", "Used", "series-1"],
-    ["held", "Held by running jobs", "series-5"],
-    ["expired", "Expired", "other"],
-    ["available", "Available", "idle"],
-  ] as const;
-  const series = parts
-    .map(([key, name, colour]) => ({ name, colour, values: rows.map((row) => share(row, key)) }))
-    .filter(({ values }) => values.some(Boolean));
-  const unit = {
-    ...PERCENT,
-    name: "% of the grant",
-    most: rows.some((row) => units(row, "available") < 0) ? undefined : 1,
-  };
-  const spent = report.rows.filter((row) => /overdrawn|used up/.test(textIn(row, "outlook"))).length;
-  const short = report.rows.filter((row) => textIn(row, "outlook").startsWith("runs out")).length;
-  return {
-    summary: `Of ${counted(report.rows.length, "budget")}, ${spent || "none"} ${spent > 1 ? "are" : "is"} used up, and ${short || "none"} will run out at the present pace.`,
-    chart: {
-      ...ranking(
-        rows.map((row) => `${row.project} · ${row.resource}`),
-        series,
-        unit,
-      ),
-      link: (_: string, index: number) => projectLink(rows[index]),
-    },
-  };
-}
-
-function allProjects(view: View): Promise<Child[]> {
-  const question = { command: "bank balance", options: chosen(["cluster"]) };
+function noBudgets({ session }: PageContext): HTMLElement {
+  const commands = [
+    commandLine({ command: "bank open chem", options: { account: "chemistry" } }),
+    commandLine({ command: "bank deposit chem cpu=500000", options: {} }),
+  ];
   const advice =
-    view.session.role === "admin"
-      ? h("code", {}, "tresor bank open chem --account chemistry\ntresor bank deposit chem cpu=500000")
-      : "You belong to no project with a budget.";
-  return ask(question).then(({ rows }) =>
-    rows.length === 0
-      ? [h("section", { class: "card" }, placeholder("empty", "No budgets yet", advice))]
-      : [
-          card({ title: "Budgets today", question, present: presentShares }),
-          card({ title: "Balances", question, table: { cell: balanceCell } }),
-        ],
-  );
+    session.role === "admin" ? h("code", {}, commands.join("\n")) : "You belong to no project with a budget.";
+  return h("div", { class: "card" }, placeholder("empty", "No budgets yet", advice));
 }
 
-/** What would remain on each further day at the present pace, until it runs out or a grant expires. */
-function forecast(balance: Row, lastDay: string, remaining: number, mostDays: number): [string, number][] {
-  const daysUntil = (key: string): number | undefined =>
-    balance[key] ? (wallTime(textIn(balance, key)) - wallTime(lastDay)) / DAY_MS : undefined;
-  const runsOut = daysUntil("runs_out_on");
-  const pace = runsOut ? remaining / runsOut : units(balance, "daily");
-  const length = remaining > 0 ? Math.min(runsOut ?? daysUntil("expires_on") ?? mostDays, mostDays) : 0;
-  return Array.from({ length }, (_, day) => [
-    wallText(wallTime(lastDay) + (day + 1) * DAY_MS),
-    Math.max(remaining - pace * (day + 1), 0),
+async function allProjects(context: PageContext): Promise<Child[]> {
+  const request = { command: "bank balance", options: parameters(["cluster"]) };
+  const { rows } = await fetchReport(request);
+  if (rows.length === 0) {
+    return [noBudgets(context)];
+  }
+  const key = amountKey(rows);
+  const measures = PARTS_OF_A_GRANT.map(({ amount, name, colour }) => ({ key: key(amount), name, colour }));
+  const link = {
+    column: "project",
+    total: key("available"),
+    to: (row: Row) => linkWith({ project: textIn(row, "project"), resource: textIn(row, "resource") }),
+  };
+  const names = ["project", "resource"];
+  return [
+    view(context, {
+      title: "Budgets today",
+      request,
+      columns: [...names, key("granted"), ...measures.map((measure) => measure.key)],
+      chart: {
+        kind: "ranking",
+        names,
+        measures,
+        isStacked: true,
+        whole: key("granted"),
+        labels: [key("available")],
+        axisName: "% of the grant, and what is available",
+        mostRows: 2 * MOST_BARS,
+      },
+      link,
+      summary: budgetsAtRisk,
+    }),
+    view(context, { title: "Balances", request, link, cell: outlookCell }),
+  ];
+}
+
+function balanceTiles({ context, unitName, key, request }: Budget): HTMLElement {
+  const tile = (label: string, detail: TileSpec["detail"]): TileSpec => ({
+    label,
+    request: request("bank balance"),
+    key: key(label.toLowerCase()),
+    detail,
+  });
+  return tiles(context, [
+    tile("Granted", () => `${unitName}, so far`),
+    tile("Used", () => "less refunds"),
+    tile("Expired", () => "unused"),
+    tile("Held", () => "for running jobs"),
+    tile("Available", outlook),
+    tile("Upcoming", () => "in grants yet to start"),
   ]);
 }
 
-function burnDown(question: Question, balance: Row, unit: string): HTMLElement {
-  const present = (report: Report) => {
-    const past = report.rows.map((row) => units(row, "remaining"));
-    const future = forecast(
-      balance,
-      textIn(report.rows.at(-1), "period"),
-      past.at(-1) ?? 0,
-      Math.max(past.length * 2, 90),
-    );
-    const labels = [...report.rows.map((row) => textIn(row, "period")), ...future.map(([day]) => day)];
-    const ahead = {
-      name: "Forecast",
-      colour: "series-2",
-      isForecast: true,
-      values: [
-        ...past.map((value, day) => (day === past.length - 1 ? value : null)),
-        ...future.map(([, value]) => value),
-      ],
-    };
-    const end = balance.runs_out_on
-      ? `it runs out on ${formatTime(textIn(balance, "runs_out_on"))}`
-      : units(balance, "will_expire") > 0
-        ? `about ${formatAmount(units(balance, "will_expire"))} will expire unused`
-        : "the budget lasts";
-    return {
-      summary:
-        future.length > 0
-          ? `At the pace of the last 30 days (${unit}: ${formatAmount(units(balance, "daily"))} a day), ${end}.`
-          : "What remained at the end of each day.",
-      chart: overTime(
-        "lines",
-        labels,
-        [{ name: "Remaining", values: past }, ...(future.length > 0 ? [ahead] : [])],
-        amountsOf(unit),
-      ),
-    };
-  };
-  return card({ title: "Burn-down", question, empty: "Nothing has been charged yet", present });
+function burnDown({ context, unitName, key, request }: Budget): HTMLElement {
+  return view(context, {
+    title: "Burn-down",
+    request: request("bank history", { forecast: String(FORECAST_DAYS) }),
+    columns: ["period", "forecast", ...["spent", "granted", "expired", "remaining"].map(key)],
+    chart: {
+      kind: "lines",
+      unit: "day",
+      periodKey: "period",
+      measure: { key: key("remaining"), name: "Remaining" },
+      axisName: unitName,
+    },
+    summary: () => "What remains at the end of each day. The forecast assumes the pace of the last 30 days.",
+    empty: "Nothing has been charged yet",
+  });
 }
 
-function members(question: Question, unit: string): HTMLElement {
-  const present = (report: Report) => {
-    const rows = ranked(report.rows, "user", "used_seconds")
-      .slice(0, TOP)
-      .flatMap(([, group]) => group);
-    const chart = ranking(
-      rows.map((row) => nameIn(row, "user")),
-      [{ name: "Used", values: rows.map((row) => units(row, "used")) }],
-      amountsOf(unit),
-    );
-    return {
-      summary: "What each was charged in the period.",
-      chart: { ...chart, link: (_: string, index: number) => linkTo("jobs", { user: textIn(rows[index], "user") }) },
-    };
-  };
-  return card({ title: "Members", question, empty: "No charges in this period", present });
+function members({ context, unitName, key, request }: Budget): HTMLElement {
+  return view(context, {
+    title: "Members",
+    request: request("bank statement", { by: "user", ...context.period.options }),
+    columns: ["user", "jobs", ...["charged", "adjusted", "refunded", "used"].map(key)],
+    chart: {
+      kind: "ranking",
+      names: ["user"],
+      measures: [{ key: key("used") }],
+      axisName: unitName,
+      mostRows: MOST_BARS,
+    },
+    link: {
+      column: "user",
+      total: key("used"),
+      to: (row) => (row.user ? linkWith({ member: textIn(row, "user") }) : undefined),
+    },
+    order: `${key("used")}:desc`,
+    summary: () => "What each used in the period: charges and corrections, less refunds.",
+    empty: "No charges in this period",
+  });
 }
 
-async function oneProject(view: View, project: string): Promise<Child[]> {
-  const about = (command: string, options: Options): Question => ({ command, word: ["project", project], options });
-  const { rows } = await ask(about("bank balance", {}));
+function oneMember({ context, unitName, key, request }: Budget, user: string): Child[] {
+  const statement = (by: string): ReportRequest => request("bank statement", { by, user, ...context.period.options });
+  const totals = { request: statement("user"), empty: "No charges" };
+  return [
+    tiles(context, [
+      { ...totals, label: "Used", key: key("used"), detail: () => unitName },
+      { ...totals, label: "Jobs", key: "jobs" },
+    ]),
+    view(context, {
+      title: "Charges",
+      request: statement("job"),
+      columns: ["job_id", "submit", ...["charged", "adjusted", "refunded", "used"].map(key)],
+      cell: (row, column) => column.key === "job_id" && h("a", { href: jobLink(row) }, textIn(row, "job_id")),
+      order: `${key("used")}:desc`,
+      empty: "No charges in this period",
+    }),
+  ];
+}
+
+function trail(project: string, member: string | undefined): HTMLElement {
+  const all: [string, string] = [
+    "All projects",
+    linkWith({ project: undefined, resource: undefined, member: undefined }),
+  ];
+  return member
+    ? breadcrumbs("Projects", [all, [project, linkWith({ member: undefined })]], member)
+    : breadcrumbs("Projects", [all], project);
+}
+
+async function oneProject(context: PageContext, project: string): Promise<Child[]> {
+  const positional: [string, string] = ["project", project];
+  const member = parameter("member");
+  const { rows } = await fetchReport({ command: "bank balance", positional, options: {} });
   const balance = rows.find((row) => row.resource === parameter("resource")) ?? rows[0];
-  const crumbs = h(
-    "nav",
-    { class: "crumbs", "aria-label": "Projects" },
-    h("a", { href: linkWith({ project: undefined, resource: undefined }) }, "All projects"),
-    h("b", {}, project),
-  );
   if (!balance) {
-    return [crumbs, placeholder("empty", "This project has no grant yet")];
+    return [trail(project, member), placeholder("empty", "This project has no grant yet")];
   }
   const resource = textIn(balance, "resource");
-  const unit = unitOf(resource);
-  const figure = (label: string, name: string, detail: Child): HTMLElement =>
-    tile(label, () => Promise.resolve({ value: formatAmount(units(balance, name)), detail }));
-  const inPeriod = { resource, ...view.period.options };
-  return [
-    crumbs,
+  const budget: Budget = {
+    context,
+    unitName: unitNameOf(resource),
+    key: amountKey([balance]),
+    request: (command, options) => ({ command, positional, options: { resource, ...options } }),
+  };
+  const resources = rows.map((row) => [textIn(row, "resource"), unitNameOf(textIn(row, "resource"))] as const);
+  const header = [
+    trail(project, member),
     rows.length > 1 &&
       h(
         "div",
         { class: "choices" },
-        select(
-          "Budget",
-          rows.map((row) => [textIn(row, "resource"), unitOf(textIn(row, "resource"))]),
-          resource,
-          (name) => change({ resource: name }),
-        ),
+        select("Budget", resources, resource, (name) => navigate({ resource: name })),
       ),
-    tiles(
-      figure("Granted", "granted", unit),
-      figure(
-        "Used",
-        "used",
-        `${formatPercent(ratio(units(balance, "used"), units(balance, "granted")) ?? 0)} of the grant`,
-      ),
-      figure("Held", "held", "for running jobs"),
-      figure("Available", "available", outlook(balance)),
-    ),
-    burnDown(about("bank history", { resource }), balance, unit),
-    members(about("bank statement", { by: "user", ...inPeriod }), unit),
-    card({
-      title: `Statement for ${view.period.label}`,
-      question: about("bank statement", view.period.options),
+  ];
+  if (member) {
+    return [...header, ...oneMember(budget, member)];
+  }
+  return [
+    ...header,
+    balanceTiles(budget),
+    burnDown(budget),
+    members(budget),
+    view(context, {
+      title: "Statement",
+      request: { command: "bank statement", positional, options: context.period.options },
+      summary: () => `${context.period.label}.`,
       empty: "The project had no grant in this period",
     }),
   ];
@@ -220,11 +251,12 @@ async function oneProject(view: View, project: string): Promise<Child[]> {
 export const projects: Page = {
   name: "projects",
   title: "Projects",
-  lead: "What each project was granted, what is left, and how long it will last.",
+  description: "What each project was granted, what is left, and how long it will last.",
+  icon: "projects",
   needs: "bank balance",
   filters: ["cluster"],
-  render: (view) => {
+  render: (context) => {
     const project = parameter("project");
-    return [load(h("div", { class: "cards" }), () => (project ? oneProject(view, project) : allProjects(view)))];
+    return project ? oneProject(context, project) : allProjects(context);
   },
 };

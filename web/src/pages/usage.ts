@@ -1,186 +1,156 @@
-import { change, FILTERS, linkTo, linkWith, parameter } from "../address.ts";
-import { ask, type Options, type Report, type Row, type Session } from "../api.ts";
-import { card, load } from "../card.ts";
-import { amountsOf, overTime, ranking, type Series } from "../charts.ts";
-import { type Child, h, select } from "../dom.ts";
-import {
-  along,
-  amount,
-  CPU_HOURS,
-  JOBS,
-  type Measure,
-  MEASURES,
-  nameIn,
-  ranked,
-  seriesOf,
-  shownClusters,
-  timeLabels,
-} from "../figures.ts";
-import { formatAmount, formatPercent, ratio, sum } from "../format.ts";
-import type { Page, View } from "../page.ts";
+import { JOB_FILTERS, linkTo, linkWith, navigate, parameter } from "../address.ts";
+import { type Dimension, fetchReport, type Options, type Row } from "../api.ts";
+import { breadcrumbs, h, select } from "../dom.ts";
+import { conditionDimensions, rowFilter } from "../filters.ts";
+import { chosenClusters, type Page, type PageContext } from "../page.ts";
 import type { TimeUnit } from "../period.ts";
+import { OTHERS } from "../view/plot.ts";
+import { tiles } from "../view/tiles.ts";
+import { type RowLink, view } from "../view/view.ts";
+import { chosenMeasure, JOBS, type Measure, measureOptions, MEASURES, shownMeasures, usageTiles } from "./measures.ts";
 
-type Dimension = Session["dimensions"][number];
+const COLOURED_GROUPS = 6;
+const RANKED_GROUPS = 12;
+const UNITS: TimeUnit[] = ["hour", "day", "week", "month", "quarter", "year"];
 
-const COLOURED = 6;
-const RANKED = 12;
-const UNITS: TimeUnit[] = ["hour", "day", "week", "month"];
+export const ACCOUNT: Dimension = { name: "account", key: "account", heading: "Account" };
 
-/** One step further down: from an account to those below it, then to its users, then to their jobs. */
-function drillLink(dimension: Dimension, row: Row | undefined): string | undefined {
-  const value = row?.[dimension.key];
-  if (typeof value !== "string" || value === "" || !FILTERS.some((name) => name === dimension.name)) {
-    return undefined;
-  }
-  if (dimension.name === "user") {
-    return linkTo("jobs", { user: value });
-  }
-  return linkWith({
-    [dimension.name]: value,
-    by: dimension.name === "account" && value === parameter("account") ? "user" : undefined,
-  });
+/** How a usage view is cut. With a level, an account's row includes the accounts below it. */
+export interface Breakdown {
+  measure: Measure;
+  dimension: Dimension;
+  level?: string;
 }
 
-export function usageOverTime(view: View, measure: Measure, dimension: Dimension, options: Options = {}): HTMLElement {
-  const present = (report: Report) => {
-    const labels = timeLabels(view, report);
-    const groups = ranked(report.rows, dimension.key, measure.key).filter(([, rows]) => sum(rows, measure.key) !== 0);
-    const shown = groups.length > COLOURED + 1 ? COLOURED : groups.length;
-    const series: Series[] = groups
-      .slice(0, shown)
-      .map(([name, rows]) => seriesOf(name, along(labels, rows, view.unit), measure));
-    if (groups.length > shown) {
-      const rest = groups.slice(shown).flatMap(([, rows]) => rows);
-      series.push({
-        ...seriesOf(`${groups.length - shown} others`, along(labels, rest, view.unit), measure),
-        colour: "other",
-      });
+/** From an account to those below it, then to its users, then to their jobs. */
+export function usageLink({ measure, dimension, level }: Breakdown): RowLink {
+  const to = (row: Row, window: Options): string | undefined => {
+    const value = row[dimension.key];
+    if (value === OTHERS) {
+      return undefined;
     }
-    const [total, recovered] = [amount(report.rows, measure), amount(report.rows, measure, "_recovered")];
-    const hatched = recovered
-      ? ` Hatched are ${formatAmount(recovered)} that Slurm did not record, recovered from other evidence.`
-      : "";
-    return {
-      summary:
-        measure === JOBS
-          ? `A job counts in each ${view.unit} in which it ran.`
-          : `${total === null ? "Unknown" : formatAmount(total)} in all.${hatched}`,
-      chart: total === null ? undefined : overTime("bars", labels, series, amountsOf(measure.label)),
-    };
+    // The row of the account that is being looked at has only that account's own jobs.
+    const isSubtree =
+      level && typeof value === "string" && !["", "root", parameter("account")?.toLowerCase()].includes(value);
+    const filter = isSubtree ? { account: value } : rowFilter(dimension.name, value);
+    return linkTo(dimension.name === "user" ? "jobs" : "usage", { ...window, ...filter, show: parameter("show") });
   };
-  return card({
-    title: `${measure.label} by ${view.unit}`,
-    question: view.question("usage", { by: `${view.unit},${dimension.name}`, ...options }),
-    present,
+  return { column: dimension.key, total: measure.key, to };
+}
+
+export function usageOverTime(context: PageContext, breakdown: Breakdown): HTMLElement {
+  const { measure, dimension, level } = breakdown;
+  const { unit } = context;
+  return view(context, {
+    title: `${measure.label} by ${unit} and ${dimension.name}`,
+    request: context.request("usage", {
+      by: `${unit},${dimension.name}`,
+      level,
+      ...measureOptions(measure),
+      sort: measure.name,
+      top: String(COLOURED_GROUPS),
+    }),
+    columns: [unit, dimension.key, measure.key],
+    chart: { kind: "bars", unit, measure, splitBy: [dimension.key], axisName: measure.label },
+    link: usageLink(breakdown),
+    summary: () => (measure === JOBS ? `A job counts in each ${unit} in which it ran.` : undefined),
   });
 }
 
-function breakdown(view: View, measure: Measure, dimension: Dimension, options: Options): HTMLElement[] {
-  const question = view.question("usage", { by: dimension.name, ...options });
-  const present = (report: Report) => {
-    const top = ranked(report.rows, dimension.key, measure.key).slice(0, RANKED);
-    const share = ratio(sum(top[0]?.[1] ?? [], measure.key), sum(report.rows, measure.key));
-    const cut = report.rows.length > RANKED ? ` These are the first ${RANKED} of ${report.rows.length}.` : "";
-    const chart = ranking(
-      top.map(([name]) => name),
-      [
-        seriesOf(
-          measure.label,
-          top.map(([, rows]) => rows),
-          measure,
-        ),
-      ],
-      amountsOf(measure.label),
-    );
-    return {
-      summary: share === null ? undefined : `${top[0]?.[0]} has the largest share, ${formatPercent(share)}.${cut}`,
-      chart: { ...chart, link: (_: string, index: number) => drillLink(dimension, top[index]?.[1][0]) },
-    };
-  };
-  const cell = (row: Row, { key }: { key: string }): Child => {
-    const href = key === dimension.key && drillLink(dimension, row);
-    return href && h("a", { href }, nameIn(row, key));
-  };
-  const keys = [dimension.key, ...new Set(["jobs", "cpu_seconds", "gpu_seconds", measure.key])];
+function usageByGroup(context: PageContext, breakdown: Breakdown): HTMLElement[] {
+  const { measure, dimension, level } = breakdown;
+  const options = { by: dimension.name, level, sort: measure.name };
+  const shared = { link: usageLink(breakdown), order: `${measure.key}:desc`, isHalf: true };
+  const measures = shownMeasures();
   return [
-    card({ title: `Shares by ${dimension.name}`, question, isHalf: true, present }),
-    card({
-      title: "Figures",
-      question,
-      isHalf: true,
-      table: { keys, cell, order: { key: measure.key, isDescending: true } },
+    view(context, {
+      ...shared,
+      title: `${measure.label} by ${dimension.name}`,
+      request: context.request("usage", { ...options, ...measureOptions(measure) }),
+      columns: [dimension.key, measure.key],
+      chart: { kind: "ranking", names: [dimension.key], measures: [{ key: measure.key }], mostRows: RANKED_GROUPS },
+    }),
+    view(context, {
+      ...shared,
+      title: `Usage by ${dimension.name}`,
+      request: context.request("usage", {
+        ...options,
+        tres: measures.flatMap((one) => (one === JOBS ? [] : one.name)).join(","),
+      }),
+      columns: [dimension.key, ...measures.map(({ key }) => key)],
     }),
   ];
 }
 
-function choices(view: View, measure: Measure, dimension: Dimension): HTMLElement {
+function choices({ session, unit }: PageContext, { measure, dimension }: Breakdown): HTMLElement {
+  const measures = MEASURES.map(({ name, label }) => [name, label] as const);
+  const dimensions = session.dimensions.map(({ name, heading }) => [name, heading] as const);
+  const units = UNITS.map((name) => [name, name] as const);
   return h(
     "div",
     { class: "choices" },
-    select(
-      "Show",
-      MEASURES.map(({ name, label }) => [name, label]),
-      measure.name,
-      (name) => change({ show: name }),
-    ),
-    select(
-      "Split by",
-      view.session.dimensions.map(({ name, heading }) => [name, heading]),
-      dimension.name,
-      (by) => change({ by }),
-    ),
-    select(
-      "For each",
-      UNITS.map((unit) => [unit, unit]),
-      view.unit,
-      (each) => change({ each }),
-    ),
+    select("Show", measures, measure.name, (show) => navigate({ show })),
+    select("Split by", dimensions, dimension.name, (by) => navigate({ by })),
+    select("For each", units, unit, (each) => navigate({ each })),
   );
 }
 
-function crumbs(path: string[]): HTMLElement {
-  const step = (account: string | undefined): HTMLElement =>
-    account === path.at(-1)
-      ? h("b", {}, account ?? "All accounts")
-      : h("a", { href: linkWith({ account, by: undefined }) }, account ?? "All accounts");
-  return h("nav", { class: "crumbs", "aria-label": "Accounts" }, ...[undefined, ...path].map(step));
+interface TreePosition {
+  /** The accounts from the top down to the one filtered by. */
+  path: string[];
+  isLeaf: boolean;
+  hasTree: boolean;
 }
 
-/** The accounts from the top down to the one filtered by, and whether any with usage are below it. */
-async function placeInTree(view: View): Promise<{ path: string[]; isLeaf: boolean; isFlat: boolean }> {
+async function treePosition(context: PageContext): Promise<TreePosition> {
   const account = parameter("account");
-  if (account?.includes(",") || !shownClusters(view.session).some((cluster) => cluster.has_account_tree)) {
-    return { path: account ? [account] : [], isLeaf: account !== undefined && !account.includes(","), isFlat: true };
+  if (account?.includes(",") || !chosenClusters(context.session).some((cluster) => cluster.has_account_tree)) {
+    return { path: account ? [account] : [], isLeaf: account?.includes(",") === false, hasTree: false };
   }
-  const { rows } = await ask(view.question("usage", { by: "account", tree: true }));
+  if (!account) {
+    return { path: [], isLeaf: false, hasTree: true };
+  }
+  const { rows } = await fetchReport(context.request("usage", { by: "account", tree: true }));
   const parents = new Map(rows.map((row) => [row.account, row.parent]));
+  const name = account.toLowerCase();
   const path: string[] = [];
-  for (let step: Row[string] = account; typeof step === "string" && step !== "root"; step = parents.get(step)) {
+  for (let step: Row[string] = name; typeof step === "string" && step !== "root"; step = parents.get(step)) {
     path.unshift(step);
   }
-  return { path, isLeaf: parents.has(account) && !rows.some((row) => row.parent === account), isFlat: false };
+  return { path, isLeaf: parents.has(name) && !rows.some((row) => row.parent === name), hasTree: true };
+}
+
+function accountTrail(path: string[]): HTMLElement {
+  const above = [undefined, ...path.slice(0, -1)].map((account): [string, string] => [
+    account ?? "All accounts",
+    linkWith({ account, by: undefined }),
+  ]);
+  return breadcrumbs("Accounts", above, path.at(-1) ?? "");
 }
 
 export const usage: Page = {
   name: "usage",
   title: "Usage",
-  lead: "Who used what. Select an account to go down to its users and their jobs.",
+  description: "Who used what. Select an account to go down to its users and their jobs.",
+  icon: "usage",
   needs: "usage",
-  filters: FILTERS,
-  render: (whole) => [
-    load(h("div", { class: "cards" }), async () => {
-      const view = { ...whole, unit: UNITS.find((unit) => unit === parameter("each")) ?? whole.unit };
-      const { path, isLeaf, isFlat } = await placeInTree(view);
-      const measure = MEASURES.find(({ name }) => name === parameter("show")) ?? CPU_HOURS;
-      const by = parameter("by") ?? (isLeaf ? "user" : "account");
-      const dimension = view.session.dimensions.find(({ name }) => name === by) ?? { name: by, key: by, heading: by };
-      const options = { level: by === "account" && !isFlat ? String(path.length + 1) : undefined };
-      return [
-        choices(view, measure, dimension),
-        path.length > 0 && crumbs(path),
-        usageOverTime(view, measure, dimension, options),
-        ...breakdown(view, measure, dimension, options),
-      ];
-    }),
-  ],
+  filters: JOB_FILTERS,
+  render: async (page) => {
+    const context = { ...page, unit: UNITS.find((unit) => unit === parameter("each")) ?? page.unit };
+    const { path, isLeaf, hasTree } = await treePosition(context);
+    const isOneAccount = conditionDimensions().includes("account");
+    const by = parameter("by") ?? (isLeaf || isOneAccount ? "user" : "account");
+    const breakdown = {
+      measure: chosenMeasure(),
+      dimension: context.session.dimensions.find(({ name }) => name === by) ?? { name: by, key: by, heading: by },
+      level: by === "account" && hasTree && !isOneAccount ? String(path.length + 1) : undefined,
+    };
+    return [
+      choices(context, breakdown),
+      path.length > 0 && accountTrail(path),
+      tiles(context, usageTiles(context)),
+      usageOverTime(context, breakdown),
+      ...usageByGroup(context, breakdown),
+    ];
+  },
 };

@@ -1,5 +1,5 @@
-// The life of a chart on the page. This is the only file that runs ECharts.
-import { BarChart, HeatmapChart, LineChart } from "echarts/charts";
+// Mounts, redraws and frees charts. This is the only file that runs ECharts.
+import { BarChart, HeatmapChart, LineChart, ScatterChart } from "echarts/charts";
 import {
   GridComponent,
   LegendScrollComponent,
@@ -7,13 +7,16 @@ import {
   VisualMapContinuousComponent,
 } from "echarts/components";
 import { type EChartsCoreOption, type EChartsType, init, use } from "echarts/core";
+import { LabelLayout } from "echarts/features";
 import { CanvasRenderer } from "echarts/renderers";
-import { h } from "./dom.ts";
+import { h } from "../dom.ts";
 
 use([
   BarChart,
   HeatmapChart,
   LineChart,
+  ScatterChart,
+  LabelLayout,
   GridComponent,
   LegendScrollComponent,
   TooltipComponent,
@@ -24,8 +27,6 @@ use([
 export interface Chart {
   height: number;
   option: (width: number) => EChartsCoreOption;
-  /** Where a click on a series' item leads. */
-  link?: (series: string, index: number) => string | undefined;
 }
 
 /** A variable of style.css, in the current theme. */
@@ -33,43 +34,58 @@ export function themed(name: string): string {
   return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 }
 
-const mounted = new Map<Element, { chart: Chart; instance?: EChartsType }>();
+interface MountedChart {
+  chart: Chart;
+  onClick: (row: number) => void;
+  instance?: EChartsType;
+}
+
+const mounted = new Map<Element, MountedChart>();
+let fixedWidth: number | undefined;
 
 function draw(element: Element): void {
   const entry = mounted.get(element);
   if (!entry || !(element instanceof HTMLElement) || element.clientWidth === 0) {
     return;
   }
-  entry.instance ??= init(element).on("click", (event) => {
-    location.hash = entry.chart.link?.(event.seriesName ?? "", event.dataIndex) ?? location.hash;
-  }) as EChartsType;
-  entry.instance.resize();
+  entry.instance ??= init(element).on("click", ({ data }) => entry.onClick(Object(data).row)) as EChartsType;
+  const width = fixedWidth ?? element.clientWidth;
+  entry.instance.resize({ width });
   const textStyle = { fontFamily: themed("font"), color: themed("muted") };
-  entry.instance.setOption({ animation: false, textStyle, ...entry.chart.option(element.clientWidth) }, true);
+  entry.instance.setOption({ animation: false, textStyle, ...entry.chart.option(width) }, true);
 }
 
 const sizes = new ResizeObserver((entries) => entries.forEach((entry) => draw(entry.target)));
 
-export function mount(chart: Chart, description: string): HTMLElement {
+/** `onClick` gets the index of the report's row that was clicked. */
+export function mount(chart: Chart, description: string, onClick: (row: number) => void): HTMLElement {
   const element = h("div", {
     class: "chart",
     role: "img",
     "aria-label": `${description} The table view has the figures.`,
   });
   element.style.height = `${chart.height}px`;
-  mounted.set(element, { chart });
+  mounted.set(element, { chart, onClick });
   sizes.observe(element);
-  return element;
+  // A canvas cannot be read back, so this is how the browser tests see what was drawn.
+  return Object.assign(element, { drawnOption: () => mounted.get(element)?.instance?.getOption() });
 }
 
-export function redrawCharts(): void {
+/** Without a width, each chart fills its card. */
+export function redrawCharts(width?: number): void {
+  fixedWidth = width;
   mounted.forEach((_, element) => draw(element));
 }
 
+/** Frees the charts that have left the page. */
 export function disposeCharts(): void {
-  mounted.forEach((entry) => entry.instance?.dispose());
-  mounted.clear();
-  sizes.disconnect();
+  for (const [element, { instance }] of mounted) {
+    if (!element.isConnected) {
+      instance?.dispose();
+      sizes.unobserve(element);
+      mounted.delete(element);
+    }
+  }
 }
 
 /** A PNG for slides, at one width whatever the screen's, and with a title since it will be seen out of context. */

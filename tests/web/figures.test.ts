@@ -1,0 +1,105 @@
+// Walks every view on three sites. Each chart, table, download, command and link must agree, and axe-core must pass.
+import assert from "node:assert/strict";
+import { type TestContext, test } from "node:test";
+import { AgreementChecker } from "./agreement.ts";
+import { assertAccessible, open, signedIn } from "./browser.ts";
+import { Site } from "./site.ts";
+
+/** An address, and the number of views with figures that it must have. */
+type Stop = [address: string, views: number];
+
+async function walk(context: TestContext, site: Site, stops: Stop[]): Promise<void> {
+  context.after(() => site.stop());
+  const page = await signedIn(site);
+  const checker = new AgreementChecker(page, site);
+  const audited = new Set<string>();
+  const sums = { points: 0, tiles: 0, links: 0 };
+  for (const [address, views] of stops.filter(([one]) => one.includes(process.env.TRESOR_WEB_ONLY ?? ""))) {
+    await context.test(address, async () => {
+      await open(page, address);
+      const checked = await checker.check();
+      assert.equal(checked.views, views);
+      sums.points += checked.points;
+      sums.tiles += checked.tiles;
+      sums.links += checked.links;
+      // A page's kind is its name and the names of its parameters.
+      const kind = address.replaceAll(/=[^&]*/g, "").replaceAll(/[?&](period|by|tres|show|account|where)\b/g, "");
+      if (!audited.has(kind)) {
+        audited.add(kind);
+        await assertAccessible(page);
+      }
+    });
+  }
+  context.diagnostic(`checked ${JSON.stringify(sums)}`);
+  assert.ok(Object.values(sums).every((count) => count > 0));
+}
+
+const MARCH = "period=2025-03";
+
+void test("the sample cluster", (context) => {
+  const site = new Site();
+  site.importDemo();
+  const [job] = site.rows(
+    "jobs --period 2025-03-12 --partition gpu --state COMPLETED --limit 1 --fields job_id,node_list",
+  );
+  const [member] = site.rows("bank statement physics --by user --period 2025-03");
+  return walk(context, site, [
+    ["overview", 3],
+    [`overview?${MARCH}&account=physics`, 3],
+    [`usage?${MARCH}`, 3],
+    [`usage?${MARCH}&account=physics&show=node`, 3],
+    ["usage?period=2025-W11&by=user&show=gpu&where=gpu-job=true", 3],
+    ["usage?period=2025-03-30&by=feature&show=mem", 3],
+    [`hardware?${MARCH}`, 9],
+    ["hardware?period=2025-W11&by=has-gpu&tres=mem", 9],
+    [`node?${MARCH}&name=${job?.node_list}&tres=gres/gpu`, 3],
+    ["jobs?period=2025-W11&offset=50&where=has-gpu=true", 1],
+    [`job?${MARCH}&id=${job?.job_id}`, 6],
+    [`projects?${MARCH}`, 2],
+    [`projects?${MARCH}&project=physics`, 3],
+    [`projects?${MARCH}&project=physics&member=${member?.user}`, 1],
+    [`health?${MARCH}`, 2],
+  ]);
+});
+
+void test("a cluster with untracked GPUs", (context) => {
+  const site = new Site();
+  site.importUntracked();
+  const [job] = site.rows("jobs --where gpu-job=? --limit 1 --fields job_id,node_list");
+  const [{ as_of: asOf } = {}] = site.rows("status");
+  site.environment.TRESOR_NOW = String(asOf).slice(0, 19);
+  site.run("bank", "open", "all", "--account", "root");
+  site.run("bank", "deposit", "all", "gpu=100", "--period", String(asOf).slice(0, 4));
+  return walk(context, site, [
+    ["overview", 3],
+    ["usage?show=gpu&by=gpu-job", 3],
+    ["hardware?tres=gres/gpu&by=gpu-type", 8],
+    [`node?name=${job?.node_list}&tres=gres/gpu`, 3],
+    ["jobs", 1],
+    [`job?id=${job?.job_id}`, 6],
+    ["projects", 2],
+    ["projects?project=all", 3],
+    ["health", 2],
+  ]);
+});
+
+void test("two clusters at once", (context) => {
+  const site = new Site();
+  site.importDemo();
+  site.importSecondCluster();
+  site.run("bank", "rate", "money", "cpu=0.03");
+  site.run("bank", "open", "visitors", "--account", "visitors");
+  site.run("bank", "deposit", "visitors", "money=500", "--period", "2025");
+  return walk(context, site, [
+    ["overview?period=2025-Q2", 3],
+    [`usage?${MARCH}`, 3],
+    ["usage?period=all&by=cluster&show=jobs", 3],
+    ["hardware?period=2025-W10&by=partition", 9],
+    [`node?${MARCH}&name=x1&on=annex`, 4],
+    ["jobs?period=2025-03-04&user=ada", 1],
+    ["job?id=5&on=annex", 3],
+    ["projects", 2],
+    [`projects?${MARCH}&project=visitors`, 3],
+    [`health?${MARCH}`, 2],
+  ]);
+});
