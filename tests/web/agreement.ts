@@ -29,7 +29,6 @@ interface ShownView {
   headings: string[];
   rows: { cells: string[]; href?: string; total?: string }[];
   totals: string[];
-  rowCount: string | undefined;
   chart: DrawnChart | undefined;
 }
 
@@ -42,7 +41,7 @@ export interface Checked {
 
 const UNIT_SECONDS: Record<string, number> = { d: 86400, h: 3600, hours: 3600, min: 60, minutes: 60, s: 1, seconds: 1 };
 /** Of a longer table, only so many rows' links are opened, spread evenly. */
-const MOST_LINKS = 8;
+const MOST_LINKS = Number(process.env.TRESOR_WEB_LINKS ?? 8);
 
 /** From a key's base unit to the one that people read. */
 function divisorOf(key: string, row: Row): number {
@@ -102,6 +101,8 @@ function readView(card: Locator): Promise<ShownView> {
   return card.evaluate((element) => {
     const all = (selector: string, within: Element = element) => [...within.querySelectorAll<HTMLElement>(selector)];
     const texts = (selector: string, within?: Element) => all(selector, within).map((one) => one.textContent);
+    // As on paper, the table then has all its rows, unless the server pages them.
+    element.querySelector(".table")?.dispatchEvent(new Event("beforeprint"));
     const option = Object(element.querySelector(".chart")).drawnOption?.();
     return {
       command: texts(".command code").join(""),
@@ -113,18 +114,15 @@ function readView(card: Locator): Promise<ShownView> {
         return { cells: texts("td", row), href: link?.href, total: link?.dataset.total };
       }),
       totals: texts(".table tfoot td"),
-      rowCount: texts(".table .pager span")[0]
-        ?.replace(/.* of /, "")
-        .replaceAll(",", ""),
       chart: option && JSON.parse(JSON.stringify({ xAxis: option.xAxis, yAxis: option.yAxis, series: option.series })),
     };
   });
 }
 
 /** Returns the command's row for each row of the table. */
-function assertTable({ keys, rows, rowCount }: ShownView, printed: Row[]): Row[] {
+function assertTable({ keys, rows }: ShownView, printed: Row[]): Row[] {
   assert.deepEqual(Object.keys(printed[0] ?? {}), keys);
-  assert.equal(Number(rowCount ?? rows.length), printed.length);
+  assert.equal(rows.length, printed.length);
   const unmatched = new Set(printed);
   return rows.map(({ cells }) => {
     const match = unmatched.values().find((row) => keys.every((key, at) => showsValue(cells[at] ?? "", key, row)));
@@ -234,12 +232,15 @@ class LinkChecker {
 
   static async beside(page: Page): Promise<LinkChecker> {
     const tab = await page.context().newPage();
-    const isOfACard = (url: URL): boolean =>
-      /\/(usage|utilization|waits|features|outages|periods|nodes)$/.test(url.pathname) &&
-      url.searchParams.has("by") &&
-      !url.searchParams.has("tree");
-    const noRows = { columns: [], rows: [], totals: [], notes: [] };
-    await tab.route(isOfACard, (route) => route.fulfill({ json: noRows }));
+    await tab.addInitScript(() => {
+      const ofCards =
+        /\/((usage|utilization|waits|features|outages|periods|nodes)\?(?!.*tree=).*\bby=|jobs\?.*\b(limit|steps)=|efficiency|bank\/history)/;
+      const fetchFromServer = fetch;
+      globalThis.fetch = async (address, options) =>
+        ofCards.test(String(address))
+          ? Response.json({ columns: [], rows: [], totals: [], notes: [] })
+          : fetchFromServer(address, options);
+    });
     return new LinkChecker(tab);
   }
 
@@ -320,7 +321,7 @@ export class AgreementChecker {
         return;
       }
       const rows = await this.#printedRows(command);
-      if (rows.length === 1 || command.startsWith("tresor jobs")) {
+      if (rows.length === 1 || /^tresor jobs|--by job/.test(command)) {
         assert.ok(
           rows.some((row) => showsValue(text, key, row)),
           `${command} does not give ${text}`,

@@ -88,7 +88,7 @@ void test("a chart turns into a table that the address restores, and into files 
   assert.deepEqual([await card.locator("table").isVisible(), await card.locator(".chart").isVisible()], [true, false]);
   const accounts = await cells(card, "account");
   assert.deepEqual(accounts, accounts.toSorted());
-  assert.equal((await download(card, "Download CSV")).name, "tresor-top-accounts-2025-04-physics.csv");
+  assert.equal((await download(card, "Download CSV")).name, "tresor-top-accounts-2025-04-physics-cpu.csv");
   const { content } = await download(card, "Download image");
   assert.deepEqual([content.toString("ascii", 1, 4), content.length > 20_000], ["PNG", true]);
 });
@@ -181,7 +181,7 @@ void test("the search takes pasted rows, keeps its text, and says what the perio
     );
     input.dispatchEvent(new ClipboardEvent("paste", { clipboardData, cancelable: true }));
   });
-  await arrive(page, () => page.getByLabel("State", { exact: true }).selectOption("COMPLETED"));
+  await arrive(page, () => page.getByRole("combobox", { name: "State" }).selectOption("COMPLETED"));
   assert.deepEqual(await cells(region(page, "List of jobs"), "job_id"), ["990002"]);
   assert.match(await page.locator(".notice").innerText(), /The period hides some matches/);
   await follow("Show all 2 jobs");

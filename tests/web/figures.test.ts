@@ -66,10 +66,8 @@ void test("a cluster with untracked GPUs", (context) => {
   const site = new Site();
   site.importUntracked();
   const [job] = site.rows("jobs --where gpu-job=? --limit 1 --fields job_id,node_list");
-  const [{ as_of: asOf } = {}] = site.rows("status");
-  site.environment.TRESOR_NOW = String(asOf).slice(0, 19);
   site.run("bank", "open", "all", "--account", "root");
-  site.run("bank", "deposit", "all", "gpu=100", "--period", String(asOf).slice(0, 4));
+  site.run("bank", "deposit", "all", "gpu=100", "--period", "2026");
   return walk(context, site, [
     ["overview", 3],
     ["usage?show=gpu&by=gpu-job", 3],

@@ -68,6 +68,7 @@ export class Site {
 
   /** A real Slurm that did not track GPUs. Some jobs' GPUs can be recovered, and others stay unknown. */
   importUntracked(): void {
+    this.environment.TRESOR_NOW = "2026-12-26T09:00:00";
     this.run("import", ...["mysqldump.sql.gz", "slurm.conf"].map((name) => join("examples/untracked-gpu", name)));
   }
 

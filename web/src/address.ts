@@ -49,9 +49,10 @@ export function linkTo(page: string, changes: Options = {}): string {
   return address(page, { ...parameters(KEPT_BETWEEN_PAGES), ...changes });
 }
 
-/** This page with some parameters changed, back at its first rows. */
+/** This page with some parameters changed, and each table back at its first rows. */
 export function linkWith(changes: Options): string {
-  return address(currentPage(), { ...allParameters(), offset: undefined, ...changes });
+  const kept = Object.entries(allParameters()).filter(([name]) => !name.startsWith("offset"));
+  return address(currentPage(), { ...Object.fromEntries(kept), ...changes });
 }
 
 export function navigate(changes: Options): void {
@@ -61,4 +62,18 @@ export function navigate(changes: Options): void {
 /** Records a change that the page has already made, so that the address restores it. */
 export function remember(changes: Options): void {
   history.replaceState(null, "", address(currentPage(), { ...allParameters(), ...changes }));
+}
+
+/** The number of rows that a table skips. */
+export function offsetParameter(name: string): number {
+  return Math.max(Math.floor(Number(parameter(name))) || 0, 0);
+}
+
+/** Bookmarks of release 0.1 have a single job under #/jobs, and the search as `job` or `name`. */
+export function upgradeAddress(): void {
+  const search = parameter("job") ?? parameter("name");
+  if (currentPage() === "jobs" && (parameter("id") || search)) {
+    const values = { ...allParameters(), job: undefined, name: undefined, search };
+    history.replaceState(null, "", address(parameter("id") ? "job" : "jobs", values));
+  }
 }

@@ -1,5 +1,5 @@
 // The frame around the pages: signing in, navigation and the theme.
-import { currentPage, linkTo, parameters } from "./address.ts";
+import { currentPage, linkTo, parameters, upgradeAddress } from "./address.ts";
 import { ApiError, commandLine, fetchSession, resetRequests, type Session, setToken, TOKEN_KEY } from "./api.ts";
 import { type Child, field, fill, h, icon, iconButton, placeholder } from "./dom.ts";
 import { filterControls, findUnknownNames } from "./filters.ts";
@@ -14,10 +14,11 @@ import { node } from "./pages/node.ts";
 import { overview } from "./pages/overview.ts";
 import { projects } from "./pages/projects.ts";
 import { usage } from "./pages/usage.ts";
-import { allTime, currentPeriod, dataSpan, hasChosenPeriod, type Period, timeUnit } from "./period.ts";
+import { allTime, chosenUnit, currentPeriod, dataSpan, hasChosenPeriod, type Period } from "./period.ts";
 import { periodPicker } from "./period_picker.ts";
 import { disposeCharts, redrawCharts } from "./view/canvas.ts";
 import { failure, load } from "./view/loading.ts";
+import { notifyTables } from "./view/table.ts";
 
 const PAGES = [overview, usage, hardware, node, jobs, job, projects, health];
 const THEME_KEY = "tresor-theme";
@@ -40,9 +41,15 @@ function switchTheme(): void {
   applyTheme();
 }
 
-function prepareForPaper(): void {
+function prepareToPrint(): void {
   document.documentElement.dataset.theme = "light";
   redrawCharts(PRINTED_CHART_WIDTH);
+  notifyTables("beforeprint");
+}
+
+function returnToScreen(): void {
+  applyTheme();
+  notifyTables("afterprint");
 }
 
 function useToken(token: string | null): void {
@@ -56,6 +63,10 @@ function takeTokenFromAddress(): void {
     setToken(token || null);
     history.replaceState(null, "", "#/overview");
   }
+}
+
+function titleOf({ title, subject }: Page): string {
+  return [title, subject?.()].filter(Boolean).join(" ");
 }
 
 function brand(): HTMLElement {
@@ -153,7 +164,7 @@ async function pageContent(session: Session, page: Page): Promise<Child[]> {
     h(
       "header",
       {},
-      h("div", {}, h("h1", {}, page.title), h("p", {}, page.description)),
+      h("div", {}, h("h1", {}, titleOf(page)), h("p", {}, page.description)),
       h("div", { class: "controls" }, ...filterControls(page.filters, session), periodPicker(period, data)),
     );
   let period: Period;
@@ -166,7 +177,7 @@ async function pageContent(session: Session, page: Page): Promise<Child[]> {
   const context: PageContext = {
     session,
     period,
-    unit: timeUnit(period),
+    unit: chosenUnit(period),
     request: (command, options) => ({
       command,
       options: { ...period.options, ...filters, where: nodeConditions ?? filters.where, ...options },
@@ -193,7 +204,7 @@ async function frame(): Promise<Child[]> {
   const offered = PAGES.filter((page) => session.commands.includes(page.needs));
   const page = offered.find(({ name }) => name === currentPage());
   const main = h("main", { tabindex: -1 }, ...(await mainContent(session, page)));
-  document.title = page ? `${page.title} · tresor` : "tresor";
+  document.title = page ? `${titleOf(page)} · tresor` : "tresor";
   return [
     h("button", { type: "button", class: "skip", onclick: () => main.focus() }, "Skip to the content"),
     sidebar(session, offered, page),
@@ -201,7 +212,7 @@ async function frame(): Promise<Child[]> {
   ];
 }
 
-function gate(error: unknown): Child[] {
+function errorScreen(error: unknown): Child[] {
   const mustSignIn = error instanceof ApiError && error.status === 401;
   return [h("main", { class: "gate" }, brand(), mustSignIn ? signIn(error) : failure(error, () => void show()))];
 }
@@ -210,8 +221,9 @@ let shownPage = "";
 
 async function show(): Promise<void> {
   takeTokenFromAddress();
+  upgradeAddress();
   const superseded = resetRequests();
-  const content = await frame().catch(gate);
+  const content = await frame().catch(errorScreen);
   if (superseded.aborted) {
     return;
   }
@@ -227,11 +239,15 @@ async function show(): Promise<void> {
 
 applyTheme();
 prefersDark.addEventListener("change", applyTheme);
-addEventListener("beforeprint", prepareForPaper);
-addEventListener("afterprint", applyTheme);
+addEventListener("beforeprint", prepareToPrint);
+addEventListener("afterprint", returnToScreen);
 addEventListener("hashchange", () => void show());
 // Signing in or out in one tab applies to the others.
-addEventListener("storage", ({ key }) =>
-  key === THEME_KEY ? applyTheme() : [TOKEN_KEY, null].includes(key) && void show(),
-);
+addEventListener("storage", ({ key }) => {
+  if (key === THEME_KEY) {
+    applyTheme();
+  } else if (key === TOKEN_KEY || key === null) {
+    void show();
+  }
+});
 void show();

@@ -7,7 +7,7 @@ import type { Period, TimeUnit } from "./period.ts";
 export interface PageContext {
   session: Session;
   period: Period;
-  /** The unit of time that suits the period. */
+  /** The unit of the charts over time. */
   unit: TimeUnit;
   /** The command with the period and the page's filters. */
   request: (command: string, options?: Options) => ReportRequest;
@@ -16,6 +16,8 @@ export interface PageContext {
 export interface Page {
   name: string;
   title: string;
+  /** Follows the title on a page about one thing, such as a job's id. */
+  subject?: () => string | undefined;
   description: string;
   /** The page is offered to those who may run this command. */
   needs: string;

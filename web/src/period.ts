@@ -110,8 +110,16 @@ const UNIT_DAYS: [TimeUnit, number][] = [
   ["month", 30.5],
   ["quarter", 91.5],
 ];
+const USUAL_PARTS = 110;
+const MOST_PARTS = 1500;
 
-/** The finest unit that cuts the period into no more than so many parts. */
-export function timeUnit({ from, to }: Span, mostParts = 110): TimeUnit {
-  return UNIT_DAYS.find(([, days]) => to - from <= mostParts * days * DAY_MS)?.[0] ?? "year";
+/** The units that cut the period into no more than so many parts, finest first. */
+export function timeUnits({ from, to }: Span, mostParts = MOST_PARTS): [...TimeUnit[], "year"] {
+  const fitting = UNIT_DAYS.filter(([, days]) => to - from <= mostParts * days * DAY_MS);
+  return [...fitting.map(([unit]) => unit), "year"];
+}
+
+/** The unit in the address, if a chart can hold it, or else the one that suits the period. */
+export function chosenUnit(period: Span): TimeUnit {
+  return timeUnits(period).find((unit) => unit === parameter("each")) ?? timeUnits(period, USUAL_PARTS)[0];
 }

@@ -1,8 +1,17 @@
 import { navigate, NO_PERIOD, parameter } from "./address.ts";
 import type { Options } from "./api.ts";
-import { type Choices, dialog, field, h, iconButton, options } from "./dom.ts";
+import { type Choices, dialog, field, h, iconButton, options, select } from "./dom.ts";
 import { DAY_MS, formatPeriod } from "./format.ts";
-import { DEFAULT_PERIOD, hasChosenPeriod, type Period, type Span, wallText, wallTime } from "./period.ts";
+import {
+  DEFAULT_PERIOD,
+  hasChosenPeriod,
+  type Period,
+  type Span,
+  type TimeUnit,
+  timeUnits,
+  wallText,
+  wallTime,
+} from "./period.ts";
 
 const MOST_CHOICES = 24;
 const RECENT: Choices = [
@@ -77,4 +86,9 @@ export function periodPicker(period: Period, data: Span): HTMLElement {
     step("next", "Next period", period.to < data.to),
     dates,
   );
+}
+
+export function unitChoice(period: Period, unit: TimeUnit): HTMLElement {
+  const choices = timeUnits(period).map((name) => [name, name] as const);
+  return select("For each", choices, unit, (each) => navigate({ each }));
 }

@@ -37,8 +37,8 @@ export function capacityTiles(context: PageContext): HTMLElement {
   const hours = tres === "mem" ? "GiB hours" : `${noun} hours`;
   return tiles(context, [
     { ...utilization, label: `${noun} utilisation`, key: "utilization", compares: true },
-    { ...utilization, label: `Allocated ${hours}`, key: "allocated_seconds" },
-    { ...utilization, label: `Idle ${hours}`, key: "idle_seconds" },
+    { ...utilization, label: `${hours} held`, key: "allocated_seconds" },
+    { ...utilization, label: `${hours} idle`, key: "idle_seconds" },
     { label: "Outages", request: outages, key: "outages" },
     { label: "Node hours out", request: outages, key: "node_seconds" },
     { label: "Jobs killed", request: outages, key: "jobs_killed" },

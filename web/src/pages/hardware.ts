@@ -4,8 +4,9 @@ import { type Child, h, placeholder, select } from "../dom.ts";
 import { withCondition } from "../filters.ts";
 import { textIn } from "../format.ts";
 import { clusterKey, hasNodes, type Page, type PageContext } from "../page.ts";
-import { timeUnit } from "../period.ts";
-import { figureText } from "../view/certainty.ts";
+import { timeUnits } from "../period.ts";
+import { unitChoice } from "../period_picker.ts";
+import { figureText, withDoubtsOfRows } from "../view/certainty.ts";
 import { columnOf } from "../view/plot.ts";
 import { view } from "../view/view.ts";
 import {
@@ -68,7 +69,8 @@ function utilisationByGroup(context: PageContext, dimension: Dimension): HTMLEle
 /** A large cluster gets a longer unit, or the map would have more cells than the screen has points. */
 function nodeMap(context: PageContext, nodeCount: number): HTMLElement {
   const { tres, noun } = chosenResource();
-  const unit = timeUnit(context.period, Math.max(12, Math.min(MOST_MAP_COLUMNS, MOST_MAP_CELLS / nodeCount)));
+  const fitting = timeUnits(context.period, Math.max(12, Math.min(MOST_MAP_COLUMNS, MOST_MAP_CELLS / nodeCount)));
+  const unit = fitting.find((one) => one === context.unit) ?? fitting[0];
   const splitBy = [...clusterKey(context), "node"];
   return view(context, {
     title: "Map of nodes",
@@ -82,7 +84,7 @@ function nodeMap(context: PageContext, nodeCount: number): HTMLElement {
 }
 
 /** Only a figure that is known to be zero earns a tick. */
-function verdict({ rows }: Report, key: string, texts: { none: string; unknown: string }): Child {
+function noneOrUnknown({ rows }: Report, key: string, texts: { none: string; unknown: string }): Child {
   if (rows.every((row) => row[key] === null)) {
     return placeholder("empty", "Unknown", texts.unknown);
   }
@@ -95,8 +97,7 @@ function strandedSummary(report: Report): string | undefined {
   if (!total?.stranded_seconds) {
     return undefined;
   }
-  const doubts = { unknown_jobs: report.rows.some((row) => row.unknown_jobs) };
-  const hours = figureText({ ...total, ...doubts }, columnOf(report, "stranded_seconds"));
+  const hours = figureText(withDoubtsOfRows(total, report.rows), columnOf(report, "stranded_seconds"));
   return `GPUs stood idle for ${hours} hours because their node had no CPU or memory left.`;
 }
 
@@ -112,7 +113,7 @@ function strandedGpus(context: PageContext): HTMLElement {
     request: context.request("utilization", { by: unit, tres: "gres/gpu" }),
     columns: [unit, ...splitBy, "idle_seconds", "stranded_seconds"],
     chart: { kind: "bars", unit, measure: { key: "stranded_seconds" }, splitBy, axisName: "GPU hours", height: 220 },
-    body: (report) => verdict(report, "stranded_seconds", texts),
+    body: (report) => noneOrUnknown(report, "stranded_seconds", texts),
     summary: strandedSummary,
     empty: "No node had GPUs in this period",
     isHalf: true,
@@ -127,7 +128,7 @@ function bootTime(context: PageContext): HTMLElement {
     request: context.request("waits", { by: unit }),
     columns: [unit, "jobs", "configuring_jobs", "configuring_seconds"],
     chart: { kind: "bars", unit, measure: { key: "configuring_seconds" }, height: 220 },
-    body: (report) => verdict(report, "configuring_seconds", texts),
+    body: (report) => noneOrUnknown(report, "configuring_seconds", texts),
     summary: () => "How long jobs waited for their nodes to boot or be set up.",
     isHalf: true,
   });
@@ -218,6 +219,7 @@ export const hardware: Page = {
         { class: "choices" },
         resourceChoice(),
         select("Group by", groupings, dimension.name, (by) => navigate({ by })),
+        unitChoice(context.period, context.unit),
       ),
       capacityTiles(context),
       utilisationByGroup(context, dimension),

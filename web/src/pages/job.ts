@@ -7,8 +7,9 @@ import type { Page, PageContext } from "../page.ts";
 import { figure, isRecovered } from "../view/certainty.ts";
 import { columnOf } from "../view/plot.ts";
 import { headingOf } from "../view/table.ts";
-import { tiles } from "../view/tiles.ts";
+import { tiles, type TileSpec } from "../view/tiles.ts";
 import { view } from "../view/view.ts";
+import { amountKey, unitNameOf } from "./budget_units.ts";
 import { hasStarted, jobCell } from "./job_state.ts";
 import { jobs } from "./jobs.ts";
 import { CPU_HOURS, GPU_HOURS } from "./measures.ts";
@@ -191,20 +192,34 @@ function isSameRecord(row: Row, record: Row): boolean {
   return ["job_id", "cluster", "submit"].every((key) => row[key] === record[key]);
 }
 
-function hoursInPeriod({ context, request, record }: JobRecords): HTMLElement {
+/** The job's hours, and its charge if the page was opened from a project's. */
+function usageTiles({ context, request, record }: JobRecords): HTMLElement {
+  const window = context.period.options;
+  const suffix = Object.keys(window).length > 0 ? " in the period" : "";
+  const ownRow = {
+    row: ({ rows }: Report) => rows.find((one) => isSameRecord(one, record)),
+    empty: "The period or a filter leaves this job out",
+  };
   const fields = "cluster,job_id,submit,cpu_seconds,gpu_seconds,gpus_source";
-  const inPeriod = withOptions(request, { ...context.period.options, ...parameters(["where"]), fields });
-  const row = ({ rows }: Report): Row | undefined => rows.find((one) => isSameRecord(one, record));
-  return tiles(
-    context,
-    [CPU_HOURS, GPU_HOURS].map(({ label, key }) => ({
-      label: `${label} in the period`,
-      request: inPeriod,
-      key,
-      row,
-      empty: "The period or a filter leaves this job out",
-    })),
-  );
+  const hours = withOptions(request, { ...window, ...parameters(["where"]), fields });
+  const specs = [CPU_HOURS, GPU_HOURS].map(({ label, key }): TileSpec => ({
+    ...ownRow,
+    label: label + suffix,
+    request: hours,
+    key,
+  }));
+  const [project, resource] = [parameter("project"), parameter("resource")];
+  if (project && resource) {
+    const options = { by: "job", resource, user: textIn(record, "user"), ...window };
+    specs.push({
+      ...ownRow,
+      label: `Charged to ${project}${suffix}`,
+      request: { command: "bank statement", positional: ["project", project], options },
+      key: amountKey([resource])("used"),
+      detail: () => unitNameOf(resource),
+    });
+  }
+  return tiles(context, specs);
 }
 
 function recordChoice({ report: { rows }, record }: JobRecords): Child {
@@ -223,10 +238,12 @@ function recordChoice({ report: { rows }, record }: JobRecords): Child {
 export const job: Page = {
   name: "job",
   title: "Job",
+  subject: () => parameter("id"),
   description: "What one job asked for, got and used.",
   parent: jobs,
   needs: "jobs",
   filters: ["where"],
+  prefersAllTime: () => true,
   render: async (context) => {
     const id = parameter("id") ?? "";
     const trail = breadcrumbs("Jobs", [["All jobs", linkTo("jobs")]], `Job ${id}`);
@@ -248,11 +265,11 @@ export const job: Page = {
       recordChoice(records),
       Boolean(record.suspect) &&
         h("p", { class: "notice" }, `This record is suspect (${record.suspect}). Only its plausible part counts.`),
+      hasStarted(record) && usageTiles(records),
       details(records),
-      hoursInPeriod(records),
       requested(records),
       timeline(records),
-      ...(hasStarted(record) ? [allocation(records), efficiency(records), steps(records)] : []),
+      ...(hasStarted(record) ? [allocation(records), efficiency(records), steps(records)] : [usageTiles(records)]),
     ];
   },
 };

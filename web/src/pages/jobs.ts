@@ -1,8 +1,18 @@
-import { JOB_FILTERS, linkTo, linkWith, navigate, NO_PERIOD, parameter, parameters } from "../address.ts";
+import {
+  JOB_FILTERS,
+  linkTo,
+  linkWith,
+  navigate,
+  NO_PERIOD,
+  offsetParameter,
+  parameter,
+  parameters,
+} from "../address.ts";
 import { fetchReport, type Options, type Report, type ReportRequest, type Row, withOptions } from "../api.ts";
 import { type Child, field, h, select } from "../dom.ts";
 import { counted, numberIn, textIn } from "../format.ts";
 import { clusterKey, type Page, type PageContext } from "../page.ts";
+import { DEFAULT_PERIOD, hasChosenPeriod } from "../period.ts";
 import { pager } from "../view/table.ts";
 import { tiles } from "../view/tiles.ts";
 import { view } from "../view/view.ts";
@@ -77,15 +87,17 @@ async function hiddenMatches(context: PageContext): Promise<Child> {
   return anywhere > shown && notice("The filters hide some matches. ", anywhere, unfiltered);
 }
 
-export function jobLink(row: Row, changes: Options = {}): string {
+/** Names the period also where it is the default, since a job's page would otherwise show all time. */
+export function jobLink({ period }: PageContext, row: Row, changes: Options = {}): string {
+  const isDefault = !hasChosenPeriod() && Object.keys(period.options).length > 0;
   const record = { id: textIn(row, "job_id"), on: textIn(row, "cluster"), submitted: textIn(row, "submit") };
-  return linkTo("job", { ...record, ...changes });
+  return linkTo("job", { ...(isDefault && { period: DEFAULT_PERIOD }), ...record, ...changes });
 }
 
 /** The jobs that the context's requests select, with their hours in the period and the total of all pages. */
 export function jobList(context: PageContext, remark = ""): HTMLElement {
   const sort = parameter("sort") ?? "submit:desc";
-  const offset = Math.max(Math.floor(Number(parameter("offset"))) || 0, 0);
+  const offset = offsetParameter("offset");
   const hours = shownMeasures().flatMap((measure) => (measure === JOBS ? [] : measure.key));
   const columns = [...COLUMNS, ...clusterKey(context), ...hours];
   const request = context.request("jobs", {
@@ -105,9 +117,8 @@ export function jobList(context: PageContext, remark = ""): HTMLElement {
       move,
     });
   };
-  // The job's page takes its hours from the same window and the same shares.
-  const isAllTime = Object.keys(context.period.options).length === 0;
-  const selection = { where: request.options.where, ...(isAllTime && { period: "all" }) };
+  // The job's page takes its hours from the same shares of the job.
+  const selection = { where: request.options.where };
   return view(context, {
     title: "List of jobs",
     request,
@@ -116,7 +127,7 @@ export function jobList(context: PageContext, remark = ""): HTMLElement {
       jobCell(row, column) ||
       (column.key === "name" &&
         h("span", { title: textIn(row, "name") }, row.name === null ? "unknown" : textIn(row, "name"))),
-    link: { column: "job_id", total: CPU_HOURS.key, to: (row) => jobLink(row, selection) },
+    link: { column: "job_id", total: CPU_HOURS.key, to: (row) => jobLink(context, row, selection) },
     order: sort,
     sortOnServer: (order) => navigate({ sort: order }),
     summary: () => `Hours are those within the period, and the total is of all pages. ${remark}`,

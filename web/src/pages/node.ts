@@ -3,6 +3,7 @@ import { linkTo, parameter } from "../address.ts";
 import { fetchReport, withOptions } from "../api.ts";
 import { breadcrumbs, h, placeholder } from "../dom.ts";
 import type { Page, PageContext } from "../page.ts";
+import { unitChoice } from "../period_picker.ts";
 import { view } from "../view/view.ts";
 import { capacityTiles, outageList, resourceChoice, utilisationOverTime } from "./capacity.ts";
 import { hardware } from "./hardware.ts";
@@ -20,6 +21,7 @@ function contextOfNode(page: PageContext, name: string, cluster: string | undefi
 export const node: Page = {
   name: "node",
   title: "Node",
+  subject: () => parameter("name"),
   description: "One node’s hardware, load, outages and jobs.",
   parent: hardware,
   needs: "utilization",
@@ -34,7 +36,7 @@ export const node: Page = {
     const context = contextOfNode(page, name, cluster);
     return [
       trail,
-      h("div", { class: "choices" }, resourceChoice()),
+      h("div", { class: "choices" }, resourceChoice(), unitChoice(context.period, context.unit)),
       capacityTiles(context),
       view(context, {
         title: "Hardware",

@@ -13,18 +13,11 @@ import { counted, formatTime, textIn } from "../format.ts";
 import type { Page, PageContext } from "../page.ts";
 import { tiles, type TileSpec } from "../view/tiles.ts";
 import { view } from "../view/view.ts";
+import { amountKey, unitNameOf } from "./budget_units.ts";
 import { jobLink } from "./jobs.ts";
 
 const MOST_BARS = 12;
 const FORECAST_DAYS = 365;
-const UNIT_NAMES: Record<string, string> = {
-  cpu: "CPU hours",
-  gpu: "GPU hours",
-  mem: "GiB hours",
-  billing: "billing hours",
-  su: "service units",
-  money: "money",
-};
 const PARTS_OF_A_GRANT = [
   { amount: "used", name: "Used", colour: "series-1" },
   { amount: "held", name: "Held by running jobs", colour: "series-5" },
@@ -40,23 +33,12 @@ const OUTLOOK_TONES: [RegExp, string][] = [
 /** One project's budget of one resource. */
 interface Budget {
   context: PageContext;
+  project: string;
+  resource: string;
   unitName: string;
   /** The key of an amount such as "used". */
   key: (amount: string) => string;
   request: (command: string, options?: Options) => ReportRequest;
-}
-
-function unitNameOf(resource: string): string {
-  return UNIT_NAMES[resource] ?? `${resource.replace("gpu:", "")} GPU hours`;
-}
-
-function isPriced(row: Row): boolean {
-  return row.resource === "su" || row.resource === "money";
-}
-
-/** Service units and money are counted in hundredths, and so is every row of a report that has some. */
-function amountKey(rows: Row[]): (amount: string) => string {
-  return (amount) => `${amount}_${rows.some(isPriced) ? "hundredths" : "seconds"}`;
 }
 
 function outlook(row: Row): HTMLElement {
@@ -90,7 +72,7 @@ async function allProjects(context: PageContext): Promise<Child[]> {
   if (rows.length === 0) {
     return [noBudgets(context)];
   }
-  const key = amountKey(rows);
+  const key = amountKey(rows.map((row) => textIn(row, "resource")));
   const measures = PARTS_OF_A_GRANT.map(({ amount, name, colour }) => ({ key: key(amount), name, colour }));
   const link = {
     column: "project",
@@ -177,7 +159,7 @@ function members({ context, unitName, key, request }: Budget): HTMLElement {
   });
 }
 
-function oneMember({ context, unitName, key, request }: Budget, user: string): Child[] {
+function oneMember({ context, project, resource, unitName, key, request }: Budget, user: string): Child[] {
   const statement = (by: string): ReportRequest => request("bank statement", { by, user, ...context.period.options });
   const totals = { request: statement("user"), empty: "No charges" };
   return [
@@ -189,7 +171,7 @@ function oneMember({ context, unitName, key, request }: Budget, user: string): C
       title: "Charges",
       request: statement("job"),
       columns: ["job_id", "submit", ...["charged", "adjusted", "refunded", "used"].map(key)],
-      cell: (row, column) => column.key === "job_id" && h("a", { href: jobLink(row) }, textIn(row, "job_id")),
+      link: { column: "job_id", total: key("used"), to: (row) => jobLink(context, row, { project, resource }) },
       order: `${key("used")}:desc`,
       empty: "No charges in this period",
     }),
@@ -217,8 +199,10 @@ async function oneProject(context: PageContext, project: string): Promise<Child[
   const resource = textIn(balance, "resource");
   const budget: Budget = {
     context,
+    project,
+    resource,
     unitName: unitNameOf(resource),
-    key: amountKey([balance]),
+    key: amountKey([resource]),
     request: (command, options) => ({ command, positional, options: { resource, ...options } }),
   };
   const resources = rows.map((row) => [textIn(row, "resource"), unitNameOf(textIn(row, "resource"))] as const);
@@ -254,7 +238,10 @@ export const projects: Page = {
   description: "What each project was granted, what is left, and how long it will last.",
   icon: "projects",
   needs: "bank balance",
-  filters: ["cluster"],
+  // The filter chooses among projects. One project's figures are those of all its clusters.
+  get filters() {
+    return parameter("project") ? [] : ["cluster"];
+  },
   render: (context) => {
     const project = parameter("project");
     return project ? oneProject(context, project) : allProjects(context);

@@ -3,7 +3,7 @@ import { type Dimension, fetchReport, type Options, type Row } from "../api.ts";
 import { breadcrumbs, h, select } from "../dom.ts";
 import { conditionDimensions, rowFilter } from "../filters.ts";
 import { chosenClusters, type Page, type PageContext } from "../page.ts";
-import type { TimeUnit } from "../period.ts";
+import { unitChoice } from "../period_picker.ts";
 import { OTHERS } from "../view/plot.ts";
 import { tiles } from "../view/tiles.ts";
 import { type RowLink, view } from "../view/view.ts";
@@ -11,7 +11,6 @@ import { chosenMeasure, JOBS, type Measure, measureOptions, MEASURES, shownMeasu
 
 const COLOURED_GROUPS = 6;
 const RANKED_GROUPS = 12;
-const UNITS: TimeUnit[] = ["hour", "day", "week", "month", "quarter", "year"];
 
 export const ACCOUNT: Dimension = { name: "account", key: "account", heading: "Account" };
 
@@ -82,16 +81,15 @@ function usageByGroup(context: PageContext, breakdown: Breakdown): HTMLElement[]
   ];
 }
 
-function choices({ session, unit }: PageContext, { measure, dimension }: Breakdown): HTMLElement {
+function choices({ session, period, unit }: PageContext, { measure, dimension }: Breakdown): HTMLElement {
   const measures = MEASURES.map(({ name, label }) => [name, label] as const);
   const dimensions = session.dimensions.map(({ name, heading }) => [name, heading] as const);
-  const units = UNITS.map((name) => [name, name] as const);
   return h(
     "div",
     { class: "choices" },
     select("Show", measures, measure.name, (show) => navigate({ show })),
     select("Split by", dimensions, dimension.name, (by) => navigate({ by })),
-    select("For each", units, unit, (each) => navigate({ each })),
+    unitChoice(period, unit),
   );
 }
 
@@ -135,8 +133,7 @@ export const usage: Page = {
   icon: "usage",
   needs: "usage",
   filters: JOB_FILTERS,
-  render: async (page) => {
-    const context = { ...page, unit: UNITS.find((unit) => unit === parameter("each")) ?? page.unit };
+  render: async (context) => {
     const { path, isLeaf, hasTree } = await treePosition(context);
     const isOneAccount = conditionDimensions().includes("account");
     const by = parameter("by") ?? (isLeaf || isOneAccount ? "user" : "account");

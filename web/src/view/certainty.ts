@@ -72,6 +72,11 @@ export function boundOf(row: Row, key: string): Bound | undefined {
   return undefined;
 }
 
+/** A total is incomplete if one of its rows is. `utilization` cannot count those jobs in a total, since rows share them. */
+export function withDoubtsOfRows(total: Row, rows: Row[]): Row {
+  return { ...total, unknown_jobs: rows.some((row) => row.unknown_jobs) };
+}
+
 /** The columns that a table of these keys needs too, so that its download and command show what is incomplete. */
 export function qualifyingKeys(rows: Row[], keys: string[]): string[] {
   const needed = new Set(rows.flatMap((row) => keys.flatMap((key) => boundOf(row, key)?.qualifier.key ?? [])));

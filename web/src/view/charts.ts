@@ -315,7 +315,7 @@ export function drawRanking(report: Report, plot: Plot, spec: RankingChart): Dra
         yAxis: [
           { ...categoryAxis(plot.categories, names), inverse: true },
           {
-            ...categoryAxis(figures, { interval: 0 }),
+            ...categoryAxis(figures, { interval: 0, lineHeight: 14 }),
             inverse: true,
             axisLine: { show: false },
             axisPointer: { show: false },

@@ -5,7 +5,7 @@ import { type Child, h } from "../dom.ts";
 import { formatTime, slug } from "../format.ts";
 
 const LOCAL_TIME = /\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d/g;
-const SUSPECT_ADVICE = /'tresor jobs [^']*--suspect[^']*' lists them\.?/;
+const SUSPECT_ADVICE = /['`]tresor jobs [^'`]*--suspect[^'`]*['`] lists (it|them)\.?/;
 const MARK_TEXTS: Record<string, string> = {
   "≥": "at least: some of it is unknown",
   "≤": "at most: some of it is unknown",

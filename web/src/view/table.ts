@@ -3,7 +3,7 @@ import type { Column, Report, Row } from "../api.ts";
 import { type Child, fill, h, iconButton } from "../dom.ts";
 import { restoreFocus, saveFocus } from "../focus.ts";
 import { formatNumber } from "../format.ts";
-import { figure } from "./certainty.ts";
+import { figure, withDoubtsOfRows } from "./certainty.ts";
 
 const PAGE_ROWS = 25;
 
@@ -15,7 +15,9 @@ export interface TableOptions {
   columns: Column[];
   cell: (row: Row, column: Column) => Child;
   order?: Order;
+  offset: number;
   onSort: (order: Order) => void;
+  onMove: (offset: number) => void;
   /** Whether the rows are one page of a listing that the server sorts. */
   isPaged: boolean;
 }
@@ -77,55 +79,67 @@ function headerCell(column: Column, order: Order | undefined, sort: (order: Orde
   return h("th", { scope: "col", class: classOf(column), "data-key": column.key, "aria-sort": direction }, button);
 }
 
-export function table(report: Report, { label, columns, cell, order, onSort, isPaged }: TableOptions): HTMLElement {
-  const line = (content: (column: Column) => Child): HTMLElement =>
-    h(
-      "tr",
-      {},
-      ...columns.map((column) => h("td", { class: classOf(column), "data-key": column.key }, content(column))),
-    );
-  // A total is incomplete for the same reasons as its rows, also where it does not say so itself.
-  const doubts = { unknown_jobs: report.rows.some((row) => row.unknown_jobs) };
-  const totalCell = (total: Row, column: Column): Child => {
-    if ((total[column.key] ?? null) === null) {
-      return column === columns[0] && "Total";
-    }
-    return figure(column.key === "unknown_jobs" ? total : { ...total, ...doubts }, column);
-  };
+function tableRow(columns: Column[], content: (column: Column) => Child): HTMLElement {
+  const cell = (column: Column) => h("td", { class: classOf(column), "data-key": column.key }, content(column));
+  return h("tr", {}, ...columns.map(cell));
+}
 
-  const element = h("div", { class: "table" });
-  const draw = (shownOrder: Order | undefined, offset: number): void => {
-    const rows = isPaged ? report.rows : sortedRows(report.rows, shownOrder).slice(offset, offset + PAGE_ROWS);
-    const redraw = (nextOrder: Order | undefined, nextOffset: number): void => {
-      saveFocus();
-      draw(nextOrder, nextOffset);
-      restoreFocus();
-    };
-    const sort = (next: Order): void => {
-      onSort(next);
-      if (!isPaged) {
-        redraw(next, 0);
+function totalRows(report: Report, columns: Column[]): HTMLElement[] {
+  return report.totals.map((total) =>
+    tableRow(columns, (column) => {
+      if ((total[column.key] ?? null) === null) {
+        return column === columns[0] && "Total";
       }
-    };
-    const count = report.rows.length;
-    const totals = report.totals.map((total) => line((column) => totalCell(total, column)));
+      return figure(column.key === "unknown_jobs" ? total : withDoubtsOfRows(total, report.rows), column);
+    }),
+  );
+}
+
+/** Tells the visible tables that printing starts or ends. On paper they show all their rows. */
+export function notifyTables(event: "beforeprint" | "afterprint"): void {
+  document.querySelectorAll(".table:not([hidden])").forEach((element) => element.dispatchEvent(new Event(event)));
+}
+
+export function table(report: Report, options: TableOptions): HTMLElement {
+  const { label, columns, cell, isPaged } = options;
+  const count = report.rows.length;
+  const element = h("div", { class: "table" });
+  let order = options.order;
+  let offset = options.offset < count ? options.offset : 0;
+
+  const move = (next: number): void => {
+    offset = next;
+    options.onMove(next);
+    saveFocus();
+    draw(PAGE_ROWS);
+    restoreFocus();
+  };
+  const sort = (next: Order): void => {
+    options.onSort(next);
+    if (!isPaged) {
+      order = next;
+      move(0);
+    }
+  };
+  const draw = (size: number): void => {
+    const first = size < count ? offset : 0;
+    const rows = isPaged ? report.rows : sortedRows(report.rows, order).slice(first, first + size);
+    const body = h("tbody");
+    rows.forEach((row) => body.append(tableRow(columns, (column) => cell(row, column))));
+    const totals = count > 1 || isPaged ? totalRows(report, columns) : [];
+    const head = h("thead", {}, h("tr", {}, ...columns.map((column) => headerCell(column, order, sort))));
     fill(
       element,
       h(
         "div",
         { class: "scroller", tabindex: 0, role: "group", "aria-label": `Table: ${label}` },
-        h(
-          "table",
-          {},
-          h("thead", {}, h("tr", {}, ...columns.map((column) => headerCell(column, shownOrder, sort)))),
-          h("tbody", {}, ...rows.map((row) => line((column) => cell(row, column)))),
-          (count > 1 || isPaged) && totals.length > 0 && h("tfoot", {}, ...totals),
-        ),
+        h("table", {}, head, body, totals.length > 0 && h("tfoot", {}, ...totals)),
       ),
-      rows.length < count &&
-        pager({ offset, shown: rows.length, size: PAGE_ROWS, count, move: (next) => redraw(shownOrder, next) }),
+      rows.length < count && pager({ offset, shown: rows.length, size, count, move }),
     );
   };
-  draw(order, 0);
+  element.addEventListener("beforeprint", () => draw(count));
+  element.addEventListener("afterprint", () => draw(PAGE_ROWS));
+  draw(PAGE_ROWS);
   return element;
 }

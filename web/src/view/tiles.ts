@@ -46,7 +46,7 @@ function comparison(report: Report, row: Row, column: Column): Child[] {
 }
 
 function shownKeys(report: Report, key: string, isCompared: boolean): string[] {
-  const naming = report.rows.length > 1 ? ["cluster", "job_id"] : [];
+  const naming = report.rows.length > 1 ? ["cluster", "job_id", "submit"] : [];
   const keys = [key, ...(isCompared ? [`${key}_before`, `${key}_change`] : [])];
   return [
     ...naming.filter((name) => report.columns.some((column) => column.key === name)),

@@ -1,5 +1,5 @@
 // One description of a view gives its request, chart, table, download, command line and links, so they cannot disagree.
-import { parameter, parameterList, remember } from "../address.ts";
+import { offsetParameter, parameter, parameterList, remember } from "../address.ts";
 import {
   type Column,
   commandLine,
@@ -111,6 +111,7 @@ function omission({ chart }: ViewSpec, { rows }: Report): string | undefined {
 
 function figureTable(spec: ViewSpec, report: Report, keys: string[], periods: Periods): HTMLElement {
   const sortParameter = `sort-${slug(spec.title)}`;
+  const offsetName = `offset-${slug(spec.title)}`;
   const cell = (row: Row, column: Column): Child => {
     const isLink = column.key === spec.link?.column;
     const content = spec.cell?.(row, column) || (isLink && row[column.key] === "" ? "(none)" : figure(row, column));
@@ -122,6 +123,8 @@ function figureTable(spec: ViewSpec, report: Report, keys: string[], periods: Pe
     columns: keys.map((key) => columnOf(report, key)),
     cell,
     order: parameter(sortParameter) ?? spec.order,
+    offset: offsetParameter(offsetName),
+    onMove: (offset) => remember({ [offsetName]: offset > 0 ? String(offset) : undefined }),
     onSort: spec.sortOnServer ?? ((order) => remember({ [sortParameter]: order })),
     isPaged: spec.sortOnServer !== undefined,
   });
