@@ -15,6 +15,7 @@ export const problems: string[] = [];
 
 afterEach(() => assert.deepEqual(problems.splice(0), []));
 after(() => browser.close());
+process.once("SIGTERM", () => process.exit(1));
 
 export async function newPage(options: BrowserContextOptions = {}): Promise<Page> {
   const context = await browser.newContext({ timezoneId: "Pacific/Auckland", ...options });

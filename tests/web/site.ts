@@ -95,6 +95,8 @@ export class Site {
   async serve(): Promise<string> {
     const server = spawn(BINARY, ["serve", "--listen", "127.0.0.1:0"], { env: this.environment });
     this.#server = server;
+    // A run that is cut short must not leave its server behind.
+    process.once("exit", () => this.stop());
     const [greeting] = await Promise.race([once(server.stdout, "data"), once(server, "exit")]);
     return /http\S+#token=\w+/.exec(String(greeting))?.[0] ?? Promise.reject(new Error("the server did not start"));
   }
