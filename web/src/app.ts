@@ -16,13 +16,12 @@ import { projects } from "./pages/projects.ts";
 import { usage } from "./pages/usage.ts";
 import { allTime, chosenUnit, currentPeriod, dataSpan, hasChosenPeriod, type Period } from "./period.ts";
 import { periodPicker } from "./period_picker.ts";
-import { disposeCharts, redrawCharts } from "./view/canvas.ts";
+import { addPrintedCharts, disposeCharts, redrawCharts, removePrintedCharts } from "./view/canvas.ts";
 import { failure, load } from "./view/loading.ts";
 import { notifyTables } from "./view/table.ts";
 
 const PAGES = [overview, usage, hardware, node, jobs, job, projects, health];
 const THEME_KEY = "tresor-theme";
-const PRINTED_CHART_WIDTH = 640;
 const ROLES = {
   admin: "Administrator",
   coordinator: "You see your accounts’ jobs",
@@ -43,11 +42,13 @@ function switchTheme(): void {
 
 function prepareToPrint(): void {
   document.documentElement.dataset.theme = "light";
-  redrawCharts(PRINTED_CHART_WIDTH);
+  removePrintedCharts();
+  addPrintedCharts();
   notifyTables("beforeprint");
 }
 
 function returnToScreen(): void {
+  removePrintedCharts();
   applyTheme();
   notifyTables("afterprint");
 }

@@ -2,7 +2,7 @@
 import { BarChart, HeatmapChart, LineChart, ScatterChart } from "echarts/charts";
 import {
   GridComponent,
-  LegendScrollComponent,
+  LegendPlainComponent,
   TooltipComponent,
   VisualMapContinuousComponent,
 } from "echarts/components";
@@ -18,11 +18,14 @@ use([
   ScatterChart,
   LabelLayout,
   GridComponent,
-  LegendScrollComponent,
+  LegendPlainComponent,
   TooltipComponent,
   VisualMapContinuousComponent,
   CanvasRenderer,
 ]);
+
+const PIXEL_RATIO = 2;
+const PRINTED_WIDTH = 680;
 
 export interface Chart {
   height: number;
@@ -34,6 +37,13 @@ export function themed(name: string): string {
   return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 }
 
+const ruler = h("canvas").getContext("2d");
+
+/** The width of a chart's label in pixels. */
+export function textWidth(text: string): number {
+  return ruler ? Object.assign(ruler, { font: `12px ${themed("font")}` }).measureText(text).width : 0;
+}
+
 interface MountedChart {
   chart: Chart;
   onClick: (row: number) => void;
@@ -41,7 +51,14 @@ interface MountedChart {
 }
 
 const mounted = new Map<Element, MountedChart>();
-let fixedWidth: number | undefined;
+
+function optionOf(chart: Chart, width: number): EChartsCoreOption {
+  return {
+    animation: false,
+    textStyle: { fontFamily: themed("font"), color: themed("muted") },
+    ...chart.option(width),
+  };
+}
 
 function draw(element: Element): void {
   const entry = mounted.get(element);
@@ -49,10 +66,9 @@ function draw(element: Element): void {
     return;
   }
   entry.instance ??= init(element).on("click", ({ data }) => entry.onClick(Object(data).row)) as EChartsType;
-  const width = fixedWidth ?? element.clientWidth;
+  const width = element.clientWidth;
   entry.instance.resize({ width });
-  const textStyle = { fontFamily: themed("font"), color: themed("muted") };
-  entry.instance.setOption({ animation: false, textStyle, ...entry.chart.option(width) }, true);
+  entry.instance.setOption(optionOf(entry.chart, width), true);
 }
 
 const sizes = new ResizeObserver((entries) => entries.forEach((entry) => draw(entry.target)));
@@ -71,9 +87,7 @@ export function mount(chart: Chart, description: string, onClick: (row: number) 
   return Object.assign(element, { drawnOption: () => mounted.get(element)?.instance?.getOption() });
 }
 
-/** Without a width, each chart fills its card. */
-export function redrawCharts(width?: number): void {
-  fixedWidth = width;
+export function redrawCharts(): void {
   mounted.forEach((_, element) => draw(element));
 }
 
@@ -88,20 +102,47 @@ export function disposeCharts(): void {
   }
 }
 
+function bitmapOf(chart: Chart, width: number): HTMLCanvasElement {
+  const instance = init(h("div"), undefined, { width, height: chart.height });
+  instance.setOption(optionOf(chart, width));
+  const bitmap = instance.renderToCanvas({ pixelRatio: PIXEL_RATIO });
+  instance.dispose();
+  return bitmap;
+}
+
+/** Puts a copy at the width of a sheet after each chart. print.css shows the copies in place of the charts. */
+export function addPrintedCharts(): void {
+  for (const [element, { chart }] of mounted) {
+    // Chromium prints only the last strokes of a canvas that has many, so the copy is made with one.
+    const bitmap = bitmapOf(chart, PRINTED_WIDTH);
+    const copy = h("canvas", { class: "printed-chart", width: bitmap.width, height: bitmap.height });
+    copy.getContext("2d")?.drawImage(bitmap, 0, 0);
+    element.after(copy);
+  }
+}
+
+export function removePrintedCharts(): void {
+  document.querySelectorAll(".printed-chart").forEach((copy) => copy.remove());
+}
+
 /** A PNG for slides, at one width whatever the screen's, and with a title since it will be seen out of context. */
 export function imageOf(chart: Chart, title: string, subtitle: string): string {
-  const [width, margin, header, scale] = [960, 24, 80, 2];
-  const instance = init(h("div"), undefined, { width, height: chart.height });
-  instance.setOption({ animation: false, textStyle: { fontFamily: themed("font") }, ...chart.option(width) });
-  const image = h("canvas", { width: (width + 2 * margin) * scale, height: (header + chart.height + margin) * scale });
-  const pen = image.getContext("2d");
-  if (pen) {
-    pen.scale(scale, scale);
-    Object.assign(pen, { fillStyle: themed("surface") }).fillRect(0, 0, image.width, image.height);
-    Object.assign(pen, { fillStyle: themed("text"), font: `600 18px ${themed("font")}` }).fillText(title, margin, 38);
-    Object.assign(pen, { fillStyle: themed("muted"), font: `13px ${themed("font")}` }).fillText(subtitle, margin, 60);
-    pen.drawImage(instance.renderToCanvas({ pixelRatio: scale }), margin, header, width, chart.height);
+  const [width, margin, header] = [960, 24, 80];
+  const size = { width: (width + 2 * margin) * PIXEL_RATIO, height: (header + chart.height + margin) * PIXEL_RATIO };
+  const image = h("canvas", size);
+  const context = image.getContext("2d");
+  if (context) {
+    const write = (text: string, colour: string, font: string, y: number): void => {
+      context.fillStyle = themed(colour);
+      context.font = `${font} ${themed("font")}`;
+      context.fillText(text, margin, y, width);
+    };
+    context.scale(PIXEL_RATIO, PIXEL_RATIO);
+    context.fillStyle = themed("surface");
+    context.fillRect(0, 0, image.width, image.height);
+    write(title, "text", "600 18px", 38);
+    write(subtitle, "muted", "13px", 60);
+    context.drawImage(bitmapOf(chart, width), margin, header, width, chart.height);
   }
-  instance.dispose();
   return image.toDataURL("image/png");
 }

@@ -2,7 +2,7 @@
 import type { Column, Report, Row } from "../api.ts";
 import { h } from "../dom.ts";
 import { formatCompact, formatPeriod, inDisplayUnit, numberIn } from "../format.ts";
-import { type Chart, themed } from "./canvas.ts";
+import { type Chart, textWidth, themed } from "./canvas.ts";
 import { boundOf, figureText, recoveryOf } from "./certainty.ts";
 import { columnOf, type Mark, type Plot, type RankingChart, type Series, type TimeChart } from "./plot.ts";
 
@@ -19,6 +19,7 @@ interface Scale {
   most?: number;
 }
 
+const LEGEND_GAP = 12;
 const DURATION_UNITS = [
   ["hours", 3600],
   ["minutes", 60],
@@ -103,26 +104,33 @@ function categoryTooltip(plot: Plot, title: (category: string) => string): objec
   return { ...tooltipStyle(), trigger: "axis", axisPointer, formatter };
 }
 
-function legend({ series }: Plot, width: number): object {
-  const textStyle = { color: themed("text"), fontSize: 12 };
+function legend({ series }: Plot): object {
   return {
     show: series.length > 1,
     data: series.map(({ name }) => name),
-    type: "scroll",
     left: 0,
     top: 0,
     padding: [3, 0],
     icon: "roundRect",
     itemWidth: 10,
     itemHeight: 10,
-    itemGap: width < 420 ? 10 : 16,
-    textStyle,
-    pageTextStyle: textStyle,
-    pageIconSize: 10,
-    pageIconColor: themed("text"),
-    pageIconInactiveColor: themed("line"),
+    itemGap: LEGEND_GAP,
+    textStyle: { color: themed("text"), fontSize: 12 },
     inactiveColor: themed("other"),
   };
+}
+
+/** The legend wraps, and ECharts does not move the plot out of its way. */
+function legendHeight({ series }: Plot, width: number): number {
+  let [lines, used] = [1, 0];
+  for (const { name } of series) {
+    const itemWidth = 15 + textWidth(name);
+    if (used > 0 && used + itemWidth > width) {
+      [lines, used] = [lines + 1, 0];
+    }
+    used += itemWidth + LEGEND_GAP;
+  }
+  return series.length > 1 ? 4 + lines * (12 + LEGEND_GAP) : 0;
 }
 
 function grid(top: number, right = 12): object {
@@ -271,8 +279,8 @@ export function drawOverTime(report: Report, plot: Plot, spec: TimeChart): Drawi
       const behind = bands(plot, true);
       const nameTextStyle = { align: "left", color: themed("muted") };
       return {
-        grid: grid(plot.series.length > 1 ? 28 : 0),
-        legend: legend(plot, width),
+        grid: grid(legendHeight(plot, width)),
+        legend: legend(plot),
         tooltip: categoryTooltip(plot, (label) => formatPeriod(label, false)),
         xAxis: [timeAxis(plot.categories, width), behind.xAxis],
         yAxis: [{ ...valueAxis(scale), nameTextStyle }, behind.yAxis],
@@ -300,16 +308,23 @@ export function drawRanking(report: Report, plot: Plot, spec: RankingChart): Dra
   const figures = (plot.series[0]?.rows ?? []).map((row) =>
     labelled.map((column) => figureText(row ?? {}, column)).join("\n"),
   );
+  const longestName = Math.max(...plot.categories.map(textWidth));
   const top = plot.series.length > 1 ? 28 : 0;
   const rowHeight = spec.isStacked ? 32 : Math.max(32, 12 + 14 * plot.series.length);
   return {
     height: top + 62 + plot.categories.length * rowHeight,
     marks: marksOf(plot),
     option: (width) => {
-      const names = { color: themed("text"), width: Math.min(190, width * 0.3), overflow: "truncate", interval: 0 };
+      const nameBox = {
+        width: Math.min(longestName + 2, 190, width * 0.32),
+        height: 28,
+        overflow: "break",
+        lineOverflow: "truncate",
+      };
+      const names = { ...nameBox, color: themed("text"), lineHeight: 14, interval: 0 };
       return {
-        grid: grid(top, 2),
-        legend: legend(plot, width),
+        grid: grid(legendHeight(plot, width), 2),
+        legend: legend(plot),
         tooltip: categoryTooltip(plot, (name) => name),
         xAxis: { ...valueAxis(scale), nameLocation: "middle", nameGap: 28, nameTextStyle: { color: themed("muted") } },
         yAxis: [
