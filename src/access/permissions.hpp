@@ -18,7 +18,7 @@ public:
   Role role() const { return m_role; }
   const std::string& user() const { return m_user; }
 
-  // With all the accounts below them.
+  // Includes the sub-accounts.
   std::vector<std::string> coordinated_accounts(const Cluster& cluster) const;
 
   // For anyone but an administrator: their own jobs, and those of the accounts that they coordinate.

@@ -7,7 +7,7 @@ namespace {
 
 // What a user's jobs can be charged to on one cluster.
 struct Memberships {
-  std::set<std::string> accounts; // With all above them.
+  std::set<std::string> accounts; // Includes their ancestors.
   std::set<std::string> qos;
 };
 

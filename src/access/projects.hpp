@@ -13,10 +13,10 @@ struct OwnProjects {
   std::set<std::string> coordinated; // On every cluster that the project covers.
 };
 
-// The snapshot is the bank's, and hides nothing.
+// The snapshot must be the one that the bank was opened with.
 OwnProjects own_projects(const bank::Bank& bank, const Snapshot& snapshot, const Permissions& permissions);
 
-// Of a report's rows about single users, passes on the user's own, and all those of a project that they coordinate.
+// Drops a report's rows about other users, except in the projects that the caller coordinates.
 // Hiding jobs would not do: statements of closed periods come from the journal.
 class MemberRowFilter : public TableSink {
 public:

@@ -32,7 +32,10 @@ std::string week_label(const CalendarTime& date) {
 }
 
 std::optional<Window> relative_period(std::string_view text, const Zone& zone) {
-  const auto [which, rest] = split_once(text == "today" ? "this-day" : text == "yesterday" ? "last-day" : text, '-');
+  if (text == "today" || text == "yesterday") {
+    text = text == "today" ? "this-day" : "last-day";
+  }
+  const auto [which, rest] = split_once(text, '-');
   if (const auto unit = parse_calendar_unit(rest); unit && (which == "this" || which == "last")) {
     const Window current = period_around(now(), *unit, zone);
     return which == "this" ? current : period_around(current.from - 1, *unit, zone);

@@ -65,10 +65,12 @@ std::optional<int64_t> scan_offset(TimeScanner& scanner) {
   if (scanner.skip("Zz")) {
     return 0;
   }
-  const int sign = scanner.skip("+") ? 1 : scanner.skip("-") ? -1 : 0;
+  const bool is_east = scanner.skip("+");
+  const bool is_west = !is_east && scanner.skip("-");
+  const int sign = is_west ? -1 : 1;
   int hours = 0;
   int minutes = 0;
-  if (sign == 0 || !scanner.number(2, 2, hours)) {
+  if ((!is_east && !is_west) || !scanner.number(2, 2, hours)) {
     return std::nullopt;
   }
   scanner.skip(":");

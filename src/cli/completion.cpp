@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "cli/parser.hpp"
+#include "output/escape.hpp"
 
 #include <fmt/ranges.h>
 
@@ -64,20 +65,15 @@ bool is_positional(const Option& option) {
   return option.shape == Option::Shape::word || option.shape == Option::Shape::words;
 }
 
-// For the shell, with a backslash before each of the characters that are special to whoever gets the text next.
-std::string shell_word(std::string_view text, std::string_view special = "") {
-  std::string result = "'";
-  for (const char letter : text) {
-    result += special.contains(letter) ? "\\" : "";
-    result += letter == '\'' ? R"('\'')" : std::string(1, letter == '\n' ? ' ' : letter);
-  }
-  return result + "'";
+// Quotes text as one word on one line.
+std::string shell_word(std::string_view text) {
+  return fmt::format("'{}'", escape_characters(text, {{'\'', R"('\'')"}, {'\n', " "}}));
 }
 
 std::string bash_case(std::span<const Command> commands, const Command* command) {
   const std::string_view name = command != nullptr ? command->name : std::string_view();
   std::vector<std::string> names;
-  for (const auto& member : members(commands, name)) {
+  for (const auto& member : commands_in_group(commands, name)) {
     names.emplace_back(member.first);
   }
   std::vector<std::string> options;
@@ -91,26 +87,31 @@ std::string bash_case(std::span<const Command> commands, const Command* command)
   return fmt::format("    '{}') members='{}' options='{}' ;;\n", name, fmt::join(names, " "), fmt::join(options, " "));
 }
 
+// What zsh offers for the option's value.
+std::string zsh_completer(const Option& option) {
+  if (!option.choices.empty()) {
+    return fmt::format("({})", fmt::join(option.choices, " "));
+  }
+  // A positional argument must offer something, or zsh does not offer the options either.
+  return is_positional(option) || option.is_local || option.placeholder == "DIR" ? "_files" : " ";
+}
+
 std::string zsh_argument(const Option& option) {
   using enum Option::Shape;
-  // zsh offers no options where a positional argument has nothing to offer.
-  const bool offers_files = is_positional(option) || option.is_local || option.placeholder == "DIR";
-  const std::string offers = !option.choices.empty() ? fmt::format("({})", fmt::join(option.choices, " "))
-                             : offers_files          ? "_files"
-                                                     : " ";
   const bool may_repeat = option.shape == list || option.shape == repeated || option.shape == words;
-  const std::string argument = fmt::format(":{}:{}", option.name, offers);
+  const std::string argument = fmt::format(":{}:{}", option.name, zsh_completer(option));
   if (is_positional(option)) {
     return shell_word((may_repeat ? "*" : "") + argument);
   }
   return shell_word(fmt::format("{}--{}{}[", may_repeat ? "*" : "", option.name, option.shape == flag ? "" : "=")) +
-         shell_word(option.help, "[]\\") + shell_word("]" + (option.shape == flag ? "" : argument));
+         shell_word(escape_characters(option.help, {{'[', "\\["}, {']', "\\]"}, {'\\', "\\\\"}})) +
+         shell_word("]" + (option.shape == flag ? "" : argument));
 }
 
 std::string zsh_case(std::span<const Command> commands, const Command* command) {
   const std::string_view name = command != nullptr ? command->name : std::string_view();
   std::vector<std::string> parts;
-  for (const auto& [word, member] : members(commands, name)) {
+  for (const auto& [word, member] : commands_in_group(commands, name)) {
     parts.push_back(shell_word(fmt::format("{}:{}", word, member->summary)));
   }
   if (!parts.empty()) {

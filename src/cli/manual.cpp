@@ -7,6 +7,7 @@
 #include "base/version.hpp"
 #include "cli/completion.hpp"
 #include "cli/parser.hpp"
+#include "output/escape.hpp"
 
 #include <fmt/ranges.h>
 
@@ -48,13 +49,10 @@ Turns colour off.
 and the manual in \fIshare/doc/tresor\fR of the installation.
 )";
 
-// One line of text for roff.
+// Escapes one line of text for roff.
 std::string escaped(std::string_view text) {
-  std::string result = text.starts_with('.') ? "\\&" : "";
-  for (const char letter : text) {
-    result += letter == '\\' ? "\\e" : letter == '-' ? "\\-" : letter == '\'' ? "\\(aq" : std::string(1, letter);
-  }
-  return result;
+  const std::string line = escape_characters(text, {{'\\', "\\e"}, {'-', "\\-"}, {'\'', "\\(aq"}});
+  return text.starts_with('.') ? "\\&" + line : line;
 }
 
 std::string page_name(std::string_view command_name) {
@@ -69,9 +67,9 @@ std::string heading(std::string_view command_name, std::string_view summary) {
                      version(), escaped(name), escaped(summary));
 }
 
-std::string list_of_members(std::span<const Command> commands, std::string_view group) {
+std::string list_of_commands(std::span<const Command> commands, std::string_view group) {
   std::string text;
-  for (const auto& [word, command] : members(commands, group)) {
+  for (const auto& [word, command] : commands_in_group(commands, group)) {
     text += fmt::format(".TP\n.BR {} (1)\n{}\n", escaped(page_name(command->name)), escaped(command->summary));
   }
   return text;
@@ -86,23 +84,31 @@ std::string details(std::string_view text) {
       is_literal = !is_literal;
       page += is_literal ? ".EX\n" : ".EE\n";
     }
-    page += line.empty() ? ".PP" : line == "Examples:" || line == "Example:" ? ".SH EXAMPLES" : escaped(line);
+    if (line == "Examples:" || line == "Example:") {
+      page += ".SH EXAMPLES";
+    } else {
+      page += line.empty() ? ".PP" : escaped(line);
+    }
     page += '\n';
   }
   return page + (is_literal ? ".EE\n" : "");
 }
 
+// What stands for the option's value: FILE, or bash|zsh.
+std::string value_name(const Option& option) {
+  if (!option.placeholder.empty()) {
+    return option.placeholder;
+  }
+  return option.choices.empty() ? upper(option.name) : fmt::to_string(fmt::join(option.choices, "|"));
+}
+
 std::string command_page(std::span<const Command> commands, const Command& command) {
   using enum Option::Shape;
-  const std::string subcommands = list_of_members(commands, command.name);
+  const std::string subcommands = list_of_commands(commands, command.name);
   std::string synopsis = subcommands.empty() ? "[\\fIOPTIONS\\fR]" : "\\fICOMMAND\\fR [\\fIOPTIONS\\fR]";
   std::string options;
   for (const Option& option : subcommands.empty() ? command_line_options(command) : std::vector<Option>()) {
-    const std::string choices = fmt::to_string(fmt::join(option.choices, "|"));
-    const std::string shown = !option.placeholder.empty() ? option.placeholder
-                              : !choices.empty()          ? choices
-                                                          : upper(option.name);
-    std::string term = fmt::format("\\fI{}\\fR", escaped(shown));
+    std::string term = fmt::format("\\fI{}\\fR", escaped(value_name(option)));
     if (option.shape == word || option.shape == words) {
       synopsis += option.is_required ? fmt::format(" {}", term) : fmt::format(" [{}]", term);
     } else {
@@ -119,7 +125,7 @@ std::string command_page(std::span<const Command> commands, const Command& comma
       details(command.details));
 }
 
-// For everyone to read, unlike what tresor writes from a store.
+// A man page holds no data of the store, so everyone may read it.
 void write_page(const Path& path, std::string_view text) {
   AtomicFile file(path, {.mode = 0644});
   file.write(text);
@@ -133,7 +139,7 @@ void write_manual(std::span<const Command> commands, const Path& folder) {
     throw Error("cannot create {}: {}", in_quotes(folder.string()), problem.message());
   }
   write_page(folder / "tresor.1", heading("", "exact accounting and budgets for Slurm clusters") +
-                                      fmt::format(k_overview, list_of_members(commands, "")));
+                                      fmt::format(k_overview, list_of_commands(commands, "")));
   for (const Command& command : commands) {
     write_page(folder / (page_name(command.name) + ".1"), command_page(commands, command));
   }
@@ -159,7 +165,12 @@ void add_manual_commands(std::vector<Command>& commands) {
       {.name = "manual",
        .summary = "Write a man page for each command",
        .details = "The packages install these pages.\n\nExamples:\n  tresor manual ~/.local/share/man/man1",
-       .options = {{"folder", word, "DIR", "Where the pages go", {}, true, true}},
+       .options = {{.name = "folder",
+                    .shape = word,
+                    .placeholder = "DIR",
+                    .help = "Where the pages go",
+                    .is_required = true,
+                    .is_local = true}},
        .action = [&commands](Context& /*context*/, const Arguments& arguments) {
          write_manual(commands, *arguments.value("folder"));
          return Outcome::success;

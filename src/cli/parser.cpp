@@ -27,15 +27,15 @@ std::string overview(const std::vector<Command>& commands, const Command* group)
   std::string text = fmt::format("{}\nUsage: tresor {}COMMAND [OPTIONS]\n\nCommands:\n",
                                  group != nullptr ? group->summary + ".\n" : k_introduction,
                                  group != nullptr ? group->name + " " : "");
-  for (const auto& [name, command] : members(commands, group != nullptr ? group->name : "")) {
+  for (const auto& [name, command] : commands_in_group(commands, group != nullptr ? group->name : "")) {
     text += fmt::format("  {:<14}{}\n", name, command->summary);
   }
   return text + (group != nullptr ? "\n" + group->details + "\n" : k_closing);
 }
 
-const Command& find_member(const std::vector<Command>& commands, const Command* group, const std::string& word) {
+const Command& find_command(const std::vector<Command>& commands, const Command* group, const std::string& word) {
   std::vector<std::string_view> names;
-  for (const auto& [name, command] : members(commands, group != nullptr ? group->name : "")) {
+  for (const auto& [name, command] : commands_in_group(commands, group != nullptr ? group->name : "")) {
     if (name == word) {
       return *command;
     }
@@ -112,8 +112,8 @@ Invocation parse_options(const Command& command, std::vector<std::string> words)
 
 } // namespace
 
-std::vector<std::pair<std::string_view, const Command*>> members(std::span<const Command> commands,
-                                                                 std::string_view group) {
+std::vector<std::pair<std::string_view, const Command*>> commands_in_group(std::span<const Command> commands,
+                                                                           std::string_view group) {
   std::vector<std::pair<std::string_view, const Command*>> found;
   for (const Command& command : commands) {
     const auto [first, second] = split_once(command.name, ' ');
@@ -154,7 +154,7 @@ Invocation parse_command_line(const std::vector<Command>& commands, std::vector<
     if (words.empty() || words[0] == "--help" || words[0] == "-h") {
       return {.text_to_print = overview(commands, command)};
     }
-    command = &find_member(commands, command, words[0]);
+    command = &find_command(commands, command, words[0]);
   }
   return parse_options(*command, std::move(words));
 }

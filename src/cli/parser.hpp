@@ -11,8 +11,8 @@ struct Invocation {
 };
 
 // The commands of a group, or with no name those at the top, by their last word.
-std::vector<std::pair<std::string_view, const Command*>> members(std::span<const Command> commands,
-                                                                 std::string_view group);
+std::vector<std::pair<std::string_view, const Command*>> commands_in_group(std::span<const Command> commands,
+                                                                           std::string_view group);
 
 Option store_option();
 

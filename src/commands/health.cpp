@@ -7,8 +7,8 @@ namespace {
 
 Outcome run_efficiency(Context& context, const Arguments& arguments, TableSink& table) {
   using enum EfficiencyQuestion::Resource;
-  const std::string rank = arguments.value("rank").value_or("cpu");
-  const auto resource = rank == "cpu" ? cpu : rank == "mem" ? mem : gpu;
+  const std::map<std::string, EfficiencyQuestion::Resource> resources{{"cpu", cpu}, {"mem", mem}, {"gpu", gpu}};
+  const auto resource = resources.at(arguments.value("rank").value_or("cpu"));
   report_efficiency(context.site(),
                     {selection_from(arguments), arguments.list("by"), resource, arguments.number("limit")}, table);
   return Outcome::success;

@@ -31,7 +31,7 @@ Outcome report_own_projects(Context& context, const Command& command, const Argu
       throw AccessDenied("you belong to no project {}", in_quotes(project));
     }
   }
-  // To the command, no project would mean all of them.
+  // The command would take an empty list of projects to mean all of them.
   if (own.visible.empty()) {
     table.columns(std::to_array<Column>({{"project", "Project"}}));
     table.note("You belong to no project.");

@@ -90,7 +90,10 @@ std::pair<ColumnType, Value> cell_in_gib(const Column& column, const Value& valu
 }
 
 std::string_view unit_name(int64_t unit_seconds) {
-  return unit_seconds == k_hour ? "hours" : unit_seconds == k_minute ? "minutes" : "seconds";
+  if (unit_seconds == k_hour) {
+    return "hours";
+  }
+  return unit_seconds == k_minute ? "minutes" : "seconds";
 }
 
 std::string heading_text(const Column& column, int64_t unit_seconds) {

@@ -7,7 +7,7 @@
 namespace tresor {
 namespace {
 
-// Enough to tell seconds apart in hours.
+// Four decimals of an hour are finer than a second.
 constexpr int k_hour_decimals = 4;
 
 std::string safe_text(std::string_view text, bool is_terminal) {
@@ -40,7 +40,10 @@ std::string csv_text(const Value& value, ColumnType type, const OutputStyle& sty
       (type == ColumnType::usage || type == ColumnType::duration || type == ColumnType::mib_usage)) {
     return format_quotient(*number, type == ColumnType::mib_usage ? unit * 1024 : unit, decimals, false);
   }
-  return value == Value() ? "" : plain_cell_text(value, type == ColumnType::mib ? ColumnType::count : type, unit);
+  if (value == Value()) {
+    return "";
+  }
+  return plain_cell_text(value, type == ColumnType::mib ? ColumnType::count : type, unit);
 }
 
 std::string csv_heading(const Column& column, int64_t unit_seconds) {

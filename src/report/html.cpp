@@ -2,6 +2,7 @@
 
 #include "assets/assets.hpp"
 #include "base/text.hpp"
+#include "output/escape.hpp"
 #include "output/table_writer.hpp"
 
 #include <cmath>
@@ -88,12 +89,8 @@ std::string figure(const Chart& chart, std::string_view plot) {
 } // namespace
 
 std::string html_text(std::string_view text) {
-  std::string markup;
-  for (const char letter : repair_utf8(text)) {
-    const bool is_special = std::string_view("<>&\"'").contains(letter);
-    markup += is_special ? fmt::format("&#{};", int{letter}) : std::string(1, letter);
-  }
-  return markup;
+  return escape_characters(repair_utf8(text),
+                           {{'<', "&#60;"}, {'>', "&#62;"}, {'&', "&#38;"}, {'"', "&#34;"}, {'\'', "&#39;"}});
 }
 
 std::string html_element(std::string_view tag, std::string_view text, std::string_view css_class) {

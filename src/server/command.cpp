@@ -8,7 +8,7 @@ namespace {
 
 constexpr std::string_view k_default_address = "127.0.0.1:8620";
 
-// Beyond those that work or wait, so that pages, health checks and refusals still get through.
+// Connections beyond the running and waiting requests, so that pages, health checks and refusals still get through.
 constexpr int64_t k_spare_connections = 64;
 
 HttpServer server_at(std::string_view address) {

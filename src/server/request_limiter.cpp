@@ -12,7 +12,7 @@ RequestLimiter::~RequestLimiter() {
   m_has_room.wait(lock, [this] { return m_working == 0; });
 }
 
-void RequestLimiter::leave() {
+void RequestLimiter::release_slot() {
   const std::scoped_lock lock(m_mutex);
   --m_working;
   m_has_room.notify_one();
@@ -38,7 +38,7 @@ Response RequestLimiter::run(Work work) {
   std::future<Response> result = task.get_future();
   std::thread([this, task = std::move(task)]() mutable {
     task();
-    leave();
+    release_slot();
   }).detach();
   ++m_working;
   lock.unlock();

@@ -9,7 +9,7 @@
 
 namespace tresor::server {
 
-// Lets a few requests work at once, and none for too long.
+// Limits how many requests run at once, how many wait, and how long each may take.
 class RequestLimiter {
 public:
   // Once `is_abandoned` is set nobody waits for the result, and the work should throw as soon as it can.
@@ -22,12 +22,12 @@ public:
   // Waits for abandoned work.
   ~RequestLimiter();
 
-  // Throws what the work throws, HttpError 429 if no turn is to be had, and 422 if the time runs out. The work may
-  // then outlive the call, so it must own what it uses; it keeps its turn until it ends.
+  // Throws what the work throws, HttpError 429 if the server stays busy, and 422 if the time runs out. The work may
+  // then outlive the call, so it must own what it uses. It counts as running until it ends.
   Response run(Work work);
 
 private:
-  void leave();
+  void release_slot();
 
   RequestLimits m_limits;
   std::mutex m_mutex;

@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::string_view k_plain_text = "text/plain; charset=utf-8";
 
-// These hold no data, so they need no credentials.
+// The dashboard's files hold no data, so they need no credentials.
 Response asset_response(const Request& request) {
   const std::string_view path = request.path == "/" ? std::string_view("/index.html") : request.path;
   const auto asset = std::ranges::find(assets(), path, &Asset::path);

@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "base/version.hpp"
 #include "commands/run_report.hpp"
+#include "output/escape.hpp"
 
 namespace tresor::server {
 namespace {
@@ -13,14 +14,11 @@ struct Metric {
 };
 
 std::string label(std::string_view name, std::string_view value) {
-  std::string text = fmt::format("{}=\"", name);
-  for (const char letter : repair_utf8(value)) {
-    text += letter == '\n' ? "\\n" : letter == '"' ? "\\\"" : letter == '\\' ? "\\\\" : std::string(1, letter);
-  }
-  return text + '"';
+  return fmt::format(R"({}="{}")", name,
+                     escape_characters(repair_utf8(value), {{'\n', "\\n"}, {'"', "\\\""}, {'\\', "\\\\"}}));
 }
 
-std::string family(std::string_view name, std::string_view help, std::string_view type = "gauge") {
+std::string metric_header(std::string_view name, std::string_view help, std::string_view type = "gauge") {
   return fmt::format("# HELP tresor_{0} {1}\n# TYPE tresor_{0} {2}\n", name, help, type);
 }
 
@@ -29,7 +27,7 @@ std::string table_metrics(const Table& table, std::string_view prefix, std::init
                           std::initializer_list<Metric> metrics) {
   std::string text;
   for (const auto& [key, help] : metrics) {
-    text += family(fmt::format("{}_{}", prefix, key), help);
+    text += metric_header(fmt::format("{}_{}", prefix, key), help);
     for (size_t row = 0; row < table.rows().size(); ++row) {
       if (const std::optional<int64_t> number = number_at(table, row, key)) {
         std::vector<std::string> pairs;
@@ -78,9 +76,9 @@ std::string store_metrics(Context& context) {
 
 std::string metrics_text(Context& context, const std::map<int, int64_t>& responses_by_status) {
   context.require_admin("metrics");
-  std::string text = family("build_info", "The running release.");
+  std::string text = metric_header("build_info", "The running release.");
   text += fmt::format("tresor_build_info{{{}}} 1\n", label("version", version()));
-  text += family("http_responses_total", "Responses since the server started.", "counter");
+  text += metric_header("http_responses_total", "Responses since the server started.", "counter");
   for (const auto& [status, count] : responses_by_status) {
     text += fmt::format("tresor_http_responses_total{{code=\"{}\"}} {}\n", status, count);
   }

@@ -5,7 +5,7 @@
 namespace tresor::server {
 namespace {
 
-constexpr int64_t k_furthest_row = 1'000'000'000'000;
+constexpr int64_t k_largest_offset = 1'000'000'000'000;
 
 const std::vector<Option> k_common_parameters = {
     {.name = "format",
@@ -32,7 +32,7 @@ const Option* find_option(const std::vector<Option>& options, std::string_view n
   throw CallError("{} has no parameter {}.{}", command.name, in_quotes(name), suggestion(name, names));
 }
 
-bool switches_on(std::string_view name, std::string_view text) {
+bool parse_flag(std::string_view name, std::string_view text) {
   if (text.empty() || text == "true" || text == "1") {
     return true;
   }
@@ -47,7 +47,7 @@ void add_parameter(Arguments& arguments, const Option& option, std::string_view 
   if (!is_utf8(text) || text.contains('\0')) {
     throw CallError("the value of {} is not UTF-8 text", option.name);
   }
-  if (option.shape != flag || switches_on(option.name, text)) {
+  if (option.shape != flag || parse_flag(option.name, text)) {
     arguments.add(option, text);
   }
 }
@@ -55,16 +55,16 @@ void add_parameter(Arguments& arguments, const Option& option, std::string_view 
 void read_page(const Command& command, const Arguments& common, Query& query) {
   query.offset = common.number("offset").value_or(0);
   query.limit = common.number("limit");
-  if (std::max(query.offset, query.limit.value_or(0)) > k_furthest_row) {
-    throw CallError("limit and offset are at most {}", with_commas(k_furthest_row));
+  if (std::max(query.offset, query.limit.value_or(0)) > k_largest_offset) {
+    throw CallError("limit and offset are at most {}", with_commas(k_largest_offset));
   }
   if (const Option* offset = find_option(command.options, "offset"); offset != nullptr && query.offset > 0) {
     query.arguments.add(*offset, std::to_string(query.offset));
-    query.command_skips = true;
+    query.command_applies_offset = true;
   }
   if (const Option* limit = find_option(command.options, "limit"); limit != nullptr && query.limit) {
-    query.arguments.add(*limit, std::to_string(*query.limit + (query.command_skips ? 0 : query.offset)));
-    query.command_stops = true;
+    query.arguments.add(*limit, std::to_string(*query.limit + (query.command_applies_offset ? 0 : query.offset)));
+    query.command_applies_limit = true;
   }
 }
 

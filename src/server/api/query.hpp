@@ -28,9 +28,9 @@ struct Query {
   int64_t offset = 0;
   std::optional<int64_t> limit;
 
-  // What the command does about that by itself, which spares it from making every row.
-  bool command_skips = false;
-  bool command_stops = false;
+  // A command with its own --offset or --limit need not make the rows outside the page.
+  bool command_applies_offset = false;
+  bool command_applies_limit = false;
 };
 
 // Throws CallError for a parameter that is unknown, local, repeated or missing.

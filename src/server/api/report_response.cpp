@@ -37,7 +37,7 @@ void write_column(JsonWriter& json, const Column& column) {
   });
 }
 
-// An array of no row or one.
+// Returns an array with the row of totals, or an empty one if the report has none.
 std::string totals_json(const Table& frame) {
   std::string json;
   const auto writer = make_table_writer(
@@ -54,7 +54,7 @@ std::string totals_json(const Table& frame) {
 
 ReportResponse::ReportResponse(const Query& query, int64_t most_mib, const std::atomic<bool>& is_abandoned)
     : m_query(query), m_most_mib(most_mib), m_is_abandoned(is_abandoned),
-      m_rows(query.command_skips ? query.offset : 0),
+      m_rows(query.command_applies_offset ? query.offset : 0),
       m_writer(
           make_table_writer(query.style, [this](std::string_view text) { append(text); }, [](std::string_view) {})) {
   if (query.is_annotated) {
@@ -63,7 +63,7 @@ ReportResponse::ReportResponse(const Query& query, int64_t most_mib, const std::
 }
 
 void ReportResponse::columns(std::span<const Column> columns) {
-  m_frame.columns(columns);
+  m_without_rows.columns(columns);
   m_writer->columns(columns);
 }
 
@@ -72,17 +72,17 @@ void ReportResponse::row(std::span<const Value> values) {
     throw Error("nobody waits for this answer");
   }
   const int64_t place = m_rows++ - m_query.offset;
-  if (place >= 0 && (!m_query.limit || m_query.command_stops || place < *m_query.limit)) {
+  if (place >= 0 && (!m_query.limit || m_query.command_applies_limit || place < *m_query.limit)) {
     m_writer->row(values);
   }
 }
 
 void ReportResponse::totals(std::span<const Value> values) {
-  m_frame.totals(values);
+  m_without_rows.totals(values);
 }
 
 void ReportResponse::note(std::string_view text) {
-  m_frame.note(text);
+  m_without_rows.note(text);
 }
 
 void ReportResponse::append(std::string_view text) {
@@ -108,14 +108,14 @@ std::string ReportResponse::annotations(bool has_more) const {
   json.raw("rows", "[]");
   json.clear();
   json.array("columns", [&] {
-    for (const Column& column : m_frame.columns()) {
+    for (const Column& column : m_without_rows.columns()) {
       if (!column.key.empty()) {
         write_column(json, column);
       }
     }
   });
-  json.raw("totals", totals_json(m_frame));
-  json.texts("notes", m_frame.notes());
+  json.raw("totals", totals_json(m_without_rows));
+  json.texts("notes", m_without_rows.notes());
   json.flag("has_more", has_more);
   json.close('}');
   return json.str();
@@ -124,13 +124,13 @@ std::string ReportResponse::annotations(bool has_more) const {
 Response ReportResponse::finish(const NamedTexts& parameters) {
   m_writer->finish();
 
-  // A command that stops by itself does not say whether it had more, so a full page is taken to have a next one.
+  // A command that applies the limit itself does not say whether more rows exist, so a full page gets a next one.
   const int64_t limit = m_query.limit.value_or(0);
-  const bool has_more = limit > 0 && m_rows + (m_query.command_stops ? 1 : 0) > m_query.offset + limit;
+  const bool has_more = limit > 0 && m_rows + (m_query.command_applies_limit ? 1 : 0) > m_query.offset + limit;
   if (has_more) {
     m_response.headers.emplace_back("Link", fmt::format("<{}>; rel=\"next\"", next_page(m_query, parameters)));
   }
-  if (!m_query.command_stops && !m_query.command_skips) {
+  if (!m_query.command_applies_limit && !m_query.command_applies_offset) {
     m_response.headers.emplace_back("X-Total-Count", std::to_string(m_rows));
   }
   if (m_query.is_annotated) {

@@ -28,8 +28,8 @@ private:
   const std::atomic<bool>& m_is_abandoned;
   Response m_response;
   int64_t m_bytes = 0;
-  int64_t m_rows; // Seen so far, with those that the command skipped.
-  Table m_frame;  // All but the rows.
+  int64_t m_rows;       // Seen so far, with those that the command skipped.
+  Table m_without_rows; // The columns, totals and notes.
   std::unique_ptr<TableWriter> m_writer;
 };
 

@@ -40,7 +40,7 @@ private:
 // named %72oot into root.
 class RawHeaderServer : public httplib::Server {
 private:
-  // Of a request that the library has accepted. Like it, this passes over lines that do not end in CRLF.
+  // Parses the head of a request that the library has accepted. Both skip lines that do not end in CRLF.
   static httplib::Headers headers_of(std::string_view head) {
     httplib::Headers headers;
     take_until(head, '\n');
