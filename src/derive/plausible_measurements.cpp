@@ -17,6 +17,9 @@ constexpr int64_t k_most_mib_per_node = int64_t{256} << 20;
 constexpr double k_most_watts_per_node = 100'000;
 constexpr int64_t k_most_nodes = 100'000;
 
+constexpr int64_t k_rounded_energy_placeholder = 4'290'000'000;
+constexpr double k_most_watts_of_real_node = 20'000;
+
 // Before Slurm 18.08, sizes were KiB in 32 bits.
 bool is_placeholder_size(int64_t bytes) {
   return is_placeholder(bytes) || (bytes % 1024 == 0 && is_placeholder(bytes / 1024));
@@ -50,10 +53,14 @@ bool is_impossible_energy(const Job& job) {
   if (is_placeholder(*job.energy_used_joules)) {
     return true;
   }
+  // sacct rounds the 32-bit placeholder to 4.29G. A large job can really use that much.
+  const bool may_be_placeholder = job.energy_used_joules == k_rounded_energy_placeholder;
+  const double most_watts = may_be_placeholder ? k_most_watts_of_real_node : k_most_watts_per_node;
+
   // Sensors are read at intervals, so a short job may be given the energy of a longer time.
   const auto seconds = static_cast<double>(job.run_seconds.value_or(0) + job.suspended.value_or(0) + k_hour);
   return job.run_seconds && static_cast<double>(*job.energy_used_joules) >
-                                k_most_watts_per_node * static_cast<double>(node_count_or_most(job)) * seconds;
+                                most_watts * static_cast<double>(node_count_or_most(job)) * seconds;
 }
 
 } // namespace

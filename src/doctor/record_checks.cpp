@@ -1,5 +1,6 @@
 #include "base/text.hpp"
 #include "doctor/examination.hpp"
+#include "model/run.hpp"
 #include "usage/suspects.hpp"
 
 #include <fmt/format.h>
@@ -23,9 +24,10 @@ struct AffectedJobs {
 };
 
 void scan_jobs(const Examination& cluster, JobFilter filter, const std::function<void(const Job&)>& on_job) {
-  JobQuery query{std::move(filter), job_label_columns()};
-  query.columns.append_range(JobColumns{&Job::suspect, &Job::run_start, &Job::run_seconds, &Job::cpus, &Job::as_of,
-                                        &Job::origin, &Job::time_limit_minutes, &Job::seen_by_controller});
+  JobQuery query{.filter = std::move(filter), .columns = job_label_columns()};
+  query.columns.append_range(held_columns());
+  query.columns.append_range(JobColumns{&Job::submit, &Job::cpus, &Job::node_list, &Job::tres_alloc, &Job::origin,
+                                        &Job::time_limit_minutes, &Job::seen_by_controller});
   cluster.snapshot().scan(cluster.scope().cluster, query, [&](const Job& job, auto /*steps*/) {
     on_job(job);
     return true;
@@ -40,7 +42,11 @@ void check_suspect_records(const Examination& cluster, Findings& findings) {
   JobFilter filter = cluster.scope().filter;
   filter.condition = all_of({is_set(&Job::suspect), filter.condition});
   std::map<std::string, AffectedJobs, std::less<>> by_cause;
-  scan_jobs(cluster, filter, [&](const Job& job) { by_cause[std::string(*job.suspect)].add(job); });
+  Arena arena;
+  scan_jobs(cluster, filter, [&](const Job& job) {
+    // The impact of a runaway is what Slurm has charged for it so far.
+    by_cause[std::string(*job.suspect)].add(job.suspect == suspect::k_runaway ? with_slurm_run(job, arena) : job);
+  });
   for (const SuspectCause& cause : suspect_causes()) {
     const auto found = by_cause.find(cause.name);
     if (found == by_cause.end()) {

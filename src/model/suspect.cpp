@@ -43,7 +43,7 @@ constexpr auto k_suspect_causes = std::to_array<SuspectCause>({
     {.name = suspect::k_runaway,
      .spoiled = Spoiled::run_time,
      .problem = "whose end never reached Slurm's database",
-     .counted = "The run counts up to the time limit.",
+     .counted = "Slurm charges the run until now; tresor counts it up to the time limit.",
      .fix = "# This lists runaway jobs and offers to close them, which makes their usage zero:\n"
             "sacctmgr show runawayjobs"},
     {.name = suspect::k_zero_cpus,
