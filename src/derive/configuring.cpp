@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "base/time.hpp"
+#include "model/known.hpp"
 #include "model/timeline.hpp"
 
 #include <algorithm>
@@ -60,8 +61,9 @@ void set_configuring(Job& job, int64_t seconds, bool is_charged, Text cause, std
   job.configuring_source = source;
 }
 
-// The log says when CONFIGURING ended. A job that kept its start time was given its nodes then.
-void from_end_in_log(Job& job, const Timeline& events, Instant end, Instant start) {
+// For a job whose end of CONFIGURING is in the log. If Slurm moved its start after a boot, that time was not charged.
+// Otherwise it was configuring from its start.
+void set_from_logged_end(Job& job, const Timeline& events, Instant end, Instant start) {
   const bool was_moved = events.restarted || (events.allocated && start > *events.allocated + k_slack_seconds);
   if (was_moved) {
     if (events.allocated) {
@@ -75,13 +77,13 @@ void from_end_in_log(Job& job, const Timeline& events, Instant end, Instant star
 } // namespace
 
 void derive_configuring(Job& job, StepRange steps) {
-  if (!job.timeline || job.start.value_or(0) == 0) {
+  if (!job.timeline || !known_time(job.start)) {
     return;
   }
   const Timeline events = read_timeline(*job.timeline);
   const Instant start = *job.start;
   if (const Int end = std::max({events.prolog_done, events.ready, events.restarted})) {
-    from_end_in_log(job, events, *end, start);
+    set_from_logged_end(job, events, *end, start);
     return;
   }
   if (!events.allocated) {

@@ -12,7 +12,7 @@ using slurm::GpuCounts;
 using slurm::total_of;
 
 GpuBounds at_least(int64_t gpus, std::string_view source) {
-  return {gpus, std::nullopt, source};
+  return {.least = gpus, .source = source};
 }
 
 // --gres=gpu:1,gpu:a100:2 means different things in different releases.
@@ -40,11 +40,14 @@ GpuBounds by_tasks(const Job& job, const KnownRequest& known, int64_t nodes, std
     }
   }
   const GpuCounts least = gpus_with(fewest);
-  return {total_of(least), most ? Int(total_of(gpus_with(*most))) : Int(), source, least};
+  return {.least = total_of(least),
+          .most = most ? Int(total_of(gpus_with(*most))) : Int(),
+          .source = source,
+          .types = least};
 }
 
 // What the request gives if the job did not get whole nodes.
-GpuBounds asked_for(const Job& job, const KnownRequest& known, const Int& nodes, std::string_view source) {
+GpuBounds by_request_options(const Job& job, const KnownRequest& known, const Int& nodes, std::string_view source) {
   const slurm::Request& request = known.request;
   const GpuCounts gpus = request.gpu_counts(nodes.value_or(1));
   if (known.is_gpus_doubted || mixes_typed_and_untyped(gpus)) {
@@ -96,7 +99,7 @@ const KnownRequest* shown_with_gpus(JobEvidence& evidence) {
                                                                                                            : nullptr;
 }
 
-// Whether --exclusive may hide where it cannot be seen, as in a script that was not stored.
+// Whether the job may have had --exclusive in a place that tresor cannot see, such as a script that was not stored.
 bool may_be_exclusive(const Job& job, JobEvidence& evidence) {
   const KnownRequest* typed = evidence.typed();
   if (shown_with_gpus(evidence) != nullptr || (typed != nullptr && typed->is_complete)) {
@@ -117,21 +120,21 @@ GpuBounds bounds_by_request(const Job& job, JobEvidence& evidence, bool is_track
   if (const KnownRequest* shown = shown_with_gpus(evidence)) {
     // scontrol shows the request after every default and plugin, so a job without a GPU request there has none.
     const bool asks_none = !shown->request.names_gpus() && !shown->is_gpus_doubted;
-    return asks_none ? GpuBounds::exactly(0, "snapshot") : asked_for(job, *shown, nodes, "snapshot");
+    return asks_none ? GpuBounds::exactly(0, "snapshot") : by_request_options(job, *shown, nodes, "snapshot");
   }
   GpuBounds bounds = by_req_gres(job.gres_req.value_or(""), nodes);
   if (bounds.source.empty()) {
     bounds = by_req_tres(job.tres_req.value_or(""), nodes, is_tracked);
   }
   if (const KnownRequest* typed = bounds.is_exact() ? nullptr : evidence.typed()) {
-    GpuBounds asked = asked_for(job, *typed, nodes, typed->is_gpus_in_script ? "script" : "submit-line");
+    GpuBounds asked = by_request_options(job, *typed, nodes, typed->is_gpus_in_script ? "script" : "submit-line");
     return asked.least >= bounds.least ? asked : bounds;
   }
   return bounds;
 }
 
-// Slurm refuses a weight for GPUs that it does not track, so a billing figure that the other resources explain says
-// nothing: the weights may have been different then.
+// The numbers of GPUs that explain the job's billing under its partition's weights. A billing that the other resources
+// explain does not prove 0 GPUs: Slurm refuses a weight for untracked GPUs, so the weights may have differed then.
 GpuBounds by_billing(const Job& job, JobEvidence& evidence) {
   const Configuration* partition = evidence.partition();
   const NodeTotals* nodes = evidence.nodes();
@@ -159,7 +162,7 @@ GpuBounds by_billing(const Job& job, JobEvidence& evidence) {
   const std::string type_name = typed.value_or("");
   entries.insert(entries.begin(), {{slurm::k_gpu}, {type_name}});
 
-  // Billing never falls as GPUs are added, so the numbers that fit are neighbours.
+  // Billing never falls as GPUs are added, so a binary search finds both ends of the range that fits.
   const auto first_billed_above = [&](int64_t billing, double rounding) {
     int64_t low = 0;
     for (int64_t high = nodes->gpus + 1; low < high;) {
@@ -173,10 +176,10 @@ GpuBounds by_billing(const Job& job, JobEvidence& evidence) {
   constexpr double k_rounding = 1e-6;
   const int64_t least = first_billed_above(*job.billing - 1, k_rounding);
   const int64_t most = first_billed_above(*job.billing, -k_rounding) - 1;
-  return least > 0 && least <= most ? GpuBounds{least, most, "billing"} : GpuBounds();
+  return least > 0 && least <= most ? GpuBounds{.least = least, .most = most, .source = "billing"} : GpuBounds();
 }
 
-// Gives false if no number is left.
+// Intersects the two ranges. Returns false if they do not overlap.
 bool narrow(GpuBounds& bounds, GpuBounds by) {
   const bool was_exact = bounds.is_exact();
   bounds.least = std::max(bounds.least, by.least);

@@ -79,17 +79,17 @@ GpuTracking::GpuTracking(const Facts& facts, const Inventory& inventory) : m_lap
 
   // A file may have been edited without the restart that it needs, so only scontrol proves anything.
   Instant first_listed = k_forever;
-  for (const Description& run : facts.all<Description>()) {
-    if (run.subject != subject::k_configuration || run.name != subject::k_slurm) {
+  for (const Description& description : facts.all<Description>()) {
+    if (description.subject != subject::k_configuration || description.name != subject::k_slurm) {
       continue;
     }
-    const bool is_listed = lists_gpus({KeyValues::parse(*run.keys)});
-    const bool is_proof = run.witness == std::to_underlying(Witness::scontrol);
-    first_listed = is_listed ? std::min(first_listed, *run.since) : first_listed;
-    if (is_proof && is_listed) {
-      m_since = std::min(m_since, *run.since);
-    } else if (is_proof) {
-      m_lapses.push_back({*run.since, *run.last_seen});
+    const bool is_listed = lists_gpus({KeyValues::parse(*description.keys)});
+    const bool is_from_scontrol = description.witness == std::to_underlying(Witness::scontrol);
+    first_listed = is_listed ? std::min(first_listed, *description.since) : first_listed;
+    if (is_from_scontrol && is_listed) {
+      m_since = std::min(m_since, *description.since);
+    } else if (is_from_scontrol) {
+      m_lapses.push_back({*description.since, *description.last_seen});
     }
   }
 

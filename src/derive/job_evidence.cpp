@@ -8,14 +8,14 @@ namespace tresor {
 namespace {
 
 template <typename Value, typename Make>
-const Value* once(std::optional<std::optional<Value>>& cell, const Make& make) {
+const Value* cached(std::optional<std::optional<Value>>& cell, const Make& make) {
   if (!cell) {
     cell.emplace(make());
   }
   return *cell ? &**cell : nullptr;
 }
 
-std::optional<NodeTotals> add_up(std::vector<const Hardware*> nodes) {
+std::optional<NodeTotals> sum_nodes(std::vector<const Hardware*> nodes) {
   if (nodes.empty() || std::ranges::contains(nodes, nullptr)) {
     return std::nullopt;
   }
@@ -88,7 +88,7 @@ std::optional<KnownRequest> typed_request(const Job& job) {
     known.is_gpus_in_script = on_line == nullptr || !has_same_gpus(*on_line, *request);
     known.is_memory_in_script = on_line == nullptr || !on_line->names_memory();
   }
-  // Nobody names GPUs twice on one command line, so beside a clear option the doubtful one belongs to the program.
+  // If the command line has a clear GPU option, a second, doubtful one is taken to be an argument of the program.
   const bool is_clear = request->names_gpus() && !known.is_gpus_in_script;
   known.is_gpus_doubted = has_unreadable_gpus(*request) || (doubtful.names_gpus() && !is_clear);
   return known;
@@ -139,13 +139,13 @@ std::optional<KnownRequest> shown_request(const Job& job) {
 }
 
 const NodeTotals* JobEvidence::nodes() {
-  return once(m_nodes, [&]() -> std::optional<NodeTotals> {
+  return cached(m_nodes, [&]() -> std::optional<NodeTotals> {
     if (!m_inventory.has_nodes() || !m_job.node_list) {
       return std::nullopt;
     }
     // A list that sacct cut short can name too few.
     std::vector<const Hardware*> found = m_inventory.nodes_of(*m_job.node_list, moment());
-    return std::cmp_less(found.size(), m_job.nodes.value_or(0)) ? std::nullopt : add_up(std::move(found));
+    return std::cmp_less(found.size(), m_job.nodes.value_or(0)) ? std::nullopt : sum_nodes(std::move(found));
   });
 }
 
@@ -157,11 +157,11 @@ Int JobEvidence::node_count() {
 }
 
 const KnownRequest* JobEvidence::typed() {
-  return once(m_typed, [&] { return typed_request(m_job); });
+  return cached(m_typed, [&] { return typed_request(m_job); });
 }
 
 const KnownRequest* JobEvidence::shown() {
-  return once(m_shown, [&] { return shown_request(m_job); });
+  return cached(m_shown, [&] { return shown_request(m_job); });
 }
 
 const Configuration* JobEvidence::partition() const {

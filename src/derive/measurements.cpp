@@ -1,5 +1,6 @@
 #include "derive/measurements.hpp"
 
+#include "model/run.hpp"
 #include "slurm/job_id.hpp"
 #include "slurm/tres.hpp"
 
@@ -15,11 +16,11 @@ constexpr int64_t k_mib = int64_t{1} << 20;
 // Above any real measurement, and low enough for sums over steps not to overflow before they are capped.
 constexpr int64_t k_ceiling = int64_t{1} << 60;
 
-int64_t plus(int64_t left, int64_t right) {
+int64_t capped_sum(int64_t left, int64_t right) {
   return std::min(std::clamp<int64_t>(left, 0, k_ceiling) + std::clamp<int64_t>(right, 0, k_ceiling), k_ceiling);
 }
 
-int64_t times(int64_t left, int64_t right) {
+int64_t capped_product(int64_t left, int64_t right) {
   int64_t product = 0;
   return __builtin_mul_overflow(left, right, &product) ? k_ceiling : product;
 }
@@ -29,7 +30,7 @@ Int measured(const Text& list, std::string_view name) {
 }
 
 // The batch, extern and interactive steps last as long as the job.
-bool surrounds_others(const Step& step) {
+bool spans_whole_job(const Step& step) {
   return step.id == slurm::k_batch_step || step.id == slurm::k_extern_step || step.id == slurm::k_interactive_step;
 }
 
@@ -40,7 +41,7 @@ Int task_count(const Job& job, const Step& step) {
   if (step.id == slurm::k_extern_step) {
     return job.nodes;
   }
-  return surrounds_others(step) || step.alloc_cpus == 1 || job.cpus == 1 ? Int(1) : Int();
+  return spans_whole_job(step) || step.alloc_cpus == 1 || job.cpus == 1 ? Int(1) : Int();
 }
 
 template <typename Record>
@@ -48,7 +49,7 @@ Int own_cpu_us(const Record& record) {
   if (record.total_cpu_us || !record.user_cpu_us) {
     return record.total_cpu_us;
   }
-  return plus(*record.user_cpu_us, record.system_cpu_us.value_or(0));
+  return capped_sum(*record.user_cpu_us, record.system_cpu_us.value_or(0));
 }
 
 // MaxRSS and its like are of one task. The mean gives the sum over tasks, and the largest only a bound on it.
@@ -60,7 +61,7 @@ Int over_all_tasks(const Job& job, const Step& step, std::string_view name) {
   }
   const int64_t each = measured(step.in_average, name).value_or(largest);
   const Int tasks = each > 0 ? task_count(job, step) : 0;
-  return tasks ? Int(std::max(times(each, *tasks), largest)) : Int();
+  return tasks ? Int(std::max(capped_product(each, *tasks), largest)) : Int();
 }
 
 // Steps that ran at the same time add up. Gives nothing if no step has the measurement.
@@ -78,8 +79,8 @@ Int peak_of(const Job& job, StepRange steps, std::string_view name) {
       return std::nullopt;
     }
     is_measured = true;
-    if (surrounds_others(step)) {
-      throughout = plus(throughout, *amount);
+    if (spans_whole_job(step)) {
+      throughout = capped_sum(throughout, *amount);
       continue;
     }
     peak = std::max(peak, *amount);
@@ -90,17 +91,17 @@ Int peak_of(const Job& job, StepRange steps, std::string_view name) {
   std::ranges::sort(changes);
   int64_t level = 0;
   for (const auto& [moment, change] : changes) {
-    level = change < 0 ? level + change : plus(level, change);
+    level = change < 0 ? level + change : capped_sum(level, change);
     peak = std::max(peak, level);
   }
-  return is_measured ? Int(plus(throughout, peak)) : Int();
+  return is_measured ? Int(capped_sum(throughout, peak)) : Int();
 }
 
 Int in_mib(const Int& bytes) {
   return bytes > 0 ? Int((*bytes + k_mib - 1) / k_mib) : Int();
 }
 
-// sacct -X and a cluster that gathers nothing both give 0.
+// A total of 0 is unknown unless memory was measured, because sacct -X and clusters that gather nothing also give 0.
 Int cpu_used_us(const Job& job, StepRange steps) {
   int64_t used = 0;
   bool has_figure = false;
@@ -112,7 +113,7 @@ Int cpu_used_us(const Job& job, StepRange steps) {
     if (!sampled_ms) {
       return own_cpu_us(job) > 0 ? own_cpu_us(job) : Int();
     }
-    used = plus(used, std::max(own.value_or(0), times(*sampled_ms, 1000)));
+    used = capped_sum(used, std::max(own.value_or(0), capped_product(*sampled_ms, 1000)));
     has_figure = has_figure || own || is_sampled;
   }
   used = std::max(used, own_cpu_us(job).value_or(0));
@@ -123,7 +124,7 @@ Int cpu_used_us(const Job& job, StepRange steps) {
 Int energy_joules(const Job& job, StepRange steps) {
   Int joules = std::max(job.energy_joules, measured(job.tres_alloc, "energy"));
   for (const Step& step : steps) {
-    if (joules.value_or(0) == 0 && (step.id == slurm::k_extern_step || (surrounds_others(step) && job.nodes == 1))) {
+    if (joules.value_or(0) == 0 && (step.id == slurm::k_extern_step || (spans_whole_job(step) && job.nodes == 1))) {
       joules = step.energy_joules;
     }
   }
@@ -168,7 +169,7 @@ StepColumns measured_step_columns() {
           &Step::in_total, &Step::in_max,        &Step::in_average};
 }
 
-// A later record is submitted as it starts, at the resize.
+// Each record after the first has the time of the resize as both Submit and Start, and shares steps that began earlier.
 bool is_part_of_resized_job(const Job& job, StepRange steps) {
   const auto outlasts_start = [&](const Step& step) {
     return step.start > 0 && *step.start + k_clock_tolerance < *job.start && step.end > job.start;
@@ -178,7 +179,7 @@ bool is_part_of_resized_job(const Job& job, StepRange steps) {
 }
 
 void derive_measurements(Job& job, StepRange steps) {
-  if ((job.state || job.end) && !is_finished(job.state, job.end)) {
+  if (is_open(job)) {
     return;
   }
   job.energy_used_joules = energy_joules(job, steps);

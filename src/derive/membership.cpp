@@ -61,10 +61,10 @@ std::vector<NameList> read_name_lists(std::span<const Description> descriptions)
   std::vector<NameList> name_lists;
   for (const Description& description : descriptions) {
     const KeyValues keys = KeyValues::parse(description.keys.value_or(""));
-    name_lists.push_back({{*description.since, *description.last_seen},
-                          Witness{*description.witness},
-                          sorted_names(keys.get("Names").value_or("")),
-                          !keys.get("Partial")});
+    name_lists.push_back({.seen = {*description.since, *description.last_seen},
+                          .witness = Witness{*description.witness},
+                          .names = sorted_names(keys.get("Names").value_or("")),
+                          .is_complete = !keys.get("Partial")});
   }
   size_t complete_size = 0;
   for (size_t index = 0; index < name_lists.size(); ++index) {

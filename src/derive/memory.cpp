@@ -9,14 +9,14 @@ namespace {
 
 using Per = slurm::MemoryRequest::Per;
 
-// Without `mib`, the evidence says that the figure cannot be known.
+// `mib` is empty if the job's memory cannot be known.
 struct MemoryEstimate {
   Int mib;
   std::string_view source;
 };
 
 MemoryEstimate all_of_the_nodes(JobEvidence& evidence) {
-  return {evidence.nodes() != nullptr ? evidence.nodes()->mem_mib : Int(), "whole-node"};
+  return {.mib = evidence.nodes() != nullptr ? evidence.nodes()->mem_mib : Int(), .source = "whole-node"};
 }
 
 MemoryEstimate by_request(const Job& job, JobEvidence& evidence, const slurm::Request& request,
@@ -24,10 +24,12 @@ MemoryEstimate by_request(const Job& job, JobEvidence& evidence, const slurm::Re
   if (request.mem_per_node_mib == 0 || request.mem_per_cpu_mib == 0) {
     return all_of_the_nodes(evidence);
   }
-  return {request.mem_mib(evidence.node_count().value_or(0), job.cpus.value_or(0), job.gpus.value_or(0)), source};
+  return {.mib = request.mem_mib(evidence.node_count().value_or(0), job.cpus.value_or(0), job.gpus.value_or(0)),
+          .source = source};
 }
 
-// For a job that asks for none or for all, ReqTRES holds the memory of its partition's first node.
+// Whether the figure is that of whole nodes. For a job that asks for no memory or for all,
+// ReqTRES holds the memory of its partition's first node.
 bool is_size_of_nodes(const Job& job, const JobEvidence& evidence, int64_t mib) {
   const int64_t nodes = slurm::tres_count(job.tres_req.value_or(""), "node").value_or(job.nodes.value_or(1));
   return std::ranges::any_of(evidence.inventory().kinds(), [&](const Hardware& kind) {
@@ -41,7 +43,7 @@ MemoryEstimate by_total(const Job& job, JobEvidence& evidence, MemoryEstimate to
   if (total.mib != whole.mib && is_size_of_nodes(job, evidence, *total.mib)) {
     return evidence.holds_all_cpus() == true ? whole : MemoryEstimate();
   }
-  // The total is for the nodes asked for, and does not say whether it would have grown with them.
+  // The total is for the number of nodes asked for. With another number, it is unknown whether it was scaled.
   const Int asked = job.tres_req ? slurm::tres_count(*job.tres_req, "node") : job.req_nodes;
   return asked > 0 && job.nodes && asked != job.nodes ? MemoryEstimate() : total;
 }
@@ -72,7 +74,7 @@ MemoryEstimate find_memory(const Job& job, JobEvidence& evidence) {
   const slurm::Request fallback = default_memory_request(evidence.partition(), evidence.configuration(), job.gpus != 0);
   const bool typed_no_request = typed != nullptr && typed->is_complete;
 
-  // Slurm writes a default for each CPU or node into the request, so beside one a request of 0 is --mem=0.
+  // Slurm copies DefMemPerCPU or DefMemPerNode into the request. So if one is set, a request of 0 means --mem=0.
   const bool is_zero = in_column && in_column->mib == 0 && in_column->per != Per::job;
   const bool requests_none =
       typed_no_request || (is_zero ? fallback.mem_per_gpu_mib.has_value() : in_column && !total.mib);

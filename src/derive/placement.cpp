@@ -38,7 +38,8 @@ std::vector<slurm::FeatureGroup> groups_of(std::span<const KindCount> kinds) {
 
 // Slurm reboots nodes into the mode that a job asks for, and a snapshot shows that only afterwards. So where the last
 // known mode cannot have been the job's and the next one can, the change had already happened.
-void look_ahead(std::vector<KindCount>& kinds, const Job& job, const Inventory& inventory, Instant start) {
+void use_next_mode_if_requested(std::vector<KindCount>& kinds, const Job& job, const Inventory& inventory,
+                                Instant start) {
   const auto has_modes = [](const KindCount& kind) { return kind.hardware->has_modes(); };
   if (!job.constraints || std::ranges::any_of(kinds, is_unknown) || std::ranges::none_of(kinds, has_modes)) {
     return;
@@ -69,6 +70,18 @@ std::string features_on(std::span<const KindCount> kinds) {
   return fmt::to_string(fmt::join(features, ","));
 }
 
+std::string format_node_kinds(std::vector<KindCount> kinds) {
+  if (kinds.size() == 1) {
+    return kinds.front().hardware->id;
+  }
+  std::ranges::sort(kinds, {}, id_of);
+  std::string text;
+  for (const KindCount& kind : kinds) {
+    text += fmt::format("{}{}:{}", text.empty() ? "" : ",", id_of(kind), kind.nodes);
+  }
+  return text;
+}
+
 } // namespace
 
 void derive_placement(Job& job, const Inventory& inventory, Arena& arena) {
@@ -80,17 +93,11 @@ void derive_placement(Job& job, const Inventory& inventory, Arena& arena) {
   if (std::ranges::all_of(kinds, is_unknown)) {
     return;
   }
-  look_ahead(kinds, job, inventory, start);
+  use_next_mode_if_requested(kinds, job, inventory, start);
   if (std::ranges::none_of(kinds, is_unknown)) {
     job.features_used = arena.keep(features_on(kinds));
   }
-  std::ranges::sort(kinds, {}, id_of);
-  std::string text;
-  for (const KindCount& kind : kinds) {
-    text += kinds.size() == 1 ? kind.hardware->id
-                              : fmt::format("{}{}:{}", text.empty() ? "" : ",", id_of(kind), kind.nodes);
-  }
-  job.node_kinds = arena.keep(text);
+  job.node_kinds = arena.keep(format_node_kinds(std::move(kinds)));
 }
 
 std::vector<KindCount> parse_node_kinds(std::string_view text, int64_t all_nodes, const Inventory& inventory) {

@@ -45,14 +45,14 @@ private:
 };
 
 // When its wait ended: 0 if it still waits, and nothing if the source does not tell.
-Int end_of_wait(const Job& job) {
-  if (job.start.value_or(0) != 0) {
+Int end_of_slurm_wait(const Job& job) {
+  if (known_time(job.start)) {
     return job.start;
   }
   if (job.started == 1) {
     return job.run_start;
   }
-  if (job.end.value_or(0) != 0) {
+  if (known_time(job.end)) {
     return job.end;
   }
   return is_finished(job.state, job.end) ? Int() : Int(0);
@@ -80,13 +80,13 @@ public:
     const Window held = is_reserved || was_suspended ? held_span(job) : Window{*job.run_start, *job.run_end};
     add_to_outages(job, held, was_suspended);
     const std::span<HourlySums::Count> counts = m_allocated.counts(job);
-    if (is_reserved) { // A reservation counts in full, and its jobs do not, unless it ignores them.
+    if (is_reserved) { // Slurm counts the reservation and not its jobs, unless it has IGNORE_JOBS.
       for (auto [match, last] = m_ignoring_jobs.equal_range(*job.reservation_id); match != last; ++match) {
         m_sums.add(held.clipped_to(match->second), counts);
       }
       return;
     }
-    if (was_suspended) { // All but CPUs run on.
+    if (was_suspended) { // Slurm takes suspended time off the CPUs only.
       m_sums.add(held, counts.subspan(1));
       for (const Window run : run_spans(job)) {
         m_sums.add(run, counts.first(1));
@@ -103,7 +103,7 @@ public:
 
 private:
   void add_wait(const Job& job) {
-    const Int until = end_of_wait(job);
+    const Int until = end_of_slurm_wait(job);
     if (!until) {
       return;
     }
@@ -125,7 +125,7 @@ private:
       const std::span<HourlySums::Count> counts = m_busy.counts(job);
       Window shared = held.clipped_to(*outage);
       m_sums.add(shared, counts.subspan(was_suspended ? 1 : 0));
-      // Here a suspension counts only if it fills the job's whole hour.
+      // During an outage, Slurm takes off a suspension only if it lasts for the whole hour.
       for (const Window run : was_suspended ? run_spans(job) : std::vector<Window>()) {
         const Window hours = m_grid.around(run);
         m_sums.add(shared.clipped_to(hours), counts.first(1));

@@ -25,7 +25,7 @@ Row row_of(const Finding& finding, const Cluster& cluster) {
           fmt::to_string(fmt::join(finding.fix, "\n"))};
 }
 
-void note_what_is_unseen(const Examination& cluster, TableSink& table) {
+void note_unchecked_parts(const Examination& cluster, TableSink& table) {
   const std::string& name = cluster.scope().cluster.name;
   if (cluster.configuration() == nullptr) {
     table.note(fmt::format("Only the jobs of {} were checked. Import its slurm.conf to check the settings too.", name));
@@ -67,7 +67,7 @@ size_t report_findings(const Site& site, const Selection& selection, TableSink& 
     if (findings.empty()) {
       table.note(fmt::format("Nothing is wrong with what {} records.", scope.cluster.name));
     }
-    note_what_is_unseen(cluster, table);
+    note_unchecked_parts(cluster, table);
     found += findings.size();
   }
   return found;

@@ -17,7 +17,7 @@ std::optional<SlurmRelease> parse_release(std::string_view text) {
   return major && minor ? std::optional(SlurmRelease{*major, *minor, patch.value_or(-1)}) : std::nullopt;
 }
 
-// Keys are stored in lower case, which Slurm accepts but people do not write.
+// Keys are stored in lower case. This gives the usual spelling, for lines that people will paste into slurm.conf.
 std::string_view spelling_of(std::string_view key) {
   constexpr std::string_view k_keys =
       "AllocNodes AllowAccounts AllowGroups AllowQos Alternate CpuBind Default DefaultTime DefCpuPerGPU DefMemPerCPU "
@@ -51,9 +51,9 @@ Examination::Examination(const Site& site, const Scope& scope)
       m_nodes.push_back({name, hardware});
     }
   }
-  for (const Description& run : facts().all<Description>()) {
-    if (run.subject == subject::k_configuration && run.name == subject::k_slurm) {
-      m_configuration_seen = std::max(m_configuration_seen, run.last_seen.value_or(0));
+  for (const Description& description : facts().all<Description>()) {
+    if (description.subject == subject::k_configuration && description.name == subject::k_slurm) {
+      m_configuration_seen = std::max(m_configuration_seen, description.last_seen.value_or(0));
     }
   }
 }
@@ -142,7 +142,10 @@ std::string listed(const std::vector<std::string>& names) {
   const size_t shown = names.size() > k_most ? k_most - 1 : names.size();
   std::string text;
   for (size_t index = 0; index < shown; ++index) {
-    text.append(index == 0 ? "" : index + 1 == names.size() ? " and " : ", ").append(names[index]);
+    if (index > 0) {
+      text += index + 1 == names.size() ? " and " : ", ";
+    }
+    text += names[index];
   }
   return shown < names.size() ? fmt::format("{} and {} more", text, names.size() - shown) : text;
 }

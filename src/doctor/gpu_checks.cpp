@@ -22,20 +22,20 @@ Condition shows_gpus() {
   return contains_text(&Job::tres_alloc, "gres/gpu=");
 }
 
-// Jobs whose AllocTRES is at hand and has no GPUs of any kind.
-Condition shows_none() {
+// Jobs whose AllocTRES is known and has no GPUs of any kind.
+Condition shows_no_gpus() {
   return all_of({contains_text(&Job::tres_alloc, "cpu="), negated(contains_text(&Job::tres_alloc, "gres/gpu"))});
 }
 
-Condition had_hidden_gpus() {
-  return all_of({shows_none(), any_of({at_least(&Job::gpus, 1), at_least(&Job::gpus_least, 1)})});
+Condition had_unrecorded_gpus() {
+  return all_of({shows_no_gpus(), any_of({at_least(&Job::gpus, 1), at_least(&Job::gpus_least, 1)})});
 }
 
-Condition may_have_had_hidden_gpus() {
-  return all_of({shows_none(), negated(equals(&Job::gpus, 0))});
+Condition may_have_had_unrecorded_gpus() {
+  return all_of({shows_no_gpus(), negated(equals(&Job::gpus, 0))});
 }
 
-// As names of TRES.
+// The GPU types of the nodes, as TRES names such as gres/gpu:a100.
 std::set<std::string> types_of(const std::vector<DescribedNode>& nodes) {
   std::set<std::string> types;
   for (const DescribedNode& node : nodes) {
@@ -109,34 +109,40 @@ int64_t gpus_of(const std::vector<DescribedNode>& nodes) {
   return gpus;
 }
 
+// The start of a sentence that says how the cluster is known to have GPUs.
+std::string sign_of_gpus(int64_t gpus_of_nodes, bool is_declared) {
+  if (gpus_of_nodes > 0) {
+    return fmt::format("The nodes have {}", counted(gpus_of_nodes, "GPU"));
+  }
+  return is_declared ? "GresTypes has gpu" : "Jobs use GPUs";
+}
+
 // Why GPUs are not being recorded now, or nothing if they are or there are none.
-std::optional<std::string> reason_untracked(const Examination& cluster, const Int& last_hidden) {
+std::optional<std::string> reason_untracked(const Examination& cluster, const Int& last_unrecorded) {
   const int64_t gpus = gpus_of(cluster.nodes());
   const bool is_declared = cluster.nodes().empty() && cluster.has_flag("GresTypes", "gpu");
   const std::optional<Names> tracked = extra_tres(cluster);
-  const std::string whose = gpus > 0      ? fmt::format("The nodes have {}", counted(gpus, "GPU"))
-                            : is_declared ? "GresTypes has gpu"
-                                          : "Jobs use GPUs";
   if (tracked && !lists(*tracked, slurm::k_gpu)) {
     const bool has_gpus = gpus > 0 || is_declared ||
-                          (cluster.nodes().empty() && (last_hidden || cluster.has_any(at_least(&Job::gpus, 1))));
+                          (cluster.nodes().empty() && (last_unrecorded || cluster.has_any(at_least(&Job::gpus, 1))));
     const bool is_outdated =
         cluster.configuration() ? cluster.is_outdated_by(shows_gpus()) : cluster.has_any(shows_gpus());
     if (!has_gpus || is_outdated) {
       return std::nullopt;
     }
-    return fmt::format("{}, but {} lacks gres/gpu, so Slurm does not count them.", whose,
+    return fmt::format("{}, but {} lacks gres/gpu, so Slurm does not count them.", sign_of_gpus(gpus, is_declared),
                        cluster.configuration() ? "AccountingStorageTRES" : "the database's list of TRES");
   }
   if (cluster.configuration() != nullptr) {
-    if (last_hidden && last_hidden > cluster.last_start(shows_gpus()) && cluster.is_outdated_by(had_hidden_gpus())) {
+    if (last_unrecorded && last_unrecorded > cluster.last_start(shows_gpus()) &&
+        cluster.is_outdated_by(had_unrecorded_gpus())) {
       return "AccountingStorageTRES lists gres/gpu, but later jobs that had GPUs still show none.";
     }
     return std::nullopt;
   }
   const bool is_tracked =
       GpuTracking(cluster.facts(), cluster.inventory()).at(k_forever - 1) == GpuTracking::Verdict::tracked;
-  if (!is_tracked && last_hidden) {
+  if (!is_tracked && last_unrecorded) {
     return "Jobs asked for GPUs or were given them, but their AllocTRES shows none.";
   }
   if (!is_tracked && cluster.has_any(contains_text(&Job::tres_alloc, std::string(slurm::k_typed_gpu_prefix)))) {
@@ -157,10 +163,14 @@ void check_types(const Examination& cluster, Findings& findings) {
            (cluster.configuration() ? cluster.is_outdated_by(shows_it) : cluster.has_any(shows_it));
   });
   if (!types.empty()) {
-    findings.push_back({"gpu-types-not-tracked", Severity::warning,
-                        fmt::format("AccountingStorageTRES lacks {}, so Slurm cannot report or limit GPUs by type.",
-                                    listed({types.begin(), types.end()})),
-                        tracking_fix(cluster, types), true, cluster.impact(is_untyped)});
+    findings.push_back(
+        {.check = "gpu-types-not-tracked",
+         .severity = Severity::warning,
+         .evidence = fmt::format("AccountingStorageTRES lacks {}, so Slurm cannot report or limit GPUs by type.",
+                                 listed({types.begin(), types.end()})),
+         .fix = tracking_fix(cluster, types),
+         .needs_restart = true,
+         .impact = cluster.impact(is_untyped)});
   }
 }
 
@@ -174,7 +184,7 @@ int64_t suggested_weight(const std::vector<DescribedNode>& nodes, const slurm::B
   return std::max<int64_t>(std::llround(billing / static_cast<double>(gpus_of(nodes))), 1);
 }
 
-// A weight of 0 that is written out is a decision, and no omission.
+// An explicit weight of 0 is taken to be intended, and gives no finding.
 void check_weights(const Examination& cluster, const std::string& name, const Configuration& partition,
                    Findings& findings) {
   const std::string_view text = partition.keys.get("TRESBillingWeights").value_or("");
@@ -199,17 +209,17 @@ void check_weights(const Examination& cluster, const std::string& name, const Co
     changed += fmt::format(",GRES{}={}", tres.substr(tres.find('/')), suggested_weight(nodes, weights));
   }
   findings.push_back(
-      {"billing-ignores-gpus",
-       Severity::warning,
-       fmt::format("The billing weights of partition {} leave out {}, so those GPUs are free.", name, listed(missing)),
-       {"# In slurm.conf. The weight is what a GPU's share of CPUs and memory costs now; choose your own.",
-        partition_line(name, &partition, "TRESBillingWeights", changed),
-        "# Then run scontrol reconfigure. slurmctld refuses a weight for a TRES that it does not track."},
-       false,
-       cluster.impact(all_of({equals(&Job::partition, name), negated(equals(&Job::gpus, 0))}))});
+      {.check = "billing-ignores-gpus",
+       .severity = Severity::warning,
+       .evidence = fmt::format("The billing weights of partition {} leave out {}, so those GPUs are free.", name,
+                               listed(missing)),
+       .fix = {"# In slurm.conf. The weight is what a GPU's share of CPUs and memory costs now; choose your own.",
+               partition_line(name, &partition, "TRESBillingWeights", changed),
+               "# Then run scontrol reconfigure. slurmctld refuses a weight for a TRES that it does not track."},
+       .impact = cluster.impact(all_of({equals(&Job::partition, name), negated(equals(&Job::gpus, 0))}))});
 }
 
-// SchedMD's bug 8958.
+// Finds the releases whose sreport loses GPU time (SchedMD's bug 8958).
 void check_release(const Examination& cluster, Findings& findings) {
   const std::optional<SlurmRelease>& release = cluster.release();
   const bool is_affected =
@@ -221,41 +231,46 @@ void check_release(const Examination& cluster, Findings& findings) {
   const auto [major, minor, patch] = *release;
   const bool is_certain = patch >= 0 || major < 19;
   findings.push_back(
-      {"sreport-undercounts-gpus",
-       is_certain ? Severity::warning : Severity::note,
-       fmt::format("Slurm {}.{:02}{} {} GPU time in sreport's totals by account and user. sacct and "
-                   "tresor are right.",
-                   major, minor, patch >= 0 ? fmt::format(".{}", patch) : "", is_certain ? "loses" : "may lose"),
-       {"# Upgrade slurmdbd to 19.05.7, or to 20.02.3 or later. Stored totals stay wrong until they are",
-        "# made again, from the day of the first GPU job:",
-        "sacctmgr rollup " + cluster.date(cluster.first_start(shows_gpus()).value_or(now()))},
-       true,
-       cluster.impact(shows_gpus())});
+      {.check = "sreport-undercounts-gpus",
+       .severity = is_certain ? Severity::warning : Severity::note,
+       .evidence =
+           fmt::format("Slurm {}.{:02}{} {} GPU time in sreport's totals by account and user. sacct and "
+                       "tresor are right.",
+                       major, minor, patch >= 0 ? fmt::format(".{}", patch) : "", is_certain ? "loses" : "may lose"),
+       .fix = {"# Upgrade slurmdbd to 19.05.7, or to 20.02.3 or later. Stored totals stay wrong until they are",
+               "# made again, from the day of the first GPU job:",
+               "sacctmgr rollup " + cluster.date(cluster.first_start(shows_gpus()).value_or(now()))},
+       .needs_restart = true,
+       .impact = cluster.impact(shows_gpus())});
 }
 
 } // namespace
 
 void check_gpus(const Examination& cluster, Findings& findings) {
-  const Int last_hidden = cluster.last_start(had_hidden_gpus());
-  if (const std::optional<std::string> reason = reason_untracked(cluster, last_hidden)) {
+  const Int last_unrecorded = cluster.last_start(had_unrecorded_gpus());
+  if (const std::optional<std::string> reason = reason_untracked(cluster, last_unrecorded)) {
     const std::set<std::string> types =
         cluster.nodes().empty() ? types_of_jobs(cluster, {}) : types_of(cluster.nodes());
-    findings.push_back({"gpu-not-tracked", Severity::error, *reason, tracking_fix(cluster, types), true,
-                        cluster.impact(cluster.nodes().empty() ? had_hidden_gpus() : may_have_had_hidden_gpus())});
+    findings.push_back(
+        {.check = "gpu-not-tracked",
+         .severity = Severity::error,
+         .evidence = *reason,
+         .fix = tracking_fix(cluster, types),
+         .needs_restart = true,
+         .impact = cluster.impact(cluster.nodes().empty() ? had_unrecorded_gpus() : may_have_had_unrecorded_gpus())});
   } else {
     check_types(cluster, findings);
-    if (const auto hidden = last_hidden ? cluster.impact(had_hidden_gpus()) : std::nullopt;
-        hidden && hidden->jobs > 0) {
-      const std::optional<Impact> unknown = cluster.impact(all_of({shows_none(), negated(is_set(&Job::gpus))}));
+    if (const auto unrecorded = last_unrecorded ? cluster.impact(had_unrecorded_gpus()) : std::nullopt;
+        unrecorded && unrecorded->jobs > 0) {
+      const std::optional<Impact> unknown = cluster.impact(all_of({shows_no_gpus(), negated(is_set(&Job::gpus))}));
       findings.push_back(
-          {"gpu-missing-earlier",
-           Severity::note,
-           fmt::format("Up to {}, jobs ran without their GPUs being recorded. Slurm's reports lack "
-                       "them. tresor has recovered the number for all but {}.",
-                       cluster.date(*last_hidden), counted(unknown->jobs, "job")),
-           {"# Slurm cannot fill them in. To recover more, import the slurm.conf of that time with --as-of."},
-           false,
-           cluster.impact(may_have_had_hidden_gpus())});
+          {.check = "gpu-missing-earlier",
+           .severity = Severity::note,
+           .evidence = fmt::format("Up to {}, jobs ran without their GPUs being recorded. Slurm's reports lack "
+                                   "them. tresor has recovered the number for all but {}.",
+                                   cluster.date(*last_unrecorded), counted(unknown->jobs, "job")),
+           .fix = {"# Slurm cannot fill them in. To recover more, import the slurm.conf of that time with --as-of."},
+           .impact = cluster.impact(may_have_had_unrecorded_gpus())});
     }
   }
   for (const auto& [name, partition] : cluster.partitions()) {

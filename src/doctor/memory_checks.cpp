@@ -21,7 +21,7 @@ Condition lacks_memory() {
   return all_of({contains_text(&Job::tres_alloc, "cpu="), negated(shows_memory())});
 }
 
-// The entry of SelectTypeParameters that says what is handed out, as people write it, or nothing.
+// The entry of SelectTypeParameters that names the consumable resources, in its usual spelling, or nothing.
 std::optional<std::string_view> consumable_in(std::string_view parameters) {
   for (const std::string_view entry : split(parameters, ',')) {
     for (const std::string_view known :
@@ -41,7 +41,10 @@ bool omits_memory(std::string_view parameters) {
 // The same parameters with memory added.
 std::string with_memory(std::string_view parameters, bool is_linear) {
   const std::string_view old = consumable_in(parameters).value_or("CR_Core");
-  std::string changed = is_linear ? "CR_Memory" : std::string(old) + (old.ends_with("_Memory") ? "" : "_Memory");
+  std::string changed(is_linear ? "CR_Memory" : old);
+  if (!changed.ends_with("_Memory")) {
+    changed += "_Memory";
+  }
   for (const std::string_view entry : split(parameters, ',')) {
     if (!consumable_in(entry) && !equals_ignoring_case(entry, "none")) {
       changed.append(",").append(entry);
@@ -66,7 +69,7 @@ bool is_linear(const Examination& cluster) {
           !consumable_in(parameters_of(cluster.configuration())) && is_before(cluster, {23, 11, 0}));
 }
 
-// Where the defaults decide and the release is not known, only jobs can tell.
+// Why the cluster-wide settings record no memory. Nothing if they do, or if that depends on an unknown release.
 std::optional<std::string> cluster_wide_cause(const Examination& cluster) {
   const std::string_view parameters = parameters_of(cluster.configuration());
   if (cluster.configuration() == nullptr) {
@@ -85,7 +88,7 @@ bool has_default(const Configuration* place) {
   return place != nullptr && (place->keys.number("DefMemPerCPU") > 0 || place->keys.number("DefMemPerNode") > 0);
 }
 
-// The most for each CPU that every node can give.
+// The largest DefMemPerCPU, in MiB, that every node can satisfy.
 Int safe_default(const std::vector<DescribedNode>& nodes) {
   Int mib;
   for (const auto& [name, node] : nodes) {
@@ -116,7 +119,12 @@ Finding cluster_wide_finding(const Examination& cluster, std::string evidence) {
   }
   add_default_advice(cluster, nullptr, fix);
   fix.push_back("# Then restart slurmctld and every slurmd.");
-  return {"memory-not-tracked", Severity::error, std::move(evidence), fix, true, cluster.impact(lacks_memory())};
+  return {.check = "memory-not-tracked",
+          .severity = Severity::error,
+          .evidence = std::move(evidence),
+          .fix = fix,
+          .needs_restart = true,
+          .impact = cluster.impact(lacks_memory())};
 }
 
 Finding partition_finding(const Examination& cluster, const std::string& name, std::string evidence) {
@@ -125,39 +133,39 @@ Finding partition_finding(const Examination& cluster, const std::string& name, s
             partition_line(name, partition, "SelectTypeParameters", with_memory(parameters_of(partition), false))};
   add_default_advice(cluster, partition, fix);
   fix.push_back("# Then restart slurmctld.");
-  return {"memory-not-tracked",
-          Severity::error,
-          std::move(evidence),
-          fix,
-          true,
-          cluster.impact(all_of({lacks_memory(), equals(&Job::partition, name)}))};
+  return {.check = "memory-not-tracked",
+          .severity = Severity::error,
+          .evidence = std::move(evidence),
+          .fix = fix,
+          .needs_restart = true,
+          .impact = cluster.impact(all_of({lacks_memory(), equals(&Job::partition, name)}))};
 }
 
-// The partitions whose latest job lacks memory. Where another has gone from lacking it to showing it, the whole cluster
-// was mended, and one that has had no job since is not counted.
+// The partitions whose latest job lacks memory. If any partition has begun to record memory, the cluster's settings
+// are taken to be fixed, and partitions that have had no job since are left out.
 Names partitions_still_lacking(const Examination& cluster) {
   std::vector<std::pair<std::string, Int>> last_lacking;
-  bool is_any_mended = false;
+  bool is_any_fixed = false;
   for (const std::string& name : cluster.distinct(lacks_memory(), &Job::partition)) {
     const Int last = cluster.last_start(all_of({lacks_memory(), equals(&Job::partition, name)}));
     const Int last_shown = cluster.last_start(all_of({shows_memory(), equals(&Job::partition, name)}));
     if (last_shown && last_shown >= last) {
-      is_any_mended = true;
+      is_any_fixed = true;
     } else if (!name.empty()) {
       last_lacking.emplace_back(name, last);
     }
   }
-  const Int mended = is_any_mended ? cluster.first_start(shows_memory()) : Int();
+  const Int fixed_at = is_any_fixed ? cluster.first_start(shows_memory()) : Int();
   Names names;
   for (const auto& [name, last] : last_lacking) {
-    if (last >= mended) {
+    if (last >= fixed_at) {
       names.push_back(name);
     }
   }
   return names;
 }
 
-// Gives the partitions that record no memory.
+// Checks that memory is consumable. Returns the partitions in which it is not.
 std::set<std::string> check_consumable(const Examination& cluster, Findings& findings) {
   std::set<std::string> lacking;
   const size_t before = findings.size();
@@ -169,11 +177,11 @@ std::set<std::string> check_consumable(const Examination& cluster, Findings& fin
   const auto overrides = [](const Configuration* partition) {
     return consumable_in(parameters_of(partition)).has_value();
   };
-  Names following;
+  Names inheriting; // The partitions without SelectTypeParameters of their own.
   for (const auto& [name, partition] : cluster.partitions()) {
     const Condition recorded_here = all_of({shows_memory(), equals(&Job::partition, name)});
     if (!overrides(partition)) {
-      following.push_back(name);
+      inheriting.push_back(name);
     } else if (settings_matter && omits_memory(parameters_of(partition)) && !cluster.is_outdated_by(recorded_here)) {
       lacking.insert(name);
       findings.push_back(partition_finding(
@@ -183,9 +191,9 @@ std::set<std::string> check_consumable(const Examination& cluster, Findings& fin
               name, *consumable_in(parameters_of(partition)))));
     }
   }
-  const Condition follows = following.empty() ? Condition() : is_in(&Job::partition, following);
-  if (cause && !cluster.is_outdated_by(all_of({shows_memory(), follows}))) {
-    lacking.insert(following.begin(), following.end());
+  const Condition is_inheriting = inheriting.empty() ? Condition() : is_in(&Job::partition, inheriting);
+  if (cause && !cluster.is_outdated_by(all_of({shows_memory(), is_inheriting}))) {
+    lacking.insert(inheriting.begin(), inheriting.end());
     findings.push_back(cluster_wide_finding(cluster, *cause + ", so jobs have none in AllocTRES."));
     return lacking;
   }
@@ -198,7 +206,7 @@ std::set<std::string> check_consumable(const Examination& cluster, Findings& fin
   const auto is_believed = [&](const Condition& jobs) { return !settings_are_sound || cluster.is_outdated_by(jobs); };
   if (!cluster.has_any(shows_memory()) && lacking.empty()) {
     if (is_believed(lacks_memory())) {
-      lacking.insert(following.begin(), following.end());
+      lacking.insert(inheriting.begin(), inheriting.end());
       findings.push_back(
           cluster_wide_finding(cluster, "No job has memory in its AllocTRES, so memory is not consumable."));
     }
@@ -216,19 +224,18 @@ std::set<std::string> check_consumable(const Examination& cluster, Findings& fin
       earlier && earlier->jobs > 0) {
     const std::optional<Impact> unknown = cluster.impact(all_of({lacks_memory(), negated(is_set(&Job::mem_mib))}));
     findings.push_back(
-        {"memory-missing-earlier",
-         Severity::note,
-         fmt::format("Earlier jobs ran without their memory being recorded. Slurm's reports lack it. "
-                     "tresor has recovered it for all but {}.",
-                     counted(unknown->jobs, "job")),
-         {"# Slurm cannot fill it in. To recover more, import the slurm.conf of that time with --as-of."},
-         false,
-         earlier});
+        {.check = "memory-missing-earlier",
+         .severity = Severity::note,
+         .evidence = fmt::format("Earlier jobs ran without their memory being recorded. Slurm's reports lack it. "
+                                 "tresor has recovered it for all but {}.",
+                                 counted(unknown->jobs, "job")),
+         .fix = {"# Slurm cannot fill it in. To recover more, import the slurm.conf of that time with --as-of."},
+         .impact = earlier});
   }
   return lacking;
 }
 
-// Gives the partitions of the nodes concerned.
+// Checks that nodes have a RealMemory. Returns the partitions of those that lack it.
 std::set<std::string> check_real_memory(const Examination& cluster, Findings& findings) {
   constexpr int64_t k_tiny_mib = 16;
   const Condition is_tiny = all_of({shows_memory(), less_than(&Job::mem_mib, k_tiny_mib)});
@@ -247,18 +254,20 @@ std::set<std::string> check_real_memory(const Examination& cluster, Findings& fi
   }
   const std::string hosts = slurm::compress_hostlist(names);
   findings.push_back(
-      {"real-memory-unset",
-       Severity::error,
-       jobs_show_it ? "Every job has 1 MiB or little more, which is what a node without RealMemory has to give."
-                    : fmt::format("RealMemory is not set for {}, so Slurm takes each to have 1 MiB.", hosts),
-       {"# On each kind of node, this prints its RealMemory:", "slurmd -C",
-        fmt::format("# In slurm.conf, add that figure or a little less to the NodeName line of {}.",
-                    jobs_show_it ? "each node" : hosts),
-        "# Then restart slurmctld and every slurmd."},
-       true,
-       cluster.impact(jobs_show_it ? is_tiny
-                                   : all_of({is_in(&Job::partition, Names(partitions.begin(), partitions.end())),
-                                             negated(at_least(&Job::mem_mib, k_tiny_mib))}))});
+      {.check = "real-memory-unset",
+       .severity = Severity::error,
+       .evidence = jobs_show_it
+                       ? "Every job has 1 MiB or little more, which is what a node without RealMemory has to give."
+                       : fmt::format("RealMemory is not set for {}, so Slurm takes each to have 1 MiB.", hosts),
+       .fix = {"# On each kind of node, this prints its RealMemory:", "slurmd -C",
+               fmt::format("# In slurm.conf, add that figure or a little less to the NodeName line of {}.",
+                           jobs_show_it ? "each node" : hosts),
+               "# Then restart slurmctld and every slurmd."},
+       .needs_restart = true,
+       .impact =
+           cluster.impact(jobs_show_it ? is_tiny
+                                       : all_of({is_in(&Job::partition, Names(partitions.begin(), partitions.end())),
+                                                 negated(at_least(&Job::mem_mib, k_tiny_mib))}))});
   return partitions;
 }
 
@@ -277,14 +286,14 @@ void check_memory(const Examination& cluster, Findings& findings) {
   if (!weighted.empty()) {
     const Condition is_billed_short = any_of({lacks_memory(), less_than(&Job::mem_mib, 2)});
     findings.push_back(
-        {"billing-lacks-memory",
-         Severity::warning,
-         fmt::format("The billing weights of {} charge for memory that is not recorded, so jobs are "
-                     "billed too little.",
-                     listed(weighted)),
-         {"# Record memory, as the finding memory-not-tracked or real-memory-unset says. The weights can stay."},
-         true,
-         cluster.impact(all_of({is_in(&Job::partition, weighted), is_billed_short}))});
+        {.check = "billing-lacks-memory",
+         .severity = Severity::warning,
+         .evidence = fmt::format("The billing weights of {} charge for memory that is not recorded, so jobs are "
+                                 "billed too little.",
+                                 listed(weighted)),
+         .fix = {"# Record memory, as the finding memory-not-tracked or real-memory-unset says. The weights can stay."},
+         .needs_restart = true,
+         .impact = cluster.impact(all_of({is_in(&Job::partition, weighted), is_billed_short}))});
   }
 }
 

@@ -81,12 +81,12 @@ void check_open_jobs(const Examination& cluster, Findings& findings) {
   filter.condition = all_of({filter.condition, equals(&Job::state, "RUNNING"), is_set(&Job::run_start),
                              negated(is_suspect({Spoiled::run_time}))});
   AffectedJobs endless;
-  AffectedJobs forgotten;
+  AffectedJobs left_open;
   scan_jobs(cluster, filter, [&](const Job& job) {
     if (has_run_for_a_year(job)) {
       endless.add(job);
     } else if (job.as_of && *job.as_of + k_day < cluster.scope().cluster.as_of) {
-      forgotten.add(job);
+      left_open.add(job);
     }
   });
   if (endless.impact.jobs > 0) {
@@ -100,15 +100,14 @@ void check_open_jobs(const Examination& cluster, Findings& findings) {
                  "sacctmgr show runawayjobs"},
          .impact = endless.impact});
   }
-  if (forgotten.impact.jobs > 0) {
+  if (left_open.impact.jobs > 0) {
     findings.push_back(
-        {"jobs-left-open",
-         Severity::warning,
-         fmt::format("Later imports lack {} last seen running: {}. What they used since is not counted.",
-                     counted(forgotten.impact.jobs, "job"), listed(forgotten.labels)),
-         {fmt::format("sacct -a -D -P -o ALL -S {} | tresor import -", cluster.date(*forgotten.impact.since))},
-         false,
-         forgotten.impact});
+        {.check = "jobs-left-open",
+         .severity = Severity::warning,
+         .evidence = fmt::format("Later imports lack {} last seen running: {}. What they used since is not counted.",
+                                 counted(left_open.impact.jobs, "job"), listed(left_open.labels)),
+         .fix = {fmt::format("sacct -a -D -P -o ALL -S {} | tresor import -", cluster.date(*left_open.impact.since))},
+         .impact = left_open.impact});
   }
 }
 
@@ -126,13 +125,14 @@ int64_t missing_numbers(const Examination& cluster, Window window) {
   return after ? *after - *before - 1 - cluster.snapshot().count(cluster.scope().cluster, between) : 0;
 }
 
-// Days on which a busy cluster started nothing are an outage, unless its job numbers ran on.
+// Finds days on which a busy cluster started no job. If job ids were used up in them, data is missing; otherwise it
+// was an outage.
 void check_gaps(const Examination& cluster, Findings& findings) {
-  constexpr int64_t k_longest_look = k_day * 366 * 20;
+  constexpr int64_t k_longest_period = k_day * 366 * 20;
   constexpr int64_t k_busy = 10; // Jobs a day.
   constexpr size_t k_most_gaps = 10;
   Window period = cluster.holdings().period.clipped_to(cluster.scope().window);
-  period.from = std::max(period.from, period.to - k_longest_look);
+  period.from = std::max(period.from, period.to - k_longest_period);
   std::vector<Instant> edges;
   for (Instant edge = period.from; edge <= period.to; edge += k_day) {
     edges.push_back(edge);
@@ -147,7 +147,7 @@ void check_gaps(const Examination& cluster, Findings& findings) {
     }
   });
 
-  // The long jobs that an export starts with are too few to pass for a busy week.
+  // An export begins with a few long jobs from before its window. The threshold keeps those from counting as busy.
   const auto busiest = [&](size_t from, size_t to) {
     return *std::max_element(arrivals.begin() + static_cast<ptrdiff_t>(from),
                              arrivals.begin() + static_cast<ptrdiff_t>(to));
@@ -165,12 +165,13 @@ void check_gaps(const Examination& cluster, Findings& findings) {
                               busiest(end, std::min(end + 14, arrivals.size())) >= busy;
     if (const int64_t missing = is_amid_work ? missing_numbers(cluster, gap) : 0; missing >= busy) {
       ++reported;
-      findings.push_back({"data-gap",
-                          Severity::warning,
-                          fmt::format("The store has no job that started from {} to {}, and lacks {} given out then.",
-                                      cluster.date(gap.from), cluster.date(gap.to), counted(missing, "job number")),
-                          {fmt::format("sacct -a -D -P -o ALL -S {} -E {} | tresor import -",
-                                       cluster.date(gap.from - 7 * k_day), cluster.date(gap.to + 7 * k_day))}});
+      findings.push_back(
+          {.check = "data-gap",
+           .severity = Severity::warning,
+           .evidence = fmt::format("The store has no job that started from {} to {}, and lacks {} given out then.",
+                                   cluster.date(gap.from), cluster.date(gap.to), counted(missing, "job number")),
+           .fix = {fmt::format("sacct -a -D -P -o ALL -S {} -E {} | tresor import -",
+                               cluster.date(gap.from - 7 * k_day), cluster.date(gap.to + 7 * k_day))}});
     }
     first = end;
   }
@@ -182,26 +183,26 @@ void check_columns(const Examination& cluster, Findings& findings) {
                                              at_least(&Job::origin, origin::k_text)}));
   if (impact && impact->jobs > 0) {
     findings.push_back(
-        {"columns-missing",
-         Severity::warning,
-         fmt::format("The export of {} had no dates or no CPUs, so reports leave them out or count them as unknown.",
-                     counted(impact->jobs, "job")),
-         {"# Export them again with every field, from their first day:",
-          fmt::format("sacct -a -D -P -o ALL -S {} | tresor import -",
-                      impact->since ? cluster.date(*impact->since) : "1970-01-02")},
-         false,
-         impact});
+        {.check = "columns-missing",
+         .severity = Severity::warning,
+         .evidence = fmt::format(
+             "The export of {} had no dates or no CPUs, so reports leave them out or count them as unknown.",
+             counted(impact->jobs, "job")),
+         .fix = {"# Export them again with every field, from their first day:",
+                 fmt::format("sacct -a -D -P -o ALL -S {} | tresor import -",
+                             impact->since ? cluster.date(*impact->since) : "1970-01-02")},
+         .impact = impact});
   }
 }
 
 void check_sync(const Examination& cluster, Findings& findings) {
   const Cluster& stored = cluster.scope().cluster;
   if (const int64_t age = now() - std::max(stored.last_sync, stored.as_of); stored.last_sync > 0 && age > 2 * k_day) {
-    findings.push_back(
-        {"sync-stopped",
-         Severity::warning,
-         fmt::format("The last sync was on {}, {} ago.", cluster.date(stored.last_sync), rough_duration(age)),
-         {"# Run tresor sync by hand to see why it fails, and check the timer that starts it."}});
+    findings.push_back({.check = "sync-stopped",
+                        .severity = Severity::warning,
+                        .evidence = fmt::format("The last sync was on {}, {} ago.", cluster.date(stored.last_sync),
+                                                rough_duration(age)),
+                        .fix = {"# Run tresor sync by hand to see why it fails, and check the timer that starts it."}});
   }
 }
 

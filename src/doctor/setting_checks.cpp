@@ -18,11 +18,11 @@ bool is_off(const std::string& value) {
   return value.empty() || value.ends_with("none");
 }
 
-// AccountingStorageEnforce with some flags gone and one more.
-std::string enforce_line(const Examination& cluster, std::string_view gone, std::string_view added) {
-  const std::string now = cluster.setting("AccountingStorageEnforce");
-  std::vector<std::string_view> flags = split(now, ',');
-  std::erase_if(flags, [&](std::string_view flag) { return std::ranges::contains(words(gone), flag); });
+// The line AccountingStorageEnforce with some flags removed and others added. Both lists are separated by spaces.
+std::string enforce_line(const Examination& cluster, std::string_view removed, std::string_view added) {
+  const std::string current = cluster.setting("AccountingStorageEnforce");
+  std::vector<std::string_view> flags = split(current, ',');
+  std::erase_if(flags, [&](std::string_view flag) { return std::ranges::contains(words(removed), flag); });
   flags.append_range(words(added));
   return flags.empty() ? "# Remove the line AccountingStorageEnforce."
                        : fmt::format("AccountingStorageEnforce={}", fmt::join(flags, ","));
@@ -31,22 +31,23 @@ std::string enforce_line(const Examination& cluster, std::string_view gone, std:
 void check_storage(const Examination& cluster, Findings& findings) {
   const Condition is_stored = at_least(&Job::origin, origin::k_text);
   if (is_off(cluster.setting("AccountingStorageType")) && !cluster.has_any(is_stored)) {
-    findings.push_back({"accounting-off",
-                        Severity::error,
-                        "AccountingStorageType is not set, so Slurm keeps no record of jobs.",
-                        {"# Set up slurmdbd. Then, in slurm.conf:", "AccountingStorageType=accounting_storage/slurmdbd",
-                         "# Then restart slurmctld."},
-                        true});
+    findings.push_back({.check = "accounting-off",
+                        .severity = Severity::error,
+                        .evidence = "AccountingStorageType is not set, so Slurm keeps no record of jobs.",
+                        .fix = {"# Set up slurmdbd. Then, in slurm.conf:",
+                                "AccountingStorageType=accounting_storage/slurmdbd", "# Then restart slurmctld."},
+                        .needs_restart = true});
   }
   const bool drops_jobs = cluster.has_flag("AccountingStorageEnforce", "nojobs");
   if (drops_jobs || cluster.has_flag("AccountingStorageEnforce", "nosteps")) {
-    findings.push_back({drops_jobs ? "jobs-not-stored" : "steps-not-stored",
-                        drops_jobs ? Severity::error : Severity::warning,
-                        drops_jobs
-                            ? "AccountingStorageEnforce has nojobs, so no job reaches the database."
-                            : "AccountingStorageEnforce has nosteps, so no measurement of use reaches the database.",
-                        {"# In slurm.conf:", enforce_line(cluster, "nojobs nosteps", ""), "# Then restart slurmctld."},
-                        true});
+    findings.push_back(
+        {.check = drops_jobs ? "jobs-not-stored" : "steps-not-stored",
+         .severity = drops_jobs ? Severity::error : Severity::warning,
+         .evidence = drops_jobs
+                         ? "AccountingStorageEnforce has nojobs, so no job reaches the database."
+                         : "AccountingStorageEnforce has nosteps, so no measurement of use reaches the database.",
+         .fix = {"# In slurm.conf:", enforce_line(cluster, "nojobs nosteps", ""), "# Then restart slurmctld."},
+         .needs_restart = true});
   }
 }
 
@@ -71,24 +72,31 @@ bool latest_steps_are_empty(const Examination& cluster) {
   return measured == 0 && empty >= k_enough;
 }
 
+// By the configuration if there is one, and otherwise by the steps.
+bool is_gathering_off(const Examination& cluster) {
+  if (cluster.configuration() != nullptr) {
+    return is_off(cluster.setting("JobAcctGatherType")) && !cluster.is_outdated_by(is_set(&Job::mem_peak_mib));
+  }
+  return cluster.holdings().steps > 0 && latest_steps_are_empty(cluster);
+}
+
 void check_gathering(const Examination& cluster, Findings& findings) {
-  const bool has_settings = cluster.configuration() != nullptr;
-  if (has_settings ? !is_off(cluster.setting("JobAcctGatherType")) || cluster.is_outdated_by(is_set(&Job::mem_peak_mib))
-                   : cluster.holdings().steps == 0 || !latest_steps_are_empty(cluster)) {
+  if (!is_gathering_off(cluster)) {
     return;
   }
+  const bool has_settings = cluster.configuration() != nullptr;
   const Int last_measured = cluster.last_start(is_set(&Job::mem_peak_mib));
   const Condition is_later = last_measured ? at_least(&Job::run_start, *last_measured + 1) : Condition();
   const bool has_cgroups = cluster.setting("ProctrackType").ends_with("cgroup");
   findings.push_back(
-      {"usage-not-gathered",
-       Severity::warning,
-       fmt::format("{}, so Slurm does not measure the memory and CPU time that jobs use.",
-                   has_settings ? "JobAcctGatherType is not set" : "The latest steps have no MaxRSS"),
-       {"# In slurm.conf:", fmt::format("JobAcctGatherType=jobacct_gather/{}", has_cgroups ? "cgroup" : "linux"),
-        "# Then restart slurmctld and every slurmd, while no job runs."},
-       true,
-       cluster.impact(is_later)});
+      {.check = "usage-not-gathered",
+       .severity = Severity::warning,
+       .evidence = fmt::format("{}, so Slurm does not measure the memory and CPU time that jobs use.",
+                               has_settings ? "JobAcctGatherType is not set" : "The latest steps have no MaxRSS"),
+       .fix = {"# In slurm.conf:", fmt::format("JobAcctGatherType=jobacct_gather/{}", has_cgroups ? "cgroup" : "linux"),
+               "# Then restart slurmctld and every slurmd, while no job runs."},
+       .needs_restart = true,
+       .impact = cluster.impact(is_later)});
 }
 
 struct Budgets {
@@ -131,26 +139,28 @@ void check_enforcement(const Examination& cluster, const Budgets& budgets, Findi
   holders.append_range(budgets.accounts);
   const std::optional<Impact> impact = budgets.exist() ? cluster.impact(budgets.jobs()) : std::nullopt;
   if (!enforces(cluster.configuration()->keys, "limits")) {
-    findings.push_back({"limits-not-enforced",
-                        budgets.exist() ? Severity::error : Severity::note,
-                        fmt::format("AccountingStorageEnforce lacks limits, so {} no effect.",
-                                    budgets.exist() ? fmt::format("the GrpTRESMins of {} has", listed(holders))
-                                                    : "limits on associations and QOS have"),
-                        {"# Every user then needs an association. In slurm.conf:",
-                         enforce_line(cluster, "none 0 1", "limits"), "# Then restart slurmctld."},
-                        true,
-                        impact});
+    findings.push_back(
+        {.check = "limits-not-enforced",
+         .severity = budgets.exist() ? Severity::error : Severity::note,
+         .evidence = fmt::format("AccountingStorageEnforce lacks limits, so {} no effect.",
+                                 budgets.exist() ? fmt::format("the GrpTRESMins of {} has", listed(holders))
+                                                 : "limits on associations and QOS have"),
+         .fix = {"# Every user then needs an association. In slurm.conf:", enforce_line(cluster, "none 0 1", "limits"),
+                 "# Then restart slurmctld."},
+         .needs_restart = true,
+         .impact = impact});
   }
   const std::string plugin = cluster.setting("PriorityType");
   const bool is_basic_by_default = cluster.release() && *cluster.release() < SlurmRelease{23, 2, -1};
   if (budgets.exist() && (plugin.empty() ? is_basic_by_default : plugin.ends_with("basic"))) {
     findings.push_back(
-        {"limits-not-enforced",
-         Severity::error,
-         fmt::format("priority/basic counts no usage, so the GrpTRESMins of {} is never reached.", listed(holders)),
-         {"# In slurm.conf:", "PriorityType=priority/multifactor", "# Then restart slurmctld."},
-         true,
-         impact});
+        {.check = "limits-not-enforced",
+         .severity = Severity::error,
+         .evidence =
+             fmt::format("priority/basic counts no usage, so the GrpTRESMins of {} is never reached.", listed(holders)),
+         .fix = {"# In slurm.conf:", "PriorityType=priority/multifactor", "# Then restart slurmctld."},
+         .needs_restart = true,
+         .impact = impact});
   }
 }
 
@@ -179,8 +189,11 @@ void check_decay(const Examination& cluster, const Budgets& budgets, Findings& f
     for (const std::string& name : budgets.decaying_qos) {
       fix.push_back(fmt::format("sacctmgr modify qos {} set Flags+=NoDecay", shell_word(name)));
     }
-    findings.push_back({"budget-decays", Severity::warning, evidence("QOS", budgets.decaying_qos), fix, false,
-                        cluster.impact(is_in(&Job::qos, budgets.decaying_qos))});
+    findings.push_back({.check = "budget-decays",
+                        .severity = Severity::warning,
+                        .evidence = evidence("QOS", budgets.decaying_qos),
+                        .fix = fix,
+                        .impact = cluster.impact(is_in(&Job::qos, budgets.decaying_qos))});
   }
   if (!budgets.accounts.empty()) {
     Names fix{"# Move the limit to a QOS with Flags=NoDecay. Or stop all decay, fair-share's too, in slurm.conf:",
@@ -189,8 +202,11 @@ void check_decay(const Examination& cluster, const Budgets& budgets, Findings& f
       fix.emplace_back("PriorityUsageResetPeriod=NONE");
     }
     fix.emplace_back("# Then run scontrol reconfigure.");
-    findings.push_back({"budget-decays", Severity::warning, evidence("account", budgets.accounts), fix, false,
-                        cluster.impact(is_in(&Job::account, budgets.charged_accounts))});
+    findings.push_back({.check = "budget-decays",
+                        .severity = Severity::warning,
+                        .evidence = evidence("account", budgets.accounts),
+                        .fix = fix,
+                        .impact = cluster.impact(is_in(&Job::account, budgets.charged_accounts))});
   }
 }
 
@@ -218,9 +234,12 @@ void check_purging(const Examination& cluster, Findings& findings) {
   }
   if (!purges.empty()) {
     fix.emplace_back("# Point ArchiveDir at a folder that lasts, for the default is /tmp. Then restart slurmdbd.");
-    findings.push_back({"records-purged", Severity::warning,
-                        fmt::format("With {}, slurmdbd deletes records and keeps no archive.", listed(purges)), fix,
-                        true});
+    findings.push_back(
+        {.check = "records-purged",
+         .severity = Severity::warning,
+         .evidence = fmt::format("With {}, slurmdbd deletes records and keeps no archive.", listed(purges)),
+         .fix = fix,
+         .needs_restart = true});
   }
 }
 

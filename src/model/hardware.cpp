@@ -22,12 +22,12 @@ Moments parse_moments(const Sightings& stored) {
 }
 
 void drop_closest_moment(Moments& moments) {
-  const auto room = [&](size_t index) { return moments[index + 1] - moments[index - 1]; };
-  size_t crowded = 1;
+  const auto gap_without = [&](size_t index) { return moments[index + 1] - moments[index - 1]; };
+  size_t closest = 1;
   for (size_t index = 2; index + 1 < moments.size(); ++index) {
-    crowded = room(index) < room(crowded) ? index : crowded;
+    closest = gap_without(index) < gap_without(closest) ? index : closest;
   }
-  moments.erase(moments.begin() + static_cast<std::ptrdiff_t>(crowded));
+  moments.erase(moments.begin() + static_cast<std::ptrdiff_t>(closest));
 }
 
 // Returns all moments at which that kind of source described the subject, this one included.
@@ -43,13 +43,15 @@ Moments record_description_time(WritableFacts& facts, std::string_view subject, 
     if (moments.size() > Sightings::k_most) {
       drop_closest_moment(moments);
     }
-    facts.put(Sightings{std::string(subject), std::to_underlying(witness), fmt::to_string(fmt::join(moments, ","))},
+    facts.put(Sightings{.subject = std::string(subject),
+                        .witness = std::to_underlying(witness),
+                        .moments = fmt::to_string(fmt::join(moments, ","))},
               k_forever);
   }
   return moments;
 }
 
-// The history of one node, partition or configuration, in order, with `seen` worked into it.
+// The history of one node, partition or configuration, in order, with the description `seen` inserted.
 std::vector<Description> with_description(const std::vector<Description>& versions, const Description& seen,
                                           const Moments& moments) {
   const Instant moment = *seen.since;
@@ -152,7 +154,12 @@ void record_descriptions(WritableFacts& facts, std::string_view subject, Witness
   }
   const Moments moments = record_description_time(facts, subject, witness, moment);
   for (const auto& [name, keys] : described) {
-    const Description seen{std::string(subject), name, std::to_underlying(witness), moment, moment, keys.text()};
+    const Description seen{.subject = std::string(subject),
+                           .name = name,
+                           .witness = std::to_underlying(witness),
+                           .since = moment,
+                           .last_seen = moment,
+                           .keys = keys.text()};
     const std::vector<Description>& versions = stored[name];
     replace_versions(facts, versions, with_description(versions, seen, moments));
   }

@@ -6,8 +6,11 @@
 namespace tresor {
 
 std::string job_label(const Job& job) {
-  return slurm::format_job_id({job.base_id.value_or(job.id.value_or(0)), job.array_task, job.pending_tasks.value_or(""),
-                               job.most_running_tasks, job.het_offset});
+  return slurm::format_job_id({.base = job.base_id.value_or(job.id.value_or(0)),
+                               .task = job.array_task,
+                               .pending_tasks = job.pending_tasks.value_or(""),
+                               .most_running = job.most_running_tasks,
+                               .het_offset = job.het_offset});
 }
 
 std::string step_label(const Job& job, const Step& step) {

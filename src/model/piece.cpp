@@ -10,7 +10,7 @@
 namespace tresor {
 namespace {
 
-// Apart by a clock's error, or by a clock change.
+// Whether the two differ by no more than a minute, or by exactly a clock change.
 bool is_same_moment(Instant left, Instant right) {
   const int64_t distance = std::abs(left - right);
   return distance <= k_minute || distance == k_hour || distance == k_hour / 2;
@@ -34,7 +34,7 @@ std::vector<Piece> parse_pieces(std::string_view text) {
     const bool is_doubtful = piece.ends_with('?');
     const Instant from = parse_int(take_until(piece, '-')).value_or(0);
     const Instant to = parse_int(take_until(piece, ':')).value_or(0);
-    pieces.push_back({{from, to}, parse_int(take_until(piece, '?')), is_doubtful});
+    pieces.push_back({.span = {from, to}, .elapsed = parse_int(take_until(piece, '?')), .is_doubtful = is_doubtful});
   }
   return pieces;
 }

@@ -79,7 +79,7 @@ Int recorded_seconds(const Job& job, const Int& start) {
   return std::max<int64_t>(*last - *start - job.suspended.value_or(0), 0);
 }
 
-// A total that disagrees with the suspensions listed is settled at the end of the run.
+// If Elapsed or the total of suspension disagrees with the listed suspensions, the end of the run is adjusted.
 Spans spans_between_suspensions(const Job& job, Instant start) {
   const Window whole{start, last_moment(job, start).value_or(start)};
   Spans spans = without(whole, parse_spans(*job.suspensions));
@@ -244,8 +244,8 @@ JobColumns held_columns() {
 }
 
 Int seconds_run(const Step& step) {
-  const bool has_ended = step.end.value_or(0) != 0;
-  if (step.elapsed || step.start.value_or(0) == 0 || (!has_ended && is_finished(step.state, step.end))) {
+  const bool has_ended = known_time(step.end).has_value();
+  if (step.elapsed || !known_time(step.start) || (!has_ended && is_finished(step.state, step.end))) {
     return step.elapsed;
   }
   const Instant last = has_ended ? *step.end : step.as_of.value_or(0);

@@ -109,13 +109,13 @@ void Series::sweep(const std::function<void(size_t period, const Tally& tally)>&
   JobCounts present;
   size_t next = 0;
   const auto report = [&](size_t period, const Usage& partial, const JobCounts& arriving) {
-    Tally tally{partial, present, arriving};
+    Tally tally{.usage = partial, .present = present, .arriving = arriving};
     tally.usage.add(rate, m_edges[period + 1] - m_edges[period]);
     on_period(period, tally);
   };
   for (const auto& [period, changes] : m_cells) {
     if (period == k_undated) {
-      on_period(period, {changes.partial, changes.arriving, changes.arriving});
+      on_period(period, {.usage = changes.partial, .present = changes.arriving, .arriving = changes.arriving});
       break;
     }
     for (; present.all > 0 && next < period; ++next) {

@@ -15,7 +15,7 @@ constexpr std::string_view k_malformed = "?";
 constexpr size_t k_most_components = 128; // As in Slurm.
 
 // One option with its value. The option is null if it is unknown.
-struct Given {
+struct ParsedOption {
   const Option* option = nullptr;
   std::string_view value;
   std::string_view written;
@@ -38,7 +38,7 @@ std::string_view take_word(Words& rest) {
 }
 
 // Removes the first word, which is an option or several letters, and the value that belongs to it.
-std::vector<Given> take_options(Words& rest, Program program) {
+std::vector<ParsedOption> take_options(Words& rest, Program program) {
   const std::string_view word = take_word(rest);
   const auto needs_value = [](const Option* option) { return option && option->value >= OptionValue::word; };
   if (word.starts_with("--")) {
@@ -46,7 +46,7 @@ std::vector<Given> take_options(Words& rest, Program program) {
     const Option* option = find_option(name, program);
     return {{option, needs_value(option) && !word.contains('=') ? take_word(rest) : value, word}};
   }
-  std::vector<Given> given;
+  std::vector<ParsedOption> given;
   for (size_t at = 1; at < word.size(); ++at) {
     const Option* option = find_option(word[at], program);
     if (option == nullptr || option->value != OptionValue::none) {
@@ -59,7 +59,7 @@ std::vector<Given> take_options(Words& rest, Program program) {
   return given;
 }
 
-void apply(const Given& given, Request& request) {
+void apply(const ParsedOption& given, Request& request) {
   if (given.option == nullptr) {
     request.unreadable.emplace_back(given.written);
   } else if (given.option->apply && (given.value == k_malformed || !given.option->apply(request, given.value))) {
@@ -67,11 +67,11 @@ void apply(const Given& given, Request& request) {
   }
 }
 
-// Applies options up to the first word that is none, or up to the end of --wrap's first word if `quoting_is_lost`.
-// Options that name no components apply to all that the script has. Gives the last option read.
-Given read_options(Words& rest, Program program, bool quoting_is_lost, std::vector<Request>& components) {
-  Given last;
-  std::vector<std::vector<Given>> groups(1);
+// Applies options until a word that is not an option, or until the end of --wrap's first word if `quoting_is_lost`.
+// Without a ":" among them, they apply to every component of the script. Returns the last option read.
+ParsedOption read_options(Words& rest, Program program, bool quoting_is_lost, std::vector<Request>& components) {
+  ParsedOption last;
+  std::vector<std::vector<ParsedOption>> groups(1);
   while (!rest.empty() && !(quoting_is_lost && last.is("wrap"))) {
     if (rest.front() == k_next_component && groups.size() < k_most_components) {
       take_word(rest);
@@ -86,20 +86,20 @@ Given read_options(Words& rest, Program program, bool quoting_is_lost, std::vect
   }
   components.resize(std::max(components.size(), groups.size()));
   for (size_t at = 0; at < (groups.size() == 1 ? components.size() : groups.size()); ++at) {
-    for (const Given& given : groups[groups.size() == 1 ? 0 : at]) {
+    for (const ParsedOption& given : groups[groups.size() == 1 ? 0 : at]) {
       apply(given, components[at]);
     }
   }
   return last;
 }
 
-// The options among words that are mostly something else. With `to_the_end`, only those that no other word follows.
-Request gather_options(Words rest, Program program, bool to_the_end) {
+// Collects the options that appear inside other text. With `to_the_end`, only those after the last plain word.
+Request collect_stray_options(Words rest, Program program, bool to_the_end) {
   Request request;
   bool in_text = false;
   while (!rest.empty()) {
     if (is_option(rest.front())) {
-      for (const Given& given : take_options(rest, program)) {
+      for (const ParsedOption& given : take_options(rest, program)) {
         apply(given, request);
         in_text = in_text || given.takes_text() || given.option == nullptr;
       }
@@ -110,8 +110,8 @@ Request gather_options(Words rest, Program program, bool to_the_end) {
   return request;
 }
 
-// Later components keep these options of the one before.
-void pass_on(std::vector<Request>& components) {
+// A component of a heterogeneous job inherits its account, QOS and time limit from the one before.
+void inherit_options(std::vector<Request>& components) {
   for (size_t at = 1; at < components.size(); ++at) {
     Request& next = components[at];
     const Request& before = components[at - 1];
@@ -189,31 +189,32 @@ std::optional<Program> program_of(std::string_view path) {
   return name == "salloc" ? std::optional(Program::salloc) : std::nullopt;
 }
 
-int64_t times(int64_t left, int64_t right) {
-  constexpr int64_t k_far_too_many = int64_t{1} << 48;
+// The product, capped far above any real request so that sums cannot overflow.
+int64_t scaled(int64_t left, int64_t right) {
+  constexpr int64_t k_cap = int64_t{1} << 48;
   int64_t product = 0;
-  return __builtin_mul_overflow(left, right, &product) ? k_far_too_many : std::min(product, k_far_too_many);
+  return __builtin_mul_overflow(left, right, &product) ? k_cap : std::min(product, k_cap);
 }
 
-GpuCounts times(GpuCounts gpus, int64_t factor) {
+GpuCounts scaled(GpuCounts gpus, int64_t factor) {
   for (GpuCount& entry : gpus) {
-    entry.count = times(entry.count, factor);
+    entry.count = scaled(entry.count, factor);
   }
   return gpus;
 }
 
 // The GPUs asked for without regard to tasks.
-GpuCounts gpus_by_place(const Request& request, int64_t nodes) {
+GpuCounts gpus_without_tasks(const Request& request, int64_t nodes) {
   if (request.gpus) {
     return *request.gpus;
   }
   if (request.gres && !request.gres->empty()) {
-    return times(*request.gres, nodes);
+    return scaled(*request.gres, nodes);
   }
   if (request.gpus_per_node) {
-    return times(*request.gpus_per_node, nodes);
+    return scaled(*request.gpus_per_node, nodes);
   }
-  return times(request.gpus_per_socket.value_or(GpuCounts()), times(request.sockets_per_node.value_or(1), nodes));
+  return scaled(request.gpus_per_socket.value_or(GpuCounts()), scaled(request.sockets_per_node.value_or(1), nodes));
 }
 
 } // namespace
@@ -221,7 +222,7 @@ GpuCounts gpus_by_place(const Request& request, int64_t nodes) {
 int64_t total_of(const GpuCounts& gpus) {
   int64_t total = 0;
   for (const GpuCount& entry : gpus) {
-    total = times(total + entry.count, 1);
+    total = scaled(total + entry.count, 1);
   }
   return total;
 }
@@ -232,28 +233,28 @@ bool Request::names_gpus() const {
 
 int64_t Request::task_count(int64_t nodes) const {
   if (tasks || tasks_per_node) {
-    return tasks ? *tasks : times(*tasks_per_node, nodes);
+    return tasks ? *tasks : scaled(*tasks_per_node, nodes);
   }
-  const int64_t gpu_count = total_of(gpus_by_place(*this, nodes));
+  const int64_t gpu_count = total_of(gpus_without_tasks(*this, nodes));
   if (gpu_count > 0 && tasks_per_gpu) {
-    return times(gpu_count, *tasks_per_gpu);
+    return scaled(gpu_count, *tasks_per_gpu);
   }
   return gpu_count > 0 && gpus_per_task ? gpu_count / std::max<int64_t>(total_of(*gpus_per_task), 1) : nodes;
 }
 
 int64_t Request::cpu_count(int64_t nodes) const {
-  const int64_t for_tasks = times(overcommit ? nodes : task_count(nodes), cpus_per_task.value_or(1));
-  const int64_t for_gpus = times(cpus_per_gpu.value_or(0), total_of(gpu_counts(nodes)));
-  return std::max({for_tasks, for_gpus, times(nodes, min_cpus_per_node.value_or(1))});
+  const int64_t for_tasks = scaled(overcommit ? nodes : task_count(nodes), cpus_per_task.value_or(1));
+  const int64_t for_gpus = scaled(cpus_per_gpu.value_or(0), total_of(gpu_counts(nodes)));
+  return std::max({for_tasks, for_gpus, scaled(nodes, min_cpus_per_node.value_or(1))});
 }
 
 GpuCounts Request::gpu_counts(int64_t nodes) const {
-  GpuCounts placed = gpus_by_place(*this, nodes);
+  GpuCounts placed = gpus_without_tasks(*this, nodes);
   if (!placed.empty()) {
     return placed;
   }
   if (gpus_per_task) {
-    return times(*gpus_per_task, task_count(nodes));
+    return scaled(*gpus_per_task, task_count(nodes));
   }
   if (tasks_per_gpu.value_or(0) > 0) {
     return {{"", (task_count(nodes) + *tasks_per_gpu - 1) / *tasks_per_gpu}};
@@ -262,8 +263,8 @@ GpuCounts Request::gpu_counts(int64_t nodes) const {
 }
 
 Request::Number Request::mem_mib(int64_t nodes, int64_t cpus, int64_t gpu_count) const {
-  const int64_t total = times(mem_per_node_mib.value_or(0), nodes) + times(mem_per_cpu_mib.value_or(0), cpus) +
-                        times(mem_per_gpu_mib.value_or(0), gpu_count);
+  const int64_t total = scaled(mem_per_node_mib.value_or(0), nodes) + scaled(mem_per_cpu_mib.value_or(0), cpus) +
+                        scaled(mem_per_gpu_mib.value_or(0), gpu_count);
   return total > 0 ? Number(total) : std::nullopt;
 }
 
@@ -277,16 +278,16 @@ std::string script_options(std::string_view script) {
       options += word == "hetjob" || word == "packjob" ? " :" : "";
       continue;
     }
-    for (const Given& given : take_options(rest, Program::sbatch)) {
+    for (const ParsedOption& given : take_options(rest, Program::sbatch)) {
       if (given.option == nullptr || given.option->apply == nullptr) {
         continue;
       }
       Request scratch;
-      const bool is_sound = !given.value.contains(' ') && printable(given.value) == given.value &&
+      const bool is_valid = !given.value.contains(' ') && printable(given.value) == given.value &&
                             given.option->apply(scratch, given.value);
       options.append(" --").append(given.option->name);
-      if (!is_sound || !given.value.empty() || given.option->value == OptionValue::word) {
-        options.append("=").append(is_sound ? given.value : k_malformed);
+      if (!is_valid || !given.value.empty() || given.option->value == OptionValue::word) {
+        options.append("=").append(is_valid ? given.value : k_malformed);
       }
     }
   }
@@ -298,7 +299,7 @@ std::vector<Request> parse_options(std::string_view options) {
   std::vector<Request> components(1);
   Words rest = found;
   read_options(rest, Program::sbatch, false, components);
-  pass_on(components);
+  inherit_options(components);
   return components;
 }
 
@@ -307,7 +308,7 @@ Submission parse_sbatch_arguments(std::span<const std::string> arguments, std::s
   Submission submission{parse_options(options_of_script)};
   Words rest = views;
   read_options(rest, Program::sbatch, false, submission.components);
-  pass_on(submission.components);
+  inherit_options(submission.components);
   submission.reads_script = std::ranges::none_of(Words(views).first(views.size() - rest.size()), [](auto word) {
     return word == "--wrap" || word.starts_with("--wrap=");
   });
@@ -327,14 +328,14 @@ std::optional<Submission> parse_submit_line(std::string_view line, std::string_v
     return std::nullopt;
   }
   Submission submission{parse_options(options_of_script)};
-  const Given last = read_options(rest, *program, true, submission.components);
-  pass_on(submission.components);
+  const ParsedOption last = read_options(rest, *program, true, submission.components);
+  inherit_options(submission.components);
   const bool is_known_name = last.is("job-name") && !job_name.empty() && last.value == job_name;
   const bool is_unknown = last.option == nullptr && !last.written.empty();
   // sbatch takes no script beside --wrap, so its own options reach to the end of the line. Each component of srun
   // can have a command.
   if ((last.takes_text() && !is_known_name) || is_unknown || std::ranges::contains(rest, k_next_component)) {
-    submission.doubtful = gather_options(rest, *program, last.is("wrap"));
+    submission.doubtful = collect_stray_options(rest, *program, last.is("wrap"));
   }
   submission.reads_script = program == Program::sbatch && !last.is("wrap");
   if (submission.reads_script) {

@@ -168,7 +168,10 @@ std::optional<int64_t> parse_metric(std::string_view text) {
 std::optional<MemoryRequest> parse_memory_request(std::string_view text) {
   using enum MemoryRequest::Per;
   const int last = text.empty() ? 0 : text.back() | ' ';
-  const auto per = last == 'c' ? cpu : last == 'n' ? node : job;
+  MemoryRequest::Per per = job;
+  if (last == 'c' || last == 'n') {
+    per = last == 'c' ? cpu : node;
+  }
   text.remove_suffix(per == job ? 0 : 1);
   const auto mib = parse_mib(text);
   // Rows from before 17.02 mark a request for each CPU with bit 31, which later releases print as a size.
