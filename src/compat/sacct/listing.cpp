@@ -267,6 +267,14 @@ void list_merged(const Snapshot& snapshot, std::deque<Shortlist>& lists, const J
   });
 }
 
+// A suspect job may have no plausible date, but it is listed by its recorded ones.
+int64_t count_undated_jobs(const Snapshot& snapshot, const Cluster& cluster) {
+  const int64_t undated = snapshot.holdings(cluster).undated_jobs;
+  const Condition has_suspect_dates = all_of({is_set(&Job::suspect), negated(is_set(&Job::run_start)),
+                                              any_of({at_least(&Job::submit, 1), at_least(&Job::start, 1)})});
+  return undated > 0 ? undated - snapshot.count(cluster, {.condition = has_suspect_dates}) : 0;
+}
+
 } // namespace
 
 void list_jobs(Session& session, std::span<Source> sources, JobQuery wanted, const OnListed& on_listed) {
@@ -274,8 +282,7 @@ void list_jobs(Session& session, std::span<Source> sources, JobQuery wanted, con
   std::deque<Shortlist> lists;
   for (Source& source : sources) {
     wanted.columns.append_range(lists.emplace_back(session, source).selection().columns());
-    if (const int64_t undated = snapshot.holdings(source.cluster).undated_jobs;
-        undated > 0 && session.request.jobs.empty()) {
+    if (const int64_t undated = session.request.jobs.empty() ? count_undated_jobs(snapshot, source.cluster) : 0) {
       session.note(fmt::format("left out {} without dates, which only -j finds", counted(undated, "job")));
     }
   }
