@@ -2,7 +2,7 @@
 
 #include "model/hardware.hpp"
 #include "store/fact_tables.hpp"
-#include "store/shelves.hpp"
+#include "store/segment_writer.hpp"
 
 namespace tresor {
 
@@ -19,7 +19,7 @@ void for_each_stored_job(Transaction& transaction, const Cluster& cluster,
 
 void amend_jobs(Transaction& transaction, const Cluster& cluster, Deriver& deriver, const Amendment& amendment) {
   Catalogue& catalogue = transaction.catalogue_for_files();
-  Shelves writer(catalogue, cluster.id, deriver);
+  SegmentWriter writer(catalogue, cluster.id, deriver);
   Arena arena;
   std::vector<Step> steps;
   for (const Segment& segment : catalogue.segments(cluster.id)) {
@@ -35,11 +35,11 @@ void amend_jobs(Transaction& transaction, const Cluster& cluster, Deriver& deriv
       writer.add(job, steps);
     }
   }
-  writer.settle();
+  writer.finish();
 }
 
 void derive_outdated_jobs(Transaction& transaction, const Cluster& cluster, Deriver& deriver) {
-  Shelves(transaction.catalogue_for_files(), cluster.id, deriver).settle();
+  SegmentWriter(transaction.catalogue_for_files(), cluster.id, deriver).finish();
 }
 
 void correct_fact_times(Transaction& transaction, const Cluster& cluster, Window wrong, Instant right) {

@@ -40,7 +40,7 @@ void copy_store(const Path& store, AtomicFolder& backup, BackupSummary& summary)
   if (!Catalogue::exists(store)) {
     return;
   }
-  const Catalogue original_is_sound(store); // So that damage is reported under the original's name.
+  const Catalogue original_is_intact(store); // So that damage is reported under the original's name.
   copy_one(layout::catalogue(store), layout::catalogue(draft), permissions, summary);
   const Path data = backup.make_subfolder(layout::data(""));
   for (const FileRecord& file : Catalogue(draft).files()) {

@@ -12,7 +12,7 @@ namespace tresor {
 namespace {
 
 // Equal hashes only make rows candidates; their ids are compared later.
-std::optional<uint64_t> label_of(const Job& job) {
+std::optional<uint64_t> label_hash_of(const Job& job) {
   if (!job.base_id) {
     return std::nullopt;
   }
@@ -49,9 +49,9 @@ bool is_only_seen_again(const InputRecord& stored, const Attempt& attempt) {
 
 } // namespace
 
-BatchMerge::BatchMerge(const Catalogue& catalogue, std::span<const Segment> segments, Shelves* shelves,
+BatchMerge::BatchMerge(const Catalogue& catalogue, std::span<const Segment> segments, SegmentWriter* writer,
                        std::span<const Staging::Row> rows, std::span<const Instant> as_of)
-    : m_shelves(shelves), m_as_of(as_of) {
+    : m_writer(writer), m_as_of(as_of) {
   m_entries.reserve(rows.size());
   Job job;
   for (const Staging::Row& row : rows) {
@@ -60,7 +60,7 @@ BatchMerge::BatchMerge(const Catalogue& catalogue, std::span<const Segment> segm
     if (!segments.empty() || !row.has_raw_id()) {
       unpack(row.bytes(), job);
       m_entries.back().id = job.id;
-      m_entries.back().label = label_of(job);
+      m_entries.back().label_hash = label_hash_of(job);
     }
   }
   load_stored(catalogue, segments);
@@ -72,14 +72,14 @@ void BatchMerge::load_stored(const Catalogue& catalogue, std::span<const Segment
   }
   std::vector<int64_t> ids;
   std::vector<int64_t> base_ids;
-  std::unordered_set<uint64_t> labels;
+  std::unordered_set<uint64_t> label_hashes;
   for (const Entry& entry : m_entries) {
     if (entry.id) {
       ids.push_back(*entry.id);
     }
-    if (entry.label) {
-      labels.insert(*entry.label);
-      base_ids.push_back(static_cast<int64_t>(*entry.label & UINT32_MAX));
+    if (entry.label_hash) {
+      label_hashes.insert(*entry.label_hash);
+      base_ids.push_back(static_cast<int64_t>(*entry.label_hash & UINT32_MAX));
     }
   }
   std::ranges::sort(ids);
@@ -98,8 +98,9 @@ void BatchMerge::load_stored(const Catalogue& catalogue, std::span<const Segment
     std::vector<int64_t> rows;
     for (SegmentCursor cursor(catalogue, segment, identities); cursor.next();) {
       const Job& job = cursor.job();
-      if (((job.id && std::ranges::binary_search(ids, *job.id)) || (job.base_id && labels.contains(*label_of(job)))) &&
-          (m_shelves == nullptr || !m_shelves->is_removed(segment, cursor.row()))) {
+      if (((job.id && std::ranges::binary_search(ids, *job.id)) ||
+           (job.base_id && label_hashes.contains(*label_hash_of(job)))) &&
+          (m_writer == nullptr || !m_writer->is_removed(segment, cursor.row()))) {
         rows.push_back(cursor.row());
       }
     }
@@ -111,7 +112,7 @@ void BatchMerge::load_stored(const Catalogue& catalogue, std::span<const Segment
         packed.clear();
         pack(cursor.job(), cursor.read_step_list(), packed);
         m_entries.push_back({m_stored_bytes.keep(packed), &segment, cursor.row(), Staging::k_from_store,
-                             cursor.job().id, label_of(cursor.job())});
+                             cursor.job().id, label_hash_of(cursor.job())});
       }
     }
   }
@@ -119,11 +120,11 @@ void BatchMerge::load_stored(const Catalogue& catalogue, std::span<const Segment
 
 // Entries are joined by a raw id or a JobID that they share, and through one another.
 void BatchMerge::for_each_group(const OnGroup& on_group) {
-  std::vector<size_t> leaders(m_entries.size());
-  std::iota(leaders.begin(), leaders.end(), 0);
-  const auto leader_of = [&](size_t place) {
-    while (leaders[place] != place) {
-      place = leaders[place] = leaders[leaders[place]];
+  std::vector<size_t> parents(m_entries.size());
+  std::iota(parents.begin(), parents.end(), 0);
+  const auto root_of = [&](size_t place) {
+    while (parents[place] != place) {
+      place = parents[place] = parents[parents[place]];
     }
     return place;
   };
@@ -137,18 +138,18 @@ void BatchMerge::for_each_group(const OnGroup& on_group) {
     std::ranges::sort(keys);
     for (size_t i = 1; i < keys.size(); ++i) {
       if (keys[i].first == keys[i - 1].first) {
-        leaders[leader_of(keys[i].second)] = leader_of(keys[i - 1].second);
+        parents[root_of(keys[i].second)] = root_of(keys[i - 1].second);
       }
     }
   };
   join_equal(&Entry::id);
-  join_equal(&Entry::label);
+  join_equal(&Entry::label_hash);
 
   std::vector<size_t> order(m_entries.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, leader_of);
+  std::ranges::stable_sort(order, {}, root_of);
   for (auto first = order.begin(); first != order.end();) {
-    const auto last = std::find_if(first, order.end(), [&](size_t i) { return leader_of(i) != leader_of(*first); });
+    const auto last = std::find_if(first, order.end(), [&](size_t i) { return root_of(i) != root_of(*first); });
     m_arena.clear();
     on_group({first, last});
     first = last;
@@ -184,10 +185,10 @@ void BatchMerge::apply(std::span<const size_t> group, bool is_sync, MergeCounts&
       pack(attempt.job, attempt.steps, packed);
     }
     const InputRecord* stored = nullptr;
-    bool has_news = false;
+    bool has_new_row = false;
     for (const size_t record : attempt.inputs) {
       stored = m_records[record].is_stored ? &m_records[record] : stored;
-      has_news = has_news || !m_records[record].is_stored;
+      has_new_row = has_new_row || !m_records[record].is_stored;
     }
     if (attempt.job.stub) {
       counts.stubs += attempt.steps.empty() ? 0 : 1;
@@ -196,7 +197,7 @@ void BatchMerge::apply(std::span<const size_t> group, bool is_sync, MergeCounts&
     } else if (!have_same_content(stored->job, attempt.job) ||
                !std::ranges::equal(stored->steps, attempt.steps, have_same_content<Step>)) {
       ++counts.updated;
-    } else if (has_news) {
+    } else if (has_new_row) {
       ++counts.unchanged;
     }
     const auto same = std::ranges::find_if(
@@ -206,12 +207,12 @@ void BatchMerge::apply(std::span<const size_t> group, bool is_sync, MergeCounts&
     } else if (is_sync && stored != nullptr && is_only_seen_again(*stored, attempt)) {
       stays[static_cast<size_t>(stored - m_records.data())] = true;
     } else {
-      m_shelves->add(attempt.job, attempt.steps);
+      m_writer->add(attempt.job, attempt.steps);
     }
   }
   for (size_t i = 0; i < group.size(); ++i) {
     if (const Entry& entry = m_entries[group[i]]; entry.segment != nullptr && !stays[i]) {
-      m_shelves->remove(*entry.segment, entry.row);
+      m_writer->remove(*entry.segment, entry.row);
     }
   }
 }
@@ -223,7 +224,7 @@ void BatchMerge::apply(bool is_sync, MergeCounts& counts) {
       unpack_entry(m_entries[group[0]], alone);
       if (!alone.job.stub && !alone.job.timeline) { // Nearly every row of a first import.
         merge_steps(alone.steps, m_arena);
-        m_shelves->add(alone.job, alone.steps);
+        m_writer->add(alone.job, alone.steps);
         ++counts.added;
         return;
       }
@@ -255,15 +256,16 @@ int64_t BatchMerge::count_copies_of_stored_jobs() {
   return copies;
 }
 
-bool BatchMerge::meets_a_stored_job() {
-  bool met = false;
+bool BatchMerge::matches_stored_job() {
+  bool matches = false;
   const auto is_stored = [&](size_t record) { return m_records[record].is_stored; };
   for_each_group([&](std::span<const size_t> group) {
-    for (const Attempt& attempt : met || group.size() == 1 ? std::vector<Attempt>() : attempts_of(group)) {
-      met = met || (std::ranges::any_of(attempt.inputs, is_stored) && !std::ranges::all_of(attempt.inputs, is_stored));
+    for (const Attempt& attempt : matches || group.size() == 1 ? std::vector<Attempt>() : attempts_of(group)) {
+      matches = matches ||
+                (std::ranges::any_of(attempt.inputs, is_stored) && !std::ranges::all_of(attempt.inputs, is_stored));
     }
   });
-  return met;
+  return matches;
 }
 
 } // namespace tresor

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "store/attempts.hpp"
-#include "store/shelves.hpp"
+#include "store/segment_writer.hpp"
 #include "store/staging.hpp"
 
 namespace tresor {
@@ -9,14 +9,14 @@ namespace tresor {
 // One batch of staged rows beside the stored records that may be the same jobs.
 class BatchMerge {
 public:
-  // `as_of` has a time for each source. `shelves` is null if nothing will be changed.
-  BatchMerge(const Catalogue& catalogue, std::span<const Segment> segments, Shelves* shelves,
+  // `as_of` has a time for each source. `writer` is null if nothing will be changed.
+  BatchMerge(const Catalogue& catalogue, std::span<const Segment> segments, SegmentWriter* writer,
              std::span<const Staging::Row> rows, std::span<const Instant> as_of);
 
   void apply(bool is_sync, MergeCounts& counts);
 
   // Whether a row is an attempt that is already stored.
-  bool meets_a_stored_job();
+  bool matches_stored_job();
 
   // The job ids with a row that repeats a stored run, in any zone.
   int64_t count_copies_of_stored_jobs();
@@ -28,7 +28,7 @@ private:
     int64_t row = 0;
     uint32_t source = Staging::k_from_store;
     Int id;
-    std::optional<uint64_t> label; // A hash of the JobID.
+    std::optional<uint64_t> label_hash; // A hash of the JobID.
   };
 
   using OnGroup = std::function<void(std::span<const size_t> entries)>;
@@ -39,7 +39,7 @@ private:
   std::vector<Attempt> attempts_of(std::span<const size_t> group);
   void apply(std::span<const size_t> group, bool is_sync, MergeCounts& counts);
 
-  Shelves* m_shelves;
+  SegmentWriter* m_writer;
   std::span<const Instant> m_as_of;
   std::vector<Entry> m_entries;
   Arena m_stored_bytes;

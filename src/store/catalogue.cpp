@@ -153,7 +153,7 @@ std::vector<Segment> Catalogue::segments(int64_t cluster) const {
   m_database.run("SELECT * FROM segments WHERE cluster = ?", {cluster}, [&](const Sqlite::Cells& row) {
     found.push_back({.name = row.text(0),
                      .cluster = row.number(1),
-                     .shelf = {static_cast<SegmentKind>(row.number(2)), row.number(3)},
+                     .bucket = {static_cast<SegmentKind>(row.number(2)), row.number(3)},
                      .jobs = row.number(4),
                      .steps = row.number(5),
                      .undated_jobs = row.number(6),
@@ -246,7 +246,7 @@ FileRecord Catalogue::read_whole(const std::string& name, const OnBytes& on_byte
   return found;
 }
 
-bool Catalogue::is_sound(const std::string& name, const OnBytes& on_bytes) const try {
+bool Catalogue::is_intact(const std::string& name, const OnBytes& on_bytes) const try {
   read_whole(name, on_bytes);
   return true;
 } catch (const Error&) {
@@ -262,7 +262,7 @@ void Catalogue::put(Cluster& cluster) {
 }
 
 void Catalogue::dissolve(const Cluster& cluster, const Cluster& heir) {
-  FactTables::hand_over(m_database, cluster.id, heir.id);
+  FactTables::move_to_cluster(m_database, cluster.id, heir.id);
   m_database.run("DELETE FROM clusters WHERE id = ?", {cluster.id});
   load_clusters();
 }
@@ -310,8 +310,8 @@ void Catalogue::add(const Segment& segment) {
   m_database.run("INSERT INTO segments VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                  {segment.name,
                   segment.cluster,
-                  static_cast<int64_t>(segment.shelf.kind),
-                  segment.shelf.month,
+                  static_cast<int64_t>(segment.bucket.kind),
+                  segment.bucket.month,
                   segment.jobs,
                   segment.steps,
                   segment.undated_jobs,
@@ -368,7 +368,7 @@ void Catalogue::assert_invariants() const {
 void Catalogue::publish() {
   assert_invariant(m_lock != nullptr, "only a writer publishes");
   for (const FileRecord& file : files()) {
-    if (Segment::is_summary(file.name) && fs::exists(layout::data(m_store) / file.name) && !is_sound(file.name)) {
+    if (Segment::is_summary(file.name) && fs::exists(layout::data(m_store) / file.name) && !is_intact(file.name)) {
       retire_file(file.name);
     }
   }

@@ -56,7 +56,7 @@ public:
   FileRecord read_whole(const std::string& name, const OnBytes& on_bytes = nullptr) const;
 
   // The same for a file that the store can do without: false in place of the Error.
-  bool is_sound(const std::string& name, const OnBytes& on_bytes = nullptr) const;
+  bool is_intact(const std::string& name, const OnBytes& on_bytes = nullptr) const;
 
   // Gives the cluster an id if it has none.
   void put(Cluster& cluster);

@@ -79,15 +79,15 @@ std::atomic<bool> has_failed_to_make_spill_folder = false;
   throw Error("{}{}", cause, lacks_memory ? "; TRESOR_MEMORY=2GiB allows more" : "");
 }
 
-std::mutex loans_mutex;
-std::map<int64_t, void*> loans;
-int64_t last_loan = 0;
+std::mutex handles_mutex;
+std::map<int64_t, void*> objects_by_handle;
+int64_t last_handle = 0;
 
-// One team serves all, because the signal that ends a thread may wake any of them.
-std::mutex team_mutex;
-size_t team_users = 0;
-duckdb_task_state team_tasks = nullptr;
-std::vector<std::jthread> team;
+// One workers serves all, because the signal that ends a thread may wake any of them.
+std::mutex workers_mutex;
+size_t worker_users = 0;
+duckdb_task_state worker_tasks = nullptr;
+std::vector<std::jthread> workers;
 
 } // namespace
 
@@ -101,25 +101,25 @@ void warm_up_engine() {
 }
 
 AllCores::AllCores() {
-  const std::scoped_lock lock(team_mutex);
-  if (team_users == 0) {
-    team_tasks = duckdb_create_task_state(own_database());
+  const std::scoped_lock lock(workers_mutex);
+  if (worker_users == 0) {
+    worker_tasks = duckdb_create_task_state(own_database());
     try {
-      while (team.size() + 1 < worker_threads()) {
-        team.emplace_back(duckdb_execute_tasks_state, team_tasks);
+      while (workers.size() + 1 < worker_threads()) {
+        workers.emplace_back(duckdb_execute_tasks_state, worker_tasks);
       }
     } catch (const std::system_error&) { // NOLINT(bugprone-empty-catch): fewer threads do the same work.
     }
   }
-  ++team_users;
+  ++worker_users;
 }
 
 AllCores::~AllCores() {
-  const std::scoped_lock lock(team_mutex);
-  if (--team_users == 0) {
-    duckdb_finish_execution(team_tasks);
-    team.clear();
-    duckdb_destroy_task_state(team_tasks);
+  const std::scoped_lock lock(workers_mutex);
+  if (--worker_users == 0) {
+    duckdb_finish_execution(worker_tasks);
+    workers.clear();
+    duckdb_destroy_task_state(worker_tasks);
   }
 }
 
@@ -302,21 +302,21 @@ std::string sql_file_pattern(const Path& file) {
   return sql_literal(pattern);
 }
 
-Loan::Loan(void* object) {
-  const std::scoped_lock lock(loans_mutex);
-  m_number = ++last_loan;
-  loans[m_number] = object;
+ObjectHandle::ObjectHandle(void* object) {
+  const std::scoped_lock lock(handles_mutex);
+  m_number = ++last_handle;
+  objects_by_handle[m_number] = object;
 }
 
-Loan::~Loan() {
-  const std::scoped_lock lock(loans_mutex);
-  loans.erase(m_number);
+ObjectHandle::~ObjectHandle() {
+  const std::scoped_lock lock(handles_mutex);
+  objects_by_handle.erase(m_number);
 }
 
-void* Loan::find(int64_t number) {
-  const std::scoped_lock lock(loans_mutex);
-  const auto found = loans.find(number);
-  return found == loans.end() ? nullptr : found->second;
+void* ObjectHandle::find(int64_t number) {
+  const std::scoped_lock lock(handles_mutex);
+  const auto found = objects_by_handle.find(number);
+  return found == objects_by_handle.end() ? nullptr : found->second;
 }
 
 } // namespace tresor

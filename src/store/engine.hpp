@@ -113,12 +113,12 @@ std::string sql_literal(std::string_view text);
 std::string sql_file_pattern(const Path& file);
 
 // Lends an object to the functions that a statement calls, under a number that can be written into its SQL.
-class Loan {
+class ObjectHandle {
 public:
-  explicit Loan(void* object);
-  Loan(const Loan&) = delete;
-  Loan& operator=(const Loan&) = delete;
-  ~Loan();
+  explicit ObjectHandle(void* object);
+  ObjectHandle(const ObjectHandle&) = delete;
+  ObjectHandle& operator=(const ObjectHandle&) = delete;
+  ~ObjectHandle();
 
   int64_t number() const { return m_number; }
 

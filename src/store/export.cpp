@@ -98,14 +98,14 @@ void Exporter::add_month(const Cluster& cluster, const JobFilter& filter, const 
   }
   const Catalogue& catalogue = m_snapshot.catalogue();
   const std::vector<Segment> segments = segments_for(catalogue, cluster.id, filter);
-  Statement jobs{"FROM " + open_jobs(catalogue, segments) + " WHERE "};
+  Statement jobs{"FROM " + public_jobs(catalogue, segments) + " WHERE "};
   append_condition(jobs, filter.condition);
   const Path place = Path("cluster=" + folder_value(cluster.name)) / ("month=" + month);
   m_counts.jobs +=
       copy({fmt::format("SELECT record, job_id{} FROM ({})", selection(open_job_columns()), jobs.sql), jobs.texts},
            "jobs" / place);
   m_counts.steps += copy({fmt::format("SELECT record{} FROM {} WHERE record IN (SELECT record {})",
-                                      selection(open_step_columns()), open_steps(catalogue, segments), jobs.sql),
+                                      selection(open_step_columns()), public_steps(catalogue, segments), jobs.sql),
                           jobs.texts},
                          "steps" / place);
 }
@@ -132,7 +132,7 @@ void Exporter::add(const Cluster& cluster, const JobFilter& filter) {
 void Exporter::write_manifest() const {
   JsonWriter json({.is_indented = true});
   json.object("", [&] {
-    json.number("schema_version", k_open_schema_version);
+    json.number("schema_version", k_public_schema_version);
     json.text("written_by", fmt::format("tresor {}", version()));
     json.flag("pseudonymised", m_pseudonyms.has_value());
     json.flag("has_free_text", !m_options.drops_text && !m_pseudonyms);

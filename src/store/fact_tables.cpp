@@ -84,7 +84,7 @@ std::string upsert_sql(const FactFields& fields) {
 
 } // namespace
 
-void FactTables::hand_over(const Sqlite& database, int64_t from_cluster, int64_t to_cluster) {
+void FactTables::move_to_cluster(const Sqlite& database, int64_t from_cluster, int64_t to_cluster) {
   for (const std::string& table : fact_table_names(database)) {
     const std::vector<std::string> columns = columns_of(database, table);
     std::vector<std::string> value_columns;

@@ -14,7 +14,7 @@ class FactTables : public WritableFacts {
 public:
   FactTables(const Sqlite& database, int64_t cluster) : m_database(database), m_cluster(cluster) {}
 
-  static void hand_over(const Sqlite& database, int64_t from_cluster, int64_t to_cluster);
+  static void move_to_cluster(const Sqlite& database, int64_t from_cluster, int64_t to_cluster);
 
   // Dates the cluster's facts and the shared ones anew, where their time lies in the window.
   static void correct_as_of(const Sqlite& database, int64_t cluster, Window wrong, Instant right);

@@ -119,8 +119,9 @@ bool beats(const Field<Record>& field, Candidate<Record> offered, Candidate<Reco
                                   ? offered.stamp.phase == chosen.stamp.phase
                                   : offered.stamp.phase != waiting && chosen.stamp.phase != waiting;
   if (are_comparable && !field.is_equal(offered.record, chosen.record)) {
-    if (const bool is_sound = is_plausible(field, offered.record); is_sound != is_plausible(field, chosen.record)) {
-      return is_sound;
+    if (const bool is_offer_plausible = is_plausible(field, offered.record);
+        is_offer_plausible != is_plausible(field, chosen.record)) {
+      return is_offer_plausible;
     }
   }
   const auto order = rank(offered.stamp, prefers_latest(field)) <=> rank(chosen.stamp, prefers_latest(field));

@@ -55,7 +55,7 @@ std::string facts_view(const Snapshot& snapshot) {
   return fmt::format("FROM (VALUES {}) AS facts({}) WHERE cluster IS NOT NULL", fmt::join(rows, ", "), names);
 }
 
-std::string records_view(const Snapshot& snapshot, decltype(open_jobs)& records) {
+std::string records_view(const Snapshot& snapshot, decltype(public_jobs)& records) {
   const Catalogue& catalogue = snapshot.catalogue();
   std::string sql = "SELECT '' AS cluster, * FROM " + records(catalogue, {});
   for (const Cluster& cluster : snapshot.clusters()) {
@@ -74,8 +74,8 @@ void define_views(const Snapshot& snapshot, const std::string& sql, duckdb_datab
       execute({fmt::format("CREATE VIEW {} AS {}", name, make())}, database);
     }
   };
-  define("jobs", text.contains("runs"), [&] { return records_view(snapshot, open_jobs); });
-  define("steps", false, [&] { return records_view(snapshot, open_steps); });
+  define("jobs", text.contains("runs"), [&] { return records_view(snapshot, public_jobs); });
+  define("steps", false, [&] { return records_view(snapshot, public_steps); });
   define("runs", false, [] { return k_runs; });
   define(Association::k_table, false, [&] { return facts_view<Association>(snapshot); });
   define(Qos::k_table, false, [&] { return facts_view<Qos>(snapshot); });

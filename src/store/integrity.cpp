@@ -8,7 +8,7 @@
 namespace tresor {
 namespace {
 
-bool is_derived_rightly(const Job& stored, StepRange steps, Deriver& deriver, Arena& arena) {
+bool has_correct_derived_fields(const Job& stored, StepRange steps, Deriver& deriver, Arena& arena) {
   Job job;
   for (const Field<Job>& field : fields_of<Job>()) {
     if (field.role != FieldRole::derived) {
@@ -24,7 +24,7 @@ bool is_derived_rightly(const Job& stored, StepRange steps, Deriver& deriver, Ar
 std::optional<std::string> check_segment(const Catalogue& catalogue, const Segment& segment, Deriver& deriver) {
   // One written under other rules is derived again by the next import.
   const bool is_current =
-      segment.shelf.kind != SegmentKind::stubs && segment.fingerprint == deriver.fingerprint(segment.derived_for());
+      segment.bucket.kind != SegmentKind::stubs && segment.fingerprint == deriver.fingerprint(segment.derived_for());
   int64_t jobs = 0;
   int64_t steps = 0;
   std::optional<JobOrder> last;
@@ -41,7 +41,7 @@ std::optional<std::string> check_segment(const Catalogue& catalogue, const Segme
         (job.run_start && (job.run_start < segment.runs.from || job.run_end > segment.runs.to))) {
       return fmt::format("job {} lies outside the ranges in the catalogue", job_label(job));
     }
-    if (is_current && !is_derived_rightly(job, own_steps, deriver, arena)) {
+    if (is_current && !has_correct_derived_fields(job, own_steps, deriver, arena)) {
       return fmt::format("the derived fields of job {} do not follow from its recorded ones", job_label(job));
     }
   }

@@ -29,7 +29,7 @@ Piece own_piece(const Job& job) {
 }
 
 // A local time in a repeated hour has two readings. If one record knows which is right, the merged record takes it.
-void settle_reading(std::span<const Job* const> records, Int Job::* time, Int Job::* other, Job& merged) {
+void resolve_repeated_hour(std::span<const Job* const> records, Int Job::* time, Int Job::* other, Job& merged) {
   for (const Job* record : records) {
     if (record->*other && (record->*time == merged.*time || record->*other == merged.*time)) {
       merged.*other = record->*time == merged.*time ? record->*other : record->*time;
@@ -43,7 +43,7 @@ void settle_reading(std::span<const Job* const> records, Int Job::* time, Int Jo
   }
 }
 
-void settle_timing(std::span<const Job* const> records, Job& merged, Arena& arena) {
+void merge_timing(std::span<const Job* const> records, Job& merged, Arena& arena) {
   const bool is_over = is_finished(merged.state, merged.end);
   if (is_over && merged.origin == origin::k_database && merged.start && merged.end.value_or(0) != 0) {
     merged.elapsed = std::nullopt; // The database's times and suspensions say it all.
@@ -76,7 +76,7 @@ void settle_timing(std::span<const Job* const> records, Job& merged, Arena& aren
 }
 
 // Pieces of a step become the span that holds them all.
-void widen(std::span<const Step* const> records, Step& merged) {
+void cover_all_pieces(std::span<const Step* const> records, Step& merged) {
   for (const Step* record : records) {
     if (!may_be_cut(merged.origin) || !has_span(merged) || !has_span(*record) ||
         (record->start >= merged.start && record->end <= merged.end)) {
@@ -137,9 +137,9 @@ Job merge_jobs(const Job& left, const Job& right, Arena& arena) {
   if (is_open(merged)) {
     merged.seen_by_controller = std::max(left.seen_by_controller, right.seen_by_controller);
   }
-  settle_reading(records, &Job::submit, &Job::submit_other, merged);
-  settle_reading(records, &Job::start, &Job::start_other, merged);
-  settle_timing(records, merged, arena);
+  resolve_repeated_hour(records, &Job::submit, &Job::submit_other, merged);
+  resolve_repeated_hour(records, &Job::start, &Job::start_other, merged);
+  merge_timing(records, merged, arena);
   return merged;
 }
 
@@ -173,7 +173,7 @@ void merge_steps(StepList& steps, Arena& arena) {
     records.resize(copies.size());
     std::ranges::transform(copies, records.begin(), [](const Step& step) { return &step; });
     Step step = copies.size() == 1 ? copies[0] : merge_fields(records, arena);
-    widen(records, step);
+    cover_all_pieces(records, step);
     merged.push_back(step);
   }
   steps.replace_with(std::move(merged));

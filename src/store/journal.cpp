@@ -10,7 +10,7 @@ namespace tresor {
 namespace {
 
 // Closing a year of a large cluster holds the lock for this long at most.
-constexpr int64_t k_journal_patience_seconds = 300;
+constexpr int64_t k_journal_lock_timeout_seconds = 300;
 
 constexpr const char* k_journal_schema = R"(
 CREATE TABLE entries (number INTEGER PRIMARY KEY, time INTEGER NOT NULL, who TEXT NOT NULL, command TEXT NOT NULL,
@@ -132,7 +132,7 @@ std::string Journal::jobs_of(const JournalSheet& sheet) const {
 }
 
 JournalWriter::JournalWriter(const Path& store, std::string_view purpose)
-    : m_lock(layout::journal(store), layout::journal_lock(store), purpose, k_journal_patience_seconds) {}
+    : m_lock(layout::journal(store), layout::journal_lock(store), purpose, k_journal_lock_timeout_seconds) {}
 
 void JournalWriter::append(const JournalEntry& entry, std::span<const JournalSheet> sheets) {
   Sqlite draft = Sqlite::open_draft(m_lock);

@@ -73,7 +73,7 @@ private:
   std::future<void> m_copying;
 };
 
-struct Feed {
+struct RowSource {
   std::span<const ParquetColumn> columns;
   const std::function<bool(RowBuilder&)>& next_row;
   bool is_done = false;
@@ -81,26 +81,26 @@ struct Feed {
 
 void bind_rows(duckdb_bind_info info) {
   duckdb_value number = duckdb_bind_get_parameter(info, 0);
-  auto* feed = static_cast<Feed*>(Loan::find(duckdb_get_int64(number)));
+  auto* source = static_cast<RowSource*>(ObjectHandle::find(duckdb_get_int64(number)));
   duckdb_destroy_value(&number);
-  if (feed == nullptr) {
+  if (source == nullptr) {
     duckdb_bind_set_error(info, "no such rows");
     return;
   }
-  for (const ParquetColumn& column : feed->columns) {
+  for (const ParquetColumn& column : source->columns) {
     duckdb_bind_add_result_column(info, std::string(column.name).c_str(),
                                   LogicalType(column.is_text ? DUCKDB_TYPE_VARCHAR : DUCKDB_TYPE_BIGINT));
   }
-  duckdb_bind_set_bind_data(info, feed, nullptr);
+  duckdb_bind_set_bind_data(info, source, nullptr);
 }
 
 void fill_rows(duckdb_function_info info, duckdb_data_chunk chunk) {
-  Feed& feed = *static_cast<Feed*>(duckdb_function_get_bind_data(info));
+  RowSource& source = *static_cast<RowSource*>(duckdb_function_get_bind_data(info));
   try {
     RowBuilder builder(chunk);
-    for (const size_t capacity = duckdb_vector_size(); !feed.is_done && builder.rows() < capacity;) {
-      feed.is_done = !feed.next_row(builder);
-      if (!feed.is_done) {
+    for (const size_t capacity = duckdb_vector_size(); !source.is_done && builder.rows() < capacity;) {
+      source.is_done = !source.next_row(builder);
+      if (!source.is_done) {
         builder.end_row();
       }
     }
@@ -141,7 +141,7 @@ void RowBuilder::set(size_t column, const Text& text) {
   }
 }
 
-void RowBuilder::lend(size_t column, const Text& text) {
+void RowBuilder::set_borrowed(size_t column, const Text& text) {
   if (!text || needs_escaping(*text)) {
     set(column, text);
     return;
@@ -170,9 +170,9 @@ FileRecord write_parquet(DataFileWriter& file, std::span<const ParquetColumn> co
                          const std::function<bool(RowBuilder& row)>& next_row, int64_t rows_per_group) {
   static std::once_flag once;
   std::call_once(once, with_connection, define_rows_function);
-  Feed feed{columns, next_row};
-  const Loan loan(&feed);
-  copy_to_parquet({fmt::format("FROM tresor_rows({})", loan.number())},
+  RowSource source{columns, next_row};
+  const ObjectHandle handle(&source);
+  copy_to_parquet({fmt::format("FROM tresor_rows({})", handle.number())},
                   fmt::format(k_data_file_options, rows_per_group), file);
   return file.finish();
 }

@@ -32,7 +32,7 @@ public:
   void set(size_t column, const Text& text);
 
   // The same without a copy, for text that lasts until the file is written.
-  void lend(size_t column, const Text& text);
+  void set_borrowed(size_t column, const Text& text);
 
   size_t rows() const { return m_row; }
   void end_row() { ++m_row; }

@@ -54,7 +54,7 @@ bool has_automatic_name(std::string_view reservations) {
 Pseudonyms::Pseudonyms(const Snapshot& snapshot, std::string key) : m_key(std::move(key)) {
   const Catalogue& catalogue = snapshot.catalogue();
   for (const Cluster& cluster : snapshot.clusters()) {
-    const std::string jobs = open_jobs(catalogue, catalogue.segments(cluster.id));
+    const std::string jobs = public_jobs(catalogue, catalogue.segments(cluster.id));
     for (Query users({"SELECT DISTINCT \"user\" FROM " + jobs}); users.next();) {
       m_logins.insert(lower(users.text(0).value_or("")));
     }
@@ -96,7 +96,7 @@ void Pseudonyms::replace_names(duckdb_function_info info, duckdb_data_chunk inpu
   const ColumnData handles(duckdb_data_chunk_get_vector(input, 0));
   const ColumnData rules(duckdb_data_chunk_get_vector(input, 1));
   const ColumnData names(duckdb_data_chunk_get_vector(input, 2));
-  const auto* self = static_cast<const Pseudonyms*>(Loan::find(handles.numbers()[0]));
+  const auto* self = static_cast<const Pseudonyms*>(ObjectHandle::find(handles.numbers()[0]));
   if (self == nullptr) {
     throw Error("tresor_pseudonym is for exports only");
   }

@@ -28,7 +28,7 @@ private:
 
   std::string m_key;
   std::set<std::string, std::less<>> m_logins; // In lower case.
-  Loan m_handle{this};
+  ObjectHandle m_handle{this};
 };
 
 } // namespace tresor

@@ -16,10 +16,10 @@ constexpr std::array<std::string_view, 4> k_subjects{"cluster", "association", "
 constexpr int64_t k_cluster_subject = 0;
 constexpr int64_t k_qos_subject = 3;
 
-// With the length of the stretch that one file covers.
+// A period of Slurm's totals, and the length of time that one file covers.
 struct Period {
   std::string_view name;
-  int64_t stretch;
+  int64_t file_seconds;
 };
 constexpr std::array<Period, 3> k_periods{{{"hour", 7 * k_day}, {"day", 128 * k_day}, {"month", 2048 * k_day}}};
 
@@ -142,8 +142,8 @@ void keep_latest(std::vector<Entry>& entries) {
 void RollupStaging::add(const Rollup& rollup) {
   const auto period =
       static_cast<size_t>(std::ranges::find(k_periods, *rollup.period, &Period::name) - k_periods.begin());
-  const int64_t length = k_periods.at(period).stretch;
-  std::vector<int64_t>& held = m_stretches[{period, *rollup.start / length * length}].held;
+  const int64_t length = k_periods.at(period).file_seconds;
+  std::vector<int64_t>& held = m_files[{period, *rollup.start / length * length}].held;
   m_held_numbers -= held.size();
   pack(rollup, m_tres_names, held);
   m_held_numbers += held.size();
@@ -153,24 +153,24 @@ void RollupStaging::add(const Rollup& rollup) {
 }
 
 void RollupStaging::flush() {
-  for (auto& [key, stretch] : m_stretches) {
-    if (const std::vector<int64_t> held = std::exchange(stretch.held, {}); !held.empty()) {
+  for (auto& [key, rows] : m_files) {
+    if (const std::vector<int64_t> held = std::exchange(rows.held, {}); !held.empty()) {
       const std::string_view bytes(reinterpret_cast<const char*>(held.data()), held.size() * sizeof(int64_t));
       m_file.write(bytes);
-      stretch.written.emplace_back(m_file_size, held.size());
+      rows.written.emplace_back(m_file_size, held.size());
       m_file_size += std::ssize(bytes);
     }
   }
   m_held_numbers = 0;
 }
 
-std::vector<int64_t> RollupStaging::numbers_of(const Stretch& stretch) const {
+std::vector<int64_t> RollupStaging::numbers_of(const FileRows& rows) const {
   std::vector<int64_t> numbers;
-  for (const auto& [offset, count] : stretch.written) {
+  for (const auto& [offset, count] : rows.written) {
     numbers.resize(numbers.size() + count);
     m_file.read_at(offset, reinterpret_cast<char*>(std::span(numbers).last(count).data()), count * sizeof(int64_t));
   }
-  numbers.insert(numbers.end(), stretch.held.begin(), stretch.held.end());
+  numbers.insert(numbers.end(), rows.held.begin(), rows.held.end());
   return numbers;
 }
 
@@ -178,9 +178,9 @@ void RollupStaging::merge_into(Catalogue& catalogue, int64_t cluster, Instant as
   WritableFacts& facts = catalogue.facts(cluster);
   const std::vector<RollupFile> files = facts.all<RollupFile>();
   const Instant latest_possible = now() + k_future_tolerance;
-  for (const auto& [key, stretch] : m_stretches) {
+  for (const auto& [key, rows] : m_files) {
     const Period& period = k_periods[key.first];
-    RollupFile file{Name(period.name), key.second, key.second + period.stretch};
+    RollupFile file{Name(period.name), key.second, key.second + period.file_seconds};
     std::vector<int64_t> stored;
     std::vector<Instant> stored_as_of;
     for (const RollupFile& old : files) {
@@ -194,7 +194,7 @@ void RollupStaging::merge_into(Catalogue& catalogue, int64_t cluster, Instant as
       }
     }
 
-    const std::vector<int64_t> given = numbers_of(stretch);
+    const std::vector<int64_t> given = numbers_of(rows);
     std::vector<Entry> entries;
     for (size_t place = 0; place < stored.size(); place += packed_size(&stored[place])) {
       entries.push_back({&stored[place], stored_as_of[entries.size()]});

@@ -1,5 +1,5 @@
-// Slurm's own totals, in Parquet files of their own. Each file holds one period's rows for a stretch of time, so that
-// an hourly rollup rewrites little and a merge holds one stretch in memory.
+// Slurm's own totals, in Parquet files of their own. Each file holds one period's rows for a span of time, so that
+// an hourly rollup rewrites little and a merge holds one file in memory.
 #pragma once
 
 #include "base/file.hpp"
@@ -24,19 +24,19 @@ public:
   void merge_into(Catalogue& catalogue, int64_t cluster, Instant as_of);
 
 private:
-  struct Stretch {
+  struct FileRows {
     std::vector<int64_t> held;
     std::vector<std::pair<int64_t, size_t>> written; // Each an offset and a count of numbers.
   };
 
   void flush();
-  std::vector<int64_t> numbers_of(const Stretch& stretch) const;
+  std::vector<int64_t> numbers_of(const FileRows& rows) const;
 
   File m_file;
   int64_t m_file_size = 0;
   size_t m_held_numbers = 0;
   std::vector<std::string> m_tres_names;
-  std::map<std::pair<size_t, Instant>, Stretch> m_stretches; // By period and start.
+  std::map<std::pair<size_t, Instant>, FileRows> m_files; // By period and start.
 };
 
 } // namespace tresor

@@ -107,7 +107,7 @@ void Snapshot::scan_sorted(std::span<const ClusterFilter> filters, const JobQuer
   for (const SortKey& key : order) {
     columns.push_back(key.column);
   }
-  remove_repeats(columns);
+  remove_duplicates(columns);
 
   Statement jobs;
   std::vector<Segment> with_steps;

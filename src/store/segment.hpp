@@ -13,11 +13,11 @@ namespace tresor {
 enum class SegmentKind { finished = 0, unfinished = 1, stubs = 2 };
 
 // The segments that may be merged with each other.
-struct Shelf {
+struct SegmentBucket {
   SegmentKind kind = SegmentKind::finished;
   int64_t month = 0; // Of submission in UTC, as 202503; 0 for other kinds and for jobs without dates.
 
-  auto operator<=>(const Shelf&) const = default;
+  auto operator<=>(const SegmentBucket&) const = default;
 };
 
 struct IdRange {
@@ -40,7 +40,7 @@ struct IdRange {
 struct Segment {
   std::string name;
   int64_t cluster = 0;
-  Shelf shelf;
+  SegmentBucket bucket;
   int64_t jobs = 0;
   int64_t steps = 0;
   int64_t undated_jobs = 0;

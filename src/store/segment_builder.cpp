@@ -54,14 +54,14 @@ void fill(RowBuilder& row, size_t job_row, const std::vector<ColumnOf<Record>>& 
     if (column->number) {
       row.set(++cell, record.*(column->number));
     } else {
-      row.lend(++cell, record.*(column->text));
+      row.set_borrowed(++cell, record.*(column->text));
     }
   }
 }
 
 } // namespace
 
-Shelf shelf_of(const Job& job) {
+SegmentBucket bucket_of(const Job& job) {
   if (job.stub) {
     return {SegmentKind::stubs};
   }
@@ -74,7 +74,8 @@ Shelf shelf_of(const Job& job) {
   return {SegmentKind::finished, moment == 0 ? 0 : date.year * 100 + date.month};
 }
 
-SegmentBuilder::SegmentBuilder(int64_t cluster, Shelf shelf) : m_segment{.cluster = cluster, .shelf = shelf} {}
+SegmentBuilder::SegmentBuilder(int64_t cluster, SegmentBucket bucket)
+    : m_segment{.cluster = cluster, .bucket = bucket} {}
 
 void SegmentBuilder::add(const Job& job, StepRange steps) {
   m_packed.clear();

@@ -7,12 +7,12 @@
 
 namespace tresor {
 
-Shelf shelf_of(const Job& job);
+SegmentBucket bucket_of(const Job& job);
 
 // Collects the records of one new segment in memory.
 class SegmentBuilder {
 public:
-  SegmentBuilder(int64_t cluster, Shelf shelf);
+  SegmentBuilder(int64_t cluster, SegmentBucket bucket);
 
   // The job has its derived fields.
   void add(const Job& job, StepRange steps);

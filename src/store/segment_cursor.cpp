@@ -8,8 +8,8 @@ namespace tresor {
 namespace {
 
 template <typename Record>
-std::vector<ColumnOf<Record>> those_in(const Segment& segment, std::vector<ColumnOf<Record>> columns) {
-  remove_repeats(columns);
+std::vector<ColumnOf<Record>> columns_stored_in(const Segment& segment, std::vector<ColumnOf<Record>> columns) {
+  remove_duplicates(columns);
   std::erase_if(columns, [&](ColumnOf<Record> column) { return !has_column(segment, column); });
   return columns;
 }
@@ -17,8 +17,9 @@ std::vector<ColumnOf<Record>> those_in(const Segment& segment, std::vector<Colum
 } // namespace
 
 SegmentCursor::SegmentCursor(const Catalogue& catalogue, const Segment& segment, const JobQuery& query, IdRange rows)
-    : m_columns(those_in(segment, query.columns)), m_step_columns(those_in(segment, query.step_columns)),
-      m_last_row(rows.highest), m_job(blank_record(query.columns)), m_blank_step(blank_record(query.step_columns)) {
+    : m_columns(columns_stored_in(segment, query.columns)),
+      m_step_columns(columns_stored_in(segment, query.step_columns)), m_last_row(rows.highest),
+      m_job(blank_record(query.columns)), m_blank_step(blank_record(query.step_columns)) {
   if (!query.step_columns.empty() && segment.steps > 0) {
     m_steps_source = steps_of(catalogue, {&segment, 1}, m_step_columns);
   }

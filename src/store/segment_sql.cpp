@@ -59,12 +59,12 @@ void append_is_in(Statement& statement, const std::string& column, std::span<con
   statement.sql += ")";
 }
 
-void append_parts(Statement& statement, const std::vector<Condition>& parts, std::string_view joint,
+void append_parts(Statement& statement, const std::vector<Condition>& parts, std::string_view separator,
                   std::string_view if_none) {
   statement.sql += parts.empty() ? if_none : "(";
   for (const Condition& part : parts) {
     append_condition(statement, part);
-    statement.sql += &part == &parts.back() ? ")" : joint;
+    statement.sql += &part == &parts.back() ? ")" : separator;
   }
 }
 
@@ -81,7 +81,7 @@ template <typename Record>
 std::string records_of(const Catalogue& catalogue, std::span<const Segment> segments,
                        std::vector<ColumnOf<Record>> columns, bool with_file) {
   constexpr bool k_is_job = std::is_same_v<Record, Job>;
-  remove_repeats(columns);
+  remove_duplicates(columns);
   std::map<std::string, std::vector<std::string>> files_by_selection;
   for (const Segment& segment : segments) {
     if (!k_is_job && segment.steps == 0) {
@@ -113,10 +113,10 @@ std::vector<Segment> segments_for(const Catalogue& catalogue, int64_t cluster, c
   std::ranges::sort(ids);
   std::vector<Segment> segments = catalogue.segments(cluster);
   std::erase_if(segments, [&](const Segment& segment) {
-    const bool is_finished = segment.shelf.kind == SegmentKind::finished;
+    const bool is_finished = segment.bucket.kind == SegmentKind::finished;
     const bool is_alive = !is_finished || segment.undated_jobs > 0 ||
                           (segment.lives.from <= filter.alive.to && segment.lives.to >= filter.alive.from);
-    return segment.shelf.kind == SegmentKind::stubs || !is_alive || (filter.only_unfinished && is_finished) ||
+    return segment.bucket.kind == SegmentKind::stubs || !is_alive || (filter.only_unfinished && is_finished) ||
            rules_out(filter.condition, segment) ||
            (!ids.empty() && !segment.ids.holds_any(ids) && !segment.base_ids.holds_any(ids));
   });

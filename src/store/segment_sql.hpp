@@ -37,7 +37,7 @@ std::string column_list(const std::vector<ColumnOf<Record>>& columns, std::strin
 }
 
 template <typename Record>
-void remove_repeats(std::vector<ColumnOf<Record>>& columns) {
+void remove_duplicates(std::vector<ColumnOf<Record>>& columns) {
   std::ranges::sort(columns);
   columns.erase(std::unique(columns.begin(), columns.end()), columns.end());
 }

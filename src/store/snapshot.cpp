@@ -96,12 +96,12 @@ Holdings Snapshot::holdings(const Cluster& cluster) const {
   Window period{k_forever, k_dawn};
   for (const Segment& segment : m_catalogue->segments(cluster.id)) {
     holdings.bytes += m_catalogue->file_size(segment.jobs_file()) + m_catalogue->file_size(segment.steps_file());
-    if (segment.shelf.kind == SegmentKind::stubs) {
+    if (segment.bucket.kind == SegmentKind::stubs) {
       continue;
     }
     holdings.jobs += segment.jobs;
     holdings.steps += segment.steps;
-    holdings.unfinished_jobs += segment.shelf.kind == SegmentKind::unfinished ? segment.jobs : 0;
+    holdings.unfinished_jobs += segment.bucket.kind == SegmentKind::unfinished ? segment.jobs : 0;
     holdings.undated_jobs += segment.undated_jobs;
     period = {std::min(period.from, earliest_plausible_time(segment)), std::max(period.to, segment.runs.to)};
   }

@@ -31,7 +31,7 @@ uint32_t file_checksum(std::string_view bytes) {
 }
 
 // Format 1 left the header out of the checksum. The fields that decide how the rest is read always had these values.
-bool is_sound_in_format_1(std::string_view bytes) {
+bool is_intact_in_format_1(std::string_view bytes) {
   constexpr size_t k_page_size = 4096;
   const std::initializer_list<std::pair<size_t, size_t>> fields{
       {16, 0x1000'0101},                // The page size, and the versions for writing and reading.
@@ -61,7 +61,7 @@ void check_content(std::string_view bytes, const std::string& name) {
                 "it, restore the store from a backup",
                 name, format, k_store_format);
   }
-  if (format == 1 ? !is_sound_in_format_1(bytes) : header_number(bytes, k_checksum_offset) != file_checksum(bytes)) {
+  if (format == 1 ? !is_intact_in_format_1(bytes) : header_number(bytes, k_checksum_offset) != file_checksum(bytes)) {
     refuse_as_damaged(name);
   }
 }

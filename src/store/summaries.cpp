@@ -11,14 +11,14 @@ namespace {
 
 std::string current_prefix(const Segment& segment, const Summariser& summariser) {
   // An unfinished job waits or holds its resources past the times that it shows.
-  const Window lives = segment.shelf.kind == SegmentKind::finished ? segment.derived_for() : Window();
+  const Window lives = segment.bucket.kind == SegmentKind::finished ? segment.derived_for() : Window();
   return fmt::format("{}{:016x}-", segment.summary_prefix(), summariser.fingerprint(lives));
 }
 
 // `verify` names one that is damaged.
-bool read_sound_file(const Catalogue& catalogue, const std::string& prefix, const OnBytes& on_bytes) {
+bool read_intact_file(const Catalogue& catalogue, const std::string& prefix, const OnBytes& on_bytes) {
   const std::optional<std::string> name = catalogue.find_file(prefix);
-  return name && catalogue.is_sound(*name, on_bytes);
+  return name && catalogue.is_intact(*name, on_bytes);
 }
 
 std::string summary_of(SegmentCursor& cursor, const Summariser& summariser) {
@@ -44,8 +44,8 @@ std::string summarise(const Catalogue& catalogue, const Segment& segment, const 
 std::optional<std::string> stored_summary(const Catalogue& catalogue, const Segment& segment,
                                           const Summariser& summariser) {
   std::string summary;
-  if (!read_sound_file(catalogue, current_prefix(segment, summariser),
-                       [&](std::string_view bytes) { summary += bytes; })) {
+  if (!read_intact_file(catalogue, current_prefix(segment, summariser),
+                        [&](std::string_view bytes) { summary += bytes; })) {
     return std::nullopt;
   }
   return summary;
@@ -60,7 +60,7 @@ void refresh_summaries(Catalogue& catalogue, int64_t cluster, const Summariser& 
   };
   for (const Segment& segment : catalogue.segments(cluster)) {
     const std::string prefix = current_prefix(segment, summariser);
-    if (segment.shelf.kind == SegmentKind::stubs || read_sound_file(catalogue, prefix, nullptr)) {
+    if (segment.bucket.kind == SegmentKind::stubs || read_intact_file(catalogue, prefix, nullptr)) {
       continue;
     }
     if (const auto outdated = catalogue.find_file(segment.summary_prefix())) {

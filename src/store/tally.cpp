@@ -16,7 +16,7 @@
 namespace tresor {
 namespace {
 
-// The aggregate's arguments after the loan's number.
+// The aggregate's arguments after the handle's number.
 JobColumns measure_columns() {
   JobColumns columns{&Job::run_start, &Job::run_end,    &Job::run_gaps,  &Job::run_seconds,
                      &Job::recovered, &Job::gpus_least, &Job::gpus_most, &Job::suspect};
@@ -35,7 +35,7 @@ struct Measures {
 
   duckdb_data_chunk chunk;
   idx_t next = 0;
-  ColumnData loan = column();
+  ColumnData handle = column();
   ColumnData run_start = column();
   ColumnData run_end = column();
   ColumnData run_gaps = column();
@@ -49,9 +49,9 @@ struct Measures {
 };
 
 // Owns the series; the aggregate's state is only a pointer to one.
-class Question {
+class SeriesPool {
 public:
-  explicit Question(std::span<const Instant> edges) : m_edges(edges) {}
+  explicit SeriesPool(std::span<const Instant> edges) : m_edges(edges) {}
 
   Series* new_series() {
     const std::scoped_lock lock(m_mutex);
@@ -136,12 +136,12 @@ bool add_plain_job(const Measures& in, size_t row, const Series& series) {
 void update(duckdb_function_info info, duckdb_data_chunk input, duckdb_aggregate_state* states) try {
   const Measures measures(input);
   const idx_t rows = duckdb_data_chunk_get_size(input);
-  auto* question = rows == 0 ? nullptr : static_cast<Question*>(Loan::find(*measures.loan.number(0)));
-  const bool counts_undated = question != nullptr && question->counts_undated();
+  auto* pool = rows == 0 ? nullptr : static_cast<SeriesPool*>(ObjectHandle::find(*measures.handle.number(0)));
+  const bool counts_undated = pool != nullptr && pool->counts_undated();
   uint64_t plain = 0;
-  for (idx_t row = 0; question != nullptr && row < rows; ++row) {
+  for (idx_t row = 0; pool != nullptr && row < rows; ++row) {
     Series*& series = series_of(states[row]);
-    series = series != nullptr ? series : question->new_series();
+    series = series != nullptr ? series : pool->new_series();
     plain = row % 64 == 0 ? plain_rows(measures, row / 64) : plain >> 1;
     if ((plain & 1) == 0 || !add_plain_job(measures, row, *series)) {
       add_job(measures, row, counts_undated, *series);
@@ -171,13 +171,13 @@ void finalize(duckdb_function_info /*info*/, duckdb_aggregate_state* states, duc
   }
 }
 
-// The arguments are the loan's number and the test's columns.
+// The arguments are the handle's number and the test's columns.
 void run_job_test(duckdb_function_info /*info*/, duckdb_data_chunk input, duckdb_vector output) {
   const idx_t rows = duckdb_data_chunk_get_size(input);
   const std::span results(static_cast<int64_t*>(duckdb_vector_get_data(output)), rows);
   std::ranges::fill(results, 0);
-  const Int loan = rows == 0 ? Int() : ColumnData(duckdb_data_chunk_get_vector(input, 0)).number(0);
-  const auto* test = loan ? static_cast<const Snapshot::JobTest*>(Loan::find(*loan)) : nullptr;
+  const Int handle = rows == 0 ? Int() : ColumnData(duckdb_data_chunk_get_vector(input, 0)).number(0);
+  const auto* test = handle ? static_cast<const Snapshot::JobTest*>(ObjectHandle::find(*handle)) : nullptr;
   if (test == nullptr) {
     return;
   }
@@ -255,18 +255,18 @@ void Snapshot::split_tally(const Cluster& cluster, const JobFilter& filter, cons
   std::call_once(once, with_connection, define_tally_function);
 
   JobColumns keys = by;
-  remove_repeats(keys);
+  remove_duplicates(keys);
   JobColumns needed = measure_columns();
   needed.append_range(keys);
   needed.append_range(test.columns);
   add_columns_of(wanted.condition, needed);
-  Question question(edges);
-  const Loan loan(&question);
-  JobTest lent_test = test;
-  const Loan test_loan(&lent_test);
+  SeriesPool pool(edges);
+  const ObjectHandle handle(&pool);
+  JobTest shared_test = test;
+  const ObjectHandle test_handle(&shared_test);
   const std::string test_key =
-      test.passes ? fmt::format(", tresor_test({}{})", test_loan.number(), column_list(test.columns)) : "";
-  Statement statement{fmt::format("SELECT tresor_tally({}{}){}{} FROM {} WHERE ", loan.number(),
+      test.passes ? fmt::format(", tresor_test({}{})", test_handle.number(), column_list(test.columns)) : "";
+  Statement statement{fmt::format("SELECT tresor_tally({}{}){}{} FROM {} WHERE ", handle.number(),
                                   column_list(measure_columns()), column_list(keys), test_key,
                                   jobs_of(*m_catalogue, segments, needed))};
   append_condition(statement, wanted.condition);

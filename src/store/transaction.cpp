@@ -13,16 +13,16 @@ namespace {
 
 namespace fs = std::filesystem;
 
-int64_t lock_patience_seconds() {
+int64_t lock_wait_seconds() {
   constexpr int64_t k_default = 30;
-  const char* patience = std::getenv("TRESOR_LOCK_WAIT");
-  return parse_int(patience != nullptr ? patience : "").value_or(k_default);
+  const char* given = std::getenv("TRESOR_LOCK_WAIT");
+  return parse_int(given != nullptr ? given : "").value_or(k_default);
 }
 
 } // namespace
 
 Transaction::Transaction(const Path& store, std::string_view purpose)
-    : m_store(store), m_lock(layout::catalogue(store), layout::writer_lock(store), purpose, lock_patience_seconds()),
+    : m_store(store), m_lock(layout::catalogue(store), layout::writer_lock(store), purpose, lock_wait_seconds()),
       m_catalogue(std::make_unique<Catalogue>(m_lock)) {
   // A writer that was killed may have published without making that durable, and its old files are about to go.
   sync_path(store);
@@ -55,19 +55,19 @@ WritableFacts& Transaction::facts(int64_t cluster) {
 
 bool Transaction::has_jobs(const Cluster& cluster) const {
   return std::ranges::any_of(m_catalogue->segments(cluster.id),
-                             [](const Segment& segment) { return segment.shelf.kind != SegmentKind::stubs; });
+                             [](const Segment& segment) { return segment.bucket.kind != SegmentKind::stubs; });
 }
 
 bool Transaction::holds_any(const Cluster& cluster, const Rows& rows) const {
   const std::vector<Segment> segments = m_catalogue->segments(cluster.id);
-  bool met = false;
+  bool matches = false;
   for (const size_t group : rows.groups) {
     rows.staging.read(group, [&](std::span<const Staging::Row> batch) {
-      met = met || BatchMerge(*m_catalogue, segments, nullptr, batch, rows.as_of).meets_a_stored_job();
-      return !met;
+      matches = matches || BatchMerge(*m_catalogue, segments, nullptr, batch, rows.as_of).matches_stored_job();
+      return !matches;
     });
   }
-  return met;
+  return matches;
 }
 
 void Transaction::dissolve(const Cluster& cluster, const Cluster& heir, Staging& staging, size_t group) {
@@ -92,7 +92,7 @@ Catalogue& Transaction::catalogue_for_files() {
 
 void Transaction::merge(const Cluster& cluster, const Rows& rows, Deriver& deriver, MergeCounts& counts,
                         const std::function<void(int64_t rows_done)>& on_progress) {
-  Shelves shelves(catalogue_for_files(), cluster.id, deriver);
+  SegmentWriter writer(catalogue_for_files(), cluster.id, deriver);
   for (const size_t group : rows.groups) {
     // Within one pass no two batches hold the same job, but a later pass may meet what an earlier one added.
     std::optional<bool> pass;
@@ -100,15 +100,15 @@ void Transaction::merge(const Cluster& cluster, const Rows& rows, Deriver& deriv
     rows.staging.read(group, [&](std::span<const Staging::Row> batch) {
       if (pass != batch[0].has_raw_id()) {
         pass = batch[0].has_raw_id();
-        shelves.flush();
+        writer.flush();
         segments = m_catalogue->segments(cluster.id);
       }
-      BatchMerge(*m_catalogue, segments, &shelves, batch, rows.as_of).apply(rows.is_sync, counts);
+      BatchMerge(*m_catalogue, segments, &writer, batch, rows.as_of).apply(rows.is_sync, counts);
       on_progress(std::ssize(batch));
       return true;
     });
   }
-  shelves.settle();
+  writer.finish();
 }
 
 void Transaction::summarise(const Cluster& cluster, const Summariser& summariser) {

@@ -24,7 +24,7 @@ namespace fs = std::filesystem;
 constexpr std::chrono::seconds k_heartbeat_interval{2};
 constexpr std::chrono::milliseconds k_retry_interval{20};
 
-// Less than an import's patience, so that a lock left by another host delays a writer but does not stop it.
+// Less than an import's timeout, so that a lock left by another host delays a writer but does not stop it.
 constexpr int64_t k_abandoned_after_seconds = 20;
 
 std::atomic<bool> process_has_committed = false;
@@ -112,7 +112,7 @@ std::string header_of(const Path& file) {
   return header;
 }
 
-void beat(const std::stop_token& stop, const Path& holder) {
+void send_heartbeats(const std::stop_token& stop, const Path& holder) {
   std::mutex mutex;
   std::condition_variable_any stopped;
   std::unique_lock lock(mutex);
@@ -123,14 +123,14 @@ void beat(const std::stop_token& stop, const Path& holder) {
 
 } // namespace
 
-WriterLock::WriterLock(const Path& file, const Path& flock_file, std::string_view purpose, int64_t patience_seconds)
+WriterLock::WriterLock(const Path& file, const Path& flock_file, std::string_view purpose, int64_t timeout_seconds)
     : m_file(file), m_permissions(layout::prepare_for_writing(file, flock_file)),
-      m_flock(flock_file, purpose, patience_seconds), m_id(unique_digits()),
+      m_flock(flock_file, purpose, timeout_seconds), m_id(unique_digits()),
       m_directory(Path(file).replace_extension(".writer") / m_id) {
-  acquire(purpose, patience_seconds);
+  acquire(purpose, timeout_seconds);
   m_header = header_of(m_file);
   try {
-    m_heartbeat = std::jthread(beat, holder_file(m_directory));
+    m_heartbeat = std::jthread(send_heartbeats, holder_file(m_directory));
   } catch (const std::system_error&) { // NOLINT(bugprone-empty-catch): at worst another writer takes over, safely.
   }
 }
@@ -142,7 +142,7 @@ WriterLock::~WriterLock() {
   ::rmdir(m_directory.parent_path().c_str());
 }
 
-void WriterLock::acquire(std::string_view purpose, int64_t patience_seconds) {
+void WriterLock::acquire(std::string_view purpose, int64_t timeout_seconds) {
   const Path lock = m_directory.parent_path();
   const Path request = fmt::format("{}-{}", lock.string(), m_id);
   const std::unique_ptr<const Path, void (*)(const Path*)> cleanup(&request, [](const Path* path) {
@@ -169,11 +169,11 @@ void WriterLock::acquire(std::string_view purpose, int64_t patience_seconds) {
     }
     touch(own_holder_file);
     const std::optional<Holder> other = remove_abandoned(lock, last_touched(own_holder_file).value_or(0));
-    // Each holder gets the whole patience, so that nobody gives up on a queue that moves.
+    // Each holder gets the whole timeout, so that nobody gives up on a queue that moves.
     if (const std::string current = other ? other->description : "another writer"; current != awaited) {
       awaited = current;
       since = std::chrono::steady_clock::now();
-    } else if (std::chrono::steady_clock::now() - since >= std::chrono::seconds(patience_seconds)) {
+    } else if (std::chrono::steady_clock::now() - since >= std::chrono::seconds(timeout_seconds)) {
       throw Error("{} is held by {}; try again when that has finished", printable(lock.string()), printable(awaited));
     }
     std::this_thread::sleep_for(k_retry_interval);

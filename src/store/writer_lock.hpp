@@ -17,8 +17,8 @@ namespace tresor {
 class WriterLock {
 public:
   // Makes the store if there is none, and waits for the lock of one of its files. If one holder keeps it for longer
-  // than the patience, throws an Error that names the holder. `purpose` is what others will be told.
-  WriterLock(const Path& file, const Path& flock_file, std::string_view purpose, int64_t patience_seconds);
+  // than the timeout, throws an Error that names the holder. `purpose` is what others will be told.
+  WriterLock(const Path& file, const Path& flock_file, std::string_view purpose, int64_t timeout_seconds);
   WriterLock(const WriterLock&) = delete;
   WriterLock& operator=(const WriterLock&) = delete;
   ~WriterLock();
@@ -48,7 +48,7 @@ public:
   void replace(const Path& target, std::string_view content) const;
 
 private:
-  void acquire(std::string_view purpose, int64_t patience_seconds);
+  void acquire(std::string_view purpose, int64_t timeout_seconds);
 
   Path m_file;
   TreePermissions m_permissions;

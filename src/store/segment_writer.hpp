@@ -15,9 +15,9 @@ JobQuery whole_records();
 
 // The segments of one cluster while they are being changed. New records collect in memory and are written by other
 // threads; a segment that loses a record is rewritten at the end, together with its small neighbours.
-class Shelves {
+class SegmentWriter {
 public:
-  Shelves(Catalogue& catalogue, int64_t cluster, Deriver& deriver);
+  SegmentWriter(Catalogue& catalogue, int64_t cluster, Deriver& deriver);
 
   // Derives the job's fields, and so changes it.
   void add(Job& job, StepRange steps);
@@ -29,34 +29,34 @@ public:
   void flush();
 
   // Flushes too, after rewriting the segments that lost records or whose derived fields are out of date.
-  void settle();
+  void finish();
 
 private:
-  struct Pool {
+  struct Buffer {
     std::unique_ptr<SegmentBuilder> builder;
     int64_t last_use = 0;
   };
 
-  struct Writing {
+  struct PendingWrite {
     std::future<std::vector<FileRecord>> files;
     int64_t weight = 0;
   };
 
-  int64_t weight_of(Shelf shelf) const;
-  void write(Shelf shelf);
+  int64_t weight_of(SegmentBucket bucket) const;
+  void write(SegmentBucket bucket);
   void await_oldest();
-  void take_in(const Segment& segment);
-  void settle(Shelf shelf, std::vector<Segment> segments, bool is_past);
+  void rewrite(const Segment& segment);
+  void compact(SegmentBucket bucket, std::vector<Segment> segments, bool is_past);
 
   Catalogue& m_catalogue;
   int64_t m_cluster;
   Deriver& m_deriver;
   Arena m_arena;
-  std::map<Shelf, Pool> m_pools;
-  int64_t m_pooled_weight = 0;
+  std::map<SegmentBucket, Buffer> m_buffers;
+  int64_t m_buffered_weight = 0;
   int64_t m_uses = 0;
   std::map<std::string, std::vector<bool>> m_removed; // By segment.
-  std::deque<Writing> m_writing;
+  std::deque<PendingWrite> m_pending_writes;
 };
 
 } // namespace tresor
