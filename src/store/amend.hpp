@@ -17,10 +17,10 @@ struct Amendment {
 // Changes recorded fields, and derives again whatever is out of date.
 void amend_jobs(Transaction& transaction, const Cluster& cluster, Deriver& deriver, const Amendment& amendment);
 
-// Only derives again what is out of date.
+// Derives again whatever is out of date, and changes nothing else.
 void derive_outdated_jobs(Transaction& transaction, const Cluster& cluster, Deriver& deriver);
 
-// Gives the right time to the facts that are said to have been taken within the window.
+// Replaces the as-of time of each fact for which it lies in the window.
 void correct_fact_times(Transaction& transaction, const Cluster& cluster, Window wrong, Instant right);
 
 // The clock at the last import or sync; 0 for a new store.

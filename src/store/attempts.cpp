@@ -41,7 +41,7 @@ bool share_a_reading(const Int& time, const Int& other, const Int& their_time, c
   return has_time(time) && (time == their_time || time == their_other || (other && other == their_time));
 }
 
-// From the first to the last moment that is known of it.
+// From the first to the last moment at which the job is known to have existed.
 Window lifetime(const Job& job) {
   const Instant first = first_known(known_time(job.submit), job.start).value_or(0);
   if (has_time(job.end)) {
@@ -100,7 +100,7 @@ public:
   AttemptMatcher(std::span<const InputRecord> records, Arena& arena) : m_records(records), m_arena(arena) {}
 
   std::vector<Attempt> run() {
-    // The best identified come first, then in the order of time, so that each finds what it belongs to.
+    // Rows with Submit and both ids come first, in the order of time. They create the attempts that vaguer rows join.
     std::vector<size_t> order(m_records.size());
     std::iota(order.begin(), order.end(), 0);
     std::ranges::sort(order, {}, [&](size_t place) {
@@ -145,7 +145,7 @@ private:
     return nullptr;
   }
 
-  // Of equally good matches, the latest.
+  // Returns the attempt that matches best, and the latest one on a tie. Null if none matches.
   Attempt* best_match(const Job& row) {
     Attempt* best = nullptr;
     std::pair best_rank{Match::latest_attempt, k_dawn};
@@ -175,7 +175,7 @@ private:
     }
   }
 
-  // The latest attempt that was alive at the moment, or failing that the stub.
+  // Returns the latest attempt that was alive at the moment, or the stub if there is none.
   Attempt& attempt_at(const Job& owner, const Int& moment) {
     Attempt* best = nullptr;
     for (Attempt& attempt : m_attempts) {
@@ -204,7 +204,7 @@ private:
     }
   }
 
-  // All events are handed out again, because a later attempt may only now have arrived.
+  // Every event is assigned afresh, because the attempt that it belongs to may have arrived only now.
   void place_events() {
     std::map<Attempt*, std::set<std::string_view>> events;
     for (const InputRecord& record : m_records) {

@@ -12,7 +12,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Files are replaced and never changed in place, so one that is open stays whole. Returns the record of the copy.
+// Files are replaced and never changed in place, so an open file stays whole. Returns the record of the copy.
 FileRecord copy_one(const Path& from, const Path& to, const FilePermissions& permissions, BackupSummary& summary) {
   DataFileWriter copy(to, permissions);
   digest_file(from, [&](std::string_view bytes) { copy.write(bytes); });

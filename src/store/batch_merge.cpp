@@ -25,7 +25,7 @@ std::optional<uint64_t> label_hash_of(const Job& job) {
   return static_cast<uint64_t>(*job.base_id) ^ (static_cast<uint64_t>(part) << 32);
 }
 
-// Without regard to where the values came from. A running job that was seen later has changed.
+// Ignores where the values came from. A running job that was seen at a later time counts as changed.
 template <typename Record>
 bool have_same_content(const Record& left, const Record& right) {
   return std::ranges::all_of(fields_of<Record>(), [&](const Field<Record>& field) {
@@ -55,10 +55,10 @@ BatchMerge::BatchMerge(const Catalogue& catalogue, std::span<const Segment> segm
   m_entries.reserve(rows.size());
   Job job;
   for (const Staging::Row& row : rows) {
-    m_entries.push_back({.bytes = row.bytes(), .source = row.source, .id = row.key});
-    // With nothing stored, rows that have a raw id can only meet by that.
+    m_entries.push_back({.bytes = row.packed, .source = row.source, .id = row.key});
+    // If nothing is stored, rows with a raw id are matched by that id alone, so they need no unpacking.
     if (!segments.empty() || !row.has_raw_id()) {
-      unpack(row.bytes(), job);
+      unpack(row.packed, job);
       m_entries.back().id = job.id;
       m_entries.back().label_hash = label_hash_of(job);
     }
@@ -111,14 +111,17 @@ void BatchMerge::load_stored(const Catalogue& catalogue, std::span<const Segment
       if (std::ranges::binary_search(rows, cursor.row())) {
         packed.clear();
         pack(cursor.job(), cursor.read_step_list(), packed);
-        m_entries.push_back({m_stored_bytes.keep(packed), &segment, cursor.row(), Staging::k_from_store,
-                             cursor.job().id, label_hash_of(cursor.job())});
+        m_entries.push_back({.bytes = m_stored_bytes.keep(packed),
+                             .segment = &segment,
+                             .row = cursor.row(),
+                             .id = cursor.job().id,
+                             .label_hash = label_hash_of(cursor.job())});
       }
     }
   }
 }
 
-// Entries are joined by a raw id or a JobID that they share, and through one another.
+// A group is the entries that share a raw id or a JobID, directly or through others. This is a union-find.
 void BatchMerge::for_each_group(const OnGroup& on_group) {
   std::vector<size_t> parents(m_entries.size());
   std::iota(parents.begin(), parents.end(), 0);
@@ -259,11 +262,11 @@ int64_t BatchMerge::count_copies_of_stored_jobs() {
 bool BatchMerge::matches_stored_job() {
   bool matches = false;
   const auto is_stored = [&](size_t record) { return m_records[record].is_stored; };
+  const auto joins_new_and_stored = [&](const Attempt& attempt) {
+    return std::ranges::any_of(attempt.inputs, is_stored) && !std::ranges::all_of(attempt.inputs, is_stored);
+  };
   for_each_group([&](std::span<const size_t> group) {
-    for (const Attempt& attempt : matches || group.size() == 1 ? std::vector<Attempt>() : attempts_of(group)) {
-      matches = matches ||
-                (std::ranges::any_of(attempt.inputs, is_stored) && !std::ranges::all_of(attempt.inputs, is_stored));
-    }
+    matches = matches || (group.size() > 1 && std::ranges::any_of(attempts_of(group), joins_new_and_stored));
   });
   return matches;
 }

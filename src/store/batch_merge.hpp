@@ -6,7 +6,7 @@
 
 namespace tresor {
 
-// One batch of staged rows beside the stored records that may be the same jobs.
+// Merges one batch of staged rows with the stored records that may be the same jobs.
 class BatchMerge {
 public:
   // `as_of` has a time for each source. `writer` is null if nothing will be changed.
@@ -18,7 +18,7 @@ public:
   // Whether a row is an attempt that is already stored.
   bool matches_stored_job();
 
-  // The job ids with a row that repeats a stored run, in any zone.
+  // Counts the job ids that have a row which repeats a stored run, in any zone.
   int64_t count_copies_of_stored_jobs();
 
 private:
@@ -28,7 +28,7 @@ private:
     int64_t row = 0;
     uint32_t source = Staging::k_from_store;
     Int id;
-    std::optional<uint64_t> label_hash; // A hash of the JobID.
+    std::optional<uint64_t> label_hash; // Of the JobID, such as 7_3.
   };
 
   using OnGroup = std::function<void(std::span<const size_t> entries)>;

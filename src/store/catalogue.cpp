@@ -135,8 +135,13 @@ bool Catalogue::exists(const Path& store) {
 void Catalogue::load_clusters() {
   m_clusters.clear();
   m_database.run("SELECT * FROM clusters ORDER BY name", {}, [&](const Sqlite::Cells& row) {
-    m_clusters.push_back({row.number(0), row.text(1), row.text(2), row.number(3) != 0, row.number(4) != 0,
-                          row.number(5), row.number(6)});
+    m_clusters.push_back({.id = row.number(0),
+                          .name = row.text(1),
+                          .zone_name = row.text(2),
+                          .name_is_provisional = row.number(3) != 0,
+                          .zone_is_assumed = row.number(4) != 0,
+                          .as_of = row.number(5),
+                          .last_sync = row.number(6)});
   });
 }
 
@@ -174,7 +179,11 @@ std::vector<Segment> Catalogue::segments(int64_t cluster) const {
 std::optional<ImportRecord> Catalogue::last_import() const {
   std::optional<ImportRecord> last;
   m_database.run("SELECT * FROM imports ORDER BY id DESC LIMIT 1", {}, [&](const Sqlite::Cells& row) {
-    last = {row.number(1), row.text(2), row.number(3), row.number(4), row.number(5)};
+    last = {.finished = row.number(1),
+            .sources = row.text(2),
+            .added = row.number(3),
+            .updated = row.number(4),
+            .unchanged = row.number(5)};
   });
   return last;
 }
@@ -205,7 +214,7 @@ FileRecord Catalogue::record_of(const std::string& name) const {
   return record;
 }
 
-// None for a file of format 1 that no writer has read since.
+// Returns none for a file of format 1 that no writer has read since.
 std::vector<uint32_t> Catalogue::block_checksums_of(const std::string& name) const {
   std::vector<uint32_t> checksums;
   if (m_database.version() >= 2) {
@@ -231,7 +240,7 @@ Path Catalogue::checked_path(const std::string& name) const {
   if (record.block_checksums.empty()) {
     record = read_whole(name);
   }
-  // Again each time, since the file may have been replaced by a copy.
+  // The file is registered on each call, since the file may have been replaced by a copy.
   checked = CheckedFile::watch(path, status, std::move(record));
   return path;
 }

@@ -17,10 +17,10 @@ class FactTables;
 
 class Catalogue {
 public:
-  // As it is published, in whichever format.
+  // Opens the published catalogue, in any format.
   explicit Catalogue(Path store);
 
-  // A draft in the current format. A store without a catalogue starts empty.
+  // Opens a draft in the current format. A store without a catalogue starts empty.
   explicit Catalogue(WriterLock& lock);
   ~Catalogue();
 
@@ -30,10 +30,10 @@ public:
   const Path& store() const { return m_store; }
   const Sqlite& database() const { return m_database; }
 
-  // Counts commits.
+  // The number of commits so far.
   int64_t generation() const { return m_generation; }
 
-  // By name.
+  // Sorted by name.
   const std::vector<Cluster>& clusters() const { return m_clusters; }
   WritableFacts& facts(int64_t cluster) const;
   std::vector<Segment> segments(int64_t cluster) const;
@@ -46,22 +46,22 @@ public:
 
   // These throw DamagedFile if the data file is missing or not as it was written.
 
-  // Checks its size only.
+  // Checks the file's size only.
   void check_present(const std::string& name) const;
 
-  // Its path for the query engine, whose reads of it are checked for as long as this catalogue lives.
+  // Returns the file's path for DuckDB, whose reads of it are checked for as long as this catalogue lives.
   Path checked_path(const std::string& name) const;
 
-  // Reads and checks all of it. The bytes are known to be right only once this has returned.
+  // Reads and checks the whole file. The bytes are known to be right only once this has returned.
   FileRecord read_whole(const std::string& name, const OnBytes& on_bytes = nullptr) const;
 
-  // The same for a file that the store can do without: false in place of the Error.
+  // Like read_whole(), but returns false in place of throwing. For files that the store can do without.
   bool is_intact(const std::string& name, const OnBytes& on_bytes = nullptr) const;
 
   // Gives the cluster an id if it has none.
   void put(Cluster& cluster);
 
-  // Its facts go to the other cluster, where that has none of the same key. It must have no segments.
+  // Removes a cluster that has no segments, and merges its facts into those of the other.
   void dissolve(const Cluster& cluster, const Cluster& heir);
 
   DataFolder data_folder() const;

@@ -10,8 +10,11 @@ int64_t count_copies(Transaction& transaction, const Cluster& cluster, const Tra
   const bool is_dated = period.from <= period.to;
   const Window alive = is_dated ? Window{period.from - k_margin_for_zones, period.to + k_margin_for_zones} : Window();
   const std::vector<Segment> segments = segments_for(catalogue, cluster.id, {.alive = alive});
+  if (segments.empty()) {
+    return 0;
+  }
   int64_t copies = 0;
-  for (const size_t group : segments.empty() ? std::vector<size_t>() : rows.groups) {
+  for (const size_t group : rows.groups) {
     rows.staging.read(group, [&](std::span<const Staging::Row> batch) {
       copies += BatchMerge(catalogue, segments, nullptr, batch, rows.as_of).count_copies_of_stored_jobs();
       return true;

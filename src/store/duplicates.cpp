@@ -129,7 +129,7 @@ void refuse_zone_shifts(std::span<const InputRecord> records, std::span<const At
   };
   for (auto first = runs.begin(); first != runs.end(); ++first) {
     const Job& earlier = (*first)->job;
-    // Of a recurring job, only runs that overlap can be copies.
+    // The runs of a recurring job can be copies only if they overlap.
     const Instant last_submit =
         std::min(*earlier.submit + k_widest_zone_shift, is_recurring_id ? *earlier.end : k_forever);
     for (auto second = first + 1; second != runs.end() && (*second)->job.submit <= last_submit; ++second) {

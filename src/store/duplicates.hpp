@@ -5,7 +5,7 @@
 
 namespace tresor {
 
-// By the raw id, or where one of them lacks it, by JobID.
+// Compares the raw ids, or the JobIDs if a record has no raw id.
 bool have_same_ids(const Job& left, const Job& right);
 
 // Whether both records describe the same run, perhaps read in different zones. A job that never started has none.

@@ -18,7 +18,7 @@ namespace tresor {
 
 namespace {
 
-// External threads are those that the program lends.
+// External threads are started by this program, and not by DuckDB.
 duckdb_database open_engine(size_t external_threads) {
   const char* memory = std::getenv("TRESOR_MEMORY");
   const std::string threads = std::to_string(worker_threads());
@@ -83,7 +83,7 @@ std::mutex handles_mutex;
 std::map<int64_t, void*> objects_by_handle;
 int64_t last_handle = 0;
 
-// One workers serves all, because the signal that ends a thread may wake any of them.
+// All statements share one set of threads, because the signal that ends a thread may wake any of them.
 std::mutex workers_mutex;
 size_t worker_users = 0;
 duckdb_task_state worker_tasks = nullptr;
@@ -123,7 +123,7 @@ AllCores::~AllCores() {
   }
 }
 
-// Rows as the engine hands them over. One without rows is the end.
+// A batch of rows from DuckDB. An empty chunk marks the end of the result.
 struct Query::Chunk {
   struct Deleter {
     void operator()(duckdb_data_chunk unused) const { duckdb_destroy_data_chunk(&unused); }
@@ -215,7 +215,8 @@ Query::Query(const Statement& statement, duckdb_database database) : m_handles(s
       fail(duckdb_prepare_error(m_handles->prepared));
     }
   }
-  // DuckDB 1.4 marks both of its streaming calls as deprecated and has no other. The rest hold all rows in memory.
+  // DuckDB 1.4 marks both of its streaming calls as deprecated, and has no replacement yet. Its other calls hold the
+  // whole result in memory.
   if (duckdb_execute_prepared_streaming(m_handles->prepared, &m_handles->result) != DuckDBSuccess) {
     fail(duckdb_result_error(&m_handles->result));
   }
@@ -245,7 +246,7 @@ bool Query::fetch() {
   m_columns = m_handles->chunk.columns;
   m_row = 0;
   m_row_count = m_handles->chunk.rows;
-  // The end of the rows and a failure half-way look alike, but for this.
+  // A failure half-way also gives an empty chunk, so only the error tells it from the end.
   if (const char* problem = m_row_count == 0 ? duckdb_result_error(&m_handles->result) : nullptr) {
     fail(problem);
   }

@@ -19,7 +19,7 @@ struct Statement {
   bool works_ahead = false; // Lets several threads make its rows, in order, at some cost in memory.
 };
 
-// An engine apart from the program's own, which the caller closes.
+// Opens a DuckDB instance that is separate from the program's shared one. The caller closes it.
 duckdb_database open_database();
 
 // One column of one chunk of rows.
@@ -103,16 +103,17 @@ void execute(const Statement& statement, duckdb_database database = nullptr);
 // Lets large sorts use a private folder under TMPDIR, which is removed when the program ends.
 void allow_spilling();
 
-// For defining functions. The engine is shared by all threads and lives as long as the program.
+// Gives a connection on which to define SQL functions. The engine is shared by all threads and lives as long as the
+// program.
 void with_connection(const std::function<void(duckdb_connection)>& action);
 
 // A path or other text of our own, as an SQL literal.
 std::string sql_literal(std::string_view text);
 
-// For read_parquet(), which takes a path as a pattern: the literal that matches this file alone.
+// read_parquet() takes a path as a glob pattern. This returns a literal that matches only the given file.
 std::string sql_file_pattern(const Path& file);
 
-// Lends an object to the functions that a statement calls, under a number that can be written into its SQL.
+// Registers an object under a number that can be written into SQL, so that the functions of a statement can find it.
 class ObjectHandle {
 public:
   explicit ObjectHandle(void* object);
@@ -122,7 +123,7 @@ public:
 
   int64_t number() const { return m_number; }
 
-  // Null for a number that is not on loan.
+  // Returns null for a number that is not registered.
   static void* find(int64_t number);
 
 private:

@@ -16,7 +16,7 @@ public:
 
   static void move_to_cluster(const Sqlite& database, int64_t from_cluster, int64_t to_cluster);
 
-  // Dates the cluster's facts and the shared ones anew, where their time lies in the window.
+  // Replaces each as-of time that lies in the window, in the cluster's facts and in the shared ones.
   static void correct_as_of(const Sqlite& database, int64_t cluster, Window wrong, Instant right);
 
 private:

@@ -106,7 +106,7 @@ struct Candidate {
   const Stamp& stamp;
 };
 
-// Equal sources are told apart by their values, for no reason but that the result must not depend on their order.
+// Breaks a tie between sources of equal rank by value, so that the result does not depend on their order.
 template <typename Record>
 bool has_greater_value(const Field<Record>& field, const Record& left, const Record& right) {
   return field.number ? left.*field.number > right.*field.number : left.*field.text > right.*field.text;
@@ -145,7 +145,7 @@ void write_stamps(Record& record, const Stamps& stamps, const Stamp& best, Arena
   const auto fields = fields_of<Record>();
   std::map<Stamp, std::string> others;
   for (size_t place = 0; place < fields.size(); ++place) {
-    // Elapsed is settled with the record's span, whichever source gave it.
+    // Elapsed is merged with the record's span, whichever source gave it.
     if (fields[place].is_set(record) && stamps[place] != best && fields[place].number != &Record::elapsed) {
       std::string& names = others[stamps[place]];
       names.append(names.empty() ? "" : "+").append(fields[place].name);

@@ -10,12 +10,12 @@
 
 namespace tresor {
 
-// The records of one job or step, as one. Fields of the roles `gathered` and `provenance` are left to the caller,
-// except for origin, as_of and stamps.
+// Merges the records of one job or step into one. Fields of the roles `gathered` and `provenance` are left to the
+// caller, except for origin, as_of and stamps.
 Job merge_fields(std::span<const Job* const> records, Arena& arena);
 Step merge_fields(std::span<const Step* const> records, Arena& arena);
 
-// Replaces each time at which one of the record's sources is said to have been taken.
+// Replaces the as-of time of each of the record's sources.
 void correct_as_of(Job& job, const std::function<Instant(Instant)>& corrected, Arena& arena);
 void correct_as_of(Step& step, const std::function<Instant(Instant)>& corrected, Arena& arena);
 

@@ -20,9 +20,9 @@ bool has_correct_derived_fields(const Job& stored, StepRange steps, Deriver& der
   return std::ranges::all_of(fields_of<Job>(), [&](const Field<Job>& field) { return field.is_equal(stored, job); });
 }
 
-// The first thing that is wrong with it, or nothing.
+// Returns the first problem of the segment, if it has any.
 std::optional<std::string> check_segment(const Catalogue& catalogue, const Segment& segment, Deriver& deriver) {
-  // One written under other rules is derived again by the next import.
+  // A segment that was written under other rules is derived again by the next import.
   const bool is_current =
       segment.bucket.kind != SegmentKind::stubs && segment.fingerprint == deriver.fingerprint(segment.derived_for());
   int64_t jobs = 0;
@@ -52,7 +52,7 @@ std::optional<std::string> check_segment(const Catalogue& catalogue, const Segme
   return std::nullopt;
 }
 
-// Equal attempts have equal submit times, so they meet in a scan.
+// Equal attempts have equal submit times, so a scan gives them one after the other.
 void check_uniqueness(const Snapshot& snapshot, const Cluster& cluster, std::vector<std::string>& problems) {
   std::optional<JobOrder> last;
   snapshot.scan(cluster, {.columns = job_label_columns()}, [&](const Job& job, std::span<const Step>) {

@@ -46,7 +46,7 @@ void resolve_repeated_hour(std::span<const Job* const> records, Int Job::* time,
 void merge_timing(std::span<const Job* const> records, Job& merged, Arena& arena) {
   const bool is_over = is_finished(merged.state, merged.end);
   if (is_over && merged.origin == origin::k_database && merged.start && merged.end.value_or(0) != 0) {
-    merged.elapsed = std::nullopt; // The database's times and suspensions say it all.
+    merged.elapsed = std::nullopt; // It follows from the database's times and suspensions.
     return;
   }
   std::vector<Piece> pieces;
@@ -75,7 +75,7 @@ void merge_timing(std::span<const Job* const> records, Job& merged, Arena& arena
   }
 }
 
-// Pieces of a step become the span that holds them all.
+// sacct -T cuts a step at the edges of its window. The merged step gets the span that holds all such pieces.
 void cover_all_pieces(std::span<const Step* const> records, Step& merged) {
   for (const Step* record : records) {
     if (!may_be_cut(merged.origin) || !has_span(merged) || !has_span(*record) ||
@@ -155,7 +155,7 @@ void merge_steps(StepList& steps, Arena& arena) {
   std::ranges::sort(sorted);
   const auto have_same_key = [](const auto& left, const auto& right) { return left.first == right.first; };
   auto groups = std::views::chunk_by(sorted, have_same_key);
-  // Steps whose ids were cut away are the same ones that a better source names.
+  // A narrow JobID column cuts off the ids of steps. Such steps are dropped if another source names as many.
   const auto is_nameless = [](const auto& group) { return group.front().first.first <= slurm::k_first_nameless_step; };
   const bool drops_nameless = 2 * std::ranges::count_if(groups, is_nameless) <= std::ranges::distance(groups);
 

@@ -14,10 +14,10 @@ void normalise(Job& job, Arena& arena);
 // A runaway does not date its source, so its as_of may be too early. This moves it up to what its Elapsed shows.
 void date_runaway(Job& job);
 
-// Leaves the timeline empty.
+// Merges two records of one attempt. The timeline is left empty, for merge_into_attempts() to fill.
 Job merge_jobs(const Job& left, const Job& right, Arena& arena);
 
-// Merges those of equal id, and sorts them by id.
+// Merges steps of equal id, and sorts the list by id.
 void merge_steps(StepList& steps, Arena& arena);
 
 } // namespace tresor

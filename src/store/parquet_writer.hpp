@@ -31,7 +31,7 @@ public:
   }
   void set(size_t column, const Text& text);
 
-  // The same without a copy, for text that lasts until the file is written.
+  // Does not copy the text, which must last until the file is written.
   void set_borrowed(size_t column, const Text& text);
 
   size_t rows() const { return m_row; }

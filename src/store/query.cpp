@@ -64,7 +64,7 @@ Condition present_in(Window window) {
   if (window.is_everything()) {
     return {};
   }
-  // The two ranges pass over most of a file unread. The rest leaves out runs that end just as the window starts.
+  // The two ranges let DuckDB skip most row groups. The third test leaves out runs that end just as the window starts.
   return all_of({less_than(&Job::run_start, window.to), at_least(&Job::run_end, window.from),
                  negated(all_of({equals(&Job::run_end, window.from), less_than(&Job::run_start, window.from)}))});
 }

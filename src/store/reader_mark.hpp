@@ -11,7 +11,7 @@ namespace tresor {
 // it goes with the process however that ends.
 class ReaderMark {
 public:
-  // Marks every generation, so make it before opening the catalogue.
+  // Marks every generation. Create it before opening the catalogue, and narrow it afterwards.
   explicit ReaderMark(const Path& store);
 
   void narrow_to(int64_t generation);

@@ -23,7 +23,7 @@ struct Period {
 };
 constexpr std::array<Period, 3> k_periods{{{"hour", 7 * k_day}, {"day", 128 * k_day}, {"month", 2048 * k_day}}};
 
-// Only a cluster's row has more than the first.
+// Rows of other subjects than the cluster have only the first measure.
 constexpr std::array k_measures{&Rollup::allocated_seconds,    &Rollup::count,        &Rollup::down_seconds,
                                 &Rollup::planned_down_seconds, &Rollup::idle_seconds, &Rollup::planned_seconds,
                                 &Rollup::overcommitted_seconds};
@@ -115,7 +115,12 @@ void read_file_rows(const Catalogue& catalogue, const RollupFile& file, Window w
   Query query({fmt::format("FROM read_parquet({}) WHERE start >= {} AND start < {}",
                            sql_file_pattern(catalogue.checked_path(*file.name)), window.from, window.to)});
   while (query.next()) {
-    Rollup rollup{query.text(0), *file.period, query.number(1), query.number(2), query.number(3), query.text(4)};
+    Rollup rollup{.subject = query.text(0),
+                  .period = *file.period,
+                  .start = query.number(1),
+                  .id = query.number(2),
+                  .qos_id = query.number(3),
+                  .tres = query.text(4)};
     for (size_t measure = 0; measure < k_measures.size(); ++measure) {
       rollup.*k_measures[measure] = query.number(k_first_measure_column + measure);
     }
@@ -123,7 +128,7 @@ void read_file_rows(const Catalogue& catalogue, const RollupFile& file, Window w
   }
 }
 
-// Keeps the latest of each key, and of equally late ones the last.
+// Keeps the entry with the latest as-of time for each key. On a tie, the last entry wins.
 void keep_latest(std::vector<Entry>& entries) {
   std::ranges::reverse(entries);
   std::ranges::stable_sort(entries, [](const Entry& left, const Entry& right) {
@@ -180,7 +185,7 @@ void RollupStaging::merge_into(Catalogue& catalogue, int64_t cluster, Instant as
   const Instant latest_possible = now() + k_future_tolerance;
   for (const auto& [key, rows] : m_files) {
     const Period& period = k_periods[key.first];
-    RollupFile file{Name(period.name), key.second, key.second + period.file_seconds};
+    RollupFile file{.period = Name(period.name), .start = key.second, .end = key.second + period.file_seconds};
     std::vector<int64_t> stored;
     std::vector<Instant> stored_as_of;
     for (const RollupFile& old : files) {

@@ -30,10 +30,10 @@ public:
   bool has_more() const { return !m_segments.empty(); }
   Instant next_submit() const { return m_segments.front().first_submit; }
 
-  // At its first job, or null if it has none.
+  // Returns a cursor at the next segment's first job, or null if no job of it passes the filter.
   std::unique_ptr<SegmentCursor> take() {
     constexpr size_t k_most_opening = 3; // Each may hold tens of megabytes.
-    // With both, it is deferred only where the limit on threads is reached.
+    // With both flags, a task is deferred only if no thread can be started.
     const std::launch policy =
         worker_threads() > 1 ? std::launch::async | std::launch::deferred : std::launch::deferred;
     while (m_opening.size() < std::min(m_segments.size(), k_most_opening)) {
@@ -155,7 +155,9 @@ void Snapshot::scan_sorted(std::span<const ClusterFilter> filters, const JobQuer
     for (; has_row && std::pair(rows.text(1), rows.number(2)) == identity; has_row = rows.next()) {
       if (!step_columns.empty()) {
         read_record(rows, k_first_job_cell + columns.size(), step_columns, steps.emplace_back(blank_step), arena, true);
-        steps.resize(steps.size() - (steps.back().id ? 0 : 1));
+        if (!steps.back().id) { // The join gives one empty step for a job that has none.
+          steps.pop_back();
+        }
       }
     }
     if (!on_job(cluster, job, steps)) {

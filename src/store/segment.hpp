@@ -12,7 +12,7 @@ namespace tresor {
 // Jobs that are likely to change are kept apart, so that a sync rewrites little. The numbers are stored.
 enum class SegmentKind { finished = 0, unfinished = 1, stubs = 2 };
 
-// The segments that may be merged with each other.
+// Only segments of the same bucket are merged with each other.
 struct SegmentBucket {
   SegmentKind kind = SegmentKind::finished;
   int64_t month = 0; // Of submission in UTC, as 202503; 0 for other kinds and for jobs without dates.
@@ -51,10 +51,10 @@ struct Segment {
   Window lives{k_forever, k_dawn};  // From the earliest time of any job to the latest, that one included.
   Window runs{k_forever, k_dawn};   // The same for run_start and run_end.
   uint64_t fingerprint = 0;         // Of the deriver, for `lives`.
-  std::string job_columns;          // Each between spaces.
+  std::string job_columns;          // Names, each with a space on either side.
   std::string step_columns;
 
-  // The window whose facts its derived fields depend on.
+  // The derived fields of the segment's jobs depend on the facts of this window.
   Window derived_for() const { return undated_jobs > 0 ? Window() : Window{lives.from, lives.to + 1}; }
 
   std::string jobs_file() const { return name + "-jobs.parquet"; }

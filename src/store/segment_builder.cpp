@@ -9,7 +9,7 @@
 namespace tresor {
 namespace {
 
-// Beside its packed bytes; this also bounds the rows of a segment whose records are tiny.
+// Added to each job's packed size. This bounds the rows of a segment whose records are tiny.
 constexpr int64_t k_weight_of_a_job = 128;
 
 // Steps are wide, and mostly read for a few jobs.
@@ -92,7 +92,7 @@ void SegmentBuilder::add(const Job& job, StepRange steps) {
   for (const auto time : {&Job::submit, &Job::start, &Job::end, &Job::run_start, &Job::run_end}) {
     include(m_segment.lives, job.*time);
   }
-  if (job.submit.value_or(0) == 0 && job.eligible > 0) { // Its wait is counted from then.
+  if (job.submit.value_or(0) == 0 && job.eligible > 0) { // Without Submit, the wait starts at Eligible.
     m_segment.lives.from = std::min(m_segment.lives.from, *job.eligible);
   }
   if (job.suspect == suspect::k_runaway) { // The verdict depends on the configuration when it was last seen.

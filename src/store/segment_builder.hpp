@@ -14,12 +14,12 @@ class SegmentBuilder {
 public:
   SegmentBuilder(int64_t cluster, SegmentBucket bucket);
 
-  // The job has its derived fields.
+  // The job must have its derived fields.
   void add(const Job& job, StepRange steps);
 
   int64_t weight() const { return m_segment.weight; }
 
-  // Ends the collecting, and returns what the catalogue needs to know.
+  // Returns the segment's entry for the catalogue. No job may be added afterwards.
   Segment close(std::string name);
 
   // Writes and syncs the files. It touches nothing else, so any thread may do it.

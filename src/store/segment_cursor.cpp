@@ -54,7 +54,7 @@ void SegmentCursor::open_steps() {
                                   column_list(m_step_columns), m_steps_source, m_row,
                                   rows ? rows->back() : m_last_row)};
   std::optional<AllCores> all_cores;
-  if (rows && rows->size() > 1) { // A few scattered jobs: most of the work is passing over the others' steps.
+  if (rows && rows->size() > 1) { // Few jobs are wanted, so DuckDB drops the others' steps, on all cores.
     std::string wanted(static_cast<size_t>(rows->back() - m_row + 1), '0');
     for (const int64_t row : *rows) {
       wanted[static_cast<size_t>(row - m_row)] = '1';

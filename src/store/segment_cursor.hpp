@@ -22,10 +22,11 @@ void read_record(const Query& query, size_t first_cell, const std::vector<Column
       (record.*(column->number)).emplace(data.numbers()[query.row()]);
     } else {
       const std::string_view text = data.bytes(query.row());
-      (record.*(column->text))
-          .emplace(data.may_have_escapes() && may_hold_escapes(text) ? arena.keep(unescape_stray_bytes(text))
-                   : keep_text                                       ? arena.keep(text)
-                                                                     : text);
+      if (data.may_have_escapes() && may_hold_escapes(text)) {
+        (record.*(column->text)).emplace(arena.keep(unescape_stray_bytes(text)));
+      } else {
+        (record.*(column->text)).emplace(keep_text ? arena.keep(text) : text);
+      }
     }
   }
 }

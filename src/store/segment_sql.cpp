@@ -76,7 +76,7 @@ bool rules_out(const Condition& condition, const Segment& segment) {
   return condition.column == JobColumn(&Job::suspect) && !has_column(segment, *condition.column);
 }
 
-// Files that have the same ones among the columns are read together.
+// Files that hold the same subset of the columns are read by one read_parquet().
 template <typename Record>
 std::string records_of(const Catalogue& catalogue, std::span<const Segment> segments,
                        std::vector<ColumnOf<Record>> columns, bool with_file) {

@@ -26,7 +26,7 @@ std::string jobs_of(const Catalogue& catalogue, std::span<const Segment> segment
 std::string steps_of(const Catalogue& catalogue, std::span<const Segment> segments, StepColumns columns,
                      bool with_file = false);
 
-// Each quoted and after a comma, with the prefix before its name.
+// Returns SQL such as: , s."id", s."name"
 template <typename Record>
 std::string column_list(const std::vector<ColumnOf<Record>>& columns, std::string_view prefix = "") {
   std::string list;

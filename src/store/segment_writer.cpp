@@ -12,8 +12,8 @@ constexpr int64_t k_full_weight = int64_t{96} << 20;
 constexpr int64_t k_most_buffered_weight = int64_t{128} << 20;
 constexpr int64_t k_most_pending_weight = 2 * k_full_weight + (int64_t{8} << 20);
 
-// New records take in a neighbour up to this many times their weight, so that a month keeps few files and a record is
-// rewritten only a few times.
+// New records are merged with a segment of up to this many times their weight. So a month keeps few files, and a record
+// is rewritten only a few times.
 constexpr int64_t k_growth = 4;
 constexpr int64_t k_always_merged_weight = int64_t{2} << 20;
 
@@ -87,7 +87,7 @@ void SegmentWriter::write(SegmentBucket bucket) {
   auto task = [owned = std::move(builder), folder = m_catalogue.data_folder()]() mutable {
     return std::exchange(owned, nullptr)->write(folder);
   };
-  m_pending_writes.push_back({std::async(std::launch::async, std::move(task)), segment.weight});
+  m_pending_writes.push_back({.files = std::async(std::launch::async, std::move(task)), .weight = segment.weight});
 }
 
 void SegmentWriter::await_oldest() {

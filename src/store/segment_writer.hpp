@@ -13,8 +13,8 @@ namespace tresor {
 // Every stored field that is not derived, of jobs and their steps.
 JobQuery whole_records();
 
-// The segments of one cluster while they are being changed. New records collect in memory and are written by other
-// threads; a segment that loses a record is rewritten at the end, together with its small neighbours.
+// Adds records to one cluster's segments and removes them. New records are buffered by bucket and written by other
+// threads. A segment that loses a record is rewritten at the end, together with the small segments of its bucket.
 class SegmentWriter {
 public:
   SegmentWriter(Catalogue& catalogue, int64_t cluster, Deriver& deriver);
@@ -28,7 +28,7 @@ public:
   // Writes all that was added, so that the catalogue lists it.
   void flush();
 
-  // Flushes too, after rewriting the segments that lost records or whose derived fields are out of date.
+  // Rewrites the segments that lost records or whose derived fields are out of date, compacts small ones, and flushes.
   void finish();
 
 private:

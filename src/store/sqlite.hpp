@@ -16,7 +16,7 @@ namespace tresor {
 
 class WriterLock;
 
-// Of the catalogue and the journal.
+// The format of the catalogue and the journal.
 // 1: the first format.
 // 2: the checksum covers SQLite's header, data files have a checksum for each block, and writers hold a WriterLock.
 //    There are also more job fields and tables, which a store of format 1 reads as empty.

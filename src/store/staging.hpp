@@ -28,7 +28,6 @@ public:
     uint32_t source; // As given to Parcel::add().
     std::string_view packed;
 
-    std::string_view bytes() const { return packed; }
     bool has_raw_id() const { return key < k_first_key_without_raw_id; }
   };
 

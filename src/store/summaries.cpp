@@ -15,7 +15,7 @@ std::string current_prefix(const Segment& segment, const Summariser& summariser)
   return fmt::format("{}{:016x}-", segment.summary_prefix(), summariser.fingerprint(lives));
 }
 
-// `verify` names one that is damaged.
+// A damaged summary counts as missing here. `verify` reports it.
 bool read_intact_file(const Catalogue& catalogue, const std::string& prefix, const OnBytes& on_bytes) {
   const std::optional<std::string> name = catalogue.find_file(prefix);
   return name && catalogue.is_intact(*name, on_bytes);

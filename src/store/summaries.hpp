@@ -12,7 +12,7 @@ std::string summarise(const Catalogue& catalogue, const Segment& segment, const 
 std::optional<std::string> stored_summary(const Catalogue& catalogue, const Segment& segment,
                                           const Summariser& summariser);
 
-// For the writer, once the cluster's segments are settled.
+// Writes the summaries that are missing or out of date. Call it once the cluster's segments are final.
 void refresh_summaries(Catalogue& catalogue, int64_t cluster, const Summariser& summariser);
 
 } // namespace tresor

@@ -5,7 +5,7 @@
 
 namespace tresor {
 
-// If the other record of the same attempt has more plausible times: a copy of the job that does not contradict them.
+// Returns a copy of the job without its suspect times, if the other record of the same attempt has more plausible ones.
 std::optional<Job> without_outranked_times(const Job& job, const Job& other);
 
 } // namespace tresor

@@ -108,7 +108,7 @@ uint64_t plain_rows(const Measures& in, size_t block) {
   return plain;
 }
 
-// Returns false, having changed nothing, for a job that needs add_job().
+// The fast path for most jobs. Returns false, having changed nothing, for a job that needs add_job().
 bool add_plain_job(const Measures& in, size_t row, const Series& series) {
   const Window run{in.run_start.numbers()[row], in.run_end.numbers()[row]};
   Series::Cell* cell = series.cell_holding(run);

@@ -32,7 +32,7 @@ Transaction::Transaction(const Path& store, std::string_view purpose)
   m_catalogue->delete_unused_files();
 }
 
-// Whether the commit took effect is known only to the published catalogue, so that one decides what goes.
+// Only the published catalogue shows whether the commit took effect, so it decides which files are deleted.
 Transaction::~Transaction() {
   try {
     sync_path(m_store);

@@ -29,7 +29,8 @@ constexpr int64_t k_abandoned_after_seconds = 20;
 
 std::atomic<bool> process_has_committed = false;
 
-// Its lines are the process table, the process id and the description. Its time of modification is the heartbeat.
+// The file has three lines: the process table, the process id and a description. Its modification time is the
+// heartbeat.
 Path holder_file(const Path& writer_folder) {
   return writer_folder / "holder";
 }
@@ -50,7 +51,7 @@ bool touch(const Path& path) {
   return ::utimensat(AT_FDCWD, path.c_str(), nullptr, 0) == 0;
 }
 
-// By the file server's clock, so the hosts' clocks need not agree.
+// The time is by the file server's clock, so the hosts' clocks need not agree.
 std::optional<int64_t> last_touched(const Path& path) {
   struct stat status{};
   return ::stat(path.c_str(), &status) == 0 ? std::optional(status.st_mtime) : std::nullopt;
