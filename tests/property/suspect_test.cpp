@@ -25,7 +25,10 @@ enum class Corruption {
   a_century_later,
   end_in_9999,
   start_in_1970,
+  start_at_zero,
   end_before_start,
+  negative_elapsed_as_zero,
+  no_end,
   runaway,
   zero_cpus,
   cpu_time,
@@ -130,6 +133,18 @@ protected:
       job.end = truth.start - 5 * k_hour;
       job.elapsed = std::nullopt;
       break;
+    case Corruption::start_at_zero:
+      job.start = 0;
+      job.elapsed = std::nullopt;
+      break;
+    case Corruption::negative_elapsed_as_zero:
+      job.end = truth.submit - k_minute;
+      job.elapsed = 0;
+      break;
+    case Corruption::no_end:
+      job.end = 0;
+      job.elapsed = std::nullopt;
+      break;
     case Corruption::runaway:
       job.state = "RUNNING";
       job.end = 0;
@@ -157,9 +172,13 @@ protected:
     case Corruption::end_in_9999:
       return without_run("future", truth.start);
     case Corruption::start_in_1970:
+    case Corruption::start_at_zero:
       return without_run("start-before-submit", truth.submit);
     case Corruption::end_before_start:
+    case Corruption::negative_elapsed_as_zero:
       return without_run("end-before-start", truth.start);
+    case Corruption::no_end:
+      return without_run("no-end", truth.start);
     case Corruption::runaway:
       return {"runaway", truth.start, k_hour, counted.cpus, counted.gpus, std::nullopt};
     case Corruption::zero_cpus:
