@@ -252,7 +252,9 @@ class LinkChecker {
     await this.#tab.evaluate(() => document.querySelector("main")?.remove());
     await (this.#tab.url() === href ? this.#tab.reload() : this.#tab.goto(href));
     await this.#tab.waitForFunction(() => document.querySelector("main") && !document.querySelector("[aria-busy]"));
-    const shown = await this.#tab.locator(`.tile .value[data-key="${key}"]`).allTextContents();
+    // A list of budgets with some in money has the hours in hundredths too.
+    const keys = [key, key.replace("_hundredths", "_seconds")].map((one) => `[data-key="${one}"]`);
+    const shown = await this.#tab.locator(`.tile .value:is(${keys.join(",")})`).allTextContents();
     const says = shown[0] ?? (await this.#tab.locator("main").innerText());
     assert.ok(
       shown.length === 1 && showsValue(says, key, row),

@@ -71,7 +71,7 @@ void test("a cluster with untracked GPUs", (context) => {
   return walk(context, site, [
     ["overview", 3],
     ["usage?show=gpu&by=gpu-job", 3],
-    ["hardware?tres=gres/gpu&by=gpu-type", 8],
+    ["hardware?tres=gres/gpu&by=gpu-type", 9],
     [`node?name=${job?.node_list}&tres=gres/gpu`, 3],
     ["jobs", 1],
     [`job?id=${job?.job_id}`, 6],

@@ -207,6 +207,7 @@ function chip(name: string, entry: string, session: Session): HTMLElement {
     "button",
     { type: "button", class: "chip", "aria-label": `Remove the filter ${label} ${text}`, onclick: remove },
     h("span", {}, label),
+    " ",
     h("b", {}, text),
     icon("close"),
   );
