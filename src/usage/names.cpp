@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "derive/inventory.hpp"
+#include "slurm/hostlist.hpp"
 #include "usage/account_tree.hpp"
 #include "usage/totals.hpp"
 
@@ -14,14 +15,18 @@ namespace {
 
 using NameSet = std::set<std::string>;
 
+// A job's value of these dimensions is a list of names.
+bool is_list(std::string_view kind) {
+  return kind == "partition" || kind == "feature";
+}
+
 NameSet names_of_jobs(const Site& site, const Scope& scope, const Grouping& grouping, std::string_view kind) {
-  const bool is_list = kind == "partition" || kind == "feature";
   NameSet names;
   for (const auto& [key, totals] : sum_usage(site, {scope}, grouping).rows) {
     if (const auto* flag = std::get_if<bool>(&key.front())) {
       names.insert(*flag ? "true" : "false");
     } else if (const auto* text = std::get_if<std::string>(&key.front())) {
-      for (const std::string_view name : is_list ? split(*text, ',') : std::vector<std::string_view>{*text}) {
+      for (const std::string_view name : is_list(kind) ? split(*text, ',') : std::vector<std::string_view>{*text}) {
         names.emplace(name);
       }
     }
@@ -67,13 +72,25 @@ NameSet existing_names(const Site& site, const NamesRequest& request) {
   return names;
 }
 
+// A host list exists if one of its nodes does, and any other list if all of its items do.
+bool name_exists(const NameSet& existing, std::string_view kind, const std::string& name) {
+  const auto exists = [&](std::string_view one) { return existing.contains(std::string(one)); };
+  if (kind == "node") {
+    return std::ranges::any_of(slurm::expand_hostlist(name).value_or(std::vector<std::string>()), exists);
+  }
+  if (is_list(kind)) {
+    return std::ranges::all_of(split(name, ','), exists);
+  }
+  return exists(name) || (kind == "account" && exists(lower(name)));
+}
+
 // Returns those of the request's names that exist.
 NameSet check_names(const Site& site, const NamesRequest& request, TableSink& table) {
   const NameSet existing = existing_names(site, request);
   const std::vector<std::string_view> choices(existing.begin(), existing.end());
   NameSet found;
   for (const std::string& name : request.names) {
-    if (existing.contains(name) || (request.kind == "account" && existing.contains(lower(name)))) {
+    if (name_exists(existing, request.kind, name)) {
       found.insert(name);
     } else {
       const std::string what =

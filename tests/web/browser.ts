@@ -19,7 +19,7 @@ process.once("SIGTERM", () => process.exit(1));
 
 export async function newPage(options: BrowserContextOptions = {}): Promise<Page> {
   const context = await browser.newContext({ timezoneId: "Pacific/Auckland", ...options });
-  context.setDefaultTimeout(60_000);
+  context.setDefaultTimeout(30_000);
   context.on("console", (message) => {
     // The browser logs a report that the store cannot answer, which the page then says in words.
     if (["error", "warning"].includes(message.type()) && !message.text().includes("status of 422")) {

@@ -131,6 +131,17 @@ void test("a mistyped filter gives a suggestion and no figures", async () => {
   await open(page, `overview?${MARCH}&account=phisics`);
   assert.match(await page.getByRole("alert").innerText(), /No job has the account 'phisics'. Did you mean 'physics'/);
   assert.equal(await page.locator(".tile").count(), 0);
+  for (const filter of [
+    "node=cz[001,003]",
+    "where=class==cpu-64",
+    "where=feature=nvlnk",
+    "qos=nrmal",
+    "cluster=hits",
+  ]) {
+    await open(page, `jobs?${MARCH}&${filter}`);
+    assert.deepEqual([await page.getByRole("alert").count(), await page.locator(".tile").count()], [1, 0], filter);
+  }
+  expectProblems(/400/);
   await open(page, `jobs?${MARCH}&user=ada,adda`);
   assert.match(await page.getByRole("alert").innerText(), /No job has the user 'adda'/);
   assert.equal(await tile("Jobs"), String(site.rows("usage --period 2025-03 --user ada")[0]?.jobs));
@@ -188,6 +199,21 @@ void test("the search takes pasted rows, keeps its text, and says what the perio
   assert.deepEqual(await cells(region(page, "List of jobs"), "job_id"), ["990002", "990001"]);
 });
 
+void test("the address restores a table's page, and bookmarks of release 0.1 still open", async () => {
+  await open(page, `usage?${MARCH}&by=user`);
+  const users = region(page, "Usage by user");
+  await users.getByRole("button", { name: "Next rows" }).press("Enter");
+  const secondPage = await cells(users, "user");
+  await arrive(page, () => page.reload());
+  assert.deepEqual(await cells(users, "user"), secondPage);
+  assert.match(await users.getByRole("status").innerText(), /^26–/);
+
+  await open(page, "jobs?id=990002&on=hist");
+  assert.deepEqual([await page.locator("h1").innerText(), await tile("CPU hours")], ["Job 990002", "3"]);
+  await open(page, "jobs?job=990002");
+  assert.deepEqual(await cells(region(page, "List of jobs"), "job_id"), ["990002"]);
+});
+
 void test("names that look like markup stay text, and recovered values are marked", async () => {
   await open(page, "jobs");
   await page.getByRole("searchbox").fill("<SCRIPT>");
@@ -205,7 +231,7 @@ void test("names that look like markup stay text, and recovered values are marke
   assert.deepEqual([await page.title(), await page.locator("main :is(img, script)").count()], ["Overview · tresor", 0]);
 });
 
-void test("a project's tiles add up, and its forecast is the command's", async () => {
+void test("a project's tiles add up, and its forecast follows the grants", async () => {
   await open(page, "projects?project=physics");
   const [granted, ...parts] = await Promise.all(
     ["Granted", "Used", "Expired", "Held", "Available"].map(async (label) =>
@@ -213,7 +239,15 @@ void test("a project's tiles add up, and its forecast is the command's", async (
     ),
   );
   assert.ok(Math.abs(Number(granted) - parts.reduce((sum, part) => sum + part)) <= 2);
-  assert.match((await region(page, "Burn-down").locator(".command code").textContent()) ?? "", /--forecast/);
+  assert.notEqual(await tile("Expired"), "0");
+  assert.equal(await tile("Upcoming"), "50,000");
+
+  // At the new year one grant expires and the next starts.
+  const burnDown = region(page, "Burn-down");
+  await burnDown.locator(".table").dispatchEvent("beforeprint");
+  const [days, remaining] = await Promise.all([cells(burnDown, "period"), cells(burnDown, "remaining_seconds")]);
+  const left = Number(remaining[days.indexOf("2026-01-01")]?.replaceAll(",", ""));
+  assert.ok(left > 45_000 && left < 50_000, `${left} hours are left`);
 });
 
 void test("time without data is marked, and is not shown as zero", async () => {
@@ -284,6 +318,11 @@ void test("on paper, tables are whole and the filters are named", async (context
       [true, false],
     );
   }
+  await open(paper, `usage?${MARCH}&by=user`);
+  await paper.evaluate(() => dispatchEvent(new Event("beforeprint")));
+  const users = await cells(region(paper, "Usage by user"), "user");
+  assert.equal(users.length, site.rows("usage --period 2025-03 --by user").length);
+  assert.equal(await paper.locator(".printed-chart:visible").count(), 2);
 });
 
 void test("signing out applies to every tab, and a wrong or malformed token is refused", async () => {
@@ -356,7 +395,7 @@ void test("unknown GPUs are neither zero nor none, and a lower bound is not comp
   assert.deepEqual(await cells(region(own, "Features delivered"), "gpu_seconds"), ["unknown"]);
 });
 
-void test("outages, suspect records, and waiting and running jobs", async (context) => {
+void test("outages, suspect records, a gap, and waiting and running jobs", async (context) => {
   const own = await otherSite(context, (other) => other.importSecondCluster());
   await open(own, `hardware?${MARCH}`);
   assert.match(await region(own, "Map of nodes").locator(".key").innerText(), /down/);
@@ -367,6 +406,10 @@ void test("outages, suspect records, and waiting and running jobs", async (conte
   await open(own, `overview?${MARCH}`);
   await follow("1 suspect record", own, own);
   assert.deepEqual(await cells(region(own, "List of jobs"), "job_id"), ["4"]);
+
+  await open(own, "usage?period=2025-Q1&each=month");
+  assert.match(await tile("CPU hours", own), /^≥/);
+  assert.match(await region(own, "CPU hours by month and account").locator(".key").innerText(), /no data/);
 
   await open(own, "job?id=5");
   assert.match(

@@ -23,7 +23,9 @@ async function walk(context: TestContext, site: Site, stops: Stop[]): Promise<vo
       sums.tiles += checked.tiles;
       sums.links += checked.links;
       // A page's kind is its name and the names of its parameters.
-      const kind = address.replaceAll(/=[^&]*/g, "").replaceAll(/[?&](period|by|tres|show|account|where)\b/g, "");
+      const kind = address
+        .replaceAll(/=[^&]*/g, "")
+        .replaceAll(/[?&](period|from|to|by|tres|show|account|where)\b/g, "");
       if (!audited.has(kind)) {
         audited.add(kind);
         await assertAccessible(page);
@@ -89,10 +91,10 @@ void test("two clusters at once", (context) => {
   site.run("bank", "open", "visitors", "--account", "visitors");
   site.run("bank", "deposit", "visitors", "money=500", "--period", "2025");
   return walk(context, site, [
-    ["overview?period=2025-Q2", 3],
+    ["overview?period=2025-Q1", 3],
     [`usage?${MARCH}`, 3],
     ["usage?period=all&by=cluster&show=jobs", 3],
-    ["hardware?period=2025-W10&by=partition", 9],
+    ["hardware?from=2025-02-26&to=2025-03-08&by=partition", 9],
     [`node?${MARCH}&name=x1&on=annex`, 4],
     ["jobs?period=2025-03-04&user=ada", 1],
     ["job?id=5&on=annex", 3],

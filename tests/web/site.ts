@@ -72,10 +72,13 @@ export class Site {
     this.run("import", ...["mysqldump.sql.gz", "slurm.conf"].map((name) => join("examples/untracked-gpu", name)));
   }
 
-  /** A small second cluster in another zone, with an outage, a suspect record and a waiting job. */
+  /** A small second cluster in another zone, with an outage, a suspect record, a waiting job, and no February. */
   importSecondCluster(): void {
     const files = Object.entries(SECOND_CLUSTER).map(([name, content]) => this.write(name, content));
-    this.run("import", "--tz", "America/New_York", "--as-of", "2025-05-14T04:00:00", ...files);
+    const taken = ["--tz", "America/New_York", "--as-of", "2025-05-14T04:00:00"];
+    for (const span of ["..2025-02-01", "2025-03-01..2025-05-14T04:00:00"]) {
+      this.run("import", ...taken, "--covers", span, ...files);
+    }
   }
 
   importDemo(): void {
@@ -89,6 +92,8 @@ export class Site {
       this.run("bank", "open", project, "--account", project);
       this.run("bank", "deposit", project, ...amounts, "--period", "2025");
     }
+    this.run("bank", "deposit", "physics", "cpu=90000", "--period", "2025-Q1");
+    this.run("bank", "deposit", "physics", "cpu=50000", "--period", "2026");
   }
 
   /** Gives the link that signs in. */

@@ -14,6 +14,9 @@ const LABELS: Record<string, string> = {
   suspect: "Only",
 };
 const NAME_FILTERS = ["account", "user", "partition", "qos", "node"];
+const COMMA_OUTSIDE_BRACKETS = /,(?![^[]*\])/;
+/** Values of --where for which zero jobs is a true answer, and no typing mistake. */
+const NOT_NAMES = new Set(["?", "true", "false", "yes", "no"]);
 /** Conditions that have a list of their own in the form: the label, then the texts for true and false. */
 const GPU_CONDITIONS: Record<string, [string, string, string]> = {
   "gpu-job": ["Jobs", "with GPUs", "without GPUs"],
@@ -21,9 +24,9 @@ const GPU_CONDITIONS: Record<string, [string, string, string]> = {
 };
 
 /** An entry of --where. With two equals signs it selects exactly one row of --by. */
-function parseCondition(entry: string): { dimension: string; isExact: boolean; value: string } {
-  const [, dimension = entry, sign, value = ""] = /^([^=]*)(==?)(.*)$/s.exec(entry) ?? [];
-  return { dimension, isExact: sign === "==", value };
+function parseCondition(entry: string): { dimension: string; value: string } {
+  const [, dimension = entry, value = ""] = /^([^=]*)==?(.*)$/s.exec(entry) ?? [];
+  return { dimension, value };
 }
 
 export function conditionDimensions(): string[] {
@@ -66,12 +69,12 @@ export interface UnknownNames {
 export async function findUnknownNames(filters: readonly string[], session: Session): Promise<UnknownNames> {
   const named = NAME_FILTERS.filter((name) => filters.includes(name) && canList(name, session)).flatMap((dimension) =>
     parameterList(dimension)
-      .filter((list) => !list.includes("["))
-      .flatMap((list) => list.split(",").map((value) => ({ dimension, value: value.trim() }))),
+      .flatMap((list) => list.split(COMMA_OUTSIDE_BRACKETS))
+      .map((value) => ({ dimension, value: value.trim() })),
   );
   const conditions = (filters.includes("where") ? parameterList("where") : [])
     .map(parseCondition)
-    .filter(({ dimension, isExact, value }) => !isExact && value !== "?" && !(dimension in GPU_CONDITIONS));
+    .filter(({ value }) => !NOT_NAMES.has(value));
   const byKind = Map.groupBy(
     [...named, ...conditions].filter(({ value }) => value),
     ({ dimension }) => dimension,
