@@ -153,7 +153,7 @@ std::string Pseudonyms::expression(JobColumn column) const {
     return call(column->name, Rule::if_login_or_automatic);
   }
   if (is_among({&Job::account, &Job::qos, &Job::qos_requested, &Job::partition, &Job::node_list, &Job::failed_node,
-                &Job::features_used})) {
+                &Job::features_used, &Job::reason})) {
     return call(column->name, Rule::if_login);
   }
   if (is_among({&Job::uid, &Job::gid, &Job::cancelled_by, &Job::association_id, &Job::wckey_id})) {
