@@ -55,6 +55,6 @@ SELECT
   gpus * seconds AS gpu_seconds,
   mem_mib * seconds AS mem_mib_seconds,
   billing * seconds AS billing_seconds,
-  if((recovered & 1) = 1, gpus * seconds, 0) AS gpu_seconds_recovered,
+  if((recovered & 1) = 1, coalesce(gpus * seconds, 0), 0) AS gpu_seconds_recovered,
   if(gpus IS NULL OR seconds IS NULL, 1, 0) AS gpu_unknown_jobs
 FROM clipped
