@@ -5,6 +5,7 @@
 #include "derive/plausible_measurements.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 namespace tresor {
 namespace {
@@ -60,7 +61,19 @@ struct ResizedJob {
       derive_measurements(whole, all);
       drop_implausible_measurements(whole, all);
     }
+    whole.energy_used_joules = energy_joules();
     return whole;
+  }
+
+  // Records that show the same figure have it from one step, so it counts once.
+  Int energy_joules() const {
+    std::set<int64_t> figures;
+    for (const Job& record : records) {
+      if (record.energy_used_joules) {
+        figures.insert(*record.energy_used_joules);
+      }
+    }
+    return figures.empty() ? Int() : Int(std::reduce(figures.begin(), figures.end()));
   }
 };
 
@@ -106,7 +119,7 @@ void ResizedJobs::pool_measurements() {
   const JobQuery query{
       .filter = {.condition = all_of({has_id, at_least(&Job::start, 1)}), .ids = ids, .includes_hidden = true},
       .columns = {&Job::state, &Job::start, &Job::end, &Job::run_seconds, &Job::cpus, &Job::gpus, &Job::nodes,
-                  &Job::mem_mib, &Job::total_cpu_us},
+                  &Job::mem_mib, &Job::total_cpu_us, &Job::energy_used_joules},
       .step_columns = measured_step_columns()};
 
   const auto finish = [&](const ResizedJob& job) {
@@ -114,9 +127,14 @@ void ResizedJobs::pool_measurements() {
     const auto cpu_seconds = [](const Job& record) {
       return __int128_t{record.cpus.value_or(0)} * record.run_seconds.value_or(0);
     };
+    const auto node_seconds = [](const Job& record) {
+      return __int128_t{record.nodes.value_or(1)} * record.run_seconds.value_or(0);
+    };
     __int128_t all_cpu_seconds = 0;
+    __int128_t all_node_seconds = 0;
     for (const Job& record : job.records) {
       all_cpu_seconds += cpu_seconds(record);
+      all_node_seconds += node_seconds(record);
     }
     for (const Job& record : job.records) {
       (*m_measured)[{identity_of(record), *record.start}] = {
@@ -124,7 +142,8 @@ void ResizedJobs::pool_measurements() {
           .mem_peak_mib = scaled(whole.mem_peak_mib, record.mem_mib.value_or(1), whole.mem_mib.value_or(1)),
           .gpu_peak_percent = scaled(whole.gpu_peak_percent, record.gpus.value_or(0), whole.gpus.value_or(0)),
           .gpu_mem_peak_mib = whole.gpu_mem_peak_mib,
-          .gpu_util_zero = whole.gpu_util_zero};
+          .gpu_util_zero = whole.gpu_util_zero,
+          .energy_used_joules = scaled(whole.energy_used_joules, node_seconds(record), all_node_seconds)};
     }
   };
   std::map<int64_t, ResizedJob> open;
@@ -154,6 +173,7 @@ void ResizedJobs::share_measurements(Job& job) {
     job.gpu_peak_percent = found->second.gpu_peak_percent;
     job.gpu_mem_peak_mib = found->second.gpu_mem_peak_mib;
     job.gpu_util_zero = found->second.gpu_util_zero;
+    job.energy_used_joules = found->second.energy_used_joules;
   }
 }
 

@@ -22,8 +22,8 @@ public:
   // Whether the record goes on from an earlier one, so that its start is no end of a wait.
   bool continues_earlier_record(const Job& job) const;
 
-  // A step outlasts the resize and is measured once. So all records of the job are given the same share of use: this
-  // sets their CPU time and peaks.
+  // A step outlasts the resize and is measured once. This gives the record its part of the job's CPU time, peaks and
+  // energy, so that all records show the same efficiency.
   void share_measurements(Job& job);
 
 private:
@@ -33,6 +33,7 @@ private:
     Int gpu_peak_percent;
     Int gpu_mem_peak_mib;
     Int gpu_util_zero;
+    Int energy_used_joules;
   };
   using IdAndTime = std::pair<int64_t, Instant>;
 

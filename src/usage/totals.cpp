@@ -91,6 +91,18 @@ void Totals::add(const Totals& other) {
   }
 }
 
+Value Totals::seconds_of(const AllocatedResource& resource) const {
+  const int64_t unknown = jobs.*resource.unknown;
+  if (unknown > 0 && unknown >= jobs.all - never_started) {
+    return {};
+  }
+  // Jobs that are known to have had some GPUs rule out a total of 0.
+  if (resource.seconds == &Usage::gpu_seconds && usage.gpu_seconds == 0 && usage.unknown_gpu_seconds_least > 0) {
+    return {};
+  }
+  return usage.*resource.seconds;
+}
+
 GroupedTotals sum_usage(const Site& site, const std::vector<Scope>& scopes, const Grouping& grouping,
                         const std::vector<std::string>& other_tres) {
   SliceSums sums(other_tres);

@@ -12,6 +12,9 @@ struct Totals {
   int64_t never_started = 0;          // Part of `jobs`, after count_never_started().
 
   void add(const Totals& other);
+
+  // The usage of one resource. It is unknown if no job that started has a count of it.
+  Value seconds_of(const AllocatedResource& resource) const;
 };
 
 struct GroupedTotals {

@@ -31,12 +31,15 @@ std::vector<std::string> tres_of(const Request& request, const Facts& facts) {
   if (!std::ranges::contains(known, slurm::k_gpu)) {
     known.emplace_back(slurm::k_gpu);
   }
-  for (const std::string& name : request.tres) {
+  std::vector<std::string> chosen;
+  for (const std::string& typed : request.tres) {
+    const AllocatedResource* resource = find_allocated_resource(typed);
+    const std::string& name = chosen.emplace_back(resource != nullptr ? resource->tres : typed);
     if (!std::ranges::contains(known, name)) {
-      throw CallError("{} cannot be reconciled; choose from {}", in_quotes(name), fmt::join(known, ", "));
+      throw CallError("{} cannot be reconciled; choose from {}", in_quotes(typed), fmt::join(known, ", "));
     }
   }
-  return request.tres.empty() ? known : request.tres;
+  return chosen.empty() ? known : chosen;
 }
 
 std::string_view what_to_import(const Request& request) {

@@ -4,6 +4,7 @@
 #include "usage/hardware/fleet.hpp"
 #include "usage/hardware/reports.hpp"
 #include "usage/scope_tally.hpp"
+#include "usage/totals.hpp"
 
 #include <algorithm>
 
@@ -12,9 +13,11 @@
 namespace tresor {
 namespace {
 
-struct Sum {
-  Usage usage;
-  JobCounts jobs;
+// The resources that the report shows. Tables have only the first two.
+constexpr auto k_feature_resources = std::to_array<std::string_view>({"cpu", "gpu", "mem", "node"});
+constexpr size_t k_resources_in_tables = 2;
+
+struct FeatureTotals : Totals {
   int64_t requesting_jobs = 0;
   int64_t requesting_cpu_seconds = 0;
 };
@@ -35,12 +38,12 @@ std::vector<Column> feature_columns(FeatureView view) {
   if (view == FeatureView::both) {
     columns.insert(columns.end(), {{"features_matched", "Matched"}, {"features_used", "Delivered"}});
   }
-  columns.insert(columns.end(), {{"jobs", "Jobs", count},
-                                 {"cpu_seconds", "CPU", usage},
-                                 {"gpu_seconds", "GPU", usage},
-                                 {"mem_mib_seconds", "Memory", mib_usage, true},
-                                 {"node_seconds", "Node", usage, true},
-                                 {"gpu_unknown_jobs", "Jobs with unknown GPUs", count, true}});
+  columns.push_back({"jobs", "Jobs", count});
+  for (size_t index = 0; index < k_feature_resources.size(); ++index) {
+    Column& column = columns.emplace_back(find_allocated_resource(k_feature_resources[index])->column());
+    column.json_only = index >= k_resources_in_tables;
+  }
+  columns.push_back({"gpu_unknown_jobs", "Jobs with unknown GPUs", count, true});
   if (view == FeatureView::delivered) {
     columns.insert(columns.end(),
                    {{"requesting_jobs", "Jobs that named it", count}, {"requesting_cpu_seconds", "Their CPU", usage}});
@@ -88,17 +91,15 @@ public:
           "no job says which features it asked for; import sacct's output with the field Constraints, or a dump "
           "of slurmdbd's database (Slurm 19.05 or later)");
     }
-    std::vector<std::pair<Row, Sum>> sums(m_sums.begin(), m_sums.end());
+    std::vector<std::pair<Row, FeatureTotals>> sums(m_sums.begin(), m_sums.end());
     std::ranges::stable_sort(sums, std::greater(), [](const auto& entry) { return entry.second.usage.cpu_seconds; });
     table.columns(feature_columns(m_view));
     for (auto& [row, sum] : sums) {
-      const auto known = [&](int64_t seconds, int64_t unknown) {
-        return unknown < sum.jobs.all ? Value(seconds) : Value();
-      };
-      row.insert(row.end(), {sum.jobs.all, known(sum.usage.cpu_seconds, sum.jobs.cpu_unknown),
-                             known(sum.usage.gpu_seconds, sum.jobs.gpu_unknown),
-                             known(sum.usage.mem_mib_seconds, sum.jobs.mem_unknown),
-                             known(sum.usage.node_seconds, sum.jobs.node_unknown), sum.jobs.gpu_unknown});
+      row.emplace_back(sum.jobs.all);
+      for (const std::string_view name : k_feature_resources) {
+        row.push_back(sum.seconds_of(*find_allocated_resource(name)));
+      }
+      row.emplace_back(sum.jobs.gpu_unknown);
       if (m_view == FeatureView::delivered) {
         const bool knows_requests = m_unknown_requests < m_jobs;
         row.push_back(knows_requests ? Value(sum.requesting_jobs) : Value());
@@ -148,7 +149,7 @@ private:
       }
     }
     for (const auto& [feature, usage] : features) {
-      Sum& sum = m_sums[{feature}];
+      FeatureTotals& sum = m_sums[{feature}];
       sum.usage.add(usage);
       sum.jobs.add(group.counts);
       if (group.constraint && std::ranges::contains(group.constraint->features(), feature)) {
@@ -178,7 +179,7 @@ private:
   }
 
   FeatureView m_view;
-  std::map<Row, Sum> m_sums;
+  std::map<Row, FeatureTotals> m_sums;
   int64_t m_jobs = 0;
   int64_t m_unknown_requests = 0;
   int64_t m_unknown_deliveries = 0;
