@@ -11,7 +11,7 @@ constexpr char k_path_separator = '\n';
 // The account's ancestor at that level, where root is 0. An account above the level stands for itself.
 Dimension account_level_dimension(int64_t level);
 
-// The same by its name, such as level2.
+// Finds that dimension by its name, such as level2.
 std::optional<Dimension> find_account_level_dimension(std::string_view name);
 
 // The path from root to the account, or to its ancestor at the level.

@@ -25,7 +25,7 @@ private:
   bool m_is_borrowed = false;
 };
 
-// For a report that follows the tree: says so if it is borrowed.
+// Adds a note if the cluster's tree is borrowed. Reports that use the tree call it.
 void add_account_tree_note(const Snapshot& snapshot, const Cluster& cluster, TableSink& table);
 
 } // namespace tresor

@@ -26,7 +26,7 @@ AccountTree::AccountTree(std::span<const Association> associations) {
 }
 
 void AccountTree::break_cycles() {
-  // Each walk upwards marks what it passes, so meeting its own mark means a cycle.
+  // Each walk towards root marks the accounts that it visits. A walk that meets its own mark has found a cycle.
   std::map<std::string_view, size_t> marks;
   size_t walk = 0;
   for (const auto& start : m_parents) {

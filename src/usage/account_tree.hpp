@@ -20,14 +20,14 @@ public:
   explicit AccountTree(const Facts& facts) : AccountTree(facts.all<Association>()) {}
   explicit AccountTree(std::span<const Association> associations);
 
-  // Whether any source has told of a hierarchy.
+  // Whether any associations were imported.
   bool is_known() const { return !m_parents.empty(); }
   bool contains(std::string_view account) const { return account == k_root || m_parents.contains(account); }
 
-  // Nothing for root.
+  // Root has no parent.
   std::optional<std::string> parent(std::string_view account) const;
 
-  // By name.
+  // The children are sorted by name.
   std::vector<std::string> children(std::string_view account) const;
 
   // The account, then all below it, each before its children.

@@ -20,10 +20,10 @@ constexpr std::string_view k_untyped_gpus = "untyped";
 
 // The ways in which one job can fall under several values.
 struct SplitBy {
-  bool hardware = false; // Its kinds of node.
-  bool node = false;     // Its single nodes.
+  bool hardware = false; // By the kinds of node that it ran on.
+  bool node = false;     // By single nodes.
   bool gpu_type = false;
-  bool partition = false; // Those that a waiting job names.
+  bool partition = false; // By the partitions that a waiting job names.
 
   bool operator==(const SplitBy&) const = default;
 };
@@ -35,10 +35,10 @@ struct Share {
   Allocation allocation;
   Text gpu_type;
   Text partition;
-  bool is_first = false; // It takes what cannot be divided, such as licences.
+  bool is_first = false; // The first share gets what cannot be divided, such as licences.
 };
 
-// A dimension as it applies to one cluster.
+// Gives the value of one dimension for the jobs of one cluster.
 struct Classifier {
   JobColumns columns; // What `value` reads of the job.
   std::function<Value(const Job& job, const Share& share, Instant moment)> value;
@@ -47,14 +47,14 @@ struct Classifier {
   // The moments at which a value can change, in order. Usage is cut at them.
   std::vector<Instant> changes;
 
-  // With changes: whether the job's value changes more than once. Without this function, every job's is taken to.
+  // Whether the job's value changes more than once. If this is not set, that is assumed of every job.
   std::function<bool(const Job& job)> changes_repeatedly;
 
-  // Only where the values have an order of their own, such as sizes.
+  // The sort order. It is set only for values that do not sort as text, such as sizes.
   std::function<int64_t(const Value& value)> rank;
 };
 
-// For a dimension in which a job has one value for all time.
+// Makes the classifier of a dimension in which a job has one value for all time.
 Classifier classify_whole_jobs(JobColumns columns, std::function<Value(const Job& job)> value);
 
 // What the classifiers of one cluster share.
@@ -72,10 +72,10 @@ struct Dimension {
   std::function<Classifier(ClassifierContext& context)> classifier;
 };
 
-// All but the levels of the tree of accounts, of which there is no last.
+// All dimensions except level1, level2 and so on, which find_account_level_dimension() makes on demand.
 std::vector<Dimension> dimensions(const Settings& settings);
 
-// Names are the same in any letter case, and with _ for -.
+// Compares names in any letter case, and takes _ for -.
 bool is_same_dimension_name(std::string_view one, std::string_view other);
 
 // Divides a whole number in proportion to the weights, or equally if all are 0. The parts add up to the whole: what

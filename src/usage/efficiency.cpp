@@ -18,14 +18,14 @@ namespace {
 using Resource = EfficiencyQuestion::Resource;
 using Wide = __int128_t;
 
-// Of one resource, over the jobs in which it was measured, in count × seconds.
-struct Balance {
+// The allocation and use of one resource, in count × seconds, over the jobs in which it was measured.
+struct ResourceUse {
   int64_t jobs = 0;
   Wide allocated = 0;
   Wide used_millionths = 0;
   Wide wasted_millionths = 0;
 
-  void add(const Balance& other) {
+  void add(const ResourceUse& other) {
     jobs += other.jobs;
     allocated += other.allocated;
     used_millionths += other.used_millionths;
@@ -35,22 +35,22 @@ struct Balance {
 
 constexpr int64_t k_million = 1'000'000;
 
-struct Sums {
+struct EfficiencySums {
   int64_t jobs = 0;
   int64_t gpu_jobs = 0;
   int64_t jobs_with_whole_node_energy = 0;
-  std::array<Balance, 3> balances;
+  std::array<ResourceUse, 3> resources;
   Int gpu_mem_peak_mib;
   std::optional<Wide> energy_joules;
 
-  const Balance& of(Resource resource) const { return balances.at(static_cast<size_t>(resource)); }
+  const ResourceUse& of(Resource resource) const { return resources.at(static_cast<size_t>(resource)); }
 
-  void add(const Sums& other) {
+  void add(const EfficiencySums& other) {
     jobs += other.jobs;
     gpu_jobs += other.gpu_jobs;
     jobs_with_whole_node_energy += other.jobs_with_whole_node_energy;
-    for (size_t index = 0; index < balances.size(); ++index) {
-      balances.at(index).add(other.balances.at(index));
+    for (size_t index = 0; index < resources.size(); ++index) {
+      resources.at(index).add(other.resources.at(index));
     }
     gpu_mem_peak_mib = std::max(gpu_mem_peak_mib, other.gpu_mem_peak_mib);
     if (other.energy_joules) {
@@ -60,7 +60,7 @@ struct Sums {
 };
 
 // A job that uses more than it was given does not make up for another's waste.
-Balance balance_of(int64_t part, int64_t whole, int64_t seconds, const std::optional<Wide>& used_millionths) {
+ResourceUse resource_use_of(int64_t part, int64_t whole, int64_t seconds, const std::optional<Wide>& used_millionths) {
   if (!used_millionths || part <= 0) {
     return {};
   }
@@ -74,23 +74,23 @@ struct MeasuredJob {
   const Job& job;
   Int own_joules; // Nothing where the energy of its nodes cannot be shared out.
 
-  // A job counts whole at this moment.
+  // The moment that decides the job's period and its dated values.
   Int last_second() const { return job.run_end ? Int(*job.run_end - 1) : Int(); }
 };
 
 // Each part of a job is taken to have been as busy as the whole. A peak counts as if it had lasted the whole run.
-Sums sums_of(const MeasuredJob& measured, const Allocation& part) {
+EfficiencySums sums_of(const MeasuredJob& measured, const Allocation& part) {
   const Job& job = measured.job;
   const Allocation whole = allocation_of(job);
   const int64_t seconds = *job.run_seconds;
   const auto times = [](const Int& figure, Wide factor) {
     return figure ? std::optional(*figure * factor) : std::nullopt;
   };
-  Sums sums{.jobs = 1, .gpu_jobs = part.gpus > 0 ? 1 : 0};
-  sums.balances = {
-      balance_of(part.cpus, whole.cpus, seconds, times(job.cpu_used_us, 1)),
-      balance_of(part.mem_mib, whole.mem_mib, seconds, times(job.mem_peak_mib, Wide{seconds} * k_million)),
-      balance_of(part.gpus, whole.gpus, seconds, times(job.gpu_peak_percent, Wide{seconds} * k_million / 100)),
+  EfficiencySums sums{.jobs = 1, .gpu_jobs = part.gpus > 0 ? 1 : 0};
+  sums.resources = {
+      resource_use_of(part.cpus, whole.cpus, seconds, times(job.cpu_used_us, 1)),
+      resource_use_of(part.mem_mib, whole.mem_mib, seconds, times(job.mem_peak_mib, Wide{seconds} * k_million)),
+      resource_use_of(part.gpus, whole.gpus, seconds, times(job.gpu_peak_percent, Wide{seconds} * k_million / 100)),
   };
   sums.gpu_mem_peak_mib = part.gpus > 0 ? job.gpu_mem_peak_mib : Int();
   if (job.energy_used_joules) {
@@ -101,31 +101,31 @@ Sums sums_of(const MeasuredJob& measured, const Allocation& part) {
   return sums;
 }
 
-Value narrowed(Wide number) {
+Value checked_int64(Wide number) {
   if (number > INT64_MAX) {
     throw Error("A total is too large to count. Some job has an impossible measurement; narrow the selection.");
   }
   return static_cast<int64_t>(number);
 }
 
-void add_figures(const Sums& sums, Row& row) {
-  for (const Balance& balance : sums.balances) {
-    if (balance.jobs == 0) {
+void add_figures(const EfficiencySums& sums, Row& row) {
+  for (const ResourceUse& use : sums.resources) {
+    if (use.jobs == 0) {
       row.resize(row.size() + 4);
       continue;
     }
-    const auto rounded = [](Wide millionths) { return narrowed((millionths + k_million / 2) / k_million); };
+    const auto rounded = [](Wide millionths) { return checked_int64((millionths + k_million / 2) / k_million); };
     const double share =
-        static_cast<double>(balance.used_millionths) / static_cast<double>(balance.allocated * k_million);
-    row.insert(row.end(), {narrowed(balance.allocated), rounded(balance.used_millionths), share,
-                           rounded(balance.wasted_millionths)});
+        static_cast<double>(use.used_millionths) / static_cast<double>(use.allocated * k_million);
+    row.insert(row.end(), {checked_int64(use.allocated), rounded(use.used_millionths), share,
+                           rounded(use.wasted_millionths)});
   }
   row.push_back(value_of(sums.gpu_mem_peak_mib));
-  row.push_back(sums.energy_joules ? narrowed(*sums.energy_joules) : Value());
+  row.push_back(sums.energy_joules ? checked_int64(*sums.energy_joules) : Value());
 }
 
-// People are spared the columns that nothing measured.
-std::vector<Column> figure_columns(const Sums& total) {
+// Tables leave out the columns for which no job has a measurement.
+std::vector<Column> figure_columns(const EfficiencySums& total) {
   using enum ColumnType;
   const bool has_no_gpus = total.of(Resource::gpu).jobs == 0;
   return {
@@ -146,8 +146,8 @@ std::vector<Column> figure_columns(const Sums& total) {
   };
 }
 
-// Those without a measurement come last.
-Wide waste_of(const Sums& sums, Resource resource) {
+// The rank of a row. Rows without a measurement come last.
+Wide waste_of(const EfficiencySums& sums, Resource resource) {
   return sums.of(resource).jobs > 0 ? sums.of(resource).wasted_millionths : -1;
 }
 
@@ -172,7 +172,7 @@ void scan_measured(const Site& site, const Scope& scope, JobColumns columns,
   });
 }
 
-void add_notes(const Sums& total, TableSink& table) {
+void add_notes(const EfficiencySums& total, TableSink& table) {
   if (total.jobs_with_whole_node_energy > 0) {
     table.note(fmt::format("The energy of {} is that of whole nodes, which other jobs may have shared. To share it "
                            "out, import them with NodeList, Start and End.",
@@ -204,9 +204,9 @@ void add_notes(const Sums& total, TableSink& table) {
 
 void report_groups(const Site& site, const EfficiencyQuestion& question, TableSink& table) {
   const Grouping grouping(site, question.by);
-  std::map<Row, Sums> groups;
+  std::map<Row, EfficiencySums> groups;
   std::optional<Grouping::Keys> keys;
-  Sums total;
+  EfficiencySums total;
   for (const Scope& scope : resolve(site, question.selection)) {
     keys.emplace(grouping.keys(scope));
     scan_measured(site, scope, keys->columns(), [&](const MeasuredJob& measured) {
@@ -222,7 +222,7 @@ void report_groups(const Site& site, const EfficiencyQuestion& question, TableSi
     });
   }
 
-  std::vector<std::pair<Row, Sums>> ranked(groups.begin(), groups.end());
+  std::vector<std::pair<Row, EfficiencySums>> ranked(groups.begin(), groups.end());
   std::ranges::sort(ranked, [&](const auto& left, const auto& right) {
     const Wide more = waste_of(left.second, question.rank_by) - waste_of(right.second, question.rank_by);
     return more != 0 && !grouping.unit() ? more > 0 : keys->precedes(left.first, right.first);
@@ -242,10 +242,10 @@ void report_groups(const Site& site, const EfficiencyQuestion& question, TableSi
   }
   columns.append_range(figure_columns(total));
   table.columns(columns);
-  const auto completed = [](Row row, const Sums& sums) {
+  const auto completed = [](Row row, const EfficiencySums& sums) {
     row.emplace_back(sums.jobs);
-    for (const Balance& balance : sums.balances) {
-      row.emplace_back(balance.jobs);
+    for (const ResourceUse& use : sums.resources) {
+      row.emplace_back(use.jobs);
     }
     add_figures(sums, row);
     return row;
@@ -259,7 +259,7 @@ void report_groups(const Site& site, const EfficiencyQuestion& question, TableSi
   add_notes(total, table);
 }
 
-// The waste as two cells, since one cannot hold it.
+// The waste is a 128-bit number, so its sort key has two cells.
 Row ranking_key(Wide waste) {
   return {static_cast<int64_t>(waste >> 63), static_cast<int64_t>(waste & INT64_MAX)};
 }
@@ -269,7 +269,7 @@ void report_each_job(const Site& site, const EfficiencyQuestion& question, Table
   wanted.insert(wanted.end(), {&Job::user, &Job::uid, &Job::account, &Job::partition, &Job::state});
 
   RowSorter ranking({true, true}, question.limit);
-  Sums total;
+  EfficiencySums total;
   for (const Scope& scope : resolve(site, question.selection)) {
     const Logins logins(site.snapshot.facts(scope.cluster));
     const Grouping::Keys keys = Grouping(site, {}).keys(scope);
@@ -281,7 +281,7 @@ void report_each_job(const Site& site, const EfficiencyQuestion& question, Table
       if (!selected) {
         return;
       }
-      const Sums sums = sums_of(measured, *selected);
+      const EfficiencySums sums = sums_of(measured, *selected);
       total.add(sums);
       Row key = ranking_key(waste_of(sums, question.rank_by));
       if (!ranking.accepts(key)) {

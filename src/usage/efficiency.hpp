@@ -14,7 +14,7 @@ struct EfficiencyQuestion {
   std::optional<int64_t> limit;
 };
 
-// The most wasteful first; by a unit of time, in the order of time.
+// Lists the most wasteful rows first. Rows grouped by a unit of time come in the order of time.
 void report_efficiency(const Site& site, const EfficiencyQuestion& question, TableSink& table);
 
 } // namespace tresor

@@ -19,7 +19,7 @@ std::optional<std::string> freshness_warning(const Site& site, const Cluster& cl
   if (window.to <= cluster.as_of || !is_stale(site, cluster)) {
     return std::nullopt;
   }
-  // A finished export that is asked about as a whole is not stale, only old.
+  // An imported history without unfinished jobs needs no warning in a report without a window.
   if (cluster.last_sync == 0 && window.is_everything() && site.snapshot.holdings(cluster).unfinished_jobs == 0) {
     return std::nullopt;
   }

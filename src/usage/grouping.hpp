@@ -8,8 +8,8 @@ namespace tresor {
 // The list given to --by: any dimensions and units of time.
 class Grouping {
 public:
-  // The grouping as it applies to one cluster, or to what a scope selects of it. Every report gets its view of a job
-  // from here: which shares are selected at a moment, and in which rows they belong.
+  // The grouping, applied to one scope. Every report asks it which shares of a job are selected at a moment, and in
+  // which rows they belong.
   //
   // The moment decides the period, and the values that change over time. Without one, the period is unknown and the
   // latest values apply.
@@ -17,20 +17,20 @@ public:
   public:
     using OnPart = std::function<void(Row key, const Allocation& part)>;
 
-    // What the functions read of a job.
+    // The job columns that the functions below read.
     const JobColumns& columns() const { return m_columns; }
     const JobSplitter& splitter() const { return *m_splitter; }
 
-    // When a key or the selection can change, other than with the period. In order.
+    // The moments at which a key or the selection can change, in order. The edges of periods are not among them.
     const std::vector<Instant>& changes() const { return m_changes; }
     bool changes_repeatedly(const Job& job) const;
 
     std::vector<Share> selected_shares(const Job& job, const Allocation& whole, std::optional<Instant> moment) const;
 
-    // One value for each name.
+    // The row key of a share: one value for each name in --by.
     Row key(const Job& job, const Share& share, std::optional<Instant> moment) const;
 
-    // Each row that the job is in, once, with the sum of its selected shares there.
+    // Gives each row that the job is in, once, with the sum of its selected shares in that row.
     void each_part(const Job& job, const Allocation& whole, std::optional<Instant> moment, const OnPart& on_part) const;
     std::vector<std::pair<Row, Allocation>> parts(const Job& job, const Allocation& whole,
                                                   std::optional<Instant> moment) const;
@@ -70,7 +70,7 @@ public:
   void add(Dimension dimension) { m_dimensions.push_back(std::move(dimension)); }
   void replace(size_t place, Dimension dimension) { m_dimensions.at(place) = std::move(dimension); }
 
-  // The shortest, if there are several.
+  // The unit of time in --by; the shortest if there are several.
   std::optional<CalendarUnit> unit() const { return m_unit; }
 
   Keys keys(const Cluster& cluster) const { return keys({.cluster = cluster}); }

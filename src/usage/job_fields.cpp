@@ -105,7 +105,7 @@ JobField seconds_in_window() {
           }};
 }
 
-// Within the window, and of the selected shares, so that the rows add up to what `usage` says.
+// The field is cut to the window and to the selected shares, so that its rows add up to what `usage` says.
 JobField used(const AllocatedResource& resource) {
   JobColumns columns = run_columns();
   columns.emplace_back(resource.recorded);
@@ -125,8 +125,8 @@ JobField used(const AllocatedResource& resource) {
 JobField measured(JobField field, Int Job::* member) {
   field.columns = JobMeasurements::columns();
   field.of_job = [member](Context context, const Job& job) {
-    std::optional<Job> room;
-    return value_of(context.measurements().completed(job, room).*member);
+    std::optional<Job> copy;
+    return value_of(context.measurements().completed(job, copy).*member);
   };
   return field;
 }
@@ -147,7 +147,7 @@ Int requested_mib(const Job& job) {
   return each > 0 && units && !__builtin_mul_overflow(*each, *units, &mib) ? Int(mib) : Int();
 }
 
-// A list without GPUs shows that none were asked for only where Slurm tracks them, so that stays unknown.
+// A ReqTRES without GPUs means 0 only where Slurm tracks them, so the requested GPUs are then unknown.
 JobField requested(Column column, std::string_view noun, std::string_view tres, Int Job::* own_column = nullptr) {
   JobColumns columns{&Job::tres_req, &Job::req_mem, &Job::req_cpus, &Job::req_nodes};
   return {std::move(column), fmt::format("{} asked for", noun), columns, [=](Context, const Job& job) {
@@ -288,7 +288,7 @@ bool answers_to(const JobField& field, std::string_view name) {
   if (field.sorts_as.size() != 1) {
     return false;
   }
-  // The recorded columns that have sacct's names for these two are hidden.
+  // sacct's names for CPUs and nodes belong to recorded columns that `jobs` hides.
   JobColumn named = field.sorts_as[0];
   if (field.column.key == "cpus") {
     named = &Job::alloc_cpus;

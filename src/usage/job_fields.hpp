@@ -36,12 +36,12 @@ struct JobField {
   std::function<Value(const FieldContext& context, const Job& job)> of_job;
 
   StepColumns step_columns;
-  std::function<Value(const FieldContext& context, const Job& job, const Step& step)> of_step; // Else unknown.
+  std::function<Value(const FieldContext& context, const Job& job, const Step& step)> of_step; // If unset, the field is unknown for steps.
 
   JobColumns sorts_as; // Empty if the store cannot sort by it.
 };
 
-// Those made for reports, then the other recorded fields as they are stored.
+// All fields: first the computed and renamed ones, then the other recorded fields as they are stored.
 std::vector<JobField> job_fields(const Settings& settings);
 
 // Accepts a key, or a column name of sacct. `all` is every field. Throws CallError, with a suggestion.

@@ -8,7 +8,7 @@
 namespace tresor {
 namespace {
 
-// A record in the window may go on from a resize so long before it.
+// How far before the window to look for the resize that a record continues.
 constexpr int64_t k_longest_run = 366 * k_day;
 
 std::vector<std::string> node_names_of(const Job& job) {
@@ -33,7 +33,8 @@ const Inventory& JobMeasurements::inventory() {
   return m_inventory ? *m_inventory : m_inventory.emplace(m_snapshot.facts(m_cluster));
 }
 
-// A job without dates is taken to be later than all that have them, so it is evidence only for others without dates.
+// Finds when each node first showed GPU use. A job without dates counts as later than all dated jobs, so it is no
+// evidence for them.
 void JobMeasurements::read_measured_nodes() {
   std::map<std::string, Instant>& since = m_measured_since.emplace();
   const JobQuery query{.filter = {.condition = at_least(&Job::gpu_peak_percent, 1), .includes_hidden = true},
@@ -71,15 +72,15 @@ bool JobMeasurements::had_measured_gpus(const Job& job) {
   return has_gpu_node;
 }
 
-const Job& JobMeasurements::completed(const Job& job, std::optional<Job>& room) {
+const Job& JobMeasurements::completed(const Job& job, std::optional<Job>& copy) {
   if (job.gpu_util_zero != 1 && !m_resized.has_id_of(job)) {
     return job;
   }
-  m_resized.share_measurements(room.emplace(job));
-  if (room->gpu_util_zero == 1 && had_measured_gpus(job)) {
-    room->gpu_peak_percent = 0;
+  m_resized.share_measurements(copy.emplace(job));
+  if (copy->gpu_util_zero == 1 && had_measured_gpus(job)) {
+    copy->gpu_peak_percent = 0;
   }
-  return *room;
+  return *copy;
 }
 
 Int JobMeasurements::share_of_energy(const Job& job) {

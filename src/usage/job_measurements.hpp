@@ -14,12 +14,12 @@ public:
   // What the functions below read.
   static JobColumns columns();
 
-  // The job with the CPU time and peaks of a resized job's record, and with a GPU peak of 0 where that is a
-  // measurement. Most jobs are complete already; any other is copied into `room`.
-  const Job& completed(const Job& job, std::optional<Job>& room);
+  // Returns the job with its part of a resized job's measurements, and with a GPU peak of 0 where that is a
+  // measurement. A job that needs either is copied into `copy`.
+  const Job& completed(const Job& job, std::optional<Job>& copy);
 
-  // Slurm gives each job the whole energy of its nodes. This is the job's part of that, by the CPU seconds allocated
-  // there while it ran. Nothing where it has no energy, or its nodes or CPUs are unknown.
+  // Slurm gives each job the whole energy of its nodes. This returns the job's part, by its share of the CPU seconds
+  // allocated on them while it ran. It is unknown without energy, nodes or CPUs.
   Int share_of_energy(const Job& job);
 
   const ResizedJobs& resized_jobs() const { return m_resized; }

@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::string_view k_no_gpus = "none";
 
-// The typed entries break the total down. What they leave over is untyped.
+// Typed TRES such as gres/gpu:a100 are parts of the job's total. The remaining GPUs are untyped.
 std::vector<slurm::TresEntry> gpus_by_type(const Job& job) {
   std::vector<slurm::TresEntry> types;
   int64_t rest = job.gpus.value_or(0);
@@ -102,7 +102,8 @@ bool lists_partitions(const Job& job) {
   return job.partition && job.partition->contains(',');
 }
 
-// A waiting job is in each partition that it names. Should the list outlast its start, the first has the usage.
+// A waiting job is in each partition that it names. If a started job still has the list, the first partition gets the
+// usage.
 std::vector<Share> in_each_partition(const std::vector<Share>& shares, std::string_view partitions) {
   std::vector<Share> all;
   for (const std::string_view partition : split(partitions, ',')) {
@@ -120,7 +121,7 @@ std::vector<Share> in_each_partition(const std::vector<Share>& shares, std::stri
 
 JobSplitter::JobSplitter(SplitBy split_by, std::shared_ptr<const Fleet> fleet)
     : m_by(split_by), m_fleet(std::move(fleet)) {
-  // The table of nodes and types must be the same whichever trait of the nodes is asked for.
+  // Split by node whenever a class needs it, so that every trait of nodes gets the same shares of GPU types.
   m_by.node = m_by.node || (m_by.hardware && m_by.gpu_type && m_fleet->classes_depend_on_names());
   m_by.hardware = m_by.hardware || m_by.node;
 }
@@ -182,7 +183,7 @@ std::vector<Share> JobSplitter::hardware_shares(const Job& job, const Allocation
   if (!m_by.node) {
     return shares_of_kinds(job, whole, m_fleet->inventory());
   }
-  // Sums over groups of jobs have no start, and single jobs must get the same shares.
+  // run_start is left out on purpose: groups of jobs lack it, and a single job must get the same shares as its group.
   return shares_of_nodes({.node_list = job.node_list, .node_kinds = job.node_kinds}, whole, m_fleet->inventory());
 }
 

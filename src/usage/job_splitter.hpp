@@ -24,10 +24,10 @@ public:
   bool splits(const Job& job) const;
   Share only_share(const Job& job, const Allocation& whole) const;
 
-  // They add up to the whole, and exactly one is_first.
+  // Returns shares that add up to the whole. Exactly one has is_first set.
   std::vector<Share> shares(const Job& job, const Allocation& whole) const;
 
-  // Whether any but the first share holds a part of the allocation; and a condition that all such jobs meet.
+  // Whether the job's allocation is divided among several shares; and a condition that all such jobs meet.
   bool divides_allocation(const Job& job) const;
   Condition may_divide_allocation() const;
 

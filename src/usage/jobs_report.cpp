@@ -71,9 +71,9 @@ bool is_usage(const Column& column) {
   return column.type == ColumnType::usage || column.type == ColumnType::mib_usage;
 }
 
-class Listing {
+class JobListing {
 public:
-  Listing(const Site& site, const JobsRequest& request, TableSink& table)
+  JobListing(const Site& site, const JobsRequest& request, TableSink& table)
       : m_site(site), m_request(request), m_table(table), m_scopes(resolve(site, request.selection)),
         m_fields(chosen_fields(site, request, m_scopes.size() > 1)), m_order(order_of(site, request.sort)),
         m_wanted(request.limit.transform([&](int64_t limit) { return std::min(limit, k_forever) + request.offset; })) {
@@ -131,7 +131,7 @@ public:
 private:
   using OnJob = std::function<bool(const FieldContext&, const Job&, std::span<const Step>)>;
 
-  // The store applies each share filter by itself, but not their combination.
+  // The store's condition is exact for one share filter. With several, or with dated values, it lets more jobs through.
   static bool store_selects_exactly(const FieldContext& context) {
     return context.scope.share_filters.size() < 2 && context.keys.changes().empty();
   }
@@ -239,7 +239,7 @@ private:
 } // namespace
 
 int64_t report_jobs(const Site& site, const JobsRequest& request, TableSink& table) {
-  Listing listing(site, request, table);
+  JobListing listing(site, request, table);
   const int64_t listed = listing.run();
   add_suspect_measurement_note(site, resolve(site, request.selection), table);
   if (request.with_total) {

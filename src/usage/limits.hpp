@@ -9,7 +9,7 @@ namespace tresor {
 // Whether AccountingStorageEnforce has or implies the flag, which is "limits" or "safe".
 bool enforces(const KeyValues& configuration, std::string_view flag);
 
-// 1 if it is not set.
+// The QOS's UsageFactor, or 1 if it is not set.
 double usage_factor_of(const Qos& qos);
 
 } // namespace tresor

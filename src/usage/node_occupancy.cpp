@@ -1,4 +1,4 @@
-#include "usage/node_occupancy.hpp"
+#include "usage/Level"
 
 #include "model/run.hpp"
 #include "slurm/hostlist.hpp"
@@ -15,7 +15,7 @@ std::vector<Share> cpus_by_node(const Job& job, const Inventory& inventory) {
   return shares_of_nodes(placed, {.cpus = job.cpus.value_or(0)}, inventory);
 }
 
-// So long a time holds about as many jobs as may be kept in memory.
+// The length of time that has about as many jobs as may be kept in memory.
 int64_t most_seconds_ahead(const Holdings& holdings) {
   constexpr int64_t k_jobs_in_memory = 500'000;
   return std::max(holdings.period.seconds() / (holdings.jobs / k_jobs_in_memory + 1), k_hour);
@@ -35,7 +35,7 @@ void NodeOccupancy::read(Window window) {
                  .alive = window,
                  .includes_hidden = true},
       .columns = columns()};
-  m_snapshot.scan(m_cluster, query, [&](const Job& job, std::span<const Step> /*steps*/) {
+  m_snapshot.scan(m_cluster, query, [&](const Job& job, std::span<const Step> /*level*/) {
     const std::vector<Window> gaps = parse_spans(job.run_gaps.value_or(""));
     for (const Share& share : cpus_by_node(job, m_inventory)) {
       std::vector<Level>& changes = m_levels[share.node];
@@ -64,7 +64,7 @@ Int NodeOccupancy::cpu_seconds_on_nodes_of(const Job& job) {
     return std::nullopt;
   }
   if (*job.run_start < m_window.from || *job.run_end > m_window.to) {
-    // One job costs little, and each further reading goes further ahead.
+    // The first read covers only this job, so a report on one job stays cheap. Each later read looks further ahead.
     const Instant from = job.submit > 0 && m_seconds_ahead > 0 ? std::min(*job.submit, *job.run_start) : *job.run_start;
     read({from, *job.run_end + m_seconds_ahead});
     m_seconds_ahead = std::min(8 * m_seconds_ahead + k_day, most_seconds_ahead(m_snapshot.holdings(m_cluster)));

@@ -9,7 +9,7 @@
 
 namespace tresor {
 
-// Reads a stretch of time when it is first asked about, so jobs should be asked about in the order of submission.
+// It loads the jobs of a time window on demand, so ask about jobs in the order of submission.
 class NodeOccupancy {
 public:
   NodeOccupancy(const Snapshot& snapshot, const Cluster& cluster, const Inventory& inventory)
@@ -18,12 +18,11 @@ public:
   // What cpu_seconds_on_nodes_of() reads.
   static JobColumns columns();
 
-  // All that was allocated on the job's nodes while it held them, its own part included. Nothing if its nodes or its
-  // times are unknown.
+  // The CPU seconds of all jobs on this job's nodes while it ran, its own included. Unknown without its nodes or times.
   Int cpu_seconds_on_nodes_of(const Job& job);
 
 private:
-  // What a node holds from a moment on, and has held until then.
+  // The CPUs allocated on a node from a moment on, and its CPU seconds until then.
   struct Level {
     Instant since = 0;
     int64_t cpus = 0;

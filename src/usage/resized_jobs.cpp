@@ -40,7 +40,7 @@ struct ResizedJob {
     }
   }
 
-  // As one job of the largest size.
+  // Measures the records as one job of their largest size.
   Job measured_whole() const {
     Job whole;
     for (const Job& record : records) {
@@ -103,7 +103,7 @@ bool ResizedJobs::has_id_of(const Job& job) const {
 }
 
 bool ResizedJobs::continues_earlier_record(const Job& job) const {
-  // From Slurm 26.05 the record itself shows it, should the earlier one not have been imported.
+  // From Slurm 26.05 the record's SLUID shows the resize, even if the earlier record was not imported.
   const bool has_new_sluid = job.original_sluid.value_or(0) != 0 && job.db_index && job.db_index != job.original_sluid;
   return job.start &&
          ((has_new_sluid && job.start == job.submit) || m_resizes.contains({identity_of(job), *job.start}));

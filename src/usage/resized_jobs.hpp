@@ -19,7 +19,7 @@ public:
   // Whether any resized job has its id.
   bool has_id_of(const Job& job) const;
 
-  // Whether the record goes on from an earlier one, so that its start is no end of a wait.
+  // Whether the record continues an earlier one. Its start is then the resize, and no end of a wait.
   bool continues_earlier_record(const Job& job) const;
 
   // A step outlasts the resize and is measured once. This gives the record its part of the job's CPU time, peaks and

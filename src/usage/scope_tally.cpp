@@ -14,7 +14,7 @@ std::vector<Instant> with_changes(std::span<const Instant> edges, const std::vec
   return all;
 }
 
-// Counts are shared out, not sums, so that splitting by time too still adds up.
+// A share's usage is its counts times the seconds, so shares also add up when they are split by time.
 Usage usage_of_share(const Share& share, const Usage& whole) {
   Usage usage = usage_for(share.allocation, whole.seconds);
   for (const AllocatedResource& resource : k_allocated_resources) {

@@ -6,7 +6,7 @@
 namespace tresor {
 
 struct ShareUsage {
-  Share share; // Its allocation is set only where the jobs' is divided.
+  Share share; // Its allocation is set only if the jobs are divided.
   Usage usage;
 };
 
@@ -21,9 +21,9 @@ struct Slice {
   bool continues() const { return tally.present.all > tally.arriving.all; }
 };
 
-// The slices of a group come in order, also those in which nothing is selected. They are cut at the edges, which must
-// rise, and at the keys' changes. Jobs whose values change repeatedly are grouped only with those that ran at the same
-// times, so that any row holds a job for one unbroken run of slices, or holds all jobs of the group alike.
+// Gives each group's slices in order, including those in which nothing is selected. Slices are cut at the edges, which
+// must rise, and at the keys' changes. A job whose value changes repeatedly is grouped only with jobs that ran at the
+// same times. That lets the caller count each job once in a row.
 void tally_scope(const Snapshot& snapshot, const Scope& scope, const Grouping::Keys& keys, JobColumns columns,
                  std::span<const Instant> edges, const std::function<void(const Slice& slice)>& on_slice);
 

@@ -12,7 +12,7 @@
 
 namespace tresor {
 
-// All that a question is answered from.
+// The store and the settings, which every report reads.
 struct Site {
   const Snapshot& snapshot;
   const Settings& settings;
@@ -21,7 +21,7 @@ struct Site {
 // The earlier window that --compare names.
 enum class Baseline { previous, last_year };
 
-// Which jobs and what time a question is about, as the person wrote it. An empty list selects all.
+// The filters and the window of a report, as the person wrote them. An empty list selects all.
 struct Selection {
   std::vector<std::string> clusters;
   std::vector<std::string> users;
@@ -59,14 +59,14 @@ struct Scope {
   std::vector<ShareFilter> share_filters;
 };
 
-// Of --from, --to and --period. Throws CallError for one that cannot be read or is empty.
+// Reads --from, --to and --period. Throws CallError for a window that cannot be read or is empty.
 Window window_of(const Selection& selection, const Zone& zone);
 
 // Throws CallError for an unknown cluster, state or job id, and for a window that ends before it starts.
 std::vector<Scope> resolve(const Site& site, const Selection& selection);
 
-// Notes what every report on the selection must say: jobs without dates that a window leaves out, suspect records and
-// stale data.
+// Adds the notes that every report needs: on jobs without dates that a window leaves out, suspect records and stale
+// data.
 void add_selection_notes(const Site& site, const Selection& selection, TableSink& table);
 
 } // namespace tresor

@@ -23,10 +23,10 @@ std::optional<std::string> suspect_note(const SuspectCounts& counts,
                                         const std::vector<Spoiled>& parts = {Spoiled::run_time, Spoiled::cpus,
                                                                              Spoiled::dates});
 
-// Both of the above. add_selection_notes() calls it.
+// Counts the suspect jobs of the scopes and adds the note. add_selection_notes() calls it.
 void add_suspect_note(const Site& site, std::span<const Scope> scopes, TableSink& table);
 
-// For reports that also show measurements.
+// Adds the note on suspect measurements, for reports that show measurements.
 void add_suspect_measurement_note(const Site& site, std::span<const Scope> scopes, TableSink& table);
 
 } // namespace tresor

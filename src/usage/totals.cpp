@@ -10,7 +10,7 @@
 namespace tresor {
 namespace {
 
-// The window's ends stay, so that jobs without dates are counted only when it is everything.
+// The first and last edge are the window's, because jobs without dates count only in an unbounded window.
 std::vector<Instant> edges_of(const Site& site, const Scope& scope, std::optional<CalendarUnit> unit) {
   std::vector<Instant> edges{scope.window.from, scope.window.to};
   if (unit) {

@@ -20,14 +20,14 @@ struct Totals {
 struct GroupedTotals {
   std::vector<std::pair<Row, Totals>> rows; // In the order of their keys.
 
-  // Here a job counts once, though it may be in several rows.
+  // The total, in which a job counts once though it may be in several rows.
   Totals whole;
 };
 
 GroupedTotals sum_usage(const Site& site, const std::vector<Scope>& scopes, const Grouping& grouping,
                         const std::vector<std::string>& other_tres = {});
 
-// Completes totals of the same scopes and grouping. It takes another pass over the jobs.
+// Sets never_started in totals that were summed for the same scopes and grouping. It reads the jobs again.
 void count_never_started(const Site& site, std::vector<Scope> scopes, const Grouping& grouping, GroupedTotals& totals);
 
 } // namespace tresor

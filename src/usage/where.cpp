@@ -43,7 +43,8 @@ Condition is_one_of(JobColumn column, std::span<const Operand> operands) {
   return known.operands.size() == operands.size() ? known : any_of({known, negated(is_set(column))});
 }
 
-// The store knows fields and not dimensions, so this finds the fields' values for which anything is selected.
+// The store filters by fields, not by dimensions. This lists the combinations of field values for which a share is
+// selected, and makes a condition of them.
 Condition has_selected_share(const Snapshot& snapshot, const Scope& scope, const Grouping::Keys& keys) {
   const JobColumns& columns = keys.columns();
   const auto is_selected = [&](const Job& group) {

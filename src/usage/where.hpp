@@ -28,7 +28,7 @@ std::vector<ValueFilter> parse_where(const std::vector<std::string>& entries);
 // Narrows the scope to the jobs, shares and times that the filter accepts.
 void narrow_scope(const Site& site, Scope& scope, ShareFilter filter);
 
-// The same for each entry of --where. Throws CallError for an unknown dimension too.
+// Narrows the scope by each entry of --where. Throws CallError for a malformed entry or an unknown dimension.
 void apply_where(const Site& site, Scope& scope, const std::vector<std::string>& entries);
 
 } // namespace tresor

@@ -23,7 +23,7 @@ std::vector<Dimension> lifted_dimensions(const Settings& settings);
 // The value of a key in a comment that holds KEY=VALUE entries or a JSON object. In JSON, a.b is a path.
 std::optional<std::string> lift_entry(std::string_view comment, std::string_view key);
 
-// Without spaces and with & for commas, unless it is malformed.
+// Normalises a constraint: no spaces, and & for commas. A malformed one is returned as it is.
 std::string usual_constraint(std::string_view text);
 
 } // namespace tresor

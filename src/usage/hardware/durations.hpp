@@ -15,7 +15,7 @@ public:
   int64_t count() const { return m_count; }
   int64_t total() const { return m_total; }
 
-  // The shortest duration that this share did not exceed. There must be one.
+  // The shortest duration that `percent` of all did not exceed. There must be at least one duration.
   int64_t percentile(int64_t percent);
 
 private:

@@ -25,7 +25,7 @@ struct FeatureTotals : Totals {
 // Jobs that agree in their request, their hardware and, if that is of several kinds, their size.
 struct JobGroup {
   const Job& job;
-  JobCounts counts; // Of those that no earlier slice of time had.
+  JobCounts counts; // Leaves out the jobs that an earlier slice counted.
   std::span<const ShareUsage> selected;
   const Inventory& inventory;
   std::optional<slurm::Constraint> constraint;
@@ -51,7 +51,7 @@ std::vector<Column> feature_columns(FeatureView view) {
   return columns;
 }
 
-// Which of the features that it named the job got: for a|b, the alternative.
+// The requested features that the job got. For a|b, that is the alternative that was chosen.
 Value matched_features(const JobGroup& group) {
   if (!group.job.features_used || !group.job.constraints) {
     return {};

@@ -32,7 +32,7 @@ public:
   // Whether the settings put nodes of the same hardware into different classes.
   bool classes_depend_on_names() const { return m_classes_depend_on_names; }
 
-  // The name may be left out unless classes depend on it.
+  // The node's name may be empty unless classes_depend_on_names().
   std::string class_of(std::string_view node, const Hardware& hardware) const;
 
   // A node has one value of each trait, but any number of partitions and features. Having none is the value "".

@@ -23,7 +23,7 @@ public:
   // Whether nodes of the same hardware fall into different groups. If not, their names may be left out.
   bool needs_names() const { return m_needs_names; }
 
-  // `unknown` counts the job where it is present. A gap is a time to take out again.
+  // `unknown` is added to the job counts of each period that the span touches. add_gap() subtracts a suspension.
   void add_span(Measure measure, std::string_view node, const Hardware& hardware, Window span, const Usage& rate,
                 const JobCounts& unknown = {.all = 1});
   void add_gap(Measure measure, std::string_view node, const Hardware& hardware, Window gap, const Usage& rate);

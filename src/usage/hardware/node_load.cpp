@@ -14,7 +14,7 @@ JobFilter filter_of(const JobSource& jobs, const Condition& condition) {
   return {all_of({condition, equals(&Job::started, int64_t{1}), present_in(jobs.window())}), jobs.window()};
 }
 
-// GPUs cannot be missing where there are none.
+// A job's GPUs are not unknown on a node that has none.
 JobCounts counts_on(const Hardware& hardware, JobCounts counts) {
   counts.gpu_unknown = hardware.gpus > 0 ? counts.gpu_unknown : 0;
   return counts;
@@ -54,7 +54,7 @@ int64_t add_each_share(Ledger& ledger, Measure measure, const JobSource& jobs, c
   return unplaced;
 }
 
-// Returns the CPU seconds that are left out for want of hardware.
+// Returns the CPU seconds that are left out because their hardware is unknown.
 int64_t add_sum(Ledger& ledger, Measure measure, std::string_view node, const Hardware* hardware, size_t period,
                 const Tally& tally) {
   if (hardware != nullptr && period != Snapshot::k_undated) {
@@ -108,7 +108,7 @@ int64_t add_by_kind(Ledger& ledger, Measure measure, const JobSource& jobs, cons
   return unplaced;
 }
 
-// A job's arrival on a node or its departure; summed, what the node holds.
+// The change when a job starts or ends on a node. The sum of the changes so far is the node's load.
 struct LoadChange {
   Instant moment = 0;
   int64_t cpus = 0;
@@ -119,7 +119,7 @@ struct LoadChange {
 
 using LoadChanges = std::unordered_map<std::string, std::vector<LoadChange>, TextHash, std::equal_to<>>;
 
-// What a node held at each moment matters only on GPU nodes and during maintenance, which spares most jobs.
+// Selects the jobs on GPU nodes or during maintenance. Only there does a node's load at each moment matter.
 Condition matters_by_moment(const Inventory& inventory, const ServiceHistory& service) {
   std::vector<Condition> parts;
   for (const Hardware& kind : inventory.kinds()) {
@@ -152,7 +152,7 @@ LoadChanges read_load(const JobSource& jobs, const ServiceHistory& service) {
   return changes;
 }
 
-// The load is read for so long at a time, which bounds the memory that it takes.
+// The length of time for which the load is read at once. It bounds the memory used.
 int64_t slice_length(const JobSource& jobs) {
   constexpr int64_t k_jobs_in_a_slice = 2'000'000;
   const Holdings holdings = jobs.snapshot.holdings(jobs.cluster);
@@ -165,7 +165,7 @@ Usage unused_of(const Hardware& hardware, const LoadChange& load = {}) {
   return {1, left(hardware.cpus, load.cpus), left(hardware.gpus, load.gpus), left(hardware.mem_mib, load.mem_mib)};
 }
 
-// A node whose RealMemory is not set has 1 MiB, which says nothing.
+// Slurm gives a node without RealMemory 1 MiB, so such a node never counts as out of memory.
 bool strands_gpus(const Hardware& hardware, const LoadChange& load) {
   const bool lacks_memory = hardware.mem_mib > 1 && load.mem_mib >= hardware.mem_mib - hardware.mem_reserved_mib;
   return load.gpus < hardware.gpus && load.jobs_with_unknown_gpus == 0 && (load.cpus >= hardware.cpus || lacks_memory);

@@ -8,8 +8,8 @@ namespace tresor {
 
 std::optional<NodeTrait> find_node_trait(std::string_view name);
 
-// A selection as a report on hardware reads it: --partition, --node and --where with a trait of nodes choose nodes. So
-// whatever --by can group nodes by also filters them, and a row equals the report under its filter.
+// The filters of a report on hardware. --partition, --node, and --where with a trait of nodes choose nodes, and the
+// other filters choose jobs.
 class NodeSelection {
 public:
   // Throws CallError for a malformed host list or entry of --where.
@@ -18,7 +18,7 @@ public:
   // The clusters, the window and the filters that choose jobs.
   const Selection& jobs() const { return m_jobs; }
 
-  // For a report that is not about jobs. Throws CallError if --where names a dimension of jobs.
+  // Throws CallError if --where names a dimension of jobs. Reports that show no jobs call it.
   void refuse_job_filters() const;
 
   bool uses(NodeTrait trait) const;

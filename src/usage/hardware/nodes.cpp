@@ -12,28 +12,28 @@ namespace tresor {
 namespace {
 
 // A time during which a node was part of the cluster and did not change.
-struct Era {
+struct NodeVersion {
   Window span;
   const Hardware* hardware = nullptr;
 };
 
-std::vector<Era> eras_of(const NodeHistory& node, Window window) {
-  std::vector<Era> eras;
+std::vector<NodeVersion> versions_of(const NodeHistory& node, Window window) {
+  std::vector<NodeVersion> versions;
   for (const Window& presence : node.presence) {
     Instant from = presence.from;
     for (const auto& [since, hardware] : node.hardware) {
       if (since > from && since < presence.to) {
-        eras.push_back({{from, since}, hardware_at(node, from)});
+        versions.push_back({{from, since}, hardware_at(node, from)});
         from = since;
       }
     }
-    eras.push_back({{from, presence.to}, hardware_at(node, from)});
+    versions.push_back({{from, presence.to}, hardware_at(node, from)});
   }
-  std::erase_if(eras, [&](const Era& era) { return era.span.clipped_to(window).seconds() == 0; });
-  return eras;
+  std::erase_if(versions, [&](const NodeVersion& version) { return version.span.clipped_to(window).seconds() == 0; });
+  return versions;
 }
 
-// Unknown where the node always was, or still is.
+// The bound is unknown if the node was always there, or still is.
 Value bound_of(Instant moment, const Cluster& cluster) {
   return moment > 0 && moment < k_forever ? moment_of(moment, cluster.zone()) : Value();
 }
@@ -73,9 +73,9 @@ std::vector<Column> node_columns(NodeView view, bool shows_cluster) {
 }
 
 Row node_row(const Fleet& fleet, const Cluster& cluster, const std::string& name, const NodeHistory& node,
-             const Era& era) {
+             const NodeVersion& version) {
   Row row{cluster.name, name};
-  if (const Hardware* hardware = era.hardware) {
+  if (const Hardware* hardware = version.hardware) {
     row.insert(row.end(),
                {fleet.class_of(name, *hardware), hardware->cpus, hardware->mem_mib, hardware->gpus,
                 fleet.values_of(NodeTrait::gpu_type, name, *hardware).front(), listed(hardware->active_features),
@@ -83,12 +83,12 @@ Row node_row(const Fleet& fleet, const Cluster& cluster, const std::string& name
   } else {
     row.resize(10);
   }
-  const bool leaves = std::ranges::contains(node.presence, era.span.to, &Window::to);
-  const std::string status = era.span.to == k_forever
+  const bool leaves = std::ranges::contains(node.presence, version.span.to, &Window::to);
+  const std::string status = version.span.to == k_forever
                                  ? "current"
-                                 : fmt::format("{} {}", leaves ? "left" : "changed", cluster.zone().date(era.span.to));
-  row.insert(row.end(), {bound_of(node.presence.front().from, cluster), bound_of(era.span.from, cluster),
-                         bound_of(era.span.to, cluster), bound_of(node.presence.back().to, cluster), status});
+                                 : fmt::format("{} {}", leaves ? "left" : "changed", cluster.zone().date(version.span.to));
+  row.insert(row.end(), {bound_of(node.presence.front().from, cluster), bound_of(version.span.from, cluster),
+                         bound_of(version.span.to, cluster), bound_of(node.presence.back().to, cluster), status});
   return row;
 }
 
@@ -103,20 +103,20 @@ void write_cluster(const Site& site, const Scope& scope, const NodeSelection& se
   std::map<std::string, ClassTotal> classes;
   int64_t undescribed = 0;
   for (const auto& [name, node] : fleet.inventory().nodes()) {
-    const std::vector<Era> eras = eras_of(node, scope.window);
-    undescribed += std::ranges::contains(eras, nullptr, &Era::hardware) ? 1 : 0;
-    for (const Era& era : eras) {
-      if ((view != NodeView::history && &era != &eras.back()) || !selection.matches(fleet, name, era.hardware)) {
+    const std::vector<NodeVersion> versions = versions_of(node, scope.window);
+    undescribed += std::ranges::contains(versions, nullptr, &NodeVersion::hardware) ? 1 : 0;
+    for (const NodeVersion& version : versions) {
+      if ((view != NodeView::history && &version != &versions.back()) || !selection.matches(fleet, name, version.hardware)) {
         continue;
       }
       if (view != NodeView::classes) {
-        table.row(node_row(fleet, scope.cluster, name, node, era));
-      } else if (era.hardware != nullptr && era.span.to >= scope.window.to) {
-        ClassTotal& total = classes[fleet.class_of(name, *era.hardware)];
+        table.row(node_row(fleet, scope.cluster, name, node, version));
+      } else if (version.hardware != nullptr && version.span.to >= scope.window.to) {
+        ClassTotal& total = classes[fleet.class_of(name, *version.hardware)];
         total.names.push_back(name);
-        total.size.cpus += era.hardware->cpus;
-        total.size.mem_mib += era.hardware->mem_mib;
-        total.size.gpus += era.hardware->gpus;
+        total.size.cpus += version.hardware->cpus;
+        total.size.mem_mib += version.hardware->mem_mib;
+        total.size.gpus += version.hardware->gpus;
       }
     }
   }

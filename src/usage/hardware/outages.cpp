@@ -57,7 +57,7 @@ Outage* outage_begun_near(NodeOutages& node, Instant moment) {
 }
 
 // Returns false if no node can be blamed.
-bool blame_node(const Job& job, OutagesByNode& nodes) {
+bool attribute_failure(const Job& job, OutagesByNode& nodes) {
   const Instant end = *job.end;
   if (!job.failed_node.value_or("").empty()) {
     NodeOutages& node = nodes[std::string(*job.failed_node)];
@@ -185,14 +185,14 @@ private:
     return {};
   }
 
-  void blame_failed_jobs(const Scope& scope, OutagesByNode& nodes) {
+  void attribute_failed_jobs(const Scope& scope, OutagesByNode& nodes) {
     const JobQuery query{.filter = {.condition = all_of({equals(&Job::state, std::string("NODE_FAIL")),
                                                          at_least(&Job::end, std::max<Instant>(scope.window.from, 1)),
                                                          less_than(&Job::end, scope.window.to)})},
                          .columns = {&Job::end, &Job::failed_node, &Job::node_list}};
     int64_t unexplained = 0;
     m_site.snapshot.scan(scope.cluster, query, [&](const Job& job, std::span<const Step> /*steps*/) {
-      unexplained += blame_node(job, nodes) ? 0 : 1;
+      unexplained += attribute_failure(job, nodes) ? 0 : 1;
       return true;
     });
     if (unexplained > 0) {
@@ -217,7 +217,7 @@ private:
     }
     const Window window = scope.window.clipped_to({k_dawn, newest});
     OutagesByNode nodes = merged_outages(events);
-    blame_failed_jobs(scope, nodes);
+    attribute_failed_jobs(scope, nodes);
 
     const Fleet fleet(m_site, cluster);
     const auto add = [&](const std::string& node, const Outage& outage, const OutageTotals& totals) {

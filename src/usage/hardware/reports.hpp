@@ -29,7 +29,7 @@ enum class FeatureView {
 
 void report_features(const Site& site, const Selection& selection, FeatureView view, TableSink& table);
 
-// Of the jobs that started in the window, and those submitted in it that never did.
+// Reports the waits of the jobs that started in the window, and of those submitted in it that never started.
 void report_waits(const Site& site, const Selection& selection, const std::vector<std::string>& by, TableSink& table);
 
 } // namespace tresor

@@ -10,14 +10,15 @@
 namespace tresor {
 namespace {
 
-// One more outage of a kind, or one fewer. Those of Service::up only mark a moment.
-struct Change {
+// The start (+1) or end (-1) of a state. For Service::up the step is the node joining or leaving the cluster; a step of
+// 0 marks a change of hardware.
+struct ServiceChange {
   Instant moment = 0;
   Service service = Service::up;
   int step = 0;
 };
 
-// As sreport of the same release has it.
+// Classifies a node's state as sreport of the same release does.
 Service service_of(int64_t state, bool power_saving_is_planned) {
   using namespace slurm::node_state;
   if ((state & k_maintenance) != 0) {
@@ -29,7 +30,7 @@ Service service_of(int64_t state, bool power_saving_is_planned) {
   return (state & k_base) == k_future || is_off ? Service::planned : Service::down;
 }
 
-std::vector<Stretch> stretches_of(const NodeHistory& node, std::vector<Change> changes, Window window) {
+std::vector<Stretch> stretches_of(const NodeHistory& node, std::vector<ServiceChange> changes, Window window) {
   for (const Dated<const Hardware*>& version : node.hardware) {
     changes.push_back({version.since});
   }
@@ -37,7 +38,7 @@ std::vector<Stretch> stretches_of(const NodeHistory& node, std::vector<Change> c
     changes.push_back({span.from, Service::up, 1});
     changes.push_back({span.to, Service::up, -1});
   }
-  std::ranges::sort(changes, {}, &Change::moment);
+  std::ranges::sort(changes, {}, &ServiceChange::moment);
 
   std::vector<Stretch> stretches;
   std::array<int, 4> depth{};
@@ -58,7 +59,7 @@ std::vector<Stretch> stretches_of(const NodeHistory& node, std::vector<Change> c
 
 ServiceHistory read_service(const Facts& facts, const Inventory& inventory, Window window) {
   ServiceHistory history;
-  std::map<std::string, std::vector<Change>> changes;
+  std::map<std::string, std::vector<ServiceChange>> changes;
   const auto span_of = [&](const auto& outage) {
     return window.clipped_to({*outage.start, outage.end.value_or(0) != 0 ? *outage.end : k_forever});
   };

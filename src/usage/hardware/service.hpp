@@ -1,4 +1,4 @@
-// When each node was in service, and as what.
+// When each node was up, down or in maintenance.
 #pragma once
 
 #include "derive/inventory.hpp"

@@ -24,13 +24,13 @@ inline constexpr auto k_node_capacities = std::to_array<NodeCapacity>({
 // Divides a job among the kinds of node that it ran on. Reads node_kinds.
 std::vector<Share> shares_of_kinds(const Job& job, const Allocation& whole, const Inventory& inventory);
 
-// The same, divided further among the nodes. Also reads node_list, and run_start if it is set.
+// Divides a job among its single nodes. Reads node_kinds, node_list, and run_start if it is set.
 std::vector<Share> shares_of_nodes(const Job& job, const Allocation& whole, const Inventory& inventory);
 
 // Holds for the jobs whose nodes are of more than one kind.
 Condition spans_kinds();
 
-// Whether a host list is more than one plain name, and the same as a test on a job's.
+// Whether a host list names more than one node; and a condition for the jobs whose list does.
 bool names_several_nodes(std::string_view node_list);
 Condition spans_nodes();
 

@@ -49,7 +49,7 @@ struct Waits {
     longest_unstarted = std::max(longest_unstarted, Int(waited));
   }
 
-  // Slurm's start time comes after the CONFIGURING that it does not charge, and before that which it does.
+  // Slurm's start time lies after a CONFIGURING phase that is not charged, and before one that is.
   void add_started(const Job& job, int64_t before_start) {
     const int64_t configured = std::max<int64_t>(job.configuring_seconds.value_or(0), 0);
     const int64_t uncharged = job.configuring_charged == 0 ? std::min(configured, before_start) : 0;
@@ -68,7 +68,7 @@ struct Waits {
   int64_t without_configuring() const { return of_started.count() - seconds[configuring].count(); }
 };
 
-// For the notes, in which a job counts once.
+// The numbers of jobs for the notes. A job counts once, though it may be in several rows.
 struct WaitCounts {
   int64_t unstarted = 0;
   int64_t pending = 0;

@@ -54,28 +54,28 @@ void charge_irregular_job(const Replay& replay, const Job& job, const OnCharge& 
 
 // Slurm takes each job to fill the reservation, and drops the remainder of each hour's division. An hour
 // in which the CPUs were used up leaves no GPUs unused either.
-void charge_unused_time(const Booking& booking, const OnCharge& on_charge) {
+void charge_unused_time(const HourlyReservation& hourly, const OnCharge& on_charge) {
   std::vector<int64_t> ids;
-  const std::string list = booking.reservation.association_ids.value_or("");
+  const std::string list = hourly.reservation.association_ids.value_or("");
   for (const std::string_view entry : split(list, ',')) {
     if (const Int id = parse_int(entry); id && !std::ranges::contains(ids, *id)) {
       ids.push_back(*id);
     }
   }
-  Amounts share(booking.counts.size());
+  Amounts share(hourly.counts.size());
   int64_t seconds = 0;
-  for (const auto& [index, hour] : booking.hours) {
+  for (const auto& [index, hour] : hourly.hours) {
     for (size_t i = 0; i < share.size() && !ids.empty(); ++i) {
-      const int64_t used = hour.job_seconds.empty() ? 0 : booking.counts[i] * hour.job_seconds[i];
+      const int64_t used = hour.job_seconds.empty() ? 0 : hourly.counts[i] * hour.job_seconds[i];
       const int64_t unused = hour.reserved[i] - used;
-      if (booking.counts[i] > 0 && unused <= 0) {
+      if (hourly.counts[i] > 0 && unused <= 0) {
         break;
       }
       share[i] += unused / std::ssize(ids);
       seconds += unused > 0 ? 1 : 0;
     }
   }
-  const std::string name = booking.reservation.name.value_or("");
+  const std::string name = hourly.reservation.name.value_or("");
   for (const int64_t id : ids) {
     if (id > 0 && seconds > 0) {
       Job payer;
@@ -93,10 +93,10 @@ void replay_charges(const Replay& replay, const JobColumns& by, const JobColumns
   }
   charge_runs(replay, by, on_charge);
 
-  std::vector<Booking> booked = bookings(replay);
-  std::multimap<Int, Booking*> by_id;
-  for (Booking& booking : booked) {
-    by_id.emplace(booking.reservation.id.value_or(-1), &booking);
+  std::vector<HourlyReservation> reservations = hourly_reservations(replay);
+  std::multimap<Int, HourlyReservation*> by_id;
+  for (HourlyReservation& hourly : reservations) {
+    by_id.emplace(hourly.reservation.id.value_or(-1), &hourly);
   }
   JobColumns columns = by;
   columns.append_range(details);
@@ -107,16 +107,16 @@ void replay_charges(const Replay& replay, const JobColumns& by, const JobColumns
     charge_implausible_part(replay, stored, job, on_charge);
     charge_irregular_job(replay, job, on_charge);
     for (auto [match, last] = by_id.equal_range(job.reservation_id); match != last && job.eligible != 0; ++match) {
-      Booking& booking = *match->second;
-      replay.for_each_hour(held_span(job).clipped_to(booking.span), [&](size_t hour, Window part) {
+      HourlyReservation& hourly = *match->second;
+      replay.for_each_hour(held_span(job).clipped_to(hourly.span), [&](size_t hour, Window part) {
         Amounts holds = replay.charged(job, part);
         std::ranges::transform(holds, holds.begin(), [](int64_t usage) { return usage > 0 ? 1 : 0; });
-        add(booking.hours[hour].job_seconds, holds, part.seconds());
+        add(hourly.hours[hour].job_seconds, holds, part.seconds());
       });
     }
   });
-  for (const Booking& booking : booked) {
-    charge_unused_time(booking, on_charge);
+  for (const HourlyReservation& hourly : reservations) {
+    charge_unused_time(hourly, on_charge);
   }
 }
 

@@ -23,7 +23,8 @@ struct Charge {
   std::string_view reservation;
 };
 
-// Groups of jobs agree in the `by` columns. Single jobs have those and the `details`.
+// Gives the charges. A charge for a group of jobs has only the `by` columns; one for a single job also has the
+// `details`.
 void replay_charges(const Replay& replay, const JobColumns& by, const JobColumns& details,
                     const std::function<void(const Charge& charge)>& on_charge);
 

@@ -9,17 +9,17 @@ namespace tresor::slurm_rules {
 namespace {
 
 // The claims on one TRES in one hour, before they are cut to its capacity.
-struct Cell {
+struct HourOfTres {
   int64_t capacity = 0;
   ClusterUsage claims;
 };
 
-// Each claim gets the room that those before it leave.
-void add_hour(ClusterUsage& sum, const Cell& cell, bool is_energy) {
-  int64_t room = cell.capacity;
+// Slurm fills the capacity in this order: allocated, down, planned down, planned. The rest is idle.
+void add_hour(ClusterUsage& sum, const HourOfTres& cell, bool is_energy) {
+  int64_t remaining = cell.capacity;
   const auto take = [&](int64_t claim) {
-    const int64_t given = std::clamp<int64_t>(claim, 0, room);
-    room -= given;
+    const int64_t given = std::clamp<int64_t>(claim, 0, remaining);
+    remaining -= given;
     return given;
   };
   sum.allocated += is_energy ? cell.claims.allocated : take(cell.claims.allocated);
@@ -28,13 +28,13 @@ void add_hour(ClusterUsage& sum, const Cell& cell, bool is_energy) {
   const int64_t planned = take(cell.claims.planned);
   sum.planned += planned;
   sum.overcommitted += is_energy ? cell.claims.allocated : cell.claims.planned - planned;
-  sum.idle += room;
+  sum.idle += remaining;
 }
 
-class Hours {
+class HourlyUsage {
 public:
-  Hours(const Replay& replay, const ClusterRules& rules)
-      : m_replay(replay), m_rules(rules), m_width(replay.tres().size()), m_bookings(bookings(replay)),
+  HourlyUsage(const Replay& replay, const ClusterRules& rules)
+      : m_replay(replay), m_rules(rules), m_width(replay.tres().size()), m_reservations(hourly_reservations(replay)),
         m_cells(replay.hour_count() * m_width) {
     add_registrations();
     add_reservations();
@@ -57,7 +57,7 @@ public:
       for (const size_t end : period_ends) {
         Int highest;
         for (; hour < end; ++hour) {
-          if (const Cell& cell = m_cells[(hour * m_width) + tres]; cell.claims.is_registered) {
+          if (const HourOfTres& cell = m_cells[(hour * m_width) + tres]; cell.claims.is_registered) {
             add_hour(sum, cell, is_energy);
             highest = std::max(highest.value_or(0), cell.claims.count);
           }
@@ -74,7 +74,7 @@ public:
 private:
   using Claim = int64_t ClusterUsage::*;
 
-  Cell& cell(size_t hour, size_t tres) { return m_cells[(hour * m_width) + tres]; }
+  HourOfTres& cell(size_t hour, size_t tres) { return m_cells[(hour * m_width) + tres]; }
 
   void claim(size_t hour, Claim kind, const Amounts& amounts, int64_t times = 1) {
     for (size_t tres = 0; tres < m_width; ++tres) {
@@ -104,10 +104,10 @@ private:
   }
 
   void add_reservations() {
-    for (const Booking& booking : m_bookings) {
-      const bool is_maintenance = booking.reservation.has_flag(Reservation::k_maintenance);
-      for (const auto& [index, hour] : booking.hours) {
-        if (!booking.reservation.has_flag(Reservation::k_ignore_jobs)) {
+    for (const HourlyReservation& hourly : m_reservations) {
+      const bool is_maintenance = hourly.reservation.has_flag(Reservation::k_maintenance);
+      for (const auto& [index, hour] : hourly.hours) {
+        if (!hourly.reservation.has_flag(Reservation::k_ignore_jobs)) {
           claim(index, is_maintenance ? &ClusterUsage::planned_down : &ClusterUsage::allocated, hour.reserved);
         }
       }
@@ -131,10 +131,10 @@ private:
       const Amounts counts = m_replay.tres().counts(event.tres.value_or(""));
       const Claim kind = is_planned(event.state.value_or(0)) ? &ClusterUsage::planned_down : &ClusterUsage::down;
       claim(span, kind, counts);
-      for (const Booking& booking : m_bookings) {
-        const Window shared = span.clipped_to(booking.span);
-        if (shared.seconds() > 0 && booking.reservation.has_flag(Reservation::k_maintenance) &&
-            booking.holds(event.node)) {
+      for (const HourlyReservation& hourly : m_reservations) {
+        const Window shared = span.clipped_to(hourly.span);
+        if (shared.seconds() > 0 && hourly.reservation.has_flag(Reservation::k_maintenance) &&
+            hourly.holds(event.node)) {
           claim(shared, kind, counts, -1);
           claim(shared, &ClusterUsage::planned_down, counts);
         }
@@ -180,8 +180,8 @@ private:
   const Replay& m_replay;
   const ClusterRules& m_rules;
   size_t m_width;
-  std::vector<Booking> m_bookings;
-  std::vector<Cell> m_cells;
+  std::vector<HourlyReservation> m_reservations;
+  std::vector<HourOfTres> m_cells;
 };
 
 } // namespace
@@ -198,7 +198,7 @@ CalendarUnit rollup_unit(Window window, const Zone& zone) {
 }
 
 std::vector<ClusterUsage> cluster_usage(const Replay& replay, CalendarUnit unit, const ClusterRules& rules) {
-  return replay.hour_count() == 0 ? std::vector<ClusterUsage>(replay.tres().size()) : Hours(replay, rules).totals(unit);
+  return replay.hour_count() == 0 ? std::vector<ClusterUsage>(replay.tres().size()) : HourlyUsage(replay, rules).totals(unit);
 }
 
 Amounts cluster_capacity(const Replay& replay) {

@@ -13,7 +13,7 @@ struct ClusterRules {
   bool waits_count_where_jobs_are_ignored = true;      // From 23.02.
 };
 
-// Of one TRES, in count × seconds.
+// The division of one TRES, in count × seconds.
 struct ClusterUsage {
   bool is_registered = false;
   int64_t count = 0; // The mean over the hours, days or months.
@@ -33,8 +33,8 @@ CalendarUnit rollup_unit(Window window, const Zone& zone);
 // One for each of the replay's TRES.
 std::vector<ClusterUsage> cluster_usage(const Replay& replay, CalendarUnit unit, const ClusterRules& rules);
 
-// What the cluster registered, which is all that reported() comes to, energy aside. Reads no jobs. Empty if the
-// cluster was not registered at any time.
+// The registered capacity, which equals reported() for all TRES but energy. It reads no jobs, and is empty if the
+// cluster was never registered.
 Amounts cluster_capacity(const Replay& replay);
 
 } // namespace tresor::slurm_rules

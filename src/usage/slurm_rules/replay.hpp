@@ -1,5 +1,5 @@
-// Slurm's way of counting, replayed from jobs, events and reservations. slurmdbd totals each finished hour, and in
-// most things agrees with tresor; so the replay takes tresor's tally and corrects it for the few jobs that differ.
+// Slurm's way of counting, replayed from jobs, events and reservations. slurmdbd totals each finished hour, and mostly
+// agrees with tresor. The replay takes tresor's sums and corrects them for the few jobs that differ.
 #pragma once
 
 #include "model/accounting.hpp"
@@ -15,7 +15,7 @@ namespace tresor::slurm_rules {
 // The window up to the last hour that was over when the cluster was last seen.
 Window finished_hours(const Cluster& cluster, Window window);
 
-// Slurm's totals leave such a job out.
+// Selects the jobs without an eligible time, which Slurm's totals leave out.
 Condition never_eligible();
 
 // One cluster over the hours that start in a window.

@@ -15,25 +15,25 @@ std::vector<std::string> sorted_nodes(std::string_view list) {
   return nodes;
 }
 
-std::vector<Booking> bookings(const Replay& replay) {
-  std::vector<Booking> found;
+std::vector<HourlyReservation> hourly_reservations(const Replay& replay) {
+  std::vector<HourlyReservation> found;
   for (const Reservation& reservation : replay.facts().all<Reservation>()) {
     const Window span = reservation.counted_span();
     if (span.clipped_to(replay.window()).seconds() == 0) {
       continue;
     }
-    Booking& booking = found.emplace_back(reservation, span, replay.tres().counts(reservation.tres.value_or("")),
+    HourlyReservation& hourly = found.emplace_back(reservation, span, replay.tres().counts(reservation.tres.value_or("")),
                                           sorted_nodes(reservation.node_list.value_or("")));
     replay.for_each_hour(
-        span, [&](size_t hour, Window part) { add(booking.hours[hour].reserved, booking.counts, part.seconds()); });
+        span, [&](size_t hour, Window part) { add(hourly.hours[hour].reserved, hourly.counts, part.seconds()); });
     for (const Event& event : replay.events()) {
       const Window down = event.span().clipped_to(span);
-      if (down.seconds() == 0 || !is_node_outage(event) || !booking.holds(event.node)) {
+      if (down.seconds() == 0 || !is_node_outage(event) || !hourly.holds(event.node)) {
         continue;
       }
       const Amounts lost = replay.tres().counts(event.tres.value_or(""));
       replay.for_each_hour(down, [&](size_t hour, Window part) {
-        Amounts& reserved = booking.hours[hour].reserved;
+        Amounts& reserved = hourly.hours[hour].reserved;
         for (size_t i = 0; i < lost.size(); ++i) {
           reserved[i] = std::max<int64_t>(reserved[i] - (lost[i] * part.seconds()), 0);
         }

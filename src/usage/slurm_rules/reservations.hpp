@@ -11,8 +11,8 @@ namespace tresor::slurm_rules {
 // slurmdbd disregards the events of nodes in maintenance.
 bool is_node_outage(const Event& event);
 
-// One row of slurmdbd's reservations, as far as it lies in a replay.
-struct Booking {
+// One row of slurmdbd's reservations, with its figures for each hour of a replay.
+struct HourlyReservation {
   struct Hour {
     Amounts reserved;    // Without the nodes that were down.
     Amounts job_seconds; // The sum over its jobs that hold the TRES, whatever their size.
@@ -27,7 +27,7 @@ struct Booking {
   bool holds(const Name& node) const { return std::ranges::binary_search(nodes, node.value_or("")); }
 };
 
-std::vector<Booking> bookings(const Replay& replay);
+std::vector<HourlyReservation> hourly_reservations(const Replay& replay);
 
 // The nodes of a list, sorted. None if it is malformed.
 std::vector<std::string> sorted_nodes(std::string_view list);

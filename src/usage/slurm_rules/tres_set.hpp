@@ -18,7 +18,7 @@ using Amounts = std::vector<int64_t>;
 // Adds `more` so many times. An empty `total` counts as zeros.
 void add(Amounts& total, std::span<const int64_t> more, int64_t times = 1);
 
-// The resources that a question is about. It sees only what Slurm recorded, and never a recovered value.
+// The TRES that a report is about. It counts only what Slurm recorded, and never a recovered value.
 class TresSet {
 public:
   static constexpr size_t k_cpu = 0;
