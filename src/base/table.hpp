@@ -39,7 +39,7 @@ struct Column {
   // For a table with a row for each resource. Where this column says "MiB", the row's usage is shown as mib_usage.
   bool is_unit = false;
 
-  // A boolean. Where it is false, a table shows the row's counts and usage as lower bounds.
+  // A boolean. Where it is false, a table shows the row's usage as lower bounds.
   bool is_completeness = false;
 };
 

@@ -15,7 +15,7 @@ constexpr auto k_closing = R"(
 'tresor COMMAND --help' has the options and examples of each. --store DIR or TRESOR_STORE names the store.
 
 To start:
-  sacct -a -D -P -S 2025-01-01 -o ALL | tresor import -
+  tresor sync --sacct
   tresor usage --by account,month
 )";
 

@@ -1,4 +1,5 @@
 #include "base/error.hpp"
+#include "base/log.hpp"
 #include "base/text.hpp"
 #include "commands/importing.hpp"
 #include "commands/registry.hpp"
@@ -18,8 +19,11 @@ constexpr auto k_import_details =
 
 An import commits whole or not at all. Importing a file again, or in another order, changes nothing.
 
+The store remembers for which time it has all jobs. It works that out from an export's times and
+job ids, or takes it from --covers. On the cluster itself, 'tresor sync --sacct' needs no export.
+
 Examples:
-  sacct -a -D -P -S 2025-01-01 -o ALL | tresor import -
+  tresor import --covers 2025-03-01..2025-04-01 march.txt
   tresor import --tz Europe/Berlin 'exports/*.txt.gz'
   tresor import --columns JobID,User,Start,End,AllocTRES jobs-without-header.txt
   tresor import slurm_acct_db.sql.gz /etc/slurm/slurm.conf /etc/passwd)";
@@ -41,18 +45,21 @@ std::vector<std::string> files_named(const std::vector<std::string>& patterns) {
     }
   }
   if (files.empty() && ::isatty(STDIN_FILENO) != 0) {
-    throw CallError("name the files to import, or pipe sacct into 'tresor import -'");
+    throw CallError(
+        "name the files to import, or - for standard input; on the cluster, 'tresor sync --sacct' needs none");
   }
   return files.empty() ? std::vector<std::string>{"-"} : files;
 }
 
 Outcome import_files(Context& context, const Arguments& arguments) {
   const std::vector<std::string> files = files_named(arguments.list("files"));
+  apply_verbose_option(arguments);
   Progress progress;
   Import import(context.store_directory(),
                 {.zone = arguments.value("tz"),
                  .cluster = arguments.value("cluster"),
                  .as_of = arguments.value("as-of"),
+                 .covers = arguments.value("covers"),
                  .skip_bad_rows = arguments.has("skip-bad-rows"),
                  .on_merge_progress = [&](double share) { progress.show("Storing", share); }});
   const ReadOptions options{arguments.list("columns"), import.scratch_directory(), arguments.value("as-of")};
@@ -60,7 +67,9 @@ Outcome import_files(Context& context, const Arguments& arguments) {
     Input input = Input::open(file);
     const std::string activity = "Reading " + Path(input.name()).filename().string();
     input.on_progress([&](double share) { progress.show(activity, share); });
-    read_source(input, options, import.add_source(input.name()));
+    log_step("Reading {}", input.name());
+    const std::string_view format = read_source(input, options, import.add_source(input.name()));
+    log_step("Read {} as {}", input.name(), format);
   }
   const ImportSummary summary = import.commit();
   progress.hide();
@@ -83,8 +92,11 @@ void add_import_command(std::vector<Command>& commands) {
                "The zone of the files' times; by default the cluster's, else TZ, else the system's"},
               {"cluster", value, "NAME", "The cluster of files that name none"},
               {"as-of", value, "TIME", "When the data was taken; by default the latest moment that a file shows"},
+              {"covers", value, "FROM..TO",
+               "The files hold all jobs of this time; without FROM, from the cluster's start"},
               {"columns", list, "FIELDS", "The fields of sacct output that has no header"},
               {"skip-bad-rows", flag, "", "Go on past rows that cannot be read, and keep them in a file"},
+              verbose_option(),
           },
       .action = import_files,
   });

@@ -1,5 +1,6 @@
 #include "commands/importing.hpp"
 
+#include "base/log.hpp"
 #include "base/text.hpp"
 
 #include <chrono>
@@ -19,7 +20,7 @@ struct Progress::State {
   bool is_visible = false;
 };
 
-Progress::Progress() : m_state(::isatty(STDERR_FILENO) != 0 ? std::make_unique<State>() : nullptr) {}
+Progress::Progress() : m_state(::isatty(STDERR_FILENO) != 0 && !is_verbose() ? std::make_unique<State>() : nullptr) {}
 
 Progress::~Progress() {
   hide();
@@ -39,6 +40,16 @@ void Progress::show(std::string_view activity, double share_done) {
 void Progress::hide() {
   if (m_state && std::exchange(m_state->is_visible, false)) {
     std::cerr << "\r\x1b[K";
+  }
+}
+
+Option verbose_option() {
+  return {.name = "verbose", .shape = Option::Shape::flag, .help = "Log each step with its time on standard error"};
+}
+
+void apply_verbose_option(const Arguments& arguments) {
+  if (arguments.has("verbose")) {
+    enable_verbose_log();
   }
 }
 

@@ -1,6 +1,7 @@
 // What the commands that bring data in have in common.
 #pragma once
 
+#include "commands/command.hpp"
 #include "ingest/import.hpp"
 #include "output/console.hpp"
 
@@ -21,6 +22,10 @@ private:
   struct State;
   std::unique_ptr<State> m_state;
 };
+
+// --verbose, which logs each step in place of the bar.
+Option verbose_option();
+void apply_verbose_option(const Arguments& arguments);
 
 void print_summary(Console& console, const ImportSummary& summary);
 

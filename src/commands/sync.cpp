@@ -11,14 +11,16 @@ constexpr auto k_details =
     R"(The first sync copies the whole history; later ones read what has changed. A sync commits whole
 or not at all, and what Slurm purges stays in the store.
 
---database needs a user with SELECT on slurmdbd's database. The password comes from --password-file
-or TRESOR_DB_PASSWORD. --sacct needs only Slurm's own sacct and sacctmgr on the PATH, but is slower
-and does not see when jobs were suspended, their scripts' options or Slurm's own totals.
+--sacct needs only Slurm's own sacct and sacctmgr on the PATH. Any user can run it, and is told what
+Slurm hid from them. --database is faster, and also reads when jobs were suspended, their scripts'
+options and Slurm's own totals. It needs a user with SELECT on slurmdbd's database, whose password
+comes from --password-file or TRESOR_DB_PASSWORD.
 
 --scontrol takes a snapshot of this machine's cluster: its configuration, nodes, partitions and jobs.
 --log reads what is new in slurmctld.log and in its rotated copies. Both go with either of the above.
 
 Examples:
+  tresor sync --sacct
   tresor sync --database mysql://tresor@db.example.org/slurm_acct_db --password-file /etc/tresor/password
   tresor sync --database mysql://tresor@localhost --socket /run/mysqld/mysqld.sock
   tresor sync --sacct --scontrol --log /var/log/slurm/slurmctld.log
@@ -68,6 +70,7 @@ std::optional<Instant> since_from(const Arguments& arguments) {
 }
 
 Outcome run_sync(Context& context, const Arguments& arguments) {
+  apply_verbose_option(arguments);
   Progress progress;
   const SyncOptions options{.database = server_from(arguments, context.environment()),
                             .uses_sacct = arguments.has("sacct"),
@@ -84,7 +87,7 @@ Outcome run_sync(Context& context, const Arguments& arguments) {
   }
   if (!options.database && !options.uses_sacct && !options.uses_scontrol && !options.log) {
     throw CallError(
-        "say where to read from: --database mysql://USER@HOST:PORT/NAME, --sacct, --scontrol or --log FILE");
+        "say where to read from: --sacct, --database mysql://USER@HOST:PORT/NAME, --scontrol or --log FILE");
   }
   const ImportSummary summary = sync_store(context.store_directory(), options);
   progress.hide();
@@ -98,7 +101,7 @@ void add_sync_command(std::vector<Command>& commands) {
   using enum Option::Shape;
   commands.push_back({
       .name = "sync",
-      .summary = "Read what is new on a live cluster",
+      .summary = "Copy a live cluster's history, and keep it current",
       .details = k_details,
       .options = {{"database", value, "URL", "Read slurmdbd's database at mysql://USER@HOST:PORT/NAME"},
                   {"password-file", value, "FILE", "Take the database's password from this file's first line"},
@@ -115,7 +118,8 @@ void add_sync_command(std::vector<Command>& commands) {
                   {"full", flag, "", "Read the whole history again"},
                   {"cluster", list, "NAME", "Read only these clusters"},
                   {"tz", value, "ZONE", "The clusters' time zone, if it is not this machine's"},
-                  {"skip-bad-rows", flag, "", "Keep unreadable rows aside and go on"}},
+                  {"skip-bad-rows", flag, "", "Keep unreadable rows aside and go on"},
+                  verbose_option()},
       .action = run_sync,
   });
 }

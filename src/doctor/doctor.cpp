@@ -57,7 +57,7 @@ size_t report_findings(const Site& site, const Selection& selection, TableSink& 
   for (const Scope& scope : scopes) {
     const Examination cluster(site, scope);
     Findings findings;
-    for (const auto check : {check_gpus, check_memory, check_settings, check_records}) {
+    for (const auto check : {check_gpus, check_memory, check_settings, check_records, check_coverage}) {
       check(cluster, findings);
     }
     std::ranges::stable_sort(findings, {}, &Finding::severity);

@@ -104,5 +104,6 @@ void check_gpus(const Examination& cluster, Findings& findings);
 void check_memory(const Examination& cluster, Findings& findings);
 void check_settings(const Examination& cluster, Findings& findings);
 void check_records(const Examination& cluster, Findings& findings);
+void check_coverage(const Examination& cluster, Findings& findings);
 
 } // namespace tresor

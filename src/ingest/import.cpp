@@ -1,11 +1,13 @@
 #include "ingest/import.hpp"
 
 #include "base/calendar.hpp"
+#include "base/log.hpp"
 #include "base/text.hpp"
 #include "derive/deriver.hpp"
 #include "derive/gpu_tracking.hpp"
 #include "derive/slurm_hours.hpp"
 #include "ingest/cluster_choice.hpp"
+#include "ingest/import_coverage.hpp"
 #include "ingest/time_repair.hpp"
 #include "model/accounting.hpp"
 #include "model/plausibility.hpp"
@@ -24,6 +26,9 @@ ImportOptions checked(ImportOptions options) {
     throw CallError("--as-of {} is in the future, for it is now {}; give the time at which the files were made",
                     printable(*options.as_of), zone.local_iso(now()));
   }
+  if (options.covers) {
+    parse_covered_span(*options.covers, zone);
+  }
   return options;
 }
 
@@ -33,13 +38,15 @@ struct Import::State {
   State(const Path& directory, ImportOptions given)
       : store(directory), options(checked(std::move(given))),
         transaction(directory, options.is_sync ? "tresor sync" : "tresor import"),
-        intake(transaction.scratch_directory()) {}
+        intake(transaction.scratch_directory()), coverage(options.covers, options.as_of.has_value()) {}
 
+  Instant as_of_time(size_t place) const;
   std::vector<Instant> as_of_times() const;
   void change_facts(const Destination& destination, std::span<const Instant> as_of);
   void merge_rollups(const Destination& destination, std::span<const Instant> as_of);
   void keep_signs_of_gpu_tracking(const Destination& destination);
   void advance(Destination& destination, std::span<const Instant> as_of);
+  void record_coverage(const Destination& destination, std::span<const Instant> as_of);
   std::string period_of(const std::vector<Destination>& destinations) const;
   std::string source_names() const;
 
@@ -48,16 +55,29 @@ struct Import::State {
   Transaction transaction;
   Intake intake;
   std::deque<Source> sources;
+  ImportCoverage coverage; // Observes each of the sources.
 };
+
+Instant Import::State::as_of_time(size_t place) const {
+  if (const SyncResult* sync = coverage.sync_result(place)) {
+    return sync->taken;
+  }
+  const Source& source = sources[place];
+  const std::string cluster = source.groups().empty() ? "" : intake.groups[source.groups().begin()->first].cluster;
+  if (options.as_of) {
+    return parse_moment(*options.as_of, intake.zone_of(cluster));
+  }
+  // A file cannot have been taken before the end of what it covers.
+  const Instant shown = source.taken().value_or(source.attested());
+  return options.covers ? std::max(shown, parse_covered_span(*options.covers, intake.zone_of(cluster)).to) : shown;
+}
 
 // A source that attests no moment, such as a configuration file, is taken to be as old as the others.
 std::vector<Instant> Import::State::as_of_times() const {
   std::vector<Instant> times;
   Instant latest = 0;
-  for (const Source& source : sources) {
-    const std::string cluster = source.groups().empty() ? "" : intake.groups[source.groups().begin()->first].cluster;
-    times.push_back(options.as_of ? parse_moment(*options.as_of, intake.zone_of(cluster))
-                                  : source.taken().value_or(source.attested()));
+  for (size_t place = 0; place < sources.size(); ++place) {
+    times.push_back(as_of_time(place));
     latest = std::max(latest, times.back());
   }
   for (size_t place = 0; place < sources.size(); ++place) {
@@ -108,13 +128,24 @@ void Import::State::advance(Destination& destination, std::span<const Instant> a
   Cluster& cluster = destination.cluster;
   for (size_t place = 0; place < sources.size(); ++place) {
     for (const auto& [group, has_jobs] : sources[place].groups()) {
-      if ((has_jobs || options.is_sync) && std::ranges::contains(destination.groups, group)) {
+      // scontrol and the log must not make a database that has stopped look fresh.
+      const bool dates_the_data = options.is_sync ? coverage.sync_result(place) != nullptr : has_jobs;
+      if (dates_the_data && std::ranges::contains(destination.groups, group)) {
         cluster.as_of = std::max(cluster.as_of, as_of[place]);
       }
     }
   }
   cluster.last_sync = options.is_sync ? now() : cluster.last_sync;
   transaction.put(cluster);
+}
+
+void Import::State::record_coverage(const Destination& destination, std::span<const Instant> as_of) {
+  ImportCoverage::Target target{.zone = intake.zone_of(destination.cluster.name),
+                                .facts = transaction.facts(destination.cluster.id)};
+  for (const size_t group : destination.groups) {
+    target.names.push_back(intake.groups[group].cluster);
+  }
+  coverage.record(target, as_of, intake.notes);
 }
 
 std::string Import::State::period_of(const std::vector<Destination>& destinations) const {
@@ -136,6 +167,7 @@ std::string Import::State::source_names() const {
 
 Import::Import(const Path& store, ImportOptions options) : m_state(std::make_unique<State>(store, std::move(options))) {
   State& state = *m_state;
+  keep_inferred_coverage(state.store, state.transaction);
   state.intake.skips_bad_rows = state.options.skip_bad_rows;
   state.intake.zone_of = [&state](std::string_view cluster) -> const Zone& {
     return zone_for_reading(state.transaction.clusters(), state.options, cluster);
@@ -150,7 +182,12 @@ Import::~Import() = default;
 
 RecordSink& Import::add_source(std::string name, std::optional<Instant> as_of) {
   const auto number = static_cast<uint32_t>(m_state->sources.size());
-  return m_state->sources.emplace_back(m_state->intake, number, std::move(name), as_of);
+  Source& source = m_state->sources.emplace_back(m_state->intake, number, name, as_of);
+  return m_state->coverage.observe(source, std::move(name));
+}
+
+void Import::set_sync_result(const RecordSink& sink, SyncResult result) {
+  m_state->coverage.set_sync_result(sink, std::move(result));
 }
 
 const Path& Import::scratch_directory() const {
@@ -160,6 +197,9 @@ const Path& Import::scratch_directory() const {
 ImportSummary Import::commit() {
   State& state = *m_state;
   state.intake.empty_lanes();
+  if (state.options.covers && state.intake.groups.empty()) {
+    state.intake.groups.emplace_back(); // An export without jobs names no cluster, but still covers time.
+  }
   const std::vector<Instant> as_of = state.as_of_times();
   std::vector<Destination> destinations = choose_clusters(state.transaction, state.intake, state.options, as_of);
   state.change_facts({.groups = {Source::k_no_group}}, as_of);
@@ -182,10 +222,13 @@ ImportSummary Import::commit() {
     state.advance(destination, as_of);
     state.change_facts(destination, as_of);
     state.keep_signs_of_gpu_tracking(destination);
+    state.record_coverage(destination, as_of);
     const Cluster& cluster = destination.cluster;
+    log_step("Merging the rows of {} into the store; there are {} in all", cluster.name, rows);
     const Facts& facts = state.transaction.facts(cluster.id);
     state.transaction.merge(cluster, {state.intake.staging, destination.groups, as_of, state.options.is_sync},
                             *make_deriver(facts), counts, report_progress);
+    log_step("Updating the totals of {}", cluster.name);
     state.transaction.summarise(cluster, SlurmHours(facts, cluster.zone(), cluster.as_of));
     state.merge_rollups(destination, as_of);
     summary.clusters.push_back(destination.cluster.name);
@@ -198,7 +241,9 @@ ImportSummary Import::commit() {
     state.transaction.keep_file(std::move(*state.intake.bad_rows_file), scratch_directory() / "bad-rows",
                                 summary.bad_rows_file);
   }
+  log_step("Committing");
   state.transaction.commit({now(), state.source_names(), counts.added, counts.updated, counts.unchanged});
+  log_step("Committed");
 
   summary.added = counts.added;
   summary.updated = counts.updated;

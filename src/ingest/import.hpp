@@ -2,6 +2,7 @@
 
 #include "base/file.hpp"
 #include "base/time.hpp"
+#include "sources/following.hpp"
 #include "sources/sink.hpp"
 
 #include <functional>
@@ -15,7 +16,8 @@ namespace tresor {
 struct ImportOptions {
   std::optional<std::string> zone;
   std::optional<std::string> cluster;
-  std::optional<std::string> as_of; // Read in each cluster's zone.
+  std::optional<std::string> as_of;  // Read in each cluster's zone.
+  std::optional<std::string> covers; // Likewise; see parse_covered_span().
   bool skip_bad_rows = false;
   bool is_sync = false;
   std::function<void(double share_done)> on_merge_progress;
@@ -43,6 +45,9 @@ public:
 
   // A sink for one more source, which lives as long as this import. `as_of` is when the source was taken, if known.
   RecordSink& add_source(std::string name, std::optional<Instant> as_of = std::nullopt);
+
+  // Says what a sync gave to this sink from add_source(), and when its data was taken.
+  void set_sync_result(const RecordSink& sink, SyncResult result);
 
   // On the store's file system.
   const Path& scratch_directory() const;

@@ -1,5 +1,6 @@
 #include "ingest/sync.hpp"
 
+#include "base/log.hpp"
 #include "base/text.hpp"
 #include "sources/controller/follow.hpp"
 #include "sources/slurm_commands/follow.hpp"
@@ -63,31 +64,36 @@ private:
 
 void read_accounting(const Path& store, const SyncOptions& options, Import& import) {
   const LastSync last(store);
-  const Following following{
-      .as_of = now(),
+  const SyncContext context{
+      .clock = now(),
       .is_full = options.is_full,
       .clusters = options.clusters,
       .scratch_directory = import.scratch_directory(),
       .stored_facts = [&](const std::string& cluster) { return last.facts(cluster); },
       .unfinished_jobs = [&](const std::string& cluster) { return last.unfinished_jobs(cluster); },
   };
-  if (options.database) {
-    slurmdbd::follow_server(*options.database, following,
-                            import.add_source(options.database->address(), following.as_of));
+  RecordSink& sink = import.add_source(options.database ? options.database->address() : "sacct");
+  SyncResult result = options.database ? slurmdbd::sync_database(*options.database, context, sink)
+                                       : slurm_commands::sync_clusters(context, options.since, sink);
+  if (result.taken < context.clock) {
+    sink.note(fmt::format("Slurm's database shows no sign of life in the last {}, so the data ends at {}. Check that "
+                          "slurmdbd and any replica are running, and this machine's clock.",
+                          rough_duration(context.clock - result.taken + 2 * k_hour),
+                          Zone::local().local_iso(result.taken)));
   }
-  if (options.uses_sacct) {
-    slurm_commands::follow(following, options.since, import.add_source("sacct", following.as_of));
-  }
+  import.set_sync_result(sink, std::move(result));
 }
 
 void read_controller(const Path& store, const SyncOptions& options, Import& import) {
   std::string cluster = options.clusters.size() == 1 ? lower(options.clusters.front()) : "";
   if (options.uses_scontrol) {
+    log_step("Taking a snapshot with scontrol");
     cluster = snapshot_controller(import.add_source("scontrol", now()));
   }
   if (options.log) {
     const std::string path = std::filesystem::absolute(*options.log).lexically_normal();
     const auto [position, owner] = LastSync(store).log_position(path);
+    log_step("Reading what is new in {}", path);
     follow_log(options.is_full ? LogPosition{path} : position, cluster.empty() ? owner : cluster,
                import.add_source(path, now()));
   }
@@ -98,8 +104,10 @@ void read_controller(const Path& store, const SyncOptions& options, Import& impo
 ImportSummary sync_store(const Path& store, const SyncOptions& options) {
   ImportOptions import_options = options.import;
   import_options.is_sync = options.database || options.uses_sacct; // The controller soon forgets finished jobs.
-  Import import(store, std::move(import_options));
-  read_accounting(store, options, import);
+  Import import(store, import_options);
+  if (import_options.is_sync) {
+    read_accounting(store, options, import);
+  }
   read_controller(store, options, import);
   return import.commit();
 }

@@ -25,6 +25,9 @@ private:
   std::vector<Window> m_spans;
 };
 
+// A cluster's property: "yes" if PrivateData hid other users' jobs from the last sync.
+constexpr std::string_view k_jobs_hidden_property = "jobs_hidden";
+
 // What one source covered. The sources are kept apart and combined on reading, so their order does not matter.
 struct SourceCoverage {
   static constexpr std::string_view k_table = "source_coverage";

@@ -45,6 +45,9 @@ public:
   void columns(std::span<const Column> columns) override {
     BufferedWriter::columns(columns);
     for (size_t i = 0; i < columns.size(); ++i) {
+      if (columns[i].is_completeness) {
+        m_completeness_column = i;
+      }
       if (columns[i].is_paragraph) {
         m_paragraphs.push_back(i);
       } else if (!columns[i].json_only) {
@@ -85,6 +88,10 @@ private:
         line.cells.push_back(printable(text_of(value, type, style().unit_seconds)));
       } else {
         line.cells.push_back(printable(text_of(values[i], heads()[i].type, style().unit_seconds)));
+      }
+      const bool is_usage = heads()[i].type == ColumnType::usage || heads()[i].type == ColumnType::mib_usage;
+      if (is_usage && values[i] != Value() && m_completeness_column && values[*m_completeness_column] == Value(false)) {
+        line.cells.back().insert(0, "≥");
       }
     }
     if (const auto* number = m_share_column ? std::get_if<int64_t>(&values[*m_share_column]) : nullptr) {
@@ -155,6 +162,7 @@ private:
   std::vector<size_t> m_paragraphs;
   std::vector<size_t> m_widths;
   std::optional<size_t> m_share_column;
+  std::optional<size_t> m_completeness_column;
   Line m_heading;
   std::vector<Line> m_waiting;
   std::optional<Line> m_totals;

@@ -41,6 +41,7 @@ Instant last_followed(const Facts& facts) {
 
 void give_followed(RecordSink& sink, std::string_view cluster) {
   sink.change_facts(cluster, [](WritableFacts& facts, Instant as_of) {
+    facts.erase(Property{Name(k_followed)}); // It may be dated in the future, by a wrong clock.
     facts.put(Property{Name(k_followed), std::to_string(as_of)}, as_of);
   });
 }

@@ -7,7 +7,7 @@
 
 namespace tresor {
 
-std::vector<std::string> Following::choose_from(const std::vector<std::string>& existing) const {
+std::vector<std::string> SyncContext::choose_from(const std::vector<std::string>& existing) const {
   for (const std::string& cluster : clusters) {
     if (!std::ranges::contains(existing, lower(cluster))) {
       throw CallError("slurmdbd has no cluster {}; it has {}", in_quotes(cluster),
@@ -19,6 +19,11 @@ std::vector<std::string> Following::choose_from(const std::vector<std::string>& 
     return !clusters.empty() && !std::ranges::contains(clusters, name, lower);
   });
   return chosen;
+}
+
+// slurmdbd makes its totals every hour, so a live database is never silent for two. An empty one shows nothing.
+Instant SyncContext::time_taken(Instant last_sign_of_life) const {
+  return last_sign_of_life == 0 ? clock : std::min(clock, last_sign_of_life + 2 * k_hour);
 }
 
 } // namespace tresor

@@ -10,9 +10,9 @@
 
 namespace tresor {
 
-// What a source that follows a live cluster is told about this sync and the last.
-struct Following {
-  Instant as_of = 0;                 // Just before anything was read.
+// What a live source is told about this sync and the last.
+struct SyncContext {
+  Instant clock = 0;                 // Just before anything was read.
   bool is_full = false;              // Read everything again.
   std::vector<std::string> clusters; // Empty for all.
   Path scratch_directory;
@@ -25,6 +25,23 @@ struct Following {
 
   // The clusters to read. Throws CallError for one that was asked for and does not exist.
   std::vector<std::string> choose_from(const std::vector<std::string>& existing) const;
+
+  // When the data counts as taken, given the newest past time in the database. One that has stopped must not look
+  // fresh.
+  Instant time_taken(Instant last_sign_of_life) const;
+};
+
+struct SyncedCluster {
+  std::string name;
+  Instant from = k_dawn;          // The sync asked for all jobs since then.
+  Instant purged_before = k_dawn; // slurmdbd may have purged earlier jobs. k_forever if its setting is unknown.
+  bool sees_all_jobs = true;
+};
+
+// What a live source has read.
+struct SyncResult {
+  Instant taken = 0;
+  std::vector<SyncedCluster> clusters;
 };
 
 } // namespace tresor

@@ -53,9 +53,8 @@ bool Snapshot::exists(const Path& directory) {
 
 void Snapshot::refuse_as_empty(const Path& directory) {
   throw Error("there is no data in {} yet. To start, run this on the cluster:\n\n"
-              "  sacct -a -D -P -S 2020-01-01 --noconvert -o JobID,JobIDRaw,Cluster,User,Account,Partition,QOS,WCKey,"
-              "State,Submit,Eligible,Start,End,Elapsed,Suspended,Timelimit,ExitCode,NodeList,ReqMem,ReqTRES,AllocTRES,"
-              "TotalCPU,TRESUsageInTot,TRESUsageInMax,JobName,NTasks,Constraints | tresor import -\n\n"
+              "  tresor sync --sacct\n\n"
+              "Elsewhere, 'tresor import FILE' reads an export of sacct or a dump of slurmdbd's database. "
               "--store or TRESOR_STORE names another store.",
               printable(directory.string()));
 }

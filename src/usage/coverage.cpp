@@ -2,6 +2,7 @@
 
 #include "base/calendar.hpp"
 #include "base/text.hpp"
+#include "model/accounting.hpp"
 
 #include <fmt/format.h>
 
@@ -15,12 +16,29 @@ std::string date_or_time(Instant moment, const Zone& zone) {
 } // namespace
 
 std::vector<Window> uncovered_spans(const Snapshot& snapshot, const Cluster& cluster, Window window) {
-  const auto records = CoverageRecords::load(snapshot.facts(cluster));
-  Coverage coverage = records ? records->combined() : Coverage();
-  if (!records) {
-    coverage.add({.to = cluster.as_of});
+  return coverage_of(snapshot, cluster).gaps_in(window);
+}
+
+std::vector<Window> gaps_in_report(const Coverage& coverage, const Cluster& cluster, Window window) {
+  if (cluster.as_of == 0) {
+    return {};
   }
-  return coverage.gaps_in(window);
+  // An export's last jobs run on past the time that it covers. A question with no end is about the export, not that.
+  const bool ends_with_export = window.to == k_forever && cluster.last_sync == 0 && coverage.end() > window.from;
+  return coverage.gaps_in(window.clipped_to({.to = ends_with_export ? coverage.end() : cluster.as_of}));
+}
+
+std::optional<std::string> coverage_note(const Snapshot& snapshot, const Cluster& cluster, Window window) {
+  const std::vector<Window> gaps = gaps_in_report(coverage_of(snapshot, cluster), cluster, window);
+  if (gaps.empty()) {
+    return std::nullopt;
+  }
+  if (find_property(snapshot.facts(cluster), k_jobs_hidden_property) == "yes") {
+    return fmt::format("The store lacks other users' jobs of {} {}, because PrivateData hides them. For all jobs, run "
+                       "'tresor sync --sacct' as a Slurm operator.",
+                       printable(cluster.name), describe_span(gaps.back(), cluster.zone()));
+  }
+  return what_to_import(cluster, gaps);
 }
 
 std::string describe_span(Window span, const Zone& zone) {

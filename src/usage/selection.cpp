@@ -9,6 +9,7 @@
 #include "slurm/task_list.hpp"
 #include "usage/account_dimensions.hpp"
 #include "usage/account_history.hpp"
+#include "usage/coverage.hpp"
 #include "usage/freshness.hpp"
 #include "usage/grouping.hpp"
 #include "usage/hardware/node_selection.hpp"
@@ -251,6 +252,11 @@ void add_selection_notes(const Site& site, const Selection& selection, TableSink
     }
     if (!selection.accounts.empty()) {
       add_account_tree_note(site.snapshot, scope.cluster, table);
+    }
+    // A job that was asked for by its id is whole, whatever else is missing.
+    if (const auto note =
+            selection.jobs.empty() ? coverage_note(site.snapshot, scope.cluster, scope.window) : std::nullopt) {
+      table.note(*note);
     }
     if (const auto warning = freshness_warning(site, scope.cluster, scope.window)) {
       table.note(*warning);

@@ -6,6 +6,7 @@
 #include "usage/account_dimensions.hpp"
 #include "usage/account_history.hpp"
 #include "usage/names.hpp"
+#include "usage/row_coverage.hpp"
 #include "usage/top_groups.hpp"
 #include "usage/totals.hpp"
 
@@ -273,8 +274,11 @@ void report_usage(const Site& site, const UsageRequest& request, TableSink& tabl
     columns.push_back(measure.column);
     last.push_back(measure.value(whole));
   }
+  columns.push_back(RowCoverage::column());
   table.columns(columns);
+  RowCoverage coverage(site, scopes, grouping);
   for (auto& [row, totals] : rows) {
+    const Value is_covered = request.selection.jobs.empty() ? coverage.of_row(row) : Value(true);
     if (request.as_tree) {
       const Row cells = tree_cells(row[static_cast<size_t>(account)]);
       row.insert_range(row.erase(row.begin() + account), cells);
@@ -282,9 +286,11 @@ void report_usage(const Site& site, const UsageRequest& request, TableSink& tabl
     for (const Measure& measure : measures) {
       row.push_back(measure.value(totals));
     }
+    row.push_back(is_covered);
     table.row(std::exchange(row, {}));
   }
   if (key_count > 0) {
+    last.push_back(request.selection.jobs.empty() ? coverage.of_total() : Value(true));
     table.totals(last);
   }
   add_usage_notes(whole, shown, table);
@@ -297,6 +303,7 @@ void report_usage(const Site& site, const UsageRequest& request, TableSink& tabl
     }
   }
   note_unknown_names(site, request.selection, whole.jobs.all > 0, table);
+  coverage.add_notes(table);
   add_selection_notes(site, request.selection, table);
 }
 

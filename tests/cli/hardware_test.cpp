@@ -132,7 +132,8 @@ TEST(Hardware, GpusStayStrandedOverYears) {
   const Program tresor;
   tresor.import("ClusterName=a\nAccountingStorageTRES=gres/gpu\nNodeName=g1 CPUs=8 Gres=gpu:4\n");
   tresor.import("JobID|State|Submit|Start|End|NodeList|AllocTRES\n"
-                "1|COMPLETED|2022-01-01T00:00:00|2022-01-01T00:00:00|2024-01-01T00:00:00|g1|cpu=8,gres/gpu=1\n");
+                "1|COMPLETED|2022-01-01T00:00:00|2022-01-01T00:00:00|2024-01-01T00:00:00|g1|cpu=8,gres/gpu=1\n",
+                {"--as-of", "2024-01-01"});
   EXPECT_THAT(tresor.rows({"utilization", "--tres", "gres/gpu"}).at(0),
               IsSupersetOf({Pair("capacity_seconds", "252288000"), Pair("stranded_seconds", "189216000")}));
 }

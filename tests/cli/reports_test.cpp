@@ -135,7 +135,7 @@ TEST(FirstRun, SaysHowToStart) {
   const Program tresor;
   const ProcessResult result = tresor.run({"usage"});
   EXPECT_EQ(result.exit_code, 1);
-  EXPECT_THAT(result.errors, HasSubstr("sacct -a -D -P"));
+  EXPECT_THAT(result.errors, HasSubstr("tresor sync --sacct"));
   EXPECT_FALSE(std::filesystem::exists(tresor.store()));
   EXPECT_THAT(tresor.output({"usage", "--help"}), HasSubstr("Examples:"));
 }

@@ -73,6 +73,25 @@ TEST(Sync, RefusesToAskItsOwnDropIn) {
   std::filesystem::create_symlink(tresor.command({}).words.front(), tresor.scratch().path() / "sacct");
   tresor.set("PATH", tresor.scratch().path());
   expect_refusal(tresor, {"sync", "--sacct"}, 1, "is tresor itself");
+
+  std::filesystem::remove(tresor.scratch().path() / "sacct");
+  install(tresor, "sacct", fmt::format("exec /usr/bin/env -i {} sacct \"$@\"\n", tresor.command({}).words.front()));
+  expect_refusal(tresor, {"sync", "--sacct"}, 1, "is tresor itself");
+}
+
+TEST(Sync, LooksPastItsDropInAndLogsEachStep) {
+  Program tresor;
+  const Path links = tresor.scratch().path() / "links";
+  std::filesystem::create_directory(links);
+  std::filesystem::create_symlink(tresor.command({}).words.front(), links / "sacct");
+  tresor.set("PATH", fmt::format("{}:{}", links.string(), tresor.scratch().path().string()));
+  install(tresor, "sacctmgr", R"(case "$*" in *"show cluster"*) echo c;; esac)");
+  install(tresor, "sacct", "[ $1 = --version ] && echo slurm 22.05.8 || echo 'JobID|State'");
+  EXPECT_EQ(tresor.run({"sync", "--sacct"}).errors, "");
+  const ProcessResult result = tresor.run({"sync", "--sacct", "--verbose"});
+  EXPECT_EQ(result.exit_code, 0);
+  EXPECT_THAT(result.errors, testing::ContainsRegex("[0-9:.]{12} Running [^\n]*sacctmgr -P show tres"));
+  EXPECT_THAT(result.errors, HasSubstr("Committing"));
 }
 
 } // namespace

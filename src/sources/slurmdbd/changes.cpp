@@ -1,6 +1,8 @@
 #include "sources/slurmdbd/changes.hpp"
 
+#include "base/log.hpp"
 #include "base/text.hpp"
+#include "model/coverage.hpp"
 #include "sources/current_facts.hpp"
 
 namespace tresor::slurmdbd {
@@ -27,21 +29,63 @@ bool is_unchanged(const Cursor& cursor, const std::string& stamp) {
   return !stamp.empty() && cursor.stamp == stamp;
 }
 
+// From the newest past time in the rows. The cheapest queries come first, and on a live database the first is enough.
+Instant time_of_data(Session& session, const std::vector<std::string>& clusters, const SyncContext& context) {
+  struct Sign {
+    std::string_view table;
+    std::string_view column;
+    std::string_view among = "TRUE";
+  };
+  constexpr auto k_signs = std::to_array<Sign>({{"last_ran", "hourly_rollup"},
+                                                {"job", "time_end"},
+                                                {"job", "time_submit", "time_end = 0"},
+                                                {"job", "time_start", "time_end = 0"},
+                                                {"event", "time_start"},
+                                                {"event", "time_end"},
+                                                {"suspend", "time_start"},
+                                                {"suspend", "time_end"},
+                                                {"step", "time_start"},
+                                                {"step", "time_end"}});
+  Instant latest = 0;
+  for (const Sign& sign : k_signs) {
+    for (const std::string& cluster : clusters) {
+      const auto table = session.tables().find(fmt::format("{}_{}_table", cluster, sign.table));
+      if (table == session.tables().end() || !find_column(table->second, sign.column)) {
+        continue;
+      }
+      // Steps have no index on their times, and only those of running jobs can be newer than the newest job's end.
+      const std::string jobs = cluster + "_job_table";
+      const std::string among =
+          sign.table == "step" && session.tables().contains(jobs)
+              ? fmt::format("job_db_inx IN (SELECT job_db_inx FROM {} WHERE time_end = 0)", quoted_name(jobs))
+              : std::string(sign.among);
+      const Int newest =
+          session.connection().number(fmt::format("SELECT MAX({0}) FROM {1} WHERE {0} <= {2} AND {3}", sign.column,
+                                                  quoted_name(table->first), context.clock, among));
+      latest = std::max(latest, newest.value_or(0));
+      if (latest != 0 && context.time_taken(latest) == context.clock) {
+        return context.clock;
+      }
+    }
+  }
+  return context.time_taken(latest);
+}
+
 } // namespace
 
 std::string Changes::Range::condition(std::string_view alias) const {
   return fmt::format("{}job_db_inx BETWEEN {} AND {}", alias, first, last);
 }
 
-Changes::Changes(Session& session, std::string cluster, const Following& following, RecordSink& sink)
-    : m_session(session), m_cluster(std::move(cluster)), m_following(following), m_sink(sink) {
-  if (following.is_full) {
+Changes::Changes(Session& session, std::string cluster, const SyncContext& context, RecordSink& sink)
+    : m_session(session), m_cluster(std::move(cluster)), m_context(context), m_sink(sink) {
+  if (context.is_full) {
     sink.change_facts(m_cluster, [](WritableFacts& facts, Instant /*as_of*/) {
       for (const Cursor& cursor : facts.all<Cursor>()) {
         facts.erase(cursor);
       }
     });
-  } else if (const Facts* facts = following.stored_facts(m_cluster)) {
+  } else if (const Facts* facts = context.stored_facts(m_cluster)) {
     m_cursors = facts->all<Cursor>();
   }
 }
@@ -54,7 +98,7 @@ Cursor Changes::cursor_of(const std::string& table) const {
 // It follows the data and not the clock, so that it waits for what slurmctld delivers after an outage.
 Instant Changes::horizon_of(const std::string& table) {
   const Int newest = m_session.connection().number("SELECT MAX(time_end) FROM " + quoted_name(table));
-  return std::max<Instant>(std::min(newest.value_or(0), m_following.as_of) - k_hour, 1);
+  return std::max<Instant>(std::min(newest.value_or(0), m_context.clock) - k_hour, 1);
 }
 
 // `from` calls the table whose time_end counts `t`.
@@ -73,6 +117,7 @@ void Changes::add_checksums(Checksums& sums, const Cursor& cursor, Instant horiz
 }
 
 std::unique_ptr<Rows> Changes::rows(const std::string& table) {
+  log_step("Reading {}", table);
   const bool is_events = table.ends_with("_event_table");
   if (!is_events && !has_column(table, "alloc_secs") && !has_column(table, "alloc_cpu_secs")) {
     return m_session.stream(table, "");
@@ -177,6 +222,7 @@ void Changes::read_ranges(const OnBatch& on_batch) {
     latest.turn = std::max(latest.turn.value_or(0), range.cursor.turn.value_or(0) + 1);
   }
   choose_due(ranges, *latest.stamp);
+  log_step("Comparing {} of {} ranges of jobs", std::ranges::count(ranges, true, &Range::is_due), ranges.size());
 
   for (Range& range : ranges) {
     if (!range.is_due) {
@@ -213,6 +259,7 @@ void Changes::compare_and_read(const Range& range, Cursor latest, const OnBatch&
   if (range.cursor.checksum == sums.old_settled) {
     read_fresh(range, *range.cursor.horizon, on_batch);
   } else {
+    log_step("Reading {} jobs from row {}", job_count, range.first);
     read_jobs_where(range.condition(), sums.rows - job_count, on_batch);
   }
   latest.first_key = static_cast<int64_t>(range.first);
@@ -269,18 +316,32 @@ void Changes::wait_for_mapping() {
   }
 }
 
-void follow_server(const Server& server, const Following& following, RecordSink& sink) {
-  Session session(server, following.as_of);
+SyncResult sync_database(const Server& server, const SyncContext& context, RecordSink& sink) {
+  log_step("Connecting to {}", server.address());
+  Session session(server, context.clock);
   const std::vector<std::string> clusters = cluster_names(session.tables());
   if (clusters.empty()) {
     throw Error("the database {} has none of slurmdbd's tables, or {} may not read them", server.address(),
                 printable(server.user));
   }
-  for (const std::string& cluster : following.choose_from(clusters)) {
-    Changes changes(session, cluster, following, sink);
-    read_cluster(changes, cluster, following.scratch_directory, sink);
+  SyncResult result{.taken = time_of_data(session, clusters, context)};
+  for (const std::string& cluster : context.choose_from(clusters)) {
+    log_step("Syncing {} from the database", cluster);
+    Changes changes(session, cluster, context, sink);
+    read_cluster(changes, cluster, context.scratch_directory, sink);
     give_followed(sink, cluster);
+    sink.fact(cluster, Property{Name(k_jobs_hidden_property), "no"});
+
+    // A first sync leaves it to the jobs to show where the history begins. So does one after a wrong clock.
+    SyncedCluster synced{.name = cluster, .purged_before = k_forever};
+    const Instant last_sync = changes.is_first() ? 0 : last_followed(*context.stored_facts(cluster));
+    if (last_sync != 0 && last_sync <= context.clock) {
+      synced = {.name = cluster, .from = last_sync};
+    }
+    synced.sees_all_jobs = session.tables().contains(cluster + "_job_table");
+    result.clusters.push_back(std::move(synced));
   }
+  return result;
 }
 
 } // namespace tresor::slurmdbd

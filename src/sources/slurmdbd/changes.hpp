@@ -33,12 +33,15 @@ struct Cursor {
 // The new and changed rows of one cluster. It gives the sink new cursors, so they are committed with the rows.
 class Changes : public Database {
 public:
-  Changes(Session& session, std::string cluster, const Following& following, RecordSink& sink);
+  Changes(Session& session, std::string cluster, const SyncContext& context, RecordSink& sink);
 
   const std::map<std::string, ColumnNames>& tables() const override { return m_session.tables(); }
   std::unique_ptr<Rows> rows(const std::string& table) override;
   void for_each_batch(const std::string& cluster, const OnBatch& on_batch) override;
   bool is_current() const override { return true; }
+
+  // Whether this sync reads every job, and not only the changes.
+  bool is_first() const { return m_cursors.empty(); }
 
 private:
   struct Range {
@@ -76,7 +79,7 @@ private:
 
   Session& m_session;
   std::string m_cluster;
-  const Following& m_following;
+  const SyncContext& m_context;
   RecordSink& m_sink;
   std::vector<Cursor> m_cursors;
   std::string m_jobs = m_cluster + "_job_table";
@@ -86,6 +89,6 @@ private:
 };
 
 // Gives the sink what is new in each cluster of the database.
-void follow_server(const Server& server, const Following& following, RecordSink& sink);
+SyncResult sync_database(const Server& server, const SyncContext& context, RecordSink& sink);
 
 } // namespace tresor::slurmdbd

@@ -2,6 +2,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "slurm/tres.hpp"
+#include "usage/coverage.hpp"
 #include "usage/hardware/node_load.hpp"
 #include "usage/hardware/reports.hpp"
 #include "usage/hardware/utilization_total.hpp"
@@ -115,38 +116,88 @@ private:
                            {"selected_utilization", "Their share", ratio, !m_has_selected},
                            {"overcommitted_seconds", "Overcommitted", usage, true},
                            {"unknown_jobs", "Unknown jobs", count, true},
-                           {.key = "unit", .heading = "Unit", .json_only = true, .is_unit = true}});
+                           {.key = "unit", .heading = "Unit", .json_only = true, .is_unit = true},
+                           {"covered", "Covered", boolean, true}});
     return all;
   }
 
-  // Time that the data does not reach must not pass for idle. Jobs that were still running show where it stops; an
-  // export of finished jobs does not, and so a window that is given holds.
-  Window window_of(const Scope& scope, const Inventory& inventory) {
+  // The window, less the time before the nodes are known and after the data ends.
+  Window window_of(const Scope& scope, const Inventory& inventory, const Coverage& coverage) const {
     const Holdings holdings = m_site.snapshot.holdings(scope.cluster);
     Instant first_node = k_forever;
     for (const auto& [name, node] : inventory.nodes()) {
       first_node = node.presence.empty() ? first_node : std::min(first_node, node.presence.front().from);
     }
     const Instant first = first_node >= holdings.period.from - k_day ? first_node : holdings.period.from;
-    const Instant last = std::max(holdings.period.to, scope.cluster.as_of);
-    const bool is_cut_off =
-        holdings.unfinished_jobs > 0 || scope.cluster.last_sync != 0 || scope.window.to == k_forever;
-    const Window window = scope.window.clipped_to(
-        {scope.window.from == k_dawn ? first : first_node, is_cut_off ? last : std::max(last, now())});
+    return scope.window.clipped_to({.from = scope.window.from == k_dawn ? first : first_node, .to = coverage.end()});
+  }
 
-    const Zone& zone = scope.cluster.zone();
-    const std::string known = fmt::format("The jobs of {} are known from {} to {}", printable(scope.cluster.name),
-                                          zone.local_iso(holdings.period.from), zone.local_iso(last));
-    if (window.seconds() == 0) {
-      m_table.note(known + ", and its nodes have no time in the window.");
-    } else if (window.from < first - k_day || window.to > last + k_day) {
-      m_table.note(known + "; the rest of the window counts as idle.");
-    } else if (window.from > std::max(scope.window.from, holdings.period.from) ||
-               (scope.window.to != k_forever && window.to < scope.window.to)) {
-      m_table.note(fmt::format("This covers {} to {}, for which the jobs and nodes of {} are known.",
-                               zone.local_iso(window.from), zone.local_iso(window.to), printable(scope.cluster.name)));
+  void note_time_left_out(const Scope& scope, Window window, const Coverage& coverage) {
+    const Cluster& cluster = scope.cluster;
+    const Zone& zone = cluster.zone();
+    const std::vector<Window> parts = coverage.covered_in(window);
+    const Instant first_job = m_site.snapshot.holdings(cluster).period.from;
+    if (parts.empty()) {
+      m_table.note(fmt::format("The window has no time for which the nodes and all jobs of {} are known.",
+                               printable(cluster.name)));
+    } else if (parts.size() > 1 || parts.front().from > std::max(scope.window.from, first_job) ||
+               (scope.window.to != k_forever && parts.back().to < scope.window.to)) {
+      m_table.note(fmt::format("This covers {} to {}{}, for which the jobs and nodes of {} are known.",
+                               zone.local_iso(parts.front().from), zone.local_iso(parts.back().to),
+                               parts.size() > 1 ? " without its gaps" : "", printable(cluster.name)));
+    } else if (window.from < first_job - k_day && coverage.spans().front().from == k_dawn) {
+      m_table.note(fmt::format("The first job of {} is of {}; the time before it counts as idle.",
+                               printable(cluster.name), zone.date(first_job)));
     }
-    return window;
+    if (const auto note = coverage_note(m_site.snapshot, cluster, scope.window)) {
+      m_table.note(*note);
+    }
+  }
+
+  // The periods asked for, cut again at the ends of each gap.
+  std::vector<Instant> edges_of(Window window, const Coverage& coverage, const Zone& zone) const {
+    std::vector<Instant> edges;
+    for (const Window& part : coverage.covered_in(window)) {
+      edges.append_range(m_layout.unit ? period_edges(part, *m_layout.unit, zone) : std::vector{part.from, part.to});
+    }
+    return edges;
+  }
+
+  // Leaves out the gaps, and joins the parts of a period that they have cut.
+  void write_rows(const Scope& scope, const Coverage& coverage, std::span<const Instant> edges, const Ledger& ledger,
+                  bool knows_outages) {
+    const Cluster& cluster = scope.cluster;
+    Row row_key;
+    Ledger::Tallies sums;
+    bool is_covered = true;
+    const auto write_sums = [&] {
+      for (const std::string_view tres : k_node_resources) {
+        write_row(row_key, *find_allocated_resource(tres), sums, knows_outages, is_covered);
+      }
+    };
+    ledger.each([&](Row key, size_t period, const Ledger::Tallies& tallies) {
+      if (!coverage.covers({.from = edges[period], .to = edges[period + 1]})) {
+        return;
+      }
+      Window asked = scope.window;
+      if (m_layout.unit) {
+        key.insert(key.begin() + static_cast<std::ptrdiff_t>(m_layout.unit_position),
+                   period_label(edges[period], *m_layout.unit, cluster.zone()));
+        asked = asked.clipped_to(period_around(edges[period], *m_layout.unit, cluster.zone()));
+      }
+      key.insert(key.begin(), cluster.name);
+      if (key != row_key) {
+        write_sums();
+        row_key = std::move(key);
+        sums = {};
+        is_covered = gaps_in_report(coverage, cluster, asked).empty();
+      }
+      for (size_t measure = 0; measure < sums.size(); ++measure) {
+        sums[measure].usage.add(tallies[measure].usage);
+        sums[measure].present.add(tallies[measure].present);
+      }
+    });
+    write_sums();
   }
 
   void write_cluster(const Scope& scope) {
@@ -157,12 +208,13 @@ private:
                                fleet.inventory().has_nodes() ? "jobs" : "slurm.conf"));
       return;
     }
-    const Window window = window_of(scope, fleet.inventory());
-    if (window.seconds() == 0) {
+    const Coverage coverage = coverage_of(m_site.snapshot, cluster);
+    const Window window = window_of(scope, fleet.inventory(), coverage);
+    note_time_left_out(scope, window, coverage);
+    const std::vector<Instant> edges = edges_of(window, coverage, cluster.zone());
+    if (edges.empty()) {
       return;
     }
-    const std::vector<Instant> edges =
-        m_layout.unit ? period_edges(window, *m_layout.unit, cluster.zone()) : std::vector{window.from, window.to};
     Ledger ledger(fleet, m_layout.traits, m_selection, edges);
     if (ledger.needs_names() && edges.size() * fleet.inventory().nodes().size() > k_most_cells) {
       throw CallError("that is more than {} nodes times periods; narrow the window or use a longer unit",
@@ -175,21 +227,13 @@ private:
     if (m_has_selected) {
       add_allocations(ledger, Measure::selected, jobs, scope.filter.condition);
     }
-    ledger.each([&](Row key, size_t period, const Ledger::Tallies& tallies) {
-      if (m_layout.unit) {
-        key.insert(key.begin() + static_cast<std::ptrdiff_t>(m_layout.unit_position),
-                   period_label(edges[period], *m_layout.unit, cluster.zone()));
-      }
-      key.insert(key.begin(), cluster.name);
-      for (const std::string_view tres : k_node_resources) {
-        write_row(key, *find_allocated_resource(tres), tallies, service.has_events);
-      }
-    });
+    write_rows(scope, coverage, edges, ledger, service.has_events);
     add_cluster_notes(cluster, service, unplaced);
   }
 
   // Where the parts exceed the capacity, each is cut to what those before it leave, as in Slurm's own totals.
-  void write_row(Row row, const AllocatedResource& resource, const Ledger::Tallies& tallies, bool knows_outages) {
+  void write_row(Row row, const AllocatedResource& resource, const Ledger::Tallies& tallies, bool knows_outages,
+                 bool is_covered) {
     const auto tally = [&](Measure measure) -> const Tally& { return tallies.at(static_cast<size_t>(measure)); };
     const auto seconds = [&](Measure measure) { return tally(measure).usage.*resource.seconds; };
     const int64_t capacity = seconds(Measure::capacity);
@@ -214,7 +258,7 @@ private:
                {std::string(resource.tres), capacity, if_known(allocated), knows_outages ? Value(down) : Value(),
                 knows_outages || planned > 0 ? Value(planned) : Value(), if_known(idle), if_known(share),
                 if_known(stranded), if_known(selected), if_known(selected_share), excess, unknown_jobs,
-                std::string(is_counted_in_mib(resource.tres) ? "MiB" : "")});
+                std::string(is_counted_in_mib(resource.tres) ? "MiB" : ""), is_covered});
     m_has_rows = true;
     m_table.row(row);
     m_total.add(row);

@@ -1,0 +1,214 @@
+#include "ingest/import_coverage.hpp"
+
+#include "base/calendar.hpp"
+#include "base/error.hpp"
+#include "base/log.hpp"
+#include "base/text.hpp"
+#include "sources/forwarding_sink.hpp"
+#include "store/coverage.hpp"
+
+#include <atomic>
+#include <mutex>
+
+namespace tresor {
+namespace {
+
+// A sync has all jobs for the time that it asked for, unless slurmdbd may have purged some.
+SourceCoverage coverage_of_sync(const SyncedCluster& synced, Instant taken, const CoverageEvidence& evidence,
+                                const Zone& zone) {
+  const Instant kept_from = std::max(synced.from, synced.purged_before);
+  if (!evidence.has_dated_jobs()) {
+    // A database without jobs, and without totals of earlier ones, belongs to a new cluster.
+    const bool is_new = synced.purged_before == k_forever && evidence.earliest_usage() == k_forever;
+    return SourceCoverage{.from = is_new ? synced.from : std::min(kept_from, taken), .to = taken};
+  }
+  if (synced.from >= synced.purged_before && synced.from != k_dawn) {
+    return SourceCoverage{.from = synced.from, .to = taken};
+  }
+  const Instant shown_from = std::max(synced.from, evidence.export_window(zone).from);
+  SourceCoverage source = evidence.as_source({.from = shown_from, .to = taken});
+  if (kept_from == k_dawn) {
+    source.uncut_since = evidence.earliest_submit();
+    return source;
+  }
+  source.from = std::min(kept_from, shown_from);
+  if (synced.purged_before != k_forever && evidence.lowest_id() > 1) {
+    source.uncut_since = 0;
+  }
+  return source;
+}
+
+} // namespace
+
+class ImportCoverage::Observer : public ForwardingSink {
+public:
+  Observer(RecordSink& source, std::string name, Instant clock)
+      : ForwardingSink(source), m_name(std::move(name)), m_clock(clock), m_whole(clock) {}
+
+  void job(std::string_view cluster, const Job& job, std::span<const Step> steps) override {
+    ForwardingSink::job(cluster, job, steps);
+    add(cluster, job);
+  }
+
+  void rollup(std::string_view cluster, const Rollup& rollup) override {
+    ForwardingSink::rollup(cluster, rollup);
+    add(cluster, rollup);
+  }
+
+  // The next two are valid after this.
+  void finish() {
+    for (Shard& shard : m_shards) {
+      for (const auto& [cluster, evidence] : std::exchange(shard.clusters, {})) {
+        m_clusters.try_emplace(lower(cluster), m_clock).first->second.add(evidence);
+        m_whole.add(evidence);
+      }
+    }
+  }
+
+  // One query made the whole source, so its window and its filter hold for each cluster in it.
+  const CoverageEvidence& whole() const { return m_whole; }
+
+  CoverageEvidence evidence_of(const std::vector<std::string>& names) const {
+    CoverageEvidence evidence(m_clock);
+    for (const auto& [cluster, part] : m_clusters) {
+      if (std::ranges::contains(names, cluster)) {
+        evidence.add(part);
+      }
+    }
+    return evidence;
+  }
+
+  const std::string& name() const { return m_name; }
+  std::optional<SyncResult>& sync_result() { return m_sync_result; }
+
+private:
+  using ByCluster = std::map<std::string, CoverageEvidence, std::less<>>;
+
+  // Each reading thread has its own, so that none waits for another.
+  struct alignas(64) Shard {
+    std::mutex mutex;
+    ByCluster clusters;
+  };
+
+  template <typename Record>
+  void add(std::string_view cluster, const Record& record) {
+    static std::atomic<size_t> threads = 0;
+    thread_local const size_t thread = threads++;
+    Shard& shard = m_shards[thread % m_shards.size()];
+    const std::scoped_lock lock(shard.mutex);
+    auto found = shard.clusters.find(cluster);
+    if (found == shard.clusters.end()) {
+      found = shard.clusters.try_emplace(std::string(cluster), m_clock).first;
+    }
+    found->second.add(record);
+  }
+
+  std::array<Shard, 4> m_shards;
+  std::string m_name;
+  Instant m_clock;
+  ByCluster m_clusters;
+  CoverageEvidence m_whole;
+  std::optional<SyncResult> m_sync_result;
+};
+
+Window parse_covered_span(std::string_view text, const Zone& zone) {
+  const size_t dots = text.find("..");
+  if (dots != std::string_view::npos && dots + 2 == text.size()) {
+    throw CallError("--covers needs an end, such as {}now", printable(text));
+  }
+  const Window span = dots == std::string_view::npos
+                          ? parse_period(text, zone)
+                          : Window{.from = dots == 0 ? k_dawn : parse_moment(text.substr(0, dots), zone),
+                                   .to = parse_moment(text.substr(dots + 2), zone)};
+  if (span.seconds() == 0) {
+    throw CallError("--covers {} holds no time; FROM is included, and TO is not", printable(text));
+  }
+  if (span.to > now() + k_day) {
+    throw CallError("--covers {} ends in the future; give the time at which the export was taken", printable(text));
+  }
+  return span.clipped_to({.to = now()});
+}
+
+void keep_inferred_coverage(const Path& store, Transaction& transaction) {
+  for (const Cluster& cluster : transaction.clusters()) {
+    WritableFacts& facts = transaction.facts(cluster.id);
+    if (!CoverageRecords::load(facts)) {
+      log_step("Inferring the coverage of {} from its jobs", cluster.name);
+      coverage_records(Snapshot(store), cluster).add_to(facts);
+    }
+  }
+}
+
+ImportCoverage::ImportCoverage(std::optional<std::string> covers, bool has_stated_as_of)
+    : m_covers(std::move(covers)), m_has_stated_as_of(has_stated_as_of), m_clock(now()) {}
+
+ImportCoverage::~ImportCoverage() = default;
+
+RecordSink& ImportCoverage::observe(RecordSink& source, std::string name) {
+  return *m_observers.emplace_back(std::make_unique<Observer>(source, std::move(name), m_clock));
+}
+
+void ImportCoverage::set_sync_result(const RecordSink& observer, SyncResult result) {
+  const auto found = std::ranges::find_if(m_observers, [&](const auto& own) { return own.get() == &observer; });
+  (*found)->sync_result() = std::move(result);
+}
+
+const SyncResult* ImportCoverage::sync_result(size_t source) const {
+  const std::optional<SyncResult>& result = m_observers[source]->sync_result();
+  return result ? &*result : nullptr;
+}
+
+// --as-of dates every file of the import, but only the export with the latest jobs can reach that far.
+Instant ImportCoverage::end_of_export(const Observer& observer, const Target& target, Instant as_of) {
+  const Instant shown = std::min(observer.whole().export_window(target.zone).to, as_of);
+  const auto has_later_jobs = [&](const std::unique_ptr<Observer>& other) {
+    return other->whole().latest_submit() >= shown && other.get() != &observer &&
+           other->evidence_of(target.names).latest_submit() >= shown;
+  };
+  const bool reaches_as_of =
+      observer.whole().is_from_database() || (m_has_stated_as_of && std::ranges::none_of(m_observers, has_later_jobs));
+  return reaches_as_of ? as_of : shown;
+}
+
+void ImportCoverage::record(const Target& target, std::span<const Instant> as_of, std::vector<std::string>& notes) {
+  std::ranges::for_each(m_observers, &Observer::finish);
+  CoverageEvidence reported(m_clock);
+  reported.add_reported_usage(target.facts);
+  CoverageRecords records{.earliest_usage = reported.earliest_usage()};
+  if (m_covers) {
+    const Window span = parse_covered_span(*m_covers, target.zone);
+    records.sources.push_back({.from = span.from, .to = span.to});
+  }
+  for (size_t place = 0; place < m_observers.size(); ++place) {
+    Observer& observer = *m_observers[place];
+    const CoverageEvidence evidence = observer.evidence_of(target.names);
+    records.earliest_usage = std::min(records.earliest_usage, evidence.earliest_usage());
+    if (const std::optional<SyncResult>& sync = observer.sync_result()) {
+      for (const SyncedCluster& synced : sync->clusters) {
+        if (synced.sees_all_jobs && std::ranges::contains(target.names, lower(synced.name))) {
+          records.sources.push_back(coverage_of_sync(synced, sync->taken, evidence, target.zone));
+        }
+      }
+      continue;
+    }
+    if (m_covers || !evidence.has_dated_jobs()) {
+      continue;
+    }
+    if (const std::optional<std::string> sign = observer.whole().sign_of_filter()) {
+      const std::string note = fmt::format("The jobs in {} seem to be a selection: {}. They count, but the time that "
+                                           "they span stays incomplete. If they are all that the cluster ran, import "
+                                           "them with --covers FROM..TO.",
+                                           printable(observer.name()), *sign);
+      if (!std::ranges::contains(notes, note)) {
+        notes.push_back(note);
+      }
+      continue;
+    }
+    const Window span{.from = observer.whole().export_window(target.zone).from,
+                      .to = end_of_export(observer, target, as_of[place])};
+    records.sources.append_range(evidence.as_sources_without_holes(span, target.zone));
+  }
+  records.add_to(target.facts);
+}
+
+} // namespace tresor

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "base/time.hpp"
+
+#include <string>
+#include <vector>
+
+namespace tresor::slurm_commands {
+
+// What slurmdbd keeps, and what it lets the calling user ask and see.
+struct DbdSettings {
+  int64_t longest_window = k_forever; // MaxQueryTimeRange.
+  Instant purged_before = k_dawn;     // From PurgeJobAfter. Earlier jobs may be gone.
+  bool is_operator = true;
+  std::vector<std::string> private_data; // jobs, users, accounts and so on.
+
+  bool hides(std::string_view kind) const { return !is_operator && std::ranges::contains(private_data, kind); }
+};
+
+DbdSettings read_dbd_settings(const std::string& sacctmgr, Instant clock);
+
+} // namespace tresor::slurm_commands
