@@ -2,7 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "usage/account_tree.hpp"
+#include "usage/coverage.hpp"
 #include "usage/freshness.hpp"
 
 #include <set>
@@ -19,22 +19,17 @@ class NoFacts : public Facts {
 
 const Zone& zone_of_bank(const Snapshot* snapshot, const Settings& settings) {
   const Settings& section = settings.section("bank");
-  section.allow_only({"zone", "contacts"});
+  section.allow_only({"zone", "contacts", "retired_clusters", "shares"});
   if (const auto name = section.text("zone")) {
     return Zone::named(*name);
   }
   return snapshot == nullptr || snapshot->clusters().empty() ? Zone::local() : snapshot->clusters().front().zone();
 }
 
-std::string caller() {
-  const char* sudo_user = std::getenv("SUDO_USER");
-  return sudo_user == nullptr ? caller_login() : fmt::format("{} (sudo by {})", caller_login(), sudo_user);
-}
-
 } // namespace
 
-Bank::Bank(const Path& store, const Snapshot* snapshot, const Settings& settings, Instant now)
-    : m_snapshot(snapshot), m_settings(settings), m_now(now), m_zone(zone_of_bank(snapshot, settings)),
+Bank::Bank(const Path& store, const Snapshot* snapshot, const Settings& settings, Instant clock)
+    : m_snapshot(snapshot), m_settings(settings), m_clock(clock), m_zone(zone_of_bank(snapshot, settings)),
       m_journal(store), m_ledger(m_zone) {
   for (const JournalEntry& entry : m_journal.entries()) {
     try {
@@ -43,6 +38,18 @@ Bank::Bank(const Path& store, const Snapshot* snapshot, const Settings& settings
       throw Error("entry {} of the bank's journal breaks a rule: {}", entry.number, error.what());
     }
   }
+  m_ledger.bring_withdrawals_forward(now());
+}
+
+const ClosedCalendar& Bank::calendar() const {
+  if (!m_calendar) {
+    std::vector<const Zone*> likely{&m_zone};
+    for (const Cluster& cluster : clusters()) {
+      likely.push_back(&cluster.zone());
+    }
+    m_calendar.emplace(m_ledger.closed_periods(), m_zone, likely);
+  }
+  return *m_calendar;
 }
 
 std::span<const Cluster> Bank::clusters() const {
@@ -54,16 +61,27 @@ const Facts& Bank::facts(const Cluster& cluster) const {
   return clusters().empty() ? none : m_snapshot->facts(cluster);
 }
 
-Instant Bank::known_until(const Project& project) const {
-  Instant latest = k_dawn;
-  for (const Cluster& cluster : clusters()) {
-    latest = project.covers(cluster.name) ? std::max(latest, last_seen(cluster)) : latest;
+const AccountTree& Bank::account_tree(const Cluster& cluster) const {
+  static const AccountTree unknown{NoFacts()};
+  if (clusters().empty()) {
+    return unknown;
   }
-  return latest;
+  return m_account_histories.try_emplace(cluster.id, *m_snapshot, cluster).first->second.at(now());
+}
+
+const std::vector<Window>& Bank::gaps(const Cluster& cluster) const {
+  if (!m_gaps.contains(cluster.id)) {
+    std::vector<Window> spans = uncovered_spans(*m_snapshot, cluster, {});
+    if (std::ranges::contains(settings().list("retired_clusters"), cluster.name)) {
+      std::erase_if(spans, [](Window span) { return span.to == k_forever && span.from != k_dawn; });
+    }
+    m_gaps.emplace(cluster.id, std::move(spans));
+  }
+  return m_gaps.at(cluster.id);
 }
 
 bool Bank::is_stale(Instant seen) const {
-  return tresor::is_stale(m_settings, m_now - seen);
+  return tresor::is_stale(m_settings, m_clock - seen);
 }
 
 std::vector<const Project*> Bank::projects(const ProjectFilter& filter) const {
@@ -72,9 +90,8 @@ std::vector<const Project*> Bank::projects(const ProjectFilter& filter) const {
   }
   std::set<std::string> paying_accounts(filter.accounts.begin(), filter.accounts.end());
   for (const Cluster& cluster : filter.accounts.empty() ? std::span<const Cluster>() : clusters()) {
-    const AccountTree tree(m_snapshot->facts(cluster));
     for (const std::string& account : filter.accounts) {
-      paying_accounts.insert_range(tree.path(account));
+      paying_accounts.insert_range(account_tree(cluster).path(account));
     }
   }
   std::vector<const Project*> found;
@@ -114,7 +131,7 @@ std::vector<std::string> Bank::accounts_of(const Project& project) const {
   std::set<std::string> accounts{project.account};
   for (const Cluster& cluster : clusters()) {
     if (project.covers(cluster.name)) {
-      accounts.insert_range(AccountTree(m_snapshot->facts(cluster)).subtree(project.account));
+      accounts.insert_range(account_tree(cluster).subtree(project.account));
     }
   }
   return {accounts.begin(), accounts.end()};
@@ -123,48 +140,15 @@ std::vector<std::string> Bank::accounts_of(const Project& project) const {
 std::string Bank::recorded_name(Text Job::* field, const std::string& name) const {
   const auto knows_it = [&](const Cluster& cluster) {
     const bool is_listed = field == &Job::qos ? std::ranges::contains(facts(cluster).all<Qos>(), Name(name), &Qos::name)
-                                              : AccountTree(facts(cluster)).contains(name);
+                                              : account_tree(cluster).contains(name);
     return is_listed || m_snapshot->count(cluster, {equals(field, name)}) > 0;
   };
   return name == lower(name) || std::ranges::any_of(clusters(), knows_it) ? name : lower(name);
 }
 
-Receipt post(const Path& store, const Snapshot* snapshot, const Settings& settings, const PostingRequest& order,
-             const std::function<Posting(const Bank& bank)>& decide) {
-  JournalWriter writer(store, "tresor bank " + order.command);
-  const Bank bank(store, snapshot, settings, now());
-  const std::vector<JournalEntry>& entries = bank.journal().entries();
-  if (const auto earlier = std::ranges::find(entries, order.id, &JournalEntry::id);
-      !order.id.empty() && earlier != entries.end()) {
-    if (earlier->command != order.command || earlier->arguments != order.arguments) {
-      throw Error("the id {} was used for something else, by entry {}: {} {}", in_quotes(order.id), earlier->number,
-                  earlier->command, printable(earlier->arguments));
-    }
-    return {.entry = *earlier, .is_repeat = true, .zone = &bank.zone()};
-  }
-
-  Posting posting = decide(bank);
-  JournalEntry entry{.number = std::ssize(entries) + 1,
-                     .time = bank.now(),
-                     .who = caller(),
-                     .command = order.command,
-                     .reason = order.reason,
-                     .id = order.id,
-                     .arguments = order.arguments,
-                     .lines = std::move(posting.lines)};
-  if (!entry.lines.empty()) {
-    LedgerState trial(bank.zone());
-    for (const JournalEntry& earlier : entries) {
-      trial.apply(earlier);
-    }
-    trial.apply(entry);
-    writer.append(entry, posting.sheets);
-  }
-  return {.entry = std::move(entry), .notes = std::move(posting.notes), .zone = &bank.zone()};
-}
-
-Instant last_seen(const Cluster& cluster) {
-  return cluster.as_of > 0 ? cluster.as_of : k_dawn;
+Window Bank::window_of(const Selection& selection) const {
+  const Window window = tresor::window_of(selection, m_zone);
+  return {.from = calendar().align(window.from), .to = calendar().align(window.to)};
 }
 
 std::string caller_login() {

@@ -1,7 +1,9 @@
 // The bank of a store: its journal, and the jobs from which charges are derived.
 #pragma once
 
+#include "bank/ledger/closed_calendar.hpp"
 #include "bank/ledger/ledger_state.hpp"
+#include "usage/account_history.hpp"
 #include "usage/selection.hpp"
 
 #include <functional>
@@ -13,34 +15,42 @@ struct ProjectFilter {
   std::vector<std::string> names;
   std::vector<std::string> resources;
   std::vector<std::string> clusters;
-  std::vector<std::string> accounts; // Those that the accounts' jobs are charged to.
+  std::vector<std::string> accounts; // Selects the projects that these accounts' jobs are charged to.
   std::vector<std::string> qos;
 };
 
 class Bank {
 public:
   // `snapshot` is null for a store without jobs. Throws Error if the journal is lost or damaged.
-  Bank(const Path& store, const Snapshot* snapshot, const Settings& settings, Instant now);
-  Bank(const Site& site, Instant now) : Bank(site.snapshot.directory(), &site.snapshot, site.settings, now) {}
+  Bank(const Path& store, const Snapshot* snapshot, const Settings& settings, Instant clock);
+  Bank(const Site& site, Instant clock) : Bank(site.snapshot.directory(), &site.snapshot, site.settings, clock) {}
 
   const Journal& journal() const { return m_journal; }
   const LedgerState& ledger() const { return m_ledger; }
   const Settings& settings() const { return m_settings.section("bank"); }
-  Instant now() const { return m_now; }
+  Instant clock() const { return m_clock; }
 
-  // Of its days and months: the setting bank.zone, else that of the first cluster, else the local one.
+  // The clock, but never a time that is closed: setting the clock back must not make closed time look unused.
+  Instant now() const { return std::max(m_clock, m_ledger.closed_until()); }
+
+  // The zone of its days and months: the setting bank.zone, else that of the first cluster, else the local one.
   const Zone& zone() const { return m_zone; }
+  const ClosedCalendar& calendar() const;
 
   std::span<const Cluster> clusters() const;
 
-  // None in a store without jobs, whatever the cluster.
+  // Empty in a store without jobs, whatever the cluster.
   const Facts& facts(const Cluster& cluster) const;
 
-  // Only if there is a cluster.
-  Site site() const { return {*m_snapshot, m_settings}; }
+  // Today's tree, as reports have it.
+  const AccountTree& account_tree(const Cluster& cluster) const;
 
-  // The latest last_seen() of a project's clusters.
-  Instant known_until(const Project& project) const;
+  // The spans for which the store may lack jobs of the cluster, in order. The last one never ends, unless the setting
+  // bank.retired_clusters names the cluster.
+  const std::vector<Window>& gaps(const Cluster& cluster) const;
+
+  // There must be a cluster.
+  Site site() const { return {.snapshot = *m_snapshot, .settings = m_settings}; }
 
   // Whether jobs that were last seen then are too old to tell what remains.
   bool is_stale(Instant seen) const;
@@ -52,49 +62,25 @@ public:
   // The accounts whose jobs a project pays for: its own and all below it. None if it is tied to a QOS.
   std::vector<std::string> accounts_of(const Project& project) const;
 
-  // Of an account or QOS. Slurm takes such names in any case and records them in lower case, so that is the answer
-  // unless the store knows the name as it is written.
+  // The name of an account or QOS as Slurm records it. That is in lower case, unless the store knows it as written.
   std::string recorded_name(Text Job::* field, const std::string& name) const;
 
-  // --from, --to and --period in the bank's zone. Throws CallError.
-  Window window_of(const Selection& selection) const { return tresor::window_of(selection, m_zone); }
+  // --from, --to and --period in the bank's calendar. Throws CallError.
+  Window window_of(const Selection& selection) const;
 
 private:
   const Snapshot* m_snapshot;
   const Settings& m_settings;
-  Instant m_now;
+  Instant m_clock;
   const Zone& m_zone;
   Journal m_journal;
   LedgerState m_ledger;
+
+  // Made on first use. The keys are the ids of clusters.
+  mutable std::optional<ClosedCalendar> m_calendar;
+  mutable std::map<int64_t, AccountHistory> m_account_histories;
+  mutable std::map<int64_t, std::vector<Window>> m_gaps;
 };
-
-// Who asks for a change, and why.
-struct PostingRequest {
-  std::string command;
-  std::string arguments;
-  std::string reason;
-  std::string id;
-};
-
-struct Posting {
-  std::vector<JournalLine> lines;
-  std::vector<JournalSheet> sheets;
-  std::vector<std::string> notes; // For the person who posts it.
-};
-
-struct Receipt {
-  JournalEntry entry; // Has no lines if there was nothing to post.
-  std::vector<std::string> notes;
-  bool is_repeat = false; // The order's id had already posted it.
-  const Zone* zone = nullptr;
-};
-
-// Opens the bank under its lock, asks what to post, checks that, and makes it durable.
-Receipt post(const Path& store, const Snapshot* snapshot, const Settings& settings, const PostingRequest& order,
-             const std::function<Posting(const Bank& bank)>& decide);
-
-// Up to when its jobs are known; k_dawn if none are.
-Instant last_seen(const Cluster& cluster);
 
 // The login of whoever runs the program.
 std::string caller_login();

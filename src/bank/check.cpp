@@ -8,20 +8,20 @@ namespace tresor::bank {
 namespace {
 
 // The first fault in a budget's closed statements, or "".
-std::string find_fault(const Budget& budget, std::span<const Instant> edges, const ClosedStatements& frozen) {
-  std::span<const JournalSheet> stored = frozen.of(budget);
+std::string find_fault(const Budget& budget, std::span<const CloseLine> periods, const ClosedStatements& closed) {
+  std::span<const JournalSheet> stored = closed.of(budget);
   Amount closing = 0;
-  for (size_t end = 1; end < edges.size(); ++end) {
-    const Window period{edges[end - 1], edges[end]};
-    if (period.to <= budget.start()) {
+  for (const CloseLine& line : periods) {
+    const Window period = line.period;
+    if (period.to <= budget.start) {
       continue;
     }
     if (stored.empty() || stored.front().from != period.from) {
       return "one is missing";
     }
-    const Statement sheet = frozen.read(stored.front(), true);
+    const Statement statement = closed.read(stored.front(), true);
     stored = stored.subspan(1);
-    if (sheet.opening != std::exchange(closing, sheet.closing())) {
+    if (statement.opening != std::exchange(closing, statement.closing())) {
       return "one does not open where the last closed";
     }
     Statement expected;
@@ -31,13 +31,10 @@ std::string find_fault(const Budget& budget, std::span<const Instant> edges, con
         expected.withdrawn += period.contains(withdrawal.at) ? withdrawal.amount : 0;
       }
     }
-    if (sheet.granted != expected.granted || sheet.withdrawn != expected.withdrawn) {
+    if (statement.granted != expected.granted || statement.withdrawn != expected.withdrawn) {
       return "one disagrees with the entries of its period";
     }
-    for (const JobSpending& row : sheet.jobs) {
-      expected.spending.add(row.spending);
-    }
-    if (sheet.spending.charged != expected.spending.charged || sheet.spending.used() != expected.spending.used()) {
+    if (!statement.jobs_add_up()) {
       return "the jobs of one do not add up to its total";
     }
   }
@@ -51,9 +48,9 @@ std::vector<std::string> check_journal(const Path& store) {
   try {
     const Settings settings;
     const Bank bank(store, nullptr, settings, now());
-    const ClosedStatements frozen(bank.journal());
+    const ClosedStatements closed(bank.journal());
     for (const Budget* budget : bank.budgets({})) {
-      if (const std::string fault = find_fault(*budget, bank.ledger().closed_edges(), frozen); !fault.empty()) {
+      if (const std::string fault = find_fault(*budget, bank.ledger().closed_periods(), closed); !fault.empty()) {
         faults.push_back(
             fmt::format("of the closed {} statements of {}, {}", budget->resource, budget->project->name, fault));
       }

@@ -1,5 +1,6 @@
 #include "bank/reports/alerts.hpp"
 #include "base/error.hpp"
+#include "base/external_command.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
 #include "commands/bank_support.hpp"
@@ -29,9 +30,21 @@ void require_address(const std::string& address) {
   }
 }
 
+// The PATH of a scheduled command may lack the folders that sendmail is installed in.
+std::string sendmail_program() {
+  if (!find_external_command("sendmail")) {
+    for (const char* path : {"/usr/sbin/sendmail", "/usr/lib/sendmail"}) {
+      if (std::error_code ignored; std::filesystem::exists(path, ignored)) {
+        return path;
+      }
+    }
+  }
+  return "sendmail";
+}
+
 void send_mail(const bank::Alert& alert, const std::vector<std::string>& addresses) {
   std::ranges::for_each(addresses, require_address);
-  CommandLine sendmail{{"sendmail", "-i", "--"}};
+  CommandLine sendmail{.words = {sendmail_program(), "-i", "--"}};
   sendmail.words.append_range(addresses);
   sendmail.input =
       fmt::format("To: {}\nSubject: {} has reached {}% of its {} budget\nAuto-Submitted: auto-generated\n"
@@ -61,7 +74,7 @@ void write_alerts(Console& console, std::span<const bank::Alert> alerts, const s
                                         {"remaining_seconds", "Remaining", ColumnType::usage},
                                         {"text", "Text"}}));
   for (const bank::Alert& alert : alerts) {
-    table->row(Row{alert.line.project, alert.line.resource, alert.threshold, alert.line.amount,
+    table->row(Row{alert.line.project, alert.line.resource, alert.threshold, alert.line.percent_spent,
                    bank::seconds_of(alert.remaining), alert.text});
   }
   table->finish();
@@ -73,7 +86,7 @@ bank::Posting tell_alerts(Context& context, const bank::Bank& bank, const Argume
   std::vector<bank::Alert> told;
   for (const bank::Alert& alert : find_alerts(bank, project_filter(arguments), thresholds_from(arguments))) {
     if (alert.threshold == 0) {
-      posting.lines.push_back(alert.line);
+      posting.lines.emplace_back(alert.line);
       continue;
     }
     told.push_back(alert);
@@ -85,7 +98,7 @@ bank::Posting tell_alerts(Context& context, const bank::Bank& bank, const Argume
       if (!addresses.empty() && !arguments.has("dry-run")) {
         send_mail(alert, addresses);
       }
-      posting.lines.push_back(alert.line);
+      posting.lines.emplace_back(alert.line);
     } catch (const Error& error) {
       context.console().message(
           fmt::format("The mail about {} will be tried again: {}", alert.line.project, error.what()));
@@ -102,7 +115,7 @@ Outcome run_alerts(Context& context, const Arguments& arguments) {
   if (arguments.has("dry-run")) {
     tell_alerts(context, open_bank(context), arguments, outcome);
   } else {
-    post_to_bank(context, {"alerts"},
+    post_to_bank(context, {.command = "alerts"},
                  [&](const bank::Bank& bank) { return tell_alerts(context, bank, arguments, outcome); });
   }
   return outcome;
@@ -114,9 +127,9 @@ Command bank_alerts_command() {
   using enum Option::Shape;
   return {"bank alerts",
           "Report each crossing of a threshold once",
-          R"(Prints a line for each budget that has passed a threshold since the last run, and nothing otherwise, so
-cron mails only news. A threshold is a share of the grants that are valid now. A deposit that takes a
-budget back below one arms it again.
+          R"(Prints a line for each budget that has passed a threshold since the last run, and nothing otherwise. A
+threshold is a share of the grants that are valid now. A deposit that takes a budget back below one
+arms it again.
 
 Examples:
   tresor bank alerts

@@ -1,9 +1,11 @@
 // The commands that post to the bank's journal.
+#include "bank/postings/closing.hpp"
 #include "bank/postings/grants.hpp"
 #include "bank/postings/refund.hpp"
-#include "bank/reports/statement_report.hpp"
+#include "bank/pricing/known_names.hpp"
 #include "base/calendar.hpp"
 #include "base/error.hpp"
+#include "commands/bank_controller.hpp"
 #include "commands/bank_support.hpp"
 #include "commands/registry.hpp"
 
@@ -15,8 +17,10 @@ const Option k_amounts_option{"amount", Option::Shape::words, "RESOURCE=HOURS", 
 const Option k_grant_option{"grant", Option::Shape::value, "NUMBER", "Only this grant; see 'tresor bank grants'"};
 
 bank::WithdrawalRequest withdrawal_from(const Arguments& arguments) {
-  return {*arguments.value("project"), bank::parse_quantities(arguments.list("amount")), arguments.number("grant"),
-          arguments.has("overdraw")};
+  return {.project = *arguments.value("project"),
+          .quantities = bank::parse_quantities(arguments.list("amount")),
+          .grant = arguments.number("grant"),
+          .overdraws = arguments.has("overdraw")};
 }
 
 Command bank_open_command() {
@@ -33,27 +37,44 @@ Examples:
        {k_project_option,
         {"account", value, "NAME", "The account"},
         {"qos", value, "NAME", "The QOS"},
-        {"cluster", value, "NAME", "Charge only the jobs of this cluster"}}},
+        {"cluster", value, "NAME", "Charge only the jobs of this cluster"},
+        {"new", flag, "", "The account or QOS is new, so neither the store nor Slurm knows it yet"}}},
       [](const bank::Bank& bank, const Arguments& arguments) {
-        return open_project(bank, {*arguments.value("project"), arguments.value("account").value_or(""),
-                                   arguments.value("qos").value_or(""), arguments.value("cluster").value_or("")});
+        const bank::OpenLine line{.project = *arguments.value("project"),
+                                  .account = arguments.value("account").value_or(""),
+                                  .qos = arguments.value("qos").value_or(""),
+                                  .cluster = arguments.value("cluster").value_or("")};
+        // An account or QOS is often created just before its project, so the last sync has not seen it.
+        const bank::Project subject{.account = line.account, .qos = line.qos};
+        return open_project(bank, line,
+                            arguments.has("new") || (!is_known_subject(bank, subject) && slurm_has_subject(subject)));
       });
 }
 
 Command bank_deposit_command() {
+  using enum Option::Shape;
   return posting_command(
       {"bank deposit", "Grant a project time",
        R"(The resources are cpu, gpu, gpu:TYPE and billing in hours, mem in GiB-hours, and su and money, which
 'tresor bank rate' prices. Without dates a grant starts now and does not expire. A resource is
-charged from the start of its first grant, and the grant that expires first is spent first.
+charged from the start of its first grant, and the grant that expires first is spent first. A grant
+that starts before the project's first is refused if it would charge earlier jobs.
 
 Examples:
   tresor bank deposit chem cpu=500000 gpu=8000 --period 2025 --reason "Call 2025"
   tresor bank deposit chem gpu:a100=200 --to 2025-07-01 --id ticket-4711)",
-       with_window_options({k_project_option, k_amounts_option}, "the grant")},
+       with_window_options(
+           {k_project_option,
+            k_amounts_option,
+            {"charge-earlier", flag, "", "Also charge the jobs between this grant's start and the project's first"},
+            {"new", flag, "", "The GPU type is new, so the store does not know it yet"}},
+           "the grant")},
       [](const bank::Bank& bank, const Arguments& arguments) {
-        return deposit(bank, *arguments.value("project"), bank::parse_quantities(arguments.list("amount")),
-                       window_from(bank, arguments));
+        return deposit(bank, {.project = *arguments.value("project"),
+                              .quantities = bank::parse_quantities(arguments.list("amount")),
+                              .valid = window_from(bank, arguments),
+                              .charges_earlier = arguments.has("charge-earlier"),
+                              .is_new_name = arguments.has("new")});
       });
 }
 
@@ -77,19 +98,21 @@ Examples:
 
 Command bank_transfer_command() {
   using enum Option::Shape;
-  return posting_command({"bank transfer",
-                          "Move time from one project to another",
-                          R"(Takes as 'tresor bank withdraw' does. The time keeps its date of expiry.
+  return posting_command(
+      {"bank transfer",
+       "Move time from one project to another",
+       R"(Takes as 'tresor bank withdraw' does. The time keeps its date of expiry. Between a project and one
+below it, only the lower one's balance changes, since the upper one pays for its jobs as they run.
 
 Examples:
   tresor bank transfer chem physics gpu=500)",
-                          {{"project", word, "FROM", "The project that gives", {}, true},
-                           {"receiver", word, "TO", "The project that receives", {}, true},
-                           k_amounts_option,
-                           k_grant_option}},
-                         [](const bank::Bank& bank, const Arguments& arguments) {
-                           return transfer(bank, withdrawal_from(arguments), *arguments.value("receiver"));
-                         });
+       {{"project", word, "FROM", "The project that gives", {}, true},
+        {"receiver", word, "TO", "The project that receives", {}, true},
+        k_amounts_option,
+        k_grant_option}},
+      [](const bank::Bank& bank, const Arguments& arguments) {
+        return transfer(bank, withdrawal_from(arguments), *arguments.value("receiver"));
+      });
 }
 
 Command bank_extend_command() {
@@ -131,15 +154,19 @@ Examples:
                             {"class", value, "NAME", "Only on this class of nodes"},
                             {"gpu-type", value, "NAME", "Only on this type of GPU"},
                             {"qos", value, "NAME", "Only with this QOS"},
-                            {"cluster", value, "NAME", "Only on this cluster"}},
+                            {"cluster", value, "NAME", "Only on this cluster"},
+                            {"new", flag, "", "These names are new, so the store does not know them yet"}},
                            "the rates")},
       [](const bank::Bank& bank, const Arguments& arguments) {
         const auto text = [&](std::string_view name) { return arguments.value(name).value_or(""); };
-        const bank::Rate defaults{
-            .unit = text("priced-in"),
-            .place = {text("cluster"), text("partition"), text("class"), text("gpu-type"), text("qos")},
-            .valid = window_from(bank, arguments)};
-        return set_rates(bank, bank::parse_rates(arguments.list("price"), defaults));
+        const bank::Rate defaults{.unit = text("priced-in"),
+                                  .place = {.cluster = text("cluster"),
+                                            .partition = text("partition"),
+                                            .node_class = text("class"),
+                                            .gpu_type = text("gpu-type"),
+                                            .qos = text("qos")},
+                                  .valid = window_from(bank, arguments)};
+        return set_rates(bank, bank::parse_rates(arguments.list("price"), defaults), arguments.has("new"));
       });
 }
 
@@ -173,7 +200,8 @@ Command bank_close_command() {
       {"bank close", "Freeze a period's statements",
        R"(Closes the period for all projects, and with it all time before it, month by month. Its statements then
 never change, and no entry can be dated in it. Jobs that arrive late or are corrected, and later
-refunds, appear in the first open period. A closing cannot be undone.
+refunds, appear in the first open period. A closing cannot be undone, so it is refused while the store
+lacks jobs of that time.
 
 Examples:
   tresor bank close --period last-month

@@ -1,7 +1,8 @@
 // The commands that read the bank.
-#include "bank/postings/grants.hpp"
 #include "bank/pricing/estimate.hpp"
 #include "bank/reports/balance.hpp"
+#include "bank/reports/history.hpp"
+#include "bank/reports/journal_report.hpp"
 #include "bank/reports/quote.hpp"
 #include "bank/reports/statement_report.hpp"
 #include "bank/reports/whatif.hpp"
@@ -68,35 +69,45 @@ Examples:
           .audience = Audience::project_members};
 }
 
+Outcome report_bank_history(Context& context, const Arguments& arguments, TableSink& table) {
+  constexpr int64_t k_most_forecast_days = 3660;
+  const int64_t forecast_days = arguments.number("forecast").value_or(0);
+  if (forecast_days > k_most_forecast_days) {
+    throw CallError("--forecast takes at most {} days", k_most_forecast_days);
+  }
+  const bank::Bank bank = open_bank(context);
+  const bank::HistoryQuery query{.filter = project_filter(arguments),
+                                 .window = window_from(bank, arguments),
+                                 .unit = *parse_calendar_unit(arguments.value("by").value_or("day")),
+                                 .forecast_days = forecast_days};
+  report_history(bank, query, table);
+  return Outcome::success;
+}
+
 Command bank_history_command() {
   using enum Option::Shape;
-  return {.name = "bank history",
-          .summary = "A project's balance over time",
-          .details = R"(What was spent in each period, and the totals at its end, from the jobs as they are known now.
+  const std::vector<Option> options{
+      {"by", value, "UNIT", "The length of a row; a day unless given", {"day", "week", "month", "quarter", "year"}},
+      {"forecast", value, "DAYS", "Go on for so many days after today"}};
+  return {
+      .name = "bank history",
+      .summary = "A project's balance over time",
+      .details =
+          R"(What was spent in each period, and the totals at its end, from the jobs as they are known now. A forecast
+assumes the pace of the last 30 days, and includes grants that expire or are yet to start.
 
 Examples:
-  tresor bank history chem --by month
+  tresor bank history chem --by month --forecast 180
   tresor bank history chem --resource gpu --period 2025-Q1 --format csv)",
-          .options = with_project_options(with_window_options({{"by",
-                                                                value,
-                                                                "UNIT",
-                                                                "The length of a row; a day unless given",
-                                                                {"day", "week", "month", "quarter", "year"}}},
-                                                              "the report")),
-          .report =
-              [](Context& context, const Arguments& arguments, TableSink& table) {
-                const bank::Bank bank = open_bank(context);
-                report_history(bank, project_filter(arguments), window_from(bank, arguments),
-                               *parse_calendar_unit(arguments.value("by").value_or("day")), table);
-                return Outcome::success;
-              },
-          .audience = Audience::project_members};
+      .options = with_project_options(with_window_options(options, "the report")),
+      .report = report_bank_history,
+      .audience = Audience::project_members};
 }
 
 Outcome report_bank_statement(Context& context, const Arguments& arguments, TableSink& table) {
   const bank::Bank bank = open_bank(context);
-  bank::StatementQuery query{project_filter(arguments), window_from(bank, arguments)};
-  query.users = arguments.list("user");
+  bank::StatementQuery query{
+      .filter = project_filter(arguments), .window = window_from(bank, arguments), .users = arguments.list("user")};
   const std::string by = arguments.value("by").value_or(query.users.empty() ? "project" : "user");
   if (by == "project" && !query.users.empty()) {
     throw CallError("--user needs --by user or --by job");
@@ -193,8 +204,10 @@ Examples:
 
 Command bank_whatif_command() {
   using enum Option::Shape;
-  std::vector<Option> options = with_project_options(with_window_options(
-      {{"replace", flag, "", "Use none of the actual rates beside the proposed ones"}}, "the replay"));
+  std::vector<Option> options = with_project_options(
+      with_window_options({{"replace", flag, "", "Use none of the actual rates beside the proposed ones"},
+                           {"new", flag, "", "The names in the rates are new, so the store does not know them"}},
+                          "the replay"));
   std::erase_if(options, [](const Option& option) { return option.name == "resource"; });
   options.front() = {"project", list, "PROJECT", "Only these projects"};
   options.insert(options.begin(), {{"priced-in", word, "UNIT", "su or money", {}, true},
@@ -210,7 +223,7 @@ Examples:
             const auto rates = bank::parse_rates(arguments.list("price"), {.unit = *arguments.value("priced-in")});
             const bank::Bank bank = open_bank(context);
             report_whatif(bank, project_filter(arguments), window_from(bank, arguments), rates,
-                          arguments.has("replace"), table);
+                          arguments.has("replace"), arguments.has("new"), table);
             return Outcome::success;
           }};
 }

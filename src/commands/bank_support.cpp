@@ -1,6 +1,5 @@
 #include "commands/bank_support.hpp"
 
-#include "bank/postings/grants.hpp"
 #include "base/text.hpp"
 
 namespace tresor {
@@ -34,24 +33,22 @@ bank::Bank open_bank(Context& context) {
   return {context.store_directory(), snapshot_if_any(context), context.settings(), now()};
 }
 
-bank::Receipt post_to_bank(Context& context, const bank::PostingRequest& order,
+bank::Receipt post_to_bank(Context& context, const bank::PostingRequest& request,
                            const std::function<bank::Posting(const bank::Bank&)>& decide) {
-  return bank::post(context.store_directory(), snapshot_if_any(context), context.settings(), order, decide);
-}
-
-void print_receipt(Console& console, const bank::Receipt& receipt) {
-  console.write(describe(receipt));
-  console.messages(receipt.notes);
+  return bank::post(context.store_directory(), snapshot_if_any(context), context.settings(), request, decide);
 }
 
 Command posting_command(Command command, std::function<bank::Posting(const bank::Bank&, const Arguments&)> decide) {
   using enum Option::Shape;
   command.action = [name = std::string(split_once(command.name, ' ').second), options = command.options,
                     decide = std::move(decide)](Context& context, const Arguments& arguments) {
-    const bank::PostingRequest order{name, arguments_text(options, arguments), arguments.value("reason").value_or(""),
-                                     arguments.value("id").value_or("")};
-    print_receipt(context.console(),
-                  post_to_bank(context, order, [&](const bank::Bank& bank) { return decide(bank, arguments); }));
+    const bank::PostingRequest request{.command = name,
+                                       .arguments = arguments_text(options, arguments),
+                                       .reason = arguments.value("reason").value_or(""),
+                                       .id = arguments.value("id").value_or("")};
+    const bank::Receipt receipt =
+        post_to_bank(context, request, [&](const bank::Bank& bank) { return decide(bank, arguments); });
+    context.console().messages(write_receipt(receipt, [&](std::string_view text) { context.console().write(text); }));
     return Outcome::success;
   };
   command.options.push_back({"reason", value, "TEXT", "Why, for the journal"});
@@ -71,8 +68,11 @@ std::vector<Option> with_project_options(std::vector<Option> options) {
 }
 
 bank::ProjectFilter project_filter(const Arguments& arguments) {
-  return {arguments.list("project"), arguments.list("resource"), arguments.list("cluster"), arguments.list("account"),
-          arguments.list("qos")};
+  return {.names = arguments.list("project"),
+          .resources = arguments.list("resource"),
+          .clusters = arguments.list("cluster"),
+          .accounts = arguments.list("account"),
+          .qos = arguments.list("qos")};
 }
 
 std::vector<Option> with_window_options(std::vector<Option> options, std::string_view what) {

@@ -1,17 +1,15 @@
 // What the commands under `bank` share.
 #pragma once
 
-#include "bank/bank.hpp"
+#include "bank/postings/posting.hpp"
 #include "commands/command.hpp"
 
 namespace tresor {
 
 // These work in a store that has no jobs yet.
 bank::Bank open_bank(Context& context);
-bank::Receipt post_to_bank(Context& context, const bank::PostingRequest& order,
+bank::Receipt post_to_bank(Context& context, const bank::PostingRequest& request,
                            const std::function<bank::Posting(const bank::Bank&)>& decide);
-
-void print_receipt(Console& console, const bank::Receipt& receipt);
 
 // Makes the command post what `decide` gives, and gives it --reason and --id.
 Command posting_command(Command command, std::function<bank::Posting(const bank::Bank&, const Arguments&)> decide);

@@ -1,8 +1,10 @@
 // Random histories of deposits, withdrawals, jobs, corrections, refunds and closings go into a real store and into a
 // model that walks through time hour by hour. Balances must agree, and closed statements must never change.
 #include "bank/check.hpp"
+#include "bank/postings/closing.hpp"
 #include "bank/postings/grants.hpp"
 #include "bank/postings/refund.hpp"
+#include "bank/pricing/statements.hpp"
 #include "bank/reports/balance.hpp"
 #include "bank/reports/statement_report.hpp"
 #include "base/error.hpp"
@@ -117,13 +119,16 @@ protected:
     import_jobs();
     for (const std::string& name : k_projects) {
       change([&](const Bank& bank) {
-        return open_project(bank, name == "urgent" ? Project{name, "", name} : Project{name, name});
+        return open_project(bank,
+                            name == "urgent" ? OpenLine{.project = name, .qos = name}
+                                             : OpenLine{.project = name, .account = name},
+                            true);
       });
     }
     change([](const Bank& bank) {
       auto rates = parse_rates({"cpu=1", "cpu=3,qos=urgent", "gpu=10"}, {.unit = "su", .valid = {at(0)}});
       rates.append_range(parse_rates({"gpu=20"}, {.unit = "su", .valid = {at(k_price_rise)}}));
-      return set_rates(bank, rates);
+      return set_rates(bank, rates, true);
     });
   }
   void TearDown() override { unsetenv("TRESOR_NOW"); }
@@ -136,7 +141,7 @@ protected:
   bool change(const std::function<Posting(const Bank&)>& decide) {
     const Snapshot snapshot(m_store);
     try {
-      post(m_store, &snapshot, m_settings, {"test"}, decide);
+      post(m_store, &snapshot, m_settings, {.command = "test"}, decide);
       return true;
     } catch (const Error&) {
       return false;
@@ -173,7 +178,10 @@ protected:
     const int64_t from = std::max<int64_t>(m_now + pick(-500, 100), 0);
     const Model::Lot lot{pick(0, 1500), from, pick(0, 3) == 0 ? k_never : from + pick(1, 900)};
     const bool is_accepted = change([&](const Bank& bank) {
-      return deposit(bank, key.first, std::array{Quantity{key.second, lot.hours * k_hour}}, {at(lot.from), at(lot.to)});
+      return deposit(bank, {.project = key.first,
+                            .quantities = {{.resource = key.second, .seconds = lot.hours * k_hour}},
+                            .valid = {.from = at(lot.from), .to = at(lot.to)},
+                            .charges_earlier = true});
     });
     ASSERT_EQ(is_accepted, from >= m_closed);
     if (is_accepted) {
@@ -216,6 +224,7 @@ protected:
   }
 
   void try_close() {
+    import_jobs(); // Closing needs all jobs up to now.
     const int64_t until = m_now - pick(0, 100);
     const Window period{at(m_closed), at(until)};
     ASSERT_EQ(change([&](const Bank& bank) { return close_period(bank, {k_dawn, period.to}); }), until > m_closed);
@@ -241,7 +250,22 @@ protected:
     const std::vector<const Budget*> budgets = bank.budgets({});
     ASSERT_EQ(budgets.size(), m_model.lots.size());
     const std::vector<Balance> found = balances(bank, budgets);
-    const std::vector<Statement> sheets = statements(bank, budgets, {}, true);
+    const auto statements_with = [&](JobRows rows) {
+      std::vector<Statement> all;
+      for_each_statement(bank, budgets, {}, rows,
+                         [&](size_t /*budget*/, Statement one) { all.push_back(std::move(one)); });
+      return all;
+    };
+    const auto used_by_user = [](const Statement& statement) {
+      std::map<std::string, int64_t> used;
+      for (const JobSpending& row : statement.jobs) {
+        used[row.user] += hours(row.spending.used());
+      }
+      std::erase_if(used, [](const auto& user) { return user.second == 0; });
+      return used;
+    };
+    const std::vector<Statement> statements = statements_with(JobRows::all);
+    const std::vector<Statement> for_members = statements_with(JobRows::for_members);
     for (size_t index = 0; index < budgets.size(); ++index) {
       const Model::Key key{budgets[index]->project->name, budgets[index]->resource};
       SCOPED_TRACE(fmt::format("{} at hour {}", key, m_now));
@@ -251,10 +275,11 @@ protected:
       EXPECT_EQ(hours(totals.used()), expected.used);
       EXPECT_EQ(hours(totals.expired), expected.expired);
 
-      // Frozen sheets, adjustments and open time together come to the truth, in total and for each job.
-      EXPECT_EQ(hours(sheets[index].closing()), expected.granted - expected.used - expected.expired);
+      // Closed statements, adjustments and open time together come to the truth, in total and for each job.
+      EXPECT_EQ(hours(statements[index].closing()), expected.granted - expected.used - expected.expired);
+      EXPECT_EQ(used_by_user(for_members[index]), used_by_user(statements[index]));
       std::map<std::string, int64_t> unexplained;
-      for (const JobSpending& row : sheets[index].jobs) {
+      for (const JobSpending& row : statements[index].jobs) {
         unexplained[row.job] += hours(row.spending.used());
       }
       for (const auto& [id, run] : m_model.runs) {

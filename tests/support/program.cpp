@@ -62,10 +62,12 @@ std::string project_file(const std::string& path) {
   return Path(TRESOR_SOURCE_DIR) / path;
 }
 
+// The empty slurm.conf keeps Slurm's commands away from a cluster that this machine belongs to.
 Program::Program()
     : m_environment{{"TRESOR_STORE", store()},      {"TZ", "UTC"},
                     {"TRESOR_NOW", std::nullopt},   {"TRESOR_SETTINGS", std::nullopt},
-                    {"SACCT_FORMAT", std::nullopt}, {"SLURM_TIME_FORMAT", std::nullopt}} {}
+                    {"SACCT_FORMAT", std::nullopt}, {"SLURM_TIME_FORMAT", std::nullopt},
+                    {"SLURM_CONF", "/dev/null"}} {}
 
 void Program::set(const std::string& variable, const std::string& value) {
   m_environment.emplace_back(variable, value);

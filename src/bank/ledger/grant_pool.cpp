@@ -1,10 +1,19 @@
 #include "bank/ledger/grant_pool.hpp"
 
+#include "bank/ledger/invariant.hpp"
+
 #include <algorithm>
-#include <set>
-#include <utility>
 
 namespace tresor::bank {
+namespace {
+
+// Slurm holds jobs back once nothing is left, so a forecast runs into no overdraft.
+void spend_at_pace(GrantPool& pool, Window period, Amount pace) {
+  pool.spend(std::clamp<Amount>(pool.totals().remaining(), 0, pace * period.seconds() / k_day), 0);
+  pool.end_period(period.to);
+}
+
+} // namespace
 
 Amount Grant::net_amount() const {
   Amount net = amount;
@@ -27,34 +36,43 @@ GrantPool::GrantPool(std::span<const Grant> grants) {
     m_grants.push_back({.grant = &grant});
   }
   std::ranges::stable_sort(m_grants, {}, [](const GrantState& state) { return state.grant->valid.to; });
+  for (size_t index = 0; index < m_grants.size(); ++index) {
+    m_events.push_back({.at = m_grants[index].grant->valid.from, .grant = index});
+    for (const Withdrawal& withdrawal : m_grants[index].grant->withdrawals) {
+      m_events.push_back({.at = withdrawal.at, .grant = index});
+    }
+  }
+  std::ranges::sort(m_events, {}, &Event::at);
 }
 
 std::vector<Instant> GrantPool::change_times() const {
-  std::set<Instant> moments;
-  for (const GrantState& state : m_grants) {
-    moments.insert({state.grant->valid.from, state.grant->valid.to});
-    for (const Withdrawal& withdrawal : state.grant->withdrawals) {
-      moments.insert(withdrawal.at);
-    }
+  std::vector<Instant> moments;
+  moments.reserve(m_events.size() + m_grants.size());
+  for (const Event& event : m_events) {
+    moments.push_back(event.at);
   }
-  return {moments.begin(), moments.end()};
+  for (const GrantState& state : m_grants) {
+    moments.push_back(state.grant->valid.to);
+  }
+  std::ranges::inplace_merge(moments, moments.begin() + std::ssize(m_events));
+  moments.erase(std::ranges::unique(moments).begin(), moments.end());
+  return moments;
 }
 
 void GrantPool::begin_period(Instant moment) {
-  for (GrantState& state : m_grants) {
-    const Grant& grant = *state.grant;
-    if (!state.has_started && grant.valid.from <= moment) {
+  for (; m_events_done < m_events.size() && m_events[m_events_done].at <= moment; ++m_events_done) {
+    const size_t index = m_events[m_events_done].grant;
+    GrantState& state = m_grants[index];
+    if (!state.has_started) {
       state.has_started = true;
-      state.left = grant.amount;
-      m_totals.granted += grant.amount;
-    }
-    while (state.withdrawals_done < grant.withdrawals.size() &&
-           grant.withdrawals[state.withdrawals_done].at <= moment) {
+      state.left = state.grant->amount;
+      m_left += state.left;
+      m_totals.granted += state.left;
+      m_funded.insert(index);
+    } else {
       // Jobs that were imported late may have spent what was there when the withdrawal was posted.
-      const Amount amount = grant.withdrawals[state.withdrawals_done++].amount;
-      const Amount covered = std::min(amount, state.left);
-      state.left -= covered;
-      m_overdraft += amount - covered;
+      const Amount amount = state.grant->withdrawals[state.withdrawals_done++].amount;
+      m_overdraft += amount - take_from(index, amount);
       m_totals.withdrawn += amount;
     }
   }
@@ -62,6 +80,7 @@ void GrantPool::begin_period(Instant moment) {
 }
 
 void GrantPool::spend(Amount charged, Amount refunded) {
+  assert_invariant(refunded >= 0 && refunded <= charged, "a refund is a part of a charge");
   m_totals.charged += charged;
   m_totals.refunded += refunded;
   m_overdraft += charged - refunded;
@@ -69,20 +88,31 @@ void GrantPool::spend(Amount charged, Amount refunded) {
 }
 
 void GrantPool::end_period(Instant moment) {
-  for (GrantState& state : m_grants) {
-    if (state.grant->valid.to <= moment) {
-      m_totals.expired += state.left;
-      state.expired += std::exchange(state.left, 0);
-    }
+  for (; m_grants_ended < m_grants.size() && m_grants[m_grants_ended].grant->valid.to <= moment; ++m_grants_ended) {
+    GrantState& state = m_grants[m_grants_ended];
+    assert_invariant(state.has_started, "a grant starts before it ends");
+    state.expired = take_from(m_grants_ended, state.left);
+    m_totals.expired += state.expired;
   }
 }
 
-void GrantPool::pay_overdraft() {
-  for (GrantState& state : m_grants) {
-    const Amount paid = std::min(m_overdraft, state.left);
-    state.left -= paid;
-    m_overdraft -= paid;
+Amount GrantPool::take_from(size_t grant, Amount most) {
+  Amount& left = m_grants[grant].left;
+  const Amount taken = std::min(most, left);
+  left -= taken;
+  m_left -= taken;
+  if (left == 0) {
+    m_funded.erase(grant);
   }
+  return taken;
+}
+
+void GrantPool::pay_overdraft() {
+  while (m_overdraft > 0 && !m_funded.empty()) {
+    m_overdraft -= take_from(*m_funded.begin(), m_overdraft);
+  }
+  assert_invariant(m_totals.remaining() == m_left - m_overdraft, "what remains is what the grants have left");
+  assert_invariant(m_left == 0 || m_overdraft == 0, "there is no overdraft while a grant has time left");
 }
 
 Forecast forecast(GrantPool pool, Instant now, Amount pace) {
@@ -106,15 +136,29 @@ Forecast forecast(GrantPool pool, Instant now, Amount pace) {
     if (!result.runs_out && remaining > 0 && needed > remaining) {
       result.runs_out = moment + static_cast<int64_t>(remaining * k_day / pace);
     }
-
-    // Slurm holds jobs back once nothing is left, so the forecast runs into no overdraft.
-    pool.spend(std::clamp<Amount>(remaining, 0, needed), 0);
-    pool.end_period(next);
+    spend_at_pace(pool, {.from = moment, .to = next}, pace);
     pool.begin_period(next);
     moment = next;
   }
   result.will_expire = pool.totals().expired - today.expired;
   return result;
+}
+
+std::vector<BudgetTotals> forecast_totals(GrantPool pool, Instant now, Amount pace, std::span<const Instant> moments) {
+  const std::vector<Instant> changes = pool.change_times();
+  std::vector<BudgetTotals> totals;
+  Instant reached = now;
+  for (const Instant moment : moments) {
+    while (reached < moment) {
+      pool.begin_period(reached);
+      const auto change = std::ranges::upper_bound(changes, reached);
+      const Instant next = change == changes.end() ? moment : std::min(*change, moment);
+      spend_at_pace(pool, {.from = reached, .to = next}, pace);
+      reached = next;
+    }
+    totals.push_back(pool.totals());
+  }
+  return totals;
 }
 
 } // namespace tresor::bank

@@ -5,6 +5,7 @@
 #include "base/time.hpp"
 
 #include <optional>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -39,7 +40,7 @@ struct BudgetTotals {
 };
 
 // The grants of one resource of one project. Usage is paid by the valid grant that expires first. What none can pay is
-// overdraft, which the next grant pays when it starts. The caller steps through every moment of turning_points().
+// overdraft, which the next grant pays when it starts. The caller steps through every moment of change_times().
 class GrantPool {
 public:
   explicit GrantPool(std::span<const Grant> grants);
@@ -71,9 +72,21 @@ public:
   std::span<const GrantState> grants() const { return m_grants; }
 
 private:
+  // A grant starts, or is withdrawn from.
+  struct Event {
+    Instant at = 0;
+    size_t grant = 0;
+  };
+
+  Amount take_from(size_t grant, Amount most);
   void pay_overdraft();
 
   std::vector<GrantState> m_grants;
+  std::vector<Event> m_events; // In order.
+  size_t m_events_done = 0;
+  size_t m_grants_ended = 0;
+  std::set<size_t> m_funded; // The grants that have something left.
+  Amount m_left = 0;         // Their sum.
   BudgetTotals m_totals;
   Amount m_overdraft = 0;
 };
@@ -83,7 +96,10 @@ struct Forecast {
   Amount will_expire = 0;
 };
 
-// What becomes of a purse that has been brought up to `now`, if `pace` is used each day.
+// What becomes of a pool that has been brought up to `now`, if `pace` is used each day while something remains.
 Forecast forecast(GrantPool pool, Instant now, Amount pace);
+
+// Its totals just before each of the moments, which must rise and lie after `now`.
+std::vector<BudgetTotals> forecast_totals(GrantPool pool, Instant now, Amount pace, std::span<const Instant> moments);
 
 } // namespace tresor::bank

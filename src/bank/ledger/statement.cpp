@@ -4,7 +4,8 @@
 #include "base/text.hpp"
 
 // A summary is one line, and each job is one. Cells end in a tab. An amount is whole seconds, then + and the parts of
-// a second if there are any. This form is stored, so it never changes.
+// a second if there are any. The last cell, of suspect jobs, is left out if it is 0. This form is stored, so it never
+// changes.
 
 namespace tresor::bank {
 namespace {
@@ -22,6 +23,9 @@ void write_spending(std::string& text, const Spending& spending) {
     write_amount(text, amount);
   }
   fmt::format_to(std::back_inserter(text), "{}\t", spending.incomplete_jobs);
+  if (spending.suspect_jobs != 0) {
+    fmt::format_to(std::back_inserter(text), "{}\t", spending.suspect_jobs);
+  }
 }
 
 int64_t number_in(std::string_view cell) {
@@ -38,15 +42,24 @@ Amount take_amount(std::string_view& line) {
 }
 
 Spending take_spending(std::string_view& line) {
-  return {take_amount(line), take_amount(line), take_amount(line), number_in(take_until(line, '\t'))};
+  return {.charged = take_amount(line),
+          .adjusted = take_amount(line),
+          .refunded = take_amount(line),
+          .incomplete_jobs = number_in(take_until(line, '\t')),
+          .suspect_jobs = line.empty() ? 0 : number_in(take_until(line, '\t'))};
 }
 
-// A store's first cluster may have been given its name after a period was closed.
-std::string_view present_name(std::string_view cluster, std::span<const Cluster> clusters) {
-  if (clusters.empty() || std::ranges::contains(clusters, cluster, &Cluster::name)) {
-    return cluster;
+void decode_jobs(std::string_view text, const std::function<void(const JobSpending&)>& on_job) {
+  JobSpending row;
+  while (!text.empty()) {
+    std::string_view line = take_until(text, '\n');
+    row.job = take_until(line, '\t');
+    row.submit = number_in(take_until(line, '\t'));
+    row.user = take_until(line, '\t');
+    row.cluster = take_until(line, '\t');
+    row.spending = take_spending(line);
+    on_job(row);
   }
-  return std::ranges::min_element(clusters, {}, &Cluster::id)->name;
 }
 
 } // namespace
@@ -56,6 +69,7 @@ void Spending::add(const Spending& other) {
   adjusted += other.adjusted;
   refunded += other.refunded;
   incomplete_jobs += other.incomplete_jobs;
+  suspect_jobs += other.suspect_jobs;
 }
 
 void Statement::append(Statement next) {
@@ -68,75 +82,98 @@ void Statement::append(Statement next) {
 
 void Statement::merge_jobs(std::span<const Cluster> clusters) {
   const auto identity = [&](const JobSpending& row) {
-    return std::tuple(row.submit, row.job.size(), std::tie(row.job, row.user), present_name(row.cluster, clusters));
+    return std::tuple(row.submit, row.job.size(), std::tie(row.job, row.user),
+                      present_cluster_name(row.cluster, clusters));
   };
   std::ranges::stable_sort(jobs, {}, identity);
   std::vector<JobSpending> merged;
   for (JobSpending& row : jobs) {
     if (merged.empty() || identity(merged.back()) != identity(row)) {
       merged.push_back(std::move(row));
-    } else {
-      merged.back().cluster = std::move(row.cluster);
-      merged.back().spending.add(row.spending);
-      merged.back().spending.incomplete_jobs = std::min<int64_t>(merged.back().spending.incomplete_jobs, 1);
+      continue;
     }
+    merged.back().cluster = std::move(row.cluster);
+    Spending& sum = merged.back().spending;
+    sum.add(row.spending);
+    sum.incomplete_jobs = std::min<int64_t>(sum.incomplete_jobs, 1);
+    sum.suspect_jobs = std::min<int64_t>(sum.suspect_jobs, 1);
   }
-  std::erase_if(merged, [](const JobSpending& row) {
-    const Spending& own = row.spending;
-    return own.charged == 0 && own.adjusted == 0 && own.refunded == 0 && own.incomplete_jobs == 0;
-  });
+  std::erase_if(merged, [](const JobSpending& row) { return row.spending == Spending(); });
   jobs = std::move(merged);
 }
 
-int64_t Statement::count_incomplete_jobs() const {
-  return std::ranges::count_if(jobs, [](const JobSpending& row) { return row.spending.incomplete_jobs > 0; });
+void Statement::recount_jobs() {
+  spending.incomplete_jobs =
+      std::ranges::count_if(jobs, [](const JobSpending& row) { return row.spending.incomplete_jobs > 0; });
+  spending.suspect_jobs =
+      std::ranges::count_if(jobs, [](const JobSpending& row) { return row.spending.suspect_jobs > 0; });
 }
 
-JournalSheet encode_statement(const Statement& sheet, const Budget& budget, Instant from) {
-  JournalSheet frozen{budget.project->name, budget.resource, from};
-  for (const Amount amount : {sheet.opening, sheet.granted, sheet.withdrawn, sheet.expired}) {
-    write_amount(frozen.summary, amount);
+bool Statement::jobs_add_up() const {
+  Spending sum;
+  for (const JobSpending& row : jobs) {
+    sum.add(row.spending);
   }
-  write_spending(frozen.summary, sheet.spending);
-  for (const JobSpending& row : sheet.jobs) {
-    fmt::format_to(std::back_inserter(frozen.jobs), "{}\t{}\t{}\t{}\t", row.job, row.submit, row.user, row.cluster);
-    write_spending(frozen.jobs, row.spending);
-    frozen.jobs += '\n';
-  }
-  return frozen;
+  return sum.charged == spending.charged && sum.used() == spending.used();
 }
 
-ClosedStatements::ClosedStatements(const Journal& journal) : m_journal(journal), m_sheets(journal.sheets()) {}
+std::string_view present_cluster_name(std::string_view cluster, std::span<const Cluster> clusters) {
+  if (clusters.empty() || std::ranges::contains(clusters, cluster, &Cluster::name)) {
+    return cluster;
+  }
+  return std::ranges::min_element(clusters, {}, &Cluster::id)->name;
+}
+
+JournalSheet encode_statement(const Statement& statement, const Budget& budget, Instant from) {
+  JournalSheet stored{.project = budget.project->name, .resource = budget.resource, .from = from};
+  for (const Amount amount : {statement.opening, statement.granted, statement.withdrawn, statement.expired}) {
+    write_amount(stored.summary, amount);
+  }
+  write_spending(stored.summary, statement.spending);
+  for (const JobSpending& row : statement.jobs) {
+    fmt::format_to(std::back_inserter(stored.jobs), "{}\t{}\t{}\t{}\t", row.job, row.submit, row.user, row.cluster);
+    write_spending(stored.jobs, row.spending);
+    stored.jobs += '\n';
+  }
+  return stored;
+}
+
+ClosedStatements::ClosedStatements(const Journal& journal) : m_journal(journal), m_stored(journal.sheets()) {}
 
 std::span<const JournalSheet> ClosedStatements::of(const Budget& budget) const {
-  return std::ranges::equal_range(m_sheets, std::tie(budget.project->name, budget.resource), {},
-                                  [](const JournalSheet& sheet) { return std::tie(sheet.project, sheet.resource); });
+  return std::ranges::equal_range(m_stored, std::tie(budget.project->name, budget.resource), {},
+                                  [](const JournalSheet& one) { return std::tie(one.project, one.resource); });
 }
 
-Statement ClosedStatements::read(const JournalSheet& frozen, bool with_jobs) const {
-  std::string_view summary = frozen.summary;
-  Statement sheet{take_amount(summary), take_amount(summary), take_amount(summary), take_amount(summary),
-                  take_spending(summary)};
-  const std::string jobs = with_jobs ? m_journal.jobs_of(frozen) : "";
-  for (std::string_view rest = jobs; !rest.empty();) {
-    std::string_view line = take_until(rest, '\n');
-    sheet.jobs.push_back({std::string(take_until(line, '\t')), number_in(take_until(line, '\t')),
-                          std::string(take_until(line, '\t')), std::string(take_until(line, '\t')),
-                          take_spending(line)});
+Statement ClosedStatements::read(const JournalSheet& stored, bool with_jobs) const {
+  std::string_view summary = stored.summary;
+  Statement statement{.opening = take_amount(summary),
+                      .granted = take_amount(summary),
+                      .withdrawn = take_amount(summary),
+                      .expired = take_amount(summary),
+                      .spending = take_spending(summary)};
+  if (with_jobs) {
+    decode_jobs(m_journal.jobs_of(stored), [&](const JobSpending& row) { statement.jobs.push_back(row); });
   }
-  return sheet;
+  return statement;
 }
 
 Statement ClosedStatements::within(const Budget& budget, Window window, bool with_jobs) const {
   Statement whole;
-  for (const JournalSheet& frozen : of(budget)) {
-    if (frozen.from < window.from) {
-      whole.opening = read(frozen, false).closing();
-    } else if (frozen.from < window.to) {
-      whole.append(read(frozen, with_jobs));
+  for (const JournalSheet& stored : of(budget)) {
+    if (stored.from < window.from) {
+      whole.opening = read(stored, false).closing();
+    } else if (stored.from < window.to) {
+      whole.append(read(stored, with_jobs));
     }
   }
   return whole;
+}
+
+void ClosedStatements::for_each_job(const Budget& budget, const std::function<void(const JobSpending&)>& on_job) const {
+  for (const JournalSheet& stored : of(budget)) {
+    decode_jobs(m_journal.jobs_of(stored), on_job);
+  }
 }
 
 } // namespace tresor::bank

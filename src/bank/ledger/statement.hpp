@@ -1,8 +1,10 @@
-// A statement of one budget for one period, and the form in which closing keeps it.
+// A statement of one budget for one period, and the form in which closing stores it.
 #pragma once
 
 #include "bank/ledger/ledger_state.hpp"
 #include "store/cluster.hpp"
+
+#include <functional>
 
 namespace tresor::bank {
 
@@ -11,10 +13,12 @@ struct Spending {
   Amount charged = 0;
   Amount adjusted = 0;
   Amount refunded = 0;
-  int64_t incomplete_jobs = 0;
+  int64_t incomplete_jobs = 0; // Their charge is not fully known.
+  int64_t suspect_jobs = 0;    // Their recorded run time is not believed.
 
   Amount used() const { return charged + adjusted - refunded; }
   void add(const Spending& other);
+  bool operator==(const Spending&) const = default;
 };
 
 struct JobSpending {
@@ -41,26 +45,34 @@ struct Statement {
   // Orders the jobs by submit time, and gives each one row. The clusters are the store's.
   void merge_jobs(std::span<const Cluster> clusters);
 
-  // Of the merged jobs. The sum over periods counts a job in each that it ran in.
-  int64_t count_incomplete_jobs() const;
+  // Counts the incomplete and suspect jobs from the merged rows. A sum over periods would count a job in each.
+  void recount_jobs();
+
+  bool jobs_add_up() const;
 };
 
-JournalSheet encode_statement(const Statement& sheet, const Budget& budget, Instant from);
+// The cluster's name today. A store's first cluster may have been given its name after a period was closed.
+std::string_view present_cluster_name(std::string_view cluster, std::span<const Cluster> clusters);
 
-// The sheets of closed periods. Throws Error for one that cannot be read.
+JournalSheet encode_statement(const Statement& statement, const Budget& budget, Instant from);
+
+// The statements of closed periods. Throws Error for one that cannot be read.
 class ClosedStatements {
 public:
   explicit ClosedStatements(const Journal& journal);
 
   std::span<const JournalSheet> of(const Budget& budget) const;
-  Statement read(const JournalSheet& frozen, bool with_jobs) const;
+  Statement read(const JournalSheet& stored, bool with_jobs) const;
 
   // Those that start in the window, as one.
   Statement within(const Budget& budget, Window window, bool with_jobs) const;
 
+  // The job rows of all the budget's closed periods, without holding them in memory.
+  void for_each_job(const Budget& budget, const std::function<void(const JobSpending& row)>& on_job) const;
+
 private:
   const Journal& m_journal;
-  std::vector<JournalSheet> m_sheets;
+  std::vector<JournalSheet> m_stored;
 };
 
 } // namespace tresor::bank

@@ -1,55 +1,46 @@
 #include "bank/postings/grants.hpp"
 
-#include "bank/pricing/charges.hpp"
+#include "bank/pricing/budget_history.hpp"
+#include "bank/pricing/data_quality.hpp"
 #include "bank/pricing/demand.hpp"
+#include "bank/pricing/known_names.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "model/accounting.hpp"
 
 #include <set>
 
 namespace tresor::bank {
 namespace {
 
-// Why the name may be a typing error, or "".
-std::string doubt_about(const Bank& bank, const Project& project) {
-  std::vector<std::string> known;
-  for (const Cluster& cluster : bank.clusters()) {
-    const Facts& facts = bank.facts(cluster);
-    if (project.qos.empty()) {
-      const AccountTree tree(facts);
-      known.append_range(tree.is_known() ? tree.subtree(AccountTree::k_root) : std::vector<std::string>());
-    } else {
-      for (const Qos& qos : facts.all<Qos>()) {
-        known.push_back(qos.name.value_or(""));
-      }
-    }
+// A grant that starts before the project's first would also charge the jobs in between.
+void require_no_earlier_charge(const Bank& bank, const Project& project, const std::string& resource, Instant from) {
+  if (project.budgets.empty()) {
+    return;
   }
-  if (known.empty()) {
-    return project.qos.empty() ? "The store does not know the tree of accounts yet; until it does, the jobs of "
-                                 "sub-accounts are not charged."
-                               : "";
+  const Budget* existing = project.find_budget(resource);
+  const Budget* first =
+      existing != nullptr ? existing : &*std::ranges::min_element(project.budgets, {}, &Budget::start);
+  const Window added{.from = from, .to = std::min(first->start, bank.now())};
+  if (added.seconds() == 0 || from < bank.ledger().closed_until()) {
+    return;
   }
-  const std::string name = project.account + project.qos;
-  return std::ranges::contains(known, name)
-             ? ""
-             : fmt::format("The store knows no {}.{}", project.subject(),
-                           suggestion(name, std::vector<std::string_view>(known.begin(), known.end())));
+  const Budget budget{.project = &project, .resource = resource, .start = from};
+  const std::array requests{BudgetPeriods{.budget = &budget, .edges = {added.from, added.to}}};
+  const Charge charge = sum_charges(bank, requests, bank.ledger().rates(), bank.ledger().refunds()).front().front();
+  const Amount used = charge.charged - charge.refunded;
+  const bool is_exact = charge.incomplete.present == 0 && is_covered(bank, budget, added);
+  if (used > 0 || (!is_exact && existing != nullptr)) {
+    const std::string start = moment_text(first->start, bank.zone());
+    throw Error("{} has been charged since {}, and a grant from {} would also charge it {}{} for the jobs in between. "
+                "Give --from {}, or add --charge-earlier",
+                project.name, start, moment_text(from, bank.zone()), is_exact ? "" : "at least ",
+                describe(used, resource), start);
+  }
 }
 
-JournalLine grant_line(std::string_view project, const Quantity& quantity, Window valid, int64_t number) {
-  return {std::string(action::k_grant),
-          std::string(project),
-          quantity.resource,
-          quantity.seconds,
-          valid.from,
-          valid.to,
-          number};
-}
-
-std::vector<JournalLine> take(const Bank& bank, const WithdrawalRequest& request, const Quantity& quantity,
-                              const BudgetHistory& history, Amount held) {
-  std::vector<JournalLine> lines;
+std::vector<WithdrawalLine> withdrawals_of(const Bank& bank, const WithdrawalRequest& request, const Quantity& quantity,
+                                           const BudgetHistory& history, Amount held) {
+  std::vector<WithdrawalLine> lines;
   int64_t wanted = quantity.seconds;
   bool has_grant = false;
   for (const GrantPool::GrantState& state : history.pool().grants()) {
@@ -72,7 +63,7 @@ std::vector<JournalLine> take(const Bank& bank, const WithdrawalRequest& request
                 request.project);
   }
   Amount possible = of_seconds(quantity.seconds - wanted);
-  if (!request.overdraws && !lines.empty() && lines.front().from == bank.now()) {
+  if (!request.overdraws && !lines.empty() && lines.front().at == bank.now()) {
     possible = std::min(possible, history.pool().totals().remaining() - held);
   }
   if (possible < of_seconds(quantity.seconds)) {
@@ -84,48 +75,12 @@ std::vector<JournalLine> take(const Bank& bank, const WithdrawalRequest& request
   return lines;
 }
 
-std::string line_text(const JournalLine& line, const Zone& zone) {
-  return fmt::format("{}{}{}", line.project, line.project.empty() ? "" : ": ", describe(line, zone));
-}
+struct Withdrawals {
+  std::vector<WithdrawalLine> lines;
+  std::vector<std::string> notes;
+};
 
-} // namespace
-
-Posting open_project(const Bank& bank, Project project) {
-  project.account = bank.recorded_name(&Job::account, project.account);
-  project.qos = bank.recorded_name(&Job::qos, project.qos);
-  if (!project.cluster.empty() && !bank.clusters().empty()) {
-    bank.site().snapshot.cluster(project.cluster);
-  }
-  Posting posting{{{.action = std::string(action::k_open),
-                    .project = project.name,
-                    .cluster = project.cluster,
-                    .account = project.account,
-                    .qos = project.qos}}};
-  if (std::string doubt = doubt_about(bank, project); !doubt.empty()) {
-    posting.notes.push_back(std::move(doubt));
-  }
-  return posting;
-}
-
-Posting deposit(const Bank& bank, std::string_view project, std::span<const Quantity> quantities, Window valid) {
-  valid.from = valid.from == k_dawn ? bank.now() : valid.from;
-  Posting posting;
-  for (const Quantity& quantity : quantities) {
-    posting.lines.push_back(
-        grant_line(project, quantity, valid, bank.ledger().grant_count() + std::ssize(posting.lines) + 1));
-    if (is_priced(quantity.resource) && !std::ranges::contains(bank.ledger().rates(), quantity.resource, &Rate::unit)) {
-      posting.notes.push_back(fmt::format("No rate in {} is set yet; see 'tresor bank rate'.", quantity.resource));
-    }
-  }
-  return posting;
-}
-
-JournalLine withdrawal_line(const Budget& budget, const Grant& grant, int64_t seconds, Instant now) {
-  return {std::string(action::k_withdraw), budget.project->name, budget.resource, seconds,
-          std::max(now, grant.valid.from), grant.valid.to,       grant.number};
-}
-
-Posting withdraw(const Bank& bank, const WithdrawalRequest& request) {
+Withdrawals plan_withdrawals(const Bank& bank, const WithdrawalRequest& request) {
   if (request.overdraws && !request.grant) {
     throw CallError("--overdraw needs --grant");
   }
@@ -141,22 +96,126 @@ Posting withdraw(const Bank& bank, const WithdrawalRequest& request) {
   }
   const std::vector<BudgetHistory> histories = replay_budgets(bank, budgets, {}, bank.now());
   const std::vector<Demand> demanded = demands(bank, budgets);
-  Posting posting;
+  Withdrawals planned{.notes = data_notes(bank, budgets, {})};
   for (size_t index = 0; index < budgets.size(); ++index) {
-    posting.lines.append_range(take(bank, request, request.quantities[index], histories[index], demanded[index].held));
+    planned.lines.append_range(
+        withdrawals_of(bank, request, request.quantities[index], histories[index], demanded[index].held));
+    if (const int64_t jobs = histories[index].incomplete_jobs({}); jobs > 0) {
+      planned.notes.push_back(incomplete_note(*budgets[index], jobs));
+    }
+  }
+  return planned;
+}
+
+// Whether the outer project's budget of the resource also pays for the inner project's jobs. Throws Error if it pays
+// for only some of them.
+bool pays_for(const Bank& bank, const Project& outer, const Project& inner, const std::string& resource) {
+  if (outer.account.empty() || outer.find_budget(resource) == nullptr) {
+    return false;
+  }
+  const bool is_above = outer.account == AccountTree::k_root ||
+                        (!inner.account.empty() && std::ranges::contains(bank.accounts_of(outer), inner.account));
+  if (is_above && inner.cluster.empty() && !outer.cluster.empty() && bank.clusters().size() > 1) {
+    throw Error("{} pays for the jobs of {} on {} only, so a transfer would count some hours twice. Use 'tresor bank "
+                "withdraw' and 'tresor bank deposit'",
+                outer.name, inner.name, outer.cluster);
+  }
+  return is_above && (inner.cluster.empty() || outer.covers(inner.cluster));
+}
+
+} // namespace
+
+Posting open_project(const Bank& bank, OpenLine line, bool is_new_name) {
+  line.account = bank.recorded_name(&Job::account, line.account);
+  line.qos = bank.recorded_name(&Job::qos, line.qos);
+  Posting posting{.lines = {line}};
+  // The rules of the journal come first, since they give the more exact message.
+  LedgerState(bank.zone()).apply({.lines = {to_row(line)}});
+  if (!line.cluster.empty() && !bank.clusters().empty()) {
+    bank.site().snapshot.cluster(line.cluster);
+  }
+  if (auto note = is_new_name ? std::nullopt : check_subject(bank, {.account = line.account, .qos = line.qos})) {
+    posting.notes.push_back(std::move(*note));
+  }
+  const auto has_tree = [&](const Cluster& cluster) { return bank.account_tree(cluster).is_known(); };
+  if (line.qos.empty() && std::ranges::none_of(bank.clusters(), has_tree)) {
+    posting.notes.emplace_back("The store does not know the tree of accounts yet; until it does, the jobs of "
+                               "sub-accounts are not charged.");
   }
   return posting;
 }
 
-Posting transfer(const Bank& bank, const WithdrawalRequest& request, std::string_view receiver) {
-  if (bank.ledger().project(receiver).name == request.project) {
-    throw Error("{} cannot transfer to itself", request.project);
+Posting deposit(const Bank& bank, const DepositRequest& request) {
+  const Project& project = bank.ledger().project(request.project);
+  const Window valid{.from = request.valid.from == k_dawn ? bank.now() : request.valid.from, .to = request.valid.to};
+  Posting posting;
+  for (const auto& [resource, seconds] : request.quantities) {
+    const std::string gpu_type(gpu_type_of(resource));
+    if (!gpu_type.empty() && !request.is_new_name && project.find_budget(resource) == nullptr) {
+      if (auto note = check_gpu_type(bank, gpu_type)) {
+        posting.notes.push_back(std::move(*note));
+      }
+    }
+    if (!request.charges_earlier) {
+      require_no_earlier_charge(bank, project, resource, valid.from);
+    }
+    posting.lines.emplace_back(GrantLine{.project = project.name,
+                                         .resource = resource,
+                                         .grant = bank.ledger().grant_count() + std::ssize(posting.lines) + 1,
+                                         .seconds = seconds,
+                                         .valid = valid});
+    if (is_priced(resource) && !std::ranges::contains(bank.ledger().rates(), resource, &Rate::unit)) {
+      posting.notes.push_back(fmt::format("No rate in {} is set yet; see 'tresor bank rate'.", resource));
+    }
   }
-  Posting posting = withdraw(bank, request);
-  int64_t number = bank.ledger().grant_count();
-  for (const JournalLine& taken : std::vector(posting.lines)) {
-    posting.lines.push_back(grant_line(receiver, {taken.resource, taken.amount}, {taken.from, taken.to}, ++number));
+  return posting;
+}
+
+WithdrawalLine withdrawal_line(const Budget& budget, const Grant& grant, int64_t seconds, Instant now) {
+  return {.project = budget.project->name,
+          .resource = budget.resource,
+          .grant = grant.number,
+          .seconds = seconds,
+          .at = std::max(now, grant.valid.from),
+          .grant_end = grant.valid.to};
+}
+
+Posting withdraw(const Bank& bank, const WithdrawalRequest& request) {
+  Withdrawals planned = plan_withdrawals(bank, request);
+  return {.lines = {planned.lines.begin(), planned.lines.end()}, .notes = std::move(planned.notes)};
+}
+
+Posting transfer(const Bank& bank, const WithdrawalRequest& request, std::string_view receiver_name) {
+  const Project& giver = bank.ledger().project(request.project);
+  const Project& receiver = bank.ledger().project(receiver_name);
+  if (&receiver == &giver) {
+    throw Error("{} cannot transfer to itself", giver.name);
   }
+  Withdrawals planned = plan_withdrawals(bank, request);
+  Posting posting{.notes = std::move(planned.notes)};
+  std::vector<Line> grants;
+  std::set<std::string> nesting_notes;
+  for (const WithdrawalLine& taken : planned.lines) {
+    const bool goes_down = pays_for(bank, giver, receiver, taken.resource);
+    const bool goes_up = !goes_down && pays_for(bank, receiver, giver, taken.resource);
+    if (!goes_down) {
+      posting.lines.emplace_back(taken);
+    }
+    if (!goes_up) {
+      grants.emplace_back(GrantLine{.project = receiver.name,
+                                    .resource = taken.resource,
+                                    .grant = bank.ledger().grant_count() + std::ssize(grants) + 1,
+                                    .seconds = taken.seconds,
+                                    .valid = {.from = taken.at, .to = taken.grant_end}});
+    }
+    if (goes_down || goes_up) {
+      nesting_notes.insert(
+          fmt::format("The {} balance of {} stays as it is, since it pays for the jobs of {} as they run.",
+                      taken.resource, (goes_down ? giver : receiver).name, (goes_down ? receiver : giver).name));
+    }
+  }
+  posting.lines.append_range(grants);
+  posting.notes.append_range(nesting_notes);
   return posting;
 }
 
@@ -169,11 +228,8 @@ Posting extend(const Bank& bank, const ProjectFilter& filter, std::optional<int6
     }
     for (const Grant& own : budget->grants) {
       if (grant ? own.number == *grant : own.valid.to == last_end) {
-        posting.lines.push_back({.action = std::string(action::k_extend),
-                                 .project = budget->project->name,
-                                 .resource = budget->resource,
-                                 .to = to,
-                                 .grant = own.number});
+        posting.lines.emplace_back(ExtensionLine{
+            .project = budget->project->name, .resource = budget->resource, .grant = own.number, .new_end = to});
       }
     }
   }
@@ -184,76 +240,17 @@ Posting extend(const Bank& bank, const ProjectFilter& filter, std::optional<int6
   return posting;
 }
 
-Posting set_rates(const Bank& bank, std::span<const Rate> rates) {
+Posting set_rates(const Bank& bank, std::span<const Rate> rates, bool is_new_name) {
   Posting posting;
   for (Rate rate : rates) {
     rate.valid.from = rate.valid.from == k_dawn ? bank.now() : rate.valid.from;
     rate.place.qos = bank.recorded_name(&Job::qos, rate.place.qos);
-    posting.lines.push_back(rate_line(rate));
+    if (!is_new_name) {
+      require_known_place(bank, rate.place);
+    }
+    posting.lines.emplace_back(RateLine{rate});
   }
   return posting;
-}
-
-void report_journal(const Bank& bank, const ProjectFilter& filter, Window window, TableSink& table) {
-  const bool is_filtered =
-      !filter.names.empty() || !filter.accounts.empty() || !filter.qos.empty() || !filter.clusters.empty();
-  std::set<std::string> projects;
-  std::set<std::string> accounts;
-  std::set<std::string> qos;
-  for (const Project* project : is_filtered ? bank.projects(filter) : std::vector<const Project*>()) {
-    projects.insert(project->name);
-    accounts.insert_range(bank.accounts_of(*project));
-    qos.insert(project->qos);
-  }
-  qos.erase("");
-  const auto is_wanted = [&](const JournalLine& line) {
-    if (line.action == action::k_refund) {
-      return accounts.contains(line.account) || qos.contains(line.qos);
-    }
-    return line.project.empty() || projects.contains(line.project);
-  };
-
-  table.columns(std::to_array<Column>({{"entry", "Entry", ColumnType::id},
-                                       {"time", "When", ColumnType::time},
-                                       {"who", "Who"},
-                                       {"command", "Command"},
-                                       {"project", "Project"},
-                                       {"what", "What"},
-                                       {"reason", "Why"},
-                                       {"id", "Id", ColumnType::text, true},
-                                       {"action", "Action", ColumnType::text, true},
-                                       {"resource", "Resource", ColumnType::text, true},
-                                       {"amount_seconds", "Amount", ColumnType::usage, true}}));
-  for (const JournalEntry& entry : bank.journal().entries()) {
-    for (const JournalLine& line : entry.lines) {
-      if (!window.contains(entry.time) || (is_filtered && !is_wanted(line))) {
-        continue;
-      }
-      Value amount;
-      if (line.action == action::k_grant || line.action == action::k_withdraw) {
-        amount = line.action == action::k_grant ? line.amount : -line.amount;
-      }
-      table.row(Row{entry.number, Moment{entry.time, &bank.zone()}, entry.who, entry.command, line.project,
-                    describe(line, bank.zone()), entry.reason, entry.id, line.action, line.resource, amount});
-    }
-  }
-}
-
-std::string describe(const Receipt& receipt) {
-  std::string text;
-  if (receipt.is_repeat) {
-    text = fmt::format("Nothing was posted: the id {} has already posted this.\n", in_quotes(receipt.entry.id));
-  }
-  std::vector<JournalLine> lines = receipt.entry.lines;
-  // A closing has a line for each month.
-  if (!lines.empty() && lines.front().action == action::k_close) {
-    lines.front().to = lines.back().to;
-    lines.resize(1);
-  }
-  for (const JournalLine& line : lines) {
-    text += fmt::format("Entry {}: {}\n", receipt.entry.number, printable(line_text(line, *receipt.zone)));
-  }
-  return text;
 }
 
 } // namespace tresor::bank

@@ -1,43 +1,47 @@
-// What the commands that move time post. Each throws Error for what the bank must refuse.
+// What the commands that grant and move time post. Each throws Error for what the bank must refuse.
 #pragma once
 
-#include "bank/bank.hpp"
+#include "bank/postings/posting.hpp"
 
 namespace tresor::bank {
 
-// Of the project, the name, the account or QOS, and the cluster are read.
-Posting open_project(const Bank& bank, Project project);
+// With `is_new_name`, the account or QOS need not be known to the store.
+Posting open_project(const Bank& bank, OpenLine line, bool is_new_name);
 
-// A window from k_dawn starts now.
-Posting deposit(const Bank& bank, std::string_view project, std::span<const Quantity> quantities, Window valid);
+struct DepositRequest {
+  std::string project;
+  std::vector<Quantity> quantities;
+  Window valid;                 // With no start, the grant begins now.
+  bool charges_earlier = false; // The grant may start before the project's first, and charge the jobs in between.
+  bool is_new_name = false;     // A GPU type need not be known to the store.
+};
+
+Posting deposit(const Bank& bank, const DepositRequest& request);
 
 struct WithdrawalRequest {
   std::string project;
   std::vector<Quantity> quantities;
 
-  // Without one, from the grants that are valid now, in the order in which they would be spent.
+  // Without one, it takes from the grants that are valid now, in the order in which they would be spent.
   std::optional<int64_t> grant;
 
   // Takes from the named grant even what has been spent or is held.
   bool overdraws = false;
 };
 
-// Dated now, or at the grant's start if that is later. It holds the grant's end, for a transfer.
-JournalLine withdrawal_line(const Budget& budget, const Grant& grant, int64_t seconds, Instant now);
+// Dated now, or at the grant's start if that is later.
+WithdrawalLine withdrawal_line(const Budget& budget, const Grant& grant, int64_t seconds, Instant now);
 
 Posting withdraw(const Bank& bank, const WithdrawalRequest& request);
 
-// What arrives expires when it would have.
-Posting transfer(const Bank& bank, const WithdrawalRequest& request, std::string_view receiver);
+// The time keeps its date of expiry. If one project also pays for the other's jobs, only the inner one's balance
+// changes.
+Posting transfer(const Bank& bank, const WithdrawalRequest& request, std::string_view receiver_name);
 
-// Without a grant: those of each resource, or of the named ones, that expire last.
+// Without a grant's number, it extends the grants of each chosen budget that expire last.
 Posting extend(const Bank& bank, const ProjectFilter& filter, std::optional<int64_t> grant, Instant to);
 
-Posting set_rates(const Bank& bank, std::span<const Rate> rates);
-
-void report_journal(const Bank& bank, const ProjectFilter& filter, Window window, TableSink& table);
-
-// What an entry did, a line for each effect.
-std::string describe(const Receipt& receipt);
+// With `is_new_name`, the places of the rates need not be known to the store.
+Posting set_rates(const Bank& bank, std::span<const Rate> rates, bool is_new_name);
 
 } // namespace tresor::bank

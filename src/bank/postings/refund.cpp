@@ -11,7 +11,7 @@ namespace tresor::bank {
 namespace {
 
 struct Attempt {
-  JournalLine line;
+  RefundLine line;
   std::string cluster;
   std::string user;
   Instant end = 0;
@@ -30,44 +30,61 @@ std::vector<Attempt> find_attempts(const Bank& bank, const Selection& selection,
   std::vector<Attempt> attempts;
   for (const Scope& scope : resolve(bank.site(), selection)) {
     const Tariff tariff(bank, scope.cluster, budgets, bank.ledger().rates());
-    const JobColumns columns =
-        joined({tariff.columns(),
-                refund_columns(),
-                {&Job::user, &Job::state, &Job::end, &Job::run_end, &Job::run_seconds, &Job::node_list}});
-    bank.site().snapshot.scan(scope.cluster, {scope.filter, columns}, [&](const Job& job, std::span<const Step>) {
-      const auto pays = [&](size_t index) { return budgets[index]->start() < job.run_end.value_or(k_dawn); };
-      if (is_wanted(job)) {
-        attempts.push_back({.line = refund_line(scope.cluster.name_is_provisional ? "" : scope.cluster.name, job),
-                            .cluster = scope.cluster.name,
-                            .user = std::string(job.user.value_or("")),
-                            .end = std::max(job.end.value_or(0), job.run_end.value_or(0)),
-                            .is_finished = job.state ? is_finished(job.state, job.end) : job.end != 0,
-                            .is_charged = job.run_seconds > 0 && std::ranges::any_of(tariff.subject(job).budgets, pays),
-                            .refunded_by = bank.ledger().refund_of(scope.cluster.name, job)});
-      }
-      return true;
-    });
+    const JobColumns columns = joined(
+        {tariff.columns(),
+         refund_columns(),
+         RefundIndex::columns(),
+         {&Job::user, &Job::state, &Job::end, &Job::run_end, &Job::run_seconds, &Job::node_list, &Job::suspect}});
+    bank.site().snapshot.scan(
+        scope.cluster, {.filter = scope.filter, .columns = columns}, [&](const Job& job, std::span<const Step>) {
+          const auto pays = [&](size_t index) { return budgets[index]->start < job.run_end.value_or(k_dawn); };
+          if (is_wanted(job)) {
+            attempts.push_back(
+                {.line = refund_line(scope.cluster.name_is_provisional ? "" : scope.cluster.name, job),
+                 .cluster = scope.cluster.name,
+                 .user = std::string(job.user.value_or("")),
+                 .end = std::max(job.suspect ? 0 : job.end.value_or(0), job.run_end.value_or(0)),
+                 .is_finished = job.state ? is_finished(job.state, job.end) : job.end != 0,
+                 .is_charged = job.run_seconds > 0 && std::ranges::any_of(tariff.match(job).budgets, pays),
+                 .refunded_by = bank.ledger().refunds().entry_of(scope.cluster.name, job)});
+          }
+          return true;
+        });
   }
   return attempts;
 }
 
 // Tasks are submitted together, and a requeued job again at the moment at which its last attempt ends.
 void require_one_job(const std::string& id, std::span<const Attempt> attempts, const Zone& zone) {
-  Instant last_end = attempts.front().line.from;
+  Instant last_end = attempts.front().line.submit;
   for (const Attempt& attempt : attempts) {
     if (attempt.cluster != attempts.front().cluster) {
       throw Error("the clusters {} and {} both have a job {}; add --cluster", attempts.front().cluster, attempt.cluster,
                   id);
     }
-    if (attempt.user != attempts.front().user || attempt.line.from > last_end + k_hour) {
+    if (attempt.user != attempts.front().user || attempt.line.submit > last_end + k_hour) {
       throw Error("the id {} belongs to several jobs, of {} and of {}; choose one with --period, or --from and --to",
-                  id, zone.date(attempts.front().line.to), zone.date(attempt.line.to));
+                  id, zone.date(attempts.front().line.start), zone.date(attempt.line.start));
     }
     last_end = std::max(last_end, attempt.end);
   }
 }
 
-void add_job(const Bank& bank, Selection selection, const std::string& id, Posting& posting) {
+// The attempts that one entry refunds.
+struct NewRefunds {
+  Posting posting;
+  RefundIndex index;
+
+  // An attempt that is named twice, as by 7 and 7_1, is refunded once.
+  void add(const RefundLine& line) {
+    if (index.entry_of(line) == 0) {
+      index.add(line, 1);
+      posting.lines.emplace_back(line);
+    }
+  }
+};
+
+void add_job(const Bank& bank, Selection selection, const std::string& id, NewRefunds& refunds) {
   selection.jobs = {id};
   const std::vector<Attempt> attempts = find_attempts(bank, selection, [](const Job& /*job*/) { return true; });
   if (attempts.empty()) {
@@ -75,54 +92,48 @@ void add_job(const Bank& bank, Selection selection, const std::string& id, Posti
   }
   require_one_job(id, attempts, bank.zone());
   int64_t refunded_by = 0;
-  const size_t lines_before = posting.lines.size();
+  bool has_refundable = false;
   for (const Attempt& attempt : attempts) {
     if (attempt.is_charged && !attempt.is_finished) {
       throw Error("job {} has not finished; refund it when its whole charge is known", attempt.line.job);
     }
     refunded_by = std::max(refunded_by, attempt.refunded_by);
     if (attempt.is_charged && attempt.refunded_by == 0) {
-      posting.lines.push_back(attempt.line);
+      refunds.add(attempt.line);
+      has_refundable = true;
     }
   }
-  if (posting.lines.size() == lines_before) {
+  if (!has_refundable) {
     throw refunded_by != 0 ? Error("job {} was already refunded, by entry {}", id, refunded_by)
                            : Error("job {} was charged to no project, so there is nothing to refund", id);
   }
 }
 
-// Says what each project gets back.
-void add_amounts(const Bank& bank, Posting& posting) {
-  LedgerState refunded(bank.zone());
-  refunded.apply({.number = 1, .lines = posting.lines});
+// Adds notes that say what each project gets back.
+Posting with_amounts(const Bank& bank, NewRefunds refunds) {
   std::vector<BudgetPeriods> requests;
   for (const Budget* budget : bank.budgets({})) {
-    requests.push_back({budget, {budget->start(), k_forever}});
+    requests.push_back({.budget = budget, .edges = {budget->start, k_forever}});
   }
-  std::map<size_t, Amount> amounts;
-  for_each_job_charge(
-      bank, requests,
-      [&](size_t periods, size_t /*period*/, const Cluster& cluster, const Job& job, const Charge& charge) {
-        amounts[periods] += refunded.refund_of(cluster.name, job) != 0 ? charge.charged : 0;
-      },
-      refunded.refunded_ids());
-  for (const auto& [periods, amount] : amounts) {
-    const Budget& budget = *requests[periods].budget;
-    if (amount > 0) {
-      posting.notes.push_back(fmt::format("{} gets back {}.", budget.project->name, describe(amount, budget.resource)));
+  const std::vector<std::vector<Charge>> charges = sum_charges(bank, requests, bank.ledger().rates(), refunds.index);
+  for (size_t index = 0; index < requests.size(); ++index) {
+    const Budget& budget = *requests[index].budget;
+    if (const Amount amount = charges[index].front().refunded; amount > 0) {
+      refunds.posting.notes.push_back(
+          fmt::format("{} gets back {}.", budget.project->name, describe(amount, budget.resource)));
     }
   }
+  return std::move(refunds.posting);
 }
 
 } // namespace
 
 Posting refund_jobs(const Bank& bank, const Selection& selection) {
-  Posting posting;
+  NewRefunds refunds;
   for (const std::string& id : selection.jobs) {
-    add_job(bank, selection, id, posting);
+    add_job(bank, selection, id, refunds);
   }
-  add_amounts(bank, posting);
-  return posting;
+  return with_amounts(bank, std::move(refunds));
 }
 
 Posting refund_node_failures(const Bank& bank, Selection selection, const std::optional<std::string>& nodes) {
@@ -137,13 +148,14 @@ Posting refund_node_failures(const Bank& bank, Selection selection, const std::o
     return !nodes || std::ranges::any_of(own, [&](const std::string& node) { return wanted.contains(node); });
   };
   selection.states = {"NODE_FAIL"};
-  Posting posting;
+  NewRefunds refunds;
+  Posting& posting = refunds.posting;
   int64_t already_refunded = 0;
   for (const Attempt& attempt : find_attempts(bank, selection, ran_there)) {
     if (attempt.refunded_by != 0) {
       ++already_refunded;
     } else if (attempt.is_charged) {
-      posting.lines.push_back(attempt.line);
+      refunds.add(attempt.line);
     }
   }
   if (already_refunded > 0) {
@@ -151,10 +163,9 @@ Posting refund_node_failures(const Bank& bank, Selection selection, const std::o
   }
   if (posting.lines.empty()) {
     posting.notes.emplace_back("No job that a node failure killed is left to refund.");
-  } else {
-    add_amounts(bank, posting);
+    return posting;
   }
-  return posting;
+  return with_amounts(bank, std::move(refunds));
 }
 
 } // namespace tresor::bank

@@ -2,7 +2,7 @@
 // that paid.
 #pragma once
 
-#include "bank/bank.hpp"
+#include "bank/postings/posting.hpp"
 
 namespace tresor::bank {
 

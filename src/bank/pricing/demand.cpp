@@ -1,6 +1,7 @@
 #include "bank/pricing/demand.hpp"
 
 #include "base/text.hpp"
+#include "model/suspect.hpp"
 #include "slurm/request.hpp"
 #include "slurm/state.hpp"
 #include "slurm/tres.hpp"
@@ -63,31 +64,37 @@ void allocate(Job& job, std::string_view tres) {
 }
 
 std::vector<Demand> demands(const Bank& bank, std::span<const Budget* const> budgets) {
+  return demands(bank, budgets, bank.clusters());
+}
+
+std::vector<Demand> demands(const Bank& bank, std::span<const Budget* const> budgets,
+                            std::span<const Cluster> clusters) {
   std::vector<Demand> found(budgets.size());
-  for (const Cluster& cluster : bank.clusters()) {
+  for (const Cluster& cluster : clusters) {
     const Tariff tariff(bank, cluster, budgets, bank.ledger().rates());
     if (tariff.charges_nothing()) {
       continue;
     }
     const Inventory inventory(bank.facts(cluster));
-    const JobColumns columns = joined(
-        {tariff.columns(),
-         allocation_columns(),
-         {&Job::started, &Job::run_start, &Job::run_seconds, &Job::time_limit_minutes, &Job::partition, &Job::tres_req,
-          &Job::req_cpus, &Job::pending_task_count, &Job::het_offset, &Job::submit_line, &Job::script_options}});
+    const JobColumns columns = joined({tariff.columns(),
+                                       allocation_columns(),
+                                       {&Job::started, &Job::run_start, &Job::run_seconds, &Job::time_limit_minutes,
+                                        &Job::partition, &Job::tres_req, &Job::req_cpus, &Job::pending_task_count,
+                                        &Job::het_offset, &Job::submit_line, &Job::script_options, &Job::suspect}});
     const auto add = [&](const Job& stored, std::span<const Step> /*steps*/) {
       const bool is_running = stored.started == 1;
-      if (stored.run_start.value_or(is_running ? k_forever : k_dawn) > bank.now()) {
+      if (stored.run_start.value_or(is_running ? k_forever : k_dawn) > bank.now() ||
+          spoils(stored.suspect, Spoiled::run_time)) {
         return true;
       }
       const Job job = is_running ? stored : as_if_started(stored);
       const Int limit = time_limit_seconds(job, inventory, bank.now());
       const int64_t seconds = limit ? std::max<int64_t>(*limit - job.run_seconds.value_or(0), 0) : 1;
       const int64_t copies = is_running ? 1 : std::max<int64_t>(job.pending_task_count.value_or(1), 1);
-      const Tariff::Match subject = tariff.subject(job);
-      for (const size_t index : subject.budgets) {
-        const Cost cost = tariff.cost(subject, index, usage_of(job, seconds), bank.now());
-        if (budgets[index]->start() > bank.now()) {
+      const Tariff::Match match = tariff.match(job);
+      for (const size_t index : match.budgets) {
+        const Cost cost = tariff.cost(match, index, usage_of(job, seconds), bank.now());
+        if (budgets[index]->start > bank.now()) {
           continue;
         }
         if (cost.incomplete_jobs(counts_of(job)) > 0 || (!limit && cost.amount > 0)) {
@@ -97,7 +104,7 @@ std::vector<Demand> demands(const Bank& bank, std::span<const Budget* const> bud
       }
       return true;
     };
-    bank.site().snapshot.scan(cluster, {unfinished_jobs(tariff), columns}, add);
+    bank.site().snapshot.scan(cluster, {.filter = unfinished_jobs(tariff), .columns = columns}, add);
   }
   return found;
 }

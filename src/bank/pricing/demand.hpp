@@ -15,6 +15,10 @@ struct Demand {
 // For each budget, at today's rates.
 std::vector<Demand> demands(const Bank& bank, std::span<const Budget* const> budgets);
 
+// The same of some of the store's clusters.
+std::vector<Demand> demands(const Bank& bank, std::span<const Budget* const> budgets,
+                            std::span<const Cluster> clusters);
+
 // The job's own limit, else that of its partition (the first of several); nothing if there is none.
 Int time_limit_seconds(const Job& job, const Inventory& inventory, Instant moment);
 

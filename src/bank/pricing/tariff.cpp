@@ -19,8 +19,8 @@ Usage usage_over(const Allocation& allocation, int64_t seconds) {
   return usage;
 }
 
-// Also notes in `cost` which count that takes.
-Amount take_cost(Cost& cost, const Usage& usage, std::string_view resource) {
+// The usage of one resource. Also marks in `cost` that this resource's count is needed.
+Amount amount_used(Cost& cost, const Usage& usage, std::string_view resource) {
   if (resource == k_cpu) {
     cost.needs_cpus = true;
     return of_seconds(usage.cpu_seconds);
@@ -56,7 +56,7 @@ int64_t Cost::incomplete_jobs(const JobCounts& jobs) const {
 Tariff::Tariff(const Bank& bank, const Cluster& cluster, std::span<const Budget* const> budgets,
                std::span<const Rate> rates)
     : m_cluster(cluster.name) {
-  const AccountTree tree(bank.facts(cluster));
+  const AccountTree& tree = bank.account_tree(cluster);
   std::set<std::string> resources;
   for (size_t index = 0; index < budgets.size(); ++index) {
     const Project& project = *budgets[index]->project;
@@ -133,7 +133,7 @@ std::vector<Instant> Tariff::change_times() const {
   return {moments.begin(), moments.end()};
 }
 
-Tariff::Match Tariff::subject(const Job& job) const {
+Tariff::Match Tariff::match(const Job& job) const {
   Match found{.budgets = m_of_root};
   const auto add_budgets = [&](const Index& index, const Text& name) {
     if (const auto entry = index.find(std::string(name.value_or(""))); entry != index.end()) {
@@ -150,7 +150,7 @@ Tariff::Match Tariff::subject(const Job& job) const {
                     .partition = std::string(job.partition.value_or("")),
                     .qos = std::string(job.qos.value_or(""))};
   if (!m_keys) {
-    found.pieces.push_back({place});
+    found.pieces.push_back({.place = place});
     return found;
   }
   for (const auto& [key, allocation] : m_keys->parts(job, allocation_of(job), std::nullopt)) {
@@ -165,22 +165,22 @@ Tariff::Match Tariff::subject(const Job& job) const {
   return found;
 }
 
-Cost Tariff::cost(const Match& subject, size_t budget, const Usage& usage, Instant moment) const {
+Cost Tariff::cost(const Match& match, size_t budget, const Usage& usage, Instant moment) const {
   const std::string& resource = m_resources[budget];
   const std::string_view gpu_type = gpu_type_of(resource);
   Cost cost;
   if (!is_priced(resource) && gpu_type.empty()) {
-    cost.amount = take_cost(cost, usage, resource);
+    cost.amount = amount_used(cost, usage, resource);
     return cost;
   }
-  for (const Match::Piece& piece : subject.pieces) {
+  for (const Match::Piece& piece : match.pieces) {
     const Usage part = m_keys ? usage_over(piece.allocation, usage.seconds) : usage;
     if (is_priced(resource)) {
       add_price(cost, resource, piece.place, part, moment);
     } else if (piece.place.gpu_type == gpu_type) {
-      cost.amount += take_cost(cost, part, k_gpu);
+      cost.amount += amount_used(cost, part, k_gpu);
     } else if (piece.place.gpu_type.empty() || piece.place.gpu_type == k_untyped_gpus) {
-      cost.misses_all |= take_cost(cost, part, k_gpu) > 0;
+      cost.misses_all |= amount_used(cost, part, k_gpu) > 0;
     }
   }
   return cost;
@@ -192,12 +192,12 @@ void Tariff::add_price(Cost& cost, std::string_view unit, const Place& place, co
   for (const std::string_view resource : {k_cpu, k_gpu, k_mem, k_billing}) {
     if (const Rate* rate = find_rate(m_rates, unit, resource, place, moment)) {
       has_rate |= resource != k_gpu || usage.gpu_seconds > 0;
-      cost.amount += rate->price == 0 ? 0 : cost_of(take_cost(cost, usage, resource), rate->price);
+      cost.amount += rate->price == 0 ? 0 : cost_of(amount_used(cost, usage, resource), rate->price);
     } else if (resource == k_gpu && std::ranges::any_of(m_rates, [&](const Rate& other) {
                  return other.unit == unit && other.resource == k_gpu && other.valid.contains(moment);
                })) {
-      // Where some GPUs have a price, one without is an oversight and no gift.
-      cost.misses_all |= take_cost(cost, usage, k_gpu) > 0;
+      // If some GPUs have a price, one without is taken as an oversight and not as free.
+      cost.misses_all |= amount_used(cost, usage, k_gpu) > 0;
     }
   }
   // The general rate stands in where the class or the type is unknown, but another may be the right one.

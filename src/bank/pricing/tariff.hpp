@@ -2,7 +2,6 @@
 #pragma once
 
 #include "bank/bank.hpp"
-#include "usage/account_tree.hpp"
 #include "usage/grouping.hpp"
 
 #include <unordered_map>
@@ -26,14 +25,14 @@ struct Cost {
 // Applies to the jobs of one cluster.
 class Tariff {
 public:
-  // A job, or a group of jobs that agree in columns().
+  // The budgets that pay for a job, or for a group of jobs that agree in columns(), and where it ran.
   struct Match {
     struct Piece {
       Place place;
       Allocation allocation; // Only if jobs are split.
     };
 
-    std::vector<size_t> budgets; // Places in the list that the tariff was made with.
+    std::vector<size_t> budgets; // Indexes into the list that the tariff was made with.
     std::vector<Piece> pieces;
   };
 
@@ -51,10 +50,10 @@ public:
   // When a rate that matters starts or ends.
   std::vector<Instant> change_times() const;
 
-  Match subject(const Job& job) const;
+  Match match(const Job& job) const;
 
-  // For usage between two turning points, at the first of them.
-  Cost cost(const Match& subject, size_t budget, const Usage& usage, Instant moment) const;
+  // For usage between two of change_times(); the moment is the first of them.
+  Cost cost(const Match& match, size_t budget, const Usage& usage, Instant moment) const;
 
 private:
   using Index = std::unordered_map<std::string, std::vector<size_t>>;

@@ -1,6 +1,8 @@
 #include "bank/reports/alerts.hpp"
 
+#include "bank/pricing/data_quality.hpp"
 #include "bank/reports/balance.hpp"
+#include "base/text.hpp"
 
 namespace tresor::bank {
 namespace {
@@ -35,8 +37,17 @@ std::string text_of(const Bank& bank, const Balance& balance, int64_t percent, A
       text += ", enough until " + bank.zone().date(*balance.forecast.runs_out);
     }
   }
-  return text + "." +
-         (balance.incomplete_jobs > 0 ? " " + incomplete_note(*balance.budget, balance.incomplete_jobs) : "");
+  text += '.';
+  if (balance.incomplete_jobs > 0) {
+    text += ' ' + incomplete_note(*balance.budget, balance.incomplete_jobs);
+  }
+  if (balance.suspect_jobs > 0) {
+    text += fmt::format(" Only the plausible part of {} is charged.", counted(balance.suspect_jobs, "suspect job"));
+  }
+  if (!is_covered(bank, *balance.budget, {})) {
+    text += " The store lacks some jobs, so what is spent is a lower bound.";
+  }
+  return text;
 }
 
 } // namespace
@@ -57,7 +68,7 @@ std::vector<Alert> find_alerts(const Bank& bank, const ProjectFilter& filter, st
     if (highest_reached(percent) == highest_reached(budget.alerted_percent)) {
       continue;
     }
-    alerts.push_back({.line = {std::string(action::k_alert), budget.project->name, budget.resource, percent},
+    alerts.push_back({.line = {.project = budget.project->name, .resource = budget.resource, .percent_spent = percent},
                       .threshold = percent > budget.alerted_percent ? highest_reached(percent) : 0,
                       .remaining = balance.totals.remaining(),
                       .text = text_of(bank, balance, percent, valid)});

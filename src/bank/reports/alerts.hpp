@@ -5,7 +5,7 @@
 namespace tresor::bank {
 
 struct Alert {
-  JournalLine line;      // Records how much is spent, so that the crossing is not found again.
+  AlertLine line;        // Records how much is spent, so that the crossing is not found again.
   int64_t threshold = 0; // The highest that was passed; 0 if the budget has fallen back below one.
   Amount remaining = 0;
   std::string text;

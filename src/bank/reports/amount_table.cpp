@@ -6,12 +6,18 @@ AmountTable::AmountTable(TableSink& table, bool has_priced_rows, std::vector<Col
                          const std::vector<Heading>& amounts, const std::vector<Column>& after)
     : m_table(table), m_has_priced_rows(has_priced_rows) {
   std::vector<Column> columns = std::move(before);
-  columns.push_back({"resource", "Resource"});
-  columns.push_back({"unit", "Unit", ColumnType::text, !has_priced_rows});
+  columns.push_back({.key = "resource", .heading = "Resource"});
+  columns.push_back({.key = "unit", .heading = "Unit", .json_only = !has_priced_rows});
   for (const Heading& amount : amounts) {
-    columns.push_back({amount.key + "_seconds", amount.text, ColumnType::usage, amount.json_only || has_priced_rows});
+    columns.push_back({.key = amount.key + "_seconds",
+                       .heading = amount.text,
+                       .type = ColumnType::usage,
+                       .json_only = amount.json_only || has_priced_rows});
     if (has_priced_rows) {
-      columns.push_back({amount.key + "_hundredths", amount.text, ColumnType::hundredths, amount.json_only});
+      columns.push_back({.key = amount.key + "_hundredths",
+                         .heading = amount.text,
+                         .type = ColumnType::hundredths,
+                         .json_only = amount.json_only});
     }
   }
   columns.append_range(after);
@@ -30,6 +36,24 @@ void AmountTable::row(Row before, std::string_view resource, const std::vector<A
   }
   values.append_range(after);
   m_table.row(values);
+}
+
+Column incomplete_column() {
+  return {.key = "incomplete_jobs", .heading = "Incomplete", .type = ColumnType::count, .json_only = true};
+}
+
+Column suspect_column() {
+  return {.key = "suspect_jobs", .heading = "Suspect", .type = ColumnType::count, .json_only = true};
+}
+
+Column covered_column() {
+  return {.key = "covered", .heading = "Covered", .type = ColumnType::boolean, .json_only = true};
+}
+
+void add_notes(std::span<const std::string> notes, TableSink& table) {
+  for (const std::string& note : notes) {
+    table.note(note);
+  }
 }
 
 } // namespace tresor::bank

@@ -5,8 +5,8 @@
 
 namespace tresor::bank {
 
-// Writes a report whose rows hold amounts of any resource. JSON has each as KEY_seconds. Service units and money are no
-// hours, so a report that has them shows people KEY_hundredths instead, beside the unit.
+// Writes a report whose rows hold amounts of any resource. JSON has each as KEY_seconds. Service units and money are
+// not hours, so a report that has them also has KEY_hundredths, which tables show beside the unit.
 class AmountTable {
 public:
   struct Heading {
@@ -25,5 +25,12 @@ private:
   TableSink& m_table;
   bool m_has_priced_rows;
 };
+
+// Columns that tell programs how far a row's figures can be trusted.
+Column incomplete_column();
+Column suspect_column();
+Column covered_column();
+
+void add_notes(std::span<const std::string> notes, TableSink& table);
 
 } // namespace tresor::bank

@@ -1,5 +1,6 @@
 #include "bank/reports/balance.hpp"
 
+#include "bank/pricing/data_quality.hpp"
 #include "bank/reports/amount_table.hpp"
 #include "base/text.hpp"
 
@@ -8,22 +9,13 @@
 namespace tresor::bank {
 namespace {
 
-Window recent_days(const Bank& bank, const Project& project) {
-  constexpr int64_t k_pace_days = 30;
-  const Instant last = std::min(bank.now(), bank.known_until(project));
-  return {last - k_pace_days * k_day, last};
-}
-
 Balance balance_of(const Bank& bank, const BudgetHistory& history, const Demand& demand) {
   Balance balance{.budget = &history.budget(),
                   .totals = history.pool().totals(),
                   .demand = demand,
-                  .incomplete_jobs = history.incomplete_jobs({})};
-  const Window recent = recent_days(bank, *history.budget().project).clipped_to({history.budget().start(), k_forever});
-  if (recent.seconds() > 0) {
-    const Amount used = history.before(recent.to).used() - history.before(recent.from).used();
-    balance.pace = used * k_day / std::max(recent.seconds(), k_day);
-  }
+                  .incomplete_jobs = history.incomplete_jobs({}),
+                  .suspect_jobs = history.suspect_jobs({})};
+  balance.pace = pace_of(bank, history);
   balance.forecast = forecast(history.pool(), bank.now(), balance.pace);
   for (const GrantPool::GrantState& state : history.pool().grants()) {
     balance.upcoming += state.has_started ? 0 : state.free();
@@ -42,10 +34,21 @@ Value date_or_null(const std::optional<Instant>& moment, const Zone& zone) {
   return moment ? Value(zone.date(*moment)) : Value();
 }
 
-void add_notes(const std::vector<std::string>& notes, TableSink& table) {
-  for (const std::string& note : notes) {
-    table.note(note);
+std::string outlook_of(const Bank& bank, const Balance& balance) {
+  const Amount remaining = balance.totals.remaining();
+  if (remaining < 0) {
+    return "overdrawn";
   }
+  if (remaining == 0 && balance.budget->start <= bank.now()) {
+    return balance.forecast.runs_out == bank.now() ? "used up" : "ended";
+  }
+  if (balance.forecast.runs_out) {
+    return "runs out " + bank.zone().date(*balance.forecast.runs_out);
+  }
+  if (balance.next_expiry) {
+    return "expires " + bank.zone().date(*balance.next_expiry);
+  }
+  return remaining > 0 ? "lasts" : "not started";
 }
 
 void note_projects_without_grants(const Bank& bank, const ProjectFilter& filter, TableSink& table) {
@@ -61,14 +64,29 @@ void note_projects_without_grants(const Bank& bank, const ProjectFilter& filter,
 
 } // namespace
 
+Window pace_window(const Bank& bank, const Project& project) {
+  constexpr int64_t k_pace_days = 30;
+  const Instant last = std::min(bank.now(), last_seen(bank, project));
+  return {.from = last - k_pace_days * k_day, .to = last};
+}
+
+Amount pace_of(const Bank& bank, const BudgetHistory& history) {
+  const Window recent = pace_window(bank, *history.budget().project).clipped_to({.from = history.budget().start});
+  if (recent.seconds() == 0) {
+    return 0;
+  }
+  const Amount used = history.before(recent.to).used() - history.before(recent.from).used();
+  return used * k_day / std::max(recent.seconds(), k_day);
+}
+
 std::vector<Balance> balances(const Bank& bank, std::span<const Budget* const> budgets) {
-  std::set<Instant> marks;
+  std::set<Instant> moments;
   for (const Budget* budget : budgets) {
-    const Window recent = recent_days(bank, *budget->project);
-    marks.insert({recent.from, recent.to});
+    const Window recent = pace_window(bank, *budget->project);
+    moments.insert({recent.from, recent.to});
   }
   const std::vector<BudgetHistory> histories =
-      replay_budgets(bank, budgets, std::vector(marks.begin(), marks.end()), bank.now());
+      replay_budgets(bank, budgets, std::vector(moments.begin(), moments.end()), bank.now());
   const std::vector<Demand> demanded = demands(bank, budgets);
   std::vector<Balance> found;
   found.reserve(budgets.size());
@@ -93,7 +111,7 @@ std::vector<std::string> balance_notes(const Bank& bank, std::span<const Balance
                                   counted(balance.demand.unbounded_jobs, "job")));
     }
   }
-  notes.append_range(data_notes(bank, budgets, bank.now()));
+  notes.append_range(data_notes(bank, budgets, {}));
   return notes;
 }
 
@@ -123,28 +141,21 @@ void report_balances(const Bank& bank, const ProjectFilter& filter, TableSink& t
                     {"account", "Account", ColumnType::text, true},
                     {"qos", "QOS", ColumnType::text, true},
                     {"cluster", "Cluster", ColumnType::text, true},
-                    {"incomplete_jobs", "Incomplete", ColumnType::count, true},
-                    {"unbounded_jobs", "Unbounded", ColumnType::count, true}});
+                    incomplete_column(),
+                    {"unbounded_jobs", "Unbounded", ColumnType::count, true},
+                    suspect_column(),
+                    covered_column()});
   for (const Balance& balance : found) {
     const Project& project = *balance.budget->project;
     const BudgetTotals& totals = balance.totals;
-    std::string outlook = totals.remaining() > 0 ? "lasts" : "not started";
-    if (totals.remaining() < 0) {
-      outlook = "overdrawn";
-    } else if (totals.remaining() == 0 && balance.budget->start() <= bank.now()) {
-      outlook = balance.forecast.runs_out == bank.now() ? "used up" : "ended";
-    } else if (balance.forecast.runs_out) {
-      outlook = "runs out " + bank.zone().date(*balance.forecast.runs_out);
-    } else if (balance.next_expiry) {
-      outlook = "expires " + bank.zone().date(*balance.next_expiry);
-    }
     rows.row({project.name}, balance.budget->resource,
              {totals.granted - totals.withdrawn, totals.used(), totals.refunded, totals.expired, totals.remaining(),
               std::max<Amount>(-totals.remaining(), 0), balance.demand.held, balance.available(), balance.demand.queued,
               balance.upcoming, balance.pace, balance.forecast.will_expire},
              {date_or_null(balance.forecast.runs_out, bank.zone()), date_or_null(balance.next_expiry, bank.zone()),
-              outlook, text_or_null(project.account), text_or_null(project.qos), text_or_null(project.cluster),
-              balance.incomplete_jobs, balance.demand.unbounded_jobs});
+              outlook_of(bank, balance), text_or_null(project.account), text_or_null(project.qos),
+              text_or_null(project.cluster), balance.incomplete_jobs, balance.demand.unbounded_jobs,
+              balance.suspect_jobs, is_covered(bank, *balance.budget, {})});
   }
   add_notes(balance_notes(bank, found), table);
   note_projects_without_grants(bank, filter, table);
@@ -153,64 +164,28 @@ void report_balances(const Bank& bank, const ProjectFilter& filter, TableSink& t
 void report_grants(const Bank& bank, const ProjectFilter& filter, TableSink& table) {
   const std::vector<const Budget*> budgets = bank.budgets(filter);
   const std::vector<BudgetHistory> histories = replay_budgets(bank, budgets, {}, bank.now());
-  AmountTable rows(
-      table, has_priced(budgets), {{"grant", "Grant", ColumnType::id}, {"project", "Project"}},
-      {{"granted", "Granted"}, {"withdrawn", "Withdrawn"}, {"expired", "Expired"}, {"left", "Left"}},
-      {{"from", "From", ColumnType::time, true}, {"to", "To", ColumnType::time, true}, {"valid", "Valid"}});
+  AmountTable rows(table, has_priced(budgets), {{"grant", "Grant", ColumnType::id}, {"project", "Project"}},
+                   {{"granted", "Granted"}, {"withdrawn", "Withdrawn"}, {"expired", "Expired"}, {"left", "Left"}},
+                   {{"from", "From", ColumnType::time, true},
+                    {"to", "To", ColumnType::time, true},
+                    {"valid", "Valid"},
+                    covered_column()});
   for (const BudgetHistory& history : histories) {
+    const bool covered = is_covered(bank, history.budget(), {});
     for (const GrantPool::GrantState& state : history.pool().grants()) {
       const Grant& grant = *state.grant;
       const bool expires = grant.valid.to != k_forever;
       rows.row({grant.number, history.budget().project->name}, history.budget().resource,
                {grant.amount, grant.amount - grant.net_amount(), state.expired, state.free()},
                {Moment{grant.valid.from, &bank.zone()}, expires ? Value(Moment{grant.valid.to, &bank.zone()}) : Value(),
-                span_text(grant.valid, bank.zone())});
+                span_text(grant.valid, bank.zone()), covered});
     }
     if (const int64_t jobs = history.incomplete_jobs({}); jobs > 0) {
       table.note(incomplete_note(history.budget(), jobs));
     }
   }
-  add_notes(data_notes(bank, budgets, bank.now()), table);
+  add_notes(data_notes(bank, budgets, {}), table);
   note_projects_without_grants(bank, filter, table);
-}
-
-void report_history(const Bank& bank, const ProjectFilter& filter, Window window, CalendarUnit unit, TableSink& table) {
-  const std::vector<const Budget*> budgets = bank.budgets(filter);
-  Window lived{k_forever, k_dawn};
-  for (const Budget* budget : budgets) {
-    lived = {std::min(lived.from, budget->start()), std::max(lived.to, bank.known_until(*budget->project))};
-  }
-  window = window.clipped_to(lived).clipped_to({k_dawn, bank.now()});
-  const std::vector<Instant> edges =
-      window.seconds() > 0 ? period_edges(window, unit, bank.zone()) : std::vector<Instant>();
-  const std::vector<BudgetHistory> histories =
-      edges.empty() ? std::vector<BudgetHistory>() : replay_budgets(bank, budgets, edges, window.to);
-  AmountTable rows(table, has_priced(budgets),
-                   {{"project", "Project"}, {"period", "Period"}, {"at", "At", ColumnType::time, true}},
-                   {{"spent", "Spent"},
-                    {"granted", "Granted"},
-                    {"used", "Used"},
-                    {"expired", "Expired"},
-                    {"remaining", "Remaining"}},
-                   {});
-  for (const BudgetHistory& history : histories) {
-    for (size_t end = 1; end < edges.size(); ++end) {
-      if (edges[end] <= history.budget().start()) {
-        continue;
-      }
-      const BudgetTotals totals = history.before(edges[end]);
-      rows.row({history.budget().project->name, period_label(edges[end - 1], unit, bank.zone()),
-                Moment{edges[end], &bank.zone()}},
-               history.budget().resource,
-               {totals.used() - history.before(edges[end - 1]).used(), totals.granted - totals.withdrawn, totals.used(),
-                totals.expired, totals.remaining()},
-               {});
-    }
-    if (const int64_t jobs = history.incomplete_jobs({}); jobs > 0) {
-      table.note(incomplete_note(history.budget(), jobs));
-    }
-  }
-  add_notes(data_notes(bank, budgets, window.to), table);
 }
 
 } // namespace tresor::bank

@@ -1,8 +1,7 @@
 #pragma once
 
-#include "bank/pricing/charges.hpp"
+#include "bank/pricing/budget_history.hpp"
 #include "bank/pricing/demand.hpp"
-#include "base/calendar.hpp"
 
 namespace tresor::bank {
 
@@ -15,10 +14,15 @@ struct Balance {
   Amount upcoming = 0; // In grants that have not started.
   std::optional<Instant> next_expiry;
   int64_t incomplete_jobs = 0;
+  int64_t suspect_jobs = 0;
 
   // Negative if running jobs may use more than remains.
   Amount available() const { return totals.remaining() - demand.held; }
 };
+
+// The days whose usage sets the pace of a forecast. A history needs edges at both ends for pace_of().
+Window pace_window(const Bank& bank, const Project& project);
+Amount pace_of(const Bank& bank, const BudgetHistory& history);
 
 // As they stand now.
 std::vector<Balance> balances(const Bank& bank, std::span<const Budget* const> budgets);
@@ -29,8 +33,5 @@ std::vector<std::string> balance_notes(const Bank& bank, std::span<const Balance
 // These reports give a project's totals, whoever ran its jobs, and name no user and no job.
 void report_balances(const Bank& bank, const ProjectFilter& filter, TableSink& table);
 void report_grants(const Bank& bank, const ProjectFilter& filter, TableSink& table);
-
-// The balance at the end of each day, week or month of the window, from the first grant up to the last known job.
-void report_history(const Bank& bank, const ProjectFilter& filter, Window window, CalendarUnit unit, TableSink& table);
 
 } // namespace tresor::bank

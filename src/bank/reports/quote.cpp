@@ -20,8 +20,8 @@ struct Payer {
 };
 
 Payer payer_of(const Bank& bank, const QuoteQuery& query, const slurm::Request& request, const Facts& facts) {
-  Payer payer{bank.recorded_name(&Job::account, request.account.value_or("")),
-              bank.recorded_name(&Job::qos, request.qos.value_or(""))};
+  Payer payer{.account = bank.recorded_name(&Job::account, request.account.value_or("")),
+              .qos = bank.recorded_name(&Job::qos, request.qos.value_or(""))};
   if (query.project) {
     const Project& project = bank.ledger().project(*query.project);
     (project.qos.empty() ? payer.account : payer.qos) = project.account + project.qos;
@@ -46,9 +46,9 @@ std::map<size_t, Price> highest_prices(const Tariff& tariff, const Payer& payer,
     Job job{.account = payer.account, .partition = shape.partition, .qos = payer.qos, .started = 1, .run_start = now};
     allocate(job, shape.tres);
     job.node_kinds = shape.hardware != nullptr ? Text(shape.hardware->id) : Text();
-    const Tariff::Match subject = tariff.subject(job);
-    for (const size_t index : subject.budgets) {
-      const Cost cost = tariff.cost(subject, index, usage_of(job, shape.seconds), now);
+    const Tariff::Match match = tariff.match(job);
+    for (const size_t index : match.budgets) {
+      const Cost cost = tariff.cost(match, index, usage_of(job, shape.seconds), now);
       Price& price = prices[index];
       price.cost = std::max(price.cost, cost.amount);
       price.is_complete &= cost.incomplete_jobs(counts_of(job)) == 0;
@@ -128,9 +128,7 @@ bool report_quote(const Bank& bank, const QuoteQuery& query, TableSink& table) {
     }
     all_fit &= fits;
   }
-  for (const std::string& note : balance_notes(bank, found)) {
-    table.note(note);
-  }
+  add_notes(balance_notes(bank, found), table);
   return all_fit;
 }
 

@@ -1,8 +1,10 @@
-#include "bank/slurm_limits/push.hpp"
+#include "bank/slurm_limits/adopt.hpp"
 
+#include "bank/pricing/data_quality.hpp"
+#include "base/error.hpp"
 #include "base/text.hpp"
 #include "slurm/tres.hpp"
-#include "usage/account_tree.hpp"
+#include "usage/coverage.hpp"
 
 #include <set>
 
@@ -15,13 +17,13 @@ struct Limits {
   const Counter* counter = nullptr;
 };
 
-// By subject. A counter has the limits of its own moment, and so replaces those of the database.
+// By subject. A counter has the limits of its own moment, so it replaces those of the database.
 std::map<std::string, Limits> find_limits(const Facts& facts, std::span<const Counter> counters, Posting& posting) {
   std::map<std::string, Limits> found;
   std::set<std::string> users;
   const auto add = [&](const Project& project, const Name& user, const Name& minutes, const Counter* counter) {
     if (user.value_or("").empty()) {
-      found[project.subject()] = {project, minutes.value_or(""), counter};
+      found[project.subject()] = {.project = project, .minutes = minutes.value_or(""), .counter = counter};
     } else if (!minutes.value_or("").empty()) {
       users.insert(*user);
     }
@@ -59,7 +61,8 @@ class Adoption {
 public:
   Adoption(const Bank& bank, Window valid) : m_bank(bank), m_valid(valid), m_last_grant(bank.ledger().grant_count()) {
     for (const auto& [name, project] : bank.ledger().projects()) {
-      m_projects.emplace(name, Project{name, project.account, project.qos, project.cluster});
+      m_projects.emplace(
+          name, Project{.name = name, .account = project.account, .qos = project.qos, .cluster = project.cluster});
     }
   }
 
@@ -74,13 +77,10 @@ public:
     }
     project.cluster = m_bank.clusters().size() > 1 ? cluster.name : "";
     project.name = free_name(project);
-    std::vector<JournalLine> grants = grants_of(cluster, limits, factor);
+    std::vector<GrantLine> grants = grants_of(cluster, limits, factor);
     if (!grants.empty()) {
-      posting.lines.push_back({.action = std::string(action::k_open),
-                               .project = project.name,
-                               .cluster = project.cluster,
-                               .account = project.account,
-                               .qos = project.qos});
+      posting.lines.emplace_back(OpenLine{
+          .project = project.name, .account = project.account, .qos = project.qos, .cluster = project.cluster});
       posting.lines.append_range(grants);
       m_projects.emplace(project.name, project);
     }
@@ -98,10 +98,9 @@ private:
     return name;
   }
 
-  std::vector<JournalLine> grants_of(const Cluster& cluster, const Limits& limits, int64_t factor) {
+  std::vector<GrantLine> grants_of(const Cluster& cluster, const Limits& limits, int64_t factor) {
     const Counter* counter = m_valid.from == k_dawn ? limits.counter : nullptr;
-    const Instant from = start_of(cluster, counter);
-    std::vector<JournalLine> grants;
+    std::vector<GrantLine> grants;
     for (const auto& [tres, limit] : slurm::tres_entries(limits.minutes)) {
       const auto resource = resource_of(tres);
       constexpr int64_t k_most_minutes = int64_t{1} << 50;
@@ -112,27 +111,49 @@ private:
       }
       const int64_t used = counter == nullptr ? 0 : slurm::tres_count(*counter->used_minutes, tres).value_or(0);
       const Amount room = std::max<int64_t>(limit - used, 0) * minute_of(*resource) * k_millionths / factor;
-      grants.push_back({std::string(action::k_grant), limits.project.name, *resource, seconds_of(room), from,
-                        m_valid.to, ++m_last_grant});
+      grants.push_back({.project = limits.project.name,
+                        .resource = *resource,
+                        .grant = ++m_last_grant,
+                        .seconds = seconds_of(room),
+                        .valid = {.from = start_of(cluster, limits.project, counter), .to = m_valid.to}});
     }
     return grants;
   }
 
-  Instant start_of(const Cluster& cluster, const Counter* counter) {
+  // When the grants start. Throws Error if the store lacks jobs that they would pay for.
+  Instant start_of(const Cluster& cluster, const Project& project, const Counter* counter) {
+    constexpr std::string_view k_counter_fix = "import the output of 'scontrol show assoc_mgr' with --as-of now";
+    const auto require_jobs = [&](Window charged, std::string_view other_fix) {
+      if (const auto gaps = missing_spans(m_bank, cluster, charged, RecentTime::is_ignored); !gaps.empty()) {
+        throw Error("nothing was adopted, since what {} has used of its limit is unknown. {}{}", project.subject(),
+                    what_to_import(cluster, gaps), other_fix);
+      }
+    };
     if (m_valid.from != k_dawn) {
+      require_jobs(m_valid, "");
       return m_valid.from;
     }
-    if (counter != nullptr) {
+    Instant start = m_bank.now();
+    if (counter == nullptr) {
+      require_jobs({}, fmt::format(" Or adopt where Slurm's commands work, or {}.", k_counter_fix));
+      const Instant first_job = m_bank.site().snapshot.holdings(cluster).period.from;
+      start = first_job > 0 ? first_job : start;
+      if (!std::exchange(m_has_guessed_start, true)) {
+        posting.notes.emplace_back("Limits without a counter are granted whole and charged from the first job in the "
+                                   "store; --from sets another start.");
+      }
+    } else if (counter->seen_at > 0 || has_job_source(cluster)) {
       // The text of the counters holds no time, so without --as-of they are as old as the jobs.
-      const Instant seen = counter->seen_at > 0 ? *counter->seen_at : last_seen(cluster);
-      return std::max(seen == k_dawn ? m_bank.now() : seen, m_bank.ledger().closed_until());
+      start = counter->seen_at > 0 ? *counter->seen_at : cluster.as_of;
+      if (has_job_source(cluster)) {
+        require_jobs({.from = start}, fmt::format(" Or {}.", k_counter_fix));
+      }
     }
-    if (!std::exchange(m_has_guessed_start, true)) {
-      posting.notes.emplace_back("Limits without an imported counter are granted whole and charged from the first job "
-                                 "in the store; --from sets another start.");
+    if (start < m_bank.ledger().closed_until()) {
+      throw Error("nothing was adopted, since {} would have to be charged for closed time. Give --from, or {}",
+                  project.subject(), k_counter_fix);
     }
-    const Window period = m_bank.site().snapshot.holdings(cluster).period;
-    return std::max(period.from > 0 ? period.from : m_bank.now(), m_bank.ledger().closed_until());
+    return start;
   }
 
   const Bank& m_bank;
@@ -144,15 +165,19 @@ private:
 
 } // namespace
 
-Posting adopt(const Bank& bank, const ProjectFilter& filter, Window valid) {
+Posting adopt(const Bank& bank, const ProjectFilter& filter, Window valid, const Controller* live) {
   Adoption adoption(bank, valid);
   for (const Cluster& cluster : bank.clusters()) {
     if (!filter.clusters.empty() && !std::ranges::contains(filter.clusters, cluster.name)) {
       continue;
     }
     const Facts& facts = bank.facts(cluster);
-    const std::vector<Counter> counters = facts.all<Counter>();
-    const std::vector<Qos> qos = facts.all<Qos>();
+    const bool is_live = live != nullptr && cluster_of(bank, *live) == &cluster;
+    std::vector<Counter> counters = is_live ? live->counters : facts.all<Counter>();
+    for (Counter& counter : counters) {
+      counter.seen_at = is_live ? bank.now() : counter.seen_at;
+    }
+    const std::vector<Qos> qos = is_live ? live->qos : facts.all<Qos>();
     for (const auto& [subject, limits] : find_limits(facts, counters, adoption.posting)) {
       if ((filter.accounts.empty() && filter.qos.empty()) ||
           std::ranges::contains(filter.accounts, limits.project.account) ||

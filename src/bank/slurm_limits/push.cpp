@@ -1,15 +1,19 @@
 #include "bank/slurm_limits/push.hpp"
 
-#include "bank/pricing/charges.hpp"
+#include "bank/pricing/budget_history.hpp"
+#include "bank/pricing/data_quality.hpp"
+#include "bank/slurm_limits/cluster_sharing.hpp"
+#include "bank/slurm_limits/precedence.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "derive/inventory.hpp"
 #include "slurm/tres.hpp"
 #include "slurm/values.hpp"
 #include "usage/limits.hpp"
 
-#include <cmath>
+#include <ranges>
 #include <set>
+
+#include <fmt/ranges.h>
 
 namespace tresor::bank {
 namespace {
@@ -27,21 +31,45 @@ void require_enforcement(const KeyValues& configuration) {
   }
 }
 
-const Cluster& cluster_of(const Bank& bank, const KeyValues& configuration) {
-  const std::string name = lower(configuration.get("ClusterName").value_or(""));
-  for (const Cluster& cluster : bank.clusters()) {
-    if (lower(cluster.name) == name || (cluster.name_is_provisional && bank.clusters().size() == 1)) {
-      return cluster;
-    }
+void require_no_decay(const Controller& controller, const Project& project) {
+  const KeyValues& configuration = controller.configuration;
+  const std::string_view half_life = configuration.get("PriorityDecayHalfLife").value_or("7-00:00:00");
+  if (slurm::parse_time_span(half_life) != 0 && !controller.qos_has_flag(project.qos, Qos::k_no_decay)) {
+    const std::string qos_fix = project.qos.empty()
+                                    ? "Tie the project to a QOS with the flag NoDecay"
+                                    : fmt::format("Run 'sacctmgr modify qos {} set Flags+=NoDecay'", project.qos);
+    throw Error("Slurm's counter of {} decays, with PriorityDecayHalfLife={}, so spent time would come back. {}, or "
+                "set PriorityDecayHalfLife=0 in slurm.conf",
+                project.subject(), half_life, qos_fix);
   }
-  throw Error("this is the cluster {}, of which the store holds no jobs; run 'tresor sync' first", in_quotes(name));
+  // A reset also zeroes the counter of a NoDecay QOS.
+  const std::string_view reset = configuration.get("PriorityUsageResetPeriod").value_or("NONE");
+  if (!equals_ignoring_case(reset, "NONE")) {
+    throw Error("Slurm zeroes its counter of {}, with PriorityUsageResetPeriod={}, so spent time would come back. Set "
+                "PriorityUsageResetPeriod=NONE in slurm.conf",
+                project.subject(), reset);
+  }
 }
 
-// Plans the limits of one project after another.
-class Planner {
+void require_no_partition_qos(const Controller& controller, const Project& project) {
+  for (const auto& [name, partition] : controller.partitions) {
+    if (!project.qos.empty() && partition_qos(partition) == lower(project.qos)) {
+      throw Error("{} is the QOS of the partition {}. Slurm counts all that partition's jobs against it and the bank "
+                  "only those that ask for it, so the budget would never run out. Tie the project to an account, or to "
+                  "a QOS that no partition has",
+                  project.qos, name);
+    }
+  }
+}
+
+// Plans the limits of one project after another. Those tied to a QOS must come first, since their limits take
+// precedence over those of accounts.
+class PushPlanner {
 public:
-  explicit Planner(const Controller& controller)
-      : m_controller(controller), m_cluster(controller.configuration.get("ClusterName").value_or("")) {
+  PushPlanner(const Bank& bank, const Cluster& cluster, const Controller& controller)
+      : m_bank(bank), m_controller(controller), m_cluster(controller.cluster_name()),
+        m_precedence(bank, cluster, controller), m_sharing(bank, cluster, controller),
+        m_tree(bank.account_tree(cluster)) {
     for (const Counter& counter : controller.counters) {
       if (counter.user == "" && counter.partition == "") {
         m_counters[{*counter.subject, *counter.name}] = &counter;
@@ -49,131 +77,194 @@ public:
     }
   }
 
-  // Throws an Error that says why the project's limits would mean nothing.
-  void add(const Project& project, std::span<const BudgetHistory> histories, PushPlan& plan) {
-    const Counter& counter = counter_of(project);
-    require_no_decay(project);
-    const int64_t factor = factor_of(project);
+  // The histories are the project's. The command is empty if its limits are right. Throws an Error that says why no
+  // limit would enforce its budgets.
+  LimitChange plan(const Project& project, std::span<const BudgetHistory> histories) {
     LimitChange change;
     std::vector<std::string> limits;
+    std::vector<const Budget*> started;
     for (const BudgetHistory& history : histories) {
-      const std::string& resource = history.budget().resource;
-      const std::string tres = tres_of(resource);
-      const Int used = slurm::tres_count(*counter.used_minutes, tres);
-      if (!used) {
-        throw Error("Slurm does not track {0}. Add {0} to AccountingStorageTRES in slurm.conf and restart slurmctld",
-                    tres);
+      const Budget& budget = history.budget();
+      if (budget.start <= m_bank.now()) {
+        started.push_back(&budget);
+      } else if (has_pushed_limit(budget)) {
+        limits.push_back(tres_of(budget.resource) + "=-1");
       }
-      const Amount room = std::max<Amount>(history.pool().totals().remaining(), 0);
-      const int64_t limit = *used + static_cast<int64_t>(room * factor / k_millionths / minute_of(resource));
-      if (slurm::tres_count(*counter.limit_minutes, tres) != limit) {
-        limits.push_back(fmt::format("{}={}", tres, limit));
-        change.lines.push_back({.action = std::string(action::k_push),
-                                .project = project.name,
-                                .resource = resource,
-                                .amount = limit,
-                                .cluster = m_cluster});
+    }
+    if (!started.empty()) {
+      require_enforceable(project, started);
+    }
+    for (const BudgetHistory& history : histories) {
+      const Budget& budget = history.budget();
+      if (budget.start > m_bank.now()) {
+        m_notes.insert(fmt::format("{} is charged for {} from {}, so that has no limit yet.", project.name,
+                                   budget.resource, moment_text(budget.start, m_bank.zone())));
+        continue;
+      }
+      const std::string tres = tres_of(budget.resource);
+      if (const int64_t minutes = limit_minutes(history);
+          slurm::tres_count(*counter_of(project).limit_minutes, tres) != minutes) {
+        limits.push_back(fmt::format("{}={}", tres, minutes));
+        change.lines.emplace_back(PushLine{
+            .project = project.name, .resource = budget.resource, .cluster = m_cluster, .limit_minutes = minutes});
+      }
+      if (!project.qos.empty()) {
+        m_precedence.add_qos_limit(project.qos, tres);
       }
       if (const int64_t jobs = history.incomplete_jobs({}); jobs > 0) {
-        notes.insert(incomplete_note(history.budget(), jobs));
+        m_notes.insert(incomplete_note(budget, jobs));
       }
+    }
+    if (!started.empty()) {
+      note_side_effects(project);
     }
     if (!limits.empty()) {
-      change.command = {"sacctmgr", "-i",
-                        "modify",   project.qos.empty() ? "account" : "qos",
-                        "where",    "name=" + project.account + project.qos};
-      if (project.qos.empty()) {
-        change.command.push_back("cluster=" + m_cluster);
-      }
-      change.command.insert(change.command.end(), {"set", fmt::format("GrpTRESMins={}", fmt::join(limits, ","))});
-      plan.changes.push_back(std::move(change));
+      change.command = command_to_set(project, limits);
     }
+    return change;
   }
 
-  std::set<std::string> notes;
+  const std::set<std::string>& notes() const { return m_notes; }
 
 private:
-  const Counter& counter_of(const Project& project) const {
-    if (project.account == AccountTree::k_root) {
-      throw Error("Slurm enforces no limit on the root account. Tie the project to an account below it");
-    }
+  const Counter* find_counter(const Project& project) const {
     const std::string_view subject = project.qos.empty() ? Counter::k_association : Counter::k_qos;
     const auto found = m_counters.find({std::string(subject), project.account + project.qos});
-    if (found == m_counters.end()) {
+    return found == m_counters.end() ? nullptr : found->second;
+  }
+
+  const Counter& counter_of(const Project& project) const {
+    const Counter* counter = find_counter(project);
+    if (counter == nullptr) {
       throw Error("slurmctld shows no {}. Create it with sacctmgr, and push as a Slurm administrator",
                   project.subject());
     }
-    return *found->second;
+    return *counter;
   }
 
-  void require_no_decay(const Project& project) {
-    const KeyValues& configuration = m_controller.configuration;
-    const std::string_view half_life = configuration.get("PriorityDecayHalfLife").value_or("7-00:00:00");
-    const std::string_view reset = configuration.get("PriorityUsageResetPeriod").value_or("NONE");
-    const bool resets = !equals_ignoring_case(reset, "NONE");
-    const auto qos = std::ranges::find(m_controller.qos, project.qos, &Qos::name);
-    if (qos != m_controller.qos.end() && (qos->flags.value_or(0) & Qos::k_no_decay) != 0) {
-      if (resets) {
-        notes.insert(fmt::format("PriorityUsageResetPeriod={} may zero the counters even of a NoDecay QOS; push again "
-                                 "right after each reset.",
-                                 reset));
-      }
-      return;
-    }
-    const std::string qos_fix = project.qos.empty()
-                                    ? "Tie the project to a QOS with the flag NoDecay"
-                                    : fmt::format("Run 'sacctmgr modify qos {} set Flags+=NoDecay'", project.qos);
-    if (slurm::parse_time_span(half_life) != 0) {
-      throw Error("Slurm's counter of {} decays, with PriorityDecayHalfLife={}, so spent time would come back. {}, or "
-                  "set PriorityDecayHalfLife=0 in slurm.conf",
-                  project.subject(), half_life, qos_fix);
-    }
-    if (resets) {
-      throw Error("Slurm zeroes its counter of {}, with PriorityUsageResetPeriod={}, so spent time would come back. "
-                  "Set PriorityUsageResetPeriod=NONE in slurm.conf",
-                  project.subject(), reset);
-    }
+  // Whether Slurm's present limit is one that a push set.
+  bool has_pushed_limit(const Budget& budget) const {
+    const Counter* counter = find_counter(*budget.project);
+    const auto pushed = budget.pushed_minutes.find(m_cluster);
+    return counter != nullptr && pushed != budget.pushed_minutes.end() &&
+           slurm::tres_count(*counter->limit_minutes, tres_of(budget.resource)) == pushed->second;
   }
 
-  int64_t factor_of(const Project& project) {
-    if (project.qos.empty()) {
-      for (const Qos& qos : m_controller.qos) {
-        if (const int64_t factor = usage_factor(m_controller.qos, *qos.name); factor != k_millionths) {
-          notes.insert(fmt::format("Against an account's limit, Slurm counts jobs of the QOS {} with UsageFactor={} "
-                                   "and the bank in full; each push evens that out.",
-                                   *qos.name, format_millionths(factor)));
-        }
-      }
-      return k_millionths;
+  void require_enforceable(const Project& project, std::span<const Budget* const> budgets) const {
+    if (project.account == AccountTree::k_root) {
+      throw Error("Slurm enforces no limit on the root account. Tie the project to an account below it");
     }
-    const int64_t factor = usage_factor(m_controller.qos, project.qos);
-    if (factor == 0) {
+    const Counter& counter = counter_of(project);
+    require_no_decay(m_controller, project);
+    if (usage_factor(m_controller.qos, project.qos) == 0) {
       throw Error("with UsageFactor=0 Slurm counts nothing. Run 'sacctmgr modify qos {} set UsageFactor=1'",
                   project.qos);
     }
-    return factor;
+    require_no_partition_qos(m_controller, project);
+    require_all_jobs(project, budgets);
+    m_sharing.require_enforceable(project);
+    for (const Budget* budget : budgets) {
+      const std::string tres = tres_of(budget->resource);
+      if (!slurm::tres_count(*counter.used_minutes, tres)) {
+        throw Error("Slurm does not track {0}. Add {0} to AccountingStorageTRES in slurm.conf and restart slurmctld",
+                    tres);
+      }
+      m_precedence.require_enforced(project, tres);
+    }
   }
 
+  // Jobs that are not charged would make the limit too high.
+  void require_all_jobs(const Project& project, std::span<const Budget* const> budgets) const {
+    if (const auto missing = missing_jobs(m_bank, budgets, {}, RecentTime::may_be_fresh); !missing.empty()) {
+      std::string text = fmt::format("{}", fmt::join(missing, " "));
+      text.pop_back(); // The full stop.
+      throw Error("what remains is unknown, since its jobs are incomplete or stale. {}", text);
+    }
+    for (const std::string& account :
+         project.qos.empty() ? m_precedence.subtree(project.account) : std::vector<std::string>()) {
+      if (account != project.account && !m_tree.is_within(account, project.account)) {
+        throw Error(
+            "the store does not know that the account {} is below {}, so its jobs are not charged. Run 'tresor "
+            "sync', or import the output of 'sacctmgr -P show associations format=Cluster,Account,User,ParentName'",
+            account, project.account);
+      }
+    }
+  }
+
+  int64_t limit_minutes(const BudgetHistory& history) const {
+    const Budget& budget = history.budget();
+    const int64_t used = slurm::tres_count(*counter_of(*budget.project).used_minutes, tres_of(budget.resource)).value();
+    const Amount room = m_sharing.share_of(budget, std::max<Amount>(history.pool().totals().remaining(), 0));
+    const int64_t factor = usage_factor(m_controller.qos, budget.project->qos);
+    return used + static_cast<int64_t>(room * factor / k_millionths / minute_of(budget.resource));
+  }
+
+  void note_side_effects(const Project& project) {
+    for (const std::string& qos :
+         project.qos.empty() ? m_precedence.usable_qos(project.account) : std::set<std::string>()) {
+      if (const int64_t factor = usage_factor(m_controller.qos, qos); factor != k_millionths) {
+        m_notes.insert(
+            fmt::format("Against an account's limit, Slurm counts jobs of the QOS {} with UsageFactor={} and "
+                        "the bank in full; each push evens that out.",
+                        qos, format_millionths(factor)));
+      }
+    }
+    if (const auto others = m_sharing.also_limited(project); !others.empty()) {
+      m_notes.insert(fmt::format("The limit of the QOS {} also holds on {}, where {} is not charged.", project.qos,
+                                 fmt::join(others, ", "), project.name));
+    }
+  }
+
+  std::vector<std::string> command_to_set(const Project& project, std::span<const std::string> limits) const {
+    std::vector<std::string> words{"sacctmgr", "-i",
+                                   "modify",   project.qos.empty() ? "account" : "qos",
+                                   "where",    "name=" + project.account + project.qos};
+    if (project.qos.empty()) {
+      words.push_back("cluster=" + m_cluster);
+    }
+    words.insert(words.end(), {"set", fmt::format("GrpTRESMins={}", fmt::join(limits, ","))});
+    return words;
+  }
+
+  const Bank& m_bank;
   const Controller& m_controller;
   std::string m_cluster;
+  LimitPrecedence m_precedence;
+  ClusterSharing m_sharing;
+  const AccountTree& m_tree; // The store's.
   std::map<std::pair<std::string, std::string>, const Counter*> m_counters;
+  std::set<std::string> m_notes;
 };
 
-} // namespace
-
-std::optional<Controller> imported_controller(const Bank& bank) {
-  if (bank.clusters().size() != 1) {
-    return std::nullopt;
-  }
-  const Facts& facts = bank.facts(bank.clusters().front());
-  const Inventory inventory(facts);
-  const Configuration* configuration = inventory.configuration(k_forever);
-  std::vector<Counter> counters = facts.all<Counter>();
-  if (configuration == nullptr || counters.empty()) {
-    return std::nullopt;
-  }
-  return Controller{configuration->keys, std::move(counters), facts.all<Qos>()};
+// A grant of 0 only starts the billing, and asks for no limit.
+bool asks_for_limit(const Budget& budget, Instant now) {
+  return std::ranges::any_of(budget.grants,
+                             [&](const Grant& grant) { return grant.amount > 0 && grant.valid.from <= now; });
 }
+
+// Those that Slurm can count on this cluster, with the projects of a QOS first.
+std::vector<const Budget*> budgets_to_push(const Bank& bank, const ProjectFilter& filter, const Cluster& cluster,
+                                           PushPlan& plan) {
+  std::vector<const Budget*> budgets;
+  std::set<std::string> elsewhere;
+  for (const Budget* budget : bank.budgets(filter)) {
+    const Project& project = *budget->project;
+    if (!project.covers(cluster.name)) {
+      elsewhere.insert(fmt::format("Projects of {} are pushed from that cluster.", project.cluster));
+    } else if (!is_priced(budget->resource)) {
+      budgets.push_back(budget);
+    } else if (asks_for_limit(*budget, bank.now())) {
+      plan.refusals.push_back(fmt::format("The {0} of {1} is not pushed: Slurm cannot count {0}, so no limit enforces "
+                                          "it. Grant billing hours, or name the other resources with --resource.",
+                                          budget->resource, project.name));
+    }
+  }
+  plan.notes.append_range(elsewhere);
+  std::ranges::stable_partition(budgets, [](const Budget* budget) { return !budget->project->qos.empty(); });
+  return budgets;
+}
+
+} // namespace
 
 void require_fresh(const Bank& bank, Instant seen) {
   if (seen == k_dawn) {
@@ -182,56 +273,54 @@ void require_fresh(const Bank& bank, Instant seen) {
   if (bank.is_stale(seen)) {
     throw Error("the store is stale: its jobs were last seen {} ago. Run 'tresor sync' first, import with --as-of, or "
                 "raise the setting stale_after_minutes",
-                rough_duration(bank.now() - seen));
+                rough_duration(bank.clock() - seen));
+  }
+  if (seen > bank.clock() + k_hour) {
+    throw Error("the store has jobs up to {}, which is after this machine's clock, and those would not be charged. Set "
+                "the clock, then run 'tresor sync'",
+                moment_text(seen, bank.zone()));
   }
 }
 
 PushPlan plan_push(const Bank& bank, const ProjectFilter& filter, const Controller& controller) {
   require_enforcement(controller.configuration);
-  const Cluster& cluster = cluster_of(bank, controller.configuration);
-  require_fresh(bank, last_seen(cluster));
+  const Cluster* cluster = cluster_of(bank, controller);
+  if (cluster == nullptr) {
+    throw Error("this is the cluster {}, of which the store holds no jobs; run 'tresor sync' first",
+                in_quotes(controller.cluster_name()));
+  }
+  require_fresh(bank, has_job_source(*cluster) ? cluster->as_of : k_dawn);
 
-  Planner planner(controller);
-  std::vector<const Budget*> budgets;
-  for (const Budget* budget : bank.budgets(filter)) {
-    const Project& project = *budget->project;
-    if (!project.covers(cluster.name)) {
-      planner.notes.insert(fmt::format("Projects of {} are pushed from that cluster.", project.cluster));
-    } else if (is_priced(budget->resource)) {
-      planner.notes.insert(fmt::format("Slurm cannot count {}, so such grants set no limit.", budget->resource));
-    } else {
-      budgets.push_back(budget);
+  PushPlan plan;
+  PushPlanner planner(bank, *cluster, controller);
+  const std::vector<BudgetHistory> histories =
+      replay_budgets(bank, budgets_to_push(bank, filter, *cluster, plan), {}, bank.now());
+  const auto have_one_project = [](const BudgetHistory& one, const BudgetHistory& next) {
+    return one.budget().project == next.budget().project;
+  };
+  std::map<std::string, LimitChange> changes; // By project.
+  std::vector<const Budget*> pushed;
+  for (const auto own : histories | std::views::chunk_by(have_one_project)) {
+    const Project& project = *own.front().budget().project;
+    try {
+      changes.emplace(project.name, planner.plan(project, own));
+      std::ranges::transform(own, std::back_inserter(pushed), [](const BudgetHistory& one) { return &one.budget(); });
+    } catch (const Error& error) {
+      plan.refusals.push_back(fmt::format("{} is not pushed: {}.", project.name, error.what()));
     }
   }
-  PushPlan plan;
-  const std::vector<BudgetHistory> histories = replay_budgets(bank, budgets, {}, bank.now());
-  for (auto first = histories.begin(); first != histories.end();) {
-    const Project* project = first->budget().project;
-    const auto end =
-        std::find_if(first, histories.end(), [&](const BudgetHistory& one) { return one.budget().project != project; });
-    try {
-      planner.add(*project, {first, end}, plan);
-    } catch (const Error& error) {
-      plan.refusals.push_back(fmt::format("{} is not pushed: {}.", project->name, error.what()));
+  for (auto& [name, change] : changes) {
+    if (!change.command.empty()) {
+      plan.changes.push_back(std::move(change));
     }
-    first = end;
   }
   if (!enforces(controller.configuration, "safe")) {
-    planner.notes.insert("AccountingStorageEnforce lacks 'safe', so Slurm starts jobs that do not fit, and kills "
-                         "running jobs when a limit is reached.");
+    plan.notes.emplace_back("AccountingStorageEnforce lacks 'safe', so Slurm starts jobs that do not fit, and kills "
+                            "running jobs when a limit is reached.");
   }
-  plan.notes.assign(planner.notes.begin(), planner.notes.end());
-  plan.notes.append_range(data_notes(bank, budgets, bank.now()));
+  plan.notes.append_range(planner.notes());
+  plan.notes.append_range(data_notes(bank, pushed, {}));
   return plan;
-}
-
-int64_t usage_factor(std::span<const Qos> all, std::string_view name) {
-  const auto qos = std::ranges::find(all, Name(name), &Qos::name);
-  return qos == all.end() ? k_millionths : std::llround(std::min(usage_factor_of(*qos), 1e6) * k_millionths);
-}
-
-Amount minute_of(std::string_view resource) {
-  return resource == k_mem ? of_mib_seconds(k_minute) : of_seconds(k_minute);
 }
 
 } // namespace tresor::bank

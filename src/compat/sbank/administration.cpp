@@ -2,7 +2,7 @@
 // Slurm's accounts go to sacctmgr.
 #include "bank/postings/grants.hpp"
 #include "bank/postings/refund.hpp"
-#include "bank/pricing/charges.hpp"
+#include "bank/pricing/budget_history.hpp"
 #include "bank/reports/quote.hpp"
 #include "base/error.hpp"
 #include "base/process.hpp"
@@ -51,10 +51,11 @@ int add_user(Call& call, bool makes_default) {
 
 bank::Posting take_all(const bank::Bank& bank, const bank::Project& project) {
   bank::Posting posting;
-  for (const bank::BudgetHistory& history : replay_budgets(bank, bank.budgets({{project.name}}), {}, bank.now())) {
+  for (const bank::BudgetHistory& history :
+       replay_budgets(bank, bank.budgets({.names = {project.name}}), {}, bank.now())) {
     for (const bank::GrantPool::GrantState& state : history.pool().grants()) {
       if (const auto seconds = static_cast<int64_t>(state.free() / bank::k_one_second); seconds > 0) {
-        posting.lines.push_back(withdrawal_line(history.budget(), *state.grant, seconds, bank.now()));
+        posting.lines.emplace_back(withdrawal_line(history.budget(), *state.grant, seconds, bank.now()));
       }
     }
   }
@@ -84,7 +85,8 @@ int print_rows(const Call& call, std::vector<SlurmColumn> columns, const std::se
 int deposit(Call& call) {
   const std::string cluster = call.cluster().name;
   call.post("deposit", [&](const bank::Bank& bank) {
-    return bank::deposit(bank, project_of(bank, cluster, call.required("account")).name, quantities_of(call), {});
+    return bank::deposit(
+        bank, {.project = project_of(bank, cluster, call.required("account")).name, .quantities = quantities_of(call)});
   });
   return 0;
 }
@@ -92,7 +94,8 @@ int deposit(Call& call) {
 int deduct(Call& call) {
   const std::string cluster = call.cluster().name;
   call.post("withdraw", [&](const bank::Bank& bank) {
-    return withdraw(bank, {project_of(bank, cluster, call.required("account")).name, quantities_of(call)});
+    return withdraw(
+        bank, {.project = project_of(bank, cluster, call.required("account")).name, .quantities = quantities_of(call)});
   });
   return 0;
 }
@@ -122,10 +125,13 @@ int project_create(Call& call) {
     // The same account on another cluster has a project of its own.
     const std::string name =
         bank.ledger().projects().contains(account) ? account + '-' + call.required("cluster") : account;
-    bank::Posting posting = open_project(bank, {name, account, "", is_known_cluster ? call.required("cluster") : ""});
-    posting.lines.append_range(bank::deposit(bank, name, bank::parse_quantities({"cpu=0"}), {}).lines);
-    posting.notes.clear();
-    return posting;
+    const bank::OpenLine opening{
+        .project = name, .account = account, .cluster = is_known_cluster ? call.required("cluster") : ""};
+    const bank::GrantLine empty_grant{.project = name,
+                                      .resource = std::string(bank::k_cpu),
+                                      .grant = bank.ledger().grant_count() + 1,
+                                      .valid = {.from = bank.now()}};
+    return bank::Posting{.lines = {opening, empty_grant}};
   });
   return 0;
 }

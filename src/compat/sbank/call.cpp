@@ -1,6 +1,5 @@
 #include "compat/sbank/call.hpp"
 
-#include "bank/postings/grants.hpp"
 #include "bank/reports/quote.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -57,12 +56,13 @@ void Call::post(const std::string& command, const std::function<bank::Posting(co
   for (const auto& [option, text] : m_options) {
     arguments += option == "reason" || option == "id" ? "" : fmt::format("--{} {} ", option, text);
   }
-  const bank::PostingRequest order{command, std::string(trim(arguments)), value("reason").value_or(""),
-                                   value("id").value_or("")};
-  const bank::Receipt receipt = bank::post(m_store, snapshot(), m_settings, order, decide);
-  write_output(describe(receipt));
-  std::ranges::for_each(receipt.notes, write_message);
-  if (!receipt.entry.lines.empty()) {
+  const bank::PostingRequest request{.command = command,
+                                     .arguments = std::string(trim(arguments)),
+                                     .reason = value("reason").value_or(""),
+                                     .id = value("id").value_or("")};
+  const bank::Receipt receipt = bank::post(m_store, snapshot(), m_settings, request, decide);
+  std::ranges::for_each(write_receipt(receipt, write_output), write_message);
+  if (receipt.entry != 0) {
     write_message("Slurm learns of it with the next 'tresor bank push --apply'.");
   }
 }

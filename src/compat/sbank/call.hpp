@@ -1,6 +1,6 @@
 #pragma once
 
-#include "bank/bank.hpp"
+#include "bank/postings/posting.hpp"
 
 #include <map>
 #include <memory>

@@ -1,4 +1,5 @@
-#include "bank/pricing/charges.hpp"
+#include "bank/pricing/budget_history.hpp"
+#include "bank/pricing/data_quality.hpp"
 #include "base/calendar.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -27,7 +28,7 @@ Blocks find_blocks(Call& call) {
   Blocks blocks;
   for (const auto& [name, project] : call.bank().ledger().projects()) {
     if (cluster.empty() || project.covers(cluster)) {
-      blocks.emplace(upper(project.qos.empty() ? project.account : name), Block{project});
+      blocks.emplace(upper(project.qos.empty() ? project.account : name), Block{.project = project});
     }
   }
   for (const Association& association : call.facts().all<Association>()) {
@@ -60,8 +61,8 @@ Blocks filled(const bank::Bank& bank, Blocks blocks, std::string_view resource, 
     const bank::Budget* budget = block.project.find_budget(resource);
     block.has_grant = budget != nullptr;
     order.push_back(&block);
-    subjects.push_back({&block.project, std::string(resource)});
-    starts.push_back(start.value_or(budget != nullptr ? budget->start() : 0));
+    subjects.push_back({.project = &block.project, .resource = std::string(resource)});
+    starts.push_back(start.value_or(budget != nullptr ? budget->start : 0));
     if (budget != nullptr) {
       funded.push_back(budget);
     }
@@ -69,14 +70,14 @@ Blocks filled(const bank::Bank& bank, Blocks blocks, std::string_view resource, 
   std::vector<bank::BudgetPeriods> requests;
   requests.reserve(order.size());
   for (size_t index = 0; index < order.size(); ++index) {
-    requests.push_back({&subjects[index], {std::min(starts[index], bank.now()), bank.now()}});
+    requests.push_back({.budget = &subjects[index], .edges = {std::min(starts[index], bank.now()), bank.now()}});
   }
   for_each_job_charge(
       bank, requests,
       [&](size_t index, size_t /*period*/, const Cluster& /*cluster*/, const Job& job, const bank::Charge& charge) {
         Block& block = *order[index];
         block.usage += charge.charged - charge.refunded;
-        block.incomplete_jobs += charge.incomplete;
+        block.incomplete_jobs += charge.incomplete.present;
         if (block.project.account.empty() || job.account == block.project.account) {
           block.members[printable(job.user.value_or("?"))] += charge.charged - charge.refunded;
         }
@@ -95,8 +96,9 @@ Blocks filled(const bank::Bank& bank, Blocks blocks, std::string_view resource, 
 void say_what_is_missing(const Blocks& blocks, std::string_view resource) {
   for (const auto& [name, block] : blocks) {
     if (block.incomplete_jobs > 0) {
-      const bank::Project shown{name};
-      write_message(bank::incomplete_note({&shown, std::string(resource)}, block.incomplete_jobs));
+      const bank::Project shown{.name = name};
+      write_message(
+          bank::incomplete_note({.project = &shown, .resource = std::string(resource)}, block.incomplete_jobs));
     }
   }
 }
@@ -163,7 +165,7 @@ int balance_statement(Call& call) {
     write_output(fmt::format("{0:-<70}\nUser/Account Utilisation on {1} {2} - {3}\n{0:-<70}\n", "", call.cluster().name,
                              bank.zone().date(*start), bank.zone().date(bank.now())));
   }
-  std::vector<const bank::Budget*> shown;
+  std::vector<bank::Budget> shown; // Each from the start of the usage that is printed.
   for (const std::string_view resource : resources) {
     Blocks blocks = resource == bank::k_cpu ? cpu : filled(bank, wanted, resource, start);
     std::erase_if(blocks, is_hidden);
@@ -178,12 +180,19 @@ int balance_statement(Call& call) {
     }
     say_what_is_missing(blocks, resource);
     for (const auto& [name, block] : blocks) {
-      if (block.has_grant) {
-        shown.push_back(wanted.at(name).project.find_budget(resource));
+      const bank::Project& project = wanted.at(name).project;
+      const bank::Budget* budget = project.find_budget(resource);
+      // -b prints no figure for an account without a grant.
+      if (budget != nullptr || !call.has("account2")) {
+        shown.push_back({.project = &project,
+                         .resource = std::string(resource),
+                         .start = start.value_or(budget != nullptr ? budget->start : k_dawn)});
       }
     }
   }
-  std::ranges::for_each(data_notes(bank, shown, bank.now()), write_message);
+  std::vector<const bank::Budget*> budgets(shown.size());
+  std::ranges::transform(shown, budgets.begin(), [](const bank::Budget& budget) { return &budget; });
+  std::ranges::for_each(data_notes(bank, budgets, {}), write_message);
   return 0;
 }
 

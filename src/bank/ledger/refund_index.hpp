@@ -1,0 +1,59 @@
+#pragma once
+
+#include "bank/ledger/lines.hpp"
+#include "model/fields.hpp"
+
+#include <unordered_map>
+
+namespace tresor::bank {
+
+// Tells whether an attempt of a job is refunded, quickly enough to be asked of every job in the store. Several threads
+// may ask at once.
+class RefundIndex {
+public:
+  void add(const RefundLine& line, int64_t entry);
+  bool empty() const { return m_refunds.empty(); }
+
+  // The number of the entry that refunded the attempt, or 0.
+  int64_t entry_of(const RefundLine& line) const;
+  int64_t entry_of(std::string_view cluster, const Job& job) const;
+
+  // What entry_of() reads of a job. All are integers.
+  static JobColumns columns();
+
+  // The raw id and the base id of each refunded job, for JobFilter::ids.
+  std::vector<int64_t> job_ids() const;
+
+private:
+  struct Attempt {
+    int64_t raw_id = 0;
+    int64_t base_id = 0;
+    Int array_task;
+    Int het_offset;
+    Instant submit = 0;
+    Instant start = 0;
+
+    // Equal for equal labels, such as 7_3. That of a plain job is its id.
+    int64_t label_key() const;
+    bool is_same_as(const Attempt& other) const;
+  };
+
+  struct Refund {
+    Attempt attempt;
+    std::string cluster;
+    int64_t entry = 0;
+  };
+
+  static Attempt attempt_of(const RefundLine& line);
+  int64_t find(std::string_view cluster, const Attempt& attempt) const;
+
+  std::vector<Refund> m_refunds;
+  std::unordered_multimap<int64_t, size_t> m_by_key; // Each refund under its raw id and its label's key.
+  std::vector<bool> m_key_filter;                    // Rules out most other keys without a look-up.
+};
+
+// `cluster` is "" for one whose name may yet change. Reads refund_columns().
+RefundLine refund_line(std::string_view cluster, const Job& job);
+JobColumns refund_columns();
+
+} // namespace tresor::bank

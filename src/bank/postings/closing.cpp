@@ -1,0 +1,81 @@
+#include "bank/postings/closing.hpp"
+
+#include "bank/ledger/invariant.hpp"
+#include "bank/pricing/data_quality.hpp"
+#include "bank/pricing/statements.hpp"
+#include "base/error.hpp"
+
+#include <fmt/ranges.h>
+
+namespace tresor::bank {
+namespace {
+
+// Where the periods of a closing start and end.
+std::vector<Instant> closing_edges(const Bank& bank, std::span<const Budget* const> budgets, Window window) {
+  Instant first = bank.ledger().closed_until();
+  if (first == k_dawn) {
+    first = window.from == k_dawn ? window.to - 1 : window.from;
+    for (const Budget* budget : budgets) {
+      first = std::min(first, budget->start);
+    }
+    first = period_around(first, CalendarUnit::month, bank.zone()).from;
+  }
+  std::vector<Instant> edges = bank.calendar().edges({.from = first, .to = window.to}, CalendarUnit::month);
+  if (first < window.from && !std::ranges::binary_search(edges, window.from)) {
+    edges.insert(std::ranges::lower_bound(edges, window.from), window.from);
+  }
+  return edges;
+}
+
+void add_statements(const Bank& bank, const Budget& budget, std::span<const Instant> edges,
+                    std::vector<Statement> periods, Posting& posting) {
+  Statement whole;
+  for (size_t period = 0; period < periods.size(); ++period) {
+    Statement& statement = periods[period];
+    assert_invariant(statement.jobs_add_up(), "the jobs of a statement add up to its total");
+    assert_invariant(period == 0 || statement.opening == periods[period - 1].closing(),
+                     "a statement opens where the last closed");
+    if (budget.start < edges[period + 1]) {
+      posting.statements.push_back(encode_statement(statement, budget, edges[period]));
+    }
+    std::ranges::copy_if(statement.jobs, std::back_inserter(whole.jobs),
+                         [](const JobSpending& row) { return row.spending.incomplete_jobs > 0; });
+  }
+  whole.merge_jobs(bank.clusters());
+  whole.recount_jobs();
+  if (whole.spending.incomplete_jobs > 0) {
+    posting.notes.push_back(incomplete_note(budget, whole.spending.incomplete_jobs));
+  }
+}
+
+} // namespace
+
+Posting close_period(const Bank& bank, Window window) {
+  const Instant closed_until = bank.ledger().closed_until();
+  if (window.to > bank.now()) {
+    throw Error("the period is not over yet; it can be closed from {} on", moment_text(window.to, bank.zone()));
+  }
+  if (window.to <= closed_until) {
+    throw Error("that period is already closed, as is all time before {}", moment_text(closed_until, bank.zone()));
+  }
+  std::vector<const Budget*> budgets = bank.budgets({});
+  std::erase_if(budgets, [&](const Budget* budget) { return budget->start >= window.to; });
+  const Window open{.from = closed_until, .to = window.to};
+  if (const auto missing = missing_jobs(bank, budgets, open, RecentTime::must_be_covered); !missing.empty()) {
+    throw Error("nothing was closed, since the statements would lack charges for good.\n{}", fmt::join(missing, "\n"));
+  }
+  const std::vector<Instant> edges = closing_edges(bank, budgets, window);
+  std::vector<std::vector<Statement>> statements = compute_statements(bank, budgets, edges, JobRows::all);
+
+  Posting posting{.notes = data_notes(bank, budgets, open)};
+  for (size_t end = 1; end < edges.size(); ++end) {
+    posting.lines.emplace_back(
+        CloseLine{.period = {.from = edges[end - 1], .to = edges[end]}, .zone = bank.zone().name()});
+  }
+  for (size_t index = 0; index < budgets.size(); ++index) {
+    add_statements(bank, *budgets[index], edges, std::move(statements[index]), posting);
+  }
+  return posting;
+}
+
+} // namespace tresor::bank

@@ -1,0 +1,150 @@
+#include "bank/pricing/known_names.hpp"
+
+#include "bank/pricing/tariff.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "derive/inventory.hpp"
+
+#include <set>
+
+namespace tresor::bank {
+namespace {
+
+using Names = std::set<std::string>;
+
+void add_names(Names& names, const Grouping::Keys& keys, const Job& job) {
+  for (const auto& [key, part] : keys.parts(job, allocation_of(job), std::nullopt)) {
+    if (const auto* name = std::get_if<std::string>(&key.front())) {
+      // A job that waits can name several partitions.
+      for (const std::string_view one : split(*name, ',')) {
+        names.emplace(one);
+      }
+      names.insert(*name);
+    }
+  }
+}
+
+Names names_in_jobs(const Bank& bank, const std::string& dimension) {
+  Names names;
+  for (const Cluster& cluster : bank.clusters()) {
+    const Grouping::Keys keys = Grouping(bank.site(), {dimension}).keys(cluster);
+    bank.site().snapshot.tally(cluster, {}, keys.columns(), std::array{k_dawn, k_forever},
+                               [&](const Job& group, size_t, const Tally&) { add_names(names, keys, group); });
+  }
+  return names;
+}
+
+// The classes or the GPU types of a cluster's nodes.
+void add_hardware_names(Names& names, const Bank& bank, const Cluster& cluster, std::string_view dimension) {
+  const Inventory inventory(bank.facts(cluster));
+  std::optional<Grouping::Keys> classes;
+  for (const Hardware& hardware : inventory.kinds()) {
+    if (dimension == "gpu-type") {
+      for (const GpuType& type : hardware.gpu_types) {
+        names.insert(lower(type.name));
+      }
+      continue;
+    }
+    if (!classes) {
+      classes = Grouping(bank.site(), {"class"}).keys(cluster);
+    }
+    add_names(names, *classes,
+              {.started = 1, .run_start = bank.now(), .cpus = 1, .nodes = 1, .node_kinds = hardware.id});
+  }
+}
+
+// The names that the clusters' configurations, nodes and accounting tables list.
+Names listed_names(const Bank& bank, std::string_view dimension) {
+  Names names;
+  for (const Cluster& cluster : bank.clusters()) {
+    const Facts& facts = bank.facts(cluster);
+    if (dimension == "cluster") {
+      names.insert(cluster.name);
+    } else if (dimension == "account") {
+      if (const AccountTree& tree = bank.account_tree(cluster); tree.is_known()) {
+        names.insert_range(tree.subtree(AccountTree::k_root));
+      }
+    } else if (dimension == "qos") {
+      for (const Qos& qos : facts.all<Qos>()) {
+        names.insert(qos.name.value_or(""));
+      }
+    } else if (dimension == "partition") {
+      names.insert_range(Inventory(facts).partition_names(bank.now()));
+    } else {
+      add_hardware_names(names, bank, cluster, dimension);
+    }
+  }
+  names.erase("");
+  return names;
+}
+
+struct Lookup {
+  std::string complaint;      // "" if the name is known.
+  bool has_full_list = false; // A source lists all such names.
+};
+
+Lookup look_up(const Bank& bank, const std::string& dimension, std::string_view noun, const std::string& name) {
+  Names known = listed_names(bank, dimension);
+  const bool has_full_list = !known.empty();
+  if (!known.contains(name)) {
+    for (const std::string& seen : names_in_jobs(bank, dimension)) {
+      known.insert(dimension == "gpu-type" ? lower(seen) : seen);
+    }
+  }
+  if (known.contains(name)) {
+    return {};
+  }
+  return {.complaint = fmt::format("No source in the store knows the {} {}.{}", noun, in_quotes(name),
+                                   suggestion(name, std::vector<std::string_view>(known.begin(), known.end()))),
+          .has_full_list = has_full_list};
+}
+
+Lookup look_up_subject(const Bank& bank, const Project& project) {
+  if (bank.clusters().empty() || project.account == AccountTree::k_root ||
+      project.account.empty() == project.qos.empty()) {
+    return {};
+  }
+  return project.qos.empty() ? look_up(bank, "account", "account", project.account)
+                             : look_up(bank, "qos", "QOS", project.qos);
+}
+
+[[noreturn]] void refuse_unknown(const Lookup& lookup) {
+  throw Error("n{} If it is new, add --new", lookup.complaint.substr(1));
+}
+
+std::optional<std::string> refuse_or_note(const Lookup& lookup) {
+  if (lookup.has_full_list) {
+    refuse_unknown(lookup);
+  }
+  return lookup.complaint.empty() ? std::nullopt : std::optional(lookup.complaint);
+}
+
+} // namespace
+
+void require_known_place(const Bank& bank, const Place& place) {
+  const auto require = [&](const std::string& dimension, std::string_view noun, const std::string& name) {
+    if (const Lookup lookup = name.empty() ? Lookup() : look_up(bank, dimension, noun, name);
+        !lookup.complaint.empty()) {
+      refuse_unknown(lookup);
+    }
+  };
+  require("cluster", "cluster", place.cluster);
+  require("partition", "partition", place.partition);
+  require("class", "class", place.node_class);
+  require("gpu-type", "GPU type", place.gpu_type);
+  require("qos", "QOS", place.qos);
+}
+
+bool is_known_subject(const Bank& bank, const Project& project) {
+  return look_up_subject(bank, project).complaint.empty();
+}
+
+std::optional<std::string> check_subject(const Bank& bank, const Project& project) {
+  return refuse_or_note(look_up_subject(bank, project));
+}
+
+std::optional<std::string> check_gpu_type(const Bank& bank, const std::string& type) {
+  return bank.clusters().empty() ? std::nullopt : refuse_or_note(look_up(bank, "gpu-type", "GPU type", type));
+}
+
+} // namespace tresor::bank
