@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "usage/account_dimensions.hpp"
 #include "usage/coverage.hpp"
 #include "usage/freshness.hpp"
 
@@ -67,6 +68,20 @@ const AccountTree& Bank::account_tree(const Cluster& cluster) const {
     return unknown;
   }
   return m_account_histories.try_emplace(cluster.id, *m_snapshot, cluster).first->second.at(now());
+}
+
+const Classifier& Bank::account_paths(const Cluster& cluster) const {
+  static const Classifier without_tree = classify_whole_jobs(
+      {&Job::account}, [](const Job& job) { return job.account ? Value(std::string(*job.account)) : Value(); });
+  if (!account_tree(cluster).is_known()) {
+    return without_tree;
+  }
+  if (!m_account_paths.contains(cluster.id)) {
+    const Site own_site = site();
+    ClassifierContext context{.site = own_site, .cluster = cluster};
+    m_account_paths.emplace(cluster.id, account_path_dimension(std::nullopt).classifier(context));
+  }
+  return m_account_paths.at(cluster.id);
 }
 
 const std::vector<Window>& Bank::gaps(const Cluster& cluster) const {

@@ -4,7 +4,7 @@
 #include "bank/ledger/closed_calendar.hpp"
 #include "bank/ledger/ledger_state.hpp"
 #include "usage/account_history.hpp"
-#include "usage/selection.hpp"
+#include "usage/dimension.hpp"
 
 #include <functional>
 
@@ -45,6 +45,9 @@ public:
   // Today's tree, as reports have it.
   const AccountTree& account_tree(const Cluster& cluster) const;
 
+  // Gives the path from root to a job's account at any moment. Without a known tree, that is the account alone.
+  const Classifier& account_paths(const Cluster& cluster) const;
+
   // The spans for which the store may lack jobs of the cluster, in order. The last one never ends, unless the setting
   // bank.retired_clusters names the cluster.
   const std::vector<Window>& gaps(const Cluster& cluster) const;
@@ -79,6 +82,7 @@ private:
   // Made on first use. The keys are the ids of clusters.
   mutable std::optional<ClosedCalendar> m_calendar;
   mutable std::map<int64_t, AccountHistory> m_account_histories;
+  mutable std::map<int64_t, Classifier> m_account_paths;
   mutable std::map<int64_t, std::vector<Window>> m_gaps;
 };
 

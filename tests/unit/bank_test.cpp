@@ -42,8 +42,9 @@ TEST(BankRates, PriceTheSmallestUsageWithoutRounding) {
 TEST(BankRates, TheMostSpecificWinsAndThenTheNewest) {
   auto rates = parse_rates({"gpu=1", "gpu:a100=2", "gpu=3,qos=low", "gpu:a100=4,partition=long"}, {.unit = "su"});
   rates.append_range(parse_rates({"gpu=5"}, {.unit = "su", .valid = {100, 200}}));
+  const History<ValidRates> history = rate_history(rates, {"su", "money"});
   const auto price = [&](const Place& place, Instant moment = 0) {
-    return find_rate(rates, "su", "gpu", place, moment)->price / k_millionths;
+    return find_rate(*value_at(history, moment), "su", "gpu", place)->price / k_millionths;
   };
   EXPECT_EQ(price({.gpu_type = "v100"}), 1);
   EXPECT_EQ(price({.gpu_type = "a100"}, 150), 2);
@@ -51,7 +52,7 @@ TEST(BankRates, TheMostSpecificWinsAndThenTheNewest) {
   EXPECT_EQ(price({.partition = "long", .gpu_type = "a100", .qos = "low"}), 4);
   EXPECT_EQ(price({}, 100), 5);
   EXPECT_EQ(price({}, 200), 1);
-  EXPECT_EQ(find_rate(rates, "money", "gpu", {}, 0), nullptr);
+  EXPECT_EQ(find_rate(*value_at(history, 0), "money", "gpu", {}), nullptr);
 }
 
 TEST(BankForecast, SpendsWhatExpiresFirstAndLosesTheRest) {

@@ -1,6 +1,6 @@
 #include "bank/ledger/grant_pool.hpp"
 
-#include "bank/ledger/invariant.hpp"
+#include "base/invariant.hpp"
 
 #include <algorithm>
 

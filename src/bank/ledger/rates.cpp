@@ -15,7 +15,7 @@ struct Qualifier {
   std::string Place::* member;
 };
 
-// The weightiest first.
+// In the order of precedence.
 constexpr auto k_qualifiers = std::to_array<Qualifier>({{"qos", &Place::qos},
                                                         {"gpu-type", &Place::gpu_type},
                                                         {"class", &Place::node_class},
@@ -28,15 +28,22 @@ bool fits(const Place& wanted, const Place& place) {
   });
 }
 
-std::tuple<int, int, Instant> precedence(const Rate& rate) {
-  int count = 0;
-  int weight = 0;
-  for (const Qualifier& qualifier : k_qualifiers) {
-    const int is_named = (rate.place.*qualifier.member).empty() ? 0 : 1;
-    count += is_named;
-    weight = weight * 2 + is_named;
+// Of two rates that fit, the greater applies.
+struct Precedence {
+  int qualifier_count = 0;
+  std::array<bool, k_qualifiers.size()> is_named{};
+  Instant start = k_dawn;
+
+  auto operator<=>(const Precedence&) const = default;
+};
+
+Precedence precedence(const Rate& rate) {
+  Precedence result{.start = rate.valid.from};
+  for (size_t index = 0; index < k_qualifiers.size(); ++index) {
+    result.is_named[index] = !(rate.place.*k_qualifiers[index].member).empty();
+    result.qualifier_count += result.is_named[index] ? 1 : 0;
   }
-  return {count, weight, rate.valid.from};
+  return result;
 }
 
 Rate parse_rate(std::string_view word, Rate rate) {
@@ -69,13 +76,33 @@ Rate parse_rate(std::string_view word, Rate rate) {
 
 } // namespace
 
-const Rate* find_rate(std::span<const Rate> rates, std::string_view unit, std::string_view resource, const Place& place,
-                      Instant moment) {
-  const Rate* best = nullptr;
+History<ValidRates> rate_history(std::span<const Rate> rates, const std::set<std::string>& units) {
+  std::set<Instant> changes{k_dawn};
   for (const Rate& rate : rates) {
-    if (rate.valid.contains(moment) && rate.resource == resource && rate.unit == unit && fits(rate.place, place) &&
-        (best == nullptr || precedence(rate) >= precedence(*best))) {
-      best = &rate;
+    if (units.contains(rate.unit)) {
+      changes.insert({rate.valid.from, rate.valid.to});
+    }
+  }
+  changes.erase(k_forever);
+  History<ValidRates> history;
+  for (const Instant since : changes) {
+    ValidRates valid;
+    for (const Rate& rate : rates) {
+      if (rate.valid.contains(since) && units.contains(rate.unit)) {
+        valid.push_back(&rate);
+      }
+    }
+    history.push_back({.since = since, .value = std::move(valid)});
+  }
+  return history;
+}
+
+const Rate* find_rate(const ValidRates& rates, std::string_view unit, std::string_view resource, const Place& place) {
+  const Rate* best = nullptr;
+  for (const Rate* rate : rates) {
+    if (rate->resource == resource && rate->unit == unit && fits(rate->place, place) &&
+        (best == nullptr || precedence(*rate) >= precedence(*best))) {
+      best = rate;
     }
   }
   return best;

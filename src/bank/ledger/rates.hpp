@@ -2,8 +2,9 @@
 #pragma once
 
 #include "bank/ledger/amount.hpp"
-#include "base/time.hpp"
+#include "base/dated.hpp"
 
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -29,10 +30,15 @@ struct Rate {
   int64_t price = 0; // Millionths of the unit for each hour.
 };
 
+// Those that are valid at one moment, in the order of their entries.
+using ValidRates = std::vector<const Rate*>;
+
+// The valid rates of the given units for all time. The result points into `rates`.
+History<ValidRates> rate_history(std::span<const Rate> rates, const std::set<std::string>& units);
+
 // Of the rates that fit, the one that names most of the place wins. Among equals QOS counts before GPU type, class,
 // partition and cluster; then the later start, then the later entry. Gives null if none fits.
-const Rate* find_rate(std::span<const Rate> rates, std::string_view unit, std::string_view resource, const Place& place,
-                      Instant moment);
+const Rate* find_rate(const ValidRates& rates, std::string_view unit, std::string_view resource, const Place& place);
 
 // Words such as cpu=0.02, gpu:a100=1.5 or cpu=0.01,qos=low,partition=long. What a word leaves out is taken from
 // `defaults`. Throws CallError, or Error for a negative or absurd price.

@@ -1,9 +1,9 @@
 #include "bank/postings/closing.hpp"
 
-#include "bank/ledger/invariant.hpp"
 #include "bank/pricing/data_quality.hpp"
 #include "bank/pricing/statements.hpp"
 #include "base/error.hpp"
+#include "base/invariant.hpp"
 
 #include <fmt/ranges.h>
 

@@ -37,7 +37,6 @@ std::vector<Attempt> find_attempts(const Bank& bank, const Selection& selection,
          {&Job::user, &Job::state, &Job::end, &Job::run_end, &Job::run_seconds, &Job::node_list, &Job::suspect}});
     bank.site().snapshot.scan(
         scope.cluster, {.filter = scope.filter, .columns = columns}, [&](const Job& job, std::span<const Step>) {
-          const auto pays = [&](size_t index) { return budgets[index]->start < job.run_end.value_or(k_dawn); };
           if (is_wanted(job)) {
             attempts.push_back(
                 {.line = refund_line(scope.cluster.name_is_provisional ? "" : scope.cluster.name, job),
@@ -45,7 +44,8 @@ std::vector<Attempt> find_attempts(const Bank& bank, const Selection& selection,
                  .user = std::string(job.user.value_or("")),
                  .end = std::max(job.suspect ? 0 : job.end.value_or(0), job.run_end.value_or(0)),
                  .is_finished = job.state ? is_finished(job.state, job.end) : job.end != 0,
-                 .is_charged = job.run_seconds > 0 && std::ranges::any_of(tariff.match(job).budgets, pays),
+                 .is_charged = job.run_seconds > 0 && job.run_start && job.run_end &&
+                               is_charged(tariff, budgets, job, {.from = *job.run_start, .to = *job.run_end}),
                  .refunded_by = bank.ledger().refunds().entry_of(scope.cluster.name, job)});
           }
           return true;

@@ -1,6 +1,6 @@
 #include "bank/pricing/budget_history.hpp"
 
-#include "bank/ledger/invariant.hpp"
+#include "base/invariant.hpp"
 
 namespace tresor::bank {
 
@@ -19,6 +19,8 @@ BudgetHistory::BudgetHistory(const BudgetPeriods& periods, std::vector<Charge> c
 
 BudgetTotals BudgetHistory::before(Instant edge) const {
   const auto place = std::ranges::lower_bound(m_edges, edge);
+  assert_invariant(place == m_edges.begin() || place == m_edges.end() || *place == edge,
+                   "a budget's totals are read only at the edges of its periods");
   return place == m_edges.end() ? m_pool.totals() : m_totals[place - m_edges.begin()];
 }
 

@@ -21,7 +21,7 @@ std::vector<const Budget*> budgets_of(std::span<const BudgetPeriods> requests) {
   return budgets;
 }
 
-// Where any request or rate has an edge, within the time that the requests cover.
+// Where any request has an edge or the tariff changes, within the time that the requests cover.
 std::vector<Instant> common_edges(std::span<const BudgetPeriods> requests, const Tariff& tariff) {
   std::set<Instant> edges;
   for (const BudgetPeriods& request : requests) {
@@ -29,7 +29,7 @@ std::vector<Instant> common_edges(std::span<const BudgetPeriods> requests, const
       edges.insert(request.edges.begin(), request.edges.end());
     }
   }
-  for (const Instant moment : tariff.change_times()) {
+  for (const Instant moment : tariff.changes()) {
     if (!edges.empty() && *edges.begin() < moment && moment < *edges.rbegin()) {
       edges.insert(moment);
     }
@@ -90,12 +90,14 @@ void tally_charges(const Bank& bank, std::span<const BudgetPeriods> requests, st
     std::string key;
     std::optional<std::string> last_key;
     Tariff::Match match;
+    Window match_validity;
     const auto add = [&](const Job& group, bool is_refunded, size_t period, const Tally& tally) {
       if (period == Snapshot::k_undated) {
         return;
       }
-      if (write_key(key, group, tariff.columns()); key != last_key) {
-        match = tariff.match(group);
+      if (write_key(key, group, tariff.columns()); key != last_key || !match_validity.contains(edges[period])) {
+        match = tariff.match(group, edges[period]);
+        match_validity = tariff.match_validity(edges[period]);
         last_key = key;
       }
       for (const size_t index : match.budgets) {
@@ -120,20 +122,20 @@ void tally_charges(const Bank& bank, std::span<const BudgetPeriods> requests, st
   }
 }
 
-Charge charge_of(const Tariff& tariff, const Tariff::Match& match, size_t budget, const Job& job, Window window,
-                 std::span<const Instant> rate_edges) {
+Charge charge_of(const Tariff& tariff, const Tariff::Match& match, size_t budget, const Job& job, Window window) {
+  const std::vector<Instant>& changes = tariff.changes();
   Charge charge{.suspect = {.present = spoils(job.suspect, Spoiled::run_time) ? 1 : 0}};
   if (!job.run_seconds) {
     charge.incomplete.present = 1;
     return charge;
   }
   for (Instant from = window.from; from < window.to;) {
-    const auto next = std::ranges::upper_bound(rate_edges, from);
-    const Instant to = next == rate_edges.end() ? window.to : std::min(*next, window.to);
+    const auto next = std::ranges::upper_bound(changes, from);
+    const Instant to = next == changes.end() ? window.to : std::min(*next, window.to);
     if (const int64_t seconds = seconds_run(job, {.from = from, .to = to}); seconds > 0) {
-      const Cost cost = tariff.cost(match, budget, usage_of(job, seconds), from);
+      const Cost cost = tariff.cost(match, budget, usage_for(allocation_of(job), seconds), from);
       charge.charged += cost.amount;
-      charge.incomplete.present |= cost.incomplete_jobs(counts_of(job));
+      charge.incomplete.present |= cost.incomplete_jobs(count_job(job));
     }
     from = to;
   }
@@ -143,7 +145,6 @@ Charge charge_of(const Tariff& tariff, const Tariff::Match& match, size_t budget
 void scan_charges(const Bank& bank, const Cluster& cluster, const Tariff& tariff,
                   std::span<const BudgetPeriods> requests, const JobFilter& filter, bool only_refunded,
                   const OnJobCharge& on_charge) {
-  const std::vector<Instant> rate_edges = tariff.change_times();
   const JobColumns columns = joined({tariff.columns(),
                                      allocation_columns(),
                                      run_columns(),
@@ -157,23 +158,26 @@ void scan_charges(const Bank& bank, const Cluster& cluster, const Tariff& tariff
       return true;
     }
     Job job = stored;
-    const Tariff::Match match = tariff.match(job);
     const Name login(logins.of(job));
     job.user = login;
-    const Instant end = std::max(*job.run_end, *job.run_start + 1); // A run of no length lies in one period.
-    for (const size_t index : match.budgets) {
-      const std::vector<Instant>& edges = requests[index].edges;
-      size_t period = std::max<ptrdiff_t>(std::ranges::upper_bound(edges, *job.run_start) - edges.begin() - 1, 0);
-      for (; period + 1 < edges.size() && edges[period] < end; ++period) {
-        const Window window{.from = edges[period], .to = edges[period + 1]};
-        Charge charge = charge_of(tariff, match, index, job, window, rate_edges);
-        charge.refunded = is_refunded ? charge.charged : 0;
-        const bool is_in_doubt = charge.incomplete.present != 0 || charge.suspect.present != 0;
-        if (window.seconds() > 0 && (charge.charged != 0 || is_in_doubt)) {
-          on_charge(index, period, cluster, job, charge);
+    // A run of no length lies in one period.
+    const Window run{.from = *job.run_start, .to = std::max(*job.run_end, *job.run_start + 1)};
+    tariff.for_each_match(job, run, [&](Window valid, const Tariff::Match& match) {
+      const Window part = run.clipped_to(valid);
+      for (const size_t index : match.budgets) {
+        const std::vector<Instant>& edges = requests[index].edges;
+        size_t period = std::max<ptrdiff_t>(std::ranges::upper_bound(edges, part.from) - edges.begin() - 1, 0);
+        for (; period + 1 < edges.size() && edges[period] < part.to; ++period) {
+          const Window window = valid.clipped_to({.from = edges[period], .to = edges[period + 1]});
+          Charge charge = charge_of(tariff, match, index, job, window);
+          charge.refunded = is_refunded ? charge.charged : 0;
+          const bool is_in_doubt = charge.incomplete.present != 0 || charge.suspect.present != 0;
+          if (window.seconds() > 0 && (charge.charged != 0 || is_in_doubt)) {
+            on_charge(index, period, cluster, job, charge);
+          }
         }
       }
-    }
+    });
     return true;
   };
   bank.site().snapshot.scan(cluster, {.filter = filter, .columns = columns}, on_job);

@@ -65,17 +65,14 @@ void add_suspects(const Bank& bank, const Cluster& cluster, std::span<const Budg
                   SuspectCounts& counts) {
   const Tariff tariff(bank, cluster, budgets, {});
   const Condition spoils_usage = is_suspect({Spoiled::run_time, Spoiled::cpus, Spoiled::dates});
-  const JobQuery query{.filter = {.condition = all_of({spoils_usage, tariff.condition()})},
+  const JobQuery query{.filter = {.condition = spoils_usage},
                        .columns = joined({tariff.columns(), {&Job::suspect, &Job::run_start, &Job::run_end}})};
   bank.site().snapshot.scan(cluster, query, [&](const Job& job, std::span<const Step> /*steps*/) {
     // A job without plausible dates may belong to any period.
     const Window run = job.run_start && job.run_end
                            ? Window{.from = *job.run_start, .to = std::max(*job.run_end, *job.run_start + 1)}
                            : Window();
-    const auto pays = [&](size_t index) {
-      return run.clipped_to(window).clipped_to({.from = budgets[index]->start}).seconds() > 0;
-    };
-    if (std::ranges::any_of(tariff.match(job).budgets, pays)) {
+    if (is_charged(tariff, budgets, job, run.clipped_to(window))) {
       ++counts[std::string(*job.suspect)];
     }
     return true;

@@ -91,13 +91,13 @@ std::vector<Demand> demands(const Bank& bank, std::span<const Budget* const> bud
       const Int limit = time_limit_seconds(job, inventory, bank.now());
       const int64_t seconds = limit ? std::max<int64_t>(*limit - job.run_seconds.value_or(0), 0) : 1;
       const int64_t copies = is_running ? 1 : std::max<int64_t>(job.pending_task_count.value_or(1), 1);
-      const Tariff::Match match = tariff.match(job);
+      const Tariff::Match match = tariff.match(job, bank.now());
       for (const size_t index : match.budgets) {
-        const Cost cost = tariff.cost(match, index, usage_of(job, seconds), bank.now());
+        const Cost cost = tariff.cost(match, index, usage_for(allocation_of(job), seconds), bank.now());
         if (budgets[index]->start > bank.now()) {
           continue;
         }
-        if (cost.incomplete_jobs(counts_of(job)) > 0 || (!limit && cost.amount > 0)) {
+        if (cost.incomplete_jobs(count_job(job)) > 0 || (!limit && cost.amount > 0)) {
           found[index].unbounded_jobs += copies;
         }
         (is_running ? found[index].held : found[index].queued) += limit ? cost.amount * copies : 0;

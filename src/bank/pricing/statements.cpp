@@ -1,8 +1,8 @@
 #include "bank/pricing/statements.hpp"
 
-#include "bank/ledger/invariant.hpp"
 #include "bank/pricing/budget_history.hpp"
 #include "bank/pricing/corrections.hpp"
+#include "base/invariant.hpp"
 #include "base/text.hpp"
 
 namespace tresor::bank {

@@ -1,5 +1,6 @@
 #include "bank/pricing/tariff.hpp"
 
+#include "base/invariant.hpp"
 #include "base/text.hpp"
 
 #include <set>
@@ -7,90 +8,79 @@
 namespace tresor::bank {
 namespace {
 
-Usage usage_over(const Allocation& allocation, int64_t seconds) {
-  Usage usage;
-  usage.add({.seconds = 1,
-             .cpu_seconds = allocation.cpus,
-             .gpu_seconds = allocation.gpus,
-             .mem_mib_seconds = allocation.mem_mib,
-             .node_seconds = allocation.nodes,
-             .billing_seconds = allocation.billing},
-            seconds);
-  return usage;
-}
-
 // The usage of one resource. Also marks in `cost` that this resource's count is needed.
-Amount amount_used(Cost& cost, const Usage& usage, std::string_view resource) {
-  if (resource == k_cpu) {
-    cost.needs_cpus = true;
-    return of_seconds(usage.cpu_seconds);
-  }
-  if (resource == k_mem) {
-    cost.needs_memory = true;
-    return of_mib_seconds(usage.mem_mib_seconds);
-  }
-  if (resource == k_billing) {
-    cost.needs_billing = true;
-    return of_seconds(usage.billing_seconds);
-  }
-  cost.needs_gpus = true;
-  return of_seconds(usage.gpu_seconds);
+Amount amount_used(Cost& cost, const Usage& usage, std::string_view name) {
+  const auto* resource = std::ranges::find(k_allocated_resources, name, &AllocatedResource::name);
+  assert_invariant(resource != k_allocated_resources.end(), "a budget counts a resource that jobs hold");
+  cost.needs_count.at(resource - k_allocated_resources.begin()) = true;
+  const int64_t seconds = usage.*resource->seconds;
+  return name == k_mem ? of_mib_seconds(seconds) : of_seconds(seconds);
 }
 
-Condition is_among_keys(JobColumn column, const auto& index) {
-  std::vector<std::string> names;
-  names.reserve(index.size());
-  for (const auto& [name, budgets] : index) {
-    names.push_back(name);
+void add_price(Cost& cost, const ValidRates& rates, std::string_view unit, const Place& place, const Usage& usage) {
+  const auto any_rate = [&](const auto& test) {
+    return std::ranges::any_of(rates, [&](const Rate* rate) { return rate->unit == unit && test(*rate); });
+  };
+  bool has_rate = false;
+  for (const std::string_view resource : {k_cpu, k_gpu, k_mem, k_billing}) {
+    if (const Rate* rate = find_rate(rates, unit, resource, place)) {
+      has_rate |= resource != k_gpu || usage.gpu_seconds > 0;
+      cost.amount += rate->price == 0 ? 0 : cost_of(amount_used(cost, usage, resource), rate->price);
+    } else if (resource == k_gpu && any_rate([](const Rate& other) { return other.resource == k_gpu; })) {
+      // If some GPUs have a price, one without is taken as an oversight and not as free.
+      cost.is_incomplete |= amount_used(cost, usage, k_gpu) > 0;
+    }
   }
-  return is_in(column, names);
+  // The general rate stands in where the class or the type is unknown, but another may be the right one.
+  const bool lacks_type = usage.gpu_seconds > 0 && (place.gpu_type.empty() || place.gpu_type == k_untyped_gpus);
+  const bool is_in_doubt = any_rate([&](const Rate& rate) {
+    return (place.node_class.empty() && !rate.place.node_class.empty()) || (lacks_type && !rate.place.gpu_type.empty());
+  });
+  cost.is_incomplete |= (!has_rate || is_in_doubt) && usage.seconds > 0;
+}
+
+std::vector<Instant> united_times(const std::vector<Instant>& one, const std::vector<Instant>& other) {
+  std::vector<Instant> all;
+  std::ranges::set_union(one, other, std::back_inserter(all));
+  return all;
 }
 
 } // namespace
 
 int64_t Cost::incomplete_jobs(const JobCounts& jobs) const {
-  return std::max({misses_all ? jobs.all : 0, needs_cpus ? jobs.cpu_unknown : 0, needs_gpus ? jobs.gpu_unknown : 0,
-                   needs_memory ? jobs.mem_unknown : 0, needs_billing ? jobs.billing_unknown : 0});
+  int64_t most = is_incomplete ? jobs.all : 0;
+  for (size_t index = 0; index < needs_count.size(); ++index) {
+    most = std::max(most, needs_count[index] ? jobs.*k_allocated_resources[index].unknown : 0);
+  }
+  return most;
 }
 
 Tariff::Tariff(const Bank& bank, const Cluster& cluster, std::span<const Budget* const> budgets,
                std::span<const Rate> rates)
-    : m_cluster(cluster.name) {
-  const AccountTree& tree = bank.account_tree(cluster);
+    : m_cluster(cluster.name), m_matcher(bank, cluster, budgets), m_columns(m_matcher.columns()),
+      m_match_changes(m_matcher.changes()) {
   std::set<std::string> resources;
-  for (size_t index = 0; index < budgets.size(); ++index) {
-    const Project& project = *budgets[index]->project;
-    m_resources.push_back(budgets[index]->resource);
-    if (!project.covers(cluster.name)) {
-      continue;
-    }
-    resources.insert(budgets[index]->resource);
-    if (project.account.empty()) {
-      m_by_qos[project.qos].push_back(index);
-    } else if (project.account == AccountTree::k_root) {
-      m_of_root.push_back(index);
-    } else {
-      for (const std::string& account : tree.subtree(project.account)) {
-        m_by_account[account].push_back(index);
-      }
+  for (const Budget* budget : budgets) {
+    m_resources.push_back(budget->resource);
+    if (budget->project->covers(cluster.name)) {
+      resources.insert(budget->resource);
     }
   }
-  std::ranges::copy_if(rates, std::back_inserter(m_rates),
-                       [&](const Rate& rate) { return resources.contains(rate.unit); });
+  m_rates = rate_history(rates, resources);
 
-  const auto rates_name = [&](std::string Place::* member) {
-    return std::ranges::any_of(m_rates, [&](const Rate& rate) { return !(rate.place.*member).empty(); });
+  const auto any_rate = [&](const auto& test) {
+    return std::ranges::any_of(rates, [&](const Rate& rate) { return resources.contains(rate.unit) && test(rate); });
   };
-  if (!m_by_account.empty()) {
-    m_columns.emplace_back(&Job::account);
-  }
-  if (!m_by_qos.empty() || rates_name(&Place::qos)) {
-    m_columns.emplace_back(&Job::qos);
+  const auto rates_name = [&](std::string Place::* member) {
+    return any_rate([&](const Rate& rate) { return !(rate.place.*member).empty(); });
+  };
+  if (rates_name(&Place::qos)) {
+    m_columns = joined({m_columns, {&Job::qos}});
   }
   if (rates_name(&Place::partition)) {
     m_columns.emplace_back(&Job::partition);
   }
-  if (std::ranges::contains(m_rates, k_gpu, &Rate::resource)) {
+  if (any_rate([](const Rate& rate) { return rate.resource == k_gpu; })) {
     m_columns.emplace_back(&Job::gpus); // Such a rate fits only the jobs that have some.
   }
   std::vector<std::string> dimensions;
@@ -106,46 +96,16 @@ Tariff::Tariff(const Bank& bank, const Cluster& cluster, std::span<const Budget*
   if (!dimensions.empty() && !bank.clusters().empty()) {
     m_keys = Grouping(bank.site(), dimensions).keys(cluster);
     m_columns = joined({m_columns, m_keys->columns(), allocation_columns()});
+    m_match_changes = united_times(m_match_changes, m_keys->changes());
   }
+  m_changes = united_times(m_match_changes, change_times(m_rates));
 }
 
-Condition Tariff::condition() const {
-  // Past this, testing each job costs more than it saves.
-  constexpr size_t k_most_names = 64;
-  if (!m_of_root.empty() || m_by_account.size() + m_by_qos.size() > k_most_names) {
-    return {};
-  }
-  std::vector<Condition> parts;
-  if (!m_by_account.empty()) {
-    parts.push_back(is_among_keys(&Job::account, m_by_account));
-  }
-  if (!m_by_qos.empty()) {
-    parts.push_back(is_among_keys(&Job::qos, m_by_qos));
-  }
-  return any_of(std::move(parts));
-}
-
-std::vector<Instant> Tariff::change_times() const {
-  std::set<Instant> moments;
-  for (const Rate& rate : m_rates) {
-    moments.insert({rate.valid.from, rate.valid.to});
-  }
-  return {moments.begin(), moments.end()};
-}
-
-Tariff::Match Tariff::match(const Job& job) const {
-  Match found{.budgets = m_of_root};
-  const auto add_budgets = [&](const Index& index, const Text& name) {
-    if (const auto entry = index.find(std::string(name.value_or(""))); entry != index.end()) {
-      found.budgets.append_range(entry->second);
-    }
-  };
-  add_budgets(m_by_account, job.account);
-  add_budgets(m_by_qos, job.qos);
+Tariff::Match Tariff::match(const Job& job, Instant moment) const {
+  Match found{.budgets = m_matcher.budgets_of(job, moment)};
   if (found.budgets.empty()) {
     return found;
   }
-
   const Place place{.cluster = m_cluster,
                     .partition = std::string(job.partition.value_or("")),
                     .qos = std::string(job.qos.value_or(""))};
@@ -153,7 +113,7 @@ Tariff::Match Tariff::match(const Job& job) const {
     found.pieces.push_back({.place = place});
     return found;
   }
-  for (const auto& [key, allocation] : m_keys->parts(job, allocation_of(job), std::nullopt)) {
+  for (const auto& [key, allocation] : m_keys->parts(job, allocation_of(job), moment)) {
     Place& own = found.pieces.emplace_back(place, allocation).place;
     for (size_t index = 0; index < key.size(); ++index) {
       if (const auto* name = std::get_if<std::string>(&key[index])) {
@@ -165,6 +125,21 @@ Tariff::Match Tariff::match(const Job& job) const {
   return found;
 }
 
+Window Tariff::match_validity(Instant moment) const {
+  const auto next = std::ranges::upper_bound(m_match_changes, moment);
+  return {.from = next == m_match_changes.begin() ? k_dawn : *(next - 1),
+          .to = next == m_match_changes.end() ? k_forever : *next};
+}
+
+void Tariff::for_each_match(const Job& job, Window window,
+                            const std::function<void(Window, const Match&)>& on_match) const {
+  for (Instant moment = window.from; moment < window.to;) {
+    const Window valid = match_validity(moment);
+    on_match(valid, match(job, moment));
+    moment = valid.to;
+  }
+}
+
 Cost Tariff::cost(const Match& match, size_t budget, const Usage& usage, Instant moment) const {
   const std::string& resource = m_resources[budget];
   const std::string_view gpu_type = gpu_type_of(resource);
@@ -174,52 +149,25 @@ Cost Tariff::cost(const Match& match, size_t budget, const Usage& usage, Instant
     return cost;
   }
   for (const Match::Piece& piece : match.pieces) {
-    const Usage part = m_keys ? usage_over(piece.allocation, usage.seconds) : usage;
+    const Usage part = m_keys ? usage_for(piece.allocation, usage.seconds) : usage;
     if (is_priced(resource)) {
-      add_price(cost, resource, piece.place, part, moment);
+      add_price(cost, *value_at(m_rates, moment), resource, piece.place, part);
     } else if (piece.place.gpu_type == gpu_type) {
       cost.amount += amount_used(cost, part, k_gpu);
     } else if (piece.place.gpu_type.empty() || piece.place.gpu_type == k_untyped_gpus) {
-      cost.misses_all |= amount_used(cost, part, k_gpu) > 0;
+      cost.is_incomplete |= amount_used(cost, part, k_gpu) > 0;
     }
   }
   return cost;
 }
 
-void Tariff::add_price(Cost& cost, std::string_view unit, const Place& place, const Usage& usage,
-                       Instant moment) const {
-  bool has_rate = false;
-  for (const std::string_view resource : {k_cpu, k_gpu, k_mem, k_billing}) {
-    if (const Rate* rate = find_rate(m_rates, unit, resource, place, moment)) {
-      has_rate |= resource != k_gpu || usage.gpu_seconds > 0;
-      cost.amount += rate->price == 0 ? 0 : cost_of(amount_used(cost, usage, resource), rate->price);
-    } else if (resource == k_gpu && std::ranges::any_of(m_rates, [&](const Rate& other) {
-                 return other.unit == unit && other.resource == k_gpu && other.valid.contains(moment);
-               })) {
-      // If some GPUs have a price, one without is taken as an oversight and not as free.
-      cost.misses_all |= amount_used(cost, usage, k_gpu) > 0;
-    }
-  }
-  // The general rate stands in where the class or the type is unknown, but another may be the right one.
-  const bool lacks_type = usage.gpu_seconds > 0 && (place.gpu_type.empty() || place.gpu_type == k_untyped_gpus);
-  const bool is_in_doubt = std::ranges::any_of(m_rates, [&](const Rate& rate) {
-    return rate.unit == unit && rate.valid.contains(moment) &&
-           ((place.node_class.empty() && !rate.place.node_class.empty()) ||
-            (lacks_type && !rate.place.gpu_type.empty()));
+bool is_charged(const Tariff& tariff, std::span<const Budget* const> budgets, const Job& job, Window window) {
+  bool found = false;
+  tariff.for_each_match(job, window, [&](Window valid, const Tariff::Match& match) {
+    found |= std::ranges::any_of(match.budgets,
+                                 [&](size_t index) { return budgets[index]->start < std::min(valid.to, window.to); });
   });
-  cost.misses_all |= (!has_rate || is_in_doubt) && usage.seconds > 0;
-}
-
-Usage usage_of(const Job& job, int64_t seconds) {
-  return usage_over(allocation_of(job), seconds);
-}
-
-JobCounts counts_of(const Job& job) {
-  return {.all = 1,
-          .cpu_unknown = job.cpus ? 0 : 1,
-          .gpu_unknown = job.gpus ? 0 : 1,
-          .mem_unknown = job.mem_mib ? 0 : 1,
-          .billing_unknown = job.billing ? 0 : 1};
+  return found;
 }
 
 JobColumns joined(std::initializer_list<JobColumns> lists) {

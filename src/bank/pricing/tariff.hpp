@@ -1,23 +1,19 @@
 // Which budgets a job is charged to, and how much: the one definition behind balances, statements and quotes.
 #pragma once
 
-#include "bank/bank.hpp"
+#include "bank/pricing/budget_matcher.hpp"
 #include "usage/grouping.hpp"
-
-#include <unordered_map>
 
 namespace tresor::bank {
 
 struct Cost {
   Amount amount = 0;
 
-  // Whether jobs add an unknown amount to it. All do if the GPU type or a rate is lacking; otherwise those that lack
-  // one of these counts.
-  bool misses_all = false;
-  bool needs_cpus = false;
-  bool needs_gpus = false;
-  bool needs_memory = false;
-  bool needs_billing = false;
+  // Whether the amount is incomplete for every job, because a GPU type or a rate is unknown.
+  bool is_incomplete = false;
+
+  // For each of k_allocated_resources, whether the amount is incomplete for the jobs that lack its count.
+  std::array<bool, k_allocated_resources.size()> needs_count{};
 
   int64_t incomplete_jobs(const JobCounts& jobs) const;
 };
@@ -36,44 +32,45 @@ public:
     std::vector<Piece> pieces;
   };
 
-  // Of a budget, only the project and the resource are read.
+  // Of a budget, only the project and the resource are read. The rates must outlive the tariff.
   Tariff(const Bank& bank, const Cluster& cluster, std::span<const Budget* const> budgets, std::span<const Rate> rates);
 
-  bool charges_nothing() const { return m_by_account.empty() && m_by_qos.empty() && m_of_root.empty(); }
+  bool charges_nothing() const { return m_matcher.matches_nothing(); }
 
   // As few as the budgets and rates need, so that jobs fall into few groups.
   const JobColumns& columns() const { return m_columns; }
 
   // Holds for every job that is charged, and may hold for more.
-  Condition condition() const;
+  Condition condition() const { return m_matcher.condition(); }
 
-  // When a rate that matters starts or ends.
-  std::vector<Instant> change_times() const;
+  // When a rate starts or ends, or a job's match can change. In order.
+  const std::vector<Instant>& changes() const { return m_changes; }
 
-  Match match(const Job& job) const;
+  Match match(const Job& job, Instant moment) const;
 
-  // For usage between two of change_times(); the moment is the first of them.
+  // The longest time around the moment in which no job's match changes.
+  Window match_validity(Instant moment) const;
+
+  // Each match that the job has at some time in the window, in order, with its match_validity().
+  void for_each_match(const Job& job, Window window, const std::function<void(Window, const Match&)>& on_match) const;
+
+  // For usage between two of changes(); the moment is the first of them.
   Cost cost(const Match& match, size_t budget, const Usage& usage, Instant moment) const;
 
 private:
-  using Index = std::unordered_map<std::string, std::vector<size_t>>;
-
-  void add_price(Cost& cost, std::string_view unit, const Place& place, const Usage& usage, Instant moment) const;
-
   std::string m_cluster;
+  BudgetMatcher m_matcher;
   std::vector<std::string> m_resources; // Of each budget.
-  std::vector<Rate> m_rates;
-  Index m_by_account; // Each account has the budgets of its ancestors too.
-  Index m_by_qos;
-  std::vector<size_t> m_of_root; // These also pay for accounts that the tree lacks.
+  History<ValidRates> m_rates;
   JobColumns m_columns;
-  std::optional<Grouping::Keys> m_keys;
+  std::optional<Grouping::Keys> m_keys; // Only if jobs are split by class or GPU type.
   std::vector<std::string Place::*> m_key_members;
+  std::vector<Instant> m_match_changes;
+  std::vector<Instant> m_changes;
 };
 
-// These read allocation_columns().
-Usage usage_of(const Job& job, int64_t seconds);
-JobCounts counts_of(const Job& job);
+// Whether any of the budgets, which the tariff was made with, is charged for the job at some time in the window.
+bool is_charged(const Tariff& tariff, std::span<const Budget* const> budgets, const Job& job, Window window);
 
 // The columns of all lists, each once.
 JobColumns joined(std::initializer_list<JobColumns> lists);

@@ -46,12 +46,12 @@ std::map<size_t, Price> highest_prices(const Tariff& tariff, const Payer& payer,
     Job job{.account = payer.account, .partition = shape.partition, .qos = payer.qos, .started = 1, .run_start = now};
     allocate(job, shape.tres);
     job.node_kinds = shape.hardware != nullptr ? Text(shape.hardware->id) : Text();
-    const Tariff::Match match = tariff.match(job);
+    const Tariff::Match match = tariff.match(job, now);
     for (const size_t index : match.budgets) {
-      const Cost cost = tariff.cost(match, index, usage_of(job, shape.seconds), now);
+      const Cost cost = tariff.cost(match, index, usage_for(allocation_of(job), shape.seconds), now);
       Price& price = prices[index];
       price.cost = std::max(price.cost, cost.amount);
-      price.is_complete &= cost.incomplete_jobs(counts_of(job)) == 0;
+      price.is_complete &= cost.incomplete_jobs(count_job(job)) == 0;
     }
   }
   return prices;

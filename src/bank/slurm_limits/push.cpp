@@ -5,6 +5,7 @@
 #include "bank/slurm_limits/cluster_sharing.hpp"
 #include "bank/slurm_limits/precedence.hpp"
 #include "base/error.hpp"
+#include "base/invariant.hpp"
 #include "base/text.hpp"
 #include "slurm/tres.hpp"
 #include "slurm/values.hpp"
@@ -194,7 +195,9 @@ private:
   int64_t limit_minutes(const BudgetHistory& history) const {
     const Budget& budget = history.budget();
     const int64_t used = slurm::tres_count(*counter_of(*budget.project).used_minutes, tres_of(budget.resource)).value();
-    const Amount room = m_sharing.share_of(budget, std::max<Amount>(history.pool().totals().remaining(), 0));
+    const Amount remaining = std::max<Amount>(history.pool().totals().remaining(), 0);
+    const Amount room = m_sharing.share_of(budget, remaining);
+    assert_invariant(room >= 0 && room <= remaining, "a limit gives no more room than remains");
     const int64_t factor = usage_factor(m_controller.qos, budget.project->qos);
     return used + static_cast<int64_t>(room * factor / k_millionths / minute_of(budget.resource));
   }
