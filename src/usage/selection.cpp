@@ -48,7 +48,7 @@ void select_accounts(const Snapshot& snapshot, const Names& accounts, Scope& sco
   for (const std::string& account : accounts) {
     tops.insert(lower(account));
     for (const Dated<AccountTree>& tree : history.trees()) {
-      wanted.append_range(tree.value.subtree(lower(account)));
+      wanted.append_range(tree.value.subtree(tree.value.contains(account) ? account : lower(account)));
     }
   }
   scope.filter.condition.parts.push_back(is_in(&Job::account, wanted));

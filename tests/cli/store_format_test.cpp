@@ -69,6 +69,15 @@ TEST_F(FormatOne, AnswersTheSameBeforeAndAfterEachFileIsMigrated) {
   expect_the_same_in(2, 2);
 }
 
+TEST_F(FormatOne, AClosedStatementPrintsAsItWasPublishedInAnyZone) {
+  m_tresor.scratch().write("store/tresor.toml", "[bank]\nzone = 'America/Chicago'\n");
+  EXPECT_EQ(m_tresor.output({"bank", "statement", "--period", "2024", "--format", "csv"}),
+            "Project,Resource,Unit,Opening hours,Granted hours,Withdrawn hours,Charged hours,Adjusted hours,"
+            "Refunded hours,Used hours,Expired hours,Closing hours,From,To,Closed,Incomplete\n"
+            "lenses,gpu,hours,99.7222,0.0000,0.0000,4.9167,0.0000,2.0000,2.9167,0.0000,96.8056,2024-01-01 00:00:00,"
+            "2025-01-01 00:00:00,yes,0\n");
+}
+
 TEST_F(FormatOne, AnswersWithoutWritePermission) {
   const std::vector<Program::Words> reports{{"usage"},
                                             {"status"},
