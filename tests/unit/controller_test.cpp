@@ -240,8 +240,9 @@ TEST(Shares, AreEqualUpToWhatEachNodeHas) {
   Job job{.node_list = "s[1-2],g", .run_start = 1};
   derive_placement(job, inventory, arena);
   std::vector<std::string> shares;
-  for (const auto& [node, hardware, part] : shares_of_nodes(job, {20, 3, 90, 3, 40}, inventory)) {
-    shares.push_back(fmt::format("{} {} {} {} {}", node, part.cpus, part.gpus, part.mem_mib, part.billing));
+  for (const Share& share : shares_of_nodes(job, {20, 3, 90, 3, 40}, inventory)) {
+    const Allocation& part = share.allocation;
+    shares.push_back(fmt::format("{} {} {} {} {}", share.node, part.cpus, part.gpus, part.mem_mib, part.billing));
   }
   EXPECT_THAT(shares, ElementsAre("s1 4 0 30 8", "s2 4 0 30 8", "g 12 3 30 24"));
 }

@@ -152,7 +152,7 @@ TEST(SacctText, NamesTheLineAndCauseOfBadInput) {
       {start + "2|b|DONE|cpu=1,node=1\n", "input:3: State is 'DONE', which is not a job state"},
       {start + "2|b|FAILED|cpu=1", "input:3: the file ends without a line end, so AllocTRES may be cut off"},
       {start + "2|b|FAI", "it seems cut off"},
-      {start + "JobID|User\n", "input:3: this header differs"},
+      {start + "User|Account|Partition\nben|bio|main\n", "input:3: this header differs"},
       {"Job ID,User\n3901.0,ada\n", "input:2: the id ends in .0"},
       {"JobID|NCPUS\n1|12", "NCPUS may be cut off"},
       {"JobID|JobName\n1|a\n2", "input:3: "},
