@@ -24,9 +24,11 @@ bool is_filler(std::string_view line) {
   return line.empty() || std::string_view("#+-").contains(line[0]) || is_prompt(line);
 }
 
+// A group's name may hold spaces, but not its password: "Last login: Mon Jun 2 08:00:00" is no entry.
 bool fits(const Parts& parts, const Layout& layout) {
   return parts.size() == layout.parts && !parts[0].empty() &&
-         parts[0].find_first_of("|=[,\t") == std::string_view::npos && !parts[1].contains('|') &&
+         parts[0].find_first_of("|=[,\t") == std::string_view::npos &&
+         parts[1].find_first_of("| ") == std::string_view::npos &&
          std::all_of(parts.begin() + 2, parts.begin() + 2 + static_cast<ptrdiff_t>(layout.numbers),
                      [](std::string_view part) { return parse_int(part).has_value(); });
 }
