@@ -21,7 +21,7 @@ std::optional<std::string_view> command_after_prompt(std::string_view line) {
   }
   const std::string_view before = trim(line.substr(0, sign));
   const bool names_user_and_host = before.contains('@') && words(before).size() <= 2 &&
-                                   before.find_first_of("|=,;\t\"") == std::string_view::npos &&
+                                   before.find_first_of("|=,;\t\"{}") == std::string_view::npos &&
                                    std::ranges::count(before, ':') <= 1;
   const bool names_shell = before.starts_with("bash-") || before.starts_with("-bash-") || before.starts_with("sh-");
   if (names_user_and_host || names_shell || (before.empty() && line[sign] == '$')) {
