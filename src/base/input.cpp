@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/text_decoding.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -88,10 +89,15 @@ Input Input::open(const std::string& path) {
   }
   const auto decompressor = std::make_shared<Decompressor>(path, name);
   Input input(name, [=](char* buffer, size_t size) { return decompressor->read(buffer, size); });
+  if (const std::string_view mark = input.peek(2).substr(0, 2); mark == "\xff\xfe" || mark == "\xfe\xff") {
+    input = Input(name, decode_utf16(std::move(input)));
+  }
+  if (const std::string_view start = input.peek(k_block_size); !start.contains('\n') && trim(start).contains('\r')) {
+    input = Input(name, replace_carriage_returns(std::move(input)));
+  }
   input.m_path = path == "-" ? "" : path;
   input.m_share_read = [=] { return decompressor->share_read(); };
-  constexpr size_t k_longest_character = 4;
-  const std::string_view head = input.peek(k_longest_character);
+  const std::string_view head = input.peek(k_block_size);
   input.skip(head.size() - without_byte_order_mark(head).size());
   return input;
 }

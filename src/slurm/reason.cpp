@@ -2,6 +2,8 @@
 
 #include "base/text.hpp"
 
+#include <algorithm>
+
 namespace tresor::slurm {
 namespace {
 
@@ -50,9 +52,14 @@ constexpr std::string_view k_reasons =
 
 } // namespace
 
-std::span<const std::string_view> reasons() {
-  static const std::vector<std::string_view> k_names = words(k_reasons);
-  return k_names;
+std::span<const std::string_view> reasons(ReasonCodes codes) {
+  static const std::vector<std::string_view> k_earlier = words(k_reasons);
+  static const std::vector<std::string_view> k_later = [] {
+    std::vector<std::string_view> names = k_earlier;
+    *std::ranges::find(names, "FrontEndDown") = "NvidiaImexChannels";
+    return names;
+  }();
+  return codes == ReasonCodes::since_25_11 ? k_later : k_earlier;
 }
 
 } // namespace tresor::slurm

@@ -124,7 +124,8 @@ bool is_assoc_mgr(std::string_view head, const ReadOptions& /*options*/) {
   const std::string_view first_line = trim(take_until(rest, '\n'));
   const bool shows_counters = head.contains(" UsageRaw") && head.contains(" GrpTRESRunMins=");
   return first_line == k_assoc_mgr_title ||
-         (shows_counters && (starts_counter(first_line) || first_line.ends_with(" Records")));
+         (shows_counters &&
+          (starts_counter(first_line) || first_line.ends_with(" Records") || head.contains(k_assoc_mgr_title)));
 }
 
 void read_assoc_mgr(Input& input, const ReadOptions& /*options*/, RecordSink& sink) {

@@ -52,16 +52,10 @@ const std::vector<Format> k_formats{
 // Only a dump of the database may hold bytes that no text has, and it starts as text.
 void refuse_unless_text(std::string_view head, const std::string& name) {
   constexpr size_t k_sample_size = 512;
-  if (head.starts_with("\xff\xfe") || head.starts_with("\xfe\xff")) {
-    throw Error("{}:1: the text is in UTF-16; save it as UTF-8, or pass it through iconv -f UTF-16 -t UTF-8", name);
-  }
   if (head.substr(0, k_sample_size).contains('\0')) {
     throw Error("{}:1: this is a binary file; tresor reads text, plain or compressed, so save a workbook as CSV and "
                 "unpack an archive",
                 name);
-  }
-  if (!head.contains('\n') && trim(head).contains('\r')) {
-    throw Error(R"({}:1: the lines end in a carriage return alone; pass the file through tr '\r' '\n')", name);
   }
 }
 

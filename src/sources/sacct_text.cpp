@@ -36,6 +36,9 @@ std::optional<std::string> find_obstacle(std::string_view head) {
       std::ranges::all_of(names, [](std::string_view name) { return column_named(name, true).is_known; })) {
     return "fixed-width output needs the line of dashes under its header; better, export with sacct -P";
   }
+  if (line.contains('|') && (line.contains("|TimeStart") || line.contains("|Share|") || line.contains("|GrpTRES"))) {
+    return "this table of sacctmgr lacks a column that names its rows, such as Account, User, Name or NodeName";
+  }
   if (!layout && (line.contains('|') || slurm::parse_job_id(names.empty() ? "" : names.front()))) {
     return "there is no header; if this is the output of sacct -n, name its fields with --columns";
   }

@@ -389,7 +389,11 @@ private:
   }
 
   Int number(std::string_view column) const {
-    return text(column) == "" ? std::nullopt : parsed(column, "a number", parse_int);
+    // A data frame turns a column of whole numbers with gaps into decimals.
+    const auto parse = [](std::string_view cell) {
+      return parse_int(cell.substr(0, cell.size() - (cell.ends_with(".0") ? 2 : 0)));
+    };
+    return text(column) == "" ? std::nullopt : parsed(column, "a number", parse);
   }
 
   // A decimal comma would cut the number short.

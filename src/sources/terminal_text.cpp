@@ -43,7 +43,7 @@ bool ends_session(std::string_view line) {
     return command->empty() || command == "exit" || command == "logout";
   }
   const bool is_from_ssh = line.starts_with("Connection to ") || line.starts_with("Shared connection to ");
-  return (is_from_ssh && line.ends_with(" closed.")) || line == "logout" || line == "exit" ||
+  return (is_from_ssh && line.ends_with(" closed.")) || line == "logout" || line == "exit" || line == "```" ||
          line.starts_with("Script done on ") || is_timing(line);
 }
 

@@ -177,6 +177,24 @@ TEST_F(SacctOnSample, RefusesByNameAndPrintsNothing) {
   }
 }
 
+TEST_F(SacctOnSample, KnowsTheReasonsAndJsonVersionsOfLateReleases) {
+  EXPECT_THAT(as_release("24.11", "--helpreason").output, HasSubstr("FrontEndDown"));
+  EXPECT_THAT(as_release("25.11", "--helpreason").output, HasSubstr("NvidiaImexChannels"));
+  EXPECT_EQ(words(as_release("24.11", "--json=list").output).size(), 3U);
+  EXPECT_EQ(as_release("25.05", "--json=list").output,
+            "data_parser/v0.0.40\ndata_parser/v0.0.41\ndata_parser/v0.0.42\ndata_parser/v0.0.43\n");
+}
+
+TEST(Sacct, FindsAJobByItsSluid) {
+  const Program tresor;
+  tresor.import("JobID|SLUID|OriginalSLUID|State|Submit|Start|End\n"
+                "7|sFSDJZRSE6CV00|sFSDJZRSE6CV00|COMPLETED|1735775900|1735775900|1735776050\n"
+                "7.0|||COMPLETED|1735775900|1735775900|1735776050\n"
+                "8|sFSDJZRSE6CV01|sFSDJZRSE6CV01|FAILED|1735775900|1735775900|1735776050\n");
+  EXPECT_EQ(tresor.output(sacct("-nP -o JobID -j sFSDJZRSE6CV01")), "8\n");
+  EXPECT_EQ(tresor.output(sacct("-nP -o JobID -j sFSDJZRSE6CV00.0,8")), "7.0\n8\n");
+}
+
 TEST(Sacct, GivesHelpWithoutAStore) {
   const Program tresor;
   EXPECT_THAT(tresor.output(sacct("--help")), StartsWith("Usage: sacct [OPTION]"));

@@ -151,6 +151,46 @@ TEST_F(SmallCluster, SreportSpeaksTheReleaseAndOwnsUpToItsFaults) {
             "normal|120\nhalf|320\n");
 }
 
+TEST_F(SmallCluster, SreportTakesTheShortAndBritishNamesThatSlurmTakes) {
+  load("", "24.11.5");
+  for (const auto& [type, name, title] : {std::tuple("user", "topuser", "Top 10 Users"),
+                                          {"cluster", "utilisation", "Cluster Utilization"},
+                                          {"cluster", "aq", "Account/QOS"},
+                                          {"reservation", "utilisation", "Reservation Utilization"}}) {
+    EXPECT_THAT(sreport({type, name}), HasSubstr(title));
+  }
+  EXPECT_EQ(m_program.run({"sreport", "job", "sizesbyaccounts"}).exit_code, 1);
+}
+
+// ada gets an hour of two CPUs in each of three more associations. The tree has arts after science.
+constexpr std::string_view k_more_associations = R"sql(
+INSERT INTO c_assoc_table (id_assoc, acct, user, `partition`, parent_acct, lft) VALUES (6, 'arts', '', '', 'root', 20),
+  (7, 'arts', 'ada', '', '', 21), (8, 'science', 'ada', '', '', 9), (9, 'physics', 'ada', 'gpu', '', 5);
+INSERT INTO c_job_table (job_db_inx, id_job, id_assoc, account, id_qos, id_resv, state, cpus_req, nodelist,
+  time_submit, time_eligible, time_start, time_end, time_suspended, tres_alloc) VALUES
+  (7, 7, 7, 'arts', 1, 0, 3, 2, 'n1', 1740805200, 1740805200, 1740805200, 1740808800, 0, '1=2,4=1'),
+  (8, 8, 8, 'science', 1, 0, 3, 2, 'n1', 1740805200, 1740805200, 1740805200, 1740808800, 0, '1=2,4=1'),
+  (9, 9, 9, 'physics', 1, 0, 3, 2, 'n1', 1740805200, 1740805200, 1740805200, 1740808800, 0, '1=2,4=1');
+)sql";
+
+TEST_F(SmallCluster, SreportOrdersEqualRowsOfAUserByTheTree) {
+  load(k_more_associations);
+  EXPECT_EQ(sreport({"-nP", "cluster", "UserUtilizationByAccount", "Users=ada", "Format=Account,Used"}),
+            "physics|560\narts|120\nscience|120\n");
+}
+
+TEST_F(SmallCluster, SreportListsPartitionAssociationsAsEachReleaseDoes) {
+  load(k_more_associations);
+  const auto physics = [&](std::string_view release, const char* type, const char* report, const char* format) {
+    m_program.scratch().write("site.toml", fmt::format("[compat]\nrelease = \"{}\"\n", release));
+    return sreport({"-nP", type, report, "Users=ada", "Accounts=physics", format});
+  };
+  EXPECT_EQ(physics("23.02", "cluster", "AccountUtilizationByUser", "Format=Used"), "440\n120\n");
+  EXPECT_EQ(physics("23.11", "cluster", "AccountUtilizationByUser", "Format=Used"), "560\n120\n");
+  EXPECT_EQ(physics("25.05", "cluster", "AccountUtilizationByUser", "Format=Used"), "560\n");
+  EXPECT_EQ(physics("25.05", "user", "TopUsage", "Format=Partition,Used"), "|440\ngpu|120\n");
+}
+
 TEST_F(SmallCluster, SreportFailsOnMistakes) {
   load();
   for (const auto& [words, message] : std::vector<std::pair<Program::Words, std::string>>{

@@ -65,6 +65,27 @@ TEST(CapturedFiles, ATerminalsTextAroundAnyFormatChangesNothing) {
   }
 }
 
+TEST(CapturedFiles, AreReadInUtf16AndWithCarriageReturnsAlone) {
+  std::string text = "JobID|JobName\r\n";
+  for (int id = 1; id <= 50'000; ++id) {
+    text += fmt::format("{}|Zo\xeb\r\n", id);
+  }
+  std::string little_endian = "\xff\xfe";
+  std::string big_endian = "\xfe\xff";
+  for (const char letter : text) {
+    little_endian += {letter, '\0'};
+    big_endian += {'\0', letter};
+  }
+  const ScratchDirectory scratch;
+  for (const std::string& bytes : {little_endian, big_endian}) {
+    Input input = Input::open(scratch.write("export", bytes));
+    const std::string_view decoded = input.peek(2 * text.size());
+    EXPECT_TRUE(decoded.starts_with("JobID|") && decoded.ends_with("\n50000|Zoë\r\n"));
+    EXPECT_EQ(decoded.size(), text.size() + 50'000);
+  }
+  EXPECT_EQ(Input::open(scratch.write("export", "JobID|User\r1|ada\r")).peek(100), "JobID|User\n1|ada\n");
+}
+
 TEST(CapturedFiles, ABannerKeepsTheLineNumbersOfErrors) {
   EXPECT_THAT(error_of("Welcome\n\nType|Name|ID\ncpu||one\n"), HasSubstr("input:4: ID is 'one'"));
 }

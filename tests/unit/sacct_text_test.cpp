@@ -164,7 +164,6 @@ TEST(SacctText, NamesTheLineAndCauseOfBadInput) {
       {"User|Elapsed\nada|00:00:01\n", "neither JobID nor JobIDRaw"},
       {"1|ada|00:00:01\n", "name its fields with --columns"},
       {"JobID        NCPUS \n------------ ----- \n12345678_12+     4 \n", "input:3: sacct cut the job id short"},
-      {std::string("\xff\xfeJ\0o\0", 6), "UTF-16"},
       {std::string("\177ELF\0\0", 6), "binary"},
       {"JobID|JobName\n1|" + std::string(10'001, '|') + "\n", "more than 10,000 delimiters"},
   };

@@ -233,8 +233,10 @@ TEST(Spool, SortsMoreRowsThanItHolds) {
 
 TEST(SlurmdbdCodes, AreSpeltAsSacctSpellsThem) {
   using namespace slurmdbd;
-  EXPECT_EQ(reason_name(198), "ReservationDeleted");
-  EXPECT_EQ(reason_name(999), "999");
+  EXPECT_EQ(reason_name(198, slurm::ReasonCodes::before_25_11), "ReservationDeleted");
+  EXPECT_EQ(reason_name(17, slurm::ReasonCodes::before_25_11), "FrontEndDown");
+  EXPECT_EQ(reason_name(17, slurm::ReasonCodes::since_25_11), "NvidiaImexChannels");
+  EXPECT_EQ(reason_name(999, slurm::ReasonCodes::since_25_11), "999");
   EXPECT_EQ(layout_name(0x321), "CCyclicFCyclic");
   EXPECT_EQ(layout_name(0x800002), "Block,Pack");
   EXPECT_EQ(layout_name(0x2000), "Unknown");

@@ -24,8 +24,10 @@ constexpr auto k_version_releases =
 std::vector<int> versions_in(Release release) {
   const auto later = std::ranges::upper_bound(k_version_releases, release) - k_version_releases.begin();
   const int own = k_first_version + static_cast<int>(later) - 1;
+  const int older_versions = release >= Release{25, 5} ? 3 : 2;
   std::vector<int> versions;
-  for (int version = own < k_state_lists ? own : std::max(own - 2, k_number_objects); version <= own; ++version) {
+  for (int version = own < k_state_lists ? own : std::max(own - older_versions, k_number_objects); version <= own;
+       ++version) {
     versions.push_back(version);
   }
   return versions;

@@ -123,8 +123,8 @@ private:
   // Each mention of the job in -j adds a step, until one without a step asks for the job's own line.
   void choose_steps(const Job& job) {
     std::vector<const slurm::JobId*> mentions;
-    for (const Int& number : {job.id, job.base_id}) {
-      for (auto [next, last] = m_named.equal_range(number.value_or(0)); next != last; ++next) {
+    for (const int64_t number : m_session.request.numbers_of(job)) {
+      for (auto [next, last] = m_named.equal_range(number); next != last; ++next) {
         mentions.push_back(next->second);
       }
     }

@@ -84,8 +84,22 @@ void clusters(Draft& draft, std::string_view value) {
   }
 }
 
+// SLUID or SLUID.STEP.
+std::optional<slurm::JobId> parse_sluid_id(std::string_view text) {
+  const size_t dot = std::min(text.find('.'), text.size());
+  const Int sluid = text.starts_with('s') ? slurm::parse_sluid(text.substr(0, dot)) : std::nullopt;
+  const auto with_step = slurm::parse_job_id(fmt::format("1{}", text.substr(dot)));
+  return sluid && with_step ? std::optional(slurm::JobId{.base = *sluid, .step = with_step->step}) : std::nullopt;
+}
+
 void jobs(Draft& draft, std::string_view value) {
   for (const std::string_view text : split(value, ',')) {
+    if (const auto by_sluid = parse_sluid_id(trim(text))) {
+      draft.jobs.push_back(*by_sluid);
+      draft.sluids.push_back(by_sluid->base);
+      draft.newer_options.emplace_back("jobs=SLUID", Release{26, 5});
+      continue;
+    }
     const auto id = slurm::parse_job_id(trim(text));
     if (!text.empty() && (!id || !id->pending_tasks.empty())) {
       throw CallError("Bad job/step specified: {}", printable(text));
@@ -270,6 +284,16 @@ void settle_format(Draft& draft, const Environment& environment) {
 }
 
 } // namespace
+
+std::vector<int64_t> Request::numbers_of(const Job& job) const {
+  std::vector<int64_t> numbers{job.id.value_or(0), job.base_id.value_or(0)};
+  for (const int64_t sluid : sluids) {
+    if (job.db_index == sluid || job.original_sluid == sluid) {
+      numbers.push_back(sluid);
+    }
+  }
+  return numbers;
+}
 
 Request parse_request(std::span<const std::string> arguments, const Environment& environment) {
   Draft draft;

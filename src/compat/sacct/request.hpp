@@ -3,6 +3,7 @@
 
 #include "compat/columns.hpp"
 #include "compat/release.hpp"
+#include "model/job.hpp"
 #include "slurm/job_id.hpp"
 #include "slurm/state.hpp"
 
@@ -38,7 +39,8 @@ struct Request {
 
   std::string start;
   std::string end;
-  std::vector<slurm::JobId> jobs;
+  std::vector<slurm::JobId> jobs; // A SLUID is here too, as the base of an id.
+  std::vector<int64_t> sluids;
   std::optional<bool> whole_hetjob;
   std::vector<const slurm::State*> states;
   bool all_users = false;
@@ -74,6 +76,9 @@ struct Request {
 
   // The options given that older releases lack, each with the first release that has it.
   std::vector<std::pair<std::string, Release>> newer_options;
+
+  // The numbers by which -j can name the job.
+  std::vector<int64_t> numbers_of(const Job& job) const;
 };
 
 // Also reads SACCT_FORMAT and SLURM_BITSTR_LEN. Throws CallError, which names any option that cannot be served.

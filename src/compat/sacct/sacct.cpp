@@ -4,9 +4,9 @@
 #include "base/text.hpp"
 #include "compat/sacct/fields.hpp"
 #include "compat/sacct/json.hpp"
+#include "compat/sacct/live_query.hpp"
 #include "compat/sacct/selection.hpp"
 #include "compat/sacct/table.hpp"
-#include "slurm/reason.hpp"
 #include "store/warm_up.hpp"
 
 namespace tresor::compat {
@@ -15,11 +15,12 @@ namespace {
 
 constexpr std::string_view k_help = R"(Usage: sacct [OPTION]...
 List jobs and steps as Slurm's sacct does, from tresor's store.
+On a synced cluster, a call that polls unfinished or new jobs goes to Slurm's own sacct.
 
 Which jobs:
   -S, --starttime=TIME      default: midnight; with -s now; with -j the beginning
   -E, --endtime=TIME        default: now; with -s the start time
-  -j, --jobs=LIST           JOB, JOB_TASK or JOB+COMPONENT, each with an optional .STEP
+  -j, --jobs=LIST           JOB, JOB_TASK, JOB+COMPONENT or SLUID, each with an optional .STEP
       --whole-hetjob[=yes|no]
   -s, --state=LIST          in one of these states during the window
   -a, --allusers            everyone's jobs; the default for root, -j and -N
@@ -74,7 +75,7 @@ std::string describe_release(Request::Task task, Release release) {
     return in_columns(names, 4, 20);
   }
   if (task == help_reason) {
-    return in_columns(slurm::reasons(), 2, 40);
+    return in_columns(reasons_in(release), 2, 40);
   }
   return fmt::format("slurm {}\n", release.text());
 }
@@ -129,6 +130,9 @@ void run(Context& context, std::span<const std::string> arguments) {
     return;
   }
   settle_window(session);
+  if (needs_live_answer(session, sources) && print_live_answer(session, sources, arguments)) {
+    return;
+  }
   if (session.request.json) {
     print_json(session, sources, arguments);
   } else {

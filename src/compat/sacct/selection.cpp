@@ -107,10 +107,10 @@ Condition flag_condition(const Request::Names& names, Release release) {
   return is_in(&Job::flags, matching);
 }
 
-Condition reason_condition(const Request::Names& names) {
+Condition reason_condition(const Request::Names& names, Release release) {
   for (const std::string& name : names) {
-    if (std::ranges::none_of(slurm::reasons(), [&](auto reason) { return equals_ignoring_case(reason, name); })) {
-      throw CallError("unrecognized job reason value {}.{}", in_quotes(name), suggestion(name, slurm::reasons()));
+    if (std::ranges::none_of(reasons_in(release), [&](auto reason) { return equals_ignoring_case(reason, name); })) {
+      throw CallError("unrecognized job reason value {}.{}", in_quotes(name), suggestion(name, reasons_in(release)));
     }
   }
   return is_in_any_case(&Job::reason, names);
@@ -166,6 +166,15 @@ Condition owned_by(const Owners& owners, const Request::Names& given, const Sess
 
 } // namespace
 
+std::span<const std::string_view> reasons_in(Release release) {
+  return slurm::reasons(release >= Release{25, 11} ? slurm::ReasonCodes::since_25_11
+                                                   : slurm::ReasonCodes::before_25_11);
+}
+
+Condition sluid_condition(const std::vector<int64_t>& sluids) {
+  return sluids.empty() ? any_of({}) : any_of({is_in(&Job::db_index, sluids), is_in(&Job::original_sluid, sluids)});
+}
+
 void settle_window(Session& session) {
   const Request& request = session.request;
   const Instant start = time_argument(session, request.start, 0);
@@ -219,7 +228,7 @@ JobSelection::JobSelection(Session& session, Source& source) : m_session(session
   add(!request.groups.empty(), [&] { return group_condition(); });
   add(!request.qos.empty(), [&] { return qos_condition(); });
   add(!request.associations.empty(), [&] { return association_condition(request.associations); });
-  add(!request.reasons.empty(), [&] { return reason_condition(request.reasons); });
+  add(!request.reasons.empty(), [&] { return reason_condition(request.reasons, session.release); });
   add(request.node_count.has_value(), [&] {
     return else_on(&Job::alloc_nodes, between(&Job::alloc_nodes, *request.node_count),
                    between(&Job::nodes, *request.node_count));
@@ -289,6 +298,10 @@ Condition JobSelection::id_condition() {
       is_in(&Job::id, plain),
       all_of({is_in(&Job::base_id, plain), whole_hetjob == false ? negated(is_het) : Condition()}),
       all_of({is_in(&Job::base_id, het_jobs), whole_hetjob == true ? is_het : is_in(&Job::het_offset, het_offsets)})};
+  if (const std::vector<int64_t>& sluids = m_session.request.sluids; !sluids.empty()) {
+    choices.push_back(sluid_condition(sluids));
+    m_filter.ids.clear();
+  }
   for (const auto& [array, numbers] : tasks) {
     choices.push_back(all_of({equals(&Job::base_id, array), is_in(&Job::array_task, numbers)}));
   }
@@ -358,6 +371,9 @@ JobColumns JobSelection::columns() const {
   if (m_states_but_suspended) {
     columns = {&Job::state,     &Job::submit,  &Job::eligible,  &Job::start,      &Job::end,
                &Job::run_start, &Job::run_end, &Job::suspended, &Job::suspensions};
+  }
+  if (!m_session.request.sluids.empty()) {
+    columns.append_range(JobColumns{&Job::db_index, &Job::original_sluid});
   }
   if (m_session.request.cpu_count) {
     columns.append_range(JobColumns{&Job::tres_alloc, &Job::cpus});

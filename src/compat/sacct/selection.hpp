@@ -12,6 +12,12 @@ namespace tresor::compat::sacct {
 // Applies the defaults that depend on -j and -s. Throws CallError.
 void settle_window(Session& session);
 
+// The reasons that this release knows.
+std::span<const std::string_view> reasons_in(Release release);
+
+// The records that have one of these SLUIDs, now or since their submission.
+Condition sluid_condition(const std::vector<int64_t>& sluids);
+
 // The selection on one cluster. The store applies `filter`, and the tests that it cannot make are the methods below.
 class JobSelection {
 public:

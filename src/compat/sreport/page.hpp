@@ -25,6 +25,7 @@ enum class Field {
   node_count,
   nodes,
   overcommitted,
+  partition,
   planned,
   planned_down,
   proper_name,

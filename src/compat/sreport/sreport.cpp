@@ -61,6 +61,7 @@ constexpr auto k_reports = std::to_array<Report>({
     {"cluster", "AccountUtilizationByUser", 1, account_utilization_by_user, {}, {24, 11}},
     {"cluster", "AU", 2, account_utilization_by_user, {}, {24, 11}},
     {"cluster", "AccountUtilizationByQOS", 21, account_utilization_by_qos, {24, 11}},
+    {"cluster", "AQ", 2, account_utilization_by_qos, {24, 11}},
     {"cluster", "UserUtilizationByAccount", 18, user_utilization_by_account},
     {"cluster", "UA", 2, user_utilization_by_account},
     {"cluster", "UserUtilizationByWckey", 18, user_utilization_by_wckey},
@@ -106,7 +107,10 @@ void print_report(Session& session, std::string_view type, Words words) {
     if (report.type != type || session.release < report.since || session.release >= report.until) {
       continue;
     }
-    if (abbreviates(words.front(), report.name, report.shortest)) {
+    // Except for job reports, Slurm compares only the first letters, so that topuser and utilisation will do.
+    const std::string_view name =
+        std::string_view(words.front()).substr(0, type == "job" ? std::string_view::npos : report.shortest);
+    if (abbreviates(name, report.name, report.shortest)) {
       report.print(session, words.subspan(1));
       return;
     }

@@ -13,6 +13,7 @@ namespace tresor::compat::sreport {
 namespace {
 
 constexpr Release k_has_qos_report{24, 11};
+constexpr Release k_has_partition_column{25, 5};
 
 constexpr auto k_association_keywords = std::to_array<Keyword>({
     {"Tree", 4, Key::tree, true},
@@ -131,19 +132,25 @@ struct Section {
   slurm_rules::Amounts widest; // What the columns are fitted to.
 };
 
+slurm_rules::PartitionRows partition_rows_in(Release release) {
+  if (release >= k_has_partition_column) {
+    return slurm_rules::PartitionRows::folded;
+  }
+  return release >= Release{23, 11} ? slurm_rules::PartitionRows::counted_twice : slurm_rules::PartitionRows::apart;
+}
+
 Section section_of(const Session& session, const Request& request, const Listing& listing,
                    const slurm_rules::Replay& replay) {
-  const bool counts_twice = session.release >= Release{24, 11} && session.release < Release{25, 0};
   slurm_rules::Listings listings(replay,
                                  {.accounts = {request.list(Key::accounts)},
                                   .users = {request.list(Key::users)},
                                   .wckeys = {request.list(Key::wckeys)},
                                   .qos = {request.list(Key::qos)}},
-                                 counts_twice);
+                                 partition_rows_in(session.release));
   Section section{&replay.cluster(), listing.rows(listings, replay.tres()), slurm_rules::cluster_capacity(replay)};
   if (listings.has_counted_twice()) {
-    session.note("as in Slurm 24.11, a user's row also includes their partition associations, which so count twice; "
-                 "`tresor usage --by user,account` counts them once");
+    session.note("as in Slurm 23.11 to 24.11, a user's row also includes their partition associations, which so count "
+                 "twice; `tresor usage --by user,account` counts them once");
   }
   if (section.totals.empty() && !section.rows.empty() && session.unit.has_percent) {
     throw Error("percentages need the size of cluster {}: import slurmdbd's database or `sacctmgr show event`",
@@ -217,6 +224,8 @@ void print_listing(Session& session, const Request& request, const Listing& list
             return row.user;
           case Field::proper_name:
             return proper_names.of(row.user);
+          case Field::partition:
+            return row.partition;
           case Field::wckey:
             return row.wckey;
           case Field::qos:
@@ -388,8 +397,17 @@ void top_usage(Session& session, Words words) {
     rows.resize(std::min<size_t>(rows.size(), std::max<uint64_t>(*count, 1)));
     return rows;
   };
-  print_listing(session, request,
-                {fmt::format("Top {} Users", *count), k_top_fields, "Cluster,Login,Proper,Account", true, rows_of});
+  const bool has_partition = session.release >= k_has_partition_column;
+  std::vector<FieldSpec> fields(k_top_fields.begin(), k_top_fields.end());
+  if (has_partition) {
+    fields.push_back({"Partition", 2, Field::partition, "Partition", 10});
+  }
+  print_listing(
+      session, request,
+      {.title = fmt::format("Top {} Users", *count),
+       .fields = fields,
+       .leading_fields = has_partition ? "Cluster,Login,Proper,Account,Partition" : "Cluster,Login,Proper,Account",
+       .rows = rows_of});
 }
 
 } // namespace tresor::compat::sreport

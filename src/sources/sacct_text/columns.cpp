@@ -43,7 +43,7 @@ constexpr auto k_definitions = std::to_array<Definition>({
   {"MaxPagesTask", number, 14}, {"MaxRSS", size, 10}, {"MaxRSSNode", word, 10}, {"MaxRSSTask", number, 10},
   {"MaxVMSize", size, 10}, {"MaxVMSizeNode", word, 14}, {"MaxVMSizeTask", number, 14}, {"McsLabel", word, 12},
   {"MinCPU", cpu_time, 10}, {"MinCPUNode", word, 10}, {"MinCPUTask", number, 10}, {"NCPUS", count, 10},
-  {"NNodes", count, 8}, {"NodeList", list, 15, Role::node_list}, {"NTasks", count, 8}, {"OriginalSLUID", sluid, 0},
+  {"NNodes", count, 8}, {"NodeList", list, 15, Role::node_list}, {"NTasks", count, 8}, {"OriginalSLUID", sluid, 14},
   {"OverSubscribe", word, 0}, {"Partition", list, 10}, {"Planned", duration, 10, Role::wait},
   {"PlannedCPU", duration, 10}, {"PlannedCPURAW", number, 13}, {"Priority", number, 10}, {"QOS", word, 10},
   {"QOSRAW", number, 6}, {"QOSREQ", list, 10}, {"Reason", word, 22}, {"ReqCPUFreq", word, 10},

@@ -187,6 +187,8 @@ bool Scanner::join_lines() {
     refuse(fmt::format("{}, and the file ends there without a line end: it seems cut off", m_row.problem()));
   } else if (m_next_line - m_line >= k_most_lines_in_row) {
     refuse(fmt::format("{}, and it does not end within {} lines", m_row.problem(), with_commas(k_most_lines_in_row)));
+  } else if (m_layout.is_fixed_width() && first_line.contains("\u00a0")) {
+    refuse("the row holds a no-break space, as text copied from a web page can; replace it with a space");
   } else {
     refuse(m_row.problem());
   }

@@ -69,8 +69,8 @@ std::string format_tasks(const std::vector<int64_t>& tasks) {
 
 } // namespace
 
-std::string reason_name(int64_t code) {
-  const std::span<const std::string_view> names = slurm::reasons();
+std::string reason_name(int64_t code, slurm::ReasonCodes codes) {
+  const std::span<const std::string_view> names = slurm::reasons(codes);
   return code >= 0 && std::cmp_less(code, names.size()) ? std::string(names[static_cast<size_t>(code)])
                                                         : std::to_string(code);
 }

@@ -1,6 +1,8 @@
 // What slurmdbd's numbers mean, in the words that sacct prints for them.
 #pragma once
 
+#include "slurm/reason.hpp"
+
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -9,7 +11,7 @@
 namespace tresor::slurmdbd {
 
 // Priority, Resources and so on. A reason newer than this program is its number.
-std::string reason_name(int64_t code);
+std::string reason_name(int64_t code, slurm::ReasonCodes codes);
 
 // Block, CCyclic,Pack and so on.
 std::string layout_name(int64_t task_dist);

@@ -70,7 +70,8 @@ public:
     job.state = m_cells.state(m_state);
     job.node_list = m_cells.node_list(m_node_list);
     job.time_limit_minutes = m_cells.time_limit(m_time_limit);
-    job.reason = m_rows.bits(m_reason).transform([&](int64_t code) { return m_arena.keep(reason_name(code)); });
+    job.reason =
+        m_rows.bits(m_reason).transform([&](int64_t code) { return m_arena.keep(reason_name(code, m_reason_codes)); });
     job.req_mem = m_rows.number(m_memory).transform([&](int64_t stored) { return memory_request(stored); });
     if (const int64_t script = m_rows.bits(m_script).value_or(0); script != 0) {
       job.script_options = m_scripts.find(script);
@@ -219,6 +220,9 @@ private:
   Column m_changed = m_rows.column("mod_time");
   Column m_state = m_rows.column("state");
   Column m_reason = m_rows.column("state_reason_prev");
+  // 25.05 and 25.11 have the same columns, and 25.05 no longer uses the one code that changed.
+  slurm::ReasonCodes m_reason_codes =
+      m_rows.column("resv_req") ? slurm::ReasonCodes::since_25_11 : slurm::ReasonCodes::before_25_11;
   Column m_node_list = m_rows.column("nodelist");
   Column m_time_limit = m_rows.column("timelimit");
   Column m_suspended = m_rows.column("time_suspended");

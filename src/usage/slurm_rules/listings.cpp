@@ -14,6 +14,20 @@ void sort_by_cpu(std::vector<UsageRow>& rows) {
   });
 }
 
+// One row for each user and account, in the place of their first.
+std::vector<UsageRow> fold_partitions(std::vector<UsageRow> rows) {
+  std::vector<UsageRow> folded;
+  std::map<Payer, size_t> places;
+  for (UsageRow& row : rows) {
+    if (const auto [place, is_new] = places.try_emplace({row.account, row.user}, folded.size()); is_new) {
+      folded.push_back(std::move(row));
+    } else {
+      add(folded[place->second].amounts, row.amounts);
+    }
+  }
+  return folded;
+}
+
 // The accounts that the filter names, with all below them, in the order of the tree; and the depth of each.
 std::vector<std::pair<std::string, size_t>> listed_accounts(const AccountTree& tree, const NameFilter& filter) {
   std::vector<std::string> tops;
@@ -49,9 +63,8 @@ bool NameFilter::admits(std::string_view name) const {
          std::ranges::any_of(names, [&](const std::string& wanted) { return equals_ignoring_case(wanted, name); });
 }
 
-Listings::Listings(const Replay& replay, ListingFilter filter, bool counts_partitions_twice)
-    : m_replay(replay), m_filter(std::move(filter)), m_payers(replay.facts()),
-      m_counts_partitions_twice(counts_partitions_twice) {}
+Listings::Listings(const Replay& replay, ListingFilter filter, PartitionRows partition_rows)
+    : m_replay(replay), m_filter(std::move(filter)), m_payers(replay.facts()), m_partition_rows(partition_rows) {}
 
 // In slurmdbd's order of associations, which settles ties.
 std::vector<UsageRow> Listings::user_rows(const std::map<Payer, Amounts>& usage, const NameFilter& accounts) {
@@ -61,7 +74,8 @@ std::vector<UsageRow> Listings::user_rows(const std::map<Payer, Amounts>& usage,
     const Association* known = m_payers.find(payer);
     const Place place = known != nullptr ? Place(known->lineage.value_or(""), known->tree_order.value_or(0), payer)
                                          : Place("", 0, payer);
-    add(placed.try_emplace(place, UsageRow{.account = payer.account, .user = payer.user}).first->second.amounts,
+    add(placed.try_emplace(place, UsageRow{.account = payer.account, .user = payer.user, .partition = payer.partition})
+            .first->second.amounts,
         amounts);
   };
   for (const auto& [payer, amounts] : usage) {
@@ -70,7 +84,8 @@ std::vector<UsageRow> Listings::user_rows(const std::map<Payer, Amounts>& usage,
     }
     add_to(payer, amounts);
     const Payer plain{payer.account, payer.user};
-    if (m_counts_partitions_twice && !payer.partition.empty() && m_payers.find(plain) != nullptr) {
+    if (m_partition_rows == PartitionRows::counted_twice && !payer.partition.empty() &&
+        m_payers.find(plain) != nullptr) {
       add_to(plain, amounts);
       m_has_counted_twice = true;
     }
@@ -85,8 +100,12 @@ std::vector<UsageRow> Listings::user_rows(const std::map<Payer, Amounts>& usage,
 
 std::vector<UsageRow> Listings::accounts_by_user() {
   const std::map<Payer, Amounts> usage = usage_by_association(m_replay, m_payers);
+  const auto rows_of_users = [&](const NameFilter& accounts) {
+    std::vector<UsageRow> rows = user_rows(usage, accounts);
+    return m_partition_rows == PartitionRows::folded ? fold_partitions(std::move(rows)) : rows;
+  };
   if (!m_filter.users.names.empty()) {
-    std::vector<UsageRow> rows = user_rows(usage, m_filter.accounts);
+    std::vector<UsageRow> rows = rows_of_users(m_filter.accounts);
     std::ranges::stable_sort(rows, {}, &UsageRow::user);
     return rows;
   }
@@ -97,7 +116,7 @@ std::vector<UsageRow> Listings::accounts_by_user() {
       add(totals[account], amounts);
     }
   }
-  std::vector<UsageRow> users = user_rows(usage, {});
+  std::vector<UsageRow> users = rows_of_users({});
   std::ranges::stable_sort(users, {}, [](const UsageRow& row) { return std::tie(row.account, row.user); });
   std::vector<UsageRow> rows;
   for (const auto& [account, depth] : listed_accounts(tree, m_filter.accounts)) {
@@ -137,15 +156,15 @@ std::vector<UsageRow> Listings::accounts_by_qos() {
 }
 
 std::vector<UsageRow> Listings::users_by_account() {
-  std::vector<UsageRow> rows;
-  std::map<Payer, size_t> places;
-  for (UsageRow& row : user_rows(usage_by_association(m_replay, m_payers), m_filter.accounts)) {
-    if (const auto [place, is_new] = places.try_emplace({row.account, row.user}, rows.size()); is_new) {
-      rows.push_back(std::move(row));
-    } else {
-      add(rows[place->second].amounts, row.amounts);
-    }
+  const std::map<Payer, Amounts> usage = usage_by_association(m_replay, m_payers);
+  std::vector<UsageRow> rows = fold_partitions(user_rows(usage, m_filter.accounts));
+  // A user's rows with equal usage come in the order of the tree, with each account's children by name.
+  const AccountTree tree = tree_with(m_payers, usage, [](const Payer& payer) { return payer.account; });
+  std::map<std::string, size_t> places;
+  for (std::string& account : tree.subtree(AccountTree::k_root)) {
+    places.emplace(std::move(account), places.size());
   }
+  std::ranges::stable_sort(rows, {}, [&](const UsageRow& row) { return places[row.account]; });
   sort_by_cpu(rows);
   return rows;
 }
@@ -161,6 +180,7 @@ std::vector<UsageRow> Listings::top_users(bool is_grouped, size_t tres) {
     }
     UsageRow& group = rows[place->second];
     add(group.amounts, row.amounts);
+    group.partition = group.partition == row.partition ? row.partition : "";
     if (!(", " + group.account + ",").contains(", " + row.account + ",")) {
       group.account += ", " + row.account;
     }

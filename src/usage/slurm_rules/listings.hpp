@@ -8,6 +8,7 @@ namespace tresor::slurm_rules {
 struct UsageRow {
   std::string account;
   std::string user;
+  std::string partition;
   std::string wckey;
   std::string qos;
   size_t depth = 0; // How many of the accounts above it are listed.
@@ -28,10 +29,16 @@ struct ListingFilter {
   NameFilter qos;
 };
 
+// How reports list a user's associations that name a partition.
+enum class PartitionRows {
+  apart,
+  counted_twice, // Also added to the row of the plain association.
+  folded,        // One row for the user in the account, except in top_users().
+};
+
 class Listings {
 public:
-  // Slurm 24.11 adds a user's partition associations to the plain one, and lists them as well.
-  Listings(const Replay& replay, ListingFilter filter, bool counts_partitions_twice);
+  Listings(const Replay& replay, ListingFilter filter, PartitionRows partition_rows);
 
   std::vector<UsageRow> accounts_by_user();
   std::vector<UsageRow> accounts_by_qos();
@@ -54,7 +61,7 @@ private:
   const Replay& m_replay;
   ListingFilter m_filter;
   Payers m_payers;
-  bool m_counts_partitions_twice;
+  PartitionRows m_partition_rows;
   std::optional<Amounts> m_busiest;
   bool m_has_counted_twice = false;
 };

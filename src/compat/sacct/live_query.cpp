@@ -1,0 +1,104 @@
+#include "compat/sacct/live_query.hpp"
+
+#include "base/external_command.hpp"
+#include "base/process.hpp"
+#include "base/text.hpp"
+#include "compat/sacct/selection.hpp"
+
+#include <set>
+
+namespace tresor::compat::sacct {
+namespace {
+
+// Workflow managers poll by --name over a window of a few days. A longer one is a search of the history.
+constexpr int64_t k_longest_polling_window = 7 * k_day;
+
+// After these states the job may go on under the same id, in a record that the last sync came too early for.
+bool may_still_change(const Job& job, const Cluster& cluster) {
+  constexpr auto k_interrupted = std::to_array<std::string_view>({"REQUEUED", "RESIZING", "NODE_FAIL", "PREEMPTED"});
+  return job.end == 0 ||
+         (job.end > cluster.as_of - k_hour && std::ranges::contains(k_interrupted, job.state.value_or("")));
+}
+
+bool names_unfinished_or_unknown_job(const Session& session, std::span<const Source> sources) {
+  const Request& request = session.request;
+  std::vector<int64_t> numbers;
+  std::set<std::pair<int64_t, Int>> unknown; // Each number in -j, with its task.
+  for (const slurm::JobId& id : request.jobs) {
+    numbers.push_back(id.base);
+    unknown.emplace(id.base, id.task);
+  }
+  const JobFilter filter{
+      .condition = any_of({is_in(&Job::id, numbers), is_in(&Job::base_id, numbers), sluid_condition(request.sluids)}),
+      .ids = request.sluids.empty() ? numbers : std::vector<int64_t>()};
+  const JobQuery query{.filter = filter,
+                       .columns = {&Job::id, &Job::base_id, &Job::array_task, &Job::db_index, &Job::original_sluid,
+                                   &Job::state, &Job::end}};
+  const std::set named = unknown;
+  bool is_unfinished = false;
+  for (const Source& source : sources) {
+    session.snapshot.scan(source.cluster, query, [&](const Job& job, std::span<const Step>) {
+      std::vector<std::pair<int64_t, Int>> names{{job.base_id.value_or(0), job.array_task}};
+      for (const int64_t number : request.numbers_of(job)) {
+        names.emplace_back(number, std::nullopt);
+      }
+      for (const auto& name : names) {
+        unknown.erase(name);
+        is_unfinished = is_unfinished || (named.contains(name) && may_still_change(job, source.cluster));
+      }
+      return !is_unfinished;
+    });
+  }
+  return is_unfinished || !unknown.empty();
+}
+
+} // namespace
+
+bool needs_live_answer(const Session& session, std::span<const Source> sources) {
+  Instant data_end = k_forever;
+  for (const Source& source : sources) {
+    data_end = source.cluster.last_sync != 0 ? std::min(data_end, source.cluster.as_of) : data_end;
+  }
+  // Slurm would answer with this process's rights, which a restricted caller must not borrow.
+  if (data_end == k_forever || !session.context.caller().is_admin ||
+      session.context.environment().get(k_called_by_tresor)) {
+    return false;
+  }
+  if (!session.request.jobs.empty()) {
+    return names_unfinished_or_unknown_job(session, sources);
+  }
+  const bool polls_by_name = !session.request.names.empty() && session.to > data_end &&
+                             session.from >= session.present - k_longest_polling_window;
+  return polls_by_name || session.from > data_end;
+}
+
+bool print_live_answer(Session& session, std::span<const Source> sources, std::span<const std::string> arguments) {
+  const Cluster& cluster = sources.front().cluster;
+  const auto fall_back = [&](std::string_view cause) {
+    session.note(fmt::format("{}, so this is the state at {}; jobs may have started or ended since", cause,
+                             session.context.local_zone().local_iso(cluster.as_of)));
+    return false;
+  };
+  const std::optional<std::string> sacct = find_external_command("sacct");
+  if (!sacct) {
+    return fall_back("Slurm's own sacct is not on the PATH");
+  }
+  CommandLine command{.words = {*sacct}, .environment = {{k_called_by_tresor, "1"}}};
+  if (session.request.clusters.empty() && !session.request.all_clusters) {
+    // Slurm's default cluster need not be the store's.
+    command.words.push_back("--clusters=" + cluster.name);
+  }
+  command.words.append_range(arguments);
+  const ProcessResult result = run_process(command);
+  if (result.exit_code != 0) {
+    return fall_back(
+        fmt::format("Slurm's own sacct failed with {}", in_quotes(split_once(trim(result.errors), '\n').first)));
+  }
+  session.context.console().write(result.output);
+  if (!trim(result.errors).empty()) {
+    session.context.console().message(trim(result.errors));
+  }
+  return true;
+}
+
+} // namespace tresor::compat::sacct
