@@ -1,4 +1,4 @@
-#include "usage/Level"
+#include "usage/node_occupancy.hpp"
 
 #include "model/run.hpp"
 #include "slurm/hostlist.hpp"
@@ -35,7 +35,7 @@ void NodeOccupancy::read(Window window) {
                  .alive = window,
                  .includes_hidden = true},
       .columns = columns()};
-  m_snapshot.scan(m_cluster, query, [&](const Job& job, std::span<const Step> /*level*/) {
+  m_snapshot.scan(m_cluster, query, [&](const Job& job, std::span<const Step> /*steps*/) {
     const std::vector<Window> gaps = parse_spans(job.run_gaps.value_or(""));
     for (const Share& share : cpus_by_node(job, m_inventory)) {
       std::vector<Level>& changes = m_levels[share.node];
