@@ -1,4 +1,4 @@
-// The time for which the store has all of a cluster's jobs. docs/coverage.md has the rules.
+// The time for which the store has all of a cluster's jobs. docs/reference/coverage.md has the rules.
 #pragma once
 
 #include "base/time.hpp"

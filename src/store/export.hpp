@@ -18,7 +18,7 @@ struct ExportCounts {
   int64_t steps = 0;
 };
 
-// Writes the jobs and their steps as docs/export.md describes. The directory must be new or empty, and appears whole
+// Writes the jobs and their steps as docs/reference/export.md describes. The directory must be new or empty, and appears whole
 // or not at all.
 ExportCounts export_records(const Snapshot& snapshot, std::span<const Snapshot::ClusterFilter> filters,
                             const ExportOptions& options);

@@ -1,4 +1,4 @@
-// The tables that tresor sql and tresor export show to the outside. docs/export.md describes them.
+// The tables that tresor sql and tresor export show to the outside. docs/reference/export.md describes them.
 #pragma once
 
 #include "store/segment_sql.hpp"

@@ -53,13 +53,16 @@ TEST(Documentation, ItsExamplesPrintWhatItShows) {
   tresor.set("TZ", "Europe/Berlin");
   tresor.set("TRESOR_NOW", "2025-05-14T10:30:00");
 
-  std::vector<Path> pages(fs::directory_iterator(test::project_file("docs")), {});
+  std::vector<Path> pages(fs::recursive_directory_iterator(test::project_file("docs")), {});
   pages.emplace_back(test::project_file("README.md"));
   size_t count = 0;
   for (const Path& page : pages) {
-    const std::string text = page.extension() == ".md" ? read_file(page) : "";
-    const Path folder = home / page.stem();
-    fs::create_directory(folder);
+    if (page.extension() != ".md") {
+      continue;
+    }
+    const std::string text = read_file(page);
+    const Path folder = home / page.parent_path().filename() / page.stem();
+    fs::create_directories(folder);
     fs::create_directory_symlink(test::project_file("examples"), folder / "examples");
     fs::remove_all(tresor.store());
     fs::copy(home / "demo", tresor.store(), fs::copy_options::recursive);
@@ -82,6 +85,45 @@ TEST(Documentation, ItsExamplesPrintWhatItShows) {
     }
   }
   EXPECT_GT(count, 20U);
+}
+
+// The anchor that a Markdown viewer makes from a heading.
+std::string anchor_of(std::string_view heading) {
+  std::string anchor;
+  for (const char letter : trim(heading.substr(heading.find(' ')))) {
+    if (std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '-' || letter == '_') {
+      anchor += static_cast<char>(std::tolower(letter));
+    } else if (letter == ' ') {
+      anchor += '-';
+    }
+  }
+  return anchor;
+}
+
+bool has_anchor(const Path& page, std::string_view anchor) {
+  const std::string text = read_file(page);
+  return std::ranges::any_of(split(text, '\n'), [&](std::string_view line) {
+    return line.starts_with('#') && line.contains(' ') && anchor_of(line) == anchor;
+  });
+}
+
+TEST(Documentation, ItsLinksLeadToPagesAndHeadingsThatExist) {
+  std::vector<Path> pages(fs::recursive_directory_iterator(test::project_file("docs")), {});
+  for (const char* name : {"README.md", "ARCHITECTURE.md", "CHANGELOG.md"}) {
+    pages.emplace_back(test::project_file(name));
+  }
+  for (const Path& page : pages) {
+    const std::string text = page.extension() == ".md" ? read_file(page) : "";
+    for (size_t place = text.find("]("); place != std::string::npos; place = text.find("](", place + 1)) {
+      const std::string_view link = split_once(std::string_view(text).substr(place + 2), ')').first;
+      if (link.starts_with("http")) {
+        continue;
+      }
+      const auto [file, anchor] = split_once(link, '#');
+      const Path target = file.empty() ? page : page.parent_path() / file;
+      EXPECT_TRUE(fs::exists(target) && (anchor.empty() || has_anchor(target, anchor))) << page << ": " << link;
+    }
+  }
 }
 
 } // namespace tresor::documentation_test

@@ -125,7 +125,7 @@ TEST_F(OpenData, PseudonymsHideEveryNameThatHoldsALogin) {
 }
 
 TEST(OpenSchema, EveryColumnIsDocumented) {
-  const std::string manual = read_file(project_file("docs/schema.md"));
+  const std::string manual = read_file(project_file("docs/reference/schema.md"));
   const std::string_view of_steps = std::string_view(manual).substr(manual.find("## steps"));
   for (const JobColumn& column : open_job_columns()) {
     EXPECT_THAT(manual, HasSubstr(fmt::format("| `{}` |", column->name)));

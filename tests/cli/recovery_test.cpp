@@ -160,7 +160,7 @@ std::string history_without(const Texts& names) {
   return text;
 }
 
-// The figures of docs/recovery.md: the GPUs of the sample history are hidden, recovered and compared.
+// The figures of docs/reference/recovery.md: the GPUs of the sample history are hidden, recovered and compared.
 TEST(Recovery, GivesNoWrongValueOnAHistoryWhoseTruthIsKnown) {
   using Counts = std::map<std::string, int>;
   const auto jobs_of = [](const std::string& history, bool with_configuration) {
