@@ -1,7 +1,7 @@
 // Linked ahead of tresor's own pread(), this makes the peer that shows what checking reads costs. It exists for the
 // benchmarks alone: the program that it makes believes damaged files.
 
-#include "store/checked_reads.hpp"
+#include "store/db/checked_reads.hpp"
 
 #include <unistd.h>
 

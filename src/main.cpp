@@ -2,7 +2,7 @@
 #include "output/console.hpp"
 #include "report/command.hpp"
 #include "server/command.hpp"
-#include "store/writer_lock.hpp"
+#include "store/catalogue/writer_lock.hpp"
 
 #include <cerrno>
 #include <csignal>

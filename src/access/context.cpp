@@ -1,7 +1,7 @@
 #include "access/context.hpp"
 
 #include "base/text.hpp"
-#include "store/layout.hpp"
+#include "store/catalogue/layout.hpp"
 
 namespace tresor {
 namespace {

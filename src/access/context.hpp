@@ -3,7 +3,7 @@
 #include "access/permissions.hpp"
 #include "base/environment.hpp"
 #include "output/console.hpp"
-#include "usage/selection.hpp"
+#include "usage/query/selection.hpp"
 
 #include <memory>
 

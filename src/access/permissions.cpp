@@ -1,6 +1,6 @@
 #include "access/permissions.hpp"
 
-#include "usage/account_tree.hpp"
+#include "usage/accounts/account_tree.hpp"
 
 namespace tresor {
 namespace {

@@ -2,9 +2,9 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "usage/account_dimensions.hpp"
-#include "usage/coverage.hpp"
-#include "usage/freshness.hpp"
+#include "usage/accounts/account_dimensions.hpp"
+#include "usage/quality/coverage.hpp"
+#include "usage/quality/freshness.hpp"
 
 #include <set>
 

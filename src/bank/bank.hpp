@@ -3,8 +3,8 @@
 
 #include "bank/ledger/closed_calendar.hpp"
 #include "bank/ledger/ledger_state.hpp"
-#include "usage/account_history.hpp"
-#include "usage/dimension.hpp"
+#include "usage/accounts/account_history.hpp"
+#include "usage/query/dimension.hpp"
 
 #include <functional>
 

@@ -2,7 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "usage/dimension.hpp"
+#include "usage/query/dimension.hpp"
 
 #include <algorithm>
 

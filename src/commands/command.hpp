@@ -3,7 +3,7 @@
 
 #include "access/context.hpp"
 #include "base/table.hpp"
-#include "usage/selection.hpp"
+#include "usage/query/selection.hpp"
 
 #include <functional>
 #include <map>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "commands/command.hpp"
-#include "usage/comparison.hpp"
+#include "usage/reports/comparison.hpp"
 
 namespace tresor {
 

@@ -1,6 +1,6 @@
 #include "commands/registry.hpp"
 #include "doctor/doctor.hpp"
-#include "usage/efficiency.hpp"
+#include "usage/reports/efficiency.hpp"
 
 namespace tresor {
 namespace {

@@ -1,7 +1,7 @@
 // The commands that say what a filter or a window can be.
 #include "commands/registry.hpp"
-#include "usage/names.hpp"
-#include "usage/periods.hpp"
+#include "usage/query/periods.hpp"
+#include "usage/reports/names.hpp"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "store/maintenance.hpp"
+#include "store/maintenance/maintenance.hpp"
 
 #include "bank/check.hpp"
 #include "base/error.hpp"
@@ -6,7 +6,7 @@
 #include "commands/registry.hpp"
 #include "derive/deriver.hpp"
 #include "derive/slurm_hours.hpp"
-#include "store/layout.hpp"
+#include "store/catalogue/layout.hpp"
 
 namespace tresor {
 namespace {

@@ -1,8 +1,8 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "commands/registry.hpp"
-#include "store/export.hpp"
-#include "store/free_query.hpp"
+#include "store/export/export.hpp"
+#include "store/export/user_sql.hpp"
 
 #include <random>
 

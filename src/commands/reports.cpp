@@ -3,10 +3,10 @@
 #include "commands/compare_option.hpp"
 #include "commands/job_story.hpp"
 #include "commands/registry.hpp"
-#include "usage/job_fields.hpp"
-#include "usage/jobs_report.hpp"
-#include "usage/status_report.hpp"
-#include "usage/usage_report.hpp"
+#include "usage/jobs/job_fields.hpp"
+#include "usage/reports/jobs_report.hpp"
+#include "usage/reports/status_report.hpp"
+#include "usage/reports/usage_report.hpp"
 
 namespace tresor {
 namespace {

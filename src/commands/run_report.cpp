@@ -2,7 +2,7 @@
 
 #include "access/projects.hpp"
 #include "base/text.hpp"
-#include "commands/bank_support.hpp"
+#include "commands/bank/support.hpp"
 #include "output/table_writer.hpp"
 
 namespace tresor {

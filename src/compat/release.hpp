@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/environment.hpp"
-#include "usage/selection.hpp"
+#include "usage/query/selection.hpp"
 
 #include <optional>
 #include <string>

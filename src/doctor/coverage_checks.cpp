@@ -1,7 +1,7 @@
 #include "base/text.hpp"
 #include "doctor/examination.hpp"
 #include "model/accounting.hpp"
-#include "usage/coverage.hpp"
+#include "usage/quality/coverage.hpp"
 
 #include <fmt/format.h>
 

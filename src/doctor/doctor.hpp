@@ -1,7 +1,7 @@
 // What Slurm is failing to record, and how to mend it.
 #pragma once
 
-#include "usage/selection.hpp"
+#include "usage/query/selection.hpp"
 
 namespace tresor {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "derive/inventory.hpp"
-#include "usage/selection.hpp"
+#include "usage/query/selection.hpp"
 
 #include <array>
 

@@ -1,7 +1,7 @@
 #include "base/text.hpp"
 #include "doctor/examination.hpp"
 #include "model/run.hpp"
-#include "usage/suspects.hpp"
+#include "usage/quality/suspects.hpp"
 
 #include <fmt/format.h>
 

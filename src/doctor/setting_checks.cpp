@@ -3,8 +3,8 @@
 #include "model/accounting.hpp"
 #include "slurm/tres.hpp"
 #include "slurm/values.hpp"
-#include "usage/account_tree.hpp"
-#include "usage/limits.hpp"
+#include "usage/accounts/account_tree.hpp"
+#include "usage/slurm_rules/limits.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

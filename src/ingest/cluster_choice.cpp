@@ -3,7 +3,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "model/accounting.hpp"
-#include "store/copies.hpp"
+#include "store/maintenance/copies.hpp"
 
 #include <algorithm>
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "sources/sink.hpp"
-#include "store/rollups.hpp"
-#include "store/staging.hpp"
+#include "store/segments/rollups.hpp"
+#include "store/write/staging.hpp"
 
 #include <array>
 #include <deque>

@@ -5,12 +5,12 @@
 #include "derive/gpu_tracking.hpp"
 #include "derive/slurm_hours.hpp"
 #include "ingest/row_evidence.hpp"
+#include "merge/field_merge.hpp"
+#include "merge/job_merge.hpp"
 #include "model/accounting.hpp"
 #include "model/plausibility.hpp"
 #include "model/run.hpp"
-#include "store/amend.hpp"
-#include "store/field_merge.hpp"
-#include "store/job_merge.hpp"
+#include "store/write/amend.hpp"
 
 #include <map>
 #include <set>

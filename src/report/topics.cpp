@@ -2,7 +2,7 @@
 #include "base/text.hpp"
 #include "report/html.hpp"
 #include "report/page.hpp"
-#include "usage/account_tree.hpp"
+#include "usage/accounts/account_tree.hpp"
 
 namespace tresor::report {
 namespace {

@@ -1,8 +1,8 @@
 #include "server/health_check.hpp"
 
 #include "base/text.hpp"
-#include "store/journal.hpp"
-#include "store/maintenance.hpp"
+#include "store/journal/journal.hpp"
+#include "store/maintenance/maintenance.hpp"
 
 namespace tresor::server {
 

@@ -3,9 +3,9 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "model/plausibility.hpp"
-#include "store/reader_mark.hpp"
-#include "store/segment_sql.hpp"
-#include "store/summaries.hpp"
+#include "store/catalogue/reader_mark.hpp"
+#include "store/segments/segment_sql.hpp"
+#include "store/segments/summaries.hpp"
 
 #include <unordered_map>
 

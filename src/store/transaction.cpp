@@ -2,9 +2,9 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "store/batch_merge.hpp"
-#include "store/layout.hpp"
-#include "store/summaries.hpp"
+#include "store/catalogue/layout.hpp"
+#include "store/segments/summaries.hpp"
+#include "store/write/batch_merge.hpp"
 
 #include <cstdlib>
 

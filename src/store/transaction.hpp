@@ -4,9 +4,9 @@
 #include "model/deriver.hpp"
 #include "model/fact.hpp"
 #include "model/summariser.hpp"
+#include "store/catalogue/writer_lock.hpp"
 #include "store/cluster.hpp"
-#include "store/staging.hpp"
-#include "store/writer_lock.hpp"
+#include "store/write/staging.hpp"
 
 #include <memory>
 

@@ -1,4 +1,4 @@
-#include "store/open_schema.hpp"
+#include "store/export/open_schema.hpp"
 #include "support/program.hpp"
 
 #include <gmock/gmock.h>

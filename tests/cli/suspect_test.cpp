@@ -1,6 +1,6 @@
 // Suspect records in a store of format 1, in SQL and exports, and in the drop-ins.
 
-#include "store/open_schema.hpp"
+#include "store/export/open_schema.hpp"
 #include "support/store_fixtures.hpp"
 
 #include <gmock/gmock.h>

@@ -4,7 +4,7 @@
 #include "model/run.hpp"
 #include "store/snapshot.hpp"
 #include "support/program.hpp"
-#include "usage/totals.hpp"
+#include "usage/query/totals.hpp"
 
 #include <algorithm>
 #include <random>

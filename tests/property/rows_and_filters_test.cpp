@@ -3,13 +3,13 @@
 #include "ingest/import.hpp"
 #include "sources/formats.hpp"
 #include "support/program.hpp"
-#include "usage/efficiency.hpp"
 #include "usage/hardware/fleet.hpp"
 #include "usage/hardware/reports.hpp"
-#include "usage/jobs_report.hpp"
-#include "usage/totals.hpp"
-#include "usage/usage_report.hpp"
-#include "usage/where.hpp"
+#include "usage/query/totals.hpp"
+#include "usage/query/where.hpp"
+#include "usage/reports/efficiency.hpp"
+#include "usage/reports/jobs_report.hpp"
+#include "usage/reports/usage_report.hpp"
 
 #include <algorithm>
 #include <random>

@@ -7,9 +7,9 @@
 #include "slurm/hostlist.hpp"
 #include "slurm/job_id.hpp"
 #include "slurm/tres.hpp"
-#include "store/stored_text.hpp"
+#include "store/db/stored_text.hpp"
 #include "support/program.hpp"
-#include "usage/dimension.hpp"
+#include "usage/query/dimension.hpp"
 
 #include <gmock/gmock.h>
 

@@ -1,4 +1,4 @@
-#include "usage/row_sorter.hpp"
+#include "usage/reports/row_sorter.hpp"
 
 #include <random>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bank/ledger/rates.hpp"
-#include "store/journal.hpp"
+#include "store/journal/journal.hpp"
 
 #include <variant>
 

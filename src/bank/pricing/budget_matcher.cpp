@@ -1,7 +1,7 @@
 #include "bank/pricing/budget_matcher.hpp"
 
 #include "base/text.hpp"
-#include "usage/account_dimensions.hpp"
+#include "usage/accounts/account_dimensions.hpp"
 
 #include <ranges>
 

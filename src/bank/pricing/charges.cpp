@@ -3,7 +3,7 @@
 #include "base/text.hpp"
 #include "model/run.hpp"
 #include "model/suspect.hpp"
-#include "usage/logins.hpp"
+#include "usage/query/logins.hpp"
 
 #include <set>
 

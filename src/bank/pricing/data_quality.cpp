@@ -2,8 +2,8 @@
 
 #include "bank/pricing/tariff.hpp"
 #include "base/text.hpp"
-#include "usage/coverage.hpp"
-#include "usage/suspects.hpp"
+#include "usage/quality/coverage.hpp"
+#include "usage/quality/suspects.hpp"
 
 #include <set>
 

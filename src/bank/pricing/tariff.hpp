@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bank/pricing/budget_matcher.hpp"
-#include "usage/grouping.hpp"
+#include "usage/query/grouping.hpp"
 
 namespace tresor::bank {
 

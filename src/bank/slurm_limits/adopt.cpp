@@ -4,7 +4,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "slurm/tres.hpp"
-#include "usage/coverage.hpp"
+#include "usage/quality/coverage.hpp"
 
 #include <set>
 

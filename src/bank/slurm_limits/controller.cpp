@@ -2,7 +2,7 @@
 
 #include "base/text.hpp"
 #include "derive/inventory.hpp"
-#include "usage/limits.hpp"
+#include "usage/slurm_rules/limits.hpp"
 
 #include <cmath>
 

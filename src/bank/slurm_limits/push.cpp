@@ -9,7 +9,7 @@
 #include "base/text.hpp"
 #include "slurm/tres.hpp"
 #include "slurm/values.hpp"
-#include "usage/limits.hpp"
+#include "usage/slurm_rules/limits.hpp"
 
 #include <ranges>
 #include <set>

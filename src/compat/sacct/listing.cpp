@@ -2,7 +2,7 @@
 
 #include "compat/sacct/selection.hpp"
 #include "model/packed_job.hpp"
-#include "usage/freshness.hpp"
+#include "usage/quality/freshness.hpp"
 
 #include <deque>
 

@@ -2,8 +2,8 @@
 
 #include "doctor/reconcile/differences.hpp"
 #include "model/rollup.hpp"
-#include "usage/logins.hpp"
-#include "usage/selection.hpp"
+#include "usage/query/logins.hpp"
+#include "usage/query/selection.hpp"
 #include "usage/slurm_rules/payers.hpp"
 
 namespace tresor::reconcile {

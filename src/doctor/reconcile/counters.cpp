@@ -7,7 +7,7 @@
 #include "model/run.hpp"
 #include "slurm/tres.hpp"
 #include "slurm/values.hpp"
-#include "usage/limits.hpp"
+#include "usage/slurm_rules/limits.hpp"
 
 #include <cmath>
 

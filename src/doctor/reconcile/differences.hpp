@@ -1,7 +1,7 @@
 // Sets tresor's totals beside Slurm's, with the causes of the difference.
 #pragma once
 
-#include "usage/account_tree.hpp"
+#include "usage/accounts/account_tree.hpp"
 #include "usage/slurm_rules/tres_set.hpp"
 
 #include <array>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "usage/selection.hpp"
+#include "usage/query/selection.hpp"
 
 namespace tresor::reconcile {
 

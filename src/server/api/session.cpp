@@ -2,10 +2,10 @@
 
 #include "base/json_writer.hpp"
 #include "derive/inventory.hpp"
-#include "usage/account_tree.hpp"
-#include "usage/dimension.hpp"
-#include "usage/freshness.hpp"
+#include "usage/accounts/account_tree.hpp"
 #include "usage/hardware/fleet.hpp"
+#include "usage/quality/freshness.hpp"
+#include "usage/query/dimension.hpp"
 
 namespace tresor::server {
 namespace {

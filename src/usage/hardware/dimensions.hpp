@@ -1,6 +1,6 @@
 #pragma once
 
-#include "usage/dimension.hpp"
+#include "usage/query/dimension.hpp"
 
 namespace tresor {
 

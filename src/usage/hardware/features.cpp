@@ -3,8 +3,8 @@
 #include "usage/hardware/dimensions.hpp"
 #include "usage/hardware/fleet.hpp"
 #include "usage/hardware/reports.hpp"
-#include "usage/scope_tally.hpp"
-#include "usage/totals.hpp"
+#include "usage/query/scope_aggregation.hpp"
+#include "usage/query/totals.hpp"
 
 #include <algorithm>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "derive/placement.hpp"
-#include "usage/dimension.hpp"
+#include "usage/query/dimension.hpp"
 
 #include <array>
 #include <set>

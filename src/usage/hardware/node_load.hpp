@@ -1,7 +1,7 @@
 // Fills a ledger from a cluster's jobs and its nodes' service.
 #pragma once
 
-#include "usage/hardware/ledger.hpp"
+#include "usage/hardware/node_time.hpp"
 #include "usage/hardware/service.hpp"
 
 namespace tresor {

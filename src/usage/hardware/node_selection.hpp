@@ -2,7 +2,7 @@
 #pragma once
 
 #include "usage/hardware/fleet.hpp"
-#include "usage/where.hpp"
+#include "usage/query/where.hpp"
 
 namespace tresor {
 

@@ -1,7 +1,7 @@
 // The reports on nodes, features and waiting. Each throws an Error that says what to import if it lacks its input.
 #pragma once
 
-#include "usage/selection.hpp"
+#include "usage/query/selection.hpp"
 
 namespace tresor {
 

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "derive/placement.hpp"
-#include "usage/dimension.hpp"
+#include "usage/query/dimension.hpp"
 
 namespace tresor {
 

@@ -2,12 +2,12 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "slurm/tres.hpp"
-#include "usage/coverage.hpp"
 #include "usage/hardware/node_load.hpp"
 #include "usage/hardware/reports.hpp"
 #include "usage/hardware/utilization_total.hpp"
-#include "usage/names.hpp"
-#include "usage/suspects.hpp"
+#include "usage/quality/coverage.hpp"
+#include "usage/quality/suspects.hpp"
+#include "usage/reports/names.hpp"
 
 #include <algorithm>
 

@@ -1,12 +1,12 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "model/wait.hpp"
-#include "usage/grouping.hpp"
 #include "usage/hardware/durations.hpp"
 #include "usage/hardware/reports.hpp"
-#include "usage/names.hpp"
-#include "usage/resized_jobs.hpp"
-#include "usage/wait_phases.hpp"
+#include "usage/jobs/resized_jobs.hpp"
+#include "usage/jobs/wait_phases.hpp"
+#include "usage/query/grouping.hpp"
+#include "usage/reports/names.hpp"
 
 #include <algorithm>
 #include <array>

@@ -2,9 +2,9 @@
 
 #include "model/recorded_tres.hpp"
 #include "model/run.hpp"
-#include "usage/account_tree.hpp"
+#include "usage/accounts/account_tree.hpp"
+#include "usage/quality/suspects.hpp"
 #include "usage/slurm_rules/reservations.hpp"
-#include "usage/suspects.hpp"
 
 #include <array>
 

@@ -1,7 +1,7 @@
 #include "usage/slurm_rules/listings.hpp"
 
 #include "base/text.hpp"
-#include "usage/account_tree.hpp"
+#include "usage/accounts/account_tree.hpp"
 
 #include <algorithm>
 

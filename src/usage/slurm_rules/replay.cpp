@@ -1,7 +1,7 @@
 #include "usage/slurm_rules/replay.hpp"
 
 #include "base/calendar.hpp"
-#include "usage/suspects.hpp"
+#include "usage/quality/suspects.hpp"
 
 #include <array>
 

@@ -1,0 +1,147 @@
+#include "bank/reports/alerts.hpp"
+#include "base/error.hpp"
+#include "base/external_command.hpp"
+#include "base/process.hpp"
+#include "base/text.hpp"
+#include "commands/bank/support.hpp"
+#include "commands/registry.hpp"
+#include "output/table_writer.hpp"
+
+namespace tresor {
+namespace {
+
+std::vector<int64_t> thresholds_from(const Arguments& arguments) {
+  std::vector<int64_t> thresholds;
+  for (std::string_view text : arguments.list("threshold")) {
+    text.remove_suffix(text.ends_with('%') ? 1 : 0);
+    thresholds.push_back(parse_int(text).value_or(0));
+    if (thresholds.back() < 1 || thresholds.back() > 1000) {
+      throw CallError("the threshold {} is no percentage from 1 to 1000", in_quotes(text));
+    }
+  }
+  return thresholds.empty() ? std::vector<int64_t>{80, 95, 100} : thresholds;
+}
+
+// It becomes both a header and an argument of sendmail.
+void require_address(const std::string& address) {
+  if (address.empty() || address.starts_with('-') || address != printable(address) ||
+      address.find_first_of(" ,;<>\"\\|/()") != std::string::npos) {
+    throw Error("{} is no mail address", in_quotes(address));
+  }
+}
+
+// The PATH of a scheduled command may lack the folders that sendmail is installed in.
+std::string sendmail_program() {
+  if (!find_external_command("sendmail")) {
+    for (const char* path : {"/usr/sbin/sendmail", "/usr/lib/sendmail"}) {
+      if (std::error_code ignored; std::filesystem::exists(path, ignored)) {
+        return path;
+      }
+    }
+  }
+  return "sendmail";
+}
+
+void send_mail(const bank::Alert& alert, const std::vector<std::string>& addresses) {
+  std::ranges::for_each(addresses, require_address);
+  CommandLine sendmail{.words = {sendmail_program(), "-i", "--"}};
+  sendmail.words.append_range(addresses);
+  sendmail.input =
+      fmt::format("To: {}\nSubject: {} has reached {}% of its {} budget\nAuto-Submitted: auto-generated\n"
+                  "MIME-Version: 1.0\nContent-Type: text/plain; charset=UTF-8\n\n{}\n",
+                  fmt::join(addresses, ", "), alert.line.project, alert.threshold, alert.line.resource, alert.text);
+  output_of(sendmail);
+}
+
+void write_alerts(Console& console, std::span<const bank::Alert> alerts, const std::string& format) {
+  const auto print_or_fail = [&](std::string_view text) {
+    if (!console.try_write(text)) {
+      throw Error("cannot write the output, whose pipe is closed; the next run tells these alerts again");
+    }
+  };
+  if (format == "table") {
+    for (const bank::Alert& alert : alerts) {
+      print_or_fail(alert.text + '\n');
+    }
+    return;
+  }
+  const auto table = make_table_writer({format == "csv" ? OutputFormat::csv : OutputFormat::json}, print_or_fail,
+                                       [&](std::string_view note) { console.message(note); });
+  table->columns(std::to_array<Column>({{"project", "Project"},
+                                        {"resource", "Resource"},
+                                        {"threshold", "Threshold", ColumnType::id},
+                                        {"spent_percent", "Spent", ColumnType::id},
+                                        {"remaining_seconds", "Remaining", ColumnType::usage},
+                                        {"text", "Text"}}));
+  for (const bank::Alert& alert : alerts) {
+    table->row(Row{alert.line.project, alert.line.resource, alert.threshold, alert.line.percent_spent,
+                   bank::seconds_of(alert.remaining), alert.text});
+  }
+  table->finish();
+}
+
+// A crossing is recorded only after it has been told, so a failure repeats it and never loses it.
+bank::Posting tell_alerts(Context& context, const bank::Bank& bank, const Arguments& arguments, Outcome& outcome) {
+  bank::Posting posting;
+  std::vector<bank::Alert> told;
+  for (const bank::Alert& alert : find_alerts(bank, project_filter(arguments), thresholds_from(arguments))) {
+    if (alert.threshold == 0) {
+      posting.lines.emplace_back(alert.line);
+      continue;
+    }
+    told.push_back(alert);
+    std::vector<std::string> addresses = arguments.list("mail");
+    if (arguments.has("mail-contacts")) {
+      addresses.append_range(bank.settings().section("contacts").list(alert.line.project));
+    }
+    try {
+      if (!addresses.empty() && !arguments.has("dry-run")) {
+        send_mail(alert, addresses);
+      }
+      posting.lines.emplace_back(alert.line);
+    } catch (const Error& error) {
+      context.console().message(
+          fmt::format("The mail about {} will be tried again: {}", alert.line.project, error.what()));
+      outcome = Outcome::failure;
+    }
+  }
+  write_alerts(context.console(), told, arguments.value("format").value_or("table"));
+  return posting;
+}
+
+Outcome run_alerts(Context& context, const Arguments& arguments) {
+  std::ranges::for_each(arguments.list("mail"), require_address);
+  Outcome outcome = Outcome::success;
+  if (arguments.has("dry-run")) {
+    tell_alerts(context, open_bank(context), arguments, outcome);
+  } else {
+    post_to_bank(context, {.command = "alerts"},
+                 [&](const bank::Bank& bank) { return tell_alerts(context, bank, arguments, outcome); });
+  }
+  return outcome;
+}
+
+} // namespace
+
+Command bank_alerts_command() {
+  using enum Option::Shape;
+  return {"bank alerts",
+          "Report each crossing of a threshold once",
+          R"(Prints a line for each budget that has passed a threshold since the last run, and nothing otherwise. A
+threshold is a share of the grants that are valid now. A deposit that takes a budget back below one
+arms it again.
+
+Examples:
+  tresor bank alerts
+  tresor bank alerts --threshold 50,90,100 --mail hpc-admin@example.org --mail-contacts)",
+          with_project_options(
+              {{"threshold", list, "PERCENT", "The thresholds; 80,95,100 unless given"},
+               {"mail", list, "ADDRESS", "Also send each alert there, through sendmail"},
+               {"mail-contacts", flag, "", "Also send it to the project's addresses under [bank.contacts]"},
+               {"dry-run", flag, "", "Neither send nor record anything"},
+               {"format", value, "FORMAT", "How to print them", {"table", "csv", "json"}}}),
+          nullptr,
+          run_alerts};
+}
+
+} // namespace tresor

@@ -1,0 +1,127 @@
+#include "ingest/sync.hpp"
+
+#include "base/text.hpp"
+#include "commands/importing/importing.hpp"
+#include "commands/registry.hpp"
+
+namespace tresor {
+namespace {
+
+constexpr auto k_details =
+    R"(The first sync copies the whole history; later ones read what has changed. A sync commits whole
+or not at all, and what Slurm purges stays in the store.
+
+--sacct needs only Slurm's own sacct and sacctmgr on the PATH. Any user can run it, and is told what
+Slurm hid from them. --database is faster, and also reads when jobs were suspended, their scripts'
+options and Slurm's own totals. It needs a user with SELECT on slurmdbd's database, whose password
+comes from --password-file or TRESOR_DB_PASSWORD.
+
+--scontrol takes a snapshot of this machine's cluster: its configuration, nodes, partitions and jobs.
+--log reads what is new in slurmctld.log and in its rotated copies. Both go with either of the above.
+
+Examples:
+  tresor sync --sacct
+  tresor sync --database mysql://tresor@db.example.org/slurm_acct_db --password-file /etc/tresor/password
+  tresor sync --database mysql://tresor@localhost --socket /run/mysqld/mysqld.sock
+  tresor sync --sacct --scontrol --log /var/log/slurm/slurmctld.log
+  tresor sync --sacct --since 2024-01-01)";
+
+std::string password_from(const Arguments& arguments, const Environment& environment) {
+  if (const auto file = arguments.value("password-file")) {
+    const std::string content = read_file(*file);
+    return content.substr(0, content.find_first_of("\r\n"));
+  }
+  return environment.get("TRESOR_DB_PASSWORD").value_or("");
+}
+
+std::optional<slurmdbd::Server> server_from(const Arguments& arguments, const Environment& environment) {
+  const auto url = arguments.value("database");
+  if (!url) {
+    for (const char* option :
+         {"password-file", "socket", "tls-ca", "tls-fingerprint", "tls-cert", "tls-key", "server-public-key"}) {
+      if (arguments.has(option)) {
+        throw CallError("--{} needs --database", option);
+      }
+    }
+    return std::nullopt;
+  }
+  slurmdbd::Server server = slurmdbd::parse_server_url(*url);
+  server.password = password_from(arguments, environment);
+  server.socket = arguments.value("socket").value_or("");
+  server.tls_ca = arguments.value("tls-ca").value_or("");
+  server.tls_fingerprint = arguments.value("tls-fingerprint").value_or("");
+  server.public_key = arguments.value("server-public-key").value_or("");
+  server.tls_certificate = arguments.value("tls-cert").value_or("");
+  server.tls_key = arguments.value("tls-key").value_or("");
+  return server;
+}
+
+std::optional<Instant> since_from(const Arguments& arguments) {
+  const auto text = arguments.value("since");
+  if (!text) {
+    return std::nullopt;
+  }
+  const auto written = parse_time(*text);
+  if (!written || !arguments.has("sacct")) {
+    throw CallError("--since needs --sacct and a time such as 2024-01-31 or 2024-01-31T08:00");
+  }
+  const auto zone = arguments.value("tz");
+  return (zone ? Zone::named(*zone) : Zone::local()).to_instant(*written);
+}
+
+Outcome run_sync(Context& context, const Arguments& arguments) {
+  apply_verbose_option(arguments);
+  Progress progress;
+  const SyncOptions options{.database = server_from(arguments, context.environment()),
+                            .uses_sacct = arguments.has("sacct"),
+                            .since = since_from(arguments),
+                            .is_full = arguments.has("full"),
+                            .clusters = arguments.list("cluster"),
+                            .uses_scontrol = arguments.has("scontrol"),
+                            .log = arguments.value("log"),
+                            .import = {.zone = arguments.value("tz"),
+                                       .skip_bad_rows = arguments.has("skip-bad-rows"),
+                                       .on_merge_progress = [&](double share) { progress.show("Storing", share); }}};
+  if (options.database && options.uses_sacct) {
+    throw CallError("--database and --sacct read the same records; choose one");
+  }
+  if (!options.database && !options.uses_sacct && !options.uses_scontrol && !options.log) {
+    throw CallError(
+        "say where to read from: --sacct, --database mysql://USER@HOST:PORT/NAME, --scontrol or --log FILE");
+  }
+  const ImportSummary summary = sync_store(context.store_directory(), options);
+  progress.hide();
+  print_summary(context.console(), summary);
+  return Outcome::success;
+}
+
+} // namespace
+
+void add_sync_command(std::vector<Command>& commands) {
+  using enum Option::Shape;
+  commands.push_back({
+      .name = "sync",
+      .summary = "Copy a live cluster's history, and keep it current",
+      .details = k_details,
+      .options = {{"database", value, "URL", "Read slurmdbd's database at mysql://USER@HOST:PORT/NAME"},
+                  {"password-file", value, "FILE", "Take the database's password from this file's first line"},
+                  {"socket", value, "FILE", "Reach the database through this socket, and not by TCP"},
+                  {"tls-ca", value, "FILE", "Require TLS, and a server certificate from this authority"},
+                  {"tls-fingerprint", value, "SHA256", "Require TLS, and the server certificate with this fingerprint"},
+                  {"tls-cert", value, "FILE", "Show the database this client certificate"},
+                  {"tls-key", value, "FILE", "The key of that certificate"},
+                  {"server-public-key", value, "FILE", "For MySQL without TLS: encrypt the password with this key"},
+                  {"sacct", flag, "", "Read through sacct and sacctmgr"},
+                  {"scontrol", flag, "", "Take a snapshot of the configuration, nodes, partitions and jobs"},
+                  {"log", value, "FILE", "Follow slurmctld's log, across rotation"},
+                  {"since", value, "TIME", "With --sacct: read from this time, and not from the first job"},
+                  {"full", flag, "", "Read the whole history again"},
+                  {"cluster", list, "NAME", "Read only these clusters"},
+                  {"tz", value, "ZONE", "The clusters' time zone, if it is not this machine's"},
+                  {"skip-bad-rows", flag, "", "Keep unreadable rows aside and go on"},
+                  verbose_option()},
+      .action = run_sync,
+  });
+}
+
+} // namespace tresor

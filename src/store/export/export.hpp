@@ -1,0 +1,26 @@
+#pragma once
+
+#include "store/snapshot.hpp"
+
+namespace tresor {
+
+struct ExportOptions {
+  static constexpr size_t k_shortest_key = 16;
+  static constexpr size_t k_longest_key = 64;
+
+  Path directory;
+  bool drops_text = false;
+  std::optional<std::string> pseudonym_key;
+};
+
+struct ExportCounts {
+  int64_t jobs = 0;
+  int64_t steps = 0;
+};
+
+// Writes the jobs and their steps as docs/reference/export.md describes. The directory must be new or empty, and
+// appears whole or not at all.
+ExportCounts export_records(const Snapshot& snapshot, std::span<const Snapshot::ClusterFilter> filters,
+                            const ExportOptions& options);
+
+} // namespace tresor

@@ -1,0 +1,189 @@
+#include "store/export/user_sql.hpp"
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "model/accounting.hpp"
+#include "store/db/stored_text.hpp"
+#include "store/export/open_schema.hpp"
+
+#include <charconv>
+#include <cmath>
+
+#include <fmt/ranges.h>
+
+namespace tresor {
+namespace {
+
+// The spans charged: a run's start, the ends of its gaps and its end, taken in pairs.
+constexpr std::string_view k_runs = R"(
+  SELECT * EXCLUDE (edges, pair), edges[pair] AS span_start, edges[pair + 1] AS span_end
+  FROM (SELECT *, unnest(range(1, len(edges), 2)) AS pair
+        FROM (SELECT *, [run_start] || coalesce(regexp_split_to_array(run_gaps, '[-,]')::BIGINT[], []) || [run_end] AS edges
+              FROM jobs WHERE run_end > run_start)))";
+
+std::string literal_of(const FactField& field) {
+  if (field.number != nullptr) {
+    return fmt::format("{}::BIGINT", *field.number ? std::to_string(**field.number) : "NULL");
+  }
+  std::string text = escape_stray_bytes(field.text->value_or(""));
+  std::erase(text, '\0');
+  return fmt::format("{}::VARCHAR", *field.text ? sql_literal(text) : "NULL");
+}
+
+template <typename Fact>
+std::string facts_view(const Snapshot& snapshot) {
+  const auto row_of = [](const std::string& cluster, Fact fact) {
+    std::string row = "(" + cluster;
+    const FactFields described(fact);
+    for (const FactField& field : described.fields()) {
+      row += ", " + literal_of(field);
+    }
+    return row + ")";
+  };
+  std::vector<std::string> rows{row_of("NULL::VARCHAR", {})}; // Gives the columns their types.
+  for (const Cluster& cluster : snapshot.clusters()) {
+    for (Fact& fact : snapshot.facts(cluster).all<Fact>()) {
+      rows.push_back(row_of(sql_literal(cluster.name), std::move(fact)));
+    }
+  }
+  std::string names = "cluster";
+  Fact blank;
+  const FactFields columns(blank);
+  for (const FactField& field : columns.fields()) {
+    names += fmt::format(", \"{}\"", field.name);
+  }
+  return fmt::format("FROM (VALUES {}) AS facts({}) WHERE cluster IS NOT NULL", fmt::join(rows, ", "), names);
+}
+
+std::string records_view(const Snapshot& snapshot, decltype(public_jobs)& records) {
+  const Catalogue& catalogue = snapshot.catalogue();
+  std::string sql = "SELECT '' AS cluster, * FROM " + records(catalogue, {});
+  for (const Cluster& cluster : snapshot.clusters()) {
+    sql += fmt::format(" UNION ALL SELECT {}, * FROM {}", sql_literal(cluster.name),
+                       records(catalogue, segments_for(catalogue, cluster.id, {})));
+  }
+  return sql;
+}
+
+// Making a view reads the head of every file, so only those that the query can mean are made.
+void define_views(const Snapshot& snapshot, const std::string& sql, duckdb_database database) {
+  const std::string text = lower(sql);
+  const bool lists_tables = text.contains("tables") || text.contains("information_schema");
+  const auto define = [&](std::string_view name, bool is_needed, const auto& make) {
+    if (is_needed || lists_tables || text.contains(name)) {
+      execute({fmt::format("CREATE VIEW {} AS {}", name, make())}, database);
+    }
+  };
+  define("jobs", text.contains("runs"), [&] { return records_view(snapshot, public_jobs); });
+  define("steps", false, [&] { return records_view(snapshot, public_steps); });
+  define("runs", false, [] { return k_runs; });
+  define(Association::k_table, false, [&] { return facts_view<Association>(snapshot); });
+  define(Qos::k_table, false, [&] { return facts_view<Qos>(snapshot); });
+  define(Event::k_table, false, [&] { return facts_view<Event>(snapshot); });
+  define(Reservation::k_table, false, [&] { return facts_view<Reservation>(snapshot); });
+}
+
+// The clusters' zone, or UTC where they differ.
+const Zone& common_zone(const Snapshot& snapshot) {
+  const std::vector<Cluster>& clusters = snapshot.clusters();
+  const auto is_alike = [&](const Cluster& cluster) { return cluster.zone_name == clusters.front().zone_name; };
+  return !clusters.empty() && std::ranges::all_of(clusters, is_alike) ? clusters.front().zone() : Zone::named("UTC");
+}
+
+void confine(const Snapshot& snapshot, duckdb_database database) {
+  std::vector<std::string> paths;
+  const auto allow = [&](const std::string& name) {
+    const Path path = snapshot.catalogue().checked_path(name);
+    paths.push_back(sql_literal(path.string()));
+    if (std::string pattern = sql_file_pattern(path); pattern != paths.back()) {
+      paths.push_back(std::move(pattern));
+    }
+  };
+  for (const Cluster& cluster : snapshot.clusters()) {
+    for (const Segment& segment : segments_for(snapshot.catalogue(), cluster.id, {})) {
+      allow(segment.jobs_file());
+      if (segment.steps > 0) {
+        allow(segment.steps_file());
+      }
+    }
+  }
+  execute({"SET GLOBAL TimeZone = " + sql_literal(common_zone(snapshot).name())}, database);
+  execute({fmt::format("SET allowed_paths = [{}]", fmt::join(paths, ", "))}, database);
+  execute({"SET enable_external_access = false"}, database);
+  execute({"SET lock_configuration = true"}, database);
+}
+
+ColumnType column_type_of(std::string_view name) {
+  if (name.ends_with("INT") || name.ends_with("INTEGER")) {
+    return name == "UBIGINT" ? ColumnType::text : ColumnType::id;
+  }
+  if (name == "DOUBLE" || name == "FLOAT" || (name.starts_with("DECIMAL") && name.ends_with(')'))) {
+    return ColumnType::decimal;
+  }
+  if (name == "TIMESTAMP WITH TIME ZONE") {
+    return ColumnType::time;
+  }
+  return name == "BOOLEAN" ? ColumnType::boolean : ColumnType::text;
+}
+
+// Query reads whole numbers and text.
+std::string conversion_of(ColumnType type, size_t place) {
+  if (type == ColumnType::time) {
+    return fmt::format("floor(epoch(#{}))::BIGINT", place);
+  }
+  return fmt::format("(#{})::{}", place, type == ColumnType::id || type == ColumnType::boolean ? "BIGINT" : "VARCHAR");
+}
+
+Value value_in(const Query& query, size_t place, ColumnType type, const Zone& zone) {
+  if (type == ColumnType::text || type == ColumnType::decimal) {
+    const Text text = query.text(place);
+    double number = 0;
+    if (text && type == ColumnType::decimal) {
+      std::from_chars(text->begin(), text->end(), number);
+      return std::isfinite(number) ? Value(number) : Value();
+    }
+    return text ? Value(unescape_stray_bytes(*text)) : Value();
+  }
+  const Int number = query.number(place);
+  if (number && type == ColumnType::time) {
+    return Moment{std::clamp(*number, k_dawn, k_forever), &zone};
+  }
+  return number && type == ColumnType::boolean ? Value(*number != 0) : value_of(number);
+}
+
+} // namespace
+
+void run_free_query(const Snapshot& snapshot, const std::string& sql, TableSink& table) {
+  duckdb_database database = open_database();
+  const std::unique_ptr<duckdb_database, void (*)(duckdb_database*)> owned(&database, duckdb_close);
+  confine(snapshot, database);
+  define_views(snapshot, sql, database);
+
+  // query() takes one SELECT and nothing else.
+  const std::string source = fmt::format("query({})", sql_literal(sql));
+  std::vector<Column> columns;
+  std::vector<std::string> conversions;
+  try {
+    for (Query shape({"SELECT column_name, column_type FROM (DESCRIBE FROM " + source + ")"}, database);
+         shape.next();) {
+      const std::string name(*shape.text(0));
+      columns.push_back({name, name, column_type_of(*shape.text(1))});
+      conversions.push_back(conversion_of(columns.back().type, columns.size()));
+    }
+  } catch (const DamagedFile&) {
+    throw;
+  } catch (const Error& problem) {
+    throw CallError("{}", printable(problem.what()));
+  }
+
+  Query query({fmt::format("SELECT {} FROM {}", fmt::join(conversions, ", "), source)}, database);
+  table.columns(columns);
+  const Zone& zone = common_zone(snapshot);
+  for (Row row(columns.size()); query.next(); table.row(row)) {
+    for (size_t place = 0; place < columns.size(); ++place) {
+      row[place] = value_in(query, place, columns[place].type, zone);
+    }
+  }
+}
+
+} // namespace tresor

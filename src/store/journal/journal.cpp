@@ -1,0 +1,160 @@
+#include "store/journal/journal.hpp"
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "store/catalogue/layout.hpp"
+
+#include <zstd.h>
+
+namespace tresor {
+namespace {
+
+// Closing a year of a large cluster holds the lock for this long at most.
+constexpr int64_t k_journal_lock_timeout_seconds = 300;
+
+constexpr const char* k_journal_schema = R"(
+CREATE TABLE entries (number INTEGER PRIMARY KEY, time INTEGER NOT NULL, who TEXT NOT NULL, command TEXT NOT NULL,
+  reason TEXT NOT NULL, id TEXT UNIQUE, arguments TEXT NOT NULL);
+CREATE TABLE lines (number INTEGER PRIMARY KEY, entry INTEGER NOT NULL REFERENCES entries, action TEXT NOT NULL,
+  project TEXT, resource TEXT, amount INTEGER, starts INTEGER, ends INTEGER, grant_number INTEGER, cluster TEXT,
+  account TEXT, qos TEXT, partition TEXT, node_class TEXT, gpu_type TEXT, unit TEXT, job TEXT, job_id INTEGER);
+CREATE TABLE sheets (project TEXT, resource TEXT, starts INTEGER, entry INTEGER NOT NULL REFERENCES entries,
+  summary TEXT NOT NULL, jobs_zstd BLOB NOT NULL, PRIMARY KEY (project, resource, starts));
+)";
+
+constexpr std::string_view k_select_entries =
+    "SELECT number, time, who, command, reason, id, arguments FROM entries ORDER BY number";
+constexpr std::string_view k_select_lines =
+    "SELECT entry, action, project, resource, amount, starts, ends, grant_number, cluster, account, qos, partition, "
+    "node_class, gpu_type, unit, job, job_id FROM lines ORDER BY number";
+constexpr std::string_view k_select_sheets =
+    "SELECT project, resource, starts, summary FROM sheets ORDER BY project, resource, starts";
+constexpr std::string_view k_select_sheet_jobs =
+    "SELECT jobs_zstd FROM sheets WHERE project = ? AND resource = ? AND starts = ?";
+constexpr std::string_view k_insert_entry = "INSERT INTO entries VALUES (?, ?, ?, ?, ?, nullif(?, ''), ?)";
+constexpr std::string_view k_insert_line =
+    "INSERT INTO lines VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+constexpr std::string_view k_insert_sheet = "INSERT INTO sheets VALUES (?, ?, ?, ?, ?, CAST(? AS BLOB))";
+
+// Written after each entry, so that a journal that was deleted or set back is not taken for the whole truth.
+Path count_file(const Path& store) {
+  return store / "bank.count";
+}
+
+size_t checked_zstd(size_t result) {
+  if (ZSTD_isError(result) != 0) {
+    throw Error("cannot pack or unpack a closed statement: {}", ZSTD_getErrorName(result));
+  }
+  return result;
+}
+
+// Every command reads the whole journal, and the jobs of closed periods are most of it.
+std::string compress(std::string_view text) {
+  if (text.empty()) {
+    return "";
+  }
+  std::string packed(ZSTD_compressBound(text.size()), '\0');
+  packed.resize(
+      checked_zstd(ZSTD_compress(packed.data(), packed.size(), text.data(), text.size(), ZSTD_CLEVEL_DEFAULT)));
+  return packed;
+}
+
+// As a stream, because the frames of format 1 do not state their size.
+std::string decompress(std::string_view packed) {
+  const std::unique_ptr<ZSTD_DCtx, size_t (*)(ZSTD_DCtx*)> context(ZSTD_createDCtx(), ZSTD_freeDCtx);
+  std::string text;
+  std::string buffer(ZSTD_DStreamOutSize(), '\0');
+  ZSTD_inBuffer input{.src = packed.data(), .size = packed.size()};
+  // A frame that is cut short ends this with an error, since the calls then make no progress.
+  for (bool is_in_frame = false; is_in_frame || input.pos < input.size;) {
+    ZSTD_outBuffer output{.dst = buffer.data(), .size = buffer.size()};
+    is_in_frame = checked_zstd(ZSTD_decompressStream(context.get(), &output, &input)) != 0;
+    text.append(buffer.data(), output.pos);
+  }
+  return text;
+}
+
+std::vector<JournalEntry> read_entries(const Sqlite& database, const std::string& name) {
+  std::vector<JournalEntry> entries;
+  database.run(k_select_entries, {}, [&](const Sqlite::Cells& row) {
+    entries.push_back({row.number(0), row.number(1), row.text(2), row.text(3), row.text(4), row.text(5), row.text(6)});
+    if (entries.back().number != std::ssize(entries)) {
+      throw Error("{} is damaged: entry {} is missing", name, entries.size());
+    }
+  });
+  database.run(k_select_lines, {}, [&](const Sqlite::Cells& row) {
+    if (row.number(0) < 1 || row.number(0) > std::ssize(entries)) {
+      throw Error("{} is damaged: entry {} is missing", name, row.number(0));
+    }
+    entries[row.number(0) - 1].lines.push_back({row.text(1), row.text(2), row.text(3), row.number(4), row.number(5),
+                                                row.number(6), row.number(7), row.text(8), row.text(9), row.text(10),
+                                                row.text(11), row.text(12), row.text(13), row.text(14), row.text(15),
+                                                row.number(16)});
+  });
+  return entries;
+}
+
+} // namespace
+
+Journal::Journal(const Path& store) {
+  // The count is read first because it is written last.
+  const Path count_path = count_file(store);
+  const int64_t least = std::filesystem::exists(count_path) ? parse_int(trim(read_file(count_path))).value_or(1) : 0;
+  const Path path = layout::journal(store);
+  const std::string name = printable(path.string());
+  if (std::filesystem::exists(path)) {
+    m_database = Sqlite::open_published(path);
+    m_entries = read_entries(*m_database, name);
+  }
+  if (std::ssize(m_entries) < least) {
+    throw Error("the bank's journal {} {}, but had reached entry {}. Restore it from a backup; to go on without the "
+                "lost entries, delete {}",
+                name, m_database ? fmt::format("ends at entry {}", m_entries.size()) : "is missing", least,
+                printable(count_path.string()));
+  }
+}
+
+std::vector<JournalSheet> Journal::sheets() const {
+  std::vector<JournalSheet> found;
+  if (m_database) {
+    m_database->run(k_select_sheets, {}, [&](const Sqlite::Cells& row) {
+      found.push_back({row.text(0), row.text(1), row.number(2), row.text(3)});
+    });
+  }
+  return found;
+}
+
+std::string Journal::jobs_of(const JournalSheet& sheet) const {
+  std::string jobs;
+  m_database->run(k_select_sheet_jobs, {sheet.project, sheet.resource, sheet.from},
+                  [&](const Sqlite::Cells& row) { jobs = decompress(row.text(0)); });
+  return jobs;
+}
+
+JournalWriter::JournalWriter(const Path& store, std::string_view purpose)
+    : m_lock(layout::journal(store), layout::journal_lock(store), purpose, k_journal_lock_timeout_seconds) {}
+
+void JournalWriter::append(const JournalEntry& entry, std::span<const JournalSheet> sheets) {
+  Sqlite draft = Sqlite::open_draft(m_lock);
+  if (draft.version() == 0) {
+    draft.run_script(k_journal_schema);
+  }
+  draft.run(k_insert_entry,
+            {entry.number, entry.time, entry.who, entry.command, entry.reason, entry.id, entry.arguments});
+  for (const JournalLine& line : entry.lines) {
+    draft.run(k_insert_line, {entry.number, line.action, line.project, line.resource, line.amount, line.from, line.to,
+                              line.grant, line.cluster, line.account, line.qos, line.partition, line.node_class,
+                              line.gpu_type, line.unit, line.job, line.job_id});
+  }
+  for (const JournalSheet& sheet : sheets) {
+    draft.run(k_insert_sheet,
+              {sheet.project, sheet.resource, sheet.from, entry.number, sheet.summary, compress(sheet.jobs)});
+  }
+  draft.publish(m_lock);
+  try {
+    m_lock.replace(count_file(m_lock.store()), fmt::format("{}\n", entry.number));
+  } catch (const Error&) { // NOLINT(bugprone-empty-catch): the entry is posted, and the count may lag behind.
+  }
+}
+
+} // namespace tresor

@@ -1,0 +1,87 @@
+// The bank's journal: the one part of a store that cannot be imported again. Entries are only ever added. What they
+// mean is in bank/book.hpp.
+#pragma once
+
+#include "base/file.hpp"
+#include "base/time.hpp"
+#include "store/catalogue/writer_lock.hpp"
+#include "store/db/sqlite.hpp"
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace tresor {
+
+// One effect of an entry. Its action decides which other members it uses.
+struct JournalLine {
+  std::string action;
+  std::string project;
+  std::string resource;
+  int64_t amount = 0;
+  Instant from = 0;
+  Instant to = 0;
+  int64_t grant = 0;
+  std::string cluster;
+  std::string account;
+  std::string qos;
+  std::string partition;
+  std::string node_class;
+  std::string gpu_type;
+  std::string unit;
+  std::string job;
+  int64_t job_id = 0;
+};
+
+// What one command did. It is kept whole or not at all.
+struct JournalEntry {
+  int64_t number = 0; // From 1, without gaps.
+  Instant time = 0;
+  std::string who;
+  std::string command;
+  std::string reason;
+  std::string id;        // The caller's, so that a retry posts once; or "".
+  std::string arguments; // Tell a retry from another use of the same id.
+  std::vector<JournalLine> lines;
+};
+
+// The frozen statement of one resource of one project, for the closed period that starts at `from`.
+struct JournalSheet {
+  std::string project;
+  std::string resource;
+  Instant from = 0;
+  std::string summary;
+  std::string jobs;
+};
+
+// The journal as it was last published. It takes no lock and needs read permission only.
+class Journal {
+public:
+  // A store that never had a journal has no entries. One that is lost, damaged or too new is an Error.
+  explicit Journal(const Path& store);
+
+  const std::vector<JournalEntry>& entries() const { return m_entries; }
+
+  // All sheets without their jobs, by project, resource and time.
+  std::vector<JournalSheet> sheets() const;
+  std::string jobs_of(const JournalSheet& sheet) const;
+
+private:
+  std::optional<Sqlite> m_database;
+  std::vector<JournalEntry> m_entries;
+};
+
+// Keeps other writers of the journal out for as long as it lives. Imports use another lock.
+class JournalWriter {
+public:
+  JournalWriter(const Path& store, std::string_view purpose);
+
+  // Once this returns, the entry survives a power cut. If it throws, the entry is not posted.
+  void append(const JournalEntry& entry, std::span<const JournalSheet> sheets);
+
+private:
+  WriterLock m_lock;
+};
+
+} // namespace tresor

@@ -1,0 +1,169 @@
+// Snapshot's ways of listing jobs.
+
+#include "base/threads.hpp"
+#include "store/segments/segment_cursor.hpp"
+#include "store/snapshot.hpp"
+
+#include <deque>
+#include <future>
+
+#include <fmt/ranges.h>
+
+namespace tresor {
+namespace {
+
+JobColumns order_columns() {
+  return {&Job::submit, &Job::id, &Job::base_id, &Job::array_task, &Job::pending_tasks, &Job::het_offset};
+}
+
+struct OpenSegment {
+  JobOrder order;
+  std::unique_ptr<SegmentCursor> cursor;
+};
+
+// Opens segments in turn, and on other threads the next ones before they are asked for.
+class SegmentOpener {
+public:
+  SegmentOpener(const Catalogue& catalogue, const JobQuery& query, std::span<const Segment> segments)
+      : m_catalogue(catalogue), m_query(query), m_segments(segments) {}
+
+  bool has_more() const { return !m_segments.empty(); }
+  Instant next_submit() const { return m_segments.front().first_submit; }
+
+  // Returns a cursor at the next segment's first job, or null if no job of it passes the filter.
+  std::unique_ptr<SegmentCursor> take() {
+    constexpr size_t k_most_opening = 3; // Each may hold tens of megabytes.
+    // With both flags, a task is deferred only if no thread can be started.
+    const std::launch policy =
+        worker_threads() > 1 ? std::launch::async | std::launch::deferred : std::launch::deferred;
+    while (m_opening.size() < std::min(m_segments.size(), k_most_opening)) {
+      m_opening.push_back(std::async(
+          policy, open, std::make_unique<SegmentCursor>(m_catalogue, m_segments[m_opening.size()], m_query)));
+    }
+    std::unique_ptr<SegmentCursor> cursor = m_opening.front().get();
+    m_opening.pop_front();
+    m_segments = m_segments.subspan(1);
+    return cursor;
+  }
+
+private:
+  static std::unique_ptr<SegmentCursor> open(std::unique_ptr<SegmentCursor> cursor) {
+    if (!cursor->next()) {
+      return nullptr;
+    }
+    cursor->open_steps();
+    return cursor;
+  }
+
+  const Catalogue& m_catalogue;
+  const JobQuery& m_query;
+  std::span<const Segment> m_segments;
+  std::deque<std::future<std::unique_ptr<SegmentCursor>>> m_opening;
+};
+
+std::string order_list(std::span<const SortKey> order, std::string_view prefix) {
+  std::string list;
+  for (const SortKey& key : order) {
+    list += fmt::format("{}\"{}\" {} NULLS LAST, ", prefix, key.column->name, key.descending ? "DESC" : "ASC");
+  }
+  return fmt::format("{1}{0}cluster, {0}submit, {0}id, {0}file, {0}job_row", prefix, list);
+}
+
+} // namespace
+
+// Each segment is in order, so this merges those whose submit times overlap.
+void Snapshot::scan(const Cluster& cluster, const JobQuery& query, const OnJob& on_job) const {
+  JobQuery wanted{restricted(cluster, query.filter), query.columns, query.step_columns};
+  wanted.columns.append_range(order_columns());
+  const std::vector<Segment> segments = segments_for(*m_catalogue, cluster.id, wanted.filter);
+  for (const Segment& segment : segments) { // A missing or cut file is refused before any row is given.
+    m_catalogue->check_present(segment.jobs_file());
+    if (segment.steps > 0 && !query.step_columns.empty()) {
+      m_catalogue->check_present(segment.steps_file());
+    }
+  }
+  std::vector<OpenSegment> open;
+  for (SegmentOpener unopened(*m_catalogue, wanted, segments);;) {
+    const auto first = std::ranges::min_element(open, {}, &OpenSegment::order);
+    if (unopened.has_more() && (open.empty() || unopened.next_submit() <= std::get<0>(first->order))) {
+      if (std::unique_ptr<SegmentCursor> cursor = unopened.take()) {
+        open.push_back({order_of(cursor->job()), std::move(cursor)});
+      }
+    } else if (open.empty() || !on_job(first->cursor->job(), first->cursor->read_steps())) {
+      return;
+    } else if (first->cursor->next()) {
+      first->order = order_of(first->cursor->job());
+    } else {
+      open.erase(first);
+    }
+  }
+}
+
+void Snapshot::scan_sorted(std::span<const ClusterFilter> filters, const JobQuery& query,
+                           std::span<const SortKey> order, std::optional<int64_t> limit,
+                           const OnClusterJob& on_job) const {
+  JobColumns columns = query.columns;
+  columns.append_range(JobColumns{&Job::submit, &Job::id});
+  for (const SortKey& key : order) {
+    columns.push_back(key.column);
+  }
+  remove_duplicates(columns);
+
+  Statement jobs;
+  std::vector<Segment> with_steps;
+  for (size_t place = 0; place < filters.size(); ++place) {
+    const JobFilter filter = restricted(*filters[place].cluster, filters[place].filter);
+    const std::vector<Segment> segments = segments_for(*m_catalogue, filters[place].cluster->id, filter);
+    if (segments.empty()) {
+      continue;
+    }
+    std::ranges::copy_if(segments, std::back_inserter(with_steps), [](const Segment& s) { return s.steps > 0; });
+    JobColumns needed = columns;
+    add_columns_of(filter.condition, needed);
+    jobs.sql += fmt::format("{}SELECT {}::BIGINT AS cluster, file, job_row{} FROM {} WHERE ",
+                            jobs.sql.empty() ? "" : " UNION ALL ", place, column_list(columns),
+                            jobs_of(*m_catalogue, segments, needed, true));
+    append_condition(jobs, filter.condition);
+  }
+  if (jobs.sql.empty()) {
+    return;
+  }
+  jobs.sql = fmt::format("FROM ({}) ORDER BY {}{}", jobs.sql, order_list(order, ""),
+                         limit ? fmt::format(" LIMIT {}", *limit) : "");
+
+  StepColumns step_columns = with_steps.empty() ? StepColumns() : query.step_columns;
+  if (!step_columns.empty()) {
+    step_columns.append_range(StepColumns{&Step::id, &Step::het_component});
+    jobs.sql = fmt::format("SELECT j.*{} FROM ({}) j LEFT JOIN {} s USING (file, job_row) ORDER BY {}, s.id, "
+                           "s.het_component NULLS FIRST",
+                           column_list(step_columns, "s."), jobs.sql,
+                           steps_of(*m_catalogue, with_steps, step_columns, true), order_list(order, "j."));
+  }
+
+  allow_spilling();
+  const AllCores all_cores;
+  constexpr size_t k_first_job_cell = 3;
+  Query rows(jobs);
+  Arena arena;
+  Job job = blank_record(columns);
+  const Step blank_step = blank_record(step_columns);
+  std::vector<Step> steps;
+  for (bool has_row = rows.next(); has_row; arena.clear(), steps.clear()) {
+    const Cluster& cluster = *filters[static_cast<size_t>(*rows.number(0))].cluster;
+    const std::pair<Text, Int> identity{arena.keep(*rows.text(1)), rows.number(2)};
+    read_record(rows, k_first_job_cell, columns, job, arena, true);
+    for (; has_row && std::pair(rows.text(1), rows.number(2)) == identity; has_row = rows.next()) {
+      if (!step_columns.empty()) {
+        read_record(rows, k_first_job_cell + columns.size(), step_columns, steps.emplace_back(blank_step), arena, true);
+        if (!steps.back().id) { // The join gives one empty step for a job that has none.
+          steps.pop_back();
+        }
+      }
+    }
+    if (!on_job(cluster, job, steps)) {
+      return;
+    }
+  }
+}
+
+} // namespace tresor

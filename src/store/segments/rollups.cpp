@@ -1,0 +1,235 @@
+#include "store/segments/rollups.hpp"
+
+#include "base/error.hpp"
+#include "model/plausibility.hpp"
+#include "store/catalogue/catalogue.hpp"
+#include "store/db/engine.hpp"
+#include "store/db/parquet_writer.hpp"
+#include "store/snapshot.hpp"
+
+namespace tresor {
+namespace {
+
+constexpr size_t k_most_held_numbers = size_t{2} << 20;
+
+constexpr std::array<std::string_view, 4> k_subjects{"cluster", "association", "wckey", "qos"};
+constexpr int64_t k_cluster_subject = 0;
+constexpr int64_t k_qos_subject = 3;
+
+// A period of Slurm's totals, and the length of time that one file covers.
+struct Period {
+  std::string_view name;
+  int64_t file_seconds;
+};
+constexpr std::array<Period, 3> k_periods{{{"hour", 7 * k_day}, {"day", 128 * k_day}, {"month", 2048 * k_day}}};
+
+// Rows of other subjects than the cluster have only the first measure.
+constexpr std::array k_measures{&Rollup::allocated_seconds,    &Rollup::count,        &Rollup::down_seconds,
+                                &Rollup::planned_down_seconds, &Rollup::idle_seconds, &Rollup::planned_seconds,
+                                &Rollup::overcommitted_seconds};
+
+constexpr auto k_columns = std::to_array<ParquetColumn>({{"subject", true},
+                                                         {"start"},
+                                                         {"id"},
+                                                         {"qos_id"},
+                                                         {"tres", true},
+                                                         {"as_of"},
+                                                         {"allocated_seconds"},
+                                                         {"count"},
+                                                         {"down_seconds"},
+                                                         {"planned_down_seconds"},
+                                                         {"idle_seconds"},
+                                                         {"planned_seconds"},
+                                                         {"overcommitted_seconds"}});
+constexpr size_t k_as_of_column = 5;
+constexpr size_t k_first_measure_column = 6;
+
+// The catalogue's entry for a file.
+struct RollupFile {
+  static constexpr std::string_view k_table = "rollup_files";
+  Name period;
+  Int start;
+  Int end;
+  Name name;
+
+  void describe(FactFields& fields) {
+    fields.key("period", period).key("start", start).add("end", end).add("name", name);
+  }
+};
+
+// While it waits to be merged, a rollup is a key of three numbers and then its measures.
+using Key = std::array<int64_t, 3>;
+constexpr int k_half = 32;
+
+int64_t subject_of(const int64_t* packed) {
+  return packed[0] >> k_half;
+}
+
+size_t measure_count(const int64_t* packed) {
+  return subject_of(packed) == k_cluster_subject ? k_measures.size() : 1;
+}
+
+size_t packed_size(const int64_t* packed) {
+  return std::tuple_size_v<Key> + measure_count(packed);
+}
+
+void pack(const Rollup& rollup, std::vector<std::string>& tres_names, std::vector<int64_t>& numbers) {
+  const auto halves = [](int64_t high, int64_t low) { return high << k_half | (low & UINT32_MAX); };
+  const auto tres = static_cast<size_t>(std::ranges::find(tres_names, *rollup.tres) - tres_names.begin());
+  if (tres == tres_names.size()) {
+    tres_names.emplace_back(*rollup.tres);
+  }
+  const int64_t subject = std::ranges::find(k_subjects, *rollup.subject) - k_subjects.begin();
+  numbers.push_back(halves(subject, static_cast<int64_t>(tres)));
+  numbers.push_back(halves(rollup.id.value_or(0), rollup.qos_id.value_or(0)));
+  numbers.push_back(*rollup.start);
+  for (const auto measure : std::span(k_measures).first(subject == k_cluster_subject ? k_measures.size() : 1)) {
+    numbers.push_back((rollup.*measure).value_or(0));
+  }
+}
+
+struct Entry {
+  const int64_t* packed;
+  Instant as_of;
+
+  Key key() const { return {packed[0], packed[1], packed[2]}; }
+};
+
+void write_entry(const Entry& entry, const std::vector<std::string>& tres_names, RowBuilder& row) {
+  const int64_t* packed = entry.packed;
+  const int64_t subject = subject_of(packed);
+  row.set(0, Text(k_subjects.at(static_cast<size_t>(subject))));
+  row.set(1, Int(packed[2]));
+  row.set(2, subject == k_cluster_subject ? Int() : packed[1] >> k_half & UINT32_MAX);
+  row.set(3, subject == k_qos_subject ? packed[1] & UINT32_MAX : Int());
+  row.set(4, Text(tres_names[static_cast<size_t>(packed[0] & UINT32_MAX)]));
+  row.set(k_as_of_column, Int(entry.as_of));
+  for (size_t measure = 0; measure < k_measures.size(); ++measure) {
+    row.set(k_first_measure_column + measure,
+            measure < measure_count(packed) ? packed[std::tuple_size_v<Key> + measure] : Int());
+  }
+}
+
+template <typename OnRow>
+void read_file_rows(const Catalogue& catalogue, const RollupFile& file, Window window, OnRow on_row) {
+  Query query({fmt::format("FROM read_parquet({}) WHERE start >= {} AND start < {}",
+                           sql_file_pattern(catalogue.checked_path(*file.name)), window.from, window.to)});
+  while (query.next()) {
+    Rollup rollup{.subject = query.text(0),
+                  .period = *file.period,
+                  .start = query.number(1),
+                  .id = query.number(2),
+                  .qos_id = query.number(3),
+                  .tres = query.text(4)};
+    for (size_t measure = 0; measure < k_measures.size(); ++measure) {
+      rollup.*k_measures[measure] = query.number(k_first_measure_column + measure);
+    }
+    on_row(rollup, *query.number(k_as_of_column));
+  }
+}
+
+// Keeps the entry with the latest as-of time for each key. On a tie, the last entry wins.
+void keep_latest(std::vector<Entry>& entries) {
+  std::ranges::reverse(entries);
+  std::ranges::stable_sort(entries, [](const Entry& left, const Entry& right) {
+    for (size_t place = 0; place < std::tuple_size_v<Key>; ++place) {
+      if (left.packed[place] != right.packed[place]) {
+        return left.packed[place] < right.packed[place];
+      }
+    }
+    return left.as_of > right.as_of;
+  });
+  entries.erase(std::ranges::unique(entries, {}, &Entry::key).begin(), entries.end());
+}
+
+} // namespace
+
+void RollupStaging::add(const Rollup& rollup) {
+  const auto period =
+      static_cast<size_t>(std::ranges::find(k_periods, *rollup.period, &Period::name) - k_periods.begin());
+  const int64_t length = k_periods.at(period).file_seconds;
+  std::vector<int64_t>& held = m_files[{period, *rollup.start / length * length}].held;
+  m_held_numbers -= held.size();
+  pack(rollup, m_tres_names, held);
+  m_held_numbers += held.size();
+  if (m_held_numbers >= k_most_held_numbers) {
+    flush();
+  }
+}
+
+void RollupStaging::flush() {
+  for (auto& [key, rows] : m_files) {
+    if (const std::vector<int64_t> held = std::exchange(rows.held, {}); !held.empty()) {
+      const std::string_view bytes(reinterpret_cast<const char*>(held.data()), held.size() * sizeof(int64_t));
+      m_file.write(bytes);
+      rows.written.emplace_back(m_file_size, held.size());
+      m_file_size += std::ssize(bytes);
+    }
+  }
+  m_held_numbers = 0;
+}
+
+std::vector<int64_t> RollupStaging::numbers_of(const FileRows& rows) const {
+  std::vector<int64_t> numbers;
+  for (const auto& [offset, count] : rows.written) {
+    numbers.resize(numbers.size() + count);
+    m_file.read_at(offset, reinterpret_cast<char*>(std::span(numbers).last(count).data()), count * sizeof(int64_t));
+  }
+  numbers.insert(numbers.end(), rows.held.begin(), rows.held.end());
+  return numbers;
+}
+
+void RollupStaging::merge_into(Catalogue& catalogue, int64_t cluster, Instant as_of) {
+  WritableFacts& facts = catalogue.facts(cluster);
+  const std::vector<RollupFile> files = facts.all<RollupFile>();
+  const Instant latest_possible = now() + k_future_tolerance;
+  for (const auto& [key, rows] : m_files) {
+    const Period& period = k_periods[key.first];
+    RollupFile file{.period = Name(period.name), .start = key.second, .end = key.second + period.file_seconds};
+    std::vector<int64_t> stored;
+    std::vector<Instant> stored_as_of;
+    for (const RollupFile& old : files) {
+      if (old.period == file.period && old.start == file.start) {
+        read_file_rows(catalogue, old, {}, [&](const Rollup& rollup, Instant seen) {
+          pack(rollup, m_tres_names, stored);
+          // A time past the clock is wrong, and would beat every later total.
+          stored_as_of.push_back(seen > latest_possible ? 0 : seen);
+        });
+        catalogue.retire_file(*old.name);
+      }
+    }
+
+    const std::vector<int64_t> given = numbers_of(rows);
+    std::vector<Entry> entries;
+    for (size_t place = 0; place < stored.size(); place += packed_size(&stored[place])) {
+      entries.push_back({&stored[place], stored_as_of[entries.size()]});
+    }
+    for (size_t place = 0; place < given.size(); place += packed_size(&given[place])) {
+      entries.push_back({&given[place], as_of});
+    }
+    keep_latest(entries);
+
+    file.name = catalogue.new_file_stem() + "-rollups.parquet";
+    DataFileWriter writer = catalogue.data_folder().create(*file.name);
+    size_t next = 0;
+    const FileRecord written = write_parquet(writer, k_columns, [&](RowBuilder& row) {
+      if (next < entries.size()) {
+        write_entry(entries[next], m_tres_names, row);
+      }
+      return next++ < entries.size();
+    });
+    catalogue.add_file(written);
+    facts.put(file, k_forever);
+  }
+}
+
+void Snapshot::scan_rollups(const Cluster& cluster, std::string_view period, Window window,
+                            const std::function<void(const Rollup&)>& on_rollup) const {
+  for (const RollupFile& file : facts(cluster).all<RollupFile>()) {
+    if (file.period == period && window.clipped_to({*file.start, *file.end}).seconds() > 0) {
+      read_file_rows(*m_catalogue, file, window, [&](const Rollup& rollup, Instant /*as_of*/) { on_rollup(rollup); });
+    }
+  }
+}
+
+} // namespace tresor

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "base/arena.hpp"
+#include "model/fields.hpp"
+#include "model/step_list.hpp"
+#include "store/catalogue/catalogue.hpp"
+
+namespace tresor {
+
+SegmentBucket bucket_of(const Job& job);
+
+// Collects the records of one new segment in memory.
+class SegmentBuilder {
+public:
+  SegmentBuilder(int64_t cluster, SegmentBucket bucket);
+
+  // The job must have its derived fields.
+  void add(const Job& job, StepRange steps);
+
+  int64_t weight() const { return m_segment.weight; }
+
+  // Returns the segment's entry for the catalogue. No job may be added afterwards.
+  Segment close(std::string name);
+
+  // Writes and syncs the files. It touches nothing else, so any thread may do it.
+  std::vector<FileRecord> write(const DataFolder& folder);
+
+private:
+  FileRecord write_jobs(DataFileWriter file) const;
+  FileRecord write_steps(DataFileWriter file) const;
+
+  Segment m_segment;
+  std::vector<std::pair<JobOrder, std::string_view>> m_records;
+  Arena m_arena;
+  std::string m_packed;
+  FieldSet m_job_fields; // Those that any record has.
+  FieldSet m_step_fields;
+};
+
+} // namespace tresor

@@ -1,0 +1,180 @@
+#include "usage/jobs/resized_jobs.hpp"
+
+#include "base/arena.hpp"
+#include "derive/measurements.hpp"
+#include "derive/plausible_measurements.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace tresor {
+namespace {
+
+constexpr std::string_view k_resizing = "RESIZING";
+
+// A component or task has a raw id of its own, which an export may lack.
+int64_t identity_of(const Job& job) {
+  return job.id.value_or(job.base_id.value_or(0));
+}
+
+Int scaled(const Int& amount, __int128_t part, __int128_t whole) {
+  return amount && whole > 0 ? Int(static_cast<int64_t>(*amount * part / whole)) : Int();
+}
+
+// The records of one resized job, in order.
+struct ResizedJob {
+  std::vector<Job> records; // Only their numbers may be read, since their texts were borrowed.
+  std::map<std::tuple<Int, Int, Int>, Step> steps;
+  Arena arena;
+  bool is_over = false;
+
+  void add(const Job& job, std::span<const Step> own_steps) {
+    records.push_back(job);
+    is_over = job.state != k_resizing && is_finished(job.state, job.end);
+    // A step that is listed under several records is kept once, as the latest shows it.
+    for (Step step : own_steps) {
+      for (Text* text : {&step.state, &step.in_total, &step.in_max, &step.in_average}) {
+        *text = text->transform([&](std::string_view borrowed) { return arena.keep(borrowed); });
+      }
+      steps[{step.id, step.het_component, step.start}] = step;
+    }
+  }
+
+  // Measures the records as one job of their largest size.
+  Job measured_whole() const {
+    Job whole;
+    for (const Job& record : records) {
+      whole.cpus = std::max(whole.cpus, record.cpus);
+      whole.gpus = std::max(whole.gpus, record.gpus);
+      whole.nodes = std::max(whole.nodes, record.nodes);
+      whole.run_seconds = whole.run_seconds.value_or(0) + record.run_seconds.value_or(0);
+      whole.mem_mib = std::max(whole.mem_mib, record.mem_mib);
+      if (steps.empty() && record.total_cpu_us) {
+        whole.total_cpu_us = whole.total_cpu_us.value_or(0) + *record.total_cpu_us;
+      }
+    }
+    std::vector<Step> all;
+    for (const auto& [key, step] : steps) {
+      all.push_back(step);
+    }
+    if (is_over) {
+      derive_measurements(whole, all);
+      drop_implausible_measurements(whole, all);
+    }
+    whole.energy_used_joules = energy_joules();
+    return whole;
+  }
+
+  // Records that show the same figure have it from one step, so it counts once.
+  Int energy_joules() const {
+    std::set<int64_t> figures;
+    for (const Job& record : records) {
+      if (record.energy_used_joules) {
+        figures.insert(*record.energy_used_joules);
+      }
+    }
+    return figures.empty() ? Int() : Int(std::reduce(figures.begin(), figures.end()));
+  }
+};
+
+} // namespace
+
+JobColumns ResizedJobs::columns() {
+  return {&Job::id, &Job::base_id, &Job::start, &Job::submit, &Job::db_index, &Job::original_sluid};
+}
+
+ResizedJobs::ResizedJobs(const Snapshot& snapshot, const Scope& scope, Window window)
+    : m_snapshot(snapshot), m_cluster(scope.cluster) {
+  const JobFilter filter{.condition = equals(&Job::state, std::string(k_resizing)),
+                         .alive = window,
+                         .ids = scope.filter.ids,
+                         .includes_hidden = true};
+  snapshot.tally(scope.cluster, filter, {&Job::id, &Job::base_id, &Job::end}, std::array{k_dawn, k_forever},
+                 [&](const Job& job, size_t, const Tally&) {
+                   if (job.end > 0) {
+                     m_resizes.emplace(identity_of(job), *job.end);
+                   }
+                 });
+}
+
+bool ResizedJobs::has_id_of(const Job& job) const {
+  const auto next = m_resizes.lower_bound({identity_of(job), k_dawn});
+  return next != m_resizes.end() && next->first == identity_of(job);
+}
+
+bool ResizedJobs::continues_earlier_record(const Job& job) const {
+  // From Slurm 26.05 the record's SLUID shows the resize, even if the earlier record was not imported.
+  const bool has_new_sluid = job.original_sluid.value_or(0) != 0 && job.db_index && job.db_index != job.original_sluid;
+  return job.start &&
+         ((has_new_sluid && job.start == job.submit) || m_resizes.contains({identity_of(job), *job.start}));
+}
+
+void ResizedJobs::pool_measurements() {
+  std::vector<int64_t> ids;
+  for (const auto& [id, moment] : m_resizes) {
+    ids.push_back(id);
+  }
+  const Condition has_id =
+      any_of({is_in(&Job::id, ids), all_of({negated(is_set(&Job::id)), is_in(&Job::base_id, ids)})});
+  const JobQuery query{
+      .filter = {.condition = all_of({has_id, at_least(&Job::start, 1)}), .ids = ids, .includes_hidden = true},
+      .columns = {&Job::state, &Job::start, &Job::end, &Job::run_seconds, &Job::cpus, &Job::gpus, &Job::nodes,
+                  &Job::mem_mib, &Job::total_cpu_us, &Job::energy_used_joules},
+      .step_columns = measured_step_columns()};
+
+  const auto finish = [&](const ResizedJob& job) {
+    const Job whole = job.measured_whole();
+    const auto cpu_seconds = [](const Job& record) {
+      return __int128_t{record.cpus.value_or(0)} * record.run_seconds.value_or(0);
+    };
+    const auto node_seconds = [](const Job& record) {
+      return __int128_t{record.nodes.value_or(1)} * record.run_seconds.value_or(0);
+    };
+    __int128_t all_cpu_seconds = 0;
+    __int128_t all_node_seconds = 0;
+    for (const Job& record : job.records) {
+      all_cpu_seconds += cpu_seconds(record);
+      all_node_seconds += node_seconds(record);
+    }
+    for (const Job& record : job.records) {
+      (*m_measured)[{identity_of(record), *record.start}] = {
+          .cpu_used_us = scaled(whole.cpu_used_us, cpu_seconds(record), all_cpu_seconds),
+          .mem_peak_mib = scaled(whole.mem_peak_mib, record.mem_mib.value_or(1), whole.mem_mib.value_or(1)),
+          .gpu_peak_percent = scaled(whole.gpu_peak_percent, record.gpus.value_or(0), whole.gpus.value_or(0)),
+          .gpu_mem_peak_mib = whole.gpu_mem_peak_mib,
+          .gpu_util_zero = whole.gpu_util_zero,
+          .energy_used_joules = scaled(whole.energy_used_joules, node_seconds(record), all_node_seconds)};
+    }
+  };
+  std::map<int64_t, ResizedJob> open;
+  m_snapshot.scan(m_cluster, query, [&](const Job& job, std::span<const Step> steps) {
+    const int64_t id = identity_of(job);
+    if (job.state == k_resizing || (open.contains(id) && open[id].records.back().end == job.start)) {
+      open[id].add(job, steps);
+      if (job.state != k_resizing) {
+        finish(open.extract(id).mapped());
+      }
+    }
+    return true;
+  });
+}
+
+void ResizedJobs::share_measurements(Job& job) {
+  if (!has_id_of(job) || !job.start) {
+    return;
+  }
+  if (!m_measured) {
+    m_measured.emplace();
+    pool_measurements();
+  }
+  if (const auto found = m_measured->find({identity_of(job), *job.start}); found != m_measured->end()) {
+    job.cpu_used_us = found->second.cpu_used_us;
+    job.mem_peak_mib = found->second.mem_peak_mib;
+    job.gpu_peak_percent = found->second.gpu_peak_percent;
+    job.gpu_mem_peak_mib = found->second.gpu_mem_peak_mib;
+    job.gpu_util_zero = found->second.gpu_util_zero;
+    job.energy_used_joules = found->second.energy_used_joules;
+  }
+}
+
+} // namespace tresor

@@ -1,0 +1,30 @@
+#include "usage/jobs/wait_phases.hpp"
+
+#include "model/wait.hpp"
+
+#include <algorithm>
+
+namespace tresor {
+WaitPhases wait_phases_of(const Job& job) {
+  const Int end = end_of_wait(job);
+  const bool is_suspect = job.suspect && std::ranges::contains(causes_that_spoil_waits(), *job.suspect);
+  if (is_suspect || !end || !job.eligible || job.submit <= 0 || end < job.submit) {
+    return {};
+  }
+  const int64_t boot = job.configuring_charged == 0 ? std::max<int64_t>(job.configuring_seconds.value_or(0), 0) : 0;
+  const int64_t wait = std::max<int64_t>(*end - *job.submit - boot, 0);
+  if (*job.eligible == 0) {
+    return job.started == 0 ? WaitPhases{.held_seconds = wait, .queued_seconds = 0} : WaitPhases();
+  }
+  const int64_t held = std::clamp<int64_t>(*job.eligible - *job.submit, 0, wait);
+  return {.held_seconds = held, .queued_seconds = wait - held};
+}
+
+JobColumns wait_phase_columns() {
+  JobColumns columns = wait_columns();
+  columns.insert(columns.end(), {&Job::submit, &Job::started, &Job::eligible, &Job::suspect, &Job::configuring_seconds,
+                                 &Job::configuring_charged});
+  return columns;
+}
+
+} // namespace tresor

@@ -1,0 +1,72 @@
+#include "usage/quality/suspects.hpp"
+
+#include "base/text.hpp"
+
+#include <algorithm>
+
+#include <fmt/ranges.h>
+
+namespace tresor {
+namespace {
+
+SuspectCounts suspects_in(const Site& site, std::span<const Scope> scopes) {
+  SuspectCounts counts;
+  for (const Scope& scope : scopes) {
+    count_suspects(site.snapshot, scope.cluster, scope.filter, counts);
+  }
+  return counts;
+}
+
+} // namespace
+
+Condition is_suspect(const std::vector<Spoiled>& parts) {
+  std::vector<std::string> names;
+  for (const SuspectCause& cause : suspect_causes()) {
+    if (std::ranges::contains(parts, cause.spoiled)) {
+      names.emplace_back(cause.name);
+    }
+  }
+  return is_in(&Job::suspect, names);
+}
+
+void count_suspects(const Snapshot& snapshot, const Cluster& cluster, JobFilter filter, SuspectCounts& counts) {
+  filter.condition = all_of({is_set(&Job::suspect), std::move(filter.condition)});
+  const std::array all_time{Window().from, Window().to};
+  snapshot.tally(cluster, filter, {&Job::suspect}, all_time, [&](const Job& group, size_t, const Tally& tally) {
+    counts[std::string(*group.suspect)] += tally.arriving.all;
+  });
+}
+
+std::optional<std::string> suspect_note(const SuspectCounts& counts, const std::vector<Spoiled>& parts) {
+  int64_t jobs = 0;
+  std::vector<std::string> causes;
+  for (const SuspectCause& cause : suspect_causes()) {
+    if (const auto found = counts.find(cause.name);
+        found != counts.end() && std::ranges::contains(parts, cause.spoiled)) {
+      jobs += found->second;
+      causes.push_back(fmt::format("{} {}", with_commas(found->second), cause.name));
+    }
+  }
+  if (jobs == 0) {
+    return std::nullopt;
+  }
+  const bool is_of_measurements = parts == std::vector{Spoiled::measurement};
+  return fmt::format("{} {} suspect {} ({}); only the plausible part counts. 'tresor jobs --suspect' lists {}.",
+                     counted(jobs, "job"), jobs == 1 ? "has a" : "have",
+                     fmt::format("{}{}", is_of_measurements ? "measurement" : "record", jobs == 1 ? "" : "s"),
+                     fmt::join(causes, ", "), jobs == 1 ? "it" : "them");
+}
+
+void add_suspect_note(const Site& site, std::span<const Scope> scopes, TableSink& table) {
+  if (const auto note = suspect_note(suspects_in(site, scopes))) {
+    table.note(*note);
+  }
+}
+
+void add_suspect_measurement_note(const Site& site, std::span<const Scope> scopes, TableSink& table) {
+  if (const auto note = suspect_note(suspects_in(site, scopes), {Spoiled::measurement})) {
+    table.note(*note);
+  }
+}
+
+} // namespace tresor

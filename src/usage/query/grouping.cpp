@@ -1,0 +1,186 @@
+#include "usage/query/grouping.hpp"
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "usage/accounts/account_dimensions.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include <fmt/ranges.h>
+
+namespace tresor {
+namespace {
+
+[[noreturn]] void refuse_unknown(const std::string& name, const std::vector<Dimension>& known) {
+  std::vector<std::string_view> names(known.size());
+  std::ranges::transform(known, names.begin(), [](const Dimension& d) { return std::string_view(d.name); });
+  names.insert(names.end(), {"level1", "level2", "hour", "day", "week", "month", "quarter", "year"});
+  throw CallError("cannot group by {}.{} The choices are {}.", in_quotes(name), suggestion(name, names),
+                  fmt::join(names, ", "));
+}
+
+Dimension dimension_named(const std::string& typed, const std::vector<Dimension>& known) {
+  const std::string name = lower(typed);
+  if (parse_calendar_unit(name)) {
+    return {.name = name, .column = {name, upper(name.substr(0, 1)) + name.substr(1)}};
+  }
+  const auto found =
+      std::ranges::find_if(known, [&](const Dimension& each) { return is_same_dimension_name(each.name, name); });
+  if (found != known.end()) {
+    return *found;
+  }
+  std::optional<Dimension> level = find_account_level_dimension(name);
+  if (!level) {
+    refuse_unknown(typed, known);
+  }
+  return std::move(*level);
+}
+
+SplitBy united_splits(SplitBy one, SplitBy other) {
+  return {.hardware = one.hardware || other.hardware,
+          .node = one.node || other.node,
+          .gpu_type = one.gpu_type || other.gpu_type,
+          .partition = one.partition || other.partition};
+}
+
+} // namespace
+
+Grouping::Grouping(const Site& site, const std::vector<std::string>& names) : m_site(site) {
+  const std::vector<Dimension> known = tresor::dimensions(site.settings);
+  for (const std::string& typed : names) {
+    Dimension dimension = dimension_named(typed, known);
+    const auto unit = parse_calendar_unit(dimension.name);
+    if (std::ranges::contains(m_dimensions, dimension.name, &Dimension::name)) {
+      throw CallError("--by names {} twice", in_quotes(typed));
+    }
+    // Every unit that holds whole days nests in the others, except the week.
+    if (unit && m_unit && std::min(*unit, *m_unit) == CalendarUnit::week) {
+      throw CallError("weeks cross the ends of months and years, so --by cannot take both");
+    }
+    m_unit = unit && (!m_unit || *unit < *m_unit) ? unit : m_unit;
+    m_dimensions.push_back(std::move(dimension));
+  }
+}
+
+std::vector<Column> Grouping::columns() const {
+  std::vector<Column> columns(m_dimensions.size());
+  std::ranges::transform(m_dimensions, columns.begin(), &Dimension::column);
+  return columns;
+}
+
+Grouping::Keys Grouping::keys(const Scope& scope, SplitBy split_by) const {
+  Keys keys;
+  ClassifierContext context{.site = m_site, .cluster = scope.cluster};
+  const auto classifier_of = [&](const Dimension& dimension) {
+    Classifier classifier = dimension.classifier ? dimension.classifier(context) : Classifier();
+    keys.m_columns.append_range(classifier.columns);
+    keys.m_changes.append_range(classifier.changes);
+    split_by = united_splits(split_by, classifier.split_by);
+    return classifier;
+  };
+  for (const Dimension& dimension : m_dimensions) {
+    keys.m_classifiers.push_back(classifier_of(dimension));
+    keys.m_units.push_back(parse_calendar_unit(dimension.name));
+  }
+  for (const ShareFilter& filter : scope.share_filters) {
+    keys.m_filters.push_back({.classifier = classifier_of(*filter.dimension), .accepts = filter.accepts});
+  }
+  keys.m_splitter.emplace(split_by, split_by.hardware || split_by.node ? context.load_fleet() : nullptr);
+  keys.m_columns.append_range(keys.m_splitter->columns());
+  std::ranges::sort(keys.m_changes);
+  keys.m_changes.erase(std::ranges::unique(keys.m_changes).begin(), keys.m_changes.end());
+  keys.m_zone = m_unit ? &scope.cluster.zone() : nullptr;
+  return keys;
+}
+
+bool Grouping::Keys::changes_repeatedly(const Job& job) const {
+  const auto does = [&](const Classifier& classifier) {
+    return classifier.changes.size() > 1 && (!classifier.changes_repeatedly || classifier.changes_repeatedly(job));
+  };
+  return std::ranges::any_of(m_classifiers, does) || std::ranges::any_of(m_filters, does, &Filter::classifier);
+}
+
+bool Grouping::Keys::selects(const Job& job, const Share& share, std::optional<Instant> moment) const {
+  return std::ranges::all_of(m_filters, [&](const Filter& filter) {
+    return filter.accepts(filter.classifier.value(job, share, moment.value_or(k_forever)));
+  });
+}
+
+std::vector<Share> Grouping::Keys::selected_shares(const Job& job, const Allocation& whole,
+                                                   std::optional<Instant> moment) const {
+  std::vector<Share> shares = m_splitter->shares(job, whole);
+  std::erase_if(shares, [&](const Share& share) { return !selects(job, share, moment); });
+  return shares;
+}
+
+Row Grouping::Keys::key(const Job& job, const Share& share, std::optional<Instant> moment) const {
+  Row key(m_classifiers.size());
+  for (size_t place = 0; place < m_classifiers.size(); ++place) {
+    if (!m_units[place]) {
+      key[place] = m_classifiers[place].value(job, share, moment.value_or(k_forever));
+    } else if (moment) {
+      key[place] = period_label(*moment, *m_units[place], *m_zone);
+    }
+  }
+  return key;
+}
+
+void Grouping::Keys::each_part(const Job& job, const Allocation& whole, std::optional<Instant> moment,
+                               const OnPart& on_part) const {
+  if (!m_splitter->splits(job)) {
+    if (const Share share = m_splitter->only_share(job, whole); selects(job, share, moment)) {
+      on_part(key(job, share, moment), whole);
+    }
+    return;
+  }
+  std::map<Row, Allocation> sums;
+  for (const Share& share : selected_shares(job, whole, moment)) {
+    sums[key(job, share, moment)].add(share.allocation);
+  }
+  for (const auto& [row, part] : sums) {
+    on_part(row, part);
+  }
+}
+
+std::vector<std::pair<Row, Allocation>> Grouping::Keys::parts(const Job& job, const Allocation& whole,
+                                                              std::optional<Instant> moment) const {
+  std::vector<std::pair<Row, Allocation>> parts;
+  each_part(job, whole, moment, [&](Row row, const Allocation& part) { parts.emplace_back(std::move(row), part); });
+  return parts;
+}
+
+std::optional<Allocation> Grouping::Keys::selected_part(const Job& job, std::optional<Instant> moment) const {
+  if (m_filters.empty()) {
+    return allocation_of(job);
+  }
+  std::optional<Allocation> sum;
+  for (const Share& share : selected_shares(job, allocation_of(job), moment)) {
+    (sum ? *sum : sum.emplace()).add(share.allocation);
+  }
+  return sum;
+}
+
+bool Grouping::Keys::precedes(const Row& left, const Row& right) const {
+  for (size_t place = 0; place < m_classifiers.size(); ++place) {
+    const Value& one = left[place];
+    const Value& other = right[place];
+    if (one == other) {
+      continue;
+    }
+    if (one == Value() || other == Value()) {
+      return other == Value();
+    }
+    if (m_units[place] == CalendarUnit::hour) { // A repeated hour sorts the wrong way as text.
+      const auto instant = [&](const Value& hour) {
+        return m_zone->to_instant(*parse_time(std::get<std::string>(hour)));
+      };
+      return std::pair(instant(one), one) < std::pair(instant(other), other);
+    }
+    const auto& rank = m_classifiers[place].rank;
+    return rank && rank(one) != rank(other) ? rank(one) < rank(other) : one < other;
+  }
+  return false;
+}
+
+} // namespace tresor

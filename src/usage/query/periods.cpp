@@ -1,0 +1,191 @@
+#include "usage/query/periods.hpp"
+
+#include "base/error.hpp"
+#include "usage/quality/coverage.hpp"
+
+#include <algorithm>
+#include <map>
+
+namespace tresor {
+namespace {
+
+constexpr int k_months_in_year = 12;
+
+int64_t wall_seconds(Instant moment, const Zone& zone) {
+  return static_cast<int64_t>(zone.to_wall(moment));
+}
+
+Instant seconds_earlier(Instant moment, int64_t seconds, const Zone& zone) {
+  return zone.to_instant(to_calendar(WallTime{wall_seconds(moment, zone) - seconds}));
+}
+
+int month_number(const CalendarTime& time) {
+  return (time.year * k_months_in_year) + time.month - 1;
+}
+
+Instant months_earlier(Instant moment, int months, const Zone& zone) {
+  CalendarTime time = to_calendar(zone.to_wall(moment));
+  const int number = month_number(time) - months;
+  time.year = number / k_months_in_year;
+  time.month = (number % k_months_in_year) + 1;
+  return zone.to_instant(time);
+}
+
+Instant earlier_moment(Instant moment, Window window, Baseline baseline, const Zone& zone) {
+  if (baseline == Baseline::last_year) {
+    // 52 weeks earlier, a week is a whole week again.
+    const bool is_week = period_around(window.from, CalendarUnit::week, zone) == window;
+    return is_week ? seconds_earlier(moment, k_day * 7 * 52, zone) : months_earlier(moment, k_months_in_year, zone);
+  }
+  const auto starts_month = [&](Instant edge) { return period_around(edge, CalendarUnit::month, zone).from == edge; };
+  if (starts_month(window.from) && starts_month(window.to)) {
+    const auto month_of = [&](Instant edge) { return month_number(to_calendar(zone.to_wall(edge))); };
+    return months_earlier(moment, month_of(window.to) - month_of(window.from), zone);
+  }
+  return seconds_earlier(moment, wall_seconds(window.to, zone) - wall_seconds(window.from, zone), zone);
+}
+
+// The time for which the store has one cluster's jobs.
+class DataExtent {
+public:
+  DataExtent(const Snapshot& snapshot, const Cluster& cluster)
+      : m_first_job(snapshot.holdings(cluster).period.from), m_gaps(uncovered_spans(snapshot, cluster, Window())) {}
+
+  bool covers(Window window) const { return missing_seconds(window) == 0; }
+
+  bool has_data_in(Window window) const {
+    const Window since_first_job = window.clipped_to({m_first_job, k_forever});
+    return m_first_job > 0 && missing_seconds(since_first_job) < since_first_job.seconds();
+  }
+
+private:
+  int64_t missing_seconds(Window window) const {
+    int64_t seconds = 0;
+    for (const Window gap : m_gaps) {
+      seconds += gap.clipped_to(window).seconds();
+    }
+    return seconds;
+  }
+
+  Instant m_first_job;
+  std::vector<Window> m_gaps;
+};
+
+// One period, over all the clusters chosen.
+struct PeriodState {
+  Window span;
+  const Zone* zone = nullptr;
+  bool is_covered = true;
+  bool has_data = false;
+
+  std::string coverage() const {
+    if (!has_data) {
+      return "none";
+    }
+    return is_covered ? "full" : "partial";
+  }
+};
+
+// An open end of the window is closed where the data of the chosen clusters ends.
+Window extent_of_data(const Site& site, std::span<const Scope> scopes) {
+  Window extent{k_forever, k_dawn};
+  for (const Scope& scope : scopes) {
+    if (const Window jobs = site.snapshot.holdings(scope.cluster).period; jobs.from > 0) {
+      extent = {std::min(extent.from, jobs.from),
+                std::max({extent.to, jobs.to, jobs.from + 1, end_of_data(site.snapshot, scope.cluster)})};
+    }
+  }
+  return extent;
+}
+
+std::optional<CalendarUnit> unit_of_window(Window window, const Zone& zone) {
+  using enum CalendarUnit;
+  for (const CalendarUnit unit : {day, week, month, quarter, year}) {
+    if (period_around(window.from, unit, zone) == window) {
+      return unit;
+    }
+  }
+  return std::nullopt;
+}
+
+// The names of the period and its neighbours, if it is a calendar period.
+Row period_names(const PeriodState& period) {
+  const std::optional<CalendarUnit> unit = unit_of_window(period.span, *period.zone);
+  if (!unit) {
+    return Row(3);
+  }
+  const auto name = [&](Instant moment) { return period_label(moment, *unit, *period.zone); };
+  return {name(period.span.from), name(period.span.from - 1), name(period.span.to)};
+}
+
+} // namespace
+
+Instant end_of_data(const Snapshot& snapshot, const Cluster& cluster) {
+  const std::vector<Window> gaps = uncovered_spans(snapshot, cluster, Window());
+  const bool has_end = !gaps.empty() && gaps.back().to == k_forever && gaps.back().from != k_dawn;
+  return has_end ? gaps.back().from : cluster.as_of;
+}
+
+bool has_data_in(const Snapshot& snapshot, const Cluster& cluster, Window window) {
+  return DataExtent(snapshot, cluster).has_data_in(window);
+}
+
+Window earlier_window(Window window, Baseline baseline, Instant data_end, const Zone& zone) {
+  if (window.from == k_dawn) {
+    throw CallError("--compare needs a window with a start; give --period or --from");
+  }
+  if (window.to == k_forever) {
+    window.to = std::max(data_end, window.from + 1);
+  }
+  const auto shifted = [&](Instant moment) { return earlier_moment(moment, window, baseline, zone); };
+  const Window whole{shifted(window.from), shifted(window.to)};
+  const bool is_unfinished = window.from < data_end && data_end < window.to;
+  return is_unfinished ? whole.clipped_to({k_dawn, shifted(data_end)}) : whole;
+}
+
+void report_periods(const Site& site, const Selection& selection, std::optional<CalendarUnit> unit, TableSink& table) {
+  using enum ColumnType;
+  const std::vector<Scope> scopes = resolve(site, selection);
+  const Window extent = extent_of_data(site, scopes);
+  std::map<std::string, PeriodState> periods; // By label, which clusters in different zones share.
+  for (const Scope& scope : scopes) {
+    const Window window{scope.window.from == k_dawn ? extent.from : scope.window.from,
+                        scope.window.to == k_forever ? extent.to : scope.window.to};
+    if (window.seconds() == 0) {
+      continue;
+    }
+    const Zone& zone = scope.cluster.zone();
+    const DataExtent data(site.snapshot, scope.cluster);
+    const std::vector<Instant> edges = unit ? period_edges(window, *unit, zone) : std::vector{window.from, window.to};
+    for (size_t end = 1; end < edges.size(); ++end) {
+      const Window span{edges[end - 1], edges[end]};
+      const std::string label = unit ? period_label(span.from, *unit, zone) : "";
+      PeriodState& period = periods.try_emplace(label, PeriodState{.span = span, .zone = &zone}).first->second;
+      period.is_covered = period.is_covered && data.covers(span);
+      period.has_data = period.has_data || data.has_data_in(span);
+    }
+  }
+
+  std::vector<std::pair<std::string, PeriodState>> in_order(periods.begin(), periods.end());
+  std::ranges::stable_sort(in_order, {}, [](const auto& entry) { return entry.second.span; });
+  table.columns(std::vector<Column>{{"period", "Period"},
+                                    {"previous", "Previous", text, true},
+                                    {"next", "Next", text, true},
+                                    {"from", "From", time},
+                                    {"to", "To", time},
+                                    {"coverage", "Coverage"},
+                                    {"finished", "Over", boolean}});
+  for (const auto& [label, period] : in_order) {
+    Row row = period_names(period);
+    Instant end = period.span.to;
+    if (unit) {
+      row.front() = label;
+      end = selection.to || selection.period ? end : period_around(period.span.from, *unit, *period.zone).to;
+    }
+    row.insert(row.end(), {Moment{period.span.from, period.zone}, Moment{period.span.to, period.zone},
+                           period.coverage(), end <= now()});
+    table.row(row);
+  }
+}
+
+} // namespace tresor

@@ -1,0 +1,98 @@
+#include "usage/query/scope_aggregation.hpp"
+
+#include "model/run.hpp"
+
+#include <algorithm>
+
+namespace tresor {
+namespace {
+
+std::vector<Instant> with_changes(std::span<const Instant> edges, const std::vector<Instant>& changes) {
+  std::vector<Instant> all;
+  std::set_union(edges.begin(), edges.end(), std::ranges::upper_bound(changes, edges.front()),
+                 std::ranges::lower_bound(changes, edges.back()), std::back_inserter(all));
+  return all;
+}
+
+// A share's usage is its counts times the seconds, so shares also add up when they are split by time.
+Usage usage_of_share(const Share& share, const Usage& whole) {
+  Usage usage = usage_for(share.allocation, whole.seconds);
+  for (const AllocatedResource& resource : k_allocated_resources) {
+    if (resource.recovered_seconds != nullptr && whole.*resource.recovered_seconds != 0) {
+      usage.*resource.recovered_seconds = usage.*resource.seconds;
+    }
+  }
+  usage.seconds = share.is_first ? whole.seconds : 0;
+  usage.unknown_gpu_seconds_least = share.is_first ? whole.unknown_gpu_seconds_least : 0;
+  usage.unknown_gpu_seconds_most = share.is_first ? whole.unknown_gpu_seconds_most : 0;
+  return usage;
+}
+
+} // namespace
+
+// Most jobs have one share and are summed in large groups. Only the others are read again, grouped by their size.
+void tally_scope(const Snapshot& snapshot, const Scope& scope, const Grouping::Keys& keys, JobColumns columns,
+                 std::span<const Instant> edges, const std::function<void(const Slice& slice)>& on_slice) {
+  const std::vector<Instant> cuts = with_changes(edges, keys.changes());
+  const auto needs_detail = [&](const Job& group) {
+    return keys.splitter().divides_allocation(group) || keys.changes_repeatedly(group);
+  };
+  std::vector<ShareUsage> selected;
+  const auto give = [&](const Job& group, size_t period, const Tally& tally, bool has_allocation) {
+    const auto moment = period == Snapshot::k_undated ? std::nullopt : std::optional(cuts[period]);
+    selected.clear();
+    for (Share& share : keys.selected_shares(group, has_allocation ? allocation_of(group) : Allocation(), moment)) {
+      const Usage usage = has_allocation || !share.is_first ? usage_of_share(share, tally.usage) : tally.usage;
+      selected.push_back({.share = std::move(share), .usage = usage});
+    }
+    on_slice({.group = group, .moment = moment, .tally = tally, .selected = selected});
+  };
+
+  bool has_divided_jobs = false;
+  bool has_changing_jobs = false;
+  columns.append_range(keys.columns());
+  snapshot.tally(scope.cluster, scope.filter, columns, cuts, [&](const Job& group, size_t period, const Tally& tally) {
+    if (keys.changes_repeatedly(group)) {
+      has_changing_jobs = true;
+    } else if (keys.splitter().divides_allocation(group)) {
+      has_divided_jobs = true;
+    } else {
+      give(group, period, tally, false);
+    }
+  });
+  if (!has_divided_jobs && !has_changing_jobs) {
+    return;
+  }
+  JobFilter filter = scope.filter;
+  columns.append_range(allocation_columns());
+  columns.emplace_back(&Job::recovered);
+  if (has_changing_jobs) {
+    columns.insert(columns.end(), {&Job::run_start, &Job::run_end});
+  } else {
+    filter.condition = all_of({filter.condition, keys.splitter().may_divide_allocation()});
+  }
+  snapshot.tally(scope.cluster, filter, columns, cuts, [&](const Job& group, size_t period, const Tally& tally) {
+    if (needs_detail(group)) {
+      give(group, period, tally, true);
+    }
+  });
+}
+
+std::optional<Usage> selected_usage(const Grouping::Keys& keys, const Job& job, Window window) {
+  if (!job.run_start) {
+    return keys.selected_part(job, std::nullopt).transform([&](const Allocation& part) {
+      return usage_for(part, seconds_run(job, window));
+    });
+  }
+  const Window present = window.clipped_to({*job.run_start, std::max(*job.run_start + 1, job.run_end.value_or(0))});
+  const std::vector<Instant> cuts = with_changes(std::array{present.from, present.to}, keys.changes());
+  std::optional<Usage> usage;
+  for (size_t index = 1; index < cuts.size(); ++index) {
+    if (const std::optional<Allocation> part = keys.selected_part(job, cuts[index - 1])) {
+      (usage ? *usage : usage.emplace()).add(usage_for(*part, seconds_run(job, {cuts[index - 1], cuts[index]})));
+    }
+  }
+  return usage;
+}
+
+} // namespace tresor

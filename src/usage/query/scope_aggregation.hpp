@@ -1,0 +1,34 @@
+// Sums the usage of a scope by shares and slices of time.
+#pragma once
+
+#include "usage/query/grouping.hpp"
+
+namespace tresor {
+
+struct ShareUsage {
+  Share share; // Its allocation is set only if the jobs are divided.
+  Usage usage;
+};
+
+// Jobs that agree in the columns asked for, during a time in which their values do not change.
+struct Slice {
+  const Job& group;
+  std::optional<Instant> moment; // Its start; nothing for jobs without dates.
+  const Tally& tally;            // Of the whole jobs.
+  std::span<const ShareUsage> selected;
+
+  // Whether any of the jobs were in an earlier slice.
+  bool continues() const { return tally.present.all > tally.arriving.all; }
+};
+
+// Gives each group's slices in order, including those in which nothing is selected. Slices are cut at the edges, which
+// must rise, and at the keys' changes. A job whose value changes repeatedly is grouped only with jobs that ran at the
+// same times. That lets the caller count each job once in a row.
+void tally_scope(const Snapshot& snapshot, const Scope& scope, const Grouping::Keys& keys, JobColumns columns,
+                 std::span<const Instant> edges, const std::function<void(const Slice& slice)>& on_slice);
+
+// What one job used within the window, as far as the keys select it; nothing if they select none of it. Reads the keys'
+// columns, run_columns() and allocation_columns().
+std::optional<Usage> selected_usage(const Grouping::Keys& keys, const Job& job, Window window);
+
+} // namespace tresor

@@ -1,0 +1,267 @@
+#include "usage/query/selection.hpp"
+
+#include "base/calendar.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "slurm/job_id.hpp"
+#include "slurm/pasted_ids.hpp"
+#include "slurm/state.hpp"
+#include "slurm/task_list.hpp"
+#include "usage/accounts/account_dimensions.hpp"
+#include "usage/accounts/account_history.hpp"
+#include "usage/hardware/node_selection.hpp"
+#include "usage/quality/coverage.hpp"
+#include "usage/quality/freshness.hpp"
+#include "usage/quality/suspects.hpp"
+#include "usage/query/grouping.hpp"
+#include "usage/query/periods.hpp"
+#include "usage/query/where.hpp"
+
+#include <algorithm>
+#include <set>
+
+namespace tresor {
+namespace {
+
+using Names = std::vector<std::string>;
+
+// The database knows only the number of a user whose job had no association.
+Condition of_users(const Facts& facts, const Names& users) {
+  std::vector<int64_t> uids;
+  for (const Person& person : facts.all<Person>()) {
+    if (person.uid && std::ranges::contains(users, *person.login)) {
+      uids.push_back(*person.uid);
+    }
+  }
+  Condition named = is_in(&Job::user, users);
+  return uids.empty() ? named : any_of({named, all_of({negated(is_set(&Job::user)), is_in(&Job::uid, uids)})});
+}
+
+// The jobs of the accounts, and of any that were ever below them. Where the tree changed, a share filter cuts those.
+void select_accounts(const Snapshot& snapshot, const Names& accounts, Scope& scope) {
+  if (accounts.empty() || std::ranges::contains(accounts, AccountTree::k_root)) {
+    return;
+  }
+  std::set<std::string, std::less<>> tops(accounts.begin(), accounts.end());
+  Names wanted = accounts;
+  const AccountHistory history(snapshot, scope.cluster);
+  for (const std::string& account : accounts) {
+    tops.insert(lower(account));
+    for (const Dated<AccountTree>& tree : history.trees()) {
+      wanted.append_range(tree.value.subtree(tree.value.contains(account) ? account : lower(account)));
+    }
+  }
+  scope.filter.condition.parts.push_back(is_in(&Job::account, wanted));
+  if (!history.changes().empty()) {
+    const auto is_below_top = [tops](const Value& path) {
+      return std::ranges::any_of(split(std::get<std::string>(path), k_path_separator),
+                                 [&](std::string_view account) { return tops.contains(account); });
+    };
+    scope.share_filters.push_back({.dimension = std::make_shared<const Dimension>(account_path_dimension(std::nullopt)),
+                                   .accepts = is_below_top});
+  }
+}
+
+void select_partitions(const Site& site, const Names& partitions, Scope& scope) {
+  if (partitions.empty()) {
+    return;
+  }
+  scope.filter.condition.parts.push_back(lists_any(&Job::partition, partitions));
+  scope.share_filters.push_back(
+      {.dimension = std::make_shared<const Dimension>(Grouping(site, {"partition"}).dimensions().front()),
+       .accepts = [partitions](const Value& value) {
+         return std::ranges::contains(partitions, std::get<std::string>(value));
+       }});
+}
+
+Condition in_states(const Names& states) {
+  Names wanted;
+  for (const std::string& name : states) {
+    const slurm::State* state = slurm::find_state(name);
+    if (state == nullptr) {
+      std::vector<std::string_view> known(slurm::states().size());
+      std::ranges::transform(slurm::states(), known.begin(), &slurm::State::name);
+      throw CallError("unknown state {}.{}", in_quotes(name), suggestion(name, known));
+    }
+    wanted.emplace_back(state->name);
+  }
+  return is_in(&Job::state, wanted);
+}
+
+Condition of_wckeys(const Names& wckeys) {
+  Names wanted = wckeys;
+  for (const std::string& wckey : wckeys) {
+    wanted.push_back("*" + wckey);
+  }
+  return is_in(&Job::wckey, wanted);
+}
+
+// A task has no record of its own until it leaves the waiting remainder of its array.
+Condition of_task(const Snapshot& snapshot, const Cluster& cluster, int64_t array, int64_t task) {
+  const Condition has_left = all_of({equals(&Job::base_id, array), equals(&Job::array_task, task)});
+  const Condition is_remainder = all_of({equals(&Job::base_id, array), is_set(&Job::pending_tasks)});
+  std::set<Int> left_submits;
+  std::vector<std::pair<Int, std::string>> remainders;
+  const JobQuery query{.filter = {.condition = any_of({has_left, is_remainder}), .ids = {array}},
+                       .columns = {&Job::submit, &Job::array_task, &Job::pending_tasks}};
+  snapshot.scan(cluster, query, [&](const Job& job, std::span<const Step> /*steps*/) {
+    if (job.array_task == task) {
+      left_submits.insert(job.submit);
+    } else if (slurm::lists_task(*job.pending_tasks, task)) {
+      remainders.emplace_back(job.submit, *job.pending_tasks);
+    }
+    return true;
+  });
+  Names lists;
+  for (const auto& [submit, tasks] : remainders) {
+    if (!left_submits.contains(submit)) {
+      lists.push_back(tasks);
+    }
+  }
+  return any_of({has_left, all_of({is_remainder, is_in(&Job::pending_tasks, lists)})});
+}
+
+// A plain number takes the whole array or heterogeneous job, as it does in sacct.
+Condition of_jobs(const Snapshot& snapshot, const Cluster& cluster, const Names& jobs, std::vector<int64_t>& ids) {
+  std::vector<int64_t> plain;
+  std::vector<Condition> choices;
+  for (const std::string& text : jobs) {
+    const auto id = slurm::parse_job_id(text);
+    if (!id || id->step) {
+      throw CallError("{} is not a job id; write it as 1234, 1234_7 or 1234+1", in_quotes(text));
+    }
+    ids.push_back(id->base);
+    const Condition same_base = equals(&Job::base_id, id->base);
+    if (id->task) {
+      choices.push_back(of_task(snapshot, cluster, id->base, *id->task));
+    } else if (id->het_offset) {
+      choices.push_back(all_of({same_base, equals(&Job::het_offset, *id->het_offset)}));
+    } else if (!id->pending_tasks.empty()) {
+      choices.push_back(all_of({same_base, is_set(&Job::pending_tasks)}));
+    } else {
+      plain.push_back(id->base);
+    }
+  }
+  choices.push_back(is_in(&Job::id, plain));
+  choices.push_back(is_in(&Job::base_id, plain));
+  return any_of(std::move(choices));
+}
+
+// A number can be a job's id or a part of its name.
+Condition matching_search(const Snapshot& snapshot, const Cluster& cluster, std::string_view text) {
+  std::vector<int64_t> ids;
+  return any_of({of_jobs(snapshot, cluster, slurm::pasted_job_ids(text), ids),
+                 contains_text_any_case(&Job::name, std::string(trim(text)))});
+}
+
+// All but the window and --where.
+Scope scope_of(const Site& site, const Cluster& cluster, const Selection& selection) {
+  const Facts& facts = site.snapshot.facts(cluster);
+  Scope scope{.cluster = cluster};
+  select_accounts(site.snapshot, selection.accounts, scope);
+  select_partitions(site, selection.partitions, scope);
+  JobFilter& filter = scope.filter;
+  const auto require = [&](const Names& names, const auto& condition_of) {
+    if (!names.empty()) {
+      filter.condition.parts.push_back(condition_of(names));
+    }
+  };
+  require(selection.users, [&](const Names& names) { return of_users(facts, names); });
+  require(selection.qos, [](const Names& names) { return is_in(&Job::qos, names); });
+  require(selection.states, in_states);
+  require(selection.wckeys, of_wckeys);
+  require(selection.jobs, [&](const Names& names) { return of_jobs(site.snapshot, cluster, names, filter.ids); });
+  if (selection.search) {
+    filter.condition.parts.push_back(matching_search(site.snapshot, cluster, *selection.search));
+  }
+  if (selection.name_part) {
+    filter.condition.parts.push_back(contains_text(&Job::name, *selection.name_part));
+  }
+  if (selection.only_suspect) {
+    filter.condition.parts.push_back(is_set(&Job::suspect));
+  }
+  // A federation's job counts on the cluster that ran it. Its revoked copies are shown only when asked for.
+  if (selection.states.empty()) {
+    filter.condition.parts.push_back(negated(is_set(&Job::revoked)));
+  }
+  return scope;
+}
+
+} // namespace
+
+Window window_of(const Selection& selection, const Zone& zone) {
+  if (selection.period && (selection.from || selection.to)) {
+    throw CallError("give either --period, or --from and --to");
+  }
+  if (selection.period) {
+    return parse_period(*selection.period, zone);
+  }
+  const Window window{selection.from ? parse_moment(*selection.from, zone) : k_dawn,
+                      selection.to ? parse_moment(*selection.to, zone) : k_forever};
+  if (window.to <= window.from) {
+    throw CallError("the window ends {} it starts: --from {} --to {}{}", window.to < window.from ? "before" : "as",
+                    printable(*selection.from), printable(*selection.to),
+                    window.to < window.from ? "" : "; --to is not included, and --period takes a single day");
+  }
+  return window;
+}
+
+std::vector<Scope> resolve(const Site& site, const Selection& selection) {
+  if (site.snapshot.clusters().empty() && !site.snapshot.last_import()) {
+    Snapshot::refuse_as_empty(site.snapshot.directory());
+  }
+  std::vector<int64_t> chosen;
+  chosen.reserve(selection.clusters.size());
+  for (const std::string& name : selection.clusters) {
+    chosen.push_back(site.snapshot.cluster(name).id);
+  }
+  std::vector<Scope> scopes;
+  for (const Cluster& cluster : site.snapshot.clusters()) {
+    if (chosen.empty() || std::ranges::contains(chosen, cluster.id)) {
+      const bool has_window = selection.from || selection.to || selection.period;
+      Scope scope = scope_of(site, cluster, selection);
+      scope.window = has_window ? window_of(selection, cluster.zone()) : Window();
+      if (selection.baseline) {
+        scope.window =
+            earlier_window(scope.window, *selection.baseline, end_of_data(site.snapshot, cluster), cluster.zone());
+      }
+      if (!selection.nodes.empty()) {
+        scope.filter.condition.parts.push_back(ran_on_nodes(site.snapshot, cluster, selection.nodes, scope.window));
+      }
+      apply_where(site, scope, selection.where);
+      scope.filter.condition.parts.push_back(present_in(scope.window));
+      scope.filter.alive = scope.window;
+      scopes.push_back(std::move(scope));
+    }
+  }
+  return scopes;
+}
+
+void add_selection_notes(const Site& site, const Selection& selection, TableSink& table) {
+  const std::vector<Scope> scopes = resolve(site, selection);
+  add_suspect_note(site, scopes, table);
+  for (const Scope& scope : scopes) {
+    if (!scope.window.is_everything() && site.snapshot.holdings(scope.cluster).undated_jobs > 0) {
+      JobFilter undated = scope_of(site, scope.cluster, selection).filter;
+      undated.condition = all_of({undated.condition, negated(is_set(&Job::run_start)), equals(&Job::started, 1),
+                                  negated(is_suspect({Spoiled::run_time}))});
+      if (const int64_t count = site.snapshot.count(scope.cluster, undated)) {
+        table.note(fmt::format("The window leaves out {} without dates. Import them again with Start and End.",
+                               counted(count, "job")));
+      }
+    }
+    if (!selection.accounts.empty()) {
+      add_account_tree_note(site.snapshot, scope.cluster, table);
+    }
+    // A job that was asked for by its id is whole, whatever else is missing.
+    if (const auto note =
+            selection.jobs.empty() ? coverage_note(site.snapshot, scope.cluster, scope.window) : std::nullopt) {
+      table.note(*note);
+    }
+    if (const auto warning = freshness_warning(site, scope.cluster, scope.window)) {
+      table.note(*warning);
+    }
+  }
+}
+
+} // namespace tresor

@@ -1,0 +1,137 @@
+#include "usage/query/totals.hpp"
+
+#include "slurm/tres.hpp"
+#include "usage/query/scope_aggregation.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+namespace tresor {
+namespace {
+
+// The first and last edge are the window's, because jobs without dates count only in an unbounded window.
+std::vector<Instant> edges_of(const Site& site, const Scope& scope, std::optional<CalendarUnit> unit) {
+  std::vector<Instant> edges{scope.window.from, scope.window.to};
+  if (unit) {
+    const Window held = site.snapshot.holdings(scope.cluster).period;
+    const Window covered = scope.window.clipped_to({held.from, held.to + 1});
+    if (covered.seconds() > 0) {
+      edges.insert_range(edges.begin() + 1, period_edges(covered, *unit, scope.cluster.zone()));
+      edges.erase(std::unique(edges.begin(), edges.end()), edges.end());
+    }
+  }
+  return edges;
+}
+
+bool is_typed_gpu(std::string_view tres) {
+  return tres.starts_with(slurm::k_typed_gpu_prefix);
+}
+
+// A type of GPU goes to the shares that hold such GPUs, and any other TRES to the first.
+int64_t other_tres_seconds(const Slice& slice, const ShareUsage& part, std::string_view tres) {
+  if (is_typed_gpu(tres) && part.share.gpu_type) {
+    return part.share.gpu_type == tres.substr(slurm::k_typed_gpu_prefix.size()) ? part.usage.gpu_seconds : 0;
+  }
+  return slurm::tres_count(slice.group.other_tres.value_or(""), tres).value_or(0) * part.usage.seconds;
+}
+
+// Adds up slices, and counts a job once in each row however many of its shares and slices are there.
+class SliceSums {
+public:
+  explicit SliceSums(const std::vector<std::string>& other_tres) : m_other_tres(other_tres) {
+    m_whole.other_seconds.resize(other_tres.size());
+  }
+
+  void add(const Slice& slice, const Grouping::Keys& keys) {
+    if (!slice.continues()) {
+      m_counted_in.clear();
+    }
+    m_slice_rows.clear();
+    for (const ShareUsage& part : slice.selected) {
+      Totals totals{.usage = part.usage};
+      for (const std::string& tres : m_other_tres) {
+        totals.other_seconds.push_back(other_tres_seconds(slice, part, tres));
+      }
+      for (Totals* sum : {&m_rows[keys.key(slice.group, part.share, slice.moment)], &m_whole}) {
+        sum->add(totals);
+        if (m_slice_rows.insert(sum).second) {
+          sum->jobs.add(m_counted_in.insert(sum).second ? slice.tally.present : slice.tally.arriving);
+        }
+      }
+    }
+  }
+
+  GroupedTotals take() {
+    GroupedTotals result{.whole = std::move(m_whole)};
+    while (!m_rows.empty()) {
+      auto node = m_rows.extract(m_rows.begin());
+      result.rows.emplace_back(std::move(node.key()), std::move(node.mapped()));
+    }
+    return result;
+  }
+
+private:
+  const std::vector<std::string>& m_other_tres;
+  std::map<Row, Totals> m_rows;
+  Totals m_whole;
+  std::set<const Totals*> m_counted_in; // The rows that hold the jobs of earlier slices.
+  std::set<const Totals*> m_slice_rows;
+};
+
+} // namespace
+
+void Totals::add(const Totals& other) {
+  usage.add(other.usage);
+  jobs.add(other.jobs);
+  never_started += other.never_started;
+  other_seconds.resize(std::max(other_seconds.size(), other.other_seconds.size()));
+  for (size_t i = 0; i < other.other_seconds.size(); ++i) {
+    other_seconds[i] += other.other_seconds[i];
+  }
+}
+
+Value Totals::seconds_of(const AllocatedResource& resource) const {
+  const int64_t unknown = jobs.*resource.unknown;
+  if (unknown > 0 && unknown >= jobs.all - never_started) {
+    return {};
+  }
+  // Jobs that are known to have had some GPUs rule out a total of 0.
+  if (resource.seconds == &Usage::gpu_seconds && usage.gpu_seconds == 0 && usage.unknown_gpu_seconds_least > 0) {
+    return {};
+  }
+  return usage.*resource.seconds;
+}
+
+GroupedTotals sum_usage(const Site& site, const std::vector<Scope>& scopes, const Grouping& grouping,
+                        const std::vector<std::string>& other_tres) {
+  SliceSums sums(other_tres);
+  std::optional<Grouping::Keys> keys;
+  for (const Scope& scope : scopes) {
+    keys = grouping.keys(scope, {.gpu_type = std::ranges::any_of(other_tres, is_typed_gpu)});
+    tally_scope(site.snapshot, scope, *keys, other_tres.empty() ? JobColumns() : JobColumns{&Job::other_tres},
+                edges_of(site, scope, grouping.unit()), [&](const Slice& slice) { sums.add(slice, *keys); });
+  }
+  GroupedTotals result = sums.take();
+  const auto precedes = [&](const auto& left, const auto& right) { return keys->precedes(left.first, right.first); };
+  if (!std::ranges::is_sorted(result.rows, precedes)) {
+    std::ranges::stable_sort(result.rows, precedes);
+  }
+  return result;
+}
+
+void count_never_started(const Site& site, std::vector<Scope> scopes, const Grouping& grouping, GroupedTotals& totals) {
+  for (Scope& scope : scopes) {
+    scope.filter.condition = all_of({scope.filter.condition, equals(&Job::started, 0)});
+  }
+  const GroupedTotals found = sum_usage(site, scopes, grouping);
+  const std::map<Row, Totals> by_key(found.rows.begin(), found.rows.end());
+  for (auto& [key, row] : totals.rows) {
+    if (const auto same = by_key.find(key); same != by_key.end()) {
+      row.never_started = same->second.jobs.all;
+    }
+  }
+  totals.whole.never_started = found.whole.jobs.all;
+}
+
+} // namespace tresor

@@ -1,0 +1,33 @@
+// Usage summed by a grouping.
+#pragma once
+
+#include "usage/query/grouping.hpp"
+
+namespace tresor {
+
+struct Totals {
+  Usage usage;
+  JobCounts jobs;
+  std::vector<int64_t> other_seconds; // For each of the other TRES asked for.
+  int64_t never_started = 0;          // Part of `jobs`, after count_never_started().
+
+  void add(const Totals& other);
+
+  // The usage of one resource. It is unknown if no job that started has a count of it.
+  Value seconds_of(const AllocatedResource& resource) const;
+};
+
+struct GroupedTotals {
+  std::vector<std::pair<Row, Totals>> rows; // In the order of their keys.
+
+  // The total, in which a job counts once though it may be in several rows.
+  Totals whole;
+};
+
+GroupedTotals sum_usage(const Site& site, const std::vector<Scope>& scopes, const Grouping& grouping,
+                        const std::vector<std::string>& other_tres = {});
+
+// Sets never_started in totals that were summed for the same scopes and grouping. It reads the jobs again.
+void count_never_started(const Site& site, std::vector<Scope> scopes, const Grouping& grouping, GroupedTotals& totals);
+
+} // namespace tresor

@@ -1,0 +1,123 @@
+#include "usage/query/where.hpp"
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "usage/query/grouping.hpp"
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+namespace tresor {
+namespace {
+
+using Operand = std::optional<Condition::Operand>;
+
+bool is_choice(const ValueFilter::Choice& choice, const Value& value) {
+  if (const auto* flag = std::get_if<bool>(&value)) {
+    return choice.text == (*flag ? "true" : "false") || choice.text == (*flag ? "yes" : "no");
+  }
+  if (const auto* text = std::get_if<std::string>(&value)) {
+    return *text == choice.text || (!choice.is_exact && std::ranges::contains(split(*text, ','), choice.text));
+  }
+  return choice.text == "?" || (choice.text.empty() && !choice.is_exact);
+}
+
+Operand operand_of(const Job& group, JobColumn column) {
+  if (!column->is_set(group)) {
+    return std::nullopt;
+  }
+  if (column->number != nullptr) {
+    return *(group.*(column->number));
+  }
+  return std::string(*(group.*(column->text)));
+}
+
+Condition is_one_of(JobColumn column, std::span<const Operand> operands) {
+  Condition known{.test = Condition::Test::is_in, .column = column};
+  for (const Operand& operand : operands) {
+    if (operand) {
+      known.operands.push_back(*operand);
+    }
+  }
+  return known.operands.size() == operands.size() ? known : any_of({known, negated(is_set(column))});
+}
+
+// The store filters by fields, not by dimensions. This lists the combinations of field values for which a share is
+// selected, and makes a condition of them.
+Condition has_selected_share(const Snapshot& snapshot, const Scope& scope, const Grouping::Keys& keys) {
+  const JobColumns& columns = keys.columns();
+  const auto is_selected = [&](const Job& group) {
+    const auto is_selected_at = [&](Instant moment) { return !keys.selected_shares(group, {}, moment).empty(); };
+    return is_selected_at(scope.window.from) || std::ranges::any_of(keys.changes(), [&](Instant change) {
+             return scope.window.contains(change) && is_selected_at(change);
+           });
+  };
+  if (columns.empty()) {
+    return is_selected({}) ? Condition() : any_of({});
+  }
+  std::map<std::vector<Operand>, std::vector<Operand>> last_by_others;
+  const JobFilter present{.condition = present_in(scope.window), .alive = scope.window, .ids = scope.filter.ids};
+  snapshot.tally(scope.cluster, present, columns, std::array{scope.window.from, scope.window.to},
+                 [&](const Job& group, size_t, const Tally&) {
+                   if (is_selected(group)) {
+                     std::vector<Operand> others;
+                     for (const JobColumn column : std::span(columns).first(columns.size() - 1)) {
+                       others.push_back(operand_of(group, column));
+                     }
+                     last_by_others[others].push_back(operand_of(group, columns.back()));
+                   }
+                 });
+  std::vector<Condition> choices;
+  for (const auto& [others, last] : last_by_others) {
+    Condition& choice = choices.emplace_back(all_of({is_one_of(columns.back(), last)}));
+    for (size_t place = 0; place < others.size(); ++place) {
+      choice.parts.push_back(is_one_of(columns[place], std::span(others).subspan(place, 1)));
+    }
+  }
+  return any_of(std::move(choices));
+}
+
+} // namespace
+
+bool ValueFilter::accepts(const Value& value) const {
+  return std::ranges::any_of(choices, [&](const Choice& choice) { return is_choice(choice, value); });
+}
+
+std::vector<ValueFilter> parse_where(const std::vector<std::string>& entries) {
+  std::vector<ValueFilter> filters;
+  for (const std::string& entry : entries) {
+    if (!entry.contains('=')) {
+      throw CallError("--where takes DIMENSION=VALUE, such as has-gpu=true, and not {}", in_quotes(entry));
+    }
+    const auto [name, value] = split_once(entry, '=');
+    const auto found = std::ranges::find_if(
+        filters, [&](const ValueFilter& filter) { return is_same_dimension_name(filter.dimension, name); });
+    ValueFilter& filter = found != filters.end() ? *found : filters.emplace_back(std::string(name));
+    const bool is_exact = value.starts_with('=');
+    filter.choices.push_back({.text = std::string(value.substr(is_exact ? 1 : 0)), .is_exact = is_exact});
+  }
+  return filters;
+}
+
+void narrow_scope(const Site& site, Scope& scope, ShareFilter filter) {
+  const Grouping::Keys keys = Grouping(site, {}).keys({.cluster = scope.cluster, .share_filters = {filter}});
+  scope.filter.condition.parts.push_back(has_selected_share(site.snapshot, scope, keys));
+  if (!keys.splitter().columns().empty() || !keys.changes().empty()) {
+    scope.share_filters.push_back(std::move(filter));
+  }
+}
+
+void apply_where(const Site& site, Scope& scope, const std::vector<std::string>& entries) {
+  for (const ValueFilter& filter : parse_where(entries)) {
+    const Grouping grouping(site, {filter.dimension});
+    if (grouping.unit()) {
+      throw CallError("--where takes no unit of time; use --period");
+    }
+    narrow_scope(site, scope,
+                 {.dimension = std::make_shared<const Dimension>(grouping.dimensions().front()),
+                  .accepts = [filter](const Value& value) { return filter.accepts(value); }});
+  }
+}
+
+} // namespace tresor
