@@ -25,13 +25,14 @@ Memberships memberships_of(const Snapshot& snapshot, const Cluster& cluster, con
     }
   }
   // Everyone inherits a cluster's list of QOS, so having used one says more than being allowed to.
-  snapshot.tally(cluster, {equals(&Job::user, user)}, {&Job::account, &Job::qos}, std::array{k_dawn, k_forever},
-                 [&](const Job& group, size_t /*period*/, const Tally& /*tally*/) {
-                   memberships.qos.emplace(group.qos.value_or(""));
-                   if (associations.empty()) {
-                     memberships.accounts.emplace(group.account.value_or(""));
-                   }
-                 });
+  snapshot.aggregate(cluster, {equals(&Job::user, user)}, {&Job::account, &Job::qos},
+                     std::array{k_min_time, k_max_time},
+                     [&](const Job& group, size_t /*period*/, const UsageTotals& /*totals*/) {
+                       memberships.qos.emplace(group.qos.value_or(""));
+                       if (associations.empty()) {
+                         memberships.accounts.emplace(group.account.value_or(""));
+                       }
+                     });
   memberships.accounts.erase("");
   memberships.qos.erase("");
   return memberships;

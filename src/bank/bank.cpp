@@ -88,7 +88,7 @@ const std::vector<Window>& Bank::gaps(const Cluster& cluster) const {
   if (!m_gaps.contains(cluster.id)) {
     std::vector<Window> spans = uncovered_spans(*m_snapshot, cluster, {});
     if (std::ranges::contains(settings().list("retired_clusters"), cluster.name)) {
-      std::erase_if(spans, [](Window span) { return span.to == k_forever && span.from != k_dawn; });
+      std::erase_if(spans, [](Window span) { return span.to == k_max_time && span.from != k_min_time; });
     }
     m_gaps.emplace(cluster.id, std::move(spans));
   }

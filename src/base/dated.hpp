@@ -11,7 +11,7 @@ namespace tresor {
 // A value that holds from a moment until the next one's.
 template <typename Value>
 struct Dated {
-  Instant since = k_dawn;
+  Instant since = k_min_time;
   Value value;
 };
 

@@ -127,7 +127,7 @@ std::optional<WrittenTime> parse_time(std::string_view text) {
   return written;
 }
 
-Zone::Zone(std::string_view name) : m_name(name), m_eras{{k_dawn, 0}} {
+Zone::Zone(std::string_view name) : m_name(name), m_eras{{k_min_time, 0}} {
   if (name == "UTC") {
     return; // Spares reading the zone database.
   }
@@ -145,7 +145,7 @@ Zone::Zone(std::string_view name) : m_name(name), m_eras{{k_dawn, 0}} {
   m_eras.clear();
   for (Instant moment = 0; moment < k_year_2100;) {
     const chrono::sys_info info = zone->get_info(chrono::sys_seconds(chrono::seconds(moment)));
-    m_eras.push_back({m_eras.empty() ? k_dawn : moment, info.offset.count()});
+    m_eras.push_back({m_eras.empty() ? k_min_time : moment, info.offset.count()});
     moment = info.end.time_since_epoch().count();
   }
 }
@@ -178,7 +178,7 @@ const Zone& Zone::from_tz_variable(std::optional<std::string_view> value) {
 }
 
 size_t Zone::era_at(Instant moment) const {
-  const auto next = std::ranges::upper_bound(m_eras.begin() + 1, m_eras.end(), moment, {}, &Era::start);
+  const auto next = std::ranges::upper_bound(m_eras.begin() + 1, m_eras.end(), moment, {}, &OffsetSpan::start);
   return static_cast<size_t>(next - m_eras.begin()) - 1;
 }
 
@@ -193,7 +193,7 @@ Zone::Readings Zone::readings(WallTime time) const {
   if (era + 1 == m_eras.size()) {
     return {before, before};
   }
-  const Era& next = m_eras[era + 1];
+  const OffsetSpan& next = m_eras[era + 1];
   const Instant after = wall - next.offset;
   if (before < next.start) {
     return {before, after >= next.start ? after : before};

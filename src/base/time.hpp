@@ -20,15 +20,15 @@ constexpr int64_t k_hour = 3600;
 constexpr int64_t k_day = 86400;
 
 // Before and after every time that is stored, and far from overflow.
-constexpr Instant k_dawn = -(int64_t{1} << 40);
-constexpr Instant k_forever = int64_t{1} << 40;
+constexpr Instant k_min_time = -(int64_t{1} << 40);
+constexpr Instant k_max_time = int64_t{1} << 40;
 
 // From `from` up to but not including `to`.
 struct Window {
-  Instant from = k_dawn;
-  Instant to = k_forever;
+  Instant from = k_min_time;
+  Instant to = k_max_time;
 
-  bool is_everything() const { return from == k_dawn && to == k_forever; }
+  bool is_everything() const { return from == k_min_time && to == k_max_time; }
   bool contains(Instant moment) const { return from <= moment && moment < to; }
   int64_t seconds() const { return std::max<int64_t>(to - from, 0); }
   Window clipped_to(Window other) const { return {std::max(from, other.from), std::min(to, other.to)}; }
@@ -92,7 +92,7 @@ public:
   std::string date(Instant moment) const;      // 2025-03-09
 
 private:
-  struct Era {
+  struct OffsetSpan {
     Instant start;
     int64_t offset;
   };
@@ -101,7 +101,7 @@ private:
   size_t era_at(Instant moment) const;
 
   std::string m_name;
-  std::vector<Era> m_eras;
+  std::vector<OffsetSpan> m_eras;
 };
 
 // The clock, or TRESOR_NOW read in the local zone.

@@ -49,7 +49,7 @@ std::vector<std::string> Arguments::list(std::string_view name) const {
 std::optional<int64_t> Arguments::number(std::string_view name) const {
   const std::optional<std::string> text = value(name);
   const std::optional<int64_t> whole = parse_int(text.value_or(""));
-  if (text && (whole < 0 || whole > k_forever)) {
+  if (text && (whole < 0 || whole > k_max_time)) {
     throw CallError("--{} is {}; it must be a whole number, 0 or more", name, in_quotes(*text));
   }
   return whole;

@@ -10,7 +10,7 @@ namespace tresor {
 namespace {
 
 Outcome run_sql(Context& context, const Arguments& arguments, TableSink& table) {
-  run_free_query(context.snapshot(), *arguments.value("query"), table);
+  run_user_sql(context.snapshot(), *arguments.value("query"), table);
   return Outcome::success;
 }
 

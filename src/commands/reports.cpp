@@ -1,7 +1,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "commands/compare_option.hpp"
-#include "commands/job_story.hpp"
+#include "commands/job_details.hpp"
 #include "commands/registry.hpp"
 #include "usage/jobs/job_fields.hpp"
 #include "usage/reports/jobs_report.hpp"
@@ -70,7 +70,7 @@ Outcome job(Context& context, const Arguments& arguments, TableSink& table) {
 Outcome tell_job(Context& context, const Arguments& arguments) {
   Table table;
   job(context, arguments, table);
-  context.console().write(tell_job_story(table));
+  context.console().write(format_job_details(table));
   return Outcome::success;
 }
 
@@ -120,7 +120,7 @@ void add_usage_commands(std::vector<Command>& commands) {
   });
   commands.push_back({
       .name = "job",
-      .summary = "Tell one job's whole story",
+      .summary = "Show one job with its attempts and steps",
       .details = "CSV and JSON have a row for each attempt and step, with every field.\n\n"
                  "Examples:\n  tresor job 1234\n  tresor job 1234_7 --format json",
       .options =

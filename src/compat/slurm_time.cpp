@@ -112,7 +112,7 @@ private:
         }
       }
     }
-    m_time = to_calendar(m_zone.to_wall(std::clamp(m_present + sign * seconds, -k_forever / 8, k_forever / 8)));
+    m_time = to_calendar(m_zone.to_wall(std::clamp(m_present + sign * seconds, -k_max_time / 8, k_max_time / 8)));
     return sign != 0 || m_rest.empty();
   }
 
@@ -208,7 +208,7 @@ std::optional<Instant> parse_slurm_time(std::string_view text, const Zone& zone,
   }
   if (text.starts_with("uts")) {
     const auto seconds = parse_int(text.substr(3));
-    return seconds >= 1'000'000 && seconds < k_forever ? seconds : std::nullopt;
+    return seconds >= 1'000'000 && seconds < k_max_time ? seconds : std::nullopt;
   }
   return TimeArgument(text, zone, present).parse(previous != 0 ? previous : present);
 }

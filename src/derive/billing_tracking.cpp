@@ -19,7 +19,7 @@ bool is_release_without_billing(std::string_view release) {
 
 Instant billing_recorded_since(const Facts& facts) {
   if (is_release_without_billing(find_property(facts, property::k_slurm_release).value_or(""))) {
-    return k_forever;
+    return k_max_time;
   }
   // A database that was upgraded to 17.11 got its row for billing later than the one for CPUs. In a newer database
   // both rows have the same date, which says nothing about jobs that were loaded into it from an archive.

@@ -6,7 +6,7 @@
 
 namespace tresor {
 
-// A job that started before this moment and shows no billing has an unknown figure. k_forever if Slurm still has none.
+// A job that started before this moment and shows no billing has an unknown figure. k_max_time if Slurm still has none.
 Instant billing_recorded_since(const Facts& facts);
 
 } // namespace tresor

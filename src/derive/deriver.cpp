@@ -51,7 +51,7 @@ void derive_recorded(Job& job, Instant billing_since, Arena& arena) {
     job.nodes = job.nodes > 0 ? job.nodes : Int();
     return;
   }
-  const bool had_billing = billing_since != k_forever && job.run_start.value_or(k_forever) >= billing_since;
+  const bool had_billing = billing_since != k_max_time && job.run_start.value_or(k_max_time) >= billing_since;
   if (!job.billing && had_billing && !job.tres_alloc.value_or("").empty()) {
     job.billing = 0; // Slurm leaves out a billing figure below 1.
   }

@@ -36,7 +36,7 @@ std::vector<Window> untracked_spans(const Facts& facts) {
     }
     if (end > first && (has_same_nodes(first) || has_same_nodes(end))) {
       untracked.push_back(
-          {first == 0 ? k_dawn : *events[first].start, end < events.size() ? *events[end].start : k_forever});
+          {first == 0 ? k_min_time : *events[first].start, end < events.size() ? *events[end].start : k_max_time});
     }
     first = end;
   }
@@ -61,30 +61,30 @@ bool misses_its_gpus(const Job& job) {
 }
 
 GpuTracking::GpuTracking(const Facts& facts, const Inventory& inventory) : m_lapses(untracked_spans(facts)) {
-  Instant created = k_forever;
+  Instant created = k_max_time;
   bool has_dated_table = false;
   bool has_undated_row = false;
   for (const TresType& type : facts.all<TresType>()) {
     has_dated_table = has_dated_table || type.created;
     if (type.name == slurm::k_gpu) {
-      created = type.created.value_or(k_forever);
+      created = type.created.value_or(k_max_time);
       has_undated_row = !type.created;
     } else if (type.name->starts_with(slurm::k_typed_gpu_prefix) && type.created) {
       m_types_since.emplace(type.name->substr(slurm::k_typed_gpu_prefix.size()), *type.created);
     }
   }
 
-  const Instant first_job = moment_in(facts, property::k_first_gpu_job, k_forever);
+  const Instant first_job = moment_in(facts, property::k_first_gpu_job, k_max_time);
   m_since = std::min(created, first_job);
 
   // A file may have been edited without the restart that it needs, so only scontrol proves anything.
-  Instant first_listed = k_forever;
+  Instant first_listed = k_max_time;
   for (const Description& description : facts.all<Description>()) {
     if (description.subject != subject::k_configuration || description.name != subject::k_slurm) {
       continue;
     }
     const bool is_listed = lists_gpus({KeyValues::parse(*description.keys)});
-    const bool is_from_scontrol = description.witness == std::to_underlying(Witness::scontrol);
+    const bool is_from_scontrol = description.source == std::to_underlying(DescriptionSource::scontrol);
     first_listed = is_listed ? std::min(first_listed, *description.since) : first_listed;
     if (is_from_scontrol && is_listed) {
       m_since = std::min(m_since, *description.since);
@@ -94,11 +94,11 @@ GpuTracking::GpuTracking(const Facts& facts, const Inventory& inventory) : m_lap
   }
 
   // The earliest configuration applies to earlier jobs too, unless something shows that tracking may have begun later.
-  const Configuration* earliest = inventory.configuration(k_dawn);
-  const Instant last_miss = moment_in(facts, k_last_missed_gpu_job, k_dawn);
-  const bool is_unopposed = first_job >= k_sometime && last_miss == k_dawn;
+  const Configuration* earliest = inventory.configuration(k_min_time);
+  const Instant last_miss = moment_in(facts, k_last_missed_gpu_job, k_min_time);
+  const bool is_unopposed = first_job >= k_unknown_date && last_miss == k_min_time;
   if (!has_dated_table && is_unopposed && (earliest != nullptr ? lists_gpus(*earliest) : has_undated_row)) {
-    m_presumed_since = k_dawn;
+    m_presumed_since = k_min_time;
   } else if (!has_dated_table && first_listed > last_miss && first_listed > 0) {
     m_presumed_since = first_listed;
   }
@@ -112,7 +112,7 @@ GpuTracking::Verdict GpuTracking::at(Instant moment) const {
     return Verdict::tracked;
   }
   // If only a job without dates shows GPUs, they are presumed tracked for the other jobs without dates.
-  const bool is_among_undated = moment == k_dawn && m_since == k_sometime;
+  const bool is_among_undated = moment == k_min_time && m_since == k_unknown_date;
   return is_among_undated || moment >= m_presumed_since ? Verdict::presumed : Verdict::unknown;
 }
 
@@ -124,9 +124,9 @@ bool GpuTracking::tracks_type(std::string_view type, Instant moment) const {
 uint64_t GpuTracking::fingerprint(Window window) const {
   const auto clipped = [&](Instant moment) {
     if (moment <= window.from) {
-      return k_dawn;
+      return k_min_time;
     }
-    return moment > window.to ? k_forever : moment;
+    return moment > window.to ? k_max_time : moment;
   };
   std::string text = fmt::format("{} {}", clipped(m_since), clipped(std::min(m_since, m_presumed_since)));
   for (const Window span : m_lapses) {
@@ -135,7 +135,7 @@ uint64_t GpuTracking::fingerprint(Window window) const {
     }
   }
   for (const auto& [type, since] : m_types_since) {
-    if (clipped(since) != k_forever) {
+    if (clipped(since) != k_max_time) {
       text += fmt::format(" {}:{}", type, clipped(since));
     }
   }

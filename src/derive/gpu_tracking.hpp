@@ -6,7 +6,7 @@
 namespace tresor {
 
 // When a job without dates shows GPUs. It is after every date, so it proves nothing for a job that has one.
-constexpr Instant k_sometime = k_forever - 1;
+constexpr Instant k_unknown_date = k_max_time - 1;
 
 // The property that holds the latest start of a job that asked for GPUs and shows none.
 constexpr std::string_view k_last_missed_gpu_job = "last_missed_gpu_job";
@@ -22,7 +22,7 @@ public:
 
   GpuTracking(const Facts& facts, const Inventory& inventory);
 
-  // Of gres/gpu, for a job that starts at that moment; k_dawn stands for a job without dates.
+  // Of gres/gpu, for a job that starts at that moment; k_min_time stands for a job without dates.
   Verdict at(Instant moment) const;
 
   // Whether GPUs of one type were recorded although gres/gpu was not.
@@ -31,8 +31,8 @@ public:
   uint64_t fingerprint(Window window) const;
 
 private:
-  Instant m_since = k_forever;
-  Instant m_presumed_since = k_forever;
+  Instant m_since = k_max_time;
+  Instant m_presumed_since = k_max_time;
   std::vector<Window> m_lapses;
   std::map<std::string, Instant, std::less<>> m_types_since;
 };

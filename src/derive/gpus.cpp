@@ -69,7 +69,7 @@ GpuBounds find_gpus(const Job& job, JobEvidence& evidence, const GpuTracking& tr
   if (in_gres && slurm::total_of(*in_gres) > 0) {
     return GpuBounds::exactly(*in_gres, "alloc-gres");
   }
-  const Instant start = job.run_start.value_or(k_dawn);
+  const Instant start = job.run_start.value_or(k_min_time);
   const Verdict verdict = tracking.at(start);
   if (verdict == Verdict::tracked && !allocated.empty()) {
     return GpuBounds::exactly(0, k_recorded);

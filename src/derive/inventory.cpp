@@ -17,7 +17,7 @@ using Descriptions = std::vector<Description>;
 using DescriptionHistories = std::map<std::string, Descriptions, std::less<>>;
 
 bool is_snapshot(const Description& description) {
-  return description.witness == std::to_underlying(Witness::scontrol);
+  return description.source == std::to_underlying(DescriptionSource::scontrol);
 }
 
 // Orders the descriptions from files and from scontrol by time. scontrol shows what is in force, so a file that is
@@ -27,7 +27,7 @@ void interleave(Descriptions& descriptions) {
     return std::pair(*description.since, !is_snapshot(description));
   });
   Descriptions kept;
-  Instant observed_until = k_dawn;
+  Instant observed_until = k_min_time;
   for (Description& description : descriptions) {
     if (is_snapshot(description)) {
       observed_until = *description.last_seen;
@@ -55,8 +55,8 @@ std::map<std::string, DescriptionHistories, std::less<>> read_descriptions(const
 std::vector<Dated<Configuration>> history_of(const Descriptions& descriptions) {
   std::vector<Dated<Configuration>> history;
   for (const Description& description : descriptions) {
-    history.push_back({history.empty() ? k_dawn : *description.since,
-                       {KeyValues::parse(*description.keys), Witness{*description.witness}}});
+    history.push_back({history.empty() ? k_min_time : *description.since,
+                       {KeyValues::parse(*description.keys), DescriptionSource{*description.source}}});
   }
   return history;
 }
@@ -160,13 +160,14 @@ Inventory::Inventory(const Facts& facts) {
   for (const auto& [name, partition_descriptions] : of(subject::k_partition)) {
     m_partitions.emplace(name, history_of(partition_descriptions));
   }
-  for (NameList& name_list : read_name_lists(descriptions(subject::k_roster, subject::k_partition))) {
+  for (NameList& name_list : read_name_lists(descriptions(subject::k_name_list, subject::k_partition))) {
     if (!name_list.is_complete && !m_partition_names.empty()) {
       std::set<std::string> names(m_partition_names.back().value.begin(), m_partition_names.back().value.end());
       names.insert(name_list.names.begin(), name_list.names.end());
       name_list.names.assign(names.begin(), names.end());
     }
-    m_partition_names.push_back({m_partition_names.empty() ? k_dawn : name_list.seen.from, std::move(name_list.names)});
+    m_partition_names.push_back(
+        {m_partition_names.empty() ? k_min_time : name_list.seen.from, std::move(name_list.names)});
   }
 
   const std::vector<FeatureChange> changes = facts.all<FeatureChange>();
@@ -177,7 +178,8 @@ Inventory::Inventory(const Facts& facts) {
     }
   }
 
-  auto members = find_membership(facts.all<Event>(), read_name_lists(descriptions(subject::k_roster, subject::k_node)));
+  auto members =
+      find_membership(facts.all<Event>(), read_name_lists(descriptions(subject::k_name_list, subject::k_node)));
   for (auto& [name, member] : members) {
     m_nodes[name].presence = std::move(member.presence);
   }

@@ -43,7 +43,7 @@ struct NodeHistory {
 
 struct Configuration {
   KeyValues keys; // A key that is not set, or that scontrol shows as (null), is absent.
-  Witness witness = Witness::file;
+  DescriptionSource source = DescriptionSource::file;
 };
 
 class Inventory {

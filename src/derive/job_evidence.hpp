@@ -57,7 +57,7 @@ private:
   template <typename Value>
   using Lazy = std::optional<std::optional<Value>>;
 
-  Instant moment() const { return m_job.run_start.value_or(k_forever); }
+  Instant moment() const { return m_job.run_start.value_or(k_max_time); }
 
   const Job& m_job;
   const Inventory& m_inventory;

@@ -30,10 +30,10 @@ void add_presence(Members& members, const std::string& name, Window span, Instan
 void add_registrations(Members& members, std::span<const Event* const> registrations) {
   for (size_t index = 0; index < registrations.size(); ++index) {
     const Event& event = *registrations[index];
-    const Instant next = index + 1 < registrations.size() ? *registrations[index + 1]->start : k_forever;
+    const Instant next = index + 1 < registrations.size() ? *registrations[index + 1]->start : k_max_time;
     const Instant end = event.end.value_or(0) != 0 ? std::min(*event.end, next) : next;
     for (const std::string& name : sorted_names(*event.cluster_nodes)) {
-      add_presence(members, name, {*event.start, end}, index == 0 ? k_dawn : *event.start);
+      add_presence(members, name, {*event.start, end}, index == 0 ? k_min_time : *event.start);
     }
   }
 }
@@ -43,14 +43,15 @@ void add_name_lists(Members& members, std::span<const NameList> name_lists, Inst
   for (auto name_list = name_lists.begin(); name_list != name_lists.end(); ++name_list) {
     const auto next =
         std::find_if(name_list + 1, name_lists.end(), [](const NameList& later) { return later.is_complete; });
-    const Window span{absent_until == k_dawn ? k_dawn : name_list->seen.from,
-                      next != name_lists.end() ? next->seen.from : k_forever};
+    const Window span{absent_until == k_min_time ? k_min_time : name_list->seen.from,
+                      next != name_lists.end() ? next->seen.from : k_max_time};
     for (const std::string& name : name_list->names) {
       add_presence(members, name, span, absent_until);
     }
     if (name_list->is_complete) {
       // A file is often older than the date that it is given.
-      absent_until = name_list->witness == Witness::scontrol ? name_list->seen.to : std::max<Instant>(absent_until, 0);
+      absent_until =
+          name_list->source == DescriptionSource::scontrol ? name_list->seen.to : std::max<Instant>(absent_until, 0);
     }
   }
 }
@@ -62,7 +63,7 @@ std::vector<NameList> read_name_lists(std::span<const Description> descriptions)
   for (const Description& description : descriptions) {
     const KeyValues keys = KeyValues::parse(description.keys.value_or(""));
     name_lists.push_back({.seen = {*description.since, *description.last_seen},
-                          .witness = Witness{*description.witness},
+                          .source = DescriptionSource{*description.source},
                           .names = sorted_names(keys.get("Names").value_or("")),
                           .is_complete = !keys.get("Partial")});
   }
@@ -70,7 +71,7 @@ std::vector<NameList> read_name_lists(std::span<const Description> descriptions)
   for (size_t index = 0; index < name_lists.size(); ++index) {
     NameList& name_list = name_lists[index];
     const bool is_lone = complete_size == 0 && name_list.names.size() == 1 && index + 1 < name_lists.size();
-    if (name_list.witness == Witness::scontrol && (is_lone || 2 * name_list.names.size() < complete_size)) {
+    if (name_list.source == DescriptionSource::scontrol && (is_lone || 2 * name_list.names.size() < complete_size)) {
       name_list.is_complete = is_lone && std::ranges::includes(name_lists[index + 1].names, name_list.names) &&
                               name_lists[index + 1].names.size() <= 2;
     }
@@ -88,7 +89,7 @@ Members find_membership(std::span<const Event> events, std::span<const NameList>
   }
   Members members;
   if (registrations.empty()) {
-    add_name_lists(members, name_lists, k_dawn);
+    add_name_lists(members, name_lists, k_min_time);
     return members;
   }
   add_registrations(members, registrations);
@@ -97,7 +98,7 @@ Members find_membership(std::span<const Event> events, std::span<const NameList>
   const Instant last_start = *registrations.back()->start;
   std::vector<NameList> later;
   for (const NameList& name_list : name_lists) {
-    if (name_list.witness == Witness::scontrol && name_list.seen.from > last_start) {
+    if (name_list.source == DescriptionSource::scontrol && name_list.seen.from > last_start) {
       later.push_back(name_list);
     }
   }

@@ -14,7 +14,7 @@ namespace tresor {
 // The nodes or partitions that one source showed.
 struct NameList {
   Window seen; // From the first time that the source showed this list to the last.
-  Witness witness = Witness::file;
+  DescriptionSource source = DescriptionSource::file;
   std::vector<std::string> names; // Sorted.
   bool is_complete = true;        // If not, a name that it lacks may still exist.
 };
@@ -25,7 +25,7 @@ std::vector<NameList> read_name_lists(std::span<const Description> descriptions)
 
 struct Membership {
   std::vector<Window> presence;
-  Instant known_absent_until = k_dawn; // Its earliest description applies back to here.
+  Instant known_absent_until = k_min_time; // Its earliest description applies back to here.
 };
 
 // The registrations decide where there are any, and otherwise the name lists.

@@ -88,7 +88,7 @@ void derive_placement(Job& job, const Inventory& inventory, Arena& arena) {
   if (!inventory.has_nodes() || !job.node_list) {
     return;
   }
-  const Instant start = job.run_start.value_or(k_forever);
+  const Instant start = job.run_start.value_or(k_max_time);
   std::vector<KindCount> kinds = count_kinds(inventory.nodes_of(*job.node_list, start));
   if (std::ranges::all_of(kinds, is_unknown)) {
     return;

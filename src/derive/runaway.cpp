@@ -50,7 +50,7 @@ void limit_runaway(Job& job, const Inventory& inventory, Arena& arena) {
   if (!has_no_end(job) || was_known_to_controller(job)) {
     return;
   }
-  const Instant last_seen = std::min(job.run_end.value_or(k_forever), known_time(job.as_of).value_or(k_forever));
+  const Instant last_seen = std::min(job.run_end.value_or(k_max_time), known_time(job.as_of).value_or(k_max_time));
   const Configuration* partition = inventory.partition(job.partition.value_or(""), last_seen);
   const Int limit = limit_seconds(job, partition);
   const int64_t overtime = limit ? job.run_seconds.value_or(0) - *limit : 0;

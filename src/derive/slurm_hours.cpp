@@ -62,7 +62,7 @@ class JobSums {
 public:
   JobSums(HourGrid grid, const std::vector<Window>& outages, const std::multimap<int64_t, Window>& ignoring_jobs)
       : m_grid(grid), m_outages(outages), m_ignoring_jobs(ignoring_jobs) {
-    for (Instant latest = k_dawn; const Window outage : outages) {
+    for (Instant latest = k_min_time; const Window outage : outages) {
       latest = std::max(latest, outage.to);
       m_latest_outage_ends.push_back(latest);
     }

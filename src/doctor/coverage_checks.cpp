@@ -9,7 +9,7 @@ namespace tresor {
 namespace {
 
 std::vector<std::string> ways_to_fill(const Cluster& cluster, Window gap) {
-  const std::string from = gap.from != k_dawn ? cluster.zone().local_iso(gap.from) : "";
+  const std::string from = gap.from != k_min_time ? cluster.zone().local_iso(gap.from) : "";
   return {command_to_fill(cluster, gap),
           "# If Slurm has purged these jobs, import an older dump of its database. If there were none, say so:",
           fmt::format("# echo 'JobID|State' | tresor import --cluster {} --covers {}..{} -", cluster.name, from,
@@ -31,7 +31,7 @@ void check_coverage(const Examination& cluster, Findings& findings) {
     return;
   }
   for (const Window& gap : gaps) {
-    findings.push_back({.check = gap.from == k_dawn ? "history-cut" : "data-gap",
+    findings.push_back({.check = gap.from == k_min_time ? "history-cut" : "data-gap",
                         .severity = Severity::warning,
                         .evidence = fmt::format("The store lacks jobs {}, so usage in that time is a lower bound and "
                                                 "its months cannot be closed.",

@@ -29,11 +29,11 @@ void note_unchecked_parts(const Examination& cluster, TableSink& table) {
   const std::string& name = cluster.scope().cluster.name;
   if (cluster.configuration() == nullptr) {
     table.note(fmt::format("Only the jobs of {} were checked. Import its slurm.conf to check the settings too.", name));
-  } else if (cluster.holdings().jobs == 0) {
+  } else if (cluster.contents().jobs == 0) {
     table.note(
         fmt::format("Only the settings of {} were checked. Import its jobs to see how many are affected.", name));
   }
-  if (cluster.inventory().accounting_configuration(k_forever) == nullptr) {
+  if (cluster.inventory().accounting_configuration(k_max_time) == nullptr) {
     table.note(fmt::format("Purging was not checked for {}. Import the output of sacctmgr show config.", name));
   }
 }

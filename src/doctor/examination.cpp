@@ -8,7 +8,7 @@
 namespace tresor {
 namespace {
 
-constexpr std::array k_all_time{k_dawn, k_forever};
+constexpr std::array k_all_time{k_min_time, k_max_time};
 
 std::optional<SlurmRelease> parse_release(std::string_view text) {
   const Int major = parse_int(take_until(text, '.'));
@@ -41,13 +41,13 @@ std::string assignment(std::string_view key, std::string_view value) {
 } // namespace
 
 Examination::Examination(const Site& site, const Scope& scope)
-    : m_site(site), m_scope(scope), m_inventory(facts()), m_holdings(snapshot().holdings(scope.cluster)) {
+    : m_site(site), m_scope(scope), m_inventory(facts()), m_contents(snapshot().contents(scope.cluster)) {
   m_release = parse_release(setting("SLURM_VERSION"));
   const auto stored = parse_release(find_property(facts(), property::k_slurm_release).value_or(""));
   m_release = std::max(m_release, stored);
   for (const auto& [name, node] : m_inventory.nodes()) {
-    const bool has_left = !node.presence.empty() && node.presence.back().to != k_forever;
-    if (const Hardware* hardware = hardware_at(node, k_forever); hardware != nullptr && !has_left) {
+    const bool has_left = !node.presence.empty() && node.presence.back().to != k_max_time;
+    if (const Hardware* hardware = hardware_at(node, k_max_time); hardware != nullptr && !has_left) {
       m_nodes.push_back({name, hardware});
     }
   }
@@ -60,8 +60,8 @@ Examination::Examination(const Site& site, const Scope& scope)
 
 std::vector<std::pair<std::string, const Configuration*>> Examination::partitions() const {
   std::vector<std::pair<std::string, const Configuration*>> found;
-  for (const std::string& name : m_inventory.partition_names(k_forever)) {
-    if (const Configuration* partition = m_inventory.partition(name, k_forever)) {
+  for (const std::string& name : m_inventory.partition_names(k_max_time)) {
+    if (const Configuration* partition = m_inventory.partition(name, k_max_time)) {
       found.emplace_back(name, partition);
     }
   }
@@ -96,30 +96,31 @@ JobFilter Examination::started(const Condition& jobs) {
 }
 
 std::optional<Impact> Examination::impact(const Condition& jobs) const {
-  if (m_holdings.jobs == 0) {
+  if (m_contents.jobs == 0) {
     return std::nullopt;
   }
   JobFilter filter = m_scope.filter;
   filter.condition = all_of({filter.condition, started(jobs).condition});
   Impact impact;
   const std::array edges{m_scope.window.from, m_scope.window.to};
-  snapshot().tally(m_scope.cluster, filter, {}, edges, [&](const Job&, size_t, const Tally& tally) {
-    impact.jobs += tally.present.all;
-    impact.seconds += tally.usage.seconds;
-    impact.cpu_seconds += tally.usage.cpu_seconds;
+  snapshot().aggregate(m_scope.cluster, filter, {}, edges, [&](const Job&, size_t, const UsageTotals& totals) {
+    impact.jobs += totals.present.all;
+    impact.seconds += totals.usage.seconds;
+    impact.cpu_seconds += totals.usage.cpu_seconds;
   });
   impact.since = impact.jobs > 0 ? extreme(filter, &Job::run_start, false) : Int();
   return impact;
 }
 
 bool Examination::has_any(const Condition& jobs) const {
-  return m_holdings.jobs > 0 && snapshot().count(m_scope.cluster, started(jobs)) > 0;
+  return m_contents.jobs > 0 && snapshot().count(m_scope.cluster, started(jobs)) > 0;
 }
 
 std::vector<std::string> Examination::distinct(const Condition& jobs, Text Job::* field) const {
   std::vector<std::string> values;
-  snapshot().tally(m_scope.cluster, started(jobs), {field}, k_all_time,
-                   [&](const Job& group, size_t, const Tally&) { values.emplace_back((group.*field).value_or("")); });
+  snapshot().aggregate(
+      m_scope.cluster, started(jobs), {field}, k_all_time,
+      [&](const Job& group, size_t, const UsageTotals&) { values.emplace_back((group.*field).value_or("")); });
   std::ranges::sort(values);
   values.erase(std::ranges::unique(values).begin(), values.end());
   return values;
@@ -152,7 +153,7 @@ std::string listed(const std::vector<std::string>& names) {
 
 std::string partition_line(const std::string& name, const Configuration* partition, std::string_view key,
                            std::string_view value) {
-  if (partition == nullptr || partition->witness != Witness::file) {
+  if (partition == nullptr || partition->source != DescriptionSource::file) {
     return fmt::format("# On the line of PartitionName={}, set {}", name, assignment(key, value));
   }
   KeyValues keys = partition->keys;

@@ -49,11 +49,11 @@ public:
   const Scope& scope() const { return m_scope; }
   const Facts& facts() const { return snapshot().facts(m_scope.cluster); }
   const Inventory& inventory() const { return m_inventory; }
-  const Holdings& holdings() const { return m_holdings; }
+  const ClusterContents& contents() const { return m_contents; }
   const std::optional<SlurmRelease>& release() const { return m_release; }
 
   // These are as last described.
-  const Configuration* configuration() const { return m_inventory.configuration(k_forever); }
+  const Configuration* configuration() const { return m_inventory.configuration(k_max_time); }
   std::vector<std::pair<std::string, const Configuration*>> partitions() const;
   const std::vector<DescribedNode>& nodes() const { return m_nodes; }
   std::vector<DescribedNode> nodes_in(std::string_view partition) const;
@@ -85,7 +85,7 @@ private:
   Site m_site;
   const Scope& m_scope;
   Inventory m_inventory;
-  Holdings m_holdings;
+  ClusterContents m_contents;
   std::optional<SlurmRelease> m_release;
   std::vector<DescribedNode> m_nodes;
   Instant m_configuration_seen = 0;

@@ -141,7 +141,7 @@ std::optional<std::string> reason_untracked(const Examination& cluster, const In
     return std::nullopt;
   }
   const bool is_tracked =
-      GpuTracking(cluster.facts(), cluster.inventory()).at(k_forever - 1) == GpuTracking::Verdict::tracked;
+      GpuTracking(cluster.facts(), cluster.inventory()).at(k_max_time - 1) == GpuTracking::Verdict::tracked;
   if (!is_tracked && last_unrecorded) {
     return "Jobs asked for GPUs or were given them, but their AllocTRES shows none.";
   }

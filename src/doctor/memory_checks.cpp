@@ -128,7 +128,7 @@ Finding cluster_wide_finding(const Examination& cluster, std::string evidence) {
 }
 
 Finding partition_finding(const Examination& cluster, const std::string& name, std::string evidence) {
-  const Configuration* partition = cluster.inventory().partition(name, k_forever);
+  const Configuration* partition = cluster.inventory().partition(name, k_max_time);
   Names fix{"# In slurm.conf:",
             partition_line(name, partition, "SelectTypeParameters", with_memory(parameters_of(partition), false))};
   add_default_advice(cluster, partition, fix);

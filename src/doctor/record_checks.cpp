@@ -35,7 +35,7 @@ void scan_jobs(const Examination& cluster, JobFilter filter, const std::function
 }
 
 Severity severity_of(const SuspectCause& cause) {
-  return cause.spoiled == Spoiled::run_time || cause.spoiled == Spoiled::cpus ? Severity::error : Severity::warning;
+  return cause.part == SuspectPart::run_time || cause.part == SuspectPart::cpus ? Severity::error : Severity::warning;
 }
 
 void check_suspect_records(const Examination& cluster, Findings& findings) {
@@ -79,7 +79,7 @@ void check_open_jobs(const Examination& cluster, Findings& findings) {
   JobFilter filter = cluster.scope().filter;
   filter.only_unfinished = true;
   filter.condition = all_of({filter.condition, equals(&Job::state, "RUNNING"), is_set(&Job::run_start),
-                             negated(is_suspect({Spoiled::run_time}))});
+                             negated(is_suspect({SuspectPart::run_time}))});
   AffectedJobs endless;
   AffectedJobs left_open;
   scan_jobs(cluster, filter, [&](const Job& job) {
@@ -131,7 +131,7 @@ void check_gaps(const Examination& cluster, Findings& findings) {
   constexpr int64_t k_longest_period = k_day * 366 * 20;
   constexpr int64_t k_busy = 10; // Jobs a day.
   constexpr size_t k_most_gaps = 10;
-  Window period = cluster.holdings().period.clipped_to(cluster.scope().window);
+  Window period = cluster.contents().period.clipped_to(cluster.scope().window);
   period.from = std::max(period.from, period.to - k_longest_period);
   std::vector<Instant> edges;
   for (Instant edge = period.from; edge <= period.to; edge += k_day) {
@@ -141,11 +141,12 @@ void check_gaps(const Examination& cluster, Findings& findings) {
     return;
   }
   std::vector<int64_t> arrivals(edges.size() - 1);
-  cluster.snapshot().tally(cluster.scope().cluster, {}, {}, edges, [&](const Job&, size_t day, const Tally& tally) {
-    if (day < arrivals.size()) {
-      arrivals[day] += tally.arriving.all;
-    }
-  });
+  cluster.snapshot().aggregate(cluster.scope().cluster, {}, {}, edges,
+                               [&](const Job&, size_t day, const UsageTotals& totals) {
+                                 if (day < arrivals.size()) {
+                                   arrivals[day] += totals.arriving.all;
+                                 }
+                               });
 
   // An export begins with a few long jobs from before its window. The threshold keeps those from counting as busy.
   const auto busiest = [&](size_t from, size_t to) {
@@ -179,8 +180,9 @@ void check_gaps(const Examination& cluster, Findings& findings) {
 
 void check_columns(const Examination& cluster, Findings& findings) {
   const Condition is_incomplete = any_of({negated(is_set(&Job::cpus)), negated(is_set(&Job::run_start))});
-  const auto impact = cluster.impact(all_of({is_incomplete, negated(is_suspect({Spoiled::run_time, Spoiled::cpus})),
-                                             at_least(&Job::origin, origin::k_text)}));
+  const auto impact =
+      cluster.impact(all_of({is_incomplete, negated(is_suspect({SuspectPart::run_time, SuspectPart::cpus})),
+                             at_least(&Job::origin, origin::k_text)}));
   if (impact && impact->jobs > 0) {
     findings.push_back(
         {.check = "columns-missing",

@@ -77,7 +77,7 @@ bool is_gathering_off(const Examination& cluster) {
   if (cluster.configuration() != nullptr) {
     return is_off(cluster.setting("JobAcctGatherType")) && !cluster.is_outdated_by(is_set(&Job::mem_peak_mib));
   }
-  return cluster.holdings().steps > 0 && latest_steps_are_empty(cluster);
+  return cluster.contents().steps > 0 && latest_steps_are_empty(cluster);
 }
 
 void check_gathering(const Examination& cluster, Findings& findings) {
@@ -211,7 +211,7 @@ void check_decay(const Examination& cluster, const Budgets& budgets, Findings& f
 }
 
 void check_purging(const Examination& cluster, Findings& findings) {
-  const Configuration* slurmdbd = cluster.inventory().accounting_configuration(k_forever);
+  const Configuration* slurmdbd = cluster.inventory().accounting_configuration(k_max_time);
   if (slurmdbd == nullptr) {
     return;
   }

@@ -32,13 +32,14 @@ std::optional<Cluster> find_provisional(const std::vector<Cluster>& clusters) {
 
 class ClusterChooser {
 public:
-  ClusterChooser(Transaction& transaction, Intake& intake, const ImportOptions& options, std::span<const Instant> as_of)
-      : m_transaction(transaction), m_intake(intake), m_options(options), m_as_of(as_of) {}
+  ClusterChooser(Transaction& transaction, ImportState& import_state, const ImportOptions& options,
+                 std::span<const Instant> as_of)
+      : m_transaction(transaction), m_state(import_state), m_options(options), m_as_of(as_of) {}
 
   std::vector<Destination> choose() {
     std::map<std::string, std::vector<size_t>> by_name;
-    for (size_t group = 0; group < m_intake.groups.size(); ++group) {
-      const std::string& name = m_intake.groups[group].cluster;
+    for (size_t group = 0; group < m_state.groups.size(); ++group) {
+      const std::string& name = m_state.groups[group].cluster;
       by_name[name.empty() ? lower(m_options.cluster.value_or("")) : name].push_back(group);
     }
     const auto unnamed = by_name.extract("");
@@ -63,8 +64,8 @@ private:
       cluster.zone_name = zone_for_reading(m_transaction.clusters(), m_options, cluster.name).name();
       cluster.zone_is_assumed = !m_options.zone;
     } else if (m_options.zone && Zone::named(*m_options.zone).name() != cluster.zone_name) {
-      m_intake.notes.push_back(fmt::format("The times were read in {}. Reports on {} keep its zone, {}.",
-                                           *m_options.zone, cluster.name, cluster.zone_name));
+      m_state.notes.push_back(fmt::format("The times were read in {}. Reports on {} keep its zone, {}.",
+                                          *m_options.zone, cluster.name, cluster.zone_name));
     }
     m_transaction.put(cluster);
     return cluster;
@@ -78,30 +79,30 @@ private:
 
   // Where either side has no jobs to compare, the only cluster and the only name are taken to be the same.
   bool is_same(const Cluster& provisional, const std::vector<size_t>& groups, bool is_only_name) {
-    const bool has_rows = std::ranges::any_of(groups, [&](size_t group) { return m_intake.staging.rows(group) > 0; });
+    const bool has_rows = std::ranges::any_of(groups, [&](size_t group) { return m_state.staging.rows(group) > 0; });
     if (!has_rows || !m_transaction.has_jobs(provisional)) {
       return is_only_name && m_transaction.clusters().size() == 1;
     }
-    return m_transaction.holds_any(provisional, {m_intake.staging, groups, m_as_of});
+    return m_transaction.holds_any(provisional, {m_state.staging, groups, m_as_of});
   }
 
   Cluster named_cluster(const std::string& name, std::vector<size_t>& groups, bool is_only_name) {
     Cluster cluster = find_named(m_transaction.clusters(), name).value_or(Cluster{.name = name});
     const std::optional<Cluster> provisional = find_provisional(m_transaction.clusters());
     if (provisional && provisional->id != cluster.id && is_same(*provisional, groups, is_only_name)) {
-      m_intake.notes.push_back(fmt::format("The data that had no cluster's name now belongs to {}.", name));
+      m_state.notes.push_back(fmt::format("The data that had no cluster's name now belongs to {}.", name));
       if (cluster.id == 0) {
         cluster = *provisional;
         cluster.name = name;
       } else {
         cluster.as_of = std::max(cluster.as_of, provisional->as_of);
-        groups.push_back(m_intake.groups.size());
-        m_intake.groups.push_back({name});
-        m_transaction.dissolve(*provisional, cluster, m_intake.staging, groups.back());
+        groups.push_back(m_state.groups.size());
+        m_state.groups.push_back({name});
+        m_transaction.dissolve(*provisional, cluster, m_state.staging, groups.back());
       }
     }
     const bool is_named_by_source =
-        std::ranges::any_of(groups, [&](size_t group) { return !m_intake.groups[group].cluster.empty(); });
+        std::ranges::any_of(groups, [&](size_t group) { return !m_state.groups[group].cluster.empty(); });
     refuse_copies(cluster, groups, is_named_by_source);
     const bool is_new_name = cluster.id == 0 || cluster.name_is_provisional;
     cluster.name_is_provisional = false;
@@ -125,7 +126,7 @@ private:
       }
       for (const size_t group : groups) {
         const int64_t copies =
-            count_copies(m_transaction, other, {m_intake.staging, {group}, m_as_of}, m_intake.groups[group].period);
+            count_copies(m_transaction, other, {m_state.staging, {group}, m_as_of}, m_state.groups[group].period);
         if (copies < k_copies_that_prove_a_duplicate) {
           continue;
         }
@@ -142,7 +143,7 @@ private:
   }
 
   Transaction& m_transaction;
-  Intake& m_intake;
+  ImportState& m_state;
   const ImportOptions& m_options;
   std::span<const Instant> m_as_of;
 };
@@ -172,9 +173,9 @@ void check_unnamed_source(const std::vector<Cluster>& clusters, const ImportOpti
   }
 }
 
-std::vector<Destination> choose_clusters(Transaction& transaction, Intake& intake, const ImportOptions& options,
-                                         std::span<const Instant> as_of) {
-  return ClusterChooser(transaction, intake, options, as_of).choose();
+std::vector<Destination> choose_clusters(Transaction& transaction, ImportState& import_state,
+                                         const ImportOptions& options, std::span<const Instant> as_of) {
+  return ClusterChooser(transaction, import_state, options, as_of).choose();
 }
 
 } // namespace tresor

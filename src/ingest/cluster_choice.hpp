@@ -21,7 +21,7 @@ void check_unnamed_source(const std::vector<Cluster>& clusters, const ImportOpti
                           const std::string& source);
 
 // Finds or makes the cluster of each group. The provisional cluster takes the name of one that holds the same jobs.
-std::vector<Destination> choose_clusters(Transaction& transaction, Intake& intake, const ImportOptions& options,
-                                         std::span<const Instant> as_of);
+std::vector<Destination> choose_clusters(Transaction& transaction, ImportState& import_state,
+                                         const ImportOptions& options, std::span<const Instant> as_of);
 
 } // namespace tresor

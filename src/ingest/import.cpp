@@ -38,7 +38,7 @@ struct Import::State {
   State(const Path& directory, ImportOptions given)
       : store(directory), options(checked(std::move(given))),
         transaction(directory, options.is_sync ? "tresor sync" : "tresor import"),
-        intake(transaction.scratch_directory()), coverage(options.covers, options.as_of.has_value()) {}
+        import_state(transaction.scratch_directory()), coverage(options.covers, options.as_of.has_value()) {}
 
   Instant as_of_time(size_t place) const;
   std::vector<Instant> as_of_times() const;
@@ -53,7 +53,7 @@ struct Import::State {
   Path store;
   ImportOptions options;
   Transaction transaction;
-  Intake intake;
+  ImportState import_state;
   std::deque<Source> sources;
   ImportCoverage coverage; // Observes each of the sources.
 };
@@ -63,13 +63,15 @@ Instant Import::State::as_of_time(size_t place) const {
     return sync->taken;
   }
   const Source& source = sources[place];
-  const std::string cluster = source.groups().empty() ? "" : intake.groups[source.groups().begin()->first].cluster;
+  const std::string cluster =
+      source.groups().empty() ? "" : import_state.groups[source.groups().begin()->first].cluster;
   if (options.as_of) {
-    return parse_moment(*options.as_of, intake.zone_of(cluster));
+    return parse_moment(*options.as_of, import_state.zone_of(cluster));
   }
   // A file cannot have been taken before the end of what it covers.
   const Instant shown = source.taken().value_or(source.attested());
-  return options.covers ? std::max(shown, parse_covered_span(*options.covers, intake.zone_of(cluster)).to) : shown;
+  return options.covers ? std::max(shown, parse_covered_span(*options.covers, import_state.zone_of(cluster)).to)
+                        : shown;
 }
 
 // A source that attests no moment, such as a configuration file, is taken to be as old as the others.
@@ -110,16 +112,16 @@ void Import::State::merge_rollups(const Destination& destination, std::span<cons
 
 void Import::State::keep_signs_of_gpu_tracking(const Destination& destination) {
   WritableFacts& facts = transaction.facts(destination.cluster.id);
-  Instant first = parse_int(find_property(facts, property::k_first_gpu_job).value_or("")).value_or(k_forever);
-  Instant last_missed = parse_int(find_property(facts, k_last_missed_gpu_job).value_or("")).value_or(k_dawn);
+  Instant first = parse_int(find_property(facts, property::k_first_gpu_job).value_or("")).value_or(k_max_time);
+  Instant last_missed = parse_int(find_property(facts, k_last_missed_gpu_job).value_or("")).value_or(k_min_time);
   for (const size_t group : destination.groups) {
-    last_missed = std::max(last_missed, intake.groups[group].last_missed_gpu_job);
-    first = std::min(first, intake.groups[group].first_gpu_job);
+    last_missed = std::max(last_missed, import_state.groups[group].last_missed_gpu_job);
+    first = std::min(first, import_state.groups[group].first_gpu_job);
   }
-  if (first != k_forever) {
+  if (first != k_max_time) {
     facts.put(Property{std::string(property::k_first_gpu_job), std::to_string(first)}, 0);
   }
-  if (last_missed != k_dawn) {
+  if (last_missed != k_min_time) {
     facts.put(Property{std::string(k_last_missed_gpu_job), std::to_string(last_missed)}, 0);
   }
 }
@@ -140,17 +142,17 @@ void Import::State::advance(Destination& destination, std::span<const Instant> a
 }
 
 void Import::State::record_coverage(const Destination& destination, std::span<const Instant> as_of) {
-  ImportCoverage::Target target{.zone = intake.zone_of(destination.cluster.name),
+  ImportCoverage::Target target{.zone = import_state.zone_of(destination.cluster.name),
                                 .facts = transaction.facts(destination.cluster.id)};
   for (const size_t group : destination.groups) {
-    target.names.push_back(intake.groups[group].cluster);
+    target.names.push_back(import_state.groups[group].cluster);
   }
-  coverage.record(target, as_of, intake.notes);
+  coverage.record(target, as_of, import_state.notes);
 }
 
 std::string Import::State::period_of(const std::vector<Destination>& destinations) const {
-  Window period{k_forever, k_dawn};
-  for (const Intake::Group& group : intake.groups) {
+  Window period{k_max_time, k_min_time};
+  for (const ImportState::Group& group : import_state.groups) {
     period = {std::min(period.from, group.period.from), std::max(period.to, group.period.to)};
   }
   if (period.from > period.to) {
@@ -168,21 +170,21 @@ std::string Import::State::source_names() const {
 Import::Import(const Path& store, ImportOptions options) : m_state(std::make_unique<State>(store, std::move(options))) {
   State& state = *m_state;
   keep_inferred_coverage(state.store, state.transaction);
-  state.intake.skips_bad_rows = state.options.skip_bad_rows;
-  state.intake.zone_of = [&state](std::string_view cluster) -> const Zone& {
+  state.import_state.skips_bad_rows = state.options.skip_bad_rows;
+  state.import_state.zone_of = [&state](std::string_view cluster) -> const Zone& {
     return zone_for_reading(state.transaction.clusters(), state.options, cluster);
   };
-  state.intake.check_unnamed = [&state](const std::string& source) {
+  state.import_state.check_unnamed = [&state](const std::string& source) {
     check_unnamed_source(state.transaction.clusters(), state.options, source);
   };
-  repair_times(state.transaction, state.intake.clock);
+  repair_times(state.transaction, state.import_state.clock);
 }
 
 Import::~Import() = default;
 
 RecordSink& Import::add_source(std::string name, std::optional<Instant> as_of) {
   const auto number = static_cast<uint32_t>(m_state->sources.size());
-  Source& source = m_state->sources.emplace_back(m_state->intake, number, name, as_of);
+  Source& source = m_state->sources.emplace_back(m_state->import_state, number, name, as_of);
   return m_state->coverage.observe(source, std::move(name));
 }
 
@@ -196,17 +198,17 @@ const Path& Import::scratch_directory() const {
 
 ImportSummary Import::commit() {
   State& state = *m_state;
-  state.intake.empty_lanes();
-  if (state.options.covers && state.intake.groups.empty()) {
-    state.intake.groups.emplace_back(); // An export without jobs names no cluster, but still covers time.
+  state.import_state.flush_thread_buffers();
+  if (state.options.covers && state.import_state.groups.empty()) {
+    state.import_state.groups.emplace_back(); // An export without jobs names no cluster, but still covers time.
   }
   const std::vector<Instant> as_of = state.as_of_times();
-  std::vector<Destination> destinations = choose_clusters(state.transaction, state.intake, state.options, as_of);
+  std::vector<Destination> destinations = choose_clusters(state.transaction, state.import_state, state.options, as_of);
   state.change_facts({.groups = {Source::k_no_group}}, as_of);
 
   int64_t rows = 0;
-  for (size_t group = 0; group < state.intake.groups.size(); ++group) {
-    rows += state.intake.staging.rows(group);
+  for (size_t group = 0; group < state.import_state.groups.size(); ++group) {
+    rows += state.import_state.staging.rows(group);
   }
   const auto on_progress = [&, done = int64_t{0}](int64_t more) mutable {
     if (state.options.on_merge_progress) {
@@ -226,19 +228,19 @@ ImportSummary Import::commit() {
     const Cluster& cluster = destination.cluster;
     log_step("Merging the rows of {} into the store; there are {} in all", cluster.name, rows);
     const Facts& facts = state.transaction.facts(cluster.id);
-    state.transaction.merge(cluster, {state.intake.staging, destination.groups, as_of, state.options.is_sync},
+    state.transaction.merge(cluster, {state.import_state.staging, destination.groups, as_of, state.options.is_sync},
                             *make_deriver(facts), counts, report_progress);
     log_step("Updating the totals of {}", cluster.name);
     state.transaction.summarise(cluster, SlurmHours(facts, cluster.zone(), cluster.as_of));
     state.merge_rollups(destination, as_of);
     summary.clusters.push_back(destination.cluster.name);
   }
-  if (state.intake.bad_rows_file) {
+  if (state.import_state.bad_rows_file) {
     summary.bad_rows_file = state.store / fmt::format("bad-rows-{}.txt", now());
     for (int copy = 2; std::filesystem::exists(summary.bad_rows_file); ++copy) {
       summary.bad_rows_file = state.store / fmt::format("bad-rows-{}-{}.txt", now(), copy);
     }
-    state.transaction.keep_file(std::move(*state.intake.bad_rows_file), scratch_directory() / "bad-rows",
+    state.transaction.keep_file(std::move(*state.import_state.bad_rows_file), scratch_directory() / "bad-rows",
                                 summary.bad_rows_file);
   }
   log_step("Committing");
@@ -248,10 +250,10 @@ ImportSummary Import::commit() {
   summary.added = counts.added;
   summary.updated = counts.updated;
   summary.unchanged = counts.unchanged;
-  summary.steps = state.intake.steps;
-  summary.bad_rows = state.intake.bad_rows;
+  summary.steps = state.import_state.steps;
+  summary.bad_rows = state.import_state.bad_rows;
   summary.period = state.period_of(destinations);
-  summary.notes = state.intake.notes;
+  summary.notes = state.import_state.notes;
   for (const Source& source : state.sources) {
     summary.facts += std::ssize(source.changes());
   }

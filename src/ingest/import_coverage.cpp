@@ -19,20 +19,20 @@ SourceCoverage coverage_of_sync(const SyncedCluster& synced, Instant taken, cons
   const Instant kept_from = std::max(synced.from, synced.purged_before);
   if (!evidence.has_dated_jobs()) {
     // A database without jobs, and without totals of earlier ones, belongs to a new cluster.
-    const bool is_new = synced.purged_before == k_forever && evidence.earliest_usage() == k_forever;
+    const bool is_new = synced.purged_before == k_max_time && evidence.earliest_usage() == k_max_time;
     return SourceCoverage{.from = is_new ? synced.from : std::min(kept_from, taken), .to = taken};
   }
-  if (synced.from >= synced.purged_before && synced.from != k_dawn) {
+  if (synced.from >= synced.purged_before && synced.from != k_min_time) {
     return SourceCoverage{.from = synced.from, .to = taken};
   }
   const Instant shown_from = std::max(synced.from, evidence.export_window(zone).from);
   SourceCoverage source = evidence.as_source({.from = shown_from, .to = taken});
-  if (kept_from == k_dawn) {
+  if (kept_from == k_min_time) {
     source.uncut_since = evidence.earliest_submit();
     return source;
   }
   source.from = std::min(kept_from, shown_from);
-  if (synced.purged_before != k_forever && evidence.lowest_id() > 1) {
+  if (synced.purged_before != k_max_time && evidence.lowest_id() > 1) {
     source.uncut_since = 0;
   }
   return source;
@@ -118,7 +118,7 @@ Window parse_covered_span(std::string_view text, const Zone& zone) {
   }
   const Window span = dots == std::string_view::npos
                           ? parse_period(text, zone)
-                          : Window{.from = dots == 0 ? k_dawn : parse_moment(text.substr(0, dots), zone),
+                          : Window{.from = dots == 0 ? k_min_time : parse_moment(text.substr(0, dots), zone),
                                    .to = parse_moment(text.substr(dots + 2), zone)};
   if (span.seconds() == 0) {
     throw CallError("--covers {} holds no time; FROM is included, and TO is not", printable(text));

@@ -49,16 +49,16 @@ Instant moment_showing_gpus(const Job& job) {
   const Int start = actual_start(job);
   const Int end = known_time(job.end);
   if (job.origin < origin::k_text) {
-    return shows_gpu_total(job.tres_alloc) ? start.value_or(k_forever) : k_forever;
+    return shows_gpu_total(job.tres_alloc) ? start.value_or(k_max_time) : k_max_time;
   }
   if (shows_gpu_total(job.tres_alloc) || shows_gpu_total(job.tres_alloc_part)) {
-    return first_known(start, end).value_or(job.submit ? k_forever : k_sometime);
+    return first_known(start, end).value_or(job.submit ? k_max_time : k_unknown_date);
   }
   // A job that waited across the restart that turned tracking on may show GPUs in its request too.
   if (!start && end && shows_gpu_total(job.tres_req)) {
-    return std::max(*end, known_time(job.submit).value_or(k_forever));
+    return std::max(*end, known_time(job.submit).value_or(k_max_time));
   }
-  return k_forever;
+  return k_max_time;
 }
 
 } // namespace tresor

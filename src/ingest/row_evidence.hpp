@@ -16,7 +16,7 @@ Instant latest_moment(const Job& job);
 // passed find_time_fault().
 Instant latest_plausible_moment(const Job& job, std::span<const Step> steps, Instant clock);
 
-// When the row shows that GPUs were tracked; k_forever if it does not.
+// When the row shows that GPUs were tracked; k_max_time if it does not.
 Instant moment_showing_gpus(const Job& job);
 
 } // namespace tresor

@@ -17,8 +17,8 @@ constexpr size_t k_most_clusters = 1000;
 constexpr size_t k_most_notes = 50;
 
 // What a row with plausible times shows about its cluster.
-Intake::Group evidence_of(const Job& job, Instant latest) {
-  Intake::Group evidence{.first_gpu_job = moment_showing_gpus(job)};
+ImportState::Group evidence_of(const Job& job, Instant latest) {
+  ImportState::Group evidence{.first_gpu_job = moment_showing_gpus(job)};
   if (misses_its_gpus(job)) {
     evidence.last_missed_gpu_job = job.start.value_or(0);
   }
@@ -28,7 +28,7 @@ Intake::Group evidence_of(const Job& job, Instant latest) {
   return evidence;
 }
 
-void widen(Intake::Group& group, const Intake::Group& more) {
+void widen(ImportState::Group& group, const ImportState::Group& more) {
   group.first_gpu_job = std::min(group.first_gpu_job, more.first_gpu_job);
   group.last_missed_gpu_job = std::max(group.last_missed_gpu_job, more.last_missed_gpu_job);
   group.period = {std::min(group.period.from, more.period.from), std::max(group.period.to, more.period.to)};
@@ -36,17 +36,17 @@ void widen(Intake::Group& group, const Intake::Group& more) {
 
 } // namespace
 
-void Intake::empty_lanes() {
-  std::ranges::for_each(lanes, Source::empty);
+void ImportState::flush_thread_buffers() {
+  std::ranges::for_each(thread_buffers, Source::flush);
 }
 
-Source::Source(Intake& intake, uint32_t number, std::string name, std::optional<Instant> taken)
-    : m_intake(intake), m_number(number), m_name(std::move(name)), m_taken(taken) {}
+Source::Source(ImportState& import_state, uint32_t number, std::string name, std::optional<Instant> taken)
+    : m_state(import_state), m_number(number), m_name(std::move(name)), m_taken(taken) {}
 
 size_t Source::group_of(std::string_view cluster) {
-  auto& groups = m_intake.groups;
+  auto& groups = m_state.groups;
   const auto found = std::ranges::find_if(
-      groups, [&](const Intake::Group& group) { return equals_ignoring_case(group.cluster, cluster); });
+      groups, [&](const ImportState::Group& group) { return equals_ignoring_case(group.cluster, cluster); });
   const auto group = static_cast<size_t>(found - groups.begin());
   if (group == groups.size()) {
     if (group == k_most_clusters) {
@@ -55,25 +55,25 @@ size_t Source::group_of(std::string_view cluster) {
     groups.push_back({lower(cluster)});
   }
   if (m_groups.try_emplace(group, false).second && cluster.empty()) {
-    m_intake.check_unnamed(m_name);
+    m_state.check_unnamed(m_name);
   }
   return group;
 }
 
 const Zone& Source::zone(std::string_view cluster) {
-  return m_intake.zone_of(cluster);
+  return m_state.zone_of(cluster);
 }
 
-void Source::empty(Intake::Lane& lane) {
-  const Intake::Pending pending = std::exchange(lane.pending, {});
+void Source::flush(ImportState::ThreadBuffer& buffer) {
+  const ImportState::Pending pending = std::exchange(buffer.pending, {});
   if (pending.source == nullptr) {
     return;
   }
   Source& source = *pending.source;
-  source.m_intake.staging.add(pending.number, lane.parcel);
-  const std::scoped_lock lock(source.m_intake.mutex);
-  widen(source.m_intake.groups[pending.number], pending.group);
-  source.m_intake.steps += pending.steps;
+  source.m_state.staging.add(pending.number, buffer.row_buffer);
+  const std::scoped_lock lock(source.m_state.mutex);
+  widen(source.m_state.groups[pending.number], pending.group);
+  source.m_state.steps += pending.steps;
   source.m_groups[pending.number] |= pending.has_jobs;
   source.m_attested = std::max(source.m_attested, pending.attested);
 }
@@ -81,63 +81,63 @@ void Source::empty(Intake::Lane& lane) {
 void Source::job(std::string_view cluster, const Job& job, std::span<const Step> steps) {
   static std::atomic<size_t> threads = 0;
   thread_local const size_t thread = threads++;
-  Intake::Lane& lane = m_intake.lanes[thread % m_intake.lanes.size()];
-  const std::scoped_lock lock(lane.mutex);
-  Intake::Pending& pending = lane.pending;
-  if (pending.source != this || pending.group.cluster != cluster || lane.parcel.is_full()) {
-    empty(lane);
-    const std::scoped_lock common_lock(m_intake.mutex);
+  ImportState::ThreadBuffer& buffer = m_state.thread_buffers[thread % m_state.thread_buffers.size()];
+  const std::scoped_lock lock(buffer.mutex);
+  ImportState::Pending& pending = buffer.pending;
+  if (pending.source != this || pending.group.cluster != cluster || buffer.row_buffer.is_full()) {
+    flush(buffer);
+    const std::scoped_lock common_lock(m_state.mutex);
     pending = {this, group_of(cluster), {std::string(cluster)}};
   }
   pending.steps += std::ssize(steps);
   pending.has_jobs = pending.has_jobs || !job.stub;
-  const bool has_plausible_times = !find_time_fault(job, m_intake.clock);
+  const bool has_plausible_times = !find_time_fault(job, m_state.clock);
   if (!has_plausible_times) {
     Job checked = job;
-    checked.checked_at = m_intake.clock;
-    lane.parcel.add(m_number, checked, steps);
+    checked.checked_at = m_state.clock;
+    buffer.row_buffer.add(m_number, checked, steps);
     return;
   }
-  const Instant latest = latest_plausible_moment(job, steps, m_intake.clock);
+  const Instant latest = latest_plausible_moment(job, steps, m_state.clock);
   widen(pending.group, evidence_of(job, latest));
   pending.attested = std::max(pending.attested, latest);
-  lane.parcel.add(m_number, job, steps);
+  buffer.row_buffer.add(m_number, job, steps);
 }
 
 void Source::rollup(std::string_view cluster, const Rollup& rollup) {
-  const std::scoped_lock lock(m_intake.mutex);
-  m_rollups.try_emplace(group_of(cluster), m_intake.scratch_directory).first->second.add(rollup);
+  const std::scoped_lock lock(m_state.mutex);
+  m_rollups.try_emplace(group_of(cluster), m_state.scratch_directory).first->second.add(rollup);
 }
 
 void Source::change_facts(std::string_view cluster, FactChange change) {
-  const std::scoped_lock lock(m_intake.mutex);
+  const std::scoped_lock lock(m_state.mutex);
   m_changes.push_back({cluster == k_no_cluster ? k_no_group : group_of(cluster), std::move(change)});
 }
 
 void Source::attest(Instant moment) {
-  if (moment > m_intake.clock + k_future_tolerance) {
+  if (moment > m_state.clock + k_future_tolerance) {
     return;
   }
-  const std::scoped_lock lock(m_intake.mutex);
+  const std::scoped_lock lock(m_state.mutex);
   m_attested = std::max(m_attested, moment);
 }
 
 void Source::bad_row(int64_t line, std::string_view row, std::string_view cause) {
-  if (!m_intake.skips_bad_rows) {
+  if (!m_state.skips_bad_rows) {
     throw Error("{}:{}: {}", m_name, line, cause);
   }
-  const std::scoped_lock lock(m_intake.mutex);
-  if (!m_intake.bad_rows_file) {
-    m_intake.bad_rows_file = File::create(m_intake.scratch_directory / "bad-rows");
+  const std::scoped_lock lock(m_state.mutex);
+  if (!m_state.bad_rows_file) {
+    m_state.bad_rows_file = File::create(m_state.scratch_directory / "bad-rows");
   }
-  m_intake.bad_rows_file->write(fmt::format("# {}:{}: {}\n{}\n", m_name, line, cause, row));
-  ++m_intake.bad_rows;
+  m_state.bad_rows_file->write(fmt::format("# {}:{}: {}\n{}\n", m_name, line, cause, row));
+  ++m_state.bad_rows;
 }
 
 void Source::note(std::string text) {
-  const std::scoped_lock lock(m_intake.mutex);
-  if (m_intake.notes.size() < k_most_notes && !std::ranges::contains(m_intake.notes, text)) {
-    m_intake.notes.push_back(std::move(text));
+  const std::scoped_lock lock(m_state.mutex);
+  if (m_state.notes.size() < k_most_notes && !std::ranges::contains(m_state.notes, text)) {
+    m_state.notes.push_back(std::move(text));
   }
 }
 

@@ -15,13 +15,13 @@ namespace tresor {
 class Source;
 
 // What the sources of one import share.
-struct Intake {
+struct ImportState {
   // The rows that name the same cluster, or none.
   struct Group {
     std::string cluster;
-    Instant first_gpu_job = k_forever;
-    Instant last_missed_gpu_job = k_dawn;
-    Window period{k_forever, k_dawn};
+    Instant first_gpu_job = k_max_time;
+    Instant last_missed_gpu_job = k_min_time;
+    Window period{k_max_time, k_min_time};
   };
 
   // The jobs that a thread has read last, all of one source and group. Threads that took the common locks for each row
@@ -34,16 +34,16 @@ struct Intake {
     int64_t steps = 0;
     bool has_jobs = false;
   };
-  struct alignas(64) Lane {
+  struct alignas(64) ThreadBuffer {
     std::mutex mutex;
     Pending pending;
-    Staging::Parcel parcel;
+    Staging::RowBuffer row_buffer;
   };
 
-  explicit Intake(const Path& scratch) : scratch_directory(scratch), staging(scratch) {}
+  explicit ImportState(const Path& scratch) : scratch_directory(scratch), staging(scratch) {}
 
   // Call it before reading the members below or those of a source.
-  void empty_lanes();
+  void flush_thread_buffers();
 
   Instant clock = now(); // Records are checked against it.
   Path scratch_directory;
@@ -51,7 +51,7 @@ struct Intake {
   std::function<const Zone&(std::string_view cluster)> zone_of;
   std::function<void(const std::string& source)> check_unnamed; // Throws if the source must name its cluster.
   bool skips_bad_rows = false;
-  std::array<Lane, 8> lanes; // Assigned to threads in turn, so two seldom share one.
+  std::array<ThreadBuffer, 8> thread_buffers; // Assigned to threads in turn, so two seldom share one.
 
   std::mutex mutex; // Guards what follows, and the sources' own members.
   std::deque<Group> groups;
@@ -71,7 +71,7 @@ public:
     FactChange apply;
   };
 
-  Source(Intake& intake, uint32_t number, std::string name, std::optional<Instant> taken);
+  Source(ImportState& import_state, uint32_t number, std::string name, std::optional<Instant> taken);
 
   const Zone& zone(std::string_view cluster) override;
   void job(std::string_view cluster, const Job& job, std::span<const Step> steps) override;
@@ -91,11 +91,11 @@ public:
   const std::map<size_t, bool>& groups() const { return m_groups; }
 
 private:
-  friend Intake;
+  friend ImportState;
   size_t group_of(std::string_view cluster);
-  static void empty(Intake::Lane& lane);
+  static void flush(ImportState::ThreadBuffer& buffer);
 
-  Intake& m_intake;
+  ImportState& m_state;
   uint32_t m_number;
   std::string m_name;
   std::optional<Instant> m_taken;

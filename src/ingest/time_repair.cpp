@@ -132,8 +132,8 @@ private:
   }
 
   void correct_facts() {
-    // k_forever marks facts that no later source may replace.
-    correct_fact_times(m_transaction, m_cluster, {m_clock + k_future_tolerance + 1, k_forever}, m_cluster.as_of);
+    // k_max_time marks facts that no later source may replace.
+    correct_fact_times(m_transaction, m_cluster, {m_clock + k_future_tolerance + 1, k_max_time}, m_cluster.as_of);
     if (m_stated_as_of != m_cluster.as_of && !is_ahead(m_stated_as_of)) {
       correct_fact_times(m_transaction, m_cluster, {m_stated_as_of, m_stated_as_of + 1}, m_cluster.as_of);
     }
@@ -147,7 +147,7 @@ private:
     }
     const Property first{.key = std::string(property::k_first_gpu_job), .value = std::to_string(m_first_gpu_job)};
     m_facts.erase(first);
-    if (m_first_gpu_job != k_forever) {
+    if (m_first_gpu_job != k_max_time) {
       m_facts.put(first, 0);
     }
   }
@@ -162,7 +162,7 @@ private:
   std::map<Instant, Instant> m_latest_by_as_of;
   std::set<Instant> m_shown_by_suspects; // Each would have dated its source.
   std::set<Instant> m_gpu_moments_of_suspects;
-  Instant m_first_gpu_job = k_forever;
+  Instant m_first_gpu_job = k_max_time;
   Instant m_stated_as_of = 0;
   bool m_has_faults = false;
 

@@ -148,7 +148,7 @@ private:
   // Returns the attempt that matches best, and the latest one on a tie. Null if none matches.
   Attempt* best_match(const Job& row) {
     Attempt* best = nullptr;
-    std::pair best_rank{Match::latest_attempt, k_dawn};
+    std::pair best_rank{Match::latest_attempt, k_min_time};
     for (Attempt& attempt : m_attempts) {
       if (const std::pair rank(match_without_submit(row, attempt.job), lifetime(attempt.job).from); rank > best_rank) {
         best = &attempt;

@@ -131,7 +131,7 @@ void refuse_zone_shifts(std::span<const InputRecord> records, std::span<const At
     const Job& earlier = (*first)->job;
     // The runs of a recurring job can be copies only if they overlap.
     const Instant last_submit =
-        std::min(*earlier.submit + k_widest_zone_shift, is_recurring_id ? *earlier.end : k_forever);
+        std::min(*earlier.submit + k_widest_zone_shift, is_recurring_id ? *earlier.end : k_max_time);
     for (auto second = first + 1; second != runs.end() && (*second)->job.submit <= last_submit; ++second) {
       const Job& later = (*second)->job;
       if (!is_shifted_copy(earlier, later) || (is_stored(**first) && is_stored(**second)) ||

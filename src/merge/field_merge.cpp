@@ -18,18 +18,18 @@ namespace {
 
 enum Phase : int64_t { waiting, running, finished };
 
-struct Stamp {
+struct FieldSource {
   int64_t phase = waiting;
   int64_t origin = 0;
   int64_t as_of = 0;
 
-  auto operator<=>(const Stamp&) const = default;
+  auto operator<=>(const FieldSource&) const = default;
 };
 
-using Stamps = std::array<Stamp, FieldSet::k_most_fields>;
+using FieldSources = std::array<FieldSource, FieldSet::k_most_fields>;
 
 // Higher wins. For the progress of an unfinished job, the latest source beats the most exact one.
-std::array<int64_t, 3> rank(const Stamp& stamp, bool prefers_latest) {
+std::array<int64_t, 3> rank(const FieldSource& stamp, bool prefers_latest) {
   return prefers_latest && stamp.phase != finished ? std::array{stamp.phase, stamp.as_of, stamp.origin}
                                                    : std::array{stamp.phase, stamp.origin, stamp.as_of};
 }
@@ -56,15 +56,15 @@ const std::unordered_map<std::string_view, size_t>& places_by_name() {
 
 // Returns the record's own stamp, and gives one for each field.
 template <typename Record>
-Stamp read_stamps(const Record& record, Stamps& stamps) {
+FieldSource read_stamps(const Record& record, FieldSources& stamps) {
   std::string_view text = record.stamps.value_or("");
   const auto number = [](std::string_view& from, char end) { return parse_int(take_until(from, end)).value_or(0); };
-  const Stamp own{text.empty() ? phase_of(record) : number(text, ';'), record.origin.value_or(0),
-                  record.as_of.value_or(0)};
+  const FieldSource own{text.empty() ? phase_of(record) : number(text, ';'), record.origin.value_or(0),
+                        record.as_of.value_or(0)};
   std::fill_n(stamps.begin(), fields_of<Record>().size(), own);
   while (!text.empty()) {
     std::string_view group = take_until(text, ';');
-    const Stamp stamp{number(group, ':'), number(group, ':'), number(group, '=')};
+    const FieldSource stamp{number(group, ':'), number(group, ':'), number(group, '=')};
     while (!group.empty()) {
       if (const auto found = places_by_name<Record>().find(take_until(group, '+'));
           found != places_by_name<Record>().end()) {
@@ -103,7 +103,7 @@ bool is_plausible(const Field<Record>& field, const Record& record) {
 template <typename Record>
 struct Candidate {
   const Record& record;
-  const Stamp& stamp;
+  const FieldSource& stamp;
 };
 
 // Breaks a tie between sources of equal rank by value, so that the result does not depend on their order.
@@ -130,7 +130,7 @@ bool beats(const Field<Record>& field, Candidate<Record> offered, Candidate<Reco
 
 // The progress that an unfinished record showed no longer holds once a later source has seen the job.
 template <typename Record>
-bool is_outdated(const Field<Record>& field, const Record& record, const Stamp& stamp, const Stamp& best) {
+bool is_outdated(const Field<Record>& field, const Record& record, const FieldSource& stamp, const FieldSource& best) {
   if (stamp.phase == finished || !describes_progress(field)) {
     return false;
   }
@@ -141,9 +141,9 @@ bool is_outdated(const Field<Record>& field, const Record& record, const Stamp& 
 }
 
 template <typename Record>
-void write_stamps(Record& record, const Stamps& stamps, const Stamp& best, Arena& arena) {
+void write_stamps(Record& record, const FieldSources& stamps, const FieldSource& best, Arena& arena) {
   const auto fields = fields_of<Record>();
-  std::map<Stamp, std::string> others;
+  std::map<FieldSource, std::string> others;
   for (size_t place = 0; place < fields.size(); ++place) {
     // Elapsed is merged with the record's span, whichever source gave it.
     if (fields[place].is_set(record) && stamps[place] != best && fields[place].number != &Record::elapsed) {
@@ -166,12 +166,12 @@ template <typename Record>
 Record merge(std::span<const Record* const> records, Arena& arena) {
   const auto fields = fields_of<Record>();
   Record merged;
-  Stamp best;
-  Stamps chosen;
-  Stamps offered;
+  FieldSource best;
+  FieldSources chosen;
+  FieldSources offered;
   std::array<const Record*, FieldSet::k_most_fields> chosen_from{};
   for (const Record* record : records) {
-    const Stamp own = read_stamps(*record, offered);
+    const FieldSource own = read_stamps(*record, offered);
     best = rank(own, true) > rank(best, true) ? own : best;
     for (size_t place = 0; place < fields.size(); ++place) {
       const Field<Record>& field = fields[place];
@@ -198,10 +198,10 @@ Record merge(std::span<const Record* const> records, Arena& arena) {
 
 template <typename Record>
 void change_stamps(Record& record, const std::function<Instant(Instant)>& corrected, Arena& arena) {
-  Stamps stamps;
-  Stamp own = read_stamps(record, stamps);
+  FieldSources stamps;
+  FieldSource own = read_stamps(record, stamps);
   own.as_of = corrected(own.as_of);
-  for (Stamp& stamp : std::span(stamps).first(fields_of<Record>().size())) {
+  for (FieldSource& stamp : std::span(stamps).first(fields_of<Record>().size())) {
     stamp.as_of = corrected(stamp.as_of);
   }
   record.stamps = std::nullopt;

@@ -8,17 +8,17 @@ namespace tresor {
 namespace {
 
 // How much of the run is in doubt, the least first.
-enum class Doubt { none, one_date, length, whole_run };
+enum class SuspectExtent { none, one_date, length, whole_run };
 
-Doubt doubt_about(const Job& job) {
+SuspectExtent suspect_extent(const Job& job) {
   const Text fault = find_time_fault(job);
   if (!fault) {
-    return Doubt::none;
+    return SuspectExtent::none;
   }
-  if (spoils(fault, Spoiled::dates)) {
-    return Doubt::one_date;
+  if (spoils(fault, SuspectPart::dates)) {
+    return SuspectExtent::one_date;
   }
-  return fault == suspect::k_elapsed_too_long ? Doubt::length : Doubt::whole_run;
+  return fault == suspect::k_elapsed_too_long ? SuspectExtent::length : SuspectExtent::whole_run;
 }
 
 // Whether the other record follows the job at least as far, so that its times can replace all of the job's.
@@ -43,8 +43,8 @@ Job without_times(Job job) {
 } // namespace
 
 std::optional<Job> without_outranked_times(const Job& job, const Job& other) {
-  const Doubt doubt = doubt_about(job);
-  if (doubt == Doubt::none || doubt <= doubt_about(other)) {
+  const SuspectExtent doubt = suspect_extent(job);
+  if (doubt == SuspectExtent::none || doubt <= suspect_extent(other)) {
     return std::nullopt;
   }
   if (can_replace_times(other, job)) {
@@ -57,7 +57,7 @@ std::optional<Job> without_outranked_times(const Job& job, const Job& other) {
   Job corrected = job;
   corrected.start = other.start;
   corrected.start_other = other.start_other;
-  return doubt_about(corrected) < doubt ? std::optional(corrected) : std::nullopt;
+  return suspect_extent(corrected) < doubt ? std::optional(corrected) : std::nullopt;
 }
 
 } // namespace tresor

@@ -7,7 +7,7 @@
 namespace tresor {
 
 inline Window span_of(const Int& start, const Int& end) {
-  return {start.value_or(0), end.value_or(0) == 0 ? k_forever : *end};
+  return {start.value_or(0), end.value_or(0) == 0 ? k_max_time : *end};
 }
 
 struct Association {

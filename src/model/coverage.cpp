@@ -100,7 +100,7 @@ Coverage CoverageRecords::combined() const {
   Coverage coverage;
   for (const SourceCoverage& source : sources) {
     const bool is_from_start = source.uncut_since != 0 && source.uncut_since <= earliest_usage;
-    coverage.add({.from = is_from_start ? k_dawn : *source.from, .to = *source.to});
+    coverage.add({.from = is_from_start ? k_min_time : *source.from, .to = *source.to});
   }
   for (const SourceCoverage& later : sources) {
     if (coverage.covers({.from = *later.from - 1, .to = *later.from})) {

@@ -6,7 +6,7 @@
 
 namespace tresor {
 
-// A set of moments. A span from k_dawn means that the cluster had no earlier jobs.
+// A set of moments. A span from k_min_time means that the cluster had no earlier jobs.
 class Coverage {
 public:
   void add(Window span);
@@ -14,8 +14,8 @@ public:
   // In order, and no two touch.
   const std::vector<Window>& spans() const { return m_spans; }
 
-  // The end of the last span, or k_dawn.
-  Instant end() const { return m_spans.empty() ? k_dawn : m_spans.back().to; }
+  // The end of the last span, or k_min_time.
+  Instant end() const { return m_spans.empty() ? k_min_time : m_spans.back().to; }
 
   std::vector<Window> covered_in(Window window) const;
   std::vector<Window> gaps_in(Window window) const;
@@ -53,7 +53,7 @@ struct SourceCoverage {
 // All that is stored about one cluster's coverage.
 struct CoverageRecords {
   std::vector<SourceCoverage> sources;
-  Instant earliest_usage = k_forever; // The cluster had been used by this time, according to any source.
+  Instant earliest_usage = k_max_time; // The cluster had been used by this time, according to any source.
 
   // Nothing if they were never recorded, as in a store of format 1.
   static std::optional<CoverageRecords> load(const Facts& facts);

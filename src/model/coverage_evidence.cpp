@@ -144,7 +144,7 @@ void CoverageEvidence::add_reported_usage(const Facts& facts) {
 }
 
 Window CoverageEvidence::export_window(const Zone& zone) const {
-  return {.from = day_around(m_earliest_end != k_forever ? m_earliest_end : m_latest_submit, zone).from,
+  return {.from = day_around(m_earliest_end != k_max_time ? m_earliest_end : m_latest_submit, zone).from,
           .to = day_around(m_latest_submit, zone).to};
 }
 

@@ -65,10 +65,10 @@ private:
   std::vector<Window> holes(const Zone& zone) const;
 
   Instant m_clock;
-  Instant m_earliest_usage = k_forever;
-  Instant m_earliest_submit = k_forever;
-  Instant m_latest_submit = k_dawn;
-  Instant m_earliest_end = k_forever;
+  Instant m_earliest_usage = k_max_time;
+  Instant m_earliest_submit = k_max_time;
+  Instant m_latest_submit = k_min_time;
+  Instant m_earliest_end = k_max_time;
   bool m_is_from_database = false;
 
   IdSet m_ids;

@@ -85,8 +85,8 @@ public:
   void add(size_t place, bool is_member) { m_words[place / 64] |= static_cast<uint64_t>(is_member) << (place % 64); }
   void add(const FieldSet& other) { std::ranges::transform(m_words, other.m_words, m_words.begin(), std::bit_or()); }
 
-  template <typename Visit>
-  void for_each(Visit visit) const {
+  template <typename Visitor>
+  void for_each(Visitor visit) const {
     for (size_t word = 0; word < m_words.size(); ++word) {
       for (uint64_t bits = m_words[word]; bits != 0; bits &= bits - 1) {
         visit(64 * word + static_cast<size_t>(std::countr_zero(bits)));

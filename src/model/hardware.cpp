@@ -12,7 +12,7 @@ namespace {
 
 using Moments = std::vector<Instant>;
 
-Moments parse_moments(const Sightings& stored) {
+Moments parse_moments(const DescriptionTimes& stored) {
   Moments moments;
   const std::string list = stored.moments.value_or("");
   for (const std::string_view text : split(list, ',')) {
@@ -31,22 +31,23 @@ void drop_closest_moment(Moments& moments) {
 }
 
 // Returns all moments at which that kind of source described the subject, this one included.
-Moments record_description_time(WritableFacts& facts, std::string_view subject, Witness witness, Instant moment) {
+Moments record_description_time(WritableFacts& facts, std::string_view subject, DescriptionSource source,
+                                Instant moment) {
   Moments moments;
-  for (const Sightings& stored : facts.all<Sightings>()) {
-    if (stored.subject == subject && stored.witness == std::to_underlying(witness)) {
+  for (const DescriptionTimes& stored : facts.all<DescriptionTimes>()) {
+    if (stored.subject == subject && stored.source == std::to_underlying(source)) {
       moments = parse_moments(stored);
     }
   }
   if (!std::ranges::binary_search(moments, moment)) {
     moments.insert(std::ranges::lower_bound(moments, moment), moment);
-    if (moments.size() > Sightings::k_most) {
+    if (moments.size() > DescriptionTimes::k_most) {
       drop_closest_moment(moments);
     }
-    facts.put(Sightings{.subject = std::string(subject),
-                        .witness = std::to_underlying(witness),
-                        .moments = fmt::to_string(fmt::join(moments, ","))},
-              k_forever);
+    facts.put(DescriptionTimes{.subject = std::string(subject),
+                               .source = std::to_underlying(source),
+                               .moments = fmt::to_string(fmt::join(moments, ","))},
+              k_max_time);
   }
   return moments;
 }
@@ -144,19 +145,19 @@ Int KeyValues::number(std::string_view key) const {
   return parse_int(get(key).value_or(""));
 }
 
-void record_descriptions(WritableFacts& facts, std::string_view subject, Witness witness, Instant moment,
-                         const Described& described) {
+void record_descriptions(WritableFacts& facts, std::string_view subject, DescriptionSource source, Instant moment,
+                         const DescriptionsByName& described) {
   std::map<std::string, std::vector<Description>> stored;
   for (Description& version : facts.all<Description>()) {
-    if (version.subject == subject && version.witness == std::to_underlying(witness)) {
+    if (version.subject == subject && version.source == std::to_underlying(source)) {
       stored[*version.name].push_back(std::move(version));
     }
   }
-  const Moments moments = record_description_time(facts, subject, witness, moment);
+  const Moments moments = record_description_time(facts, subject, source, moment);
   for (const auto& [name, keys] : described) {
     const Description seen{.subject = std::string(subject),
                            .name = name,
-                           .witness = std::to_underlying(witness),
+                           .source = std::to_underlying(source),
                            .since = moment,
                            .last_seen = moment,
                            .keys = keys.text()};
@@ -166,18 +167,18 @@ void record_descriptions(WritableFacts& facts, std::string_view subject, Witness
 }
 
 void correct_description_times(WritableFacts& facts, Window wrong, Instant right) {
-  for (Sightings stored : facts.all<Sightings>()) {
+  for (DescriptionTimes stored : facts.all<DescriptionTimes>()) {
     Moments moments = parse_moments(stored);
     if (std::erase_if(moments, [&](Instant moment) { return wrong.contains(moment); }) > 0) {
       stored.moments = fmt::to_string(fmt::join(moments, ","));
-      facts.put(stored, k_forever);
+      facts.put(stored, k_max_time);
     }
   }
-  std::map<std::pair<std::string, int64_t>, Described> moved;
+  std::map<std::pair<std::string, int64_t>, DescriptionsByName> moved;
   for (Description version : facts.all<Description>()) {
     if (wrong.contains(*version.since)) {
       facts.erase(version);
-      moved[{*version.subject, *version.witness}][*version.name] = KeyValues::parse(version.keys.value_or(""));
+      moved[{*version.subject, *version.source}][*version.name] = KeyValues::parse(version.keys.value_or(""));
     } else if (wrong.contains(*version.last_seen)) {
       facts.erase(version);
       version.last_seen = std::max(*version.since, right);
@@ -185,7 +186,7 @@ void correct_description_times(WritableFacts& facts, Window wrong, Instant right
     }
   }
   for (const auto& [source, described] : moved) {
-    record_descriptions(facts, source.first, static_cast<Witness>(source.second), right, described);
+    record_descriptions(facts, source.first, static_cast<DescriptionSource>(source.second), right, described);
   }
 }
 

@@ -41,7 +41,7 @@ constexpr std::string_view k_node = "node";
 constexpr std::string_view k_partition = "partition";         // All its keys; Nodes is a plain host list.
 constexpr std::string_view k_gres = "gres";                   // Gpus, of a node or of k_every_node.
 constexpr std::string_view k_configuration = "configuration"; // Of k_slurm or k_slurmdbd.
-constexpr std::string_view k_roster = "roster";               // Names: all nodes or partitions that a source listed.
+constexpr std::string_view k_name_list = "roster";            // Names: all nodes or partitions that a source listed.
 
 constexpr std::string_view k_every_node = "*";
 constexpr std::string_view k_slurm = "slurm";
@@ -49,34 +49,34 @@ constexpr std::string_view k_slurmdbd = "slurmdbd";
 } // namespace subject
 
 // Where a description comes from. The numbers are stored.
-enum class Witness : int64_t { file = 1, scontrol = 2 };
+enum class DescriptionSource : int64_t { file = 1, scontrol = 2 };
 
 // A node, partition or configuration as one kind of source showed it, unchanged from `since` to `last_seen`.
 struct Description {
   static constexpr std::string_view k_table = "descriptions";
   Name subject;
   Name name;
-  Int witness;
+  Int source;
   Int since;
   Int last_seen;
   Name keys; // KeyValues::text().
 
   void describe(FactFields& fields) {
-    fields.key("subject", subject).key("name", name).key("witness", witness).key("since", since);
+    fields.key("subject", subject).key("name", name).key("witness", source).key("since", since);
     fields.add("last_seen", last_seen).add("keys", keys);
   }
 };
 
 // The times at which each kind of source described a subject. A snapshot that is imported late holds until the next of
 // these times.
-struct Sightings {
+struct DescriptionTimes {
   static constexpr std::string_view k_table = "sightings";
   static constexpr size_t k_most = 256; // Beyond that, those nearest to their neighbours are forgotten.
   Name subject;
-  Int witness;
+  Int source;
   Name moments; // Rising, separated by commas.
 
-  void describe(FactFields& fields) { fields.key("subject", subject).key("witness", witness).add("moments", moments); }
+  void describe(FactFields& fields) { fields.key("subject", subject).key("witness", source).add("moments", moments); }
 };
 
 // The controller's log saw nodes change their mode.
@@ -89,12 +89,12 @@ struct FeatureChange {
   void describe(FactFields& fields) { fields.key("moment", moment).key("node_list", node_list).add("active", active); }
 };
 
-using Described = std::map<std::string, KeyValues, std::less<>>;
+using DescriptionsByName = std::map<std::string, KeyValues, std::less<>>;
 
 // Stores what a source showed at a moment, adding rows only for what changed. Of two descriptions of the same moment
 // the one given last holds, so that a corrected file can be imported again.
-void record_descriptions(WritableFacts& facts, std::string_view subject, Witness witness, Instant moment,
-                         const Described& described);
+void record_descriptions(WritableFacts& facts, std::string_view subject, DescriptionSource source, Instant moment,
+                         const DescriptionsByName& described);
 
 // Moves what was recorded at a moment in the window to the right one, which is earlier.
 void correct_description_times(WritableFacts& facts, Window wrong, Instant right);

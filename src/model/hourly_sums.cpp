@@ -27,7 +27,7 @@ size_t HourlySums::add_series(std::string name) {
 void HourlySums::add(Window span, std::span<const Count> counts) {
   if (span.from < span.to) {
     change_rates(span.from, counts, 1);
-    if (span.to != k_forever) {
+    if (span.to != k_max_time) {
       change_rates(span.to, counts, -1);
     }
   }

@@ -24,7 +24,7 @@ public:
 
   // The whole hours that share time with the span.
   Window around(Window span) const {
-    return {start(number(span.from)), span.to == k_forever ? k_forever : start(number(span.to - 1) + 1)};
+    return {start(number(span.from)), span.to == k_max_time ? k_max_time : start(number(span.to - 1) + 1)};
   }
 
 private:

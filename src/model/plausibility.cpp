@@ -130,7 +130,7 @@ Text fault_beside_the_run(const Job& job, const RecordedTimes& times, Instant la
 }
 
 Instant clock_of(const Job& job) {
-  return job.checked_at.value_or(k_forever);
+  return job.checked_at.value_or(k_max_time);
 }
 
 // A copy without the values that the fault spoils.
@@ -190,7 +190,7 @@ Text find_time_fault(const Job& job, Instant clock) {
     return fault_without_a_run(job, times, latest);
   }
   bool is_too_long = is_elapsed_too_long(times.start, times.end, times.elapsed);
-  Instant end_of_pieces = k_dawn;
+  Instant end_of_pieces = k_min_time;
   for (const Piece& piece : job.pieces ? parse_pieces(*job.pieces) : std::vector<Piece>()) {
     is_too_long = is_too_long || is_overlong(piece);
     end_of_pieces = std::max(end_of_pieces, is_overlong(piece) ? piece.span.to : piece.charged().to);

@@ -10,8 +10,8 @@ inline JobColumns recorded_tres_columns() {
 }
 
 // Calls `visit(name, count)` for what Slurm recorded a job as holding: CPUs first, and nothing that was recovered.
-template <typename Visit>
-void for_each_recorded_tres(const Job& job, Visit visit) {
+template <typename Visitor>
+void for_each_recorded_tres(const Job& job, Visitor visit) {
   const auto is_recovered = [&](int64_t bit) { return (job.recovered.value_or(0) & bit) != 0; };
   visit("cpu", job.cpus.value_or(0));
   visit("mem", is_recovered(k_mem_recovered) ? 0 : job.mem_mib.value_or(0));

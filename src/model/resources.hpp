@@ -55,8 +55,8 @@ inline constexpr auto k_allocated_resources = std::to_array<AllocatedResource>({
 static_assert(sizeof(Allocation) == k_allocated_resources.size() * sizeof(int64_t), "each count needs its row");
 
 // Calls `visit(resource, index)` for each row. The calls are unrolled, so inner loops pay nothing for the table.
-template <typename Visit>
-[[gnu::always_inline]] inline void for_each_resource(const Visit& visit) {
+template <typename Visitor>
+[[gnu::always_inline]] inline void for_each_resource(const Visitor& visit) {
 #pragma GCC unroll 16
   for (size_t index = 0; index < k_allocated_resources.size(); ++index) {
     visit(k_allocated_resources[index], index);

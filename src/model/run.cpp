@@ -37,7 +37,7 @@ Spans united(Spans spans) {
 Spans without(Window whole, Spans gaps) {
   Spans rest;
   for (const Window& gap : united(std::move(gaps))) {
-    rest.push_back(whole.clipped_to({k_dawn, gap.from}));
+    rest.push_back(whole.clipped_to({k_min_time, gap.from}));
     whole.from = std::max(whole.from, gap.to);
   }
   rest.push_back(whole);
@@ -118,7 +118,7 @@ void set_run(Job& job, Instant start, const Spans& spans, Arena& arena) {
 }
 
 bool has_suspect_times(const Job& job) {
-  return spoils(job.suspect, Spoiled::run_time) || spoils(job.suspect, Spoiled::dates);
+  return spoils(job.suspect, SuspectPart::run_time) || spoils(job.suspect, SuspectPart::dates);
 }
 
 } // namespace
@@ -128,7 +128,7 @@ std::vector<Window> parse_spans(std::string_view text) {
   while (!text.empty()) {
     const auto [from, to] = split_once(take_until(text, ','), '-');
     const Instant end = parse_int(to).value_or(0);
-    spans.push_back({parse_int(from).value_or(0), end == 0 ? k_forever : end});
+    spans.push_back({parse_int(from).value_or(0), end == 0 ? k_max_time : end});
   }
   return spans;
 }
@@ -136,7 +136,7 @@ std::vector<Window> parse_spans(std::string_view text) {
 std::string format_spans(std::span<const Window> spans) {
   std::string text;
   for (const Window& span : spans) {
-    text += fmt::format("{}{}-{}", text.empty() ? "" : ",", span.from, span.to == k_forever ? 0 : span.to);
+    text += fmt::format("{}{}-{}", text.empty() ? "" : ",", span.from, span.to == k_max_time ? 0 : span.to);
   }
   return text;
 }

@@ -12,7 +12,7 @@
 
 namespace tresor {
 
-// "10-20,30-40". An end of 0 is open, and becomes k_forever.
+// "10-20,30-40". An end of 0 is open, and becomes k_max_time.
 std::vector<Window> parse_spans(std::string_view text);
 std::string format_spans(std::span<const Window> spans);
 

@@ -104,14 +104,14 @@ void Series::absorb(Series& other) {
   other.m_recent_cell = nullptr;
 }
 
-void Series::sweep(const std::function<void(size_t period, const Tally& tally)>& on_period) const {
+void Series::sweep(const std::function<void(size_t period, const UsageTotals& totals)>& on_period) const {
   Usage rate;
   JobCounts present;
   size_t next = 0;
   const auto report = [&](size_t period, const Usage& partial, const JobCounts& arriving) {
-    Tally tally{.usage = partial, .present = present, .arriving = arriving};
-    tally.usage.add(rate, m_edges[period + 1] - m_edges[period]);
-    on_period(period, tally);
+    UsageTotals totals{.usage = partial, .present = present, .arriving = arriving};
+    totals.usage.add(rate, m_edges[period + 1] - m_edges[period]);
+    on_period(period, totals);
   };
   for (const auto& [period, changes] : m_cells) {
     if (period == k_undated) {

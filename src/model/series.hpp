@@ -43,7 +43,7 @@ public:
   void absorb(Series& other);
 
   // In order, for each period in which a job is present.
-  void sweep(const std::function<void(size_t period, const Tally& tally)>& on_period) const;
+  void sweep(const std::function<void(size_t period, const UsageTotals& totals)>& on_period) const;
 
 private:
   size_t period_of(Instant moment) const;

@@ -25,7 +25,7 @@ constexpr std::string_view k_placeholder = "placeholder-measurement";
 } // namespace suspect
 
 // The part of a record that is not believed.
-enum class Spoiled {
+enum class SuspectPart {
   run_time, // It counts for less time than it states, or for none.
   cpus,
   dates, // One of its times is wrong, and Elapsed settles its usage.
@@ -34,7 +34,7 @@ enum class Spoiled {
 
 struct SuspectCause {
   std::string_view name;
-  Spoiled spoiled;
+  SuspectPart part;
   std::string_view problem; // Completes "2 jobs ...".
   std::string_view counted; // What tresor counts, as a sentence.
   std::string_view fix;     // On Slurm's side: lines that are commands, or comments after #.
@@ -44,7 +44,7 @@ struct SuspectCause {
 std::span<const SuspectCause> suspect_causes();
 
 // Whether that value of Job::suspect spoils that part.
-bool spoils(const Text& cause, Spoiled part);
+bool spoils(const Text& cause, SuspectPart part);
 
 // Sets Job::suspect, unless it holds a graver cause.
 void mark_suspect(Job& job, std::string_view cause);

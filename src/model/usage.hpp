@@ -39,7 +39,7 @@ struct JobCounts {
 };
 
 // The usage of a group of jobs in one period.
-struct Tally {
+struct UsageTotals {
   Usage usage;
   JobCounts present;  // The jobs that ran in it; or, if they never started, were submitted in it.
   JobCounts arriving; // Those of them that are in no earlier period of the same question.

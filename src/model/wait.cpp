@@ -14,7 +14,7 @@ Int end_of_wait(const Job& job) {
   return job.as_of > 0 ? job.as_of : Int();
 }
 
-const std::vector<std::string>& causes_that_spoil_waits() {
+const std::vector<std::string>& causes_of_unknown_waits() {
   static const std::vector causes{std::string(suspect::k_future), std::string(suspect::k_start_before_submit),
                                   std::string(suspect::k_wrong_start), std::string(suspect::k_wrong_submit)};
   return causes;

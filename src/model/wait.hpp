@@ -9,6 +9,6 @@ Int end_of_wait(const Job& job);
 JobColumns wait_columns();
 
 // The values of Job::suspect with which Submit or Start is not believed.
-const std::vector<std::string>& causes_that_spoil_waits();
+const std::vector<std::string>& causes_of_unknown_waits();
 
 } // namespace tresor

@@ -26,11 +26,11 @@ std::string window_text(const Window& window, const Zone& zone) {
   if (window.is_everything()) {
     return "All time";
   }
-  if (window.from == k_dawn) {
+  if (window.from == k_min_time) {
     return "Up to " + edge(window.to, window.to - 1);
   }
   const std::string from = "From " + edge(window.from, window.from);
-  return window.to == k_forever ? from : from + " to " + edge(window.to, window.to - 1);
+  return window.to == k_max_time ? from : from + " to " + edge(window.to, window.to - 1);
 }
 
 std::string header_markup(const ReportSubject& subject, const std::vector<Scope>& scopes, std::string_view title) {

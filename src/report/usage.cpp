@@ -19,13 +19,13 @@ double hours_at(const Table& table, size_t row, std::string_view key) {
 // The time in which all of the clusters' jobs are known, and that in which any are.
 struct Coverage {
   Window complete;
-  Window partial{k_forever, k_dawn};
+  Window partial{k_max_time, k_min_time};
 };
 
 Coverage coverage_of(const Snapshot& snapshot, const std::vector<Scope>& scopes) {
   Coverage coverage;
   for (const Scope& scope : scopes) {
-    const Window jobs = snapshot.holdings(scope.cluster).period;
+    const Window jobs = snapshot.contents(scope.cluster).period;
     const Window known{jobs.from, std::max(jobs.to, scope.cluster.as_of)};
     coverage.complete = coverage.complete.clipped_to(known);
     coverage.partial = {std::min(coverage.partial.from, known.from), std::max(coverage.partial.to, known.to)};
@@ -88,10 +88,10 @@ void add_edges(Window window, Window known, const Zone& zone, PageContent& parts
     parts.summary.push_back(
         fmt::format("The records {} on {}, so they cover only a part of the period.", edge, zone.date(moment)));
   };
-  if (window.from != k_dawn && window.from + k_day < known.from) {
+  if (window.from != k_min_time && window.from + k_day < known.from) {
     tell("begin", known.from);
   }
-  if (window.to != k_forever && window.to - k_day > known.to) {
+  if (window.to != k_max_time && window.to - k_day > known.to) {
     tell("end", known.to);
   }
 }

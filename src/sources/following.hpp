@@ -33,8 +33,8 @@ struct SyncContext {
 
 struct SyncedCluster {
   std::string name;
-  Instant from = k_dawn;          // The sync asked for all jobs since then.
-  Instant purged_before = k_dawn; // slurmdbd may have purged earlier jobs. k_forever if its setting is unknown.
+  Instant from = k_min_time;          // The sync asked for all jobs since then.
+  Instant purged_before = k_min_time; // slurmdbd may have purged earlier jobs. k_max_time if its setting is unknown.
   bool sees_all_jobs = true;
 };
 

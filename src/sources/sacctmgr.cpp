@@ -528,7 +528,7 @@ private:
     if (!event.state && state) {
       // As of the earliest time, so that it never replaces an exact state.
       m_sink.change_facts(m_cluster, [guess = Event{.node = event.node, .start = event.start, .state = state}](
-                                         WritableFacts& facts, Instant /*as_of*/) { facts.put(guess, k_dawn); });
+                                         WritableFacts& facts, Instant /*as_of*/) { facts.put(guess, k_min_time); });
     }
   }
 

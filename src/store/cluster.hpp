@@ -20,7 +20,7 @@ struct Cluster {
 };
 
 // What the store holds of one cluster.
-struct Holdings {
+struct ClusterContents {
   int64_t jobs = 0;
   int64_t steps = 0;
   int64_t unfinished_jobs = 0;

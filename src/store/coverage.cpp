@@ -9,7 +9,7 @@ namespace tresor {
 namespace {
 
 void add_stored_totals(const Snapshot& snapshot, const Cluster& cluster, CoverageEvidence& evidence) {
-  const Window before_jobs{.to = snapshot.holdings(cluster).period.from};
+  const Window before_jobs{.to = snapshot.contents(cluster).period.from};
   for (const std::string_view period : {"hour", "day", "month"}) {
     snapshot.scan_rollups(cluster, period, before_jobs, [&](Rollup rollup) {
       rollup.period = period;
@@ -61,7 +61,7 @@ CoverageRecords coverage_records(const Snapshot& snapshot, const Cluster& cluste
   static std::mutex mutex;
   static std::map<std::tuple<Path, int64_t, Instant, int64_t>, CoverageRecords> inferred;
   const std::scoped_lock lock(mutex);
-  const auto key = std::tuple(snapshot.directory(), cluster.id, cluster.as_of, snapshot.holdings(cluster).bytes);
+  const auto key = std::tuple(snapshot.directory(), cluster.id, cluster.as_of, snapshot.contents(cluster).bytes);
   if (!inferred.contains(key)) {
     inferred[key] = infer_coverage(Snapshot(snapshot.directory()), cluster); // The caller's may be restricted.
   }

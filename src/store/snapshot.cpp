@@ -90,22 +90,22 @@ const Facts& Snapshot::facts(const Cluster& cluster) const {
   return m_catalogue->facts(cluster.id);
 }
 
-Holdings Snapshot::holdings(const Cluster& cluster) const {
-  Holdings holdings;
-  Window period{k_forever, k_dawn};
+ClusterContents Snapshot::contents(const Cluster& cluster) const {
+  ClusterContents contents;
+  Window period{k_max_time, k_min_time};
   for (const Segment& segment : m_catalogue->segments(cluster.id)) {
-    holdings.bytes += m_catalogue->file_size(segment.jobs_file()) + m_catalogue->file_size(segment.steps_file());
+    contents.bytes += m_catalogue->file_size(segment.jobs_file()) + m_catalogue->file_size(segment.steps_file());
     if (segment.bucket.kind == SegmentKind::stubs) {
       continue;
     }
-    holdings.jobs += segment.jobs;
-    holdings.steps += segment.steps;
-    holdings.unfinished_jobs += segment.bucket.kind == SegmentKind::unfinished ? segment.jobs : 0;
-    holdings.undated_jobs += segment.undated_jobs;
+    contents.jobs += segment.jobs;
+    contents.steps += segment.steps;
+    contents.unfinished_jobs += segment.bucket.kind == SegmentKind::unfinished ? segment.jobs : 0;
+    contents.undated_jobs += segment.undated_jobs;
     period = {std::min(period.from, earliest_plausible_time(segment)), std::max(period.to, segment.runs.to)};
   }
-  holdings.period = period.from <= period.to ? period : Window{0, 0};
-  return holdings;
+  contents.period = period.from <= period.to ? period : Window{0, 0};
+  return contents;
 }
 
 std::optional<ImportRecord> Snapshot::last_import() const {

@@ -24,8 +24,8 @@ public:
   // Returns false to stop.
   using OnJob = std::function<bool(const Job& job, std::span<const Step> steps)>;
   using OnClusterJob = std::function<bool(const Cluster& cluster, const Job& job, std::span<const Step> steps)>;
-  using OnTally = std::function<void(const Job& group, size_t period, const Tally& tally)>;
-  using OnSplitTally = std::function<void(const Job& group, bool passes, size_t period, const Tally& tally)>;
+  using OnTotals = std::function<void(const Job& group, size_t period, const UsageTotals& totals)>;
+  using OnSplitTotals = std::function<void(const Job& group, bool passes, size_t period, const UsageTotals& totals)>;
 
   // A test on the integer fields in `columns`. It is called from several threads at once, and must not throw.
   struct JobTest {
@@ -33,7 +33,7 @@ public:
     std::function<bool(const Job& job)> passes;
   };
 
-  // The period that jobs without dates are tallied in.
+  // The period that jobs without dates are summed in.
   static constexpr size_t k_undated = SIZE_MAX;
 
   struct ClusterFilter {
@@ -61,7 +61,7 @@ public:
   const Cluster& cluster(std::string_view name) const;
 
   const Facts& facts(const Cluster& cluster) const;
-  Holdings holdings(const Cluster& cluster) const;
+  ClusterContents contents(const Cluster& cluster) const;
   std::optional<ImportRecord> last_import() const;
 
   // Hides every job of the cluster that fails the condition from all later questions.
@@ -83,13 +83,13 @@ public:
 
   // Sums usage on all cores, for each group of jobs that agree in the `by` columns and each period between two edges
   // in which the group is present. A group's periods come in order. The edges must rise.
-  void tally(const Cluster& cluster, const JobFilter& filter, const JobColumns& by, std::span<const Instant> edges,
-             const OnTally& on_tally) const;
+  void aggregate(const Cluster& cluster, const JobFilter& filter, const JobColumns& by, std::span<const Instant> edges,
+                 const OnTotals& on_totals) const;
 
   // The same in one pass, with each group split into the jobs that pass the test and those that fail. A test without
   // a function fails all.
-  void split_tally(const Cluster& cluster, const JobFilter& filter, const JobColumns& by, const JobTest& test,
-                   std::span<const Instant> edges, const OnSplitTally& on_tally) const;
+  void aggregate_split(const Cluster& cluster, const JobFilter& filter, const JobColumns& by, const JobTest& test,
+                       std::span<const Instant> edges, const OnSplitTotals& on_totals) const;
 
   // The summaries of all files with jobs that live in the window, whatever restrict_to() hides.
   void read_summaries(const Cluster& cluster, Window alive, const Summariser& summariser,

@@ -71,11 +71,11 @@ bool Transaction::holds_any(const Cluster& cluster, const Rows& rows) const {
 }
 
 void Transaction::dissolve(const Cluster& cluster, const Cluster& heir, Staging& staging, size_t group) {
-  Staging::Parcel parcel;
+  Staging::RowBuffer row_buffer;
   for (const Segment& segment : m_catalogue->segments(cluster.id)) {
     for (SegmentCursor cursor(*m_catalogue, segment, whole_records()); cursor.next();) {
-      parcel.add(Staging::k_from_store, cursor.job(), cursor.read_step_list());
-      staging.add(group, parcel);
+      row_buffer.add(Staging::k_from_store, cursor.job(), cursor.read_step_list());
+      staging.add(group, row_buffer);
     }
     m_catalogue->retire(segment);
   }

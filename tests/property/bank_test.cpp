@@ -26,7 +26,7 @@ const std::vector<std::string> k_projects{"red", "blue", "urgent"}; // The last 
 const std::vector<std::string> k_resources{"cpu", "gpu", "su"};
 
 Instant at(int64_t hour) {
-  return hour == k_never ? k_forever : k_bank_origin + hour * k_hour;
+  return hour == k_never ? k_max_time : k_bank_origin + hour * k_hour;
 }
 
 std::string time_text(int64_t hour) {
@@ -227,7 +227,7 @@ protected:
     import_jobs(); // Closing needs all jobs up to now.
     const int64_t until = m_now - pick(0, 100);
     const Window period{at(m_closed), at(until)};
-    ASSERT_EQ(change([&](const Bank& bank) { return close_period(bank, {k_dawn, period.to}); }), until > m_closed);
+    ASSERT_EQ(change([&](const Bank& bank) { return close_period(bank, {k_min_time, period.to}); }), until > m_closed);
     if (until > m_closed) {
       m_closed = until;
       m_frozen[period] = printed(period);

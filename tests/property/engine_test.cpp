@@ -72,7 +72,7 @@ protected:
     const bool has_started = truth.start != 0 && truth.start <= taken;
     const bool has_ended = truth.end <= taken;
     const std::string tres = fmt::format("cpu={},gres/gpu={}", truth.cpus, truth.gpus);
-    const Window pause = truth.suspension.clipped_to({k_dawn, taken});
+    const Window pause = truth.suspension.clipped_to({k_min_time, taken});
     const std::string suspensions = has_started && pause.seconds() > 0 ? format_spans({&pause, 1}) : "";
     Job job{.id = truth.id, .base_id = truth.id, .submit = truth.submit, .user = truth.user};
     job.state = has_ended ? (has_started ? "REQUEUED" : "CANCELLED") : has_started ? "RUNNING" : "PENDING";
@@ -130,7 +130,7 @@ protected:
 
   void expect_true_usage(const Path& store) {
     const Snapshot snapshot(store);
-    EXPECT_EQ(snapshot.holdings(snapshot.clusters().at(0)).jobs, std::ssize(m_jobs));
+    EXPECT_EQ(snapshot.contents(snapshot.clusters().at(0)).jobs, std::ssize(m_jobs));
     const Instant from = k_begin + below(k_length / 2);
     const Window window{from, from + 1 + below(k_length)};
     const Zone& utc = Zone::named("UTC");
@@ -162,7 +162,7 @@ protected:
 
 TEST_P(EngineProperty, AgreesWithTheModelAndAddsUp) {
   make_history(true);
-  import(store("a"), {{true, {k_dawn, k_last}}});
+  import(store("a"), {{true, {k_min_time, k_last}}});
   expect_true_usage(store("a"));
 
   const Snapshot snapshot(store("a"));
@@ -191,7 +191,7 @@ TEST_P(EngineProperty, NeitherOrderNorRepeatsChangeAnything) {
     exports.push_back({false, {from, std::min(from + 2000 + below(4000), k_last)}});
   }
   exports.push_back({false, {k_begin + below(k_hour), k_begin + k_hour + below(2 * k_hour)}});
-  exports.push_back({true, {k_dawn, k_begin + 1 + below(k_length)}});
+  exports.push_back({true, {k_min_time, k_begin + 1 + below(k_length)}});
   import(store("at once"), exports);
   expect_true_usage(store("at once"));
 

@@ -22,7 +22,7 @@ TEST(HourlySums, AddUpToEachSpansShareOfEachHour) {
       const size_t wanted = sums.add_series("wanted");
       for (int job = 0; job < 200; ++job) {
         const Instant from = origin + (900 * (below(80) - 16)) + below(2);
-        const Window span{from, below(10) == 0 ? k_forever : from + (900 * (below(20) - 1)) + below(2)};
+        const Window span{from, below(10) == 0 ? k_max_time : from + (900 * (below(20) - 1)) + below(2)};
         const int64_t count = below(1000);
         sums.add(span, {{{wanted, count}, {other, 1}}});
         for (Instant hour = origin; int64_t& sum : expected) {

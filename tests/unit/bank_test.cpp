@@ -56,7 +56,7 @@ TEST(BankRates, TheMostSpecificWinsAndThenTheNewest) {
 }
 
 TEST(BankForecast, SpendsWhatExpiresFirstAndLosesTheRest) {
-  const std::vector<Grant> grants{{1, of_seconds(50), {0, k_forever}}, {2, of_seconds(100), {0, 4 * k_day}}};
+  const std::vector<Grant> grants{{1, of_seconds(50), {0, k_max_time}}, {2, of_seconds(100), {0, 4 * k_day}}};
   GrantPool pool(grants);
   pool.begin_period(0);
   const Forecast busy = forecast(pool, 0, of_seconds(10));

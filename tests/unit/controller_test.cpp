@@ -197,8 +197,8 @@ TEST(Inventory, SnapshotsTellWhoJoinedAndLeftUnlessTheyArePartial) {
   load_facts(facts, shown_node("a") + shown_node("b") + shown_node("d"), 300);
   const Inventory inventory(facts);
   EXPECT_THAT(inventory.nodes().at("b").presence, ElementsAre(Window()));
-  EXPECT_THAT(inventory.nodes().at("c").presence, ElementsAre(Window{k_dawn, 300}));
-  EXPECT_THAT(inventory.nodes().at("d").presence, ElementsAre(Window{300, k_forever}));
+  EXPECT_THAT(inventory.nodes().at("c").presence, ElementsAre(Window{k_min_time, 300}));
+  EXPECT_THAT(inventory.nodes().at("d").presence, ElementsAre(Window{300, k_max_time}));
 }
 
 TEST(Inventory, RegistrationsLimitHowFarADescriptionAppliesBackwards) {

@@ -64,7 +64,7 @@ ClosedCalendar::ClosedCalendar(std::span<const CloseLine> periods, const Zone& b
 Instant ClosedCalendar::align(Instant moment) const {
   // No two zones are further apart than this.
   constexpr int64_t k_widest_offset = 26 * k_hour;
-  if (m_periods.empty() || moment == k_dawn || moment > m_periods.back().window.to + k_widest_offset ||
+  if (m_periods.empty() || moment == k_min_time || moment > m_periods.back().window.to + k_widest_offset ||
       period_around(moment, CalendarUnit::day, *m_bank_zone).from != moment) {
     return moment;
   }

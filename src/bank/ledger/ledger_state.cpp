@@ -127,7 +127,7 @@ void LedgerState::add(const ExtensionLine& line) {
     throw Error("grant {} expired in a closed period, on {}; make a new deposit", line.grant,
                 moment_text(extended.valid.to, *m_zone));
   }
-  if (extended.valid.to == k_forever) {
+  if (extended.valid.to == k_max_time) {
     throw Error("grant {} does not expire", line.grant);
   }
   if (line.new_end <= extended.valid.to) {

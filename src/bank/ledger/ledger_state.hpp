@@ -14,8 +14,8 @@ struct Project;
 struct Budget {
   const Project* project = nullptr;
   std::string resource;
-  std::vector<Grant> grants; // By number.
-  Instant start = k_forever; // Of its earliest grant. Jobs are charged from then on.
+  std::vector<Grant> grants;  // By number.
+  Instant start = k_max_time; // Of its earliest grant. Jobs are charged from then on.
   int64_t alerted_percent = 0;
   std::map<std::string, int64_t, std::less<>> pushed_minutes; // The limit last set on each cluster.
 };
@@ -57,7 +57,7 @@ public:
 
   // In order, each starting where the last ended. All time before the first is closed too, and holds no grant.
   std::span<const CloseLine> closed_periods() const { return m_closed_periods; }
-  Instant closed_until() const { return m_closed_periods.empty() ? k_dawn : m_closed_periods.back().period.to; }
+  Instant closed_until() const { return m_closed_periods.empty() ? k_min_time : m_closed_periods.back().period.to; }
 
 private:
   void add(const OpenLine& line);

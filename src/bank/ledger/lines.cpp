@@ -95,7 +95,7 @@ std::string phrase_of(const WithdrawalLine& line, const Zone& /*zone*/) {
 }
 
 std::string phrase_of(const ExtensionLine& line, const Zone& zone) {
-  if (line.new_end == k_forever) {
+  if (line.new_end == k_max_time) {
     return fmt::format("grant {} no longer expires", line.grant);
   }
   return fmt::format("grant {} extended until {}", line.grant, moment_text(line.new_end, zone));
@@ -199,7 +199,7 @@ std::string moment_text(Instant moment, const Zone& zone) {
 
 std::string span_text(Window window, const Zone& zone) {
   const std::string from = "from " + moment_text(window.from, zone);
-  return window.to == k_forever ? from : fmt::format("{} until {}", from, moment_text(window.to, zone));
+  return window.to == k_max_time ? from : fmt::format("{} until {}", from, moment_text(window.to, zone));
 }
 
 } // namespace tresor::bank

@@ -32,7 +32,7 @@ bool fits(const Place& wanted, const Place& place) {
 struct Precedence {
   int qualifier_count = 0;
   std::array<bool, k_qualifiers.size()> is_named{};
-  Instant start = k_dawn;
+  Instant start = k_min_time;
 
   auto operator<=>(const Precedence&) const = default;
 };
@@ -77,13 +77,13 @@ Rate parse_rate(std::string_view word, Rate rate) {
 } // namespace
 
 History<ValidRates> rate_history(std::span<const Rate> rates, const std::set<std::string>& units) {
-  std::set<Instant> changes{k_dawn};
+  std::set<Instant> changes{k_min_time};
   for (const Rate& rate : rates) {
     if (units.contains(rate.unit)) {
       changes.insert({rate.valid.from, rate.valid.to});
     }
   }
-  changes.erase(k_forever);
+  changes.erase(k_max_time);
   History<ValidRates> history;
   for (const Instant since : changes) {
     ValidRates valid;

@@ -124,8 +124,8 @@ std::string_view present_cluster_name(std::string_view cluster, std::span<const 
   return std::ranges::min_element(clusters, {}, &Cluster::id)->name;
 }
 
-JournalSheet encode_statement(const Statement& statement, const Budget& budget, Instant from) {
-  JournalSheet stored{.project = budget.project->name, .resource = budget.resource, .from = from};
+StoredStatement encode_statement(const Statement& statement, const Budget& budget, Instant from) {
+  StoredStatement stored{.project = budget.project->name, .resource = budget.resource, .from = from};
   for (const Amount amount : {statement.opening, statement.granted, statement.withdrawn, statement.expired}) {
     write_amount(stored.summary, amount);
   }
@@ -138,14 +138,14 @@ JournalSheet encode_statement(const Statement& statement, const Budget& budget, 
   return stored;
 }
 
-ClosedStatements::ClosedStatements(const Journal& journal) : m_journal(journal), m_stored(journal.sheets()) {}
+ClosedStatements::ClosedStatements(const Journal& journal) : m_journal(journal), m_stored(journal.statements()) {}
 
-std::span<const JournalSheet> ClosedStatements::of(const Budget& budget) const {
+std::span<const StoredStatement> ClosedStatements::of(const Budget& budget) const {
   return std::ranges::equal_range(m_stored, std::tie(budget.project->name, budget.resource), {},
-                                  [](const JournalSheet& one) { return std::tie(one.project, one.resource); });
+                                  [](const StoredStatement& one) { return std::tie(one.project, one.resource); });
 }
 
-Statement ClosedStatements::read(const JournalSheet& stored, bool with_jobs) const {
+Statement ClosedStatements::read(const StoredStatement& stored, bool with_jobs) const {
   std::string_view summary = stored.summary;
   Statement statement{.opening = take_amount(summary),
                       .granted = take_amount(summary),
@@ -160,7 +160,7 @@ Statement ClosedStatements::read(const JournalSheet& stored, bool with_jobs) con
 
 Statement ClosedStatements::within(const Budget& budget, Window window, bool with_jobs) const {
   Statement whole;
-  for (const JournalSheet& stored : of(budget)) {
+  for (const StoredStatement& stored : of(budget)) {
     if (stored.from < window.from) {
       whole.opening = read(stored, false).closing();
     } else if (stored.from < window.to) {
@@ -171,7 +171,7 @@ Statement ClosedStatements::within(const Budget& budget, Window window, bool wit
 }
 
 void ClosedStatements::for_each_job(const Budget& budget, const std::function<void(const JobSpending&)>& on_job) const {
-  for (const JournalSheet& stored : of(budget)) {
+  for (const StoredStatement& stored : of(budget)) {
     decode_jobs(m_journal.jobs_of(stored), on_job);
   }
 }

@@ -54,15 +54,15 @@ struct Statement {
 // The cluster's name today. A store's first cluster may have been given its name after a period was closed.
 std::string_view present_cluster_name(std::string_view cluster, std::span<const Cluster> clusters);
 
-JournalSheet encode_statement(const Statement& statement, const Budget& budget, Instant from);
+StoredStatement encode_statement(const Statement& statement, const Budget& budget, Instant from);
 
 // The statements of closed periods. Throws Error for one that cannot be read.
 class ClosedStatements {
 public:
   explicit ClosedStatements(const Journal& journal);
 
-  std::span<const JournalSheet> of(const Budget& budget) const;
-  Statement read(const JournalSheet& stored, bool with_jobs) const;
+  std::span<const StoredStatement> of(const Budget& budget) const;
+  Statement read(const StoredStatement& stored, bool with_jobs) const;
 
   // Those that start in the window, as one.
   Statement within(const Budget& budget, Window window, bool with_jobs) const;
@@ -72,7 +72,7 @@ public:
 
 private:
   const Journal& m_journal;
-  std::vector<JournalSheet> m_stored;
+  std::vector<StoredStatement> m_stored;
 };
 
 } // namespace tresor::bank

@@ -13,8 +13,8 @@ namespace {
 // Where the periods of a closing start and end.
 std::vector<Instant> closing_edges(const Bank& bank, std::span<const Budget* const> budgets, Window window) {
   Instant first = bank.ledger().closed_until();
-  if (first == k_dawn) {
-    first = window.from == k_dawn ? window.to - 1 : window.from;
+  if (first == k_min_time) {
+    first = window.from == k_min_time ? window.to - 1 : window.from;
     for (const Budget* budget : budgets) {
       first = std::min(first, budget->start);
     }

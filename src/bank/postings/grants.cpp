@@ -147,7 +147,8 @@ Posting open_project(const Bank& bank, OpenLine line, bool is_new_name) {
 
 Posting deposit(const Bank& bank, const DepositRequest& request) {
   const Project& project = bank.ledger().project(request.project);
-  const Window valid{.from = request.valid.from == k_dawn ? bank.now() : request.valid.from, .to = request.valid.to};
+  const Window valid{.from = request.valid.from == k_min_time ? bank.now() : request.valid.from,
+                     .to = request.valid.to};
   Posting posting;
   for (const auto& [resource, seconds] : request.quantities) {
     const std::string gpu_type(gpu_type_of(resource));
@@ -222,9 +223,9 @@ Posting transfer(const Bank& bank, const WithdrawalRequest& request, std::string
 Posting extend(const Bank& bank, const ProjectFilter& filter, std::optional<int64_t> grant, Instant to) {
   Posting posting;
   for (const Budget* budget : bank.budgets(filter)) {
-    Instant last_end = k_dawn;
+    Instant last_end = k_min_time;
     for (const Grant& own : budget->grants) {
-      last_end = own.valid.to == k_forever ? last_end : std::max(last_end, own.valid.to);
+      last_end = own.valid.to == k_max_time ? last_end : std::max(last_end, own.valid.to);
     }
     for (const Grant& own : budget->grants) {
       if (grant ? own.number == *grant : own.valid.to == last_end) {
@@ -243,7 +244,7 @@ Posting extend(const Bank& bank, const ProjectFilter& filter, std::optional<int6
 Posting set_rates(const Bank& bank, std::span<const Rate> rates, bool is_new_name) {
   Posting posting;
   for (Rate rate : rates) {
-    rate.valid.from = rate.valid.from == k_dawn ? bank.now() : rate.valid.from;
+    rate.valid.from = rate.valid.from == k_min_time ? bank.now() : rate.valid.from;
     rate.place.qos = bank.recorded_name(&Job::qos, rate.place.qos);
     if (!is_new_name) {
       require_known_place(bank, rate.place);

@@ -15,8 +15,8 @@ struct PostingRequest {
 
 struct Posting {
   std::vector<Line> lines;
-  std::vector<JournalSheet> statements; // Of the periods that it closes.
-  std::vector<std::string> notes;       // For the person who posts it.
+  std::vector<StoredStatement> statements; // Of the periods that it closes.
+  std::vector<std::string> notes;          // For the person who posts it.
 };
 
 struct Receipt {

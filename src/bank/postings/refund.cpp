@@ -113,7 +113,7 @@ void add_job(const Bank& bank, Selection selection, const std::string& id, NewRe
 Posting with_amounts(const Bank& bank, NewRefunds refunds) {
   std::vector<BudgetPeriods> requests;
   for (const Budget* budget : bank.budgets({})) {
-    requests.push_back({.budget = budget, .edges = {budget->start, k_forever}});
+    requests.push_back({.budget = budget, .edges = {budget->start, k_max_time}});
   }
   const std::vector<std::vector<Charge>> charges = sum_charges(bank, requests, bank.ledger().rates(), refunds.index);
   for (size_t index = 0; index < requests.size(); ++index) {

@@ -69,7 +69,7 @@ const History<BudgetMatcher::Indexes>& BudgetMatcher::inherited_budgets(const Jo
   if (!is_new) {
     return history;
   }
-  history.push_back({.since = k_dawn});
+  history.push_back({.since = k_min_time});
   for (const Instant change : changes()) {
     history.push_back({.since = change});
   }

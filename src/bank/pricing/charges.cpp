@@ -79,8 +79,8 @@ Snapshot::JobTest refund_test(const RefundIndex& refunds, const Cluster& cluster
 }
 
 // Gives the charges of groups of jobs, which agree in the columns of `also_by` among others.
-void tally_charges(const Bank& bank, std::span<const BudgetPeriods> requests, std::span<const Rate> rates,
-                   const RefundIndex& refunds, const JobColumns& also_by, const OnGroupCharge& on_charge) {
+void aggregate_charges(const Bank& bank, std::span<const BudgetPeriods> requests, std::span<const Rate> rates,
+                       const RefundIndex& refunds, const JobColumns& also_by, const OnGroupCharge& on_charge) {
   for (const Cluster& cluster : bank.clusters()) {
     const Tariff tariff(bank, cluster, budgets_of(requests), rates);
     const std::vector<Instant> edges = common_edges(requests, tariff);
@@ -91,7 +91,7 @@ void tally_charges(const Bank& bank, std::span<const BudgetPeriods> requests, st
     std::optional<std::string> last_key;
     Tariff::Match match;
     Window match_validity;
-    const auto add = [&](const Job& group, bool is_refunded, size_t period, const Tally& tally) {
+    const auto add = [&](const Job& group, bool is_refunded, size_t period, const UsageTotals& totals) {
       if (period == Snapshot::k_undated) {
         return;
       }
@@ -107,24 +107,25 @@ void tally_charges(const Bank& bank, std::span<const BudgetPeriods> requests, st
         }
         // Other requests' edges divide this one's period, and each job must count in it once.
         const bool opens_period = requests[index].edges[*own_period] == edges[period];
-        const JobCounts& present = opens_period ? tally.present : tally.arriving;
-        const Cost cost = tariff.cost(match, index, tally.usage, edges[period]);
-        on_charge(
-            index, *own_period, cluster, group,
-            {.charged = cost.amount,
-             .refunded = is_refunded ? cost.amount : 0,
-             .incomplete = {.present = cost.incomplete_jobs(present), .arriving = cost.incomplete_jobs(tally.arriving)},
-             .suspect = {.present = present.suspect, .arriving = tally.arriving.suspect}});
+        const JobCounts& present = opens_period ? totals.present : totals.arriving;
+        const Cost cost = tariff.cost(match, index, totals.usage, edges[period]);
+        on_charge(index, *own_period, cluster, group,
+                  {.charged = cost.amount,
+                   .refunded = is_refunded ? cost.amount : 0,
+                   .incomplete = {.present = cost.incomplete_jobs(present),
+                                  .arriving = cost.incomplete_jobs(totals.arriving)},
+                   .suspect = {.present = present.suspect, .arriving = totals.arriving.suspect}});
       }
     };
-    bank.site().snapshot.split_tally(cluster, jobs_in(tariff, {.from = edges.front(), .to = edges.back()}),
-                                     joined({tariff.columns(), also_by}), refund_test(refunds, cluster), edges, add);
+    bank.site().snapshot.aggregate_split(cluster, jobs_in(tariff, {.from = edges.front(), .to = edges.back()}),
+                                         joined({tariff.columns(), also_by}), refund_test(refunds, cluster), edges,
+                                         add);
   }
 }
 
 Charge charge_of(const Tariff& tariff, const Tariff::Match& match, size_t budget, const Job& job, Window window) {
   const std::vector<Instant>& changes = tariff.changes();
-  Charge charge{.suspect = {.present = spoils(job.suspect, Spoiled::run_time) ? 1 : 0}};
+  Charge charge{.suspect = {.present = spoils(job.suspect, SuspectPart::run_time) ? 1 : 0}};
   if (!job.run_seconds) {
     charge.incomplete.present = 1;
     return charge;
@@ -191,9 +192,9 @@ std::vector<std::vector<Charge>> sum_charges(const Bank& bank, std::span<const B
   for (const BudgetPeriods& request : requests) {
     charges.emplace_back(std::max<size_t>(request.edges.size(), 1) - 1);
   }
-  tally_charges(bank, requests, rates, refunds, {},
-                [&](size_t request, size_t period, const Cluster& /*cluster*/, const Job& /*group*/,
-                    const Charge& charge) { add_to(charges[request][period], charge); });
+  aggregate_charges(bank, requests, rates, refunds, {},
+                    [&](size_t request, size_t period, const Cluster& /*cluster*/, const Job& /*group*/,
+                        const Charge& charge) { add_to(charges[request][period], charge); });
   return charges;
 }
 
@@ -204,10 +205,11 @@ std::vector<std::map<std::string, Charge>> sum_charges_by_user(const Bank& bank,
     logins.try_emplace(cluster.id, bank.facts(cluster));
   }
   std::vector<std::map<std::string, Charge>> charges(requests.size());
-  tally_charges(bank, requests, bank.ledger().rates(), bank.ledger().refunds(), {&Job::user, &Job::uid},
-                [&](size_t request, size_t /*period*/, const Cluster& cluster, const Job& group, const Charge& charge) {
-                  add_to(charges[request][printable(logins.at(cluster.id).of(group).value_or(""))], charge);
-                });
+  aggregate_charges(
+      bank, requests, bank.ledger().rates(), bank.ledger().refunds(), {&Job::user, &Job::uid},
+      [&](size_t request, size_t /*period*/, const Cluster& cluster, const Job& group, const Charge& charge) {
+        add_to(charges[request][printable(logins.at(cluster.id).of(group).value_or(""))], charge);
+      });
   return charges;
 }
 

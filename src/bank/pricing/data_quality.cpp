@@ -12,7 +12,7 @@ namespace {
 
 // The part of the window in which any of the budgets is charged on the cluster. It may be empty.
 Window charged_window(std::span<const Budget* const> budgets, const Cluster& cluster, Window window) {
-  Instant first = k_forever;
+  Instant first = k_max_time;
   for (const Budget* budget : budgets) {
     if (budget->project->covers(cluster.name)) {
       first = std::min(first, budget->start);
@@ -26,7 +26,7 @@ std::set<std::string> places_without_jobs(const Bank& bank, std::span<const Budg
   std::set<std::string> places;
   for (const Budget* budget : budgets) {
     const bool is_charged = window.clipped_to({.from = budget->start, .to = bank.now()}).seconds() > 0;
-    if (is_charged && last_seen(bank, *budget->project) == k_dawn) {
+    if (is_charged && last_seen(bank, *budget->project) == k_min_time) {
       places.insert(budget->project->cluster);
     }
   }
@@ -48,8 +48,8 @@ void add_coverage_notes(const Bank& bank, const Cluster& cluster, Window charged
   }
   // Holidays or maintenance can explain a shorter time without jobs.
   constexpr int64_t k_longest_pause = 14 * k_day;
-  const Holdings held = bank.site().snapshot.holdings(cluster);
-  if (gaps.empty() && charged.from != k_dawn && charged.from < held.period.from - k_longest_pause) {
+  const ClusterContents held = bank.site().snapshot.contents(cluster);
+  if (gaps.empty() && charged.from != k_min_time && charged.from < held.period.from - k_longest_pause) {
     notes.insert(fmt::format("A grant starts on {}, but no job of {} before {} is known or charged.",
                              bank.zone().date(charged.from), printable(cluster.name),
                              bank.zone().date(held.period.from)));
@@ -64,8 +64,8 @@ void add_coverage_notes(const Bank& bank, const Cluster& cluster, Window charged
 void add_suspects(const Bank& bank, const Cluster& cluster, std::span<const Budget* const> budgets, Window window,
                   SuspectCounts& counts) {
   const Tariff tariff(bank, cluster, budgets, {});
-  const Condition spoils_usage = is_suspect({Spoiled::run_time, Spoiled::cpus, Spoiled::dates});
-  const JobQuery query{.filter = {.condition = spoils_usage},
+  const Condition affects_usage = is_suspect({SuspectPart::run_time, SuspectPart::cpus, SuspectPart::dates});
+  const JobQuery query{.filter = {.condition = affects_usage},
                        .columns = joined({tariff.columns(), {&Job::suspect, &Job::run_start, &Job::run_end}})};
   bank.site().snapshot.scan(cluster, query, [&](const Job& job, std::span<const Step> /*steps*/) {
     // A job without plausible dates may belong to any period.
@@ -87,11 +87,11 @@ bool has_job_source(const Cluster& cluster) {
 
 Instant covered_until(const Bank& bank, const Cluster& cluster) {
   const std::vector<Window>& gaps = bank.gaps(cluster);
-  return gaps.empty() || gaps.back().to != k_forever ? k_forever : gaps.back().from;
+  return gaps.empty() || gaps.back().to != k_max_time ? k_max_time : gaps.back().from;
 }
 
 Instant last_seen(const Bank& bank, const Project& project) {
-  Instant latest = k_dawn;
+  Instant latest = k_min_time;
   for (const Cluster& cluster : bank.clusters()) {
     if (project.covers(cluster.name) && has_job_source(cluster)) {
       latest = std::max(latest, cluster.as_of);
@@ -103,7 +103,7 @@ Instant last_seen(const Bank& bank, const Project& project) {
 std::vector<Window> missing_spans(const Bank& bank, const Cluster& cluster, Window window, RecentTime recent) {
   std::vector<Window> missing;
   for (const Window gap : bank.gaps(cluster)) {
-    const bool is_recent = gap.to == k_forever && gap.from != k_dawn;
+    const bool is_recent = gap.to == k_max_time && gap.from != k_min_time;
     const bool is_excused =
         recent == RecentTime::is_ignored || (recent == RecentTime::may_be_fresh && !bank.is_stale(gap.from));
     const Window part = gap.clipped_to(window).clipped_to({.to = bank.now()});
@@ -154,7 +154,7 @@ std::vector<std::string> data_notes(const Bank& bank, std::span<const Budget* co
     if (charged.seconds() == 0) {
       continue;
     }
-    if (!has_job_source(cluster) && bank.site().snapshot.holdings(cluster).jobs == 0) {
+    if (!has_job_source(cluster) && bank.site().snapshot.contents(cluster).jobs == 0) {
       if (bank.clusters().size() > 1) {
         notes.insert(no_jobs_text(cluster.name) + ", so nothing is charged for them yet.");
       }

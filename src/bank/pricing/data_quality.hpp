@@ -8,11 +8,11 @@ namespace tresor::bank {
 // False for a cluster that only its configuration or accounts name.
 bool has_job_source(const Cluster& cluster);
 
-// The end of the last span in which the store has all the cluster's jobs. It is k_dawn if there is no such span, and
-// k_forever for a retired cluster.
+// The end of the last span in which the store has all the cluster's jobs. It is k_min_time if there is no such span,
+// and k_max_time for a retired cluster.
 Instant covered_until(const Bank& bank, const Cluster& cluster);
 
-// When the newest source of jobs of the project's clusters was taken; k_dawn if there is none.
+// When the newest source of jobs of the project's clusters was taken; k_min_time if there is none.
 Instant last_seen(const Bank& bank, const Project& project);
 
 // What to do with the time after the last source of jobs was taken.

@@ -83,8 +83,8 @@ std::vector<Demand> demands(const Bank& bank, std::span<const Budget* const> bud
                                         &Job::het_offset, &Job::submit_line, &Job::script_options, &Job::suspect}});
     const auto add = [&](const Job& stored, std::span<const Step> /*steps*/) {
       const bool is_running = stored.started == 1;
-      if (stored.run_start.value_or(is_running ? k_forever : k_dawn) > bank.now() ||
-          spoils(stored.suspect, Spoiled::run_time)) {
+      if (stored.run_start.value_or(is_running ? k_max_time : k_min_time) > bank.now() ||
+          spoils(stored.suspect, SuspectPart::run_time)) {
         return true;
       }
       const Job job = is_running ? stored : as_if_started(stored);

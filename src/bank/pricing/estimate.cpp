@@ -16,9 +16,9 @@ int64_t divide_up(int64_t whole, int64_t part) {
 }
 
 // Sizes a request within one partition.
-class Sizer {
+class RequestSizer {
 public:
-  Sizer(const slurm::Request& request, const Inventory& inventory, std::string partition, Instant moment)
+  RequestSizer(const slurm::Request& request, const Inventory& inventory, std::string partition, Instant moment)
       : m_request(request), m_name(std::move(partition)), m_partition(inventory.partition(m_name, moment)),
         m_cluster(inventory.configuration(moment)) {}
 
@@ -183,7 +183,7 @@ std::vector<JobShape> job_shapes(const slurm::Request& request, const Inventory&
       throw Error("there is no partition {}.{}", in_quotes(name),
                   suggestion(name, std::vector<std::string_view>(known.begin(), known.end())));
     }
-    const Sizer sizer(request, inventory, std::string(name), moment);
+    const RequestSizer sizer(request, inventory, std::string(name), moment);
     for (const Hardware* hardware : kinds_in(std::string(name), inventory, moment)) {
       if (auto shape = sizer.shape_on(hardware)) {
         shapes.push_back(std::move(*shape));
@@ -192,7 +192,8 @@ std::vector<JobShape> job_shapes(const slurm::Request& request, const Inventory&
   }
   // A site's submit filter may move the job elsewhere, so it is priced as it asks.
   if (shapes.empty()) {
-    shapes.push_back(*Sizer(request, inventory, std::string(split_once(list, ',').first), moment).shape_on(nullptr));
+    shapes.push_back(
+        *RequestSizer(request, inventory, std::string(split_once(list, ',').first), moment).shape_on(nullptr));
   }
   return shapes;
 }

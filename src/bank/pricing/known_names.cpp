@@ -28,8 +28,9 @@ Names names_in_jobs(const Bank& bank, const std::string& dimension) {
   Names names;
   for (const Cluster& cluster : bank.clusters()) {
     const Grouping::Keys keys = Grouping(bank.site(), {dimension}).keys(cluster);
-    bank.site().snapshot.tally(cluster, {}, keys.columns(), std::array{k_dawn, k_forever},
-                               [&](const Job& group, size_t, const Tally&) { add_names(names, keys, group); });
+    bank.site().snapshot.aggregate(
+        cluster, {}, keys.columns(), std::array{k_min_time, k_max_time},
+        [&](const Job& group, size_t, const UsageTotals&) { add_names(names, keys, group); });
   }
   return names;
 }

@@ -64,7 +64,7 @@ bool joins_periods(const Bank& bank, Window window) {
 void join_periods(const Bank& bank, std::span<const Budget* const> budgets, Window window, JobRows rows,
                   const OnStatement& on_statement) {
   const ClosedStatements closed(bank.journal());
-  const Instant closed_until = bank.calendar().cuts_period(window) ? k_dawn : bank.ledger().closed_until();
+  const Instant closed_until = bank.calendar().cuts_period(window) ? k_min_time : bank.ledger().closed_until();
   StatementsByBudget open;
   if (window.to > closed_until) {
     open = compute_statements(bank, budgets, std::array{std::max(window.from, closed_until), window.to}, rows);

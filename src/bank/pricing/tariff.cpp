@@ -127,8 +127,8 @@ Tariff::Match Tariff::match(const Job& job, Instant moment) const {
 
 Window Tariff::match_validity(Instant moment) const {
   const auto next = std::ranges::upper_bound(m_match_changes, moment);
-  return {.from = next == m_match_changes.begin() ? k_dawn : *(next - 1),
-          .to = next == m_match_changes.end() ? k_forever : *next};
+  return {.from = next == m_match_changes.begin() ? k_min_time : *(next - 1),
+          .to = next == m_match_changes.end() ? k_max_time : *next};
 }
 
 void Tariff::for_each_match(const Job& job, Window window,

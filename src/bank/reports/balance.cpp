@@ -19,7 +19,7 @@ Balance balance_of(const Bank& bank, const BudgetHistory& history, const Demand&
   balance.forecast = forecast(history.pool(), bank.now(), balance.pace);
   for (const GrantPool::GrantState& state : history.pool().grants()) {
     balance.upcoming += state.has_started ? 0 : state.free();
-    if (!balance.next_expiry && state.left > 0 && state.grant->valid.to != k_forever) {
+    if (!balance.next_expiry && state.left > 0 && state.grant->valid.to != k_max_time) {
       balance.next_expiry = state.grant->valid.to;
     }
   }
@@ -174,7 +174,7 @@ void report_grants(const Bank& bank, const ProjectFilter& filter, TableSink& tab
     const bool covered = is_covered(bank, history.budget(), {});
     for (const GrantPool::GrantState& state : history.pool().grants()) {
       const Grant& grant = *state.grant;
-      const bool expires = grant.valid.to != k_forever;
+      const bool expires = grant.valid.to != k_max_time;
       rows.row({grant.number, history.budget().project->name}, history.budget().resource,
                {grant.amount, grant.amount - grant.net_amount(), state.expired, state.free()},
                {Moment{grant.valid.from, &bank.zone()}, expires ? Value(Moment{grant.valid.to, &bank.zone()}) : Value(),

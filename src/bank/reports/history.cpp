@@ -10,12 +10,12 @@ namespace tresor::bank {
 namespace {
 
 struct HistoryPeriods {
-  std::vector<Instant> edges;   // Empty if there is no period.
-  Instant known_until = k_dawn; // Periods that end later are forecast.
+  std::vector<Instant> edges;       // Empty if there is no period.
+  Instant known_until = k_min_time; // Periods that end later are forecast.
 };
 
 HistoryPeriods history_periods(const Bank& bank, std::span<const Budget* const> budgets, const HistoryQuery& query) {
-  Window known{.from = k_forever, .to = k_dawn};
+  Window known{.from = k_max_time, .to = k_min_time};
   for (const Budget* budget : budgets) {
     known = {.from = std::min(known.from, budget->start), .to = std::max(known.to, last_seen(bank, *budget->project))};
   }

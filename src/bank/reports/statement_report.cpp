@@ -118,8 +118,8 @@ private:
 
   void write_project(const Budget& budget, const Statement& statement) {
     const Spending& spending = statement.spending;
-    const Instant from = m_query.window.from == k_dawn ? budget.start : m_query.window.from;
-    const Instant to = m_query.window.to == k_forever ? m_bank.now() : m_query.window.to;
+    const Instant from = m_query.window.from == k_min_time ? budget.start : m_query.window.from;
+    const Instant to = m_query.window.to == k_max_time ? m_bank.now() : m_query.window.to;
     rows().row({budget.project->name}, budget.resource,
                {statement.opening, statement.granted, statement.withdrawn, spending.charged, spending.adjusted,
                 spending.refunded, spending.used(), statement.expired, statement.closing()},

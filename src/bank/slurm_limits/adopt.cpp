@@ -99,7 +99,7 @@ private:
   }
 
   std::vector<GrantLine> grants_of(const Cluster& cluster, const Limits& limits, int64_t factor) {
-    const Counter* counter = m_valid.from == k_dawn ? limits.counter : nullptr;
+    const Counter* counter = m_valid.from == k_min_time ? limits.counter : nullptr;
     std::vector<GrantLine> grants;
     for (const auto& [tres, limit] : slurm::tres_entries(limits.minutes)) {
       const auto resource = resource_of(tres);
@@ -129,14 +129,14 @@ private:
                     what_to_import(cluster, gaps), other_fix);
       }
     };
-    if (m_valid.from != k_dawn) {
+    if (m_valid.from != k_min_time) {
       require_jobs(m_valid, "");
       return m_valid.from;
     }
     Instant start = m_bank.now();
     if (counter == nullptr) {
       require_jobs({}, fmt::format(" Or adopt where Slurm's commands work, or {}.", k_counter_fix));
-      const Instant first_job = m_bank.site().snapshot.holdings(cluster).period.from;
+      const Instant first_job = m_bank.site().snapshot.contents(cluster).period.from;
       start = first_job > 0 ? first_job : start;
       if (!std::exchange(m_has_guessed_start, true)) {
         posting.notes.emplace_back("Limits without a counter are granted whole and charged from the first job in the "

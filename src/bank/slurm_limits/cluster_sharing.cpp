@@ -12,7 +12,7 @@ namespace tresor::bank {
 ClusterSharing::ClusterSharing(const Bank& bank, const Cluster& cluster, const Controller& controller)
     : m_bank(bank), m_cluster(cluster), m_controller(controller) {
   for (const Cluster& other : bank.clusters()) {
-    if (other.id == cluster.id || !has_job_source(other) || covered_until(bank, other) == k_forever) {
+    if (other.id == cluster.id || !has_job_source(other) || covered_until(bank, other) == k_max_time) {
       continue;
     }
     const std::vector<Association> associations = bank.facts(other).all<Association>();

@@ -19,7 +19,7 @@ std::optional<Controller> imported_controller(const Bank& bank) {
   }
   const Facts& facts = bank.facts(bank.clusters().front());
   const Inventory inventory(facts);
-  const Configuration* configuration = inventory.configuration(k_forever);
+  const Configuration* configuration = inventory.configuration(k_max_time);
   std::vector<Counter> counters = facts.all<Counter>();
   if (configuration == nullptr || counters.empty()) {
     return std::nullopt;

@@ -46,10 +46,11 @@ LimitPrecedence::LimitPrecedence(const Bank& bank, const Cluster& cluster, const
     }
   }
   if (!m_access.is_known()) {
-    bank.site().snapshot.tally(cluster, {}, {&Job::account, &Job::qos}, std::array{k_dawn, k_forever},
-                               [&](const Job& group, size_t /*period*/, const Tally& /*tally*/) {
-                                 m_qos_of_jobs[std::string(group.account.value_or(""))].emplace(group.qos.value_or(""));
-                               });
+    bank.site().snapshot.aggregate(cluster, {}, {&Job::account, &Job::qos}, std::array{k_min_time, k_max_time},
+                                   [&](const Job& group, size_t /*period*/, const UsageTotals& /*totals*/) {
+                                     m_qos_of_jobs[std::string(group.account.value_or(""))].emplace(
+                                         group.qos.value_or(""));
+                                   });
   }
 }
 

@@ -270,7 +270,7 @@ std::vector<const Budget*> budgets_to_push(const Bank& bank, const ProjectFilter
 } // namespace
 
 void require_fresh(const Bank& bank, Instant seen) {
-  if (seen == k_dawn) {
+  if (seen == k_min_time) {
     throw Error("the store is stale: it holds no jobs, so what remains is unknown. Run 'tresor sync' first");
   }
   if (bank.is_stale(seen)) {
@@ -292,7 +292,7 @@ PushPlan plan_push(const Bank& bank, const ProjectFilter& filter, const Controll
     throw Error("this is the cluster {}, of which the store holds no jobs; run 'tresor sync' first",
                 in_quotes(controller.cluster_name()));
   }
-  require_fresh(bank, has_job_source(*cluster) ? cluster->as_of : k_dawn);
+  require_fresh(bank, has_job_source(*cluster) ? cluster->as_of : k_min_time);
 
   PushPlan plan;
   PushPlanner planner(bank, *cluster, controller);

@@ -133,7 +133,7 @@ Examples:
       [](const bank::Bank& bank, const Arguments& arguments) {
         const std::string to = *arguments.value("to");
         return extend(bank, project_filter(arguments), arguments.number("grant"),
-                      to == "never" ? k_forever : parse_moment(to, bank.zone()));
+                      to == "never" ? k_max_time : parse_moment(to, bank.zone()));
       });
 }
 
@@ -209,7 +209,7 @@ Examples:
        with_window_options({}, "the period")},
       [](const bank::Bank& bank, const Arguments& arguments) {
         const Window window = window_from(bank, arguments);
-        if (window.to == k_forever) {
+        if (window.to == k_max_time) {
           throw CallError("give --period or --to");
         }
         return close_period(bank, window);

@@ -59,7 +59,7 @@ void apply_limits(Context& context, const bank::PushPlan& plan) {
 Outcome push_limits(Context& context, const Arguments& arguments) {
   const bank::Bank bank = open_bank(context);
   const bank::ProjectFilter filter = project_filter(arguments);
-  Instant seen = k_dawn;
+  Instant seen = k_min_time;
   for (const bank::Budget* budget : bank.budgets(filter)) {
     seen = std::max(seen, last_seen(bank, *budget->project));
   }
@@ -109,7 +109,7 @@ bank::Posting adopt_limits(const bank::Bank& bank, const Arguments& arguments) {
   const Window valid = window_from(bank, arguments);
   std::optional<bank::Controller> live;
   try {
-    if (valid.from == k_dawn) {
+    if (valid.from == k_min_time) {
       live = ask_controller();
     }
   } catch (const Error&) {

@@ -15,14 +15,14 @@ const Map::mapped_type& remembered(Map& map, const Key& key, LookUp look_up) {
 
 } // namespace
 
-void Directory::Register::add(const Name& name, const Int& number) {
+void Directory::IdNameCache::add(const Name& name, const Int& number) {
   if (name && number) {
     names.emplace(*number, name);
     numbers.emplace(*name, number);
   }
 }
 
-Directory::Register& Directory::users() {
+Directory::IdNameCache& Directory::users() {
   if (!m_users) {
     m_users.emplace();
     for (const Person& person : m_facts.all<Person>()) {
@@ -32,7 +32,7 @@ Directory::Register& Directory::users() {
   return *m_users;
 }
 
-Directory::Register& Directory::groups() {
+Directory::IdNameCache& Directory::groups() {
   if (!m_groups) {
     m_groups.emplace();
     for (const UnixGroup& group : m_facts.all<UnixGroup>()) {

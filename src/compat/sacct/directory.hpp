@@ -30,19 +30,19 @@ public:
 
 private:
   // Both ways between names and numbers, with the failures remembered too.
-  struct Register {
+  struct IdNameCache {
     std::unordered_map<int64_t, Name> names;
     std::map<std::string, Int, std::less<>> numbers;
 
     void add(const Name& name, const Int& number);
   };
 
-  Register& users();
-  Register& groups();
+  IdNameCache& users();
+  IdNameCache& groups();
 
   const Facts& m_facts;
-  std::optional<Register> m_users;
-  std::optional<Register> m_groups;
+  std::optional<IdNameCache> m_users;
+  std::optional<IdNameCache> m_groups;
   std::optional<std::unordered_map<int64_t, Association>> m_associations;
   std::vector<std::pair<std::string, int64_t>> m_tres_ids;
 };

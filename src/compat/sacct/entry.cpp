@@ -22,7 +22,7 @@ Int suspended_by_now(const Session& session, const Job& job, const Record& recor
     return record.suspended;
   }
   const std::vector<Window> spans = parse_spans(job.suspensions.value_or(""));
-  const bool is_open = !spans.empty() && spans.back().to == k_forever;
+  const bool is_open = !spans.empty() && spans.back().to == k_max_time;
   const Instant counted_until = is_open ? spans.back().from : job.as_of.value_or(session.present);
   return *record.suspended + std::max<int64_t>(session.present - counted_until, 0);
 }
@@ -57,7 +57,7 @@ Timing truncated_timing(const Session& session, const Job& job, const Timing& wh
   int64_t suspended = 0;
   if (job.suspensions) {
     for (const Window suspension : parse_spans(*job.suspensions)) {
-      suspended += suspension.to == k_forever ? 0 : suspension.clipped_to(span).seconds();
+      suspended += suspension.to == k_max_time ? 0 : suspension.clipped_to(span).seconds();
     }
   } else if (job.end > 0 && job.origin != origin::k_database) {
     suspended = Window{*job.end - job.suspended.value_or(0), *job.end}.clipped_to(span).seconds();

@@ -13,7 +13,7 @@ namespace tresor::compat::sacct {
 struct Row {
   Session& session;
   const TimeFormat& time_format;
-  Repeats& repeats;
+  PrintCache& repeats;
   const Entry& entry;
   const Job& job;
   const StepEntry* step_entry; // Null on the job's own line.

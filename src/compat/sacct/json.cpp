@@ -432,7 +432,7 @@ public:
 
   void flush() override { m_out.flush(); }
 
-  std::unique_ptr<Printer> assistant(Session& own_session) override {
+  std::unique_ptr<Printer> clone_for_worker(Session& own_session) override {
     auto printer = std::make_unique<JsonPrinter>(own_session, m_version);
     printer->m_out.follow(m_out);
     return printer;

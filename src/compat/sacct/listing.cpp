@@ -15,9 +15,9 @@ constexpr size_t k_most_held_records = 10'000;
 constexpr size_t k_most_records_sorted_here = 50'000;
 
 // The selection on one cluster, and its duplicates.
-class Shortlist {
+class ClusterSelection {
 public:
-  Shortlist(Session& session, Source& source)
+  ClusterSelection(Session& session, Source& source)
       : m_session(session), m_source(source), m_selection(session, source),
         m_heeds_duplicates(!session.request.duplicates || session.has_early_json()) {}
 
@@ -93,7 +93,7 @@ public:
     }
   }
 
-  void offer(const Shortlist& list, const Job& job, std::span<const Step> steps) {
+  void offer(const ClusterSelection& list, const Job& job, std::span<const Step> steps) {
     const JobSelection& selection = list.selection();
     if ((!m_session.request.duplicates && list.is_superseded(job) && job.state != "RESIZING") ||
         !selection.accepts(job) || !selection.ran_on_wanted_node(job.node_list, job.start)) {
@@ -178,7 +178,7 @@ void add_own_columns(const Session& session, JobQuery& query) {
   }
 }
 
-void list_in_order(const Snapshot& snapshot, Shortlist& list, JobQuery query, Lister& lister) {
+void list_in_order(const Snapshot& snapshot, ClusterSelection& list, JobQuery query, Lister& lister) {
   std::vector<PackedJob> held;
   size_t records = 0;
   const auto offer_held = [&] {
@@ -205,7 +205,7 @@ void list_in_order(const Snapshot& snapshot, Shortlist& list, JobQuery query, Li
 }
 
 // The order below for a short list. Returns false, with nothing listed, if the list is long.
-bool list_from_memory(const Snapshot& snapshot, Shortlist& list, JobQuery query, Lister& lister) {
+bool list_from_memory(const Snapshot& snapshot, ClusterSelection& list, JobQuery query, Lister& lister) {
   std::vector<PackedJob> held;
   size_t records = 0;
   query.filter = list.selection().filter();
@@ -231,7 +231,7 @@ bool list_from_memory(const Snapshot& snapshot, Shortlist& list, JobQuery query,
 }
 
 // Early JSON is not sorted: it has the latest record of each id in the order of ids, behind the others in reverse.
-void list_unsorted(const Snapshot& snapshot, Shortlist& list, const JobQuery& query, Lister& lister) {
+void list_unsorted(const Snapshot& snapshot, ClusterSelection& list, const JobQuery& query, Lister& lister) {
   if (list_from_memory(snapshot, list, query, lister)) {
     return;
   }
@@ -252,10 +252,10 @@ void list_unsorted(const Snapshot& snapshot, Shortlist& list, const JobQuery& qu
   pass(list.selection().filter(), false);
 }
 
-void list_merged(const Snapshot& snapshot, std::deque<Shortlist>& lists, const JobQuery& query, Lister& lister) {
+void list_merged(const Snapshot& snapshot, std::deque<ClusterSelection>& lists, const JobQuery& query, Lister& lister) {
   std::vector<Snapshot::ClusterFilter> filters;
   filters.reserve(lists.size());
-  for (Shortlist& list : lists) {
+  for (ClusterSelection& list : lists) {
     list.find_duplicates();
     filters.push_back({&list.source().cluster, list.selection().filter()});
   }
@@ -269,7 +269,7 @@ void list_merged(const Snapshot& snapshot, std::deque<Shortlist>& lists, const J
 
 // A suspect job may have no plausible date, but it is listed by its recorded ones.
 int64_t count_undated_jobs(const Snapshot& snapshot, const Cluster& cluster) {
-  const int64_t undated = snapshot.holdings(cluster).undated_jobs;
+  const int64_t undated = snapshot.contents(cluster).undated_jobs;
   const Condition has_suspect_dates = all_of({is_set(&Job::suspect), negated(is_set(&Job::run_start)),
                                               any_of({at_least(&Job::submit, 1), at_least(&Job::start, 1)})});
   return undated > 0 ? undated - snapshot.count(cluster, {.condition = has_suspect_dates}) : 0;
@@ -279,7 +279,7 @@ int64_t count_undated_jobs(const Snapshot& snapshot, const Cluster& cluster) {
 
 void list_jobs(Session& session, std::span<Source> sources, JobQuery wanted, const OnListed& on_listed) {
   const Snapshot& snapshot = session.snapshot;
-  std::deque<Shortlist> lists;
+  std::deque<ClusterSelection> lists;
   for (Source& source : sources) {
     wanted.columns.append_range(lists.emplace_back(session, source).selection().columns());
     if (const int64_t undated = session.request.jobs.empty() ? count_undated_jobs(snapshot, source.cluster) : 0) {
@@ -290,7 +290,7 @@ void list_jobs(Session& session, std::span<Source> sources, JobQuery wanted, con
 
   Lister lister(session, on_listed);
   if (session.has_early_json()) {
-    for (Shortlist& list : lists) {
+    for (ClusterSelection& list : lists) {
       list_unsorted(snapshot, list, wanted, lister);
     }
   } else if (lists.size() == 1) {

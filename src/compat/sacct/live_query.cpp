@@ -55,12 +55,12 @@ bool names_unfinished_or_unknown_job(const Session& session, std::span<const Sou
 } // namespace
 
 bool needs_live_answer(const Session& session, std::span<const Source> sources) {
-  Instant data_end = k_forever;
+  Instant data_end = k_max_time;
   for (const Source& source : sources) {
     data_end = source.cluster.last_sync != 0 ? std::min(data_end, source.cluster.as_of) : data_end;
   }
   // Slurm would answer with this process's rights, which a restricted caller must not borrow.
-  if (data_end == k_forever || !session.context.caller().is_admin ||
+  if (data_end == k_max_time || !session.context.caller().is_admin ||
       session.context.environment().get(k_called_by_tresor)) {
     return false;
   }

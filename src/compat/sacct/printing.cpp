@@ -24,10 +24,10 @@ void print_listed(const Session& session, const Listed& listed, Entry& entry, Pr
 }
 
 // Prints a batch of jobs on a thread of its own, and so has its own copy of all that printing changes.
-class Assistant {
+class PrintWorker {
 public:
-  Assistant(Session session, std::span<Source> sources, Printer& printer)
-      : m_session(std::move(session)), m_printer(printer.assistant(m_session)) {
+  PrintWorker(Session session, std::span<Source> sources, Printer& printer)
+      : m_session(std::move(session)), m_printer(printer.clone_for_worker(m_session)) {
     for (Source& source : sources) {
       m_sources.push_back({source.cluster, source.directory.detached()});
     }
@@ -41,7 +41,7 @@ public:
     m_records += 1 + listed.steps.size();
   }
 
-  void start() { m_printing = std::async(std::launch::async, &Assistant::print_batch, this); }
+  void start() { m_printing = std::async(std::launch::async, &PrintWorker::print_batch, this); }
 
   void finish(Session& session) {
     m_printing.valid() ? m_printing.get() : print_batch();
@@ -119,7 +119,7 @@ private:
       finish_oldest();
     }
     if (m_idle.empty()) {
-      m_idle.push_back(std::make_unique<Assistant>(m_session, m_sources, m_printer));
+      m_idle.push_back(std::make_unique<PrintWorker>(m_session, m_sources, m_printer));
     }
     m_busy.push_back(std::move(m_idle.back()));
     m_idle.pop_back();
@@ -138,8 +138,8 @@ private:
   bool m_has_printed = false;
   size_t m_records = 0;
   Entry m_entry;
-  std::deque<std::unique_ptr<Assistant>> m_busy; // In the order of their jobs; the last is being filled.
-  std::vector<std::unique_ptr<Assistant>> m_idle;
+  std::deque<std::unique_ptr<PrintWorker>> m_busy; // In the order of their jobs; the last is being filled.
+  std::vector<std::unique_ptr<PrintWorker>> m_idle;
 };
 
 } // namespace

@@ -17,7 +17,7 @@ public:
   virtual void flush() = 0;
 
   // One that another thread can use to go on after a job, and that writes nothing before its flush().
-  virtual std::unique_ptr<Printer> assistant(Session& own_session) = 0;
+  virtual std::unique_ptr<Printer> clone_for_worker(Session& own_session) = 0;
 };
 
 // Prints the selected jobs in sacct's order.

@@ -71,7 +71,7 @@ private:
   size_t m_lists_read = 0;
 };
 
-struct Repeats {
+struct PrintCache {
   GaugeLists gauges;
   LastPrinted<std::string> allocation;
   LastPrinted<std::string> measurements;

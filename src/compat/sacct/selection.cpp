@@ -355,7 +355,7 @@ void JobSelection::choose_nodes(std::string_view list) {
   for (const Event& event : m_session.snapshot.facts(m_source.cluster).all<Event>()) {
     if (event.node == "" && !event.cluster_nodes.value_or("").empty()) {
       has_registered = true;
-      const Window period{*event.start, event.end > 0 ? *event.end : k_forever};
+      const Window period{*event.start, event.end > 0 ? *event.end : k_max_time};
       if (m_session.from == 0 || (period.from < m_session.to && period.to >= m_session.from)) {
         m_node_periods.push_back(period);
       }
@@ -416,7 +416,7 @@ bool JobSelection::accepts(const Job& job) const {
   }
   // The source does not say when in its run the job was suspended.
   return (job.suspended > 0 || job.state == "SUSPENDED") &&
-         touches({job.start.value_or(0), job.end > 0 ? *job.end : k_forever});
+         touches({job.start.value_or(0), job.end > 0 ? *job.end : k_max_time});
 }
 
 bool JobSelection::ran_on_wanted_node(const Text& node_list, const Int& start) const {

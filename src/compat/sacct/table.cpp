@@ -99,7 +99,7 @@ public:
       : m_session(session), m_layout(layout),
         m_writer(session.context.console(), session.request.style, layout.headings) {}
 
-  std::unique_ptr<Printer> assistant(Session& own_session) override {
+  std::unique_ptr<Printer> clone_for_worker(Session& own_session) override {
     auto table = std::make_unique<Table>(own_session, m_layout);
     table->m_has_begun = true;
     table->m_writer.hold();
@@ -209,7 +209,7 @@ private:
 
   Session& m_session;
   TableLayout& m_layout;
-  Repeats m_repeats;
+  PrintCache m_repeats;
   RowWriter m_writer;
   bool m_has_begun = false;
 };

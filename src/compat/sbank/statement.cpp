@@ -186,7 +186,7 @@ int balance_statement(Call& call) {
       if (budget != nullptr || !call.has("account2")) {
         shown.push_back({.project = &project,
                          .resource = std::string(resource),
-                         .start = start.value_or(budget != nullptr ? budget->start : k_dawn)});
+                         .start = start.value_or(budget != nullptr ? budget->start : k_min_time)});
       }
     }
   }

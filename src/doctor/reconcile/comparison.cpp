@@ -19,19 +19,19 @@ void add_own_totals(const Comparison& comparison, Window window, Differences& di
     by.insert(by.end(), {&Job::user, &Job::uid});
   }
   Amounts amounts;
-  comparison.snapshot.tally(comparison.cluster, {.alive = window}, by, std::array{window.from, window.to},
-                            [&](const Job& group, size_t, const Tally& tally) {
-                              Usage usage = tally.usage;
-                              for (const AllocatedResource& resource : k_allocated_resources) {
-                                if (resource.recovered_seconds != nullptr) {
-                                  usage.*resource.recovered_seconds = 0;
-                                }
-                              }
-                              Job as_recorded = group;
-                              as_recorded.recovered = 0;
-                              comparison.tres.measure(as_recorded, usage, amounts);
-                              differences.add_jobs(comparison.own_subject(group), amounts);
-                            });
+  comparison.snapshot.aggregate(comparison.cluster, {.alive = window}, by, std::array{window.from, window.to},
+                                [&](const Job& group, size_t, const UsageTotals& totals) {
+                                  Usage usage = totals.usage;
+                                  for (const AllocatedResource& resource : k_allocated_resources) {
+                                    if (resource.recovered_seconds != nullptr) {
+                                      usage.*resource.recovered_seconds = 0;
+                                    }
+                                  }
+                                  Job as_recorded = group;
+                                  as_recorded.recovered = 0;
+                                  comparison.tres.measure(as_recorded, usage, amounts);
+                                  differences.add_jobs(comparison.own_subject(group), amounts);
+                                });
 }
 
 void add_usage_missing_in_slurm(const Comparison& comparison, Window window, Window rolled, Differences& differences) {

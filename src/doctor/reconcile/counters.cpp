@@ -27,7 +27,7 @@ Instant last_reset(std::string_view period, Instant moment, const Zone& zone) {
   if (name.ends_with("ly")) {
     unit = name == "daily" ? CalendarUnit::day : parse_calendar_unit(name.substr(0, name.size() - 2));
   }
-  return unit ? period_around(moment, *unit, zone).from : k_dawn;
+  return unit ? period_around(moment, *unit, zone).from : k_min_time;
 }
 
 // The controller's settings when the counters were read, or Slurm's defaults.
@@ -145,7 +145,7 @@ private:
       }
     };
     const Window held = held_span(job).clipped_to(m_window);
-    const Window counted = held.clipped_to({m_priority.reset, k_forever});
+    const Window counted = held.clipped_to({m_priority.reset, k_max_time});
     const double factor = usage_factor(job);
     apply(Cause::suspension, static_cast<double>(held.seconds()));
     apply(Cause::reset, static_cast<double>(counted.seconds()));

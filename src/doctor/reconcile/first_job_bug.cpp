@@ -22,10 +22,10 @@ struct HourOfTres {
 
   // The earliest eligible times of jobs with and without the TRES. A job that only touches the hour may or may not
   // have been looked at.
-  Instant holder = k_forever;
-  Instant possible_holder = k_forever;
-  Instant other = k_forever;
-  Instant possible_other = k_forever;
+  Instant holder = k_max_time;
+  Instant possible_holder = k_max_time;
+  Instant other = k_max_time;
+  Instant possible_other = k_max_time;
 
   bool must_be_lost() const { return other < possible_holder; }
   bool may_be_lost() const { return possible_other <= holder; }

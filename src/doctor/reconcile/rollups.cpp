@@ -34,7 +34,7 @@ public:
     for (const Qos& qos : comparison.facts().all<Qos>()) {
       m_qos_names[qos.id] = qos.name.value_or("");
     }
-    const Instant first_job = comparison.snapshot.holdings(comparison.cluster).period.from;
+    const Instant first_job = comparison.snapshot.contents(comparison.cluster).period.from;
     m_first_job_hour = period_around(first_job, CalendarUnit::hour, comparison.cluster.zone()).from;
     const Int last = parse_int(find_property(comparison.facts(), property::k_last_rollup).value_or(""));
     m_last_rollup = period_around(last.value_or(0), CalendarUnit::hour, comparison.cluster.zone()).from;
@@ -100,7 +100,7 @@ private:
         month.tables[table] = month.tables[table > present ? table - 1 : present];
       }
     }
-    if (m_first_row != k_forever) {
+    if (m_first_row != k_max_time) {
       m_months.push_back(std::move(month));
     }
   }
@@ -122,7 +122,7 @@ private:
   std::vector<Month> m_months;
   Totals m_before_jobs;
   Instant m_first_job_hour = 0;
-  Instant m_first_row = k_forever;
+  Instant m_first_row = k_max_time;
   Instant m_last_rollup = 0;
 };
 

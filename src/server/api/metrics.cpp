@@ -45,9 +45,9 @@ Table cluster_table(const Snapshot& snapshot) {
   Table table;
   table.columns(std::to_array<Column>({{"cluster"}, {"age_seconds"}, {"jobs"}, {"unfinished_jobs"}, {"bytes"}}));
   for (const Cluster& cluster : snapshot.clusters()) {
-    const Holdings holdings = snapshot.holdings(cluster);
+    const ClusterContents contents = snapshot.contents(cluster);
     const Value age = cluster.as_of != 0 ? Value(now() - cluster.as_of) : Value();
-    table.row(Row{cluster.name, age, holdings.jobs, holdings.unfinished_jobs, holdings.bytes});
+    table.row(Row{cluster.name, age, contents.jobs, contents.unfinished_jobs, contents.bytes});
   }
   return table;
 }

@@ -12,16 +12,16 @@ namespace {
 
 void write_cluster(JsonWriter& json, const Site& site, const Cluster& cluster) {
   const Snapshot& snapshot = site.snapshot;
-  const Holdings holdings = snapshot.holdings(cluster);
-  const Instant as_of = std::max(cluster.as_of, holdings.period.to);
-  const bool has_jobs = holdings.jobs > 0;
+  const ClusterContents contents = snapshot.contents(cluster);
+  const Instant as_of = std::max(cluster.as_of, contents.period.to);
+  const bool has_jobs = contents.jobs > 0;
   const auto local_time = [&](Instant moment) {
     return has_jobs ? std::optional(cluster.zone().local_iso(moment)) : std::nullopt;
   };
   json.object("", [&] {
     json.text("name", cluster.name);
     json.text("zone", cluster.zone_name);
-    json.text("from", local_time(holdings.period.from > 0 ? holdings.period.from : as_of));
+    json.text("from", local_time(contents.period.from > 0 ? contents.period.from : as_of));
     json.text("as_of", local_time(as_of));
     json.flag("has_nodes", Inventory(snapshot.facts(cluster)).has_nodes());
     json.flag("has_account_tree", AccountTree(snapshot.facts(cluster)).is_known());

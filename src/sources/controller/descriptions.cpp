@@ -136,8 +136,8 @@ void keep_setting(KeyValues& settings, std::string_view key, std::string_view va
   }
 }
 
-void record_members(WritableFacts& facts, std::string_view subject, Witness witness, Instant moment,
-                    const Described& members, bool is_whole) {
+void record_members(WritableFacts& facts, std::string_view subject, DescriptionSource source, Instant moment,
+                    const DescriptionsByName& members, bool is_whole) {
   if (members.empty()) {
     return;
   }
@@ -145,13 +145,13 @@ void record_members(WritableFacts& facts, std::string_view subject, Witness witn
   for (const auto& [name, keys] : members) {
     names.push_back(name);
   }
-  KeyValues roster;
-  roster.set("Names", slurm::compress_host_set(names));
+  KeyValues name_list;
+  name_list.set("Names", slurm::compress_host_set(names));
   if (!is_whole) {
-    roster.set("Partial", "yes");
+    name_list.set("Partial", "yes");
   }
-  record_descriptions(facts, subject, witness, moment, members);
-  record_descriptions(facts, subject::k_roster, witness, moment, {{std::string(subject), roster}});
+  record_descriptions(facts, subject, source, moment, members);
+  record_descriptions(facts, subject::k_name_list, source, moment, {{std::string(subject), name_list}});
 }
 
 } // namespace tresor

@@ -19,7 +19,7 @@ std::string format_gpus(const slurm::GpuCounts& gpus);
 void keep_setting(KeyValues& settings, std::string_view key, std::string_view value);
 
 // Records nodes or partitions together with their roster. Does nothing if there are none.
-void record_members(WritableFacts& facts, std::string_view subject, Witness witness, Instant moment,
-                    const Described& members, bool is_whole = true);
+void record_members(WritableFacts& facts, std::string_view subject, DescriptionSource source, Instant moment,
+                    const DescriptionsByName& members, bool is_whole = true);
 
 } // namespace tresor

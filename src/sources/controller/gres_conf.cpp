@@ -54,7 +54,7 @@ void read_gres_conf(Input& input, const ReadOptions& /*options*/, RecordSink& si
       }
     }
   });
-  Described described;
+  DescriptionsByName described;
   for (const auto& [node, counts] : gpus) {
     described[node].set("Gpus", format_gpus(counts));
   }
@@ -62,7 +62,7 @@ void read_gres_conf(Input& input, const ReadOptions& /*options*/, RecordSink& si
     sink.note("gres.conf lists no GPUs; where Slurm detects them, 'scontrol show node' gives their types.");
   }
   sink.change_facts("", [described = std::move(described)](WritableFacts& facts, Instant as_of) {
-    record_descriptions(facts, subject::k_gres, Witness::file, as_of, described);
+    record_descriptions(facts, subject::k_gres, DescriptionSource::file, as_of, described);
   });
 }
 

@@ -49,7 +49,7 @@ std::optional<Zone::Readings> read_time(std::string_view key, const Text& text, 
     const Zone::Readings readings = time->offset_seconds ? Zone::Readings{exact, exact} : zone.readings(time->wall);
     return readings.earlier > k_day && !slurm::is_unset_time(exact) ? readings : Zone::Readings();
   }
-  if (const Int seconds = parse_int(*text); seconds >= 0 && seconds < k_forever) {
+  if (const Int seconds = parse_int(*text); seconds >= 0 && seconds < k_max_time) {
     return slurm::is_unset_time(*seconds) ? Zone::Readings() : Zone::Readings{*seconds, *seconds};
   }
   if (slurm::is_out_of_range(*text)) {
@@ -81,7 +81,7 @@ void set_times(Job& job, const Pairs& pairs, const Zone& zone) {
   if (start && job.elapsed && job.end == start->later + *job.elapsed) {
     job.start = start->later;
   }
-  const Instant started = job.start.value_or(0) != 0 ? *job.start : k_forever;
+  const Instant started = job.start.value_or(0) != 0 ? *job.start : k_max_time;
   if (eligible) {
     job.eligible = eligible->later <= started ? eligible->later : eligible->earlier;
   }

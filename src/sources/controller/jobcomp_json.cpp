@@ -32,7 +32,7 @@ public:
       throw Error("{} is not a whole number", key);
     }
     // A counter that wrapped around spoils only itself.
-    return value >= 0 && value < static_cast<double>(k_forever) ? Int(static_cast<int64_t>(*value)) : std::nullopt;
+    return value >= 0 && value < static_cast<double>(k_max_time) ? Int(static_cast<int64_t>(*value)) : std::nullopt;
   }
 
   // Times are in UTC, though they do not say so.

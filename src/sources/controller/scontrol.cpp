@@ -43,9 +43,9 @@ bool is_rule(std::string_view line) {
 }
 
 // Nodes or partitions as of one moment.
-struct Showing {
+struct MemberListing {
   std::string_view subject;
-  Described members;
+  DescriptionsByName members;
   LatestTime attested;
 };
 
@@ -87,8 +87,8 @@ public:
 
   void finish() {
     finish_record();
-    finish_showing(m_nodes, true);
-    finish_showing(m_partitions, true);
+    finish_listing(m_nodes, true);
+    finish_listing(m_partitions, true);
   }
 
 private:
@@ -111,23 +111,23 @@ private:
   }
 
   // A name that comes again starts the next snapshot of a file to which several were appended.
-  void add_member(Showing& showing, std::string_view name, KeyValues keys) {
-    if (showing.members.contains(name)) {
-      finish_showing(showing, false);
+  void add_member(MemberListing& listing, std::string_view name, KeyValues keys) {
+    if (listing.members.contains(name)) {
+      finish_listing(listing, false);
     }
-    showing.members.emplace(name, std::move(keys));
+    listing.members.emplace(name, std::move(keys));
   }
 
-  void finish_showing(Showing& showing, bool is_last) {
-    if (!showing.members.empty()) {
-      m_sink.attest(showing.attested.value());
-      m_sink.change_facts(m_cluster, [showing, is_last, is_whole = m_is_whole](WritableFacts& facts, Instant as_of) {
-        const Instant attested = showing.attested.value();
+  void finish_listing(MemberListing& listing, bool is_last) {
+    if (!listing.members.empty()) {
+      m_sink.attest(listing.attested.value());
+      m_sink.change_facts(m_cluster, [listing, is_last, is_whole = m_is_whole](WritableFacts& facts, Instant as_of) {
+        const Instant attested = listing.attested.value();
         const Instant moment = is_last || attested == 0 ? as_of : std::min(as_of, attested);
-        record_members(facts, showing.subject, Witness::scontrol, moment, showing.members, is_whole);
+        record_members(facts, listing.subject, DescriptionSource::scontrol, moment, listing.members, is_whole);
       });
     }
-    showing.members.clear();
+    listing.members.clear();
   }
 
   Instant moment_in(std::string_view key, const Text& text) {
@@ -175,9 +175,10 @@ private:
       m_sink.fact(m_cluster, Property{std::string(property::k_slurm_release), std::string(*release)});
     }
     m_sink.attest(taken);
-    const Described described{{std::string(is_slurmdbd ? subject::k_slurmdbd : subject::k_slurm), settings}};
+    const DescriptionsByName described{{std::string(is_slurmdbd ? subject::k_slurmdbd : subject::k_slurm), settings}};
     m_sink.change_facts(m_cluster, [described, taken](WritableFacts& facts, Instant as_of) {
-      record_descriptions(facts, subject::k_configuration, Witness::scontrol, taken != 0 ? taken : as_of, described);
+      record_descriptions(facts, subject::k_configuration, DescriptionSource::scontrol, taken != 0 ? taken : as_of,
+                          described);
     });
   }
 
@@ -188,8 +189,8 @@ private:
   std::string m_text;
   bool m_is_closed = false; // By an empty line, or the end of its only line.
   bool m_is_whole = true;
-  Showing m_nodes{subject::k_node};
-  Showing m_partitions{subject::k_partition};
+  MemberListing m_nodes{subject::k_node};
+  MemberListing m_partitions{subject::k_partition};
 };
 
 // Only scontrol show config names the cluster.

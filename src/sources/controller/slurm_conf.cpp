@@ -85,8 +85,8 @@ public:
     if (!m_settings.entries().empty()) {
       record_settings(facts, subject::k_slurm, moment);
     }
-    record_members(facts, subject::k_node, Witness::file, moment, m_nodes, is_complete);
-    record_members(facts, subject::k_partition, Witness::file, moment, m_partitions, is_complete);
+    record_members(facts, subject::k_node, DescriptionSource::file, moment, m_nodes, is_complete);
+    record_members(facts, subject::k_partition, DescriptionSource::file, moment, m_partitions, is_complete);
   }
 
 private:
@@ -97,7 +97,7 @@ private:
     bool has_settings = false;
     size_t known_nodes = 0;
     for (const Description& stored : facts.all<Description>()) {
-      if (stored.witness == std::to_underlying(Witness::file) && stored.last_seen == moment) {
+      if (stored.source == std::to_underlying(DescriptionSource::file) && stored.last_seen == moment) {
         has_settings = has_settings || KeyValues::parse(*stored.keys).get("ClusterName");
         known_nodes += stored.subject == subject::k_node && m_nodes.contains(*stored.name) ? 1 : 0;
       }
@@ -106,7 +106,8 @@ private:
   }
 
   void record_settings(WritableFacts& facts, std::string_view name, Instant moment) const {
-    record_descriptions(facts, subject::k_configuration, Witness::file, moment, {{std::string(name), m_settings}});
+    record_descriptions(facts, subject::k_configuration, DescriptionSource::file, moment,
+                        {{std::string(name), m_settings}});
   }
 
   void add_nodes(const KeyValues& keys) {
@@ -184,9 +185,9 @@ private:
   KeyValues m_settings;
   KeyValues m_node_defaults;
   KeyValues m_partition_defaults;
-  Described m_nodes;
-  Described m_partitions;
-  Described m_node_sets;
+  DescriptionsByName m_nodes;
+  DescriptionsByName m_partitions;
+  DescriptionsByName m_node_sets;
 };
 
 } // namespace

@@ -188,9 +188,9 @@ std::optional<slurm::MemoryRequest> memory_request(const Value& required, const 
   return slurm::MemoryRequest{mib, is_per_cpu ? Per::cpu : Per::node};
 }
 
-class Mapper {
+class JobMapper {
 public:
-  explicit Mapper(Arena& arena) : m_arena(arena) {}
+  explicit JobMapper(Arena& arena) : m_arena(arena) {}
 
   Text text(const Value& value) {
     return value.text().transform([&](auto text) { return m_arena.keep(text); });
@@ -409,14 +409,14 @@ ObjectParser::~ObjectParser() = default;
 
 ObjectParser::ClusterJob ObjectParser::job(std::string_view json, Arena& arena) {
   const Value root = m_state->parse(json);
-  Mapper mapper(arena);
+  JobMapper mapper(arena);
   return {.cluster = mapper.text(root["cluster"]).value_or(""),
           .job = mapper.job(root),
           .is_old_format = !root["time"]["limit"].is_object() && !root["submit_line"].exists()};
 }
 
 Step ObjectParser::step(std::string_view json, Arena& arena) {
-  return Mapper(arena).step(m_state->parse(json));
+  return JobMapper(arena).step(m_state->parse(json));
 }
 
 std::string ObjectParser::release(std::string_view json) {

@@ -62,9 +62,9 @@ bool names_the_payer(const Column& column) {
 }
 
 // The cheapest path through the states (column, stray delimiters used before it).
-class Placer {
+class ColumnAligner {
 public:
-  Placer(const Layout& layout, std::span<const std::string_view> pieces)
+  ColumnAligner(const Layout& layout, std::span<const std::string_view> pieces)
       : m_layout(layout), m_pieces(pieces), m_columns(layout.columns.size()), m_strays(pieces.size() - m_columns),
         m_before((m_columns + 1) * (m_strays + 1), k_impossible), m_after(m_before) {}
 
@@ -222,7 +222,7 @@ private:
 } // namespace
 
 Placement place(const Layout& layout, std::span<const std::string_view> pieces) {
-  return Placer(layout, pieces).place();
+  return ColumnAligner(layout, pieces).place();
 }
 
 } // namespace tresor::sacct_text

@@ -11,7 +11,7 @@
 namespace tresor::sacct_text {
 namespace {
 
-constexpr size_t k_nowhere = std::string_view::npos;
+constexpr size_t k_not_found = std::string_view::npos;
 
 // A row with more malformed cells than this is out of step with the header.
 constexpr size_t k_most_misfits = 2;
@@ -26,7 +26,7 @@ void split_at(std::string_view text, std::string_view delimiter, std::vector<std
   constexpr size_t k_most_pieces = 2 * k_most_stray_delimiters;
   pieces.clear();
   const auto find = [&] { return delimiter.size() == 1 ? text.find(delimiter.front()) : text.find(delimiter); };
-  for (size_t end = find(); end != k_nowhere && pieces.size() < k_most_pieces; end = find()) {
+  for (size_t end = find(); end != k_not_found && pieces.size() < k_most_pieces; end = find()) {
     pieces.emplace_back(text.data(), end);
     text.remove_prefix(end + delimiter.size());
   }
@@ -150,8 +150,8 @@ Cell Row::read_odd_seconds(std::string_view piece) const {
   for (size_t i = 0; i < m_pieces.size(); ++i) {
     if (m_layout.columns[i].type == CellType::time && parse_int(trim(m_pieces[i])) > 0 &&
         parse_cell(CellType::time, m_pieces[i], scratch).is_set()) {
-      return seconds > 0 && seconds < k_forever ? Cell{.status = Cell::Status::set, .number = *seconds, .detail = 0}
-                                                : Cell{.status = Cell::Status::out_of_range};
+      return seconds > 0 && seconds < k_max_time ? Cell{.status = Cell::Status::set, .number = *seconds, .detail = 0}
+                                                 : Cell{.status = Cell::Status::out_of_range};
     }
   }
   return {.status = Cell::Status::misfit};
@@ -209,8 +209,8 @@ bool Row::resembles_a_row(std::string_view line) {
            parse_cell(columns[i].type, piece, m_scratch[i]).status != Cell::Status::misfit;
   };
   const size_t first_end = line.find(m_layout.delimiter);
-  if (first_end == k_nowhere || fits(0, line.substr(0, first_end))) {
-    return first_end != k_nowhere;
+  if (first_end == k_not_found || fits(0, line.substr(0, first_end))) {
+    return first_end != k_not_found;
   }
   split_at(line, m_layout.delimiter, m_pieces);
   for (size_t i = 0; m_pieces.size() >= columns.size() && i < columns.size(); ++i) {

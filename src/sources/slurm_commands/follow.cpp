@@ -92,7 +92,7 @@ private:
     }
     // A later `since` must not leave a hole.
     cursor.resume_at =
-        std::max(std::min(cursor.resume_at.value_or(k_forever), m_since.value_or(k_forever)), k_beginning);
+        std::max(std::min(cursor.resume_at.value_or(k_max_time), m_since.value_or(k_max_time)), k_beginning);
 
     read_accounting(cluster, is_first || m_since ? k_beginning : *cursor.resume_at);
     const JobsRead read = read_jobs({.sacct = m_sacct,

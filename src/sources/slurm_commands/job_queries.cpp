@@ -58,10 +58,10 @@ public:
     m_length = k_day;
     while (m_from > k_beginning) {
       const int64_t pause = std::min(m_earliest_submit, *m_request.cursor.resume_at) - m_from;
-      if (m_longest_window != k_forever && pause >= (m_seen.contains(1) ? k_longest_window : k_longest_pause)) {
+      if (m_longest_window != k_max_time && pause >= (m_seen.contains(1) ? k_longest_window : k_longest_pause)) {
         return;
       }
-      m_from = read_window(m_from, k_beginning, pause >= k_longest_pause ? k_forever : k_longest_window);
+      m_from = read_window(m_from, k_beginning, pause >= k_longest_pause ? k_max_time : k_longest_window);
     }
   }
 
@@ -109,7 +109,7 @@ public:
     return {.next_cursor = {.view = m_request.cursor.view,
                             .resume_at = std::max(m_from, resume_at),
                             .newest_id = m_newest.second},
-            .from = found_start ? k_dawn : m_from,
+            .from = found_start ? k_min_time : m_from,
             .latest_time = m_latest};
   }
 
@@ -239,7 +239,7 @@ private:
   IdSet m_asked; // Or seen.
   IdSet m_new;   // Submitted since the cursor, and not yet searched from.
   int64_t m_job_count = 0;
-  Instant m_earliest_submit = k_forever;
+  Instant m_earliest_submit = k_max_time;
   Instant m_latest = 0;
 };
 

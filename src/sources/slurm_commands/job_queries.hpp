@@ -36,13 +36,13 @@ struct JobsToRead {
   std::string sacct; // Its path.
   std::string cluster;
   SacctCursor cursor;
-  int64_t longest_window = k_forever;
+  int64_t longest_window = k_max_time;
   bool looks_earlier = false; // Also before the cursor, for as long as there are jobs.
 };
 
 struct JobsRead {
   SacctCursor next_cursor;
-  Instant from = 0;        // All jobs since then were asked for; k_dawn if there are no earlier ones.
+  Instant from = 0;        // All jobs since then were asked for; k_min_time if there are no earlier ones.
   Instant latest_time = 0; // The newest in any row, but for those past the clock.
 };
 

@@ -47,10 +47,10 @@ DbdSettings read_dbd_settings(const std::string& sacctmgr, Instant clock) {
     const std::string_view key = trim(split_once(line, '=').first);
     const std::string_view value = trim(split_once(line, '=').second);
     if (key == "MaxQueryTimeRange") {
-      settings.longest_window = slurm::parse_duration(value).value_or(k_forever);
+      settings.longest_window = slurm::parse_duration(value).value_or(k_max_time);
     } else if (key == "PurgeJobAfter") {
       const std::optional<int64_t> kept = retention_seconds(value);
-      settings.purged_before = kept ? clock - *kept : k_dawn;
+      settings.purged_before = kept ? clock - *kept : k_min_time;
     } else if (key == "PrivateData") {
       const std::vector<std::string_view> kinds = split(value, ',');
       settings.private_data.assign(kinds.begin(), kinds.end());
@@ -60,7 +60,7 @@ DbdSettings read_dbd_settings(const std::string& sacctmgr, Instant clock) {
   }
   settings.is_operator = is_operator(sacctmgr, slurm_user);
   if (settings.is_operator || settings.longest_window <= 0) {
-    settings.longest_window = k_forever;
+    settings.longest_window = k_max_time;
   }
   return settings;
 }

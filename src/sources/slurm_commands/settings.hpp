@@ -9,8 +9,8 @@ namespace tresor::slurm_commands {
 
 // What slurmdbd keeps, and what it lets the calling user ask and see.
 struct DbdSettings {
-  int64_t longest_window = k_forever; // MaxQueryTimeRange.
-  Instant purged_before = k_dawn;     // From PurgeJobAfter. Earlier jobs may be gone.
+  int64_t longest_window = k_max_time; // MaxQueryTimeRange.
+  Instant purged_before = k_min_time;  // From PurgeJobAfter. Earlier jobs may be gone.
   bool is_operator = true;
   std::vector<std::string> private_data; // jobs, users, accounts and so on.
 

@@ -31,23 +31,23 @@ bool is_unchanged(const Cursor& cursor, const std::string& stamp) {
 
 // From the newest past time in the rows. The cheapest queries come first, and on a live database the first is enough.
 Instant time_of_data(Session& session, const std::vector<std::string>& clusters, const SyncContext& context) {
-  struct Sign {
+  struct TimeColumn {
     std::string_view table;
     std::string_view column;
     std::string_view among = "TRUE";
   };
-  constexpr auto k_signs = std::to_array<Sign>({{"last_ran", "hourly_rollup"},
-                                                {"job", "time_end"},
-                                                {"job", "time_submit", "time_end = 0"},
-                                                {"job", "time_start", "time_end = 0"},
-                                                {"event", "time_start"},
-                                                {"event", "time_end"},
-                                                {"suspend", "time_start"},
-                                                {"suspend", "time_end"},
-                                                {"step", "time_start"},
-                                                {"step", "time_end"}});
+  constexpr auto k_signs = std::to_array<TimeColumn>({{"last_ran", "hourly_rollup"},
+                                                      {"job", "time_end"},
+                                                      {"job", "time_submit", "time_end = 0"},
+                                                      {"job", "time_start", "time_end = 0"},
+                                                      {"event", "time_start"},
+                                                      {"event", "time_end"},
+                                                      {"suspend", "time_start"},
+                                                      {"suspend", "time_end"},
+                                                      {"step", "time_start"},
+                                                      {"step", "time_end"}});
   Instant latest = 0;
-  for (const Sign& sign : k_signs) {
+  for (const TimeColumn& sign : k_signs) {
     for (const std::string& cluster : clusters) {
       const auto table = session.tables().find(fmt::format("{}_{}_table", cluster, sign.table));
       if (table == session.tables().end() || !find_column(table->second, sign.column)) {
@@ -228,7 +228,7 @@ void Changes::read_ranges(const OnBatch& on_batch) {
     if (!range.is_due) {
       // Nothing has changed, but a running job counts only up to when it was last seen.
       if (range.cursor.fresh_rows != 0) {
-        read_fresh(range, k_forever, on_batch);
+        read_fresh(range, k_max_time, on_batch);
       }
       continue;
     }
@@ -333,7 +333,7 @@ SyncResult sync_database(const Server& server, const SyncContext& context, Recor
     sink.fact(cluster, Property{Name(k_jobs_hidden_property), "no"});
 
     // A first sync leaves it to the jobs to show where the history begins. So does one after a wrong clock.
-    SyncedCluster synced{.name = cluster, .purged_before = k_forever};
+    SyncedCluster synced{.name = cluster, .purged_before = k_max_time};
     const Instant last_sync = changes.is_first() ? 0 : last_followed(*context.stored_facts(cluster));
     if (last_sync != 0 && last_sync <= context.clock) {
       synced = {.name = cluster, .from = last_sync};

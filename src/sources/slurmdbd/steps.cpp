@@ -105,7 +105,7 @@ void StepMapping::read_cpu_time(Step& step) const {
   const auto microseconds = [&](Column whole, Column fraction) -> Int {
     const Int seconds = m_rows.number(whole);
     const int64_t rest = m_rows.number(fraction).value_or(0);
-    const bool is_possible = seconds >= 0 && seconds < k_forever && rest >= 0 && rest < k_forever;
+    const bool is_possible = seconds >= 0 && seconds < k_max_time && rest >= 0 && rest < k_max_time;
     return is_possible ? Int(*seconds * 1'000'000 + rest) : std::nullopt;
   };
   step.user_cpu_us = microseconds(m_user_seconds, m_user_microseconds);

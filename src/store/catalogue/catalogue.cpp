@@ -392,7 +392,7 @@ void Catalogue::publish() {
 void Catalogue::delete_unused_files() {
   m_database.run("UPDATE files SET retired_at = ? WHERE retired_in IS NOT NULL AND retired_at IS NULL", {now()});
   const int64_t oldest_read = ReaderMark::oldest_generation(m_store, m_generation);
-  const Instant retired_by = ReaderMark::are_all_visible(m_store) ? k_forever : now() - k_retention_seconds;
+  const Instant retired_by = ReaderMark::are_all_visible(m_store) ? k_max_time : now() - k_retention_seconds;
   m_database.run("DELETE FROM files WHERE retired_in <= ? AND retired_at <= ?", {oldest_read, retired_by});
   std::set<std::string> listed;
   m_database.run("SELECT name FROM files", {}, [&](const Sqlite::Cells& row) { listed.insert(row.text(0)); });

@@ -57,12 +57,12 @@ std::optional<int64_t> last_touched(const Path& path) {
   return ::stat(path.c_str(), &status) == 0 ? std::optional(status.st_mtime) : std::nullopt;
 }
 
-struct Holder {
+struct LockHolder {
   std::string description;
   bool is_gone = false;
 };
 
-Holder holder_of(const Path& writer_folder, int64_t server_time) {
+LockHolder holder_of(const Path& writer_folder, int64_t server_time) {
   // Opening the file first makes an NFS client fetch its time afresh.
   const std::string content = content_if_readable(holder_file(writer_folder));
   const auto [table, rest] = split_once(content, '\n');
@@ -77,12 +77,12 @@ Holder holder_of(const Path& writer_folder, int64_t server_time) {
 }
 
 // Deletes the subfolders of writers that are gone, and returns the holder that is left, if any.
-std::optional<Holder> remove_abandoned(const Path& lock, int64_t server_time) {
-  std::optional<Holder> left;
+std::optional<LockHolder> remove_abandoned(const Path& lock, int64_t server_time) {
+  std::optional<LockHolder> left;
   std::error_code problem;
   for (fs::directory_iterator entry(lock, problem); !problem && entry != fs::directory_iterator();
        entry.increment(problem)) {
-    const Holder holder = holder_of(entry->path(), server_time);
+    const LockHolder holder = holder_of(entry->path(), server_time);
     std::error_code not_removed;
     if (holder.is_gone) {
       fs::remove_all(entry->path(), not_removed);
@@ -169,7 +169,7 @@ void WriterLock::acquire(std::string_view purpose, int64_t timeout_seconds) {
       throw_file_error("make", lock);
     }
     touch(own_holder_file);
-    const std::optional<Holder> other = remove_abandoned(lock, last_touched(own_holder_file).value_or(0));
+    const std::optional<LockHolder> other = remove_abandoned(lock, last_touched(own_holder_file).value_or(0));
     // Each holder gets the whole timeout, so that nobody gives up on a queue that moves.
     if (const std::string current = other ? other->description : "another writer"; current != awaited) {
       awaited = current;

@@ -118,8 +118,8 @@ void Exporter::add(const Cluster& cluster, const JobFilter& filter) {
     return part;
   };
   const Zone& zone = cluster.zone();
-  const Window period = m_snapshot.holdings(cluster).period;
-  Window dated{period_around(period.from, CalendarUnit::month, zone).from, k_dawn};
+  const Window period = m_snapshot.contents(cluster).period;
+  Window dated{period_around(period.from, CalendarUnit::month, zone).from, k_min_time};
   for (Instant next = dated.from; next <= std::min(period.to, filter.alive.to); next = dated.to) {
     const Window month = period_around(next, CalendarUnit::month, zone);
     add_month(cluster, narrowed(submitted_in(month), month), period_label(next, CalendarUnit::month, zone));

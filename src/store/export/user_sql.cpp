@@ -146,14 +146,14 @@ Value value_in(const Query& query, size_t place, ColumnType type, const Zone& zo
   }
   const Int number = query.number(place);
   if (number && type == ColumnType::time) {
-    return Moment{std::clamp(*number, k_dawn, k_forever), &zone};
+    return Moment{std::clamp(*number, k_min_time, k_max_time), &zone};
   }
   return number && type == ColumnType::boolean ? Value(*number != 0) : value_of(number);
 }
 
 } // namespace
 
-void run_free_query(const Snapshot& snapshot, const std::string& sql, TableSink& table) {
+void run_user_sql(const Snapshot& snapshot, const std::string& sql, TableSink& table) {
   duckdb_database database = open_database();
   const std::unique_ptr<duckdb_database, void (*)(duckdb_database*)> owned(&database, duckdb_close);
   confine(snapshot, database);

@@ -27,14 +27,14 @@ constexpr std::string_view k_select_entries =
 constexpr std::string_view k_select_lines =
     "SELECT entry, action, project, resource, amount, starts, ends, grant_number, cluster, account, qos, partition, "
     "node_class, gpu_type, unit, job, job_id FROM lines ORDER BY number";
-constexpr std::string_view k_select_sheets =
+constexpr std::string_view k_select_statements =
     "SELECT project, resource, starts, summary FROM sheets ORDER BY project, resource, starts";
-constexpr std::string_view k_select_sheet_jobs =
+constexpr std::string_view k_select_statement_jobs =
     "SELECT jobs_zstd FROM sheets WHERE project = ? AND resource = ? AND starts = ?";
 constexpr std::string_view k_insert_entry = "INSERT INTO entries VALUES (?, ?, ?, ?, ?, nullif(?, ''), ?)";
 constexpr std::string_view k_insert_line =
     "INSERT INTO lines VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
-constexpr std::string_view k_insert_sheet = "INSERT INTO sheets VALUES (?, ?, ?, ?, ?, CAST(? AS BLOB))";
+constexpr std::string_view k_insert_statement = "INSERT INTO sheets VALUES (?, ?, ?, ?, ?, CAST(? AS BLOB))";
 
 // Written after each entry, so that a journal that was deleted or set back is not taken for the whole truth.
 Path count_file(const Path& store) {
@@ -114,19 +114,19 @@ Journal::Journal(const Path& store) {
   }
 }
 
-std::vector<JournalSheet> Journal::sheets() const {
-  std::vector<JournalSheet> found;
+std::vector<StoredStatement> Journal::statements() const {
+  std::vector<StoredStatement> found;
   if (m_database) {
-    m_database->run(k_select_sheets, {}, [&](const Sqlite::Cells& row) {
+    m_database->run(k_select_statements, {}, [&](const Sqlite::Cells& row) {
       found.push_back({row.text(0), row.text(1), row.number(2), row.text(3)});
     });
   }
   return found;
 }
 
-std::string Journal::jobs_of(const JournalSheet& sheet) const {
+std::string Journal::jobs_of(const StoredStatement& stored) const {
   std::string jobs;
-  m_database->run(k_select_sheet_jobs, {sheet.project, sheet.resource, sheet.from},
+  m_database->run(k_select_statement_jobs, {stored.project, stored.resource, stored.from},
                   [&](const Sqlite::Cells& row) { jobs = decompress(row.text(0)); });
   return jobs;
 }
@@ -134,7 +134,7 @@ std::string Journal::jobs_of(const JournalSheet& sheet) const {
 JournalWriter::JournalWriter(const Path& store, std::string_view purpose)
     : m_lock(layout::journal(store), layout::journal_lock(store), purpose, k_journal_lock_timeout_seconds) {}
 
-void JournalWriter::append(const JournalEntry& entry, std::span<const JournalSheet> sheets) {
+void JournalWriter::append(const JournalEntry& entry, std::span<const StoredStatement> statements) {
   Sqlite draft = Sqlite::open_draft(m_lock);
   if (draft.version() == 0) {
     draft.run_script(k_journal_schema);
@@ -146,9 +146,9 @@ void JournalWriter::append(const JournalEntry& entry, std::span<const JournalShe
                               line.grant, line.cluster, line.account, line.qos, line.partition, line.node_class,
                               line.gpu_type, line.unit, line.job, line.job_id});
   }
-  for (const JournalSheet& sheet : sheets) {
-    draft.run(k_insert_sheet,
-              {sheet.project, sheet.resource, sheet.from, entry.number, sheet.summary, compress(sheet.jobs)});
+  for (const StoredStatement& stored : statements) {
+    draft.run(k_insert_statement,
+              {stored.project, stored.resource, stored.from, entry.number, stored.summary, compress(stored.jobs)});
   }
   draft.publish(m_lock);
   try {

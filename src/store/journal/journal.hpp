@@ -47,7 +47,7 @@ struct JournalEntry {
 };
 
 // The frozen statement of one resource of one project, for the closed period that starts at `from`.
-struct JournalSheet {
+struct StoredStatement {
   std::string project;
   std::string resource;
   Instant from = 0;
@@ -64,8 +64,8 @@ public:
   const std::vector<JournalEntry>& entries() const { return m_entries; }
 
   // All sheets without their jobs, by project, resource and time.
-  std::vector<JournalSheet> sheets() const;
-  std::string jobs_of(const JournalSheet& sheet) const;
+  std::vector<StoredStatement> statements() const;
+  std::string jobs_of(const StoredStatement& stored) const;
 
 private:
   std::optional<Sqlite> m_database;
@@ -78,7 +78,7 @@ public:
   JournalWriter(const Path& store, std::string_view purpose);
 
   // Once this returns, the entry survives a power cut. If it throws, the entry is not posted.
-  void append(const JournalEntry& entry, std::span<const JournalSheet> sheets);
+  void append(const JournalEntry& entry, std::span<const StoredStatement> statements);
 
 private:
   WriterLock m_lock;

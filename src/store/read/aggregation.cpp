@@ -1,4 +1,4 @@
-// Snapshot::tally. DuckDB scans and groups on all cores, and hands each group's jobs to a Series.
+// Snapshot::aggregate. DuckDB scans and groups on all cores, and hands each group's jobs to a Series.
 
 #include "model/resources.hpp"
 #include "model/run.hpp"
@@ -77,7 +77,7 @@ void add_job(const Measures& in, size_t row, bool counts_undated, Series& series
   Usage rate{.seconds = 1,
              .unknown_gpu_seconds_least = in.gpus_least.number(row).value_or(0),
              .unknown_gpu_seconds_most = in.gpus_most.number(row).value_or(0)};
-  JobCounts job{.all = 1, .suspect = int64_t{spoils(in.suspect.text(row), Spoiled::run_time)}};
+  JobCounts job{.all = 1, .suspect = int64_t{spoils(in.suspect.text(row), SuspectPart::run_time)}};
   for_each_resource([&](const AllocatedResource& resource, size_t index) {
     rate.*resource.seconds = in.counts[index].number(row).value_or(0);
     job.*resource.unknown = is_unknown(in.counts[index]);
@@ -207,12 +207,12 @@ void define_test_function(duckdb_connection connection) {
   duckdb_destroy_scalar_function(&function);
 }
 
-void define_tally_function(duckdb_connection connection) {
+void define_aggregate_function(duckdb_connection connection) {
   define_test_function(connection);
   const LogicalType number(DUCKDB_TYPE_BIGINT);
   const LogicalType text(DUCKDB_TYPE_VARCHAR);
   duckdb_aggregate_function function = duckdb_create_aggregate_function();
-  duckdb_aggregate_function_set_name(function, "tresor_tally");
+  duckdb_aggregate_function_set_name(function, "tresor_usage");
   duckdb_aggregate_function_add_parameter(function, number);
   for (const JobColumn column : measure_columns()) {
     duckdb_aggregate_function_add_parameter(function, column->number ? number : text);
@@ -231,15 +231,17 @@ void define_tally_function(duckdb_connection connection) {
 
 static_assert(Snapshot::k_undated == Series::k_undated);
 
-void Snapshot::tally(const Cluster& cluster, const JobFilter& filter, const JobColumns& by,
-                     std::span<const Instant> edges, const OnTally& on_tally) const {
-  split_tally(cluster, filter, by, {}, edges, [&](const Job& group, bool /*passes*/, size_t period, const Tally& sums) {
-    on_tally(group, period, sums);
-  });
+void Snapshot::aggregate(const Cluster& cluster, const JobFilter& filter, const JobColumns& by,
+                         std::span<const Instant> edges, const OnTotals& on_totals) const {
+  aggregate_split(cluster, filter, by, {}, edges,
+                  [&](const Job& group, bool /*passes*/, size_t period, const UsageTotals& sums) {
+                    on_totals(group, period, sums);
+                  });
 }
 
-void Snapshot::split_tally(const Cluster& cluster, const JobFilter& filter, const JobColumns& by, const JobTest& test,
-                           std::span<const Instant> edges, const OnSplitTally& on_tally) const {
+void Snapshot::aggregate_split(const Cluster& cluster, const JobFilter& filter, const JobColumns& by,
+                               const JobTest& test, std::span<const Instant> edges,
+                               const OnSplitTotals& on_totals) const {
   if (edges.size() < 2) {
     return;
   }
@@ -252,7 +254,7 @@ void Snapshot::split_tally(const Cluster& cluster, const JobFilter& filter, cons
     return;
   }
   static std::once_flag once;
-  std::call_once(once, with_connection, define_tally_function);
+  std::call_once(once, with_connection, define_aggregate_function);
 
   JobColumns keys = by;
   remove_duplicates(keys);
@@ -266,7 +268,7 @@ void Snapshot::split_tally(const Cluster& cluster, const JobFilter& filter, cons
   const ObjectHandle test_handle(&shared_test);
   const std::string test_key =
       test.passes ? fmt::format(", tresor_test({}{})", test_handle.number(), column_list(test.columns)) : "";
-  Statement statement{fmt::format("SELECT tresor_tally({}{}){}{} FROM {} WHERE ", handle.number(),
+  Statement statement{fmt::format("SELECT tresor_usage({}{}){}{} FROM {} WHERE ", handle.number(),
                                   column_list(measure_columns()), column_list(keys), test_key,
                                   jobs_of(*m_catalogue, segments, needed))};
   append_condition(statement, wanted.condition);
@@ -279,7 +281,7 @@ void Snapshot::split_tally(const Cluster& cluster, const JobFilter& filter, cons
     read_record(query, 1, keys, group, arena);
     if (const auto* series = std::bit_cast<const Series*>(*query.number(0))) {
       const bool passes = test.passes && query.number(1 + keys.size()) == 1;
-      series->sweep([&](size_t period, const Tally& tally) { on_tally(group, passes, period, tally); });
+      series->sweep([&](size_t period, const UsageTotals& totals) { on_totals(group, passes, period, totals); });
     }
   }
 }

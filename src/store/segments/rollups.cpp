@@ -219,7 +219,7 @@ void RollupStaging::merge_into(Catalogue& catalogue, int64_t cluster, Instant as
       return next++ < entries.size();
     });
     catalogue.add_file(written);
-    facts.put(file, k_forever);
+    facts.put(file, k_max_time);
   }
 }
 

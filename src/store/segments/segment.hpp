@@ -47,11 +47,11 @@ struct Segment {
   int64_t weight = 0; // About the bytes that its records take in memory.
   IdRange ids;
   IdRange base_ids;
-  Instant first_submit = k_forever; // 0 if a job has none.
-  Window lives{k_forever, k_dawn};  // From the earliest time of any job to the latest, that one included.
-  Window runs{k_forever, k_dawn};   // The same for run_start and run_end.
-  uint64_t fingerprint = 0;         // Of the deriver, for `lives`.
-  std::string job_columns;          // Names, each with a space on either side.
+  Instant first_submit = k_max_time;    // 0 if a job has none.
+  Window lives{k_max_time, k_min_time}; // From the earliest time of any job to the latest, that one included.
+  Window runs{k_max_time, k_min_time};  // The same for run_start and run_end.
+  uint64_t fingerprint = 0;             // Of the deriver, for `lives`.
+  std::string job_columns;              // Names, each with a space on either side.
   std::string step_columns;
 
   // The derived fields of the segment's jobs depend on the facts of this window.

@@ -18,7 +18,7 @@ constexpr size_t k_most_batch_bytes = size_t{24} << 20;
 
 Staging::Staging(Path scratch_directory) : m_sort(std::move(scratch_directory), k_most_bytes_in_memory) {}
 
-void Staging::Parcel::add(uint32_t source, const Job& job, StepRange steps) {
+void Staging::RowBuffer::add(uint32_t source, const Job& job, StepRange steps) {
   std::string value = std::move(m_spare);
   value.assign(reinterpret_cast<const char*>(&source), sizeof source);
   pack(job, {}, value);
@@ -45,9 +45,9 @@ void Staging::Parcel::add(uint32_t source, const Job& job, StepRange steps) {
   }
 }
 
-void Staging::add(size_t group, Parcel& parcel) {
-  m_sort.add(parcel.m_rows, group);
-  parcel.m_last_stub.clear();
+void Staging::add(size_t group, RowBuffer& row_buffer) {
+  m_sort.add(row_buffer.m_rows, group);
+  row_buffer.m_last_stub.clear();
 }
 
 int64_t Staging::rows(size_t group) const {

@@ -32,7 +32,7 @@ public:
   };
 
   // Rows that one thread gathers, so that it need not take the lock for each.
-  class Parcel {
+  class RowBuffer {
   public:
     void add(uint32_t source, const Job& job, StepRange steps);
     bool is_full() const { return m_rows.size() >= k_full_size; }
@@ -52,7 +52,7 @@ public:
   explicit Staging(Path scratch_directory);
 
   // Empties the parcel. Any thread may add. A group is the rows that name the same cluster.
-  void add(size_t group, Parcel& parcel);
+  void add(size_t group, RowBuffer& row_buffer);
 
   int64_t rows(size_t group) const;
 

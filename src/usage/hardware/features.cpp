@@ -72,17 +72,18 @@ public:
     started.filter.condition = all_of({scope.filter.condition, equals(&Job::started, int64_t{1})});
     const Grouping::Keys keys = Grouping(site, {}).keys(scope, {.hardware = m_view == FeatureView::delivered});
     bool is_counted = false;
-    tally_scope(site.snapshot, started, keys, {&Job::constraints, &Job::node_kinds, &Job::features_used, &Job::nodes},
-                std::array{scope.window.from, scope.window.to}, [&](const Slice& slice) {
-                  is_counted = is_counted && slice.continues();
-                  if (!slice.selected.empty()) {
-                    add({.job = slice.group,
-                         .counts = std::exchange(is_counted, true) ? slice.tally.arriving : slice.tally.present,
-                         .selected = slice.selected,
-                         .inventory = inventory,
-                         .constraint = slurm::Constraint::parse(slice.group.constraints.value_or(""))});
-                  }
-                });
+    aggregate_scope(site.snapshot, started, keys,
+                    {&Job::constraints, &Job::node_kinds, &Job::features_used, &Job::nodes},
+                    std::array{scope.window.from, scope.window.to}, [&](const Slice& slice) {
+                      is_counted = is_counted && slice.continues();
+                      if (!slice.selected.empty()) {
+                        add({.job = slice.group,
+                             .counts = std::exchange(is_counted, true) ? slice.totals.arriving : slice.totals.present,
+                             .selected = slice.selected,
+                             .inventory = inventory,
+                             .constraint = slurm::Constraint::parse(slice.group.constraints.value_or(""))});
+                      }
+                    });
   }
 
   void write(TableSink& table) const {

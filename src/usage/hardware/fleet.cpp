@@ -64,8 +64,8 @@ Column column_of(NodeTrait trait) {
 
 void require_inventory(const Site& site, std::span<const Cluster* const> clusters) {
   for (const Cluster* cluster : clusters) {
-    if (std::ranges::contains(site.snapshot.facts(*cluster).all<Sightings>(), Name(subject::k_node),
-                              &Sightings::subject)) {
+    if (std::ranges::contains(site.snapshot.facts(*cluster).all<DescriptionTimes>(), Name(subject::k_node),
+                              &DescriptionTimes::subject)) {
       return;
     }
   }

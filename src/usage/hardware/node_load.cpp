@@ -36,7 +36,7 @@ void scan_shares(const JobSource& jobs, const Condition& condition, const OnShar
   });
 }
 
-int64_t add_each_share(Ledger& ledger, Measure measure, const JobSource& jobs, const Condition& condition) {
+int64_t add_each_share(NodeTimeTotals& node_time, Measure measure, const JobSource& jobs, const Condition& condition) {
   int64_t unplaced = 0;
   scan_shares(jobs, condition, [&](const Job& job, const Share& share) {
     if (share.hardware == nullptr) {
@@ -45,65 +45,67 @@ int64_t add_each_share(Ledger& ledger, Measure measure, const JobSource& jobs, c
     }
     const Usage rate = usage_for(share.allocation, 1);
     const JobCounts counts = count_job(job);
-    ledger.add_span(measure, share.node, *share.hardware, {*job.run_start, *job.run_end}, rate,
-                    counts_on(*share.hardware, counts));
+    node_time.add_span(measure, share.node, *share.hardware, {*job.run_start, *job.run_end}, rate,
+                       counts_on(*share.hardware, counts));
     for (const Window& gap : parse_spans(job.run_gaps.value_or(""))) {
-      ledger.add_gap(measure, share.node, *share.hardware, gap, rate);
+      node_time.add_gap(measure, share.node, *share.hardware, gap, rate);
     }
   });
   return unplaced;
 }
 
 // Returns the CPU seconds that are left out because their hardware is unknown.
-int64_t add_sum(Ledger& ledger, Measure measure, std::string_view node, const Hardware* hardware, size_t period,
-                const Tally& tally) {
+int64_t add_sum(NodeTimeTotals& node_time, Measure measure, std::string_view node, const Hardware* hardware,
+                size_t period, const UsageTotals& totals) {
   if (hardware != nullptr && period != Snapshot::k_undated) {
-    ledger.add_sum(measure, node, *hardware, period, tally.usage, counts_on(*hardware, tally.present));
+    node_time.add_sum(measure, node, *hardware, period, totals.usage, counts_on(*hardware, totals.present));
   }
-  return hardware == nullptr ? tally.usage.cpu_seconds : 0;
+  return hardware == nullptr ? totals.usage.cpu_seconds : 0;
 }
 
 // Jobs on one node are summed on all cores, unless a sum for each node and period would outweigh the jobs.
-int64_t add_by_node(Ledger& ledger, Measure measure, const JobSource& jobs, const Condition& condition) {
+int64_t add_by_node(NodeTimeTotals& node_time, Measure measure, const JobSource& jobs, const Condition& condition) {
   constexpr size_t k_most_summed_periods = 64;
   if (jobs.edges.size() > k_most_summed_periods) {
-    return add_each_share(ledger, measure, jobs, condition);
+    return add_each_share(node_time, measure, jobs, condition);
   }
   const Condition is_on_one = all_of(
       {equals(&Job::nodes, int64_t{1}), is_set(&Job::node_list), is_set(&Job::node_kinds), negated(spans_nodes())});
-  int64_t unplaced = add_each_share(ledger, measure, jobs, all_of({condition, negated(is_on_one)}));
-  jobs.snapshot.tally(
-      jobs.cluster, filter_of(jobs, all_of({condition, is_on_one})), {&Job::node_list, &Job::node_kinds}, jobs.edges,
-      [&](const Job& group, size_t period, const Tally& tally) {
-        unplaced += add_sum(ledger, measure, *group.node_list, jobs.inventory.kind(*group.node_kinds), period, tally);
-      });
+  int64_t unplaced = add_each_share(node_time, measure, jobs, all_of({condition, negated(is_on_one)}));
+  jobs.snapshot.aggregate(jobs.cluster, filter_of(jobs, all_of({condition, is_on_one})),
+                          {&Job::node_list, &Job::node_kinds}, jobs.edges,
+                          [&](const Job& group, size_t period, const UsageTotals& totals) {
+                            unplaced += add_sum(node_time, measure, *group.node_list,
+                                                jobs.inventory.kind(*group.node_kinds), period, totals);
+                          });
   return unplaced;
 }
 
 // Only the jobs on several kinds need grouping by their size.
-int64_t add_by_kind(Ledger& ledger, Measure measure, const JobSource& jobs, const Condition& condition) {
+int64_t add_by_kind(NodeTimeTotals& node_time, Measure measure, const JobSource& jobs, const Condition& condition) {
   int64_t unplaced = 0;
   const auto add = [&](const Hardware* hardware, size_t period, const Usage& usage, const JobCounts& counts) {
-    unplaced += add_sum(ledger, measure, "", hardware, period, {.usage = usage, .present = counts});
+    unplaced += add_sum(node_time, measure, "", hardware, period, {.usage = usage, .present = counts});
   };
   bool has_mixed_jobs = false;
-  jobs.snapshot.tally(jobs.cluster, filter_of(jobs, condition), {&Job::node_kinds}, jobs.edges,
-                      [&](const Job& group, size_t period, const Tally& tally) {
-                        if (group.node_kinds.value_or("").contains(',')) {
-                          has_mixed_jobs = true;
-                        } else {
-                          add(jobs.inventory.kind(group.node_kinds.value_or("")), period, tally.usage, tally.present);
-                        }
-                      });
+  jobs.snapshot.aggregate(jobs.cluster, filter_of(jobs, condition), {&Job::node_kinds}, jobs.edges,
+                          [&](const Job& group, size_t period, const UsageTotals& totals) {
+                            if (group.node_kinds.value_or("").contains(',')) {
+                              has_mixed_jobs = true;
+                            } else {
+                              add(jobs.inventory.kind(group.node_kinds.value_or("")), period, totals.usage,
+                                  totals.present);
+                            }
+                          });
   if (has_mixed_jobs) {
-    jobs.snapshot.tally(jobs.cluster, filter_of(jobs, all_of({condition, spans_kinds()})),
-                        {&Job::node_kinds, &Job::cpus, &Job::gpus, &Job::mem_mib}, jobs.edges,
-                        [&](const Job& group, size_t period, const Tally& tally) {
-                          for (const Share& share : shares_of_kinds(group, allocation_of(group), jobs.inventory)) {
-                            add(share.hardware, period, usage_for(share.allocation, tally.usage.seconds),
-                                tally.present);
-                          }
-                        });
+    jobs.snapshot.aggregate(jobs.cluster, filter_of(jobs, all_of({condition, spans_kinds()})),
+                            {&Job::node_kinds, &Job::cpus, &Job::gpus, &Job::mem_mib}, jobs.edges,
+                            [&](const Job& group, size_t period, const UsageTotals& totals) {
+                              for (const Share& share : shares_of_kinds(group, allocation_of(group), jobs.inventory)) {
+                                add(share.hardware, period, usage_for(share.allocation, totals.usage.seconds),
+                                    totals.present);
+                              }
+                            });
   }
   return unplaced;
 }
@@ -155,9 +157,9 @@ LoadChanges read_load(const JobSource& jobs, const ServiceHistory& service) {
 // The length of time for which the load is read at once. It bounds the memory used.
 int64_t slice_length(const JobSource& jobs) {
   constexpr int64_t k_jobs_in_a_slice = 2'000'000;
-  const Holdings holdings = jobs.snapshot.holdings(jobs.cluster);
-  const int64_t slices = holdings.jobs / k_jobs_in_a_slice;
-  return slices == 0 ? 366 * k_day : std::clamp(holdings.period.seconds() / slices, k_day, 366 * k_day);
+  const ClusterContents contents = jobs.snapshot.contents(jobs.cluster);
+  const int64_t slices = contents.jobs / k_jobs_in_a_slice;
+  return slices == 0 ? 366 * k_day : std::clamp(contents.period.seconds() / slices, k_day, 366 * k_day);
 }
 
 Usage unused_of(const Hardware& hardware, const LoadChange& load = {}) {
@@ -171,20 +173,20 @@ bool strands_gpus(const Hardware& hardware, const LoadChange& load) {
   return load.gpus < hardware.gpus && load.jobs_with_unknown_gpus == 0 && (load.cpus >= hardware.cpus || lacks_memory);
 }
 
-void add_node(Ledger& ledger, const std::string& node, std::span<const Stretch> stretches, Window slice,
-              std::vector<LoadChange> changes) {
+void add_node(NodeTimeTotals& node_time, const std::string& node, std::span<const ServiceSpan> service_spans,
+              Window slice, std::vector<LoadChange> changes) {
   std::ranges::sort(changes, {}, &LoadChange::moment);
   auto next = changes.begin();
   LoadChange load;
-  for (const auto& [whole_span, hardware, service] : stretches) {
+  for (const auto& [whole_span, hardware, service] : service_spans) {
     const Window span = whole_span.clipped_to(slice);
     if (hardware == nullptr || span.seconds() == 0) {
       continue;
     }
-    ledger.add_span(Measure::capacity, node, *hardware, span, unused_of(*hardware));
+    node_time.add_span(Measure::capacity, node, *hardware, span, unused_of(*hardware));
     if (service == Service::down || service == Service::planned) {
       const Measure measure = service == Service::down ? Measure::down : Measure::planned_down;
-      ledger.add_span(measure, node, *hardware, span, unused_of(*hardware));
+      node_time.add_span(measure, node, *hardware, span, unused_of(*hardware));
       continue;
     }
     for (Instant from = span.from; from < span.to;) {
@@ -194,9 +196,9 @@ void add_node(Ledger& ledger, const std::string& node, std::span<const Stretch> 
       }
       const Window steady{from, next != changes.end() ? std::min(next->moment, span.to) : span.to};
       if (service == Service::maintenance) {
-        ledger.add_span(Measure::planned_down, node, *hardware, steady, unused_of(*hardware, load));
+        node_time.add_span(Measure::planned_down, node, *hardware, steady, unused_of(*hardware, load));
       } else if (strands_gpus(*hardware, load)) {
-        ledger.add_span(Measure::stranded, node, *hardware, steady, unused_of(*hardware, load));
+        node_time.add_span(Measure::stranded, node, *hardware, steady, unused_of(*hardware, load));
       }
       from = steady.to;
     }
@@ -205,18 +207,18 @@ void add_node(Ledger& ledger, const std::string& node, std::span<const Stretch> 
 
 } // namespace
 
-int64_t add_allocations(Ledger& ledger, Measure measure, const JobSource& jobs, const Condition& condition) {
-  return (ledger.needs_names() ? add_by_node : add_by_kind)(ledger, measure, jobs, condition);
+int64_t add_allocations(NodeTimeTotals& node_time, Measure measure, const JobSource& jobs, const Condition& condition) {
+  return (node_time.needs_names() ? add_by_node : add_by_kind)(node_time, measure, jobs, condition);
 }
 
-void add_service(Ledger& ledger, const JobSource& jobs, const ServiceHistory& service) {
+void add_service(NodeTimeTotals& node_time, const JobSource& jobs, const ServiceHistory& service) {
   const int64_t length = slice_length(jobs);
   for (Instant from = jobs.window().from; from < jobs.window().to; from += length) {
     const std::array edges{from, std::min(from + length, jobs.window().to)};
     const JobSource slice{jobs.snapshot, jobs.cluster, jobs.inventory, edges};
     LoadChanges changes = read_load(slice, service);
-    for (const auto& [node, stretches] : service.nodes) {
-      add_node(ledger, node, stretches, slice.window(), std::move(changes[node]));
+    for (const auto& [node, service_spans] : service.nodes) {
+      add_node(node_time, node, service_spans, slice.window(), std::move(changes[node]));
     }
   }
 }

@@ -17,9 +17,9 @@ struct JobSource {
 };
 
 // Adds what the jobs held, each on the hardware that it started on. Returns the CPU seconds on unknown hardware.
-int64_t add_allocations(Ledger& ledger, Measure measure, const JobSource& jobs, const Condition& condition);
+int64_t add_allocations(NodeTimeTotals& node_time, Measure measure, const JobSource& jobs, const Condition& condition);
 
 // Adds capacity, down, planned down and stranded.
-void add_service(Ledger& ledger, const JobSource& jobs, const ServiceHistory& service);
+void add_service(NodeTimeTotals& node_time, const JobSource& jobs, const ServiceHistory& service);
 
 } // namespace tresor

@@ -95,13 +95,14 @@ Condition ran_on_nodes(const Snapshot& snapshot, const Cluster& cluster, const s
 
   std::vector<std::string> lists;
   const JobFilter filter{.condition = all_of({present_in(window), any_of(std::move(candidates))}), .alive = window};
-  snapshot.tally(cluster, filter, {&Job::node_list}, std::array{window.from, window.to},
-                 [&](const Job& group, size_t /*period*/, const Tally& /*tally*/) {
-                   const auto names = slurm::expand_hostlist(group.node_list.value_or(""));
-                   if (names && std::ranges::any_of(*names, [&](const auto& name) { return hosts.contains(name); })) {
-                     lists.emplace_back(*group.node_list);
-                   }
-                 });
+  snapshot.aggregate(cluster, filter, {&Job::node_list}, std::array{window.from, window.to},
+                     [&](const Job& group, size_t /*period*/, const UsageTotals& /*totals*/) {
+                       const auto names = slurm::expand_hostlist(group.node_list.value_or(""));
+                       if (names &&
+                           std::ranges::any_of(*names, [&](const auto& name) { return hosts.contains(name); })) {
+                         lists.emplace_back(*group.node_list);
+                       }
+                     });
   return is_in(&Job::node_list, lists);
 }
 

@@ -11,14 +11,14 @@ namespace tresor {
 
 enum class Measure { capacity, allocated, selected, down, planned_down, stranded };
 
-class Ledger {
+class NodeTimeTotals {
 public:
   static constexpr size_t k_measures = 6;
-  using Tallies = std::array<Tally, k_measures>;
+  using MeasureTotals = std::array<UsageTotals, k_measures>;
 
   // Only the selected nodes count. The selection and the edges must outlive the ledger.
-  Ledger(const Fleet& fleet, std::vector<NodeTrait> traits, const NodeSelection& selection,
-         std::span<const Instant> edges);
+  NodeTimeTotals(const Fleet& fleet, std::vector<NodeTrait> traits, const NodeSelection& selection,
+                 std::span<const Instant> edges);
 
   // Whether nodes of the same hardware fall into different groups. If not, their names may be left out.
   bool needs_names() const { return m_needs_names; }
@@ -31,12 +31,13 @@ public:
                const JobCounts& unknown);
 
   // In the order of the keys, and then of the periods.
-  void each(const std::function<void(const Row& key, size_t period, const Tallies& tallies)>& on_cell) const;
+  void
+  each(const std::function<void(const Row& key, size_t period, const MeasureTotals& measure_totals)>& on_cell) const;
 
 private:
   struct Group {
     std::vector<Series> series;
-    std::map<std::pair<size_t, Measure>, Tally> sums;
+    std::map<std::pair<size_t, Measure>, UsageTotals> sums;
   };
 
   const std::vector<Group*>& groups_of(std::string_view node, const Hardware& hardware);

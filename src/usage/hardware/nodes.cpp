@@ -35,7 +35,7 @@ std::vector<NodeVersion> versions_of(const NodeHistory& node, Window window) {
 
 // The bound is unknown if the node was always there, or still is.
 Value bound_of(Instant moment, const Cluster& cluster) {
-  return moment > 0 && moment < k_forever ? moment_of(moment, cluster.zone()) : Value();
+  return moment > 0 && moment < k_max_time ? moment_of(moment, cluster.zone()) : Value();
 }
 
 std::string listed(const std::vector<std::string>& names) {
@@ -84,9 +84,9 @@ Row node_row(const Fleet& fleet, const Cluster& cluster, const std::string& name
     row.resize(10);
   }
   const bool leaves = std::ranges::contains(node.presence, version.span.to, &Window::to);
-  const std::string status = version.span.to == k_forever
-                                 ? "current"
-                                 : fmt::format("{} {}", leaves ? "left" : "changed", cluster.zone().date(version.span.to));
+  const std::string status = version.span.to == k_max_time ? "current"
+                                                           : fmt::format("{} {}", leaves ? "left" : "changed",
+                                                                         cluster.zone().date(version.span.to));
   row.insert(row.end(), {bound_of(node.presence.front().from, cluster), bound_of(version.span.from, cluster),
                          bound_of(version.span.to, cluster), bound_of(node.presence.back().to, cluster), status});
   return row;
@@ -106,7 +106,8 @@ void write_cluster(const Site& site, const Scope& scope, const NodeSelection& se
     const std::vector<NodeVersion> versions = versions_of(node, scope.window);
     undescribed += std::ranges::contains(versions, nullptr, &NodeVersion::hardware) ? 1 : 0;
     for (const NodeVersion& version : versions) {
-      if ((view != NodeView::history && &version != &versions.back()) || !selection.matches(fleet, name, version.hardware)) {
+      if ((view != NodeView::history && &version != &versions.back()) ||
+          !selection.matches(fleet, name, version.hardware)) {
         continue;
       }
       if (view != NodeView::classes) {

@@ -15,7 +15,7 @@ namespace {
 constexpr int64_t k_failure_tolerance_seconds = 10 * k_minute;
 
 struct Outage {
-  Window span; // Ends at k_forever while it lasts.
+  Window span; // Ends at k_max_time while it lasts.
   std::optional<std::string> reason;
   int64_t jobs_killed = 0;
 };
@@ -39,7 +39,7 @@ OutagesByNode merged_outages(std::vector<Event> events) {
   std::ranges::stable_sort(events, {}, &Event::start);
   OutagesByNode nodes;
   for (const Event& event : events) {
-    const Window span{*event.start, event.end.value_or(0) != 0 ? std::max(*event.end, *event.start) : k_forever};
+    const Window span{*event.start, event.end.value_or(0) != 0 ? std::max(*event.end, *event.start) : k_max_time};
     std::vector<Outage>& outages = nodes[*event.node].outages;
     if (!outages.empty() && span.from <= outages.back().span.to) {
       outages.back().span.to = std::max(outages.back().span.to, span.to);
@@ -171,7 +171,7 @@ private:
     switch (m_grouping) {
     case OutageGrouping::outage:
       return {Moment{outage.span.from, &zone},
-              outage.span.to != k_forever ? Value(Moment{outage.span.to, &zone}) : Value(), cluster.name, node,
+              outage.span.to != k_max_time ? Value(Moment{outage.span.to, &zone}) : Value(), cluster.name, node,
               value_of(outage.reason)};
     case OutageGrouping::node:
       return {cluster.name, node};
@@ -211,11 +211,11 @@ private:
                                printable(cluster.name)));
     }
     // An outage that lasts counts up to the newest data.
-    Instant newest = std::max(cluster.as_of, m_site.snapshot.holdings(cluster).period.to);
+    Instant newest = std::max(cluster.as_of, m_site.snapshot.contents(cluster).period.to);
     for (const Event& event : events) {
       newest = std::max({newest, *event.start, event.end.value_or(0)});
     }
-    const Window window = scope.window.clipped_to({k_dawn, newest});
+    const Window window = scope.window.clipped_to({k_min_time, newest});
     OutagesByNode nodes = merged_outages(events);
     attribute_failed_jobs(scope, nodes);
 
@@ -232,7 +232,7 @@ private:
       for (const Outage& outage : node.outages) {
         const int64_t seconds = outage.span.clipped_to(window).seconds();
         const bool is_in_window = seconds > 0 || scope.window.contains(outage.span.from);
-        const bool is_repaired = is_in_window && outage.span.to != k_forever;
+        const bool is_repaired = is_in_window && outage.span.to != k_max_time;
         if (is_in_window || outage.jobs_killed > 0) {
           add(name, outage,
               {.outages = is_in_window ? 1 : 0,

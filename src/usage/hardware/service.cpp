@@ -30,7 +30,7 @@ Service service_of(int64_t state, bool power_saving_is_planned) {
   return (state & k_base) == k_future || is_off ? Service::planned : Service::down;
 }
 
-std::vector<Stretch> stretches_of(const NodeHistory& node, std::vector<ServiceChange> changes, Window window) {
+std::vector<ServiceSpan> service_spans_of(const NodeHistory& node, std::vector<ServiceChange> changes, Window window) {
   for (const Dated<const Hardware*>& version : node.hardware) {
     changes.push_back({version.since});
   }
@@ -40,7 +40,7 @@ std::vector<Stretch> stretches_of(const NodeHistory& node, std::vector<ServiceCh
   }
   std::ranges::sort(changes, {}, &ServiceChange::moment);
 
-  std::vector<Stretch> stretches;
+  std::vector<ServiceSpan> service_spans;
   std::array<int, 4> depth{};
   const auto holds = [&](Service service) { return depth.at(static_cast<size_t>(service)) > 0; };
   for (size_t index = 0; index + 1 < changes.size(); ++index) {
@@ -49,10 +49,10 @@ std::vector<Stretch> stretches_of(const NodeHistory& node, std::vector<ServiceCh
     if (span.seconds() > 0 && holds(Service::up)) {
       // Slurm too counts a node that is down during maintenance as planned down.
       constexpr std::array k_precedence{Service::maintenance, Service::down, Service::planned, Service::up};
-      stretches.push_back({span, hardware_at(node, span.from), *std::ranges::find_if(k_precedence, holds)});
+      service_spans.push_back({span, hardware_at(node, span.from), *std::ranges::find_if(k_precedence, holds)});
     }
   }
-  return stretches;
+  return service_spans;
 }
 
 } // namespace
@@ -61,7 +61,7 @@ ServiceHistory read_service(const Facts& facts, const Inventory& inventory, Wind
   ServiceHistory history;
   std::map<std::string, std::vector<ServiceChange>> changes;
   const auto span_of = [&](const auto& outage) {
-    return window.clipped_to({*outage.start, outage.end.value_or(0) != 0 ? *outage.end : k_forever});
+    return window.clipped_to({*outage.start, outage.end.value_or(0) != 0 ? *outage.end : k_max_time});
   };
   const auto add = [&](const std::string& node, Window span, Service service) {
     changes[node].insert(changes[node].end(), {{span.from, service, 1}, {span.to, service, -1}});
@@ -88,7 +88,7 @@ ServiceHistory read_service(const Facts& facts, const Inventory& inventory, Wind
     }
   }
   for (const auto& [name, node] : inventory.nodes()) {
-    history.nodes.emplace(name, stretches_of(node, std::move(changes[name]), window));
+    history.nodes.emplace(name, service_spans_of(node, std::move(changes[name]), window));
   }
   return history;
 }

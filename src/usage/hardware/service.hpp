@@ -12,16 +12,16 @@ enum class Service {
   down,
 };
 
-struct Stretch {
+struct ServiceSpan {
   Window span;
   const Hardware* hardware = nullptr; // Null if only a registration names the node.
   Service service = Service::up;
 };
 
 struct ServiceHistory {
-  std::map<std::string, std::vector<Stretch>, std::less<>> nodes; // In order, and only while part of the cluster.
-  std::vector<Window> maintenance;                                // Of any node.
-  bool has_events = false;                                        // Otherwise outages are unknown.
+  std::map<std::string, std::vector<ServiceSpan>, std::less<>> nodes; // In order, and only while part of the cluster.
+  std::vector<Window> maintenance;                                    // Of any node.
+  bool has_events = false;                                            // Otherwise outages are unknown.
 };
 
 ServiceHistory read_service(const Facts& facts, const Inventory& inventory, Window window);

@@ -89,7 +89,7 @@ size_t kind_of(const std::string& node, const Job& job, std::span<const KindCoun
   };
   const auto history = inventory.nodes().find(node);
   const bool is_known = history != inventory.nodes().end();
-  const Hardware* then = is_known ? hardware_at(history->second, job.run_start.value_or(k_forever)) : nullptr;
+  const Hardware* then = is_known ? hardware_at(history->second, job.run_start.value_or(k_max_time)) : nullptr;
   size_t index = find([&](const Hardware* hardware) { return hardware == then; });
   if (index == kinds.size() && is_known) {
     index = find([&](const Hardware* hardware) {

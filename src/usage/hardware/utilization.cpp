@@ -92,8 +92,8 @@ public:
 
 private:
   bool has_dated_jobs(const Cluster& cluster) const {
-    const Holdings holdings = m_site.snapshot.holdings(cluster);
-    return holdings.jobs > holdings.undated_jobs;
+    const ClusterContents contents = m_site.snapshot.contents(cluster);
+    return contents.jobs > contents.undated_jobs;
   }
 
   bool shows(std::string_view tres) const {
@@ -123,29 +123,30 @@ private:
 
   // The window, less the time before the nodes are known and after the data ends.
   Window window_of(const Scope& scope, const Inventory& inventory, const Coverage& coverage) const {
-    const Holdings holdings = m_site.snapshot.holdings(scope.cluster);
-    Instant first_node = k_forever;
+    const ClusterContents contents = m_site.snapshot.contents(scope.cluster);
+    Instant first_node = k_max_time;
     for (const auto& [name, node] : inventory.nodes()) {
       first_node = node.presence.empty() ? first_node : std::min(first_node, node.presence.front().from);
     }
-    const Instant first = first_node >= holdings.period.from - k_day ? first_node : holdings.period.from;
-    return scope.window.clipped_to({.from = scope.window.from == k_dawn ? first : first_node, .to = coverage.end()});
+    const Instant first = first_node >= contents.period.from - k_day ? first_node : contents.period.from;
+    return scope.window.clipped_to(
+        {.from = scope.window.from == k_min_time ? first : first_node, .to = coverage.end()});
   }
 
   void note_time_left_out(const Scope& scope, Window window, const Coverage& coverage) {
     const Cluster& cluster = scope.cluster;
     const Zone& zone = cluster.zone();
     const std::vector<Window> parts = coverage.covered_in(window);
-    const Instant first_job = m_site.snapshot.holdings(cluster).period.from;
+    const Instant first_job = m_site.snapshot.contents(cluster).period.from;
     if (parts.empty()) {
       m_table.note(fmt::format("The window has no time for which the nodes and all jobs of {} are known.",
                                printable(cluster.name)));
     } else if (parts.size() > 1 || parts.front().from > std::max(scope.window.from, first_job) ||
-               (scope.window.to != k_forever && parts.back().to < scope.window.to)) {
+               (scope.window.to != k_max_time && parts.back().to < scope.window.to)) {
       m_table.note(fmt::format("This covers {} to {}{}, for which the jobs and nodes of {} are known.",
                                zone.local_iso(parts.front().from), zone.local_iso(parts.back().to),
                                parts.size() > 1 ? " without its gaps" : "", printable(cluster.name)));
-    } else if (window.from < first_job - k_day && coverage.spans().front().from == k_dawn) {
+    } else if (window.from < first_job - k_day && coverage.spans().front().from == k_min_time) {
       m_table.note(fmt::format("The first job of {} is of {}; the time before it counts as idle.",
                                printable(cluster.name), zone.date(first_job)));
     }
@@ -164,18 +165,18 @@ private:
   }
 
   // Leaves out the gaps, and joins the parts of a period that they have cut.
-  void write_rows(const Scope& scope, const Coverage& coverage, std::span<const Instant> edges, const Ledger& ledger,
-                  bool knows_outages) {
+  void write_rows(const Scope& scope, const Coverage& coverage, std::span<const Instant> edges,
+                  const NodeTimeTotals& node_time, bool knows_outages) {
     const Cluster& cluster = scope.cluster;
     Row row_key;
-    Ledger::Tallies sums;
+    NodeTimeTotals::MeasureTotals sums;
     bool is_covered = true;
     const auto write_sums = [&] {
       for (const std::string_view tres : k_node_resources) {
         write_row(row_key, *find_allocated_resource(tres), sums, knows_outages, is_covered);
       }
     };
-    ledger.each([&](Row key, size_t period, const Ledger::Tallies& tallies) {
+    node_time.each([&](Row key, size_t period, const NodeTimeTotals::MeasureTotals& measure_totals) {
       if (!coverage.covers({.from = edges[period], .to = edges[period + 1]})) {
         return;
       }
@@ -193,8 +194,8 @@ private:
         is_covered = gaps_in_report(coverage, cluster, asked).empty();
       }
       for (size_t measure = 0; measure < sums.size(); ++measure) {
-        sums[measure].usage.add(tallies[measure].usage);
-        sums[measure].present.add(tallies[measure].present);
+        sums[measure].usage.add(measure_totals[measure].usage);
+        sums[measure].present.add(measure_totals[measure].present);
       }
     });
     write_sums();
@@ -215,27 +216,29 @@ private:
     if (edges.empty()) {
       return;
     }
-    Ledger ledger(fleet, m_layout.traits, m_selection, edges);
-    if (ledger.needs_names() && edges.size() * fleet.inventory().nodes().size() > k_most_cells) {
+    NodeTimeTotals node_time(fleet, m_layout.traits, m_selection, edges);
+    if (node_time.needs_names() && edges.size() * fleet.inventory().nodes().size() > k_most_cells) {
       throw CallError("that is more than {} nodes times periods; narrow the window or use a longer unit",
                       with_commas(k_most_cells));
     }
     const JobSource jobs{m_site.snapshot, cluster, fleet.inventory(), edges};
     const ServiceHistory service = read_service(m_site.snapshot.facts(cluster), fleet.inventory(), window);
-    add_service(ledger, jobs, service);
-    const int64_t unplaced = add_allocations(ledger, Measure::allocated, jobs, {});
+    add_service(node_time, jobs, service);
+    const int64_t unplaced = add_allocations(node_time, Measure::allocated, jobs, {});
     if (m_has_selected) {
-      add_allocations(ledger, Measure::selected, jobs, scope.filter.condition);
+      add_allocations(node_time, Measure::selected, jobs, scope.filter.condition);
     }
-    write_rows(scope, coverage, edges, ledger, service.has_events);
+    write_rows(scope, coverage, edges, node_time, service.has_events);
     add_cluster_notes(cluster, service, unplaced);
   }
 
   // Where the parts exceed the capacity, each is cut to what those before it leave, as in Slurm's own totals.
-  void write_row(Row row, const AllocatedResource& resource, const Ledger::Tallies& tallies, bool knows_outages,
-                 bool is_covered) {
-    const auto tally = [&](Measure measure) -> const Tally& { return tallies.at(static_cast<size_t>(measure)); };
-    const auto seconds = [&](Measure measure) { return tally(measure).usage.*resource.seconds; };
+  void write_row(Row row, const AllocatedResource& resource, const NodeTimeTotals::MeasureTotals& measure_totals,
+                 bool knows_outages, bool is_covered) {
+    const auto totals_of = [&](Measure measure) -> const UsageTotals& {
+      return measure_totals.at(static_cast<size_t>(measure));
+    };
+    const auto seconds = [&](Measure measure) { return totals_of(measure).usage.*resource.seconds; };
     const int64_t capacity = seconds(Measure::capacity);
     if ((capacity == 0 && seconds(Measure::allocated) == 0) || !shows(resource.tres)) {
       return;
@@ -245,7 +248,7 @@ private:
     const int64_t planned = std::min(seconds(Measure::planned_down), capacity - allocated - down);
     const int64_t idle = capacity - allocated - down - planned;
     const int64_t excess = seconds(Measure::allocated) - allocated;
-    const int64_t unknown_jobs = tally(Measure::allocated).present.*resource.unknown;
+    const int64_t unknown_jobs = totals_of(Measure::allocated).present.*resource.unknown;
     const bool is_known = allocated > 0 || unknown_jobs == 0;
     const auto if_known = [&](Value value) { return is_known ? std::move(value) : Value(); };
     const Value share = capacity > 0 ? Value(static_cast<double>(allocated) / static_cast<double>(capacity)) : Value();
@@ -284,7 +287,7 @@ private:
 
   void add_cluster_notes(const Cluster& cluster, const ServiceHistory& service, int64_t unplaced_cpu_seconds) {
     const auto undescribed = std::ranges::count_if(service.nodes, [](const auto& node) {
-      return std::ranges::contains(node.second, nullptr, &Stretch::hardware);
+      return std::ranges::contains(node.second, nullptr, &ServiceSpan::hardware);
     });
     if (undescribed > 0 || unplaced_cpu_seconds > 0) {
       m_table.note(fmt::format("Left out of {}: {} that nothing describes, and {} CPU hours of jobs on unknown nodes. "
@@ -298,7 +301,7 @@ private:
           "or the output of 'sacctmgr -P show event'.",
           printable(cluster.name)));
     }
-    if (const int64_t undated = m_site.snapshot.holdings(cluster).undated_jobs; undated > 0) {
+    if (const int64_t undated = m_site.snapshot.contents(cluster).undated_jobs; undated > 0) {
       m_table.note(fmt::format("Left out of {}: {} without dates.", printable(cluster.name), counted(undated, "job")));
     }
   }

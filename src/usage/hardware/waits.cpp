@@ -166,7 +166,7 @@ void report_waits(const Site& site, const Selection& selection, const std::vecto
     keys = grouping.keys(scope);
     const ResizedJobs resized(site.snapshot, scope, scope.window);
     JobQuery query{scope.filter, keys->columns()};
-    query.filter.condition = all_of({scope.filter.condition, negated(is_in(&Job::suspect, causes_that_spoil_waits()))});
+    query.filter.condition = all_of({scope.filter.condition, negated(is_in(&Job::suspect, causes_of_unknown_waits()))});
     query.columns.append_range(wait_phase_columns());
     query.columns.append_range(ResizedJobs::columns());
     query.columns.emplace_back(&Job::configuring_source);

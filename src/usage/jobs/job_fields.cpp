@@ -174,7 +174,7 @@ JobField of_wait(JobField field) {
 }
 
 Value waited(Context /*context*/, const Job& job) {
-  if (job.suspect && std::ranges::contains(causes_that_spoil_waits(), *job.suspect)) {
+  if (job.suspect && std::ranges::contains(causes_of_unknown_waits(), *job.suspect)) {
     return {};
   }
   const Int end = end_of_wait(job);

@@ -19,7 +19,7 @@ std::vector<std::string> node_names_of(const Job& job) {
 
 JobMeasurements::JobMeasurements(const Snapshot& snapshot, const Scope& scope)
     : m_snapshot(snapshot), m_cluster(scope.cluster),
-      m_resized(snapshot, scope, {std::max(scope.window.from - k_longest_run, k_dawn), scope.window.to}) {}
+      m_resized(snapshot, scope, {std::max(scope.window.from - k_longest_run, k_min_time), scope.window.to}) {}
 
 JobColumns JobMeasurements::columns() {
   JobColumns columns{&Job::run_seconds,      &Job::cpu_used_us,   &Job::mem_peak_mib,       &Job::gpu_peak_percent,
@@ -41,8 +41,8 @@ void JobMeasurements::read_measured_nodes() {
                        .columns = {&Job::node_list, &Job::run_start}};
   m_snapshot.scan(m_cluster, query, [&](const Job& job, std::span<const Step> /*steps*/) {
     for (const std::string& node : node_names_of(job)) {
-      Instant& first = since.try_emplace(node, k_forever).first->second;
-      first = std::min(first, job.run_start.value_or(k_forever - 1));
+      Instant& first = since.try_emplace(node, k_max_time).first->second;
+      first = std::min(first, job.run_start.value_or(k_max_time - 1));
     }
     return true;
   });
@@ -56,9 +56,9 @@ bool JobMeasurements::had_measured_gpus(const Job& job) {
   const bool has_types = job.other_tres.value_or("").contains("gres/gpu:");
   bool has_gpu_node = false;
   for (const std::string& node : node_names_of(job)) {
-    const Hardware* hardware = inventory().node(node, job.run_start.value_or(k_forever));
+    const Hardware* hardware = inventory().node(node, job.run_start.value_or(k_max_time));
     const auto since = m_measured_since->find(node);
-    const bool is_measured = since != m_measured_since->end() && since->second < job.run_end.value_or(k_forever);
+    const bool is_measured = since != m_measured_since->end() && since->second < job.run_end.value_or(k_max_time);
     if (!is_measured && hardware != nullptr && hardware->gpus == 0) {
       continue;
     }

@@ -16,9 +16,9 @@ std::vector<Share> cpus_by_node(const Job& job, const Inventory& inventory) {
 }
 
 // The length of time that has about as many jobs as may be kept in memory.
-int64_t most_seconds_ahead(const Holdings& holdings) {
+int64_t most_seconds_ahead(const ClusterContents& contents) {
   constexpr int64_t k_jobs_in_memory = 500'000;
-  return std::max(holdings.period.seconds() / (holdings.jobs / k_jobs_in_memory + 1), k_hour);
+  return std::max(contents.period.seconds() / (contents.jobs / k_jobs_in_memory + 1), k_hour);
 }
 
 } // namespace
@@ -67,7 +67,7 @@ Int NodeOccupancy::cpu_seconds_on_nodes_of(const Job& job) {
     // The first read covers only this job, so a report on one job stays cheap. Each later read looks further ahead.
     const Instant from = job.submit > 0 && m_seconds_ahead > 0 ? std::min(*job.submit, *job.run_start) : *job.run_start;
     read({from, *job.run_end + m_seconds_ahead});
-    m_seconds_ahead = std::min(8 * m_seconds_ahead + k_day, most_seconds_ahead(m_snapshot.holdings(m_cluster)));
+    m_seconds_ahead = std::min(8 * m_seconds_ahead + k_day, most_seconds_ahead(m_snapshot.contents(m_cluster)));
   }
   int64_t cpu_seconds = 0;
   for (const std::string& node : nodes) {

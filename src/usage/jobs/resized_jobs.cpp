@@ -89,16 +89,16 @@ ResizedJobs::ResizedJobs(const Snapshot& snapshot, const Scope& scope, Window wi
                          .alive = window,
                          .ids = scope.filter.ids,
                          .includes_hidden = true};
-  snapshot.tally(scope.cluster, filter, {&Job::id, &Job::base_id, &Job::end}, std::array{k_dawn, k_forever},
-                 [&](const Job& job, size_t, const Tally&) {
-                   if (job.end > 0) {
-                     m_resizes.emplace(identity_of(job), *job.end);
-                   }
-                 });
+  snapshot.aggregate(scope.cluster, filter, {&Job::id, &Job::base_id, &Job::end}, std::array{k_min_time, k_max_time},
+                     [&](const Job& job, size_t, const UsageTotals&) {
+                       if (job.end > 0) {
+                         m_resizes.emplace(identity_of(job), *job.end);
+                       }
+                     });
 }
 
 bool ResizedJobs::has_id_of(const Job& job) const {
-  const auto next = m_resizes.lower_bound({identity_of(job), k_dawn});
+  const auto next = m_resizes.lower_bound({identity_of(job), k_min_time});
   return next != m_resizes.end() && next->first == identity_of(job);
 }
 

@@ -7,7 +7,7 @@
 namespace tresor {
 WaitPhases wait_phases_of(const Job& job) {
   const Int end = end_of_wait(job);
-  const bool is_suspect = job.suspect && std::ranges::contains(causes_that_spoil_waits(), *job.suspect);
+  const bool is_suspect = job.suspect && std::ranges::contains(causes_of_unknown_waits(), *job.suspect);
   if (is_suspect || !end || !job.eligible || job.submit <= 0 || end < job.submit) {
     return {};
   }

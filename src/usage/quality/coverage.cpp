@@ -24,7 +24,7 @@ std::vector<Window> gaps_in_report(const Coverage& coverage, const Cluster& clus
     return {};
   }
   // An export's last jobs run on past the time that it covers. A question with no end is about the export, not that.
-  const bool ends_with_export = window.to == k_forever && cluster.last_sync == 0 && coverage.end() > window.from;
+  const bool ends_with_export = window.to == k_max_time && cluster.last_sync == 0 && coverage.end() > window.from;
   return coverage.gaps_in(window.clipped_to({.to = ends_with_export ? coverage.end() : cluster.as_of}));
 }
 
@@ -45,10 +45,10 @@ std::string describe_span(Window span, const Zone& zone) {
   if (span.is_everything()) {
     return "at any time";
   }
-  if (span.from == k_dawn) {
+  if (span.from == k_min_time) {
     return "before " + date_or_time(span.to, zone);
   }
-  if (span.to == k_forever) {
+  if (span.to == k_max_time) {
     return "after " + date_or_time(span.from, zone);
   }
   return fmt::format("from {} to {}", date_or_time(span.from, zone), date_or_time(span.to, zone));
@@ -59,8 +59,8 @@ std::string command_to_fill(const Cluster& cluster, Window gap) {
     return "tresor sync --sacct";
   }
   // The day before, since --since is read in the caller's zone, which may not be the cluster's.
-  return gap.from == k_dawn ? "tresor sync --sacct --full"
-                            : "tresor sync --sacct --since " + cluster.zone().date(gap.from - k_day);
+  return gap.from == k_min_time ? "tresor sync --sacct --full"
+                                : "tresor sync --sacct --since " + cluster.zone().date(gap.from - k_day);
 }
 
 std::string what_to_import(const Cluster& cluster, std::span<const Window> gaps) {

@@ -6,7 +6,7 @@
 namespace tresor {
 
 // The parts of the window for which the store may lack jobs of the cluster, in order. That includes all time after the
-// last source was taken, so clip the window to what matters. A gap from k_dawn lies before a history that was cut.
+// last source was taken, so clip the window to what matters. A gap from k_min_time lies before a history that was cut.
 std::vector<Window> uncovered_spans(const Snapshot& snapshot, const Cluster& cluster, Window window);
 
 // The same for a report, which stops where the data does.

@@ -20,7 +20,7 @@ std::optional<std::string> freshness_warning(const Site& site, const Cluster& cl
     return std::nullopt;
   }
   // An imported history without unfinished jobs needs no warning in a report without a window.
-  if (cluster.last_sync == 0 && window.is_everything() && site.snapshot.holdings(cluster).unfinished_jobs == 0) {
+  if (cluster.last_sync == 0 && window.is_everything() && site.snapshot.contents(cluster).unfinished_jobs == 0) {
     return std::nullopt;
   }
   return fmt::format("The data of {} {} at {}, {} ago; nothing later is counted.", printable(cluster.name),

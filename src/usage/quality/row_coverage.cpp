@@ -5,10 +5,10 @@ namespace tresor {
 RowCoverage::RowCoverage(const Site& site, const std::vector<Scope>& scopes, const Grouping& grouping)
     : m_unit(grouping.unit()) {
   for (const Scope& scope : scopes) {
-    const Holdings holdings = site.snapshot.holdings(scope.cluster);
-    if (holdings.jobs > holdings.undated_jobs) {
+    const ClusterContents contents = site.snapshot.contents(scope.cluster);
+    if (contents.jobs > contents.undated_jobs) {
       m_parts.push_back({.scope = &scope, .coverage = coverage_of(site.snapshot, scope.cluster)});
-    } else if (holdings.jobs > 0) {
+    } else if (contents.jobs > 0) {
       m_has_undated_cluster = true;
     }
   }

@@ -19,10 +19,10 @@ SuspectCounts suspects_in(const Site& site, std::span<const Scope> scopes) {
 
 } // namespace
 
-Condition is_suspect(const std::vector<Spoiled>& parts) {
+Condition is_suspect(const std::vector<SuspectPart>& parts) {
   std::vector<std::string> names;
   for (const SuspectCause& cause : suspect_causes()) {
-    if (std::ranges::contains(parts, cause.spoiled)) {
+    if (std::ranges::contains(parts, cause.part)) {
       names.emplace_back(cause.name);
     }
   }
@@ -32,17 +32,17 @@ Condition is_suspect(const std::vector<Spoiled>& parts) {
 void count_suspects(const Snapshot& snapshot, const Cluster& cluster, JobFilter filter, SuspectCounts& counts) {
   filter.condition = all_of({is_set(&Job::suspect), std::move(filter.condition)});
   const std::array all_time{Window().from, Window().to};
-  snapshot.tally(cluster, filter, {&Job::suspect}, all_time, [&](const Job& group, size_t, const Tally& tally) {
-    counts[std::string(*group.suspect)] += tally.arriving.all;
-  });
+  snapshot.aggregate(cluster, filter, {&Job::suspect}, all_time,
+                     [&](const Job& group, size_t, const UsageTotals& totals) {
+                       counts[std::string(*group.suspect)] += totals.arriving.all;
+                     });
 }
 
-std::optional<std::string> suspect_note(const SuspectCounts& counts, const std::vector<Spoiled>& parts) {
+std::optional<std::string> suspect_note(const SuspectCounts& counts, const std::vector<SuspectPart>& parts) {
   int64_t jobs = 0;
   std::vector<std::string> causes;
   for (const SuspectCause& cause : suspect_causes()) {
-    if (const auto found = counts.find(cause.name);
-        found != counts.end() && std::ranges::contains(parts, cause.spoiled)) {
+    if (const auto found = counts.find(cause.name); found != counts.end() && std::ranges::contains(parts, cause.part)) {
       jobs += found->second;
       causes.push_back(fmt::format("{} {}", with_commas(found->second), cause.name));
     }
@@ -50,7 +50,7 @@ std::optional<std::string> suspect_note(const SuspectCounts& counts, const std::
   if (jobs == 0) {
     return std::nullopt;
   }
-  const bool is_of_measurements = parts == std::vector{Spoiled::measurement};
+  const bool is_of_measurements = parts == std::vector{SuspectPart::measurement};
   return fmt::format("{} {} suspect {} ({}); only the plausible part counts. 'tresor jobs --suspect' lists {}.",
                      counted(jobs, "job"), jobs == 1 ? "has a" : "have",
                      fmt::format("{}{}", is_of_measurements ? "measurement" : "record", jobs == 1 ? "" : "s"),
@@ -64,7 +64,7 @@ void add_suspect_note(const Site& site, std::span<const Scope> scopes, TableSink
 }
 
 void add_suspect_measurement_note(const Site& site, std::span<const Scope> scopes, TableSink& table) {
-  if (const auto note = suspect_note(suspects_in(site, scopes), {Spoiled::measurement})) {
+  if (const auto note = suspect_note(suspects_in(site, scopes), {SuspectPart::measurement})) {
     table.note(*note);
   }
 }

@@ -9,7 +9,7 @@
 namespace tresor {
 
 // Jobs whose cause spoils one of these parts.
-Condition is_suspect(const std::vector<Spoiled>& parts);
+Condition is_suspect(const std::vector<SuspectPart>& parts);
 
 // Numbers of jobs, by cause.
 using SuspectCounts = std::map<std::string, int64_t, std::less<>>;
@@ -20,8 +20,8 @@ void count_suspects(const Snapshot& snapshot, const Cluster& cluster, JobFilter 
 // One sentence on the causes that spoil one of the parts, or nothing if there are none. The default suits any figure
 // that is made from usage.
 std::optional<std::string> suspect_note(const SuspectCounts& counts,
-                                        const std::vector<Spoiled>& parts = {Spoiled::run_time, Spoiled::cpus,
-                                                                             Spoiled::dates});
+                                        const std::vector<SuspectPart>& parts = {
+                                            SuspectPart::run_time, SuspectPart::cpus, SuspectPart::dates});
 
 // Counts the suspect jobs of the scopes and adds the note. add_selection_notes() calls it.
 void add_suspect_note(const Site& site, std::span<const Scope> scopes, TableSink& table);

@@ -103,7 +103,7 @@ bool Grouping::Keys::changes_repeatedly(const Job& job) const {
 
 bool Grouping::Keys::selects(const Job& job, const Share& share, std::optional<Instant> moment) const {
   return std::ranges::all_of(m_filters, [&](const Filter& filter) {
-    return filter.accepts(filter.classifier.value(job, share, moment.value_or(k_forever)));
+    return filter.accepts(filter.classifier.value(job, share, moment.value_or(k_max_time)));
   });
 }
 
@@ -118,7 +118,7 @@ Row Grouping::Keys::key(const Job& job, const Share& share, std::optional<Instan
   Row key(m_classifiers.size());
   for (size_t place = 0; place < m_classifiers.size(); ++place) {
     if (!m_units[place]) {
-      key[place] = m_classifiers[place].value(job, share, moment.value_or(k_forever));
+      key[place] = m_classifiers[place].value(job, share, moment.value_or(k_max_time));
     } else if (moment) {
       key[place] = period_label(*moment, *m_units[place], *m_zone);
     }

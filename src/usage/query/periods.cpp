@@ -49,12 +49,12 @@ Instant earlier_moment(Instant moment, Window window, Baseline baseline, const Z
 class DataExtent {
 public:
   DataExtent(const Snapshot& snapshot, const Cluster& cluster)
-      : m_first_job(snapshot.holdings(cluster).period.from), m_gaps(uncovered_spans(snapshot, cluster, Window())) {}
+      : m_first_job(snapshot.contents(cluster).period.from), m_gaps(uncovered_spans(snapshot, cluster, Window())) {}
 
   bool covers(Window window) const { return missing_seconds(window) == 0; }
 
   bool has_data_in(Window window) const {
-    const Window since_first_job = window.clipped_to({m_first_job, k_forever});
+    const Window since_first_job = window.clipped_to({m_first_job, k_max_time});
     return m_first_job > 0 && missing_seconds(since_first_job) < since_first_job.seconds();
   }
 
@@ -88,9 +88,9 @@ struct PeriodState {
 
 // An open end of the window is closed where the data of the chosen clusters ends.
 Window extent_of_data(const Site& site, std::span<const Scope> scopes) {
-  Window extent{k_forever, k_dawn};
+  Window extent{k_max_time, k_min_time};
   for (const Scope& scope : scopes) {
-    if (const Window jobs = site.snapshot.holdings(scope.cluster).period; jobs.from > 0) {
+    if (const Window jobs = site.snapshot.contents(scope.cluster).period; jobs.from > 0) {
       extent = {std::min(extent.from, jobs.from),
                 std::max({extent.to, jobs.to, jobs.from + 1, end_of_data(site.snapshot, scope.cluster)})};
     }
@@ -122,7 +122,7 @@ Row period_names(const PeriodState& period) {
 
 Instant end_of_data(const Snapshot& snapshot, const Cluster& cluster) {
   const std::vector<Window> gaps = uncovered_spans(snapshot, cluster, Window());
-  const bool has_end = !gaps.empty() && gaps.back().to == k_forever && gaps.back().from != k_dawn;
+  const bool has_end = !gaps.empty() && gaps.back().to == k_max_time && gaps.back().from != k_min_time;
   return has_end ? gaps.back().from : cluster.as_of;
 }
 
@@ -131,16 +131,16 @@ bool has_data_in(const Snapshot& snapshot, const Cluster& cluster, Window window
 }
 
 Window earlier_window(Window window, Baseline baseline, Instant data_end, const Zone& zone) {
-  if (window.from == k_dawn) {
+  if (window.from == k_min_time) {
     throw CallError("--compare needs a window with a start; give --period or --from");
   }
-  if (window.to == k_forever) {
+  if (window.to == k_max_time) {
     window.to = std::max(data_end, window.from + 1);
   }
   const auto shifted = [&](Instant moment) { return earlier_moment(moment, window, baseline, zone); };
   const Window whole{shifted(window.from), shifted(window.to)};
   const bool is_unfinished = window.from < data_end && data_end < window.to;
-  return is_unfinished ? whole.clipped_to({k_dawn, shifted(data_end)}) : whole;
+  return is_unfinished ? whole.clipped_to({k_min_time, shifted(data_end)}) : whole;
 }
 
 void report_periods(const Site& site, const Selection& selection, std::optional<CalendarUnit> unit, TableSink& table) {
@@ -149,8 +149,8 @@ void report_periods(const Site& site, const Selection& selection, std::optional<
   const Window extent = extent_of_data(site, scopes);
   std::map<std::string, PeriodState> periods; // By label, which clusters in different zones share.
   for (const Scope& scope : scopes) {
-    const Window window{scope.window.from == k_dawn ? extent.from : scope.window.from,
-                        scope.window.to == k_forever ? extent.to : scope.window.to};
+    const Window window{scope.window.from == k_min_time ? extent.from : scope.window.from,
+                        scope.window.to == k_max_time ? extent.to : scope.window.to};
     if (window.seconds() == 0) {
       continue;
     }

@@ -31,35 +31,36 @@ Usage usage_of_share(const Share& share, const Usage& whole) {
 } // namespace
 
 // Most jobs have one share and are summed in large groups. Only the others are read again, grouped by their size.
-void tally_scope(const Snapshot& snapshot, const Scope& scope, const Grouping::Keys& keys, JobColumns columns,
-                 std::span<const Instant> edges, const std::function<void(const Slice& slice)>& on_slice) {
+void aggregate_scope(const Snapshot& snapshot, const Scope& scope, const Grouping::Keys& keys, JobColumns columns,
+                     std::span<const Instant> edges, const std::function<void(const Slice& slice)>& on_slice) {
   const std::vector<Instant> cuts = with_changes(edges, keys.changes());
   const auto needs_detail = [&](const Job& group) {
     return keys.splitter().divides_allocation(group) || keys.changes_repeatedly(group);
   };
   std::vector<ShareUsage> selected;
-  const auto give = [&](const Job& group, size_t period, const Tally& tally, bool has_allocation) {
+  const auto give = [&](const Job& group, size_t period, const UsageTotals& totals, bool has_allocation) {
     const auto moment = period == Snapshot::k_undated ? std::nullopt : std::optional(cuts[period]);
     selected.clear();
     for (Share& share : keys.selected_shares(group, has_allocation ? allocation_of(group) : Allocation(), moment)) {
-      const Usage usage = has_allocation || !share.is_first ? usage_of_share(share, tally.usage) : tally.usage;
+      const Usage usage = has_allocation || !share.is_first ? usage_of_share(share, totals.usage) : totals.usage;
       selected.push_back({.share = std::move(share), .usage = usage});
     }
-    on_slice({.group = group, .moment = moment, .tally = tally, .selected = selected});
+    on_slice({.group = group, .moment = moment, .totals = totals, .selected = selected});
   };
 
   bool has_divided_jobs = false;
   bool has_changing_jobs = false;
   columns.append_range(keys.columns());
-  snapshot.tally(scope.cluster, scope.filter, columns, cuts, [&](const Job& group, size_t period, const Tally& tally) {
-    if (keys.changes_repeatedly(group)) {
-      has_changing_jobs = true;
-    } else if (keys.splitter().divides_allocation(group)) {
-      has_divided_jobs = true;
-    } else {
-      give(group, period, tally, false);
-    }
-  });
+  snapshot.aggregate(scope.cluster, scope.filter, columns, cuts,
+                     [&](const Job& group, size_t period, const UsageTotals& totals) {
+                       if (keys.changes_repeatedly(group)) {
+                         has_changing_jobs = true;
+                       } else if (keys.splitter().divides_allocation(group)) {
+                         has_divided_jobs = true;
+                       } else {
+                         give(group, period, totals, false);
+                       }
+                     });
   if (!has_divided_jobs && !has_changing_jobs) {
     return;
   }
@@ -71,11 +72,12 @@ void tally_scope(const Snapshot& snapshot, const Scope& scope, const Grouping::K
   } else {
     filter.condition = all_of({filter.condition, keys.splitter().may_divide_allocation()});
   }
-  snapshot.tally(scope.cluster, filter, columns, cuts, [&](const Job& group, size_t period, const Tally& tally) {
-    if (needs_detail(group)) {
-      give(group, period, tally, true);
-    }
-  });
+  snapshot.aggregate(scope.cluster, filter, columns, cuts,
+                     [&](const Job& group, size_t period, const UsageTotals& totals) {
+                       if (needs_detail(group)) {
+                         give(group, period, totals, true);
+                       }
+                     });
 }
 
 std::optional<Usage> selected_usage(const Grouping::Keys& keys, const Job& job, Window window) {

@@ -14,18 +14,18 @@ struct ShareUsage {
 struct Slice {
   const Job& group;
   std::optional<Instant> moment; // Its start; nothing for jobs without dates.
-  const Tally& tally;            // Of the whole jobs.
+  const UsageTotals& totals;     // Of the whole jobs.
   std::span<const ShareUsage> selected;
 
   // Whether any of the jobs were in an earlier slice.
-  bool continues() const { return tally.present.all > tally.arriving.all; }
+  bool continues() const { return totals.present.all > totals.arriving.all; }
 };
 
 // Gives each group's slices in order, including those in which nothing is selected. Slices are cut at the edges, which
 // must rise, and at the keys' changes. A job whose value changes repeatedly is grouped only with jobs that ran at the
 // same times. That lets the caller count each job once in a row.
-void tally_scope(const Snapshot& snapshot, const Scope& scope, const Grouping::Keys& keys, JobColumns columns,
-                 std::span<const Instant> edges, const std::function<void(const Slice& slice)>& on_slice);
+void aggregate_scope(const Snapshot& snapshot, const Scope& scope, const Grouping::Keys& keys, JobColumns columns,
+                     std::span<const Instant> edges, const std::function<void(const Slice& slice)>& on_slice);
 
 // What one job used within the window, as far as the keys select it; nothing if they select none of it. Reads the keys'
 // columns, run_columns() and allocation_columns().

@@ -196,8 +196,8 @@ Window window_of(const Selection& selection, const Zone& zone) {
   if (selection.period) {
     return parse_period(*selection.period, zone);
   }
-  const Window window{selection.from ? parse_moment(*selection.from, zone) : k_dawn,
-                      selection.to ? parse_moment(*selection.to, zone) : k_forever};
+  const Window window{selection.from ? parse_moment(*selection.from, zone) : k_min_time,
+                      selection.to ? parse_moment(*selection.to, zone) : k_max_time};
   if (window.to <= window.from) {
     throw CallError("the window ends {} it starts: --from {} --to {}{}", window.to < window.from ? "before" : "as",
                     printable(*selection.from), printable(*selection.to),
@@ -241,10 +241,10 @@ void add_selection_notes(const Site& site, const Selection& selection, TableSink
   const std::vector<Scope> scopes = resolve(site, selection);
   add_suspect_note(site, scopes, table);
   for (const Scope& scope : scopes) {
-    if (!scope.window.is_everything() && site.snapshot.holdings(scope.cluster).undated_jobs > 0) {
+    if (!scope.window.is_everything() && site.snapshot.contents(scope.cluster).undated_jobs > 0) {
       JobFilter undated = scope_of(site, scope.cluster, selection).filter;
       undated.condition = all_of({undated.condition, negated(is_set(&Job::run_start)), equals(&Job::started, 1),
-                                  negated(is_suspect({Spoiled::run_time}))});
+                                  negated(is_suspect({SuspectPart::run_time}))});
       if (const int64_t count = site.snapshot.count(scope.cluster, undated)) {
         table.note(fmt::format("The window leaves out {} without dates. Import them again with Start and End.",
                                counted(count, "job")));

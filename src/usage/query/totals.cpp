@@ -14,7 +14,7 @@ namespace {
 std::vector<Instant> edges_of(const Site& site, const Scope& scope, std::optional<CalendarUnit> unit) {
   std::vector<Instant> edges{scope.window.from, scope.window.to};
   if (unit) {
-    const Window held = site.snapshot.holdings(scope.cluster).period;
+    const Window held = site.snapshot.contents(scope.cluster).period;
     const Window covered = scope.window.clipped_to({held.from, held.to + 1});
     if (covered.seconds() > 0) {
       edges.insert_range(edges.begin() + 1, period_edges(covered, *unit, scope.cluster.zone()));
@@ -56,7 +56,7 @@ public:
       for (Totals* sum : {&m_rows[keys.key(slice.group, part.share, slice.moment)], &m_whole}) {
         sum->add(totals);
         if (m_slice_rows.insert(sum).second) {
-          sum->jobs.add(m_counted_in.insert(sum).second ? slice.tally.present : slice.tally.arriving);
+          sum->jobs.add(m_counted_in.insert(sum).second ? slice.totals.present : slice.totals.arriving);
         }
       }
     }
@@ -109,8 +109,8 @@ GroupedTotals sum_usage(const Site& site, const std::vector<Scope>& scopes, cons
   std::optional<Grouping::Keys> keys;
   for (const Scope& scope : scopes) {
     keys = grouping.keys(scope, {.gpu_type = std::ranges::any_of(other_tres, is_typed_gpu)});
-    tally_scope(site.snapshot, scope, *keys, other_tres.empty() ? JobColumns() : JobColumns{&Job::other_tres},
-                edges_of(site, scope, grouping.unit()), [&](const Slice& slice) { sums.add(slice, *keys); });
+    aggregate_scope(site.snapshot, scope, *keys, other_tres.empty() ? JobColumns() : JobColumns{&Job::other_tres},
+                    edges_of(site, scope, grouping.unit()), [&](const Slice& slice) { sums.add(slice, *keys); });
   }
   GroupedTotals result = sums.take();
   const auto precedes = [&](const auto& left, const auto& right) { return keys->precedes(left.first, right.first); };

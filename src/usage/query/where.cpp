@@ -58,16 +58,16 @@ Condition has_selected_share(const Snapshot& snapshot, const Scope& scope, const
   }
   std::map<std::vector<Operand>, std::vector<Operand>> last_by_others;
   const JobFilter present{.condition = present_in(scope.window), .alive = scope.window, .ids = scope.filter.ids};
-  snapshot.tally(scope.cluster, present, columns, std::array{scope.window.from, scope.window.to},
-                 [&](const Job& group, size_t, const Tally&) {
-                   if (is_selected(group)) {
-                     std::vector<Operand> others;
-                     for (const JobColumn column : std::span(columns).first(columns.size() - 1)) {
-                       others.push_back(operand_of(group, column));
-                     }
-                     last_by_others[others].push_back(operand_of(group, columns.back()));
-                   }
-                 });
+  snapshot.aggregate(scope.cluster, present, columns, std::array{scope.window.from, scope.window.to},
+                     [&](const Job& group, size_t, const UsageTotals&) {
+                       if (is_selected(group)) {
+                         std::vector<Operand> others;
+                         for (const JobColumn column : std::span(columns).first(columns.size() - 1)) {
+                           others.push_back(operand_of(group, column));
+                         }
+                         last_by_others[others].push_back(operand_of(group, columns.back()));
+                       }
+                     });
   std::vector<Condition> choices;
   for (const auto& [others, last] : last_by_others) {
     Condition& choice = choices.emplace_back(all_of({is_one_of(columns.back(), last)}));

@@ -73,11 +73,11 @@ private:
   void add_cluster(const Snapshot& snapshot, const Scope& scope, Window earlier) {
     const Cluster& cluster = scope.cluster;
     const Zone& zone = cluster.zone();
-    const Window current = scope.window.clipped_to({k_dawn, end_of_data(snapshot, cluster)});
+    const Window current = scope.window.clipped_to({k_min_time, end_of_data(snapshot, cluster)});
     // A cluster that began during the earlier window would look like growth.
     const bool is_comparable = current.seconds() > 0 && uncovered_spans(snapshot, cluster, current).empty() &&
                                uncovered_spans(snapshot, cluster, earlier).empty() &&
-                               snapshot.holdings(cluster).period.from <= earlier.from + k_day;
+                               snapshot.contents(cluster).period.from <= earlier.from + k_day;
     m_is_comparable = m_is_comparable && is_comparable;
     m_has_earlier_data = m_has_earlier_data || has_data_in(snapshot, cluster, earlier);
     m_table.note(fmt::format("The earlier window of {} is {} to {}.{}", printable(cluster.name),

@@ -76,7 +76,7 @@ public:
   JobListing(const Site& site, const JobsRequest& request, TableSink& table)
       : m_site(site), m_request(request), m_table(table), m_scopes(resolve(site, request.selection)),
         m_fields(chosen_fields(site, request, m_scopes.size() > 1)), m_order(order_of(site, request.sort)),
-        m_wanted(request.limit.transform([&](int64_t limit) { return std::min(limit, k_forever) + request.offset; })) {
+        m_wanted(request.limit.transform([&](int64_t limit) { return std::min(limit, k_max_time) + request.offset; })) {
     for (const Scope& scope : m_scopes) {
       const FieldContext& context = m_contexts.emplace_back(site, scope);
       if (!scope.share_filters.empty()) {

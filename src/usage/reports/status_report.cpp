@@ -16,7 +16,7 @@ Row coverage_cells(const Snapshot& snapshot, const Cluster& cluster) {
   const Coverage coverage = coverage_of(snapshot, cluster);
   std::vector<std::string> gaps;
   for (const Window& gap : gaps_in_report(coverage, cluster, {.to = cluster.as_of})) {
-    gaps.push_back(fmt::format("{}..{}", gap.from != k_dawn ? zone.iso(gap.from) : "", zone.iso(gap.to)));
+    gaps.push_back(fmt::format("{}..{}", gap.from != k_min_time ? zone.iso(gap.from) : "", zone.iso(gap.to)));
   }
   std::vector<std::string> lines;
   for (const Window& span : coverage.spans()) {
@@ -62,7 +62,7 @@ void report_status(const Site& site, const Selection& selection, TableSink& tabl
   for (const Scope& scope : scopes) {
     const Cluster& cluster = scope.cluster;
     const Zone& zone = cluster.zone();
-    const Holdings held = site.snapshot.holdings(cluster);
+    const ClusterContents held = site.snapshot.contents(cluster);
     const Int age = cluster.as_of != 0 ? Int(std::max<int64_t>(now() - cluster.as_of, 0)) : Int();
     Row row{cluster.name,
             cluster.zone_name,

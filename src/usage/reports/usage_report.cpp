@@ -158,12 +158,13 @@ void require_known_tres(const Site& site, const std::string& name) {
       }
     }
     if (!known.contains(name)) {
-      site.snapshot.tally(cluster, {.condition = is_set(&Job::other_tres), .includes_hidden = true}, {&Job::other_tres},
-                          std::array{k_dawn, k_forever}, [&](const Job& group, size_t, const Tally&) {
-                            for (const slurm::TresEntry& entry : slurm::tres_entries(*group.other_tres)) {
-                              known.emplace(entry.name);
-                            }
-                          });
+      site.snapshot.aggregate(cluster, {.condition = is_set(&Job::other_tres), .includes_hidden = true},
+                              {&Job::other_tres}, std::array{k_min_time, k_max_time},
+                              [&](const Job& group, size_t, const UsageTotals&) {
+                                for (const slurm::TresEntry& entry : slurm::tres_entries(*group.other_tres)) {
+                                  known.emplace(entry.name);
+                                }
+                              });
     }
     if (known.contains(name)) {
       return;

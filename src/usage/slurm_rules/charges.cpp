@@ -15,11 +15,11 @@ void charge_runs(const Replay& replay, JobColumns by, const OnCharge& on_charge)
   by.append_range(replay.tres().group_columns());
   const Window window = replay.window();
   Amounts amounts;
-  replay.snapshot().tally(replay.cluster(), {.alive = window}, by, std::array{window.from, window.to},
-                          [&](const Job& group, size_t, const Tally& tally) {
-                            replay.tres().measure(group, tally.usage, amounts);
-                            on_charge({Charge::Kind::run, group, amounts, tally.usage.seconds});
-                          });
+  replay.snapshot().aggregate(replay.cluster(), {.alive = window}, by, std::array{window.from, window.to},
+                              [&](const Job& group, size_t, const UsageTotals& totals) {
+                                replay.tres().measure(group, totals.usage, amounts);
+                                on_charge({Charge::Kind::run, group, amounts, totals.usage.seconds});
+                              });
 }
 
 void charge_implausible_part(const Replay& replay, const Job& plausible, const Job& as_slurm,

@@ -72,17 +72,17 @@ public:
   }
 
 private:
-  using Claim = int64_t ClusterUsage::*;
+  using UsageMember = int64_t ClusterUsage::*;
 
   HourOfTres& cell(size_t hour, size_t tres) { return m_cells[(hour * m_width) + tres]; }
 
-  void claim(size_t hour, Claim kind, const Amounts& amounts, int64_t times = 1) {
+  void claim(size_t hour, UsageMember kind, const Amounts& amounts, int64_t times = 1) {
     for (size_t tres = 0; tres < m_width; ++tres) {
       cell(hour, tres).claims.*kind += amounts[tres] * times;
     }
   }
 
-  void claim(Window span, Claim kind, const Amounts& counts, int64_t times = 1) {
+  void claim(Window span, UsageMember kind, const Amounts& counts, int64_t times = 1) {
     m_replay.for_each_hour(span, [&](size_t hour, Window part) { claim(hour, kind, counts, part.seconds() * times); });
   }
 
@@ -129,7 +129,7 @@ private:
         continue;
       }
       const Amounts counts = m_replay.tres().counts(event.tres.value_or(""));
-      const Claim kind = is_planned(event.state.value_or(0)) ? &ClusterUsage::planned_down : &ClusterUsage::down;
+      const UsageMember kind = is_planned(event.state.value_or(0)) ? &ClusterUsage::planned_down : &ClusterUsage::down;
       claim(span, kind, counts);
       for (const HourlyReservation& hourly : m_reservations) {
         const Window shared = span.clipped_to(hourly.span);
@@ -157,7 +157,7 @@ private:
     HourlyTotals totals(window);
     m_replay.snapshot().read_summaries(m_replay.cluster(), window, SlurmHours(m_replay.facts(), HourGrid(window.from)),
                                        [&](std::string_view summary) { totals.add(summary); });
-    const auto add = [&](std::string_view series, size_t tres, Claim kind, int64_t sign = 1,
+    const auto add = [&](std::string_view series, size_t tres, UsageMember kind, int64_t sign = 1,
                          int64_t Hour::* measure = &Hour::sum) {
       for (size_t index = 0; const Hour& hour : totals.series(series)) {
         cell(index++, tres).claims.*kind += sign * hour.*measure;
@@ -198,7 +198,8 @@ CalendarUnit rollup_unit(Window window, const Zone& zone) {
 }
 
 std::vector<ClusterUsage> cluster_usage(const Replay& replay, CalendarUnit unit, const ClusterRules& rules) {
-  return replay.hour_count() == 0 ? std::vector<ClusterUsage>(replay.tres().size()) : HourlyUsage(replay, rules).totals(unit);
+  return replay.hour_count() == 0 ? std::vector<ClusterUsage>(replay.tres().size())
+                                  : HourlyUsage(replay, rules).totals(unit);
 }
 
 Amounts cluster_capacity(const Replay& replay) {

@@ -70,18 +70,18 @@ JobSizes::JobSizes(const Snapshot& snapshot, const Cluster& cluster, const SizeQ
     }
   };
 
-  const Condition has_suspect_times = is_suspect({Spoiled::run_time, Spoiled::dates});
+  const Condition has_suspect_times = is_suspect({SuspectPart::run_time, SuspectPart::dates});
   const JobFilter believed{.condition =
                                all_of({query.condition, at_least(&Job::run_seconds, 1), negated(has_suspect_times)}),
                            .alive = query.window};
   Amounts amounts;
-  snapshot.tally(cluster, believed, by, std::array{query.window.from, query.window.to},
-                 [&](const Job& group, size_t period, const Tally& tally) {
-                   if (period != Snapshot::k_undated) {
-                     tres.measure(group, tally.usage, amounts);
-                     add_jobs(group, tally.present.all, tally.usage.seconds, amounts.back());
-                   }
-                 });
+  snapshot.aggregate(cluster, believed, by, std::array{query.window.from, query.window.to},
+                     [&](const Job& group, size_t period, const UsageTotals& totals) {
+                       if (period != Snapshot::k_undated) {
+                         tres.measure(group, totals.usage, amounts);
+                         add_jobs(group, totals.present.all, totals.usage.seconds, amounts.back());
+                       }
+                     });
 
   // Slurm counts suspect jobs as they are recorded.
   by.append_range(held_columns());

@@ -16,7 +16,7 @@ Instant hour_from(Instant moment, const Zone& zone) {
 
 Window finished_hours(const Cluster& cluster, Window window) {
   return window.clipped_to(
-      {k_dawn, period_around(std::min(cluster.as_of, now()), CalendarUnit::hour, cluster.zone()).from});
+      {k_min_time, period_around(std::min(cluster.as_of, now()), CalendarUnit::hour, cluster.zone()).from});
 }
 
 Condition never_eligible() {
@@ -25,9 +25,9 @@ Condition never_eligible() {
 
 Replay::Replay(const Snapshot& snapshot, const Cluster& cluster, Window asked, TresSet tres)
     : m_snapshot(snapshot), m_cluster(cluster), m_tres(std::move(tres)), m_events(facts().all<Event>()) {
-  Instant first = snapshot.holdings(cluster).period.from;
+  Instant first = snapshot.contents(cluster).period.from;
   for (const Event& event : m_events) {
-    first = std::min(first == 0 ? k_forever : first, event.start.value_or(first));
+    first = std::min(first == 0 ? k_max_time : first, event.start.value_or(first));
   }
   asked = asked.clipped_to({first - k_day, cluster.as_of + k_day});
   m_window = {hour_from(asked.from, cluster.zone()), hour_from(std::max(asked.from, asked.to), cluster.zone())};
@@ -50,8 +50,9 @@ void Replay::scan_irregular_jobs(JobColumns extra, const OnJob& on_job) const {
   extra.append_range(recorded_tres_columns());
   extra.append_range(JobColumns{&Job::eligible, &Job::reservation_id, &Job::energy_joules});
   const Condition is_irregular = all_of({any_of(std::move(kinds)), less_than(&Job::run_start, m_window.to)});
-  const JobFilter filter{.condition = all_of({any_of({is_irregular, is_suspect({Spoiled::run_time, Spoiled::dates})}),
-                                              equals(&Job::started, 1)}),
+  const JobFilter filter{.condition =
+                             all_of({any_of({is_irregular, is_suspect({SuspectPart::run_time, SuspectPart::dates})}),
+                                     equals(&Job::started, 1)}),
                          .alive = {m_window.from - 1, m_window.to}};
   // Unlike scan(), this reads all files at once, which pays where so few jobs are wanted.
   m_snapshot.scan_sorted(std::array{Snapshot::ClusterFilter{&m_cluster, filter}}, {.columns = std::move(extra)}, {},

@@ -37,8 +37,8 @@ public:
   Window hour(size_t index) const;
 
   // Calls `visit(index, part)` for each hour that shares time with the span.
-  template <typename Visit>
-  void for_each_hour(Window span, Visit visit) const {
+  template <typename Visitor>
+  void for_each_hour(Window span, Visitor visit) const {
     span = span.clipped_to(m_window);
     for (Instant from = span.from; from < span.to;) {
       const auto index = static_cast<size_t>((from - m_window.from) / k_hour);

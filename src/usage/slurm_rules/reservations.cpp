@@ -22,8 +22,9 @@ std::vector<HourlyReservation> hourly_reservations(const Replay& replay) {
     if (span.clipped_to(replay.window()).seconds() == 0) {
       continue;
     }
-    HourlyReservation& hourly = found.emplace_back(reservation, span, replay.tres().counts(reservation.tres.value_or("")),
-                                          sorted_nodes(reservation.node_list.value_or("")));
+    HourlyReservation& hourly =
+        found.emplace_back(reservation, span, replay.tres().counts(reservation.tres.value_or("")),
+                           sorted_nodes(reservation.node_list.value_or("")));
     replay.for_each_hour(
         span, [&](size_t hour, Window part) { add(hourly.hours[hour].reserved, hourly.counts, part.seconds()); });
     for (const Event& event : replay.events()) {
@@ -47,7 +48,7 @@ std::vector<ReservationUse> reservation_use(const Snapshot& snapshot, const Clus
                                             const TresSet& tres) {
   std::vector<ReservationUse> uses;
   std::multimap<int64_t, size_t> by_id;
-  Window all{k_forever, k_dawn};
+  Window all{k_max_time, k_min_time};
   std::vector<Reservation> reservations = snapshot.facts(cluster).all<Reservation>();
   std::ranges::sort(reservations, {}, [](const Reservation& one) { return std::pair(one.start, one.id); });
   for (const Reservation& reservation : reservations) {

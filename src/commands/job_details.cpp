@@ -1,4 +1,4 @@
-#include "commands/job_story.hpp"
+#include "commands/job_details.hpp"
 
 #include "base/text.hpp"
 #include "model/suspect.hpp"
@@ -98,8 +98,8 @@ std::string explain_suspect(std::string_view name) {
   return fmt::format("\n  This is a suspect record of a job {}. {}\n", cause->problem, cause->counted);
 }
 
-std::string tell_attempt(const Table& jobs, size_t row) {
-  std::string story;
+std::string format_attempt(const Table& jobs, size_t row) {
+  std::string details;
   const ShownFor kind = jobs.at(row, "started") == Value(int64_t{0}) ? ShownFor::unstarted : ShownFor::started;
   for (const Item& item : k_items) {
     if (item.shown_for != ShownFor::all && item.shown_for != kind) {
@@ -108,18 +108,18 @@ std::string tell_attempt(const Table& jobs, size_t row) {
     const std::string text = label_at(jobs, row, item.key);
     const std::string detail = label_at(jobs, row, item.detail_key);
     if (item.key.empty()) {
-      story += story.ends_with("\n\n") ? "" : "\n";
+      details += details.ends_with("\n\n") ? "" : "\n";
     } else if (!text.empty() || item.shows_unknown) {
-      story += fmt::format("  {:<16}{}{}\n", item.label, text.empty() ? "unknown" : text + std::string(item.unit),
-                           detail.empty() ? "" : " (" + detail + ")");
+      details += fmt::format("  {:<16}{}{}\n", item.label, text.empty() ? "unknown" : text + std::string(item.unit),
+                             detail.empty() ? "" : " (" + detail + ")");
     }
   }
-  return story + explain_suspect(label_at(jobs, row, "suspect"));
+  return details + explain_suspect(label_at(jobs, row, "suspect"));
 }
 
-std::string tell_steps(const Table& jobs, size_t first, size_t end) {
-  std::string text;
-  const auto writer = make_table_writer({}, [&](std::string_view more) { text += more; }, [](std::string_view) {});
+std::string format_steps(const Table& jobs, size_t first, size_t end) {
+  std::string details;
+  const auto writer = make_table_writer({}, [&](std::string_view more) { details += more; }, [](std::string_view) {});
   std::vector<Column> columns(k_step_keys.size());
   std::ranges::transform(k_step_keys, columns.begin(), [&](std::string_view key) { return column_of(jobs, key); });
   writer->columns(columns);
@@ -129,7 +129,7 @@ std::string tell_steps(const Table& jobs, size_t first, size_t end) {
   }
   writer->finish();
   std::string indented = "\n";
-  for (std::string_view rest = text; !rest.empty();) {
+  for (std::string_view rest = details; !rest.empty();) {
     indented += fmt::format("  {}\n", take_until(rest, '\n'));
   }
   return indented;
@@ -137,7 +137,7 @@ std::string tell_steps(const Table& jobs, size_t first, size_t end) {
 
 } // namespace
 
-std::string tell_job_story(const Table& jobs) {
+std::string format_job_details(const Table& jobs) {
   std::vector<size_t> starts;
   std::map<std::string, int> attempts;
   const auto title = [&](size_t row) {
@@ -150,15 +150,15 @@ std::string tell_job_story(const Table& jobs) {
     }
   }
   starts.push_back(jobs.rows().size());
-  std::string story;
+  std::string details;
   std::map<std::string, int> told;
   for (size_t i = 0; i + 1 < starts.size(); ++i) {
     const std::string name = title(starts[i]);
     const std::string which = attempts[name] > 1 ? fmt::format(", record {} of {}", ++told[name], attempts[name]) : "";
-    story += fmt::format("{}{}{}\n{}", i == 0 ? "" : "\n", name, which, tell_attempt(jobs, starts[i]));
-    story += starts[i] + 1 < starts[i + 1] ? tell_steps(jobs, starts[i] + 1, starts[i + 1]) : "";
+    details += fmt::format("{}{}{}\n{}", i == 0 ? "" : "\n", name, which, format_attempt(jobs, starts[i]));
+    details += starts[i] + 1 < starts[i + 1] ? format_steps(jobs, starts[i] + 1, starts[i + 1]) : "";
   }
-  return story;
+  return details;
 }
 
 } // namespace tresor

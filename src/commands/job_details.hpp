@@ -5,6 +5,6 @@
 namespace tresor {
 
 // A table of jobs and their steps with every field, told as text for a person.
-std::string tell_job_story(const Table& jobs);
+std::string format_job_details(const Table& jobs);
 
 } // namespace tresor
