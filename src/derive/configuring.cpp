@@ -1,8 +1,8 @@
 #include "derive/configuring.hpp"
 
+#include "base/optional.hpp"
 #include "base/text.hpp"
 #include "base/time.hpp"
-#include "model/known.hpp"
 #include "model/timeline.hpp"
 
 #include <algorithm>

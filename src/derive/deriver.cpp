@@ -1,5 +1,6 @@
 #include "derive/deriver.hpp"
 
+#include "base/optional.hpp"
 #include "base/text.hpp"
 #include "derive/billing_tracking.hpp"
 #include "derive/configuring.hpp"
@@ -9,7 +10,6 @@
 #include "derive/placement.hpp"
 #include "derive/plausible_measurements.hpp"
 #include "derive/runaway.hpp"
-#include "model/known.hpp"
 #include "model/plausibility.hpp"
 #include "model/suspect.hpp"
 #include "slurm/tres.hpp"

@@ -1,7 +1,7 @@
 #include "ingest/row_evidence.hpp"
 
+#include "base/optional.hpp"
 #include "derive/gpu_tracking.hpp"
-#include "model/known.hpp"
 #include "model/plausibility.hpp"
 #include "slurm/tres.hpp"
 

@@ -1,10 +1,10 @@
 #include "ingest/source.hpp"
 
 #include "base/error.hpp"
+#include "base/optional.hpp"
 #include "base/text.hpp"
 #include "derive/gpu_tracking.hpp"
 #include "ingest/row_evidence.hpp"
-#include "model/known.hpp"
 #include "model/plausibility.hpp"
 
 #include <algorithm>

@@ -1,10 +1,10 @@
 #include "merge/attempts.hpp"
 
+#include "base/optional.hpp"
 #include "base/text.hpp"
 #include "base/time.hpp"
 #include "merge/duplicates.hpp"
 #include "merge/job_merge.hpp"
-#include "model/known.hpp"
 
 #include <algorithm>
 #include <map>

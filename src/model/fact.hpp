@@ -22,8 +22,6 @@
 
 namespace tresor {
 
-using Name = std::optional<std::string>;
-
 struct FactField {
   std::string_view name;
   bool is_key = false;

@@ -1,4 +1,8 @@
+// The records of a job and a step. An empty field is one that the source lacks, and a time of 0 is Slurm's "not yet".
+// Text is borrowed from whoever hands over the record. PackedJob keeps a record for longer.
 #pragma once
+
+#include "base/optional.hpp"
 
 #include <cstdint>
 #include <optional>
@@ -6,12 +10,6 @@
 #include <string_view>
 
 namespace tresor {
-
-// An empty field is one that the source lacks. A time of 0 is Slurm's "not yet".
-using Int = std::optional<int64_t>;
-
-// Borrowed from whoever hands over the record. PackedJob keeps a record for longer.
-using Text = std::optional<std::string_view>;
 
 // Where a value came from, the least exact first. The numbers are stored.
 namespace origin {

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "base/arena.hpp"
+#include "base/optional.hpp"
 #include "base/time.hpp"
 #include "model/fields.hpp"
-#include "model/known.hpp"
 
 #include <span>
 #include <string>

@@ -1,6 +1,7 @@
 // The things that jobs can be grouped and filtered by, other than time.
 #pragma once
 
+#include "derive/inventory.hpp"
 #include "model/resources.hpp"
 #include "usage/query/selection.hpp"
 
@@ -13,7 +14,6 @@
 namespace tresor {
 
 class Fleet;
-struct Hardware;
 
 // What the dimension gpu-type calls GPUs of no recorded type.
 constexpr std::string_view k_untyped_gpus = "untyped";

@@ -1,9 +1,16 @@
-// Helpers for fields that a source may lack.
+// Values that a source may lack.
 #pragma once
 
-#include "model/job.hpp"
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
 
 namespace tresor {
+
+using Int = std::optional<int64_t>;
+using Text = std::optional<std::string_view>; // Borrowed.
+using Name = std::optional<std::string>;
 
 // The first of the values that is not empty.
 template <typename Value, typename... Rest>
@@ -22,7 +29,7 @@ constexpr bool differ(const std::optional<Value>& left, const std::optional<Valu
   return left && right && left != right;
 }
 
-// Empty also for 0, which is Slurm's "not yet".
+// Empty also for 0, which stands for "not yet".
 constexpr Int known_time(const Int& time) {
   return time == 0 ? Int() : time;
 }
