@@ -19,9 +19,9 @@ int close_output(int exit_code) {
   if (::close(STDOUT_FILENO) == 0 || errno == EBADF) {
     return exit_code;
   }
-  tresor::standard_console().message(fmt::format("tresor: cannot write the output: {}", std::strerror(errno)));
+  tresor::output::standard_console().message(fmt::format("tresor: cannot write the output: {}", std::strerror(errno)));
   // A script that saw a failure would repeat the change.
-  return exit_code != 0 || tresor::WriterLock::has_committed() ? exit_code : 1;
+  return exit_code != 0 || tresor::store::WriterLock::has_committed() ? exit_code : 1;
 }
 
 } // namespace
@@ -33,10 +33,10 @@ int main(int argc, char** argv) {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
 
-  std::vector<Command> commands = all_commands();
+  std::vector<commands::Command> commands = commands::all_commands();
   commands.push_back(report::report_command());
   commands.push_back(server::serve_command());
 
   // All output is unbuffered, and taking the query engine down would only cost time.
-  std::quick_exit(close_output(run_program({argv, argv + argc}, std::move(commands))));
+  std::quick_exit(close_output(cli::run_program({argv, argv + argc}, std::move(commands))));
 }

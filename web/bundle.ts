@@ -34,7 +34,7 @@ writeFileSync(
   process.argv[2] ?? process.stdout.fd,
   `#include "assets/assets.hpp"
 using namespace std::string_view_literals;
-std::span<const tresor::Asset> tresor::assets() {
+std::span<const tresor::assets::Asset> tresor::assets::all() {
   static constexpr Asset k_assets[] = {${entries.join(",\n")}};
   return k_assets;
 }

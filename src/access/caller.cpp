@@ -4,7 +4,7 @@
 
 #include <unistd.h>
 
-namespace tresor {
+namespace tresor::access {
 
 Caller Caller::of_process() {
   return {.uid = ::getuid(), .gid = ::getgid(), .is_admin = true};
@@ -18,4 +18,4 @@ std::string Caller::login() const {
   return known ? known->login : std::to_string(*uid);
 }
 
-} // namespace tresor
+} // namespace tresor::access

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-namespace tresor {
+namespace tresor::access {
 
 // Who asks, as far as the command line or the server has established it.
 struct Caller {
@@ -40,4 +40,4 @@ public:
   using Error::Error;
 };
 
-} // namespace tresor
+} // namespace tresor::access

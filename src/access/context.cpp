@@ -3,7 +3,7 @@
 #include "base/text.hpp"
 #include "store/catalogue/layout.hpp"
 
-namespace tresor {
+namespace tresor::access {
 namespace {
 
 Path default_store(const Environment& environment) {
@@ -21,7 +21,7 @@ StoreLocation StoreLocation::find(const std::optional<std::string>& directory, c
           .settings_file = environment.non_empty("TRESOR_SETTINGS")};
 }
 
-Context::Context(StoreLocation store, Caller caller, Environment environment, Console& console)
+Context::Context(StoreLocation store, Caller caller, Environment environment, output::Console& console)
     : m_store(std::move(store)), m_caller(std::move(caller)), m_environment(std::move(environment)),
       m_console(&console) {}
 
@@ -41,16 +41,16 @@ void Context::require_admin(std::string_view what) {
   }
 }
 
-const Snapshot& Context::snapshot() {
+const store::Snapshot& Context::snapshot() {
   if (m_snapshot) {
     return *m_snapshot;
   }
-  auto opened = std::make_unique<Snapshot>(m_store.directory);
+  auto opened = std::make_unique<store::Snapshot>(m_store.directory);
   if (!m_permissions) {
     m_permissions.emplace(m_caller, opened.get());
   }
   if (m_permissions->role() != Role::admin) {
-    for (const Cluster& cluster : opened->clusters()) {
+    for (const store::Cluster& cluster : opened->clusters()) {
       opened->restrict_to(cluster, m_permissions->visible_jobs(cluster));
     }
   }
@@ -62,7 +62,7 @@ const Settings& Context::settings() {
   if (!m_settings) {
     const std::optional<Path>& named = m_store.settings_file;
     m_settings = named ? Settings::parse(read_file(*named), printable(named->string()))
-                       : Settings::load(layout::settings(m_store.directory));
+                       : Settings::load(store::layout::settings(m_store.directory));
     m_settings->allow_only({"stale_after_minutes", "bank", "classes", "compat", "fields", "serve"});
   }
   return *m_settings;
@@ -79,4 +79,4 @@ Context Context::unrestricted() const {
   return {m_store, std::move(caller), m_environment, *m_console};
 }
 
-} // namespace tresor
+} // namespace tresor::access

@@ -7,7 +7,7 @@
 
 #include <memory>
 
-namespace tresor {
+namespace tresor::access {
 
 struct StoreLocation {
   Path directory;
@@ -22,11 +22,11 @@ struct StoreLocation {
 // that caller may see it. The store and the settings are opened on first use.
 class Context {
 public:
-  Context(StoreLocation store, Caller caller, Environment environment, Console& console);
+  Context(StoreLocation store, Caller caller, Environment environment, output::Console& console);
 
   const Caller& caller() const { return m_caller; }
   const Environment& environment() const { return m_environment; }
-  Console& console() const { return *m_console; }
+  output::Console& console() const { return *m_console; }
 
   // The caller's time zone: TZ, else this machine's.
   const Zone& local_zone() const { return Zone::from_tz_variable(m_environment.get("TZ")); }
@@ -38,12 +38,12 @@ public:
   void require_admin(std::string_view what);
 
   // False before the first import.
-  bool has_snapshot() const { return m_snapshot || Snapshot::exists(m_store.directory); }
+  bool has_snapshot() const { return m_snapshot || store::Snapshot::exists(m_store.directory); }
 
   // Without the jobs that the caller may not see.
-  const Snapshot& snapshot();
+  const store::Snapshot& snapshot();
   const Settings& settings();
-  Site site() { return {.snapshot = snapshot(), .settings = settings()}; }
+  usage::Site site() { return {.snapshot = snapshot(), .settings = settings()}; }
 
   // The files hold everything, so these throw AccessDenied to anyone but an administrator.
   const StoreLocation& store_location();
@@ -56,10 +56,10 @@ private:
   StoreLocation m_store;
   Caller m_caller;
   Environment m_environment;
-  Console* m_console;
-  std::unique_ptr<Snapshot> m_snapshot;
+  output::Console* m_console;
+  std::unique_ptr<store::Snapshot> m_snapshot;
   std::optional<Permissions> m_permissions;
   std::optional<Settings> m_settings;
 };
 
-} // namespace tresor
+} // namespace tresor::access

@@ -2,20 +2,20 @@
 
 #include "usage/accounts/account_tree.hpp"
 
-namespace tresor {
+namespace tresor::access {
 namespace {
 
-bool administers(const Facts& facts, const std::string& user) {
-  return std::ranges::any_of(facts.all<SlurmUser>(), [&](const SlurmUser& known) {
+bool administers(const model::Facts& facts, const std::string& user) {
+  return std::ranges::any_of(facts.all<model::SlurmUser>(), [&](const model::SlurmUser& known) {
     return known.name == user && known.deleted.value_or(0) == 0 &&
            (known.admin_level == "Administrator" || known.admin_level == "Operator");
   });
 }
 
-std::vector<std::string> accounts_coordinated_by(const Facts& facts, const std::string& user) {
+std::vector<std::string> accounts_coordinated_by(const model::Facts& facts, const std::string& user) {
   std::vector<std::string> accounts;
-  std::optional<AccountTree> tree;
-  for (const Coordinator& coordinator : facts.all<Coordinator>()) {
+  std::optional<usage::AccountTree> tree;
+  for (const model::Coordinator& coordinator : facts.all<model::Coordinator>()) {
     if (coordinator.user == user && coordinator.deleted.value_or(0) == 0) {
       accounts.append_range((tree ? *tree : tree.emplace(facts)).subtree(*coordinator.account));
     }
@@ -25,7 +25,7 @@ std::vector<std::string> accounts_coordinated_by(const Facts& facts, const std::
 
 } // namespace
 
-Permissions::Permissions(const Caller& caller, const Snapshot* snapshot) {
+Permissions::Permissions(const Caller& caller, const store::Snapshot* snapshot) {
   if (caller.is_admin) {
     m_role = Role::admin;
     return;
@@ -38,7 +38,7 @@ Permissions::Permissions(const Caller& caller, const Snapshot* snapshot) {
     return;
   }
   bool administers_all = !snapshot->clusters().empty();
-  for (const Cluster& cluster : snapshot->clusters()) {
+  for (const store::Cluster& cluster : snapshot->clusters()) {
     administers_all = administers_all && administers(snapshot->facts(cluster), m_user);
     m_coordinated[cluster.name] = accounts_coordinated_by(snapshot->facts(cluster), m_user);
     if (!m_coordinated[cluster.name].empty()) {
@@ -50,13 +50,14 @@ Permissions::Permissions(const Caller& caller, const Snapshot* snapshot) {
   }
 }
 
-std::vector<std::string> Permissions::coordinated_accounts(const Cluster& cluster) const {
+std::vector<std::string> Permissions::coordinated_accounts(const store::Cluster& cluster) const {
   const auto found = m_coordinated.find(cluster.name);
   return found != m_coordinated.end() ? found->second : std::vector<std::string>();
 }
 
-Condition Permissions::visible_jobs(const Cluster& cluster) const {
-  return any_of({equals(&Job::user, m_user), is_in(&Job::account, coordinated_accounts(cluster))});
+store::Condition Permissions::visible_jobs(const store::Cluster& cluster) const {
+  return store::any_of(
+      {store::equals(&model::Job::user, m_user), store::is_in(&model::Job::account, coordinated_accounts(cluster))});
 }
 
-} // namespace tresor
+} // namespace tresor::access

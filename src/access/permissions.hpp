@@ -5,7 +5,7 @@
 
 #include <map>
 
-namespace tresor {
+namespace tresor::access {
 
 enum class Role { admin, coordinator, user };
 
@@ -13,16 +13,16 @@ enum class Role { admin, coordinator, user };
 class Permissions {
 public:
   // Without a snapshot, for a store that has no jobs yet.
-  Permissions(const Caller& caller, const Snapshot* snapshot);
+  Permissions(const Caller& caller, const store::Snapshot* snapshot);
 
   Role role() const { return m_role; }
   const std::string& user() const { return m_user; }
 
   // Includes the sub-accounts.
-  std::vector<std::string> coordinated_accounts(const Cluster& cluster) const;
+  std::vector<std::string> coordinated_accounts(const store::Cluster& cluster) const;
 
   // For anyone but an administrator: their own jobs, and those of the accounts that they coordinate.
-  Condition visible_jobs(const Cluster& cluster) const;
+  store::Condition visible_jobs(const store::Cluster& cluster) const;
 
 private:
   Role m_role = Role::user;
@@ -30,4 +30,4 @@ private:
   std::map<std::string, std::vector<std::string>> m_coordinated; // By cluster.
 };
 
-} // namespace tresor
+} // namespace tresor::access

@@ -2,7 +2,7 @@
 
 #include "usage/accounts/account_tree.hpp"
 
-namespace tresor {
+namespace tresor::access {
 namespace {
 
 // What a user's jobs can be charged to on one cluster.
@@ -11,23 +11,23 @@ struct Memberships {
   std::set<std::string> qos;
 };
 
-Memberships memberships_of(const Snapshot& snapshot, const Cluster& cluster, const std::string& user,
+Memberships memberships_of(const store::Snapshot& snapshot, const store::Cluster& cluster, const std::string& user,
                            const std::vector<std::string>& coordinated) {
-  const std::vector<Association> associations = snapshot.facts(cluster).all<Association>();
-  const AccountTree tree(associations);
+  const std::vector<model::Association> associations = snapshot.facts(cluster).all<model::Association>();
+  const usage::AccountTree tree(associations);
   Memberships memberships;
   for (const std::string& account : coordinated) {
     memberships.accounts.insert_range(tree.path(account));
   }
-  for (const Association& association : associations) {
+  for (const model::Association& association : associations) {
     if (association.user == user && association.deleted.value_or(0) == 0) {
       memberships.accounts.insert_range(tree.path(*association.account));
     }
   }
   // Everyone inherits a cluster's list of QOS, so having used one says more than being allowed to.
-  snapshot.aggregate(cluster, {equals(&Job::user, user)}, {&Job::account, &Job::qos},
+  snapshot.aggregate(cluster, {store::equals(&model::Job::user, user)}, {&model::Job::account, &model::Job::qos},
                      std::array{k_min_time, k_max_time},
-                     [&](const Job& group, size_t /*period*/, const UsageTotals& /*totals*/) {
+                     [&](const model::Job& group, size_t /*period*/, const model::UsageTotals& /*totals*/) {
                        memberships.qos.emplace(group.qos.value_or(""));
                        if (associations.empty()) {
                          memberships.accounts.emplace(group.account.value_or(""));
@@ -40,10 +40,11 @@ Memberships memberships_of(const Snapshot& snapshot, const Cluster& cluster, con
 
 } // namespace
 
-OwnProjects own_projects(const bank::Bank& bank, const Snapshot& snapshot, const Permissions& permissions) {
+OwnProjects own_projects(const bank::Bank& bank, const store::Snapshot& snapshot, const Permissions& permissions) {
   OwnProjects own;
   std::set<std::string> run_by_others;
-  for (const Cluster& cluster : bank.ledger().projects().empty() ? std::span<const Cluster>() : bank.clusters()) {
+  for (const store::Cluster& cluster :
+       bank.ledger().projects().empty() ? std::span<const store::Cluster>() : bank.clusters()) {
     const std::vector<std::string> accounts = permissions.coordinated_accounts(cluster);
     const Memberships memberships = memberships_of(snapshot, cluster, permissions.user(), accounts);
     for (const auto& [name, project] : bank.ledger().projects()) {
@@ -80,4 +81,4 @@ void MemberRowFilter::totals(std::span<const Value> values) {
   }
 }
 
-} // namespace tresor
+} // namespace tresor::access

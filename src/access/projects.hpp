@@ -6,7 +6,7 @@
 
 #include <set>
 
-namespace tresor {
+namespace tresor::access {
 
 struct OwnProjects {
   std::set<std::string> visible;
@@ -14,7 +14,7 @@ struct OwnProjects {
 };
 
 // The snapshot must be the one that the bank was opened with.
-OwnProjects own_projects(const bank::Bank& bank, const Snapshot& snapshot, const Permissions& permissions);
+OwnProjects own_projects(const bank::Bank& bank, const store::Snapshot& snapshot, const Permissions& permissions);
 
 // Drops a report's rows about other users, except in the projects that the caller coordinates.
 // Hiding jobs would not do: statements of closed periods come from the journal.
@@ -37,4 +37,4 @@ private:
   bool m_has_hidden = false;
 };
 
-} // namespace tresor
+} // namespace tresor::access

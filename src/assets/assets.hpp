@@ -3,7 +3,7 @@
 #include <span>
 #include <string_view>
 
-namespace tresor {
+namespace tresor::assets {
 
 struct Asset {
   std::string_view path;
@@ -13,6 +13,6 @@ struct Asset {
 };
 
 // The dashboard's files. web/bundle.ts writes the definition.
-std::span<const Asset> assets();
+std::span<const Asset> all();
 
-} // namespace tresor
+} // namespace tresor::assets

@@ -14,11 +14,11 @@
 namespace tresor::bank {
 namespace {
 
-class NoFacts : public Facts {
-  void read(const FactFields& /*fields*/, const std::function<void()>& /*on_fact*/) const override {}
+class NoFacts : public model::Facts {
+  void read(const model::FactFields& /*fields*/, const std::function<void()>& /*on_fact*/) const override {}
 };
 
-const Zone& zone_of_bank(const Snapshot* snapshot, const Settings& settings) {
+const Zone& zone_of_bank(const store::Snapshot* snapshot, const Settings& settings) {
   const Settings& section = settings.section("bank");
   section.allow_only({"zone", "contacts", "retired_clusters", "shares"});
   if (const auto name = section.text("zone")) {
@@ -29,10 +29,10 @@ const Zone& zone_of_bank(const Snapshot* snapshot, const Settings& settings) {
 
 } // namespace
 
-Bank::Bank(const Path& store, const Snapshot* snapshot, const Settings& settings, Instant clock)
+Bank::Bank(const Path& store, const store::Snapshot* snapshot, const Settings& settings, Instant clock)
     : m_snapshot(snapshot), m_settings(settings), m_clock(clock), m_zone(zone_of_bank(snapshot, settings)),
       m_journal(store), m_ledger(m_zone) {
-  for (const JournalEntry& entry : m_journal.entries()) {
+  for (const store::JournalEntry& entry : m_journal.entries()) {
     try {
       m_ledger.apply(entry);
     } catch (const Error& error) {
@@ -45,7 +45,7 @@ Bank::Bank(const Path& store, const Snapshot* snapshot, const Settings& settings
 const ClosedCalendar& Bank::calendar() const {
   if (!m_calendar) {
     std::vector<const Zone*> likely{&m_zone};
-    for (const Cluster& cluster : clusters()) {
+    for (const store::Cluster& cluster : clusters()) {
       likely.push_back(&cluster.zone());
     }
     m_calendar.emplace(m_ledger.closed_periods(), m_zone, likely);
@@ -53,40 +53,42 @@ const ClosedCalendar& Bank::calendar() const {
   return *m_calendar;
 }
 
-std::span<const Cluster> Bank::clusters() const {
-  return m_snapshot == nullptr ? std::span<const Cluster>() : m_snapshot->clusters();
+std::span<const store::Cluster> Bank::clusters() const {
+  return m_snapshot == nullptr ? std::span<const store::Cluster>() : m_snapshot->clusters();
 }
 
-const Facts& Bank::facts(const Cluster& cluster) const {
+const model::Facts& Bank::facts(const store::Cluster& cluster) const {
   static const NoFacts none;
   return clusters().empty() ? none : m_snapshot->facts(cluster);
 }
 
-const AccountTree& Bank::account_tree(const Cluster& cluster) const {
-  static const AccountTree unknown{NoFacts()};
+const usage::AccountTree& Bank::account_tree(const store::Cluster& cluster) const {
+  static const usage::AccountTree unknown{NoFacts()};
   if (clusters().empty()) {
     return unknown;
   }
   return m_account_histories.try_emplace(cluster.id, *m_snapshot, cluster).first->second.at(now());
 }
 
-const Classifier& Bank::account_paths(const Cluster& cluster) const {
-  static const Classifier without_tree = classify_whole_jobs(
-      {&Job::account}, [](const Job& job) { return job.account ? Value(std::string(*job.account)) : Value(); });
+const usage::Classifier& Bank::account_paths(const store::Cluster& cluster) const {
+  static const usage::Classifier without_tree =
+      usage::classify_whole_jobs({&model::Job::account}, [](const model::Job& job) {
+        return job.account ? Value(std::string(*job.account)) : Value();
+      });
   if (!account_tree(cluster).is_known()) {
     return without_tree;
   }
   if (!m_account_paths.contains(cluster.id)) {
-    const Site own_site = site();
-    ClassifierContext context{.site = own_site, .cluster = cluster};
-    m_account_paths.emplace(cluster.id, account_path_dimension(std::nullopt).classifier(context));
+    const usage::Site own_site = site();
+    usage::ClassifierContext context{.site = own_site, .cluster = cluster};
+    m_account_paths.emplace(cluster.id, usage::account_path_dimension(std::nullopt).classifier(context));
   }
   return m_account_paths.at(cluster.id);
 }
 
-const std::vector<Window>& Bank::gaps(const Cluster& cluster) const {
+const std::vector<Window>& Bank::gaps(const store::Cluster& cluster) const {
   if (!m_gaps.contains(cluster.id)) {
-    std::vector<Window> spans = uncovered_spans(*m_snapshot, cluster, {});
+    std::vector<Window> spans = usage::uncovered_spans(*m_snapshot, cluster, {});
     if (std::ranges::contains(settings().list("retired_clusters"), cluster.name)) {
       std::erase_if(spans, [](Window span) { return span.to == k_max_time && span.from != k_min_time; });
     }
@@ -96,7 +98,7 @@ const std::vector<Window>& Bank::gaps(const Cluster& cluster) const {
 }
 
 bool Bank::is_stale(Instant seen) const {
-  return tresor::is_stale(m_settings, m_clock - seen);
+  return usage::is_stale(m_settings, m_clock - seen);
 }
 
 std::vector<const Project*> Bank::projects(const ProjectFilter& filter) const {
@@ -104,7 +106,7 @@ std::vector<const Project*> Bank::projects(const ProjectFilter& filter) const {
     m_ledger.project(name);
   }
   std::set<std::string> paying_accounts(filter.accounts.begin(), filter.accounts.end());
-  for (const Cluster& cluster : filter.accounts.empty() ? std::span<const Cluster>() : clusters()) {
+  for (const store::Cluster& cluster : filter.accounts.empty() ? std::span<const store::Cluster>() : clusters()) {
     for (const std::string& account : filter.accounts) {
       paying_accounts.insert_range(account_tree(cluster).path(account));
     }
@@ -144,7 +146,7 @@ std::vector<std::string> Bank::accounts_of(const Project& project) const {
     return {};
   }
   std::set<std::string> accounts{project.account};
-  for (const Cluster& cluster : clusters()) {
+  for (const store::Cluster& cluster : clusters()) {
     if (project.covers(cluster.name)) {
       accounts.insert_range(account_tree(cluster).subtree(project.account));
     }
@@ -152,17 +154,18 @@ std::vector<std::string> Bank::accounts_of(const Project& project) const {
   return {accounts.begin(), accounts.end()};
 }
 
-std::string Bank::recorded_name(Text Job::* field, const std::string& name) const {
-  const auto knows_it = [&](const Cluster& cluster) {
-    const bool is_listed = field == &Job::qos ? std::ranges::contains(facts(cluster).all<Qos>(), Name(name), &Qos::name)
-                                              : account_tree(cluster).contains(name);
-    return is_listed || m_snapshot->count(cluster, {equals(field, name)}) > 0;
+std::string Bank::recorded_name(Text model::Job::* field, const std::string& name) const {
+  const auto knows_it = [&](const store::Cluster& cluster) {
+    const bool is_listed = field == &model::Job::qos
+                               ? std::ranges::contains(facts(cluster).all<model::Qos>(), Name(name), &model::Qos::name)
+                               : account_tree(cluster).contains(name);
+    return is_listed || m_snapshot->count(cluster, {store::equals(field, name)}) > 0;
   };
   return name == lower(name) || std::ranges::any_of(clusters(), knows_it) ? name : lower(name);
 }
 
-Window Bank::window_of(const Selection& selection) const {
-  const Window window = tresor::window_of(selection, m_zone);
+Window Bank::window_of(const usage::Selection& selection) const {
+  const Window window = usage::window_of(selection, m_zone);
   return {.from = calendar().align(window.from), .to = calendar().align(window.to)};
 }
 

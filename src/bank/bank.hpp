@@ -22,10 +22,11 @@ struct ProjectFilter {
 class Bank {
 public:
   // `snapshot` is null for a store without jobs. Throws Error if the journal is lost or damaged.
-  Bank(const Path& store, const Snapshot* snapshot, const Settings& settings, Instant clock);
-  Bank(const Site& site, Instant clock) : Bank(site.snapshot.directory(), &site.snapshot, site.settings, clock) {}
+  Bank(const Path& store, const store::Snapshot* snapshot, const Settings& settings, Instant clock);
+  Bank(const usage::Site& site, Instant clock)
+      : Bank(site.snapshot.directory(), &site.snapshot, site.settings, clock) {}
 
-  const Journal& journal() const { return m_journal; }
+  const store::Journal& journal() const { return m_journal; }
   const LedgerState& ledger() const { return m_ledger; }
   const Settings& settings() const { return m_settings.section("bank"); }
   Instant clock() const { return m_clock; }
@@ -37,23 +38,23 @@ public:
   const Zone& zone() const { return m_zone; }
   const ClosedCalendar& calendar() const;
 
-  std::span<const Cluster> clusters() const;
+  std::span<const store::Cluster> clusters() const;
 
   // Empty in a store without jobs, whatever the cluster.
-  const Facts& facts(const Cluster& cluster) const;
+  const model::Facts& facts(const store::Cluster& cluster) const;
 
   // Today's tree, as reports have it.
-  const AccountTree& account_tree(const Cluster& cluster) const;
+  const usage::AccountTree& account_tree(const store::Cluster& cluster) const;
 
   // Gives the path from root to a job's account at any moment. Without a known tree, that is the account alone.
-  const Classifier& account_paths(const Cluster& cluster) const;
+  const usage::Classifier& account_paths(const store::Cluster& cluster) const;
 
   // The spans for which the store may lack jobs of the cluster, in order. The last one never ends, unless the setting
   // bank.retired_clusters names the cluster.
-  const std::vector<Window>& gaps(const Cluster& cluster) const;
+  const std::vector<Window>& gaps(const store::Cluster& cluster) const;
 
   // There must be a cluster.
-  Site site() const { return {.snapshot = *m_snapshot, .settings = m_settings}; }
+  usage::Site site() const { return {.snapshot = *m_snapshot, .settings = m_settings}; }
 
   // Whether jobs that were last seen then are too old to tell what remains.
   bool is_stale(Instant seen) const;
@@ -66,23 +67,23 @@ public:
   std::vector<std::string> accounts_of(const Project& project) const;
 
   // The name of an account or QOS as Slurm records it. That is in lower case, unless the store knows it as written.
-  std::string recorded_name(Text Job::* field, const std::string& name) const;
+  std::string recorded_name(Text model::Job::* field, const std::string& name) const;
 
   // --from, --to and --period in the bank's calendar. Throws CallError.
-  Window window_of(const Selection& selection) const;
+  Window window_of(const usage::Selection& selection) const;
 
 private:
-  const Snapshot* m_snapshot;
+  const store::Snapshot* m_snapshot;
   const Settings& m_settings;
   Instant m_clock;
   const Zone& m_zone;
-  Journal m_journal;
+  store::Journal m_journal;
   LedgerState m_ledger;
 
   // Made on first use. The keys are the ids of clusters.
   mutable std::optional<ClosedCalendar> m_calendar;
-  mutable std::map<int64_t, AccountHistory> m_account_histories;
-  mutable std::map<int64_t, Classifier> m_account_paths;
+  mutable std::map<int64_t, usage::AccountHistory> m_account_histories;
+  mutable std::map<int64_t, usage::Classifier> m_account_paths;
   mutable std::map<int64_t, std::vector<Window>> m_gaps;
 };
 

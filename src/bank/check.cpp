@@ -9,7 +9,7 @@ namespace {
 
 // The first fault in a budget's closed statements, or "".
 std::string find_fault(const Budget& budget, std::span<const CloseLine> periods, const ClosedStatements& closed) {
-  std::span<const StoredStatement> stored = closed.of(budget);
+  std::span<const store::StoredStatement> stored = closed.of(budget);
   Amount closing = 0;
   for (const CloseLine& line : periods) {
     const Window period = line.period;

@@ -6,7 +6,7 @@
 
 #include <fmt/ranges.h>
 
-namespace tresor {
+namespace tresor::cli {
 namespace {
 
 constexpr auto k_bash = R"sh(# bash completion for tresor
@@ -61,23 +61,24 @@ _tresor_in() {{
 _tresor_in ''
 )sh";
 
-bool is_positional(const Option& option) {
-  return option.shape == Option::Shape::word || option.shape == Option::Shape::words;
+bool is_positional(const commands::Option& option) {
+  return option.shape == commands::Option::Shape::word || option.shape == commands::Option::Shape::words;
 }
 
 // Quotes text as one word on one line.
 std::string shell_word(std::string_view text) {
-  return fmt::format("'{}'", escape_characters(text, {{'\'', R"('\'')"}, {'\n', " "}}));
+  return fmt::format("'{}'", output::escape_characters(text, {{'\'', R"('\'')"}, {'\n', " "}}));
 }
 
-std::string bash_case(std::span<const Command> commands, const Command* command) {
+std::string bash_case(std::span<const commands::Command> commands, const commands::Command* command) {
   const std::string_view name = command != nullptr ? command->name : std::string_view();
   std::vector<std::string> names;
   for (const auto& member : commands_in_group(commands, name)) {
     names.emplace_back(member.first);
   }
   std::vector<std::string> options;
-  for (const Option& option : names.empty() ? command_line_options(*command) : std::vector<Option>()) {
+  for (const commands::Option& option :
+       names.empty() ? command_line_options(*command) : std::vector<commands::Option>()) {
     if (!is_positional(option)) {
       options.push_back("--" + option.name);
     } else {
@@ -88,7 +89,7 @@ std::string bash_case(std::span<const Command> commands, const Command* command)
 }
 
 // What zsh offers for the option's value.
-std::string zsh_completer(const Option& option) {
+std::string zsh_completer(const commands::Option& option) {
   if (!option.choices.empty()) {
     return fmt::format("({})", fmt::join(option.choices, " "));
   }
@@ -96,19 +97,19 @@ std::string zsh_completer(const Option& option) {
   return is_positional(option) || option.is_local || option.placeholder == "DIR" ? "_files" : " ";
 }
 
-std::string zsh_argument(const Option& option) {
-  using enum Option::Shape;
+std::string zsh_argument(const commands::Option& option) {
+  using enum commands::Option::Shape;
   const bool may_repeat = option.shape == list || option.shape == repeated || option.shape == words;
   const std::string argument = fmt::format(":{}:{}", option.name, zsh_completer(option));
   if (is_positional(option)) {
     return shell_word((may_repeat ? "*" : "") + argument);
   }
   return shell_word(fmt::format("{}--{}{}[", may_repeat ? "*" : "", option.name, option.shape == flag ? "" : "=")) +
-         shell_word(escape_characters(option.help, {{'[', "\\["}, {']', "\\]"}, {'\\', "\\\\"}})) +
+         shell_word(output::escape_characters(option.help, {{'[', "\\["}, {']', "\\]"}, {'\\', "\\\\"}})) +
          shell_word("]" + (option.shape == flag ? "" : argument));
 }
 
-std::string zsh_case(std::span<const Command> commands, const Command* command) {
+std::string zsh_case(std::span<const commands::Command> commands, const commands::Command* command) {
   const std::string_view name = command != nullptr ? command->name : std::string_view();
   std::vector<std::string> parts;
   for (const auto& [word, member] : commands_in_group(commands, name)) {
@@ -117,7 +118,7 @@ std::string zsh_case(std::span<const Command> commands, const Command* command) 
   if (!parts.empty()) {
     return fmt::format("    '{}') members=(\n        {}) ;;\n", name, fmt::join(parts, "\n        "));
   }
-  for (const Option& option : command_line_options(*command)) {
+  for (const commands::Option& option : command_line_options(*command)) {
     parts.push_back(zsh_argument(option));
   }
   return fmt::format("    '{}') _arguments --help \\\n        {}\n        return ;;\n", name,
@@ -126,12 +127,12 @@ std::string zsh_case(std::span<const Command> commands, const Command* command) 
 
 } // namespace
 
-std::string bash_completion(std::span<const Command> commands) {
+std::string bash_completion(std::span<const commands::Command> commands) {
   std::string cases = bash_case(commands, nullptr);
   std::string choices;
-  for (const Command& command : commands) {
+  for (const commands::Command& command : commands) {
     cases += bash_case(commands, &command);
-    for (const Option& option : command_line_options(command)) {
+    for (const commands::Option& option : command_line_options(command)) {
       if (!option.choices.empty() && !is_positional(option)) {
         choices +=
             fmt::format("    '{} --{}') offers='{}' ;;\n", command.name, option.name, fmt::join(option.choices, " "));
@@ -141,12 +142,12 @@ std::string bash_completion(std::span<const Command> commands) {
   return fmt::format(k_bash, fmt::arg("commands", cases), fmt::arg("choices", choices));
 }
 
-std::string zsh_completion(std::span<const Command> commands) {
+std::string zsh_completion(std::span<const commands::Command> commands) {
   std::string cases = zsh_case(commands, nullptr);
-  for (const Command& command : commands) {
+  for (const commands::Command& command : commands) {
     cases += zsh_case(commands, &command);
   }
   return fmt::format(k_zsh, fmt::arg("commands", cases));
 }
 
-} // namespace tresor
+} // namespace tresor::cli

@@ -5,9 +5,9 @@
 
 #include <span>
 
-namespace tresor {
+namespace tresor::cli {
 
-std::string bash_completion(std::span<const Command> commands);
-std::string zsh_completion(std::span<const Command> commands);
+std::string bash_completion(std::span<const commands::Command> commands);
+std::string zsh_completion(std::span<const commands::Command> commands);
 
-} // namespace tresor
+} // namespace tresor::cli

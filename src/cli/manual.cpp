@@ -11,7 +11,7 @@
 
 #include <fmt/ranges.h>
 
-namespace tresor {
+namespace tresor::cli {
 namespace {
 
 constexpr auto k_overview = R"(.SH SYNOPSIS
@@ -51,7 +51,7 @@ and the manual in \fIshare/doc/tresor\fR of the installation.
 
 // Escapes one line of text for roff.
 std::string escaped(std::string_view text) {
-  const std::string line = escape_characters(text, {{'\\', "\\e"}, {'-', "\\-"}, {'\'', "\\(aq"}});
+  const std::string line = output::escape_characters(text, {{'\\', "\\e"}, {'-', "\\-"}, {'\'', "\\(aq"}});
   return text.starts_with('.') ? "\\&" + line : line;
 }
 
@@ -67,7 +67,7 @@ std::string heading(std::string_view command_name, std::string_view summary) {
                      version(), escaped(name), escaped(summary));
 }
 
-std::string list_of_commands(std::span<const Command> commands, std::string_view group) {
+std::string list_of_commands(std::span<const commands::Command> commands, std::string_view group) {
   std::string text;
   for (const auto& [word, command] : commands_in_group(commands, group)) {
     text += fmt::format(".TP\n.BR {} (1)\n{}\n", escaped(page_name(command->name)), escaped(command->summary));
@@ -95,19 +95,20 @@ std::string details(std::string_view text) {
 }
 
 // What stands for the option's value: FILE, or bash|zsh.
-std::string value_name(const Option& option) {
+std::string value_name(const commands::Option& option) {
   if (!option.placeholder.empty()) {
     return option.placeholder;
   }
   return option.choices.empty() ? upper(option.name) : fmt::to_string(fmt::join(option.choices, "|"));
 }
 
-std::string command_page(std::span<const Command> commands, const Command& command) {
-  using enum Option::Shape;
+std::string command_page(std::span<const commands::Command> commands, const commands::Command& command) {
+  using enum commands::Option::Shape;
   const std::string subcommands = list_of_commands(commands, command.name);
   std::string synopsis = subcommands.empty() ? "[\\fIOPTIONS\\fR]" : "\\fICOMMAND\\fR [\\fIOPTIONS\\fR]";
   std::string options;
-  for (const Option& option : subcommands.empty() ? command_line_options(command) : std::vector<Option>()) {
+  for (const commands::Option& option :
+       subcommands.empty() ? command_line_options(command) : std::vector<commands::Option>()) {
     std::string term = fmt::format("\\fI{}\\fR", escaped(value_name(option)));
     if (option.shape == word || option.shape == words) {
       synopsis += option.is_required ? fmt::format(" {}", term) : fmt::format(" [{}]", term);
@@ -132,7 +133,7 @@ void write_page(const Path& path, std::string_view text) {
   file.commit();
 }
 
-void write_manual(std::span<const Command> commands, const Path& folder) {
+void write_manual(std::span<const commands::Command> commands, const Path& folder) {
   std::error_code problem;
   std::filesystem::create_directories(folder, problem);
   if (problem) {
@@ -140,15 +141,15 @@ void write_manual(std::span<const Command> commands, const Path& folder) {
   }
   write_page(folder / "tresor.1", heading("", "exact accounting and budgets for Slurm clusters") +
                                       fmt::format(k_overview, list_of_commands(commands, "")));
-  for (const Command& command : commands) {
+  for (const commands::Command& command : commands) {
     write_page(folder / (page_name(command.name) + ".1"), command_page(commands, command));
   }
 }
 
 } // namespace
 
-void add_manual_commands(std::vector<Command>& commands) {
-  using enum Option::Shape;
+void add_manual_commands(std::vector<commands::Command>& commands) {
+  using enum commands::Option::Shape;
   commands.push_back(
       {.name = "completion",
        .summary = "Print the completion script for a shell",
@@ -156,10 +157,10 @@ void add_manual_commands(std::vector<Command>& commands) {
                   "  tresor completion zsh > ~/.zfunc/_tresor",
        .options =
            {{.name = "shell", .shape = word, .help = "The shell", .choices = {"bash", "zsh"}, .is_required = true}},
-       .action = [&commands](Context& context, const Arguments& arguments) {
+       .action = [&commands](access::Context& context, const commands::Arguments& arguments) {
          context.console().write(arguments.value("shell") == "bash" ? bash_completion(commands)
                                                                     : zsh_completion(commands));
-         return Outcome::success;
+         return commands::Outcome::success;
        }});
   commands.push_back(
       {.name = "manual",
@@ -171,10 +172,10 @@ void add_manual_commands(std::vector<Command>& commands) {
                     .help = "Where the pages go",
                     .is_required = true,
                     .is_local = true}},
-       .action = [&commands](Context& /*context*/, const Arguments& arguments) {
+       .action = [&commands](access::Context& /*context*/, const commands::Arguments& arguments) {
          write_manual(commands, *arguments.value("folder"));
-         return Outcome::success;
+         return commands::Outcome::success;
        }});
 }
 
-} // namespace tresor
+} // namespace tresor::cli

@@ -6,7 +6,7 @@
 
 #include <CLI/CLI.hpp>
 
-namespace tresor {
+namespace tresor::cli {
 namespace {
 
 constexpr auto k_introduction = "tresor tells who used which CPUs, GPUs and memory on a Slurm cluster.\n";
@@ -19,11 +19,11 @@ To start:
   tresor usage --by account,month
 )";
 
-bool is_group(const Command& command) {
+bool is_group(const commands::Command& command) {
   return !command.report && !command.action;
 }
 
-std::string overview(const std::vector<Command>& commands, const Command* group) {
+std::string overview(const std::vector<commands::Command>& commands, const commands::Command* group) {
   std::string text = fmt::format("{}\nUsage: tresor {}COMMAND [OPTIONS]\n\nCommands:\n",
                                  group != nullptr ? group->summary + ".\n" : k_introduction,
                                  group != nullptr ? group->name + " " : "");
@@ -33,7 +33,8 @@ std::string overview(const std::vector<Command>& commands, const Command* group)
   return text + (group != nullptr ? "\n" + group->details + "\n" : k_closing);
 }
 
-const Command& find_command(const std::vector<Command>& commands, const Command* group, const std::string& word) {
+const commands::Command& find_command(const std::vector<commands::Command>& commands, const commands::Command* group,
+                                      const std::string& word) {
   std::vector<std::string_view> names;
   for (const auto& [name, command] : commands_in_group(commands, group != nullptr ? group->name : "")) {
     if (name == word) {
@@ -45,8 +46,8 @@ const Command& find_command(const std::vector<Command>& commands, const Command*
                   group != nullptr ? group->name + " " : "");
 }
 
-CLI::Option* declare(CLI::App& app, const Option& option) {
-  using enum Option::Shape;
+CLI::Option* declare(CLI::App& app, const commands::Option& option) {
+  using enum commands::Option::Shape;
   const bool is_positional = option.shape == word || option.shape == words;
   const std::string letter = option.letter != 0 ? fmt::format("-{},", option.letter) : "";
   const std::string names = is_positional ? option.name : letter + "--" + option.name;
@@ -62,10 +63,11 @@ CLI::Option* declare(CLI::App& app, const Option& option) {
   return option.shape == word ? declared : declared->take_all();
 }
 
-[[noreturn]] void refuse_extra(const Command& command, const std::vector<Option>& options, const std::string& extra) {
+[[noreturn]] void refuse_extra(const commands::Command& command, const std::vector<commands::Option>& options,
+                               const std::string& extra) {
   std::vector<std::string> spelt;
   spelt.reserve(options.size());
-  for (const Option& option : options) {
+  for (const commands::Option& option : options) {
     spelt.push_back("--" + option.name);
   }
   const std::vector<std::string_view> names(spelt.begin(), spelt.end());
@@ -74,15 +76,15 @@ CLI::Option* declare(CLI::App& app, const Option& option) {
                   in_quotes(extra), is_option ? suggestion(split_once(extra, '=').first, names) : "", command.name);
 }
 
-Invocation parse_options(const Command& command, std::vector<std::string> words) {
-  const std::vector<Option> options = command_line_options(command);
+Invocation parse_options(const commands::Command& command, std::vector<std::string> words) {
+  const std::vector<commands::Option> options = command_line_options(command);
   CLI::App app(command.summary + ".", "tresor " + command.name);
   app.allow_extras();
   app.get_formatter()->column_width(26);
   app.get_formatter()->right_column_width(84);
   std::vector<CLI::Option*> declared;
   declared.reserve(options.size());
-  for (const Option& option : options) {
+  for (const commands::Option& option : options) {
     declared.push_back(declare(app, option));
   }
   try {
@@ -112,10 +114,10 @@ Invocation parse_options(const Command& command, std::vector<std::string> words)
 
 } // namespace
 
-std::vector<std::pair<std::string_view, const Command*>> commands_in_group(std::span<const Command> commands,
-                                                                           std::string_view group) {
-  std::vector<std::pair<std::string_view, const Command*>> found;
-  for (const Command& command : commands) {
+std::vector<std::pair<std::string_view, const commands::Command*>>
+commands_in_group(std::span<const commands::Command> commands, std::string_view group) {
+  std::vector<std::pair<std::string_view, const commands::Command*>> found;
+  for (const commands::Command& command : commands) {
     const auto [first, second] = split_once(command.name, ' ');
     if (group.empty() ? second.empty() : first == group && !second.empty()) {
       found.emplace_back(group.empty() ? first : second, &command);
@@ -124,14 +126,14 @@ std::vector<std::pair<std::string_view, const Command*>> commands_in_group(std::
   return found;
 }
 
-Option store_option() {
+commands::Option store_option() {
   return {
       .name = "store", .placeholder = "DIR", .help = "The store; by default TRESOR_STORE, else ~/.local/share/tresor"};
 }
 
-std::vector<Option> command_line_options(const Command& command) {
-  using enum Option::Shape;
-  std::vector<Option> options = command.options;
+std::vector<commands::Option> command_line_options(const commands::Command& command) {
+  using enum commands::Option::Shape;
+  std::vector<commands::Option> options = command.options;
   if (command.report) {
     options.push_back({"format", value, "", "A table for people, or CSV or JSON", {"table", "csv", "json"}});
     options.push_back({"columns", list, "KEYS", "Only these columns, named by their keys in JSON"});
@@ -141,7 +143,7 @@ std::vector<Option> command_line_options(const Command& command) {
   return options;
 }
 
-Invocation parse_command_line(const std::vector<Command>& commands, std::vector<std::string> words) {
+Invocation parse_command_line(const std::vector<commands::Command>& commands, std::vector<std::string> words) {
   if (!words.empty() && (words[0] == "--version" || words[0] == "-V" || words[0] == "version")) {
     return {.text_to_print = fmt::format("tresor {}\n", version())};
   }
@@ -149,7 +151,7 @@ Invocation parse_command_line(const std::vector<Command>& commands, std::vector<
     words.erase(words.begin());
     words.emplace_back("--help");
   }
-  const Command* command = nullptr;
+  const commands::Command* command = nullptr;
   for (; command == nullptr || is_group(*command); words.erase(words.begin())) {
     if (words.empty() || words[0] == "--help" || words[0] == "-h") {
       return {.text_to_print = overview(commands, command)};
@@ -159,4 +161,4 @@ Invocation parse_command_line(const std::vector<Command>& commands, std::vector<
   return parse_options(*command, std::move(words));
 }
 
-} // namespace tresor
+} // namespace tresor::cli

@@ -2,9 +2,9 @@
 
 #include "commands/command.hpp"
 
-namespace tresor {
+namespace tresor::cli {
 
 // Runs the words of a command line, the program's name first, and returns the exit code. Errors are printed.
-int run_program(std::vector<std::string> words, std::vector<Command> commands);
+int run_program(std::vector<std::string> words, std::vector<commands::Command> commands);
 
-} // namespace tresor
+} // namespace tresor::cli

@@ -8,7 +8,7 @@
 
 #include <fmt/ranges.h>
 
-namespace tresor {
+namespace tresor::commands {
 
 void Arguments::add(const Option& option, std::string_view value) {
   std::vector<std::string>& values = m_values[option.name];
@@ -79,7 +79,7 @@ std::vector<Option> with_selection_options(std::vector<Option> options) {
   return options;
 }
 
-Selection selection_from(const Arguments& arguments) {
+usage::Selection selection_from(const Arguments& arguments) {
   return {.clusters = arguments.list("cluster"),
           .users = arguments.list("user"),
           .accounts = arguments.list("account"),
@@ -100,11 +100,11 @@ Selection selection_from(const Arguments& arguments) {
 
 Option grouping_option() {
   std::string names;
-  for (const Dimension& dimension : dimensions({})) {
+  for (const usage::Dimension& dimension : usage::dimensions({})) {
     names += dimension.name + ", ";
   }
   return {"by", Option::Shape::list, "DIMS",
           "Group by any of " + names + "level1, level2, hour, day, week, month, quarter, year"};
 }
 
-} // namespace tresor
+} // namespace tresor::commands

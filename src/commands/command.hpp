@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-namespace tresor {
+namespace tresor::commands {
 
 struct Option {
   enum class Shape {
@@ -66,12 +66,12 @@ struct Command {
   std::vector<Option> options;
 
   // A report changes nothing and gives a table. It gets --format and --unit, and a route in the HTTP API.
-  std::function<Outcome(Context& context, const Arguments& arguments, TableSink& table)> report;
+  std::function<Outcome(access::Context& context, const Arguments& arguments, TableSink& table)> report;
 
   // Anything else prints to the context's console.
-  std::function<Outcome(Context& context, const Arguments& arguments)> action;
+  std::function<Outcome(access::Context& context, const Arguments& arguments)> action;
 
-  Audience audience = Audience::administrators;
+  access::Audience audience = access::Audience::administrators;
 
   // A report that can end in Outcome::failure. It runs to its end even if nobody reads the output.
   bool is_check = false;
@@ -79,7 +79,7 @@ struct Command {
 
 // The filters and the window that every report takes, after the options given.
 std::vector<Option> with_selection_options(std::vector<Option> options);
-Selection selection_from(const Arguments& arguments);
+usage::Selection selection_from(const Arguments& arguments);
 
 // --by, with the names of the dimensions in its help.
 Option grouping_option();
@@ -87,4 +87,4 @@ Option grouping_option();
 // In the order of --help.
 std::vector<Command> all_commands();
 
-} // namespace tresor
+} // namespace tresor::commands

@@ -1,6 +1,6 @@
 #include "commands/compare_option.hpp"
 
-namespace tresor {
+namespace tresor::commands {
 
 Option compare_option() {
   return {.name = "compare",
@@ -9,19 +9,20 @@ Option compare_option() {
           .choices = {"previous", "last-year"}};
 }
 
-Outcome report_and_compare(Context& context, const Arguments& arguments, std::string first_measure,
-                           const SelectionReport& report, TableSink& table) {
+Outcome report_and_compare(access::Context& context, const Arguments& arguments, std::string first_measure,
+                           const usage::SelectionReport& report, TableSink& table) {
   if (!arguments.has("compare")) {
     report(selection_from(arguments), table);
     return Outcome::success;
   }
-  report_comparison(context.site(),
-                    {.selection = selection_from(arguments),
-                     .baseline = arguments.value("compare") == "previous" ? Baseline::previous : Baseline::last_year,
-                     .first_measure = std::move(first_measure),
-                     .has_row_limit = arguments.has("limit")},
-                    report, table);
+  usage::report_comparison(
+      context.site(),
+      {.selection = selection_from(arguments),
+       .baseline = arguments.value("compare") == "previous" ? usage::Baseline::previous : usage::Baseline::last_year,
+       .first_measure = std::move(first_measure),
+       .has_row_limit = arguments.has("limit")},
+      report, table);
   return Outcome::success;
 }
 
-} // namespace tresor
+} // namespace tresor::commands

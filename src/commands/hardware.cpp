@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-namespace tresor {
+namespace tresor::commands {
 namespace {
 
 // The window and the filters that choose nodes, after the option given.
@@ -45,21 +45,21 @@ Examples:
           compare_option(),
       }),
       .report =
-          [](Context& context, const Arguments& arguments, TableSink& table) {
+          [](access::Context& context, const Arguments& arguments, TableSink& table) {
             std::vector<std::string> tres = arguments.list("tres");
             std::ranges::replace(tres, std::string("gpu"), std::string("gres/gpu"));
-            const auto report = [&](const Selection& selection, TableSink& sink) {
-              report_utilization(context.site(), {.selection = selection, .by = arguments.list("by"), .tres = tres},
-                                 sink);
+            const auto report = [&](const usage::Selection& selection, TableSink& sink) {
+              usage::report_utilization(context.site(),
+                                        {.selection = selection, .by = arguments.list("by"), .tres = tres}, sink);
             };
             return report_and_compare(context, arguments, "capacity_seconds", report, table);
           },
   };
 }
 
-OutageGrouping outage_grouping(std::string_view by) {
+usage::OutageGrouping outage_grouping(std::string_view by) {
   constexpr auto k_names = std::to_array<std::string_view>({"", "outage", "node", "class", "reason"});
-  return static_cast<OutageGrouping>(std::ranges::find(k_names, by) - k_names.begin());
+  return static_cast<usage::OutageGrouping>(std::ranges::find(k_names, by) - k_names.begin());
 }
 
 Command outages_command() {
@@ -79,26 +79,26 @@ Examples:
                                     .help = "A row for each of these; without it, one row for all",
                                     .choices = {"outage", "node", "class", "reason"}}),
       .report =
-          [](Context& context, const Arguments& arguments, TableSink& table) {
-            report_outages(context.site(), selection_from(arguments),
-                           outage_grouping(arguments.value("by").value_or("")), table);
+          [](access::Context& context, const Arguments& arguments, TableSink& table) {
+            usage::report_outages(context.site(), selection_from(arguments),
+                                  outage_grouping(arguments.value("by").value_or("")), table);
             return Outcome::success;
           },
   };
 }
 
-NodeView node_view_named(const std::optional<std::string>& name) {
+usage::NodeView node_view_named(const std::optional<std::string>& name) {
   if (name == "class") {
-    return NodeView::classes;
+    return usage::NodeView::classes;
   }
-  return name == "change" ? NodeView::history : NodeView::nodes;
+  return name == "change" ? usage::NodeView::history : usage::NodeView::nodes;
 }
 
-FeatureView feature_view_named(const std::optional<std::string>& name) {
+usage::FeatureView feature_view_named(const std::optional<std::string>& name) {
   if (name == "requested") {
-    return FeatureView::requested;
+    return usage::FeatureView::requested;
   }
-  return name == "delivered" ? FeatureView::delivered : FeatureView::both;
+  return name == "delivered" ? usage::FeatureView::delivered : usage::FeatureView::both;
 }
 
 Command nodes_command() {
@@ -120,9 +120,9 @@ Examples:
   tresor nodes --to 2025-03-01)",
       .options = options,
       .report =
-          [](Context& context, const Arguments& arguments, TableSink& table) {
-            const NodeView view = node_view_named(arguments.value("by"));
-            report_nodes(context.site(), selection_from(arguments), view, table);
+          [](access::Context& context, const Arguments& arguments, TableSink& table) {
+            const usage::NodeView view = node_view_named(arguments.value("by"));
+            usage::report_nodes(context.site(), selection_from(arguments), view, table);
             return Outcome::success;
           },
   };
@@ -147,12 +147,12 @@ Examples:
            {"requested", "delivered", "both"}},
       }),
       .report =
-          [](Context& context, const Arguments& arguments, TableSink& table) {
-            const FeatureView view = feature_view_named(arguments.value("by"));
-            report_features(context.site(), selection_from(arguments), view, table);
+          [](access::Context& context, const Arguments& arguments, TableSink& table) {
+            const usage::FeatureView view = feature_view_named(arguments.value("by"));
+            usage::report_features(context.site(), selection_from(arguments), view, table);
             return Outcome::success;
           },
-      .audience = Audience::job_owners,
+      .audience = access::Audience::job_owners,
   };
 }
 
@@ -171,13 +171,13 @@ Examples:
   tresor waits --by configuring)",
       .options = with_selection_options({grouping_option(), compare_option()}),
       .report =
-          [](Context& context, const Arguments& arguments, TableSink& table) {
-            const auto report = [&](const Selection& selection, TableSink& sink) {
-              report_waits(context.site(), selection, arguments.list("by"), sink);
+          [](access::Context& context, const Arguments& arguments, TableSink& table) {
+            const auto report = [&](const usage::Selection& selection, TableSink& sink) {
+              usage::report_waits(context.site(), selection, arguments.list("by"), sink);
             };
             return report_and_compare(context, arguments, "jobs", report, table);
           },
-      .audience = Audience::job_owners,
+      .audience = access::Audience::job_owners,
   };
 }
 
@@ -188,4 +188,4 @@ void add_hardware_commands(std::vector<Command>& commands) {
                   {utilization_command(), nodes_command(), outages_command(), features_command(), waits_command()});
 }
 
-} // namespace tresor
+} // namespace tresor::commands

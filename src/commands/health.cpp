@@ -2,20 +2,20 @@
 #include "doctor/doctor.hpp"
 #include "usage/reports/efficiency.hpp"
 
-namespace tresor {
+namespace tresor::commands {
 namespace {
 
-Outcome run_efficiency(Context& context, const Arguments& arguments, TableSink& table) {
-  using enum EfficiencyQuestion::Resource;
-  const std::map<std::string, EfficiencyQuestion::Resource> resources{{"cpu", cpu}, {"mem", mem}, {"gpu", gpu}};
+Outcome run_efficiency(access::Context& context, const Arguments& arguments, TableSink& table) {
+  using enum usage::EfficiencyQuestion::Resource;
+  const std::map<std::string, usage::EfficiencyQuestion::Resource> resources{{"cpu", cpu}, {"mem", mem}, {"gpu", gpu}};
   const auto resource = resources.at(arguments.value("rank").value_or("cpu"));
-  report_efficiency(context.site(),
-                    {selection_from(arguments), arguments.list("by"), resource, arguments.number("limit")}, table);
+  usage::report_efficiency(
+      context.site(), {selection_from(arguments), arguments.list("by"), resource, arguments.number("limit")}, table);
   return Outcome::success;
 }
 
-Outcome run_doctor(Context& context, const Arguments& arguments, TableSink& table) {
-  const bool has_findings = report_findings(context.site(), selection_from(arguments), table) > 0;
+Outcome run_doctor(access::Context& context, const Arguments& arguments, TableSink& table) {
+  const bool has_findings = doctor::report_findings(context.site(), selection_from(arguments), table) > 0;
   return success_if(!has_findings || !arguments.has("strict"));
 }
 
@@ -41,7 +41,7 @@ void add_health_commands(std::vector<Command>& commands) {
           {.name = "limit", .placeholder = "N", .help = "Show only the first N rows"},
       }),
       .report = run_efficiency,
-      .audience = Audience::job_owners,
+      .audience = access::Audience::job_owners,
   });
   commands.push_back({
       .name = "doctor",
@@ -59,4 +59,4 @@ void add_health_commands(std::vector<Command>& commands) {
   });
 }
 
-} // namespace tresor
+} // namespace tresor::commands

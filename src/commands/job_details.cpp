@@ -8,7 +8,7 @@
 
 #include <fmt/format.h>
 
-namespace tresor {
+namespace tresor::commands {
 namespace {
 
 enum class ShownFor { all, started, unstarted };
@@ -86,13 +86,13 @@ std::string label_at(const Table& jobs, size_t row, std::string_view key) {
   }
   const auto* moment = std::get_if<Moment>(&value);
   return moment != nullptr ? moment->zone->iso(moment->instant)
-                           : printable(cell_text(value, column_of(jobs, key).type, k_hour));
+                           : printable(output::cell_text(value, column_of(jobs, key).type, k_hour));
 }
 
 // Empty for a record that is not suspect.
 std::string explain_suspect(std::string_view name) {
-  const auto cause = std::ranges::find(suspect_causes(), name, &SuspectCause::name);
-  if (cause == suspect_causes().end()) {
+  const auto cause = std::ranges::find(model::suspect_causes(), name, &model::SuspectCause::name);
+  if (cause == model::suspect_causes().end()) {
     return "";
   }
   return fmt::format("\n  This is a suspect record of a job {}. {}\n", cause->problem, cause->counted);
@@ -119,7 +119,8 @@ std::string format_attempt(const Table& jobs, size_t row) {
 
 std::string format_steps(const Table& jobs, size_t first, size_t end) {
   std::string details;
-  const auto writer = make_table_writer({}, [&](std::string_view more) { details += more; }, [](std::string_view) {});
+  const auto writer =
+      output::make_table_writer({}, [&](std::string_view more) { details += more; }, [](std::string_view) {});
   std::vector<Column> columns(k_step_keys.size());
   std::ranges::transform(k_step_keys, columns.begin(), [&](std::string_view key) { return column_of(jobs, key); });
   writer->columns(columns);
@@ -161,4 +162,4 @@ std::string format_job_details(const Table& jobs) {
   return details;
 }
 
-} // namespace tresor
+} // namespace tresor::commands

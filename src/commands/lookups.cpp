@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-namespace tresor {
+namespace tresor::commands {
 namespace {
 
 Command names_command() {
@@ -28,17 +28,17 @@ Examples:
                   {.name = "name", .shape = words, .placeholder = "NAME", .help = "Only these names"},
                   {.name = "cluster", .shape = list, .placeholder = "NAMES", .help = "Only on these clusters"}},
       .report =
-          [](Context& context, const Arguments& arguments, TableSink& table) {
-            const NamesRequest request{.kind = *arguments.value("kind"),
-                                       .clusters = arguments.list("cluster"),
-                                       .names = arguments.list("name")};
+          [](access::Context& context, const Arguments& arguments, TableSink& table) {
+            const usage::NamesRequest request{.kind = *arguments.value("kind"),
+                                              .clusters = arguments.list("cluster"),
+                                              .names = arguments.list("name")};
             if (request.kind == "node") {
               context.require_admin("the names of nodes");
             }
-            report_names(context.site(), request, table);
+            usage::report_names(context.site(), request, table);
             return Outcome::success;
           },
-      .audience = Audience::job_owners,
+      .audience = access::Audience::job_owners,
   };
 }
 
@@ -62,12 +62,12 @@ Examples:
   tresor periods --by month --period 2025)",
       .options = options,
       .report =
-          [](Context& context, const Arguments& arguments, TableSink& table) {
-            report_periods(context.site(), selection_from(arguments),
-                           arguments.value("by").and_then(parse_calendar_unit), table);
+          [](access::Context& context, const Arguments& arguments, TableSink& table) {
+            usage::report_periods(context.site(), selection_from(arguments),
+                                  arguments.value("by").and_then(parse_calendar_unit), table);
             return Outcome::success;
           },
-      .audience = Audience::job_owners,
+      .audience = access::Audience::job_owners,
   };
 }
 
@@ -77,4 +77,4 @@ void add_lookup_commands(std::vector<Command>& commands) {
   commands.insert(commands.end(), {names_command(), periods_command()});
 }
 
-} // namespace tresor
+} // namespace tresor::commands

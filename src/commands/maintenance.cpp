@@ -8,23 +8,23 @@
 #include "derive/slurm_hours.hpp"
 #include "store/catalogue/layout.hpp"
 
-namespace tresor {
+namespace tresor::commands {
 namespace {
 
 using Problems = std::vector<std::string>;
 
 // Whether it has a catalogue; a bank can be opened before any job is imported.
 bool require_store(const Path& store) {
-  const bool has_catalogue = Snapshot::exists(store);
-  if (!has_catalogue && !std::filesystem::exists(layout::journal(store)) && bank::check_journal(store).empty()) {
-    Snapshot::refuse_as_empty(store);
+  const bool has_catalogue = store::Snapshot::exists(store);
+  if (!has_catalogue && !std::filesystem::exists(store::layout::journal(store)) && bank::check_journal(store).empty()) {
+    store::Snapshot::refuse_as_empty(store);
   }
   return has_catalogue;
 }
 
-Outcome verify(Context& context, const Arguments& /*arguments*/, TableSink& table) {
+Outcome verify(access::Context& context, const Arguments& /*arguments*/, TableSink& table) {
   const bool has_catalogue = require_store(context.store_directory());
-  const Problems damaged_files = has_catalogue ? check_files(context.snapshot()) : Problems();
+  const Problems damaged_files = has_catalogue ? store::check_files(context.snapshot()) : Problems();
   table.columns(
       std::vector<Column>{{"check", "Check"}, {"passed", "Passed", ColumnType::boolean}, {"problem", "Problem"}});
   bool has_passed = true;
@@ -40,24 +40,25 @@ Outcome verify(Context& context, const Arguments& /*arguments*/, TableSink& tabl
   };
   report("files", damaged_files);
   if (has_catalogue && damaged_files.empty()) {
-    const Snapshot& snapshot = context.snapshot();
-    for (const Cluster& cluster : snapshot.clusters()) {
-      const Facts& facts = snapshot.facts(cluster);
+    const store::Snapshot& snapshot = context.snapshot();
+    for (const store::Cluster& cluster : snapshot.clusters()) {
+      const model::Facts& facts = snapshot.facts(cluster);
       report("records of " + cluster.name,
-             check_records(snapshot, cluster, *make_deriver(facts), SlurmHours(facts, cluster.zone(), cluster.as_of)));
+             store::check_records(snapshot, cluster, *derive::make_deriver(facts),
+                                  derive::SlurmHours(facts, cluster.zone(), cluster.as_of)));
     }
   }
   report("journal", bank::check_journal(context.store_directory()));
   return success_if(has_passed);
 }
 
-Outcome backup(Context& context, const Arguments& arguments) {
+Outcome backup(access::Context& context, const Arguments& arguments) {
   require_store(context.store_directory());
   if (const Problems problems = bank::check_journal(context.store_directory()); !problems.empty()) {
     throw Error("no backup was made: {}", problems[0]);
   }
   const std::string target = *arguments.value("folder");
-  const BackupSummary summary = back_up(context.store_directory(), target);
+  const store::BackupSummary summary = store::back_up(context.store_directory(), target);
   context.console().write(fmt::format("Copied {} ({:.1f} MiB) to {}\n", counted(summary.files, "file"),
                                       static_cast<double>(summary.bytes) / (1 << 20), printable(target)));
   return Outcome::success;
@@ -88,4 +89,4 @@ void add_maintenance_commands(std::vector<Command>& commands) {
   });
 }
 
-} // namespace tresor
+} // namespace tresor::commands

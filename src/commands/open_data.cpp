@@ -6,39 +6,39 @@
 
 #include <random>
 
-namespace tresor {
+namespace tresor::commands {
 namespace {
 
-Outcome run_sql(Context& context, const Arguments& arguments, TableSink& table) {
-  run_user_sql(context.snapshot(), *arguments.value("query"), table);
+Outcome run_sql(access::Context& context, const Arguments& arguments, TableSink& table) {
+  store::run_user_sql(context.snapshot(), *arguments.value("query"), table);
   return Outcome::success;
 }
 
 std::string pseudonym_key(const std::optional<std::string>& file) {
   if (!file) {
     std::random_device source;
-    std::string key(ExportOptions::k_longest_key, '\0');
+    std::string key(store::ExportOptions::k_longest_key, '\0');
     std::ranges::generate(key, [&] { return static_cast<char>(source()); });
     return key;
   }
   std::string key(trim(read_file(*file)));
-  if (key.size() < ExportOptions::k_shortest_key || key.size() > ExportOptions::k_longest_key) {
+  if (key.size() < store::ExportOptions::k_shortest_key || key.size() > store::ExportOptions::k_longest_key) {
     throw Error("{} must hold a key of {} to {} bytes, such as openssl rand -hex 32 prints", printable(*file),
-                ExportOptions::k_shortest_key, ExportOptions::k_longest_key);
+                store::ExportOptions::k_shortest_key, store::ExportOptions::k_longest_key);
   }
   return key;
 }
 
-Outcome run_export(Context& context, const Arguments& arguments) {
-  ExportOptions options{*arguments.value("folder"), arguments.has("drop-text")};
+Outcome run_export(access::Context& context, const Arguments& arguments) {
+  store::ExportOptions options{*arguments.value("folder"), arguments.has("drop-text")};
   if (arguments.has("pseudonymise") || arguments.has("key-file")) {
     options.pseudonym_key = pseudonym_key(arguments.value("key-file"));
   }
-  std::vector<Snapshot::ClusterFilter> filters;
-  for (const Scope& scope : resolve(context.site(), selection_from(arguments))) {
+  std::vector<store::Snapshot::ClusterFilter> filters;
+  for (const usage::Scope& scope : usage::resolve(context.site(), selection_from(arguments))) {
     filters.push_back({&scope.cluster, scope.filter});
   }
-  const ExportCounts counts = export_records(context.snapshot(), filters, options);
+  const store::ExportCounts counts = store::export_records(context.snapshot(), filters, options);
   context.console().message(fmt::format("Wrote {} and {} to {}.", counted(counts.jobs, "job"),
                                         counted(counts.steps, "step"), options.directory.string()));
   return Outcome::success;
@@ -90,4 +90,4 @@ void add_open_data_commands(std::vector<Command>& commands) {
   });
 }
 
-} // namespace tresor
+} // namespace tresor::commands

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <array>
 
-namespace tresor {
+namespace tresor::commands {
 namespace {
 
 constexpr std::string_view k_reconcile_details =
@@ -21,8 +21,8 @@ Examples:
   tresor reconcile --account physics --by user --causes
   scontrol show assoc_mgr | tresor import --as-of now - && tresor reconcile --against counters --by qos)";
 
-reconcile::Against figures_named(const std::optional<std::string>& name) {
-  using enum reconcile::Against;
+doctor::reconcile::Against figures_named(const std::optional<std::string>& name) {
+  using enum doctor::reconcile::Against;
   if (name == "rollups") {
     return rollups;
   }
@@ -32,18 +32,19 @@ reconcile::Against figures_named(const std::optional<std::string>& name) {
   return name == "counters" ? counters : sreport;
 }
 
-Outcome report_reconciliation(Context& context, const Arguments& arguments, TableSink& table) {
-  using reconcile::Against;
+Outcome report_reconciliation(access::Context& context, const Arguments& arguments, TableSink& table) {
+  using doctor::reconcile::Against;
   const std::vector<std::string> by = arguments.list("by");
-  const reconcile::Request request{.selection = selection_from(arguments),
-                                   .against = figures_named(arguments.value("against")),
-                                   .is_by_qos = std::ranges::contains(by, "qos") || arguments.has("qos"),
-                                   .shows_accounts = by.empty() || std::ranges::contains(by, "account"),
-                                   .shows_users = std::ranges::contains(by, "user"),
-                                   .includes_subtrees = arguments.has("tree"),
-                                   .lists_causes = arguments.has("causes"),
-                                   .tres = arguments.list("tres"),
-                                   .most_named = static_cast<size_t>(arguments.number("name-jobs").value_or(5))};
+  const doctor::reconcile::Request request{.selection = selection_from(arguments),
+                                           .against = figures_named(arguments.value("against")),
+                                           .is_by_qos = std::ranges::contains(by, "qos") || arguments.has("qos"),
+                                           .shows_accounts = by.empty() || std::ranges::contains(by, "account"),
+                                           .shows_users = std::ranges::contains(by, "user"),
+                                           .includes_subtrees = arguments.has("tree"),
+                                           .lists_causes = arguments.has("causes"),
+                                           .tres = arguments.list("tres"),
+                                           .most_named =
+                                               static_cast<size_t>(arguments.number("name-jobs").value_or(5))};
   if (request.is_by_qos && (arguments.has("account") || arguments.has("user") || std::ranges::contains(by, "account") ||
                             request.shows_users)) {
     throw CallError("Slurm's figures are for accounts and users or for a QOS, so ask about one of the two");
@@ -51,7 +52,7 @@ Outcome report_reconciliation(Context& context, const Arguments& arguments, Tabl
   if (request.against == Against::counters && (arguments.has("to") || arguments.has("period"))) {
     throw CallError("counters run up to the moment at which they were read, so only --from applies");
   }
-  reconcile::reconcile(context.site(), request, table);
+  doctor::reconcile::reconcile(context.site(), request, table);
   return Outcome::success;
 }
 
@@ -86,4 +87,4 @@ void add_reconcile_command(std::vector<Command>& commands) {
                       .report = report_reconciliation});
 }
 
-} // namespace tresor
+} // namespace tresor::commands

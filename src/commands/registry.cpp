@@ -1,6 +1,6 @@
 #include "commands/registry.hpp"
 
-namespace tresor {
+namespace tresor::commands {
 
 std::vector<Command> all_commands() {
   std::vector<Command> commands;
@@ -32,4 +32,4 @@ std::vector<Command> all_commands() {
   return commands;
 }
 
-} // namespace tresor
+} // namespace tresor::commands

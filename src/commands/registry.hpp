@@ -3,7 +3,7 @@
 
 #include "commands/command.hpp"
 
-namespace tresor {
+namespace tresor::commands {
 
 // Getting data in.
 void add_sync_command(std::vector<Command>& commands);
@@ -29,4 +29,4 @@ void add_open_data_commands(std::vector<Command>& commands);
 void add_status_command(std::vector<Command>& commands);
 void add_maintenance_commands(std::vector<Command>& commands);
 
-} // namespace tresor
+} // namespace tresor::commands

@@ -8,7 +8,7 @@
 #include "usage/reports/status_report.hpp"
 #include "usage/reports/usage_report.hpp"
 
-namespace tresor {
+namespace tresor::commands {
 namespace {
 
 constexpr auto k_usage_details = R"(Usage is what was allocated times the seconds run, cut exactly at the window's ends.
@@ -30,20 +30,20 @@ Examples:
   tresor jobs --node gpu01 --period 2025-03 --fields job_id,user,gpu_seconds --total
   tresor jobs --job 1234 --steps)";
 
-Outcome usage(Context& context, const Arguments& arguments, TableSink& table) {
-  const auto report = [&](const Selection& selection, TableSink& sink) {
+Outcome usage(access::Context& context, const Arguments& arguments, TableSink& table) {
+  const auto report = [&](const usage::Selection& selection, TableSink& sink) {
     // Each row that is shown needs its earlier figures, whatever its rank was then.
     const bool is_earlier = selection.baseline.has_value();
-    report_usage(context.site(),
-                 {.selection = selection,
-                  .by = arguments.list("by"),
-                  .tres = arguments.list("tres"),
-                  .as_tree = arguments.has("tree"),
-                  .level = arguments.number("level"),
-                  .sort = arguments.value("sort"),
-                  .limit = is_earlier ? std::nullopt : arguments.number("limit"),
-                  .top = arguments.number("top")},
-                 sink);
+    usage::report_usage(context.site(),
+                        {.selection = selection,
+                         .by = arguments.list("by"),
+                         .tres = arguments.list("tres"),
+                         .as_tree = arguments.has("tree"),
+                         .level = arguments.number("level"),
+                         .sort = arguments.value("sort"),
+                         .limit = is_earlier ? std::nullopt : arguments.number("limit"),
+                         .top = arguments.number("top")},
+                        sink);
   };
   if (arguments.has("top") && (arguments.has("compare") || arguments.has("tree"))) {
     throw CallError("--top cannot be combined with --compare or --tree; use --sort and --limit");
@@ -51,32 +51,33 @@ Outcome usage(Context& context, const Arguments& arguments, TableSink& table) {
   return report_and_compare(context, arguments, "jobs", report, table);
 }
 
-Outcome jobs(Context& context, const Arguments& arguments, TableSink& table) {
-  report_jobs(context.site(),
-              {selection_from(arguments), arguments.list("fields"), arguments.list("sort"), arguments.has("steps"),
-               arguments.number("offset").value_or(0), arguments.number("limit"), arguments.has("total")},
-              table);
+Outcome jobs(access::Context& context, const Arguments& arguments, TableSink& table) {
+  usage::report_jobs(context.site(),
+                     {selection_from(arguments), arguments.list("fields"), arguments.list("sort"),
+                      arguments.has("steps"), arguments.number("offset").value_or(0), arguments.number("limit"),
+                      arguments.has("total")},
+                     table);
   return Outcome::success;
 }
 
-Outcome job(Context& context, const Arguments& arguments, TableSink& table) {
-  const Selection selection{.clusters = arguments.list("cluster"), .jobs = arguments.list("id")};
-  if (report_jobs(context.site(), {.selection = selection, .fields = {"all"}, .with_steps = true}, table) == 0) {
+Outcome job(access::Context& context, const Arguments& arguments, TableSink& table) {
+  const usage::Selection selection{.clusters = arguments.list("cluster"), .jobs = arguments.list("id")};
+  if (usage::report_jobs(context.site(), {.selection = selection, .fields = {"all"}, .with_steps = true}, table) == 0) {
     throw Error("there is no job {} in the store", in_quotes(selection.jobs[0]));
   }
   return Outcome::success;
 }
 
-Outcome tell_job(Context& context, const Arguments& arguments) {
+Outcome tell_job(access::Context& context, const Arguments& arguments) {
   Table table;
   job(context, arguments, table);
   context.console().write(format_job_details(table));
   return Outcome::success;
 }
 
-Outcome fields(Context& context, const Arguments& /*arguments*/, TableSink& table) {
+Outcome fields(access::Context& context, const Arguments& /*arguments*/, TableSink& table) {
   table.columns(std::vector<Column>{{"field", "Field"}, {"meaning", "Meaning"}});
-  for (const JobField& field : job_fields(context.settings())) {
+  for (const usage::JobField& field : usage::job_fields(context.settings())) {
     table.row(Row{field.column.key, field.about});
   }
   return Outcome::success;
@@ -101,7 +102,7 @@ void add_usage_commands(std::vector<Command>& commands) {
           compare_option(),
       }),
       .report = usage,
-      .audience = Audience::job_owners,
+      .audience = access::Audience::job_owners,
   });
   commands.push_back({
       .name = "jobs",
@@ -116,7 +117,7 @@ void add_usage_commands(std::vector<Command>& commands) {
           {"total", flag, "", "End with the usage of all matching jobs, under fields such as cpu_seconds"},
       }),
       .report = jobs,
-      .audience = Audience::job_owners,
+      .audience = access::Audience::job_owners,
   });
   commands.push_back({
       .name = "job",
@@ -128,14 +129,14 @@ void add_usage_commands(std::vector<Command>& commands) {
            {"cluster", list, "NAMES", "Only on these clusters"}},
       .report = job,
       .action = tell_job,
-      .audience = Audience::job_owners,
+      .audience = access::Audience::job_owners,
   });
   commands.push_back({
       .name = "fields",
       .summary = "List the fields of a job",
       .details = "Example:\n  tresor fields | grep gpu",
       .report = fields,
-      .audience = Audience::job_owners,
+      .audience = access::Audience::job_owners,
   });
 }
 
@@ -146,11 +147,11 @@ void add_status_command(std::vector<Command>& commands) {
       .details = "Examples:\n  tresor status\n  tresor status --format json",
       .options = {{"cluster", Option::Shape::list, "NAMES", "Only these clusters"}},
       .report =
-          [](Context& context, const Arguments& arguments, TableSink& table) {
-            report_status(context.site(), {.clusters = arguments.list("cluster")}, table);
+          [](access::Context& context, const Arguments& arguments, TableSink& table) {
+            usage::report_status(context.site(), {.clusters = arguments.list("cluster")}, table);
             return Outcome::success;
           },
   });
 }
 
-} // namespace tresor
+} // namespace tresor::commands

@@ -5,7 +5,7 @@
 #include "commands/bank/support.hpp"
 #include "output/table_writer.hpp"
 
-namespace tresor {
+namespace tresor::commands {
 namespace {
 
 Arguments with_projects(const Command& command, const Arguments& arguments, const std::set<std::string>& projects) {
@@ -20,15 +20,17 @@ Arguments with_projects(const Command& command, const Arguments& arguments, cons
   return narrowed;
 }
 
-Outcome report_own_projects(Context& context, const Command& command, const Arguments& arguments, TableSink& table) {
-  Context unrestricted = context.unrestricted();
-  const OwnProjects own = unrestricted.has_snapshot()
-                              ? own_projects(open_bank(unrestricted), unrestricted.snapshot(), context.permissions())
-                              : OwnProjects();
+Outcome report_own_projects(access::Context& context, const Command& command, const Arguments& arguments,
+                            TableSink& table) {
+  access::Context unrestricted = context.unrestricted();
+  const access::OwnProjects own =
+      unrestricted.has_snapshot()
+          ? access::own_projects(open_bank(unrestricted), unrestricted.snapshot(), context.permissions())
+          : access::OwnProjects();
   const std::set<std::string> asked(std::from_range, arguments.list("project"));
   for (const std::string& project : asked) {
     if (!own.visible.contains(project)) {
-      throw AccessDenied("you belong to no project {}", in_quotes(project));
+      throw access::AccessDenied("you belong to no project {}", in_quotes(project));
     }
   }
   // The command would take an empty list of projects to mean all of them.
@@ -37,7 +39,7 @@ Outcome report_own_projects(Context& context, const Command& command, const Argu
     table.note("You belong to no project.");
     return Outcome::success;
   }
-  MemberRowFilter filter(context.permissions().user(), own.coordinated, table);
+  access::MemberRowFilter filter(context.permissions().user(), own.coordinated, table);
   return command.report(unrestricted, with_projects(command, arguments, asked.empty() ? own.visible : asked), filter);
 }
 
@@ -52,21 +54,21 @@ const Item& item_named(const std::vector<Item>& items, std::string_view name) {
 
 } // namespace
 
-bool may_run(Context& context, const Command& command) {
-  return command.audience != Audience::administrators || context.is_admin();
+bool may_run(access::Context& context, const Command& command) {
+  return command.audience != access::Audience::administrators || context.is_admin();
 }
 
-Outcome run_report(Context& context, const Command& command, const Arguments& arguments, TableSink& table) {
-  if (command.audience == Audience::administrators) {
+Outcome run_report(access::Context& context, const Command& command, const Arguments& arguments, TableSink& table) {
+  if (command.audience == access::Audience::administrators) {
     context.require_admin(command.name);
   }
-  if (command.audience == Audience::project_members && !context.is_admin()) {
+  if (command.audience == access::Audience::project_members && !context.is_admin()) {
     return report_own_projects(context, command, arguments, table);
   }
   return command.report(context, arguments, table);
 }
 
-void run_report(Context& context, std::string_view command, const NamedTexts& options, TableSink& table) {
+void run_report(access::Context& context, std::string_view command, const NamedTexts& options, TableSink& table) {
   static const std::vector<Command> k_commands = all_commands();
   const Command& found = item_named(k_commands, command);
   Arguments arguments;
@@ -76,7 +78,7 @@ void run_report(Context& context, std::string_view command, const NamedTexts& op
   run_report(context, found, arguments, table);
 }
 
-Table run_report(Context& context, std::string_view command, const NamedTexts& options) {
+Table run_report(access::Context& context, std::string_view command, const NamedTexts& options) {
   Table table;
   run_report(context, command, options, table);
   return table;
@@ -89,8 +91,9 @@ std::optional<int64_t> number_at(const Table& table, size_t row, std::string_vie
 
 std::string text_at(const Table& table, size_t row, std::string_view key) {
   const Value& value = table.at(row, key);
-  return value == Value() ? "unknown"
-                          : cell_text(value, std::ranges::find(table.columns(), key, &Column::key)->type, k_hour);
+  return value == Value()
+             ? "unknown"
+             : output::cell_text(value, std::ranges::find(table.columns(), key, &Column::key)->type, k_hour);
 }
 
-} // namespace tresor
+} // namespace tresor::commands

@@ -24,7 +24,7 @@ FormatEntry parse_format_entry(std::string_view text) {
   return {name, static_cast<int>(width)};
 }
 
-RowWriter::RowWriter(Console& console, RowStyle style, std::vector<SlurmColumn> columns)
+RowWriter::RowWriter(output::Console& console, RowStyle style, std::vector<SlurmColumn> columns)
     : m_style(std::move(style)), m_columns(std::move(columns)),
       m_separator(m_style.layout == RowStyle::Layout::fixed ? " " : m_style.delimiter), m_output(console) {}
 
@@ -64,7 +64,7 @@ void RowWriter::end_row() {
   }
   m_buffer += '\n';
   m_column = 0;
-  if (!m_holds && m_buffer.size() >= BackgroundOutput::k_block_size) {
+  if (!m_holds && m_buffer.size() >= output::BackgroundOutput::k_block_size) {
     m_output.send(m_buffer, m_buffer.size());
     m_buffer.clear();
   }

@@ -44,7 +44,7 @@ FormatEntry parse_format_entry(std::string_view text);
 // Writes to a console through a buffer. Cells are given in the order of the columns, and the last ends the row.
 class RowWriter {
 public:
-  RowWriter(Console& console, RowStyle style, std::vector<SlurmColumn> columns);
+  RowWriter(output::Console& console, RowStyle style, std::vector<SlurmColumn> columns);
 
   // The headings and, in the fixed layout, the dashes; nothing if the style has no header.
   void header();
@@ -91,7 +91,7 @@ private:
   RowStyle m_style;
   std::vector<SlurmColumn> m_columns;
   std::string m_separator;
-  BackgroundOutput m_output;
+  output::BackgroundOutput m_output;
   std::string m_buffer;
   size_t m_cell_start = 0;
   size_t m_column = 0;

@@ -13,20 +13,20 @@ std::span<const DropIn> all_drop_ins() {
       {.name = "sacct",
        .summary = "List jobs as Slurm's sacct does",
        .run = run_sacct,
-       .audience = Audience::job_owners},
+       .audience = access::Audience::job_owners},
       {.name = "sreport", .summary = "Report usage as Slurm's sreport does", .run = run_sreport},
       {.name = "sbank", .summary = "The commands of slurm-bank, with GPU hours", .run = sbank::run},
   });
   return k_drop_ins;
 }
 
-int run_drop_in(Context& context, const DropIn& drop_in, std::span<const std::string> arguments) try {
+int run_drop_in(access::Context& context, const DropIn& drop_in, std::span<const std::string> arguments) try {
   // Only Audience::job_owners is enforced by the context's view of the store.
-  if (drop_in.audience != Audience::job_owners) {
+  if (drop_in.audience != access::Audience::job_owners) {
     context.require_admin(drop_in.name);
   }
   return drop_in.run(context, arguments);
-} catch (const OutputClosed&) {
+} catch (const output::OutputClosed&) {
   return 0;
 }
 

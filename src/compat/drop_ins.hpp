@@ -10,13 +10,13 @@ namespace tresor::compat {
 struct DropIn {
   std::string_view name;
   std::string_view summary;
-  int (*run)(Context& context, std::span<const std::string> arguments);
-  Audience audience = Audience::administrators;
+  int (*run)(access::Context& context, std::span<const std::string> arguments);
+  access::Audience audience = access::Audience::administrators;
 };
 
 std::span<const DropIn> all_drop_ins();
 
 // The arguments follow the program's name. Returns the exit code. Throws AccessDenied if the caller may not run it.
-int run_drop_in(Context& context, const DropIn& drop_in, std::span<const std::string> arguments);
+int run_drop_in(access::Context& context, const DropIn& drop_in, std::span<const std::string> arguments);
 
 } // namespace tresor::compat

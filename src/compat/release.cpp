@@ -15,7 +15,7 @@ constexpr Release k_release_24_11{24, 11, 5};
 
 constexpr int k_late_patch = 7;
 
-const Settings& compat_settings(const Site& site) {
+const Settings& compat_settings(const usage::Site& site) {
   const Settings& section = site.settings.section("compat");
   section.allow_only({"release", "cluster"});
   return section;
@@ -50,7 +50,7 @@ std::optional<Release> parse_release(std::string_view text) {
   return Release{numbers[0], numbers[1], k_late_patch};
 }
 
-Release release_of(const Site& site, const Cluster& cluster) {
+Release release_of(const usage::Site& site, const store::Cluster& cluster) {
   const Settings& section = compat_settings(site);
   if (const auto named = section.text("release")) {
     const auto release = parse_release(*named);
@@ -59,17 +59,17 @@ Release release_of(const Site& site, const Cluster& cluster) {
     }
     return *release;
   }
-  const Name recorded = find_property(site.snapshot.facts(cluster), property::k_slurm_release);
+  const Name recorded = model::find_property(site.snapshot.facts(cluster), model::property::k_slurm_release);
   return parse_release(recorded.value_or("")).value_or(k_release_24_11);
 }
 
-const Cluster& local_cluster(const Site& site, const Environment& environment) {
+const store::Cluster& local_cluster(const usage::Site& site, const Environment& environment) {
   if (const auto named = compat_settings(site).text("cluster")) {
     return site.snapshot.cluster(*named);
   }
-  const std::vector<Cluster>& clusters = site.snapshot.clusters();
+  const std::vector<store::Cluster>& clusters = site.snapshot.clusters();
   if (const auto name = environment.get("SLURM_CLUSTER_NAME")) {
-    if (const auto found = std::ranges::find(clusters, *name, &Cluster::name); found != clusters.end()) {
+    if (const auto found = std::ranges::find(clusters, *name, &store::Cluster::name); found != clusters.end()) {
       return *found;
     }
   }

@@ -24,10 +24,10 @@ struct Release {
 std::optional<Release> parse_release(std::string_view text);
 
 // The setting `release` under [compat], else the release that the cluster's data came from, else 24.11.
-Release release_of(const Site& site, const Cluster& cluster);
+Release release_of(const usage::Site& site, const store::Cluster& cluster);
 
 // The cluster that a command without -M is about: the setting `cluster` under [compat], else the one in
 // SLURM_CLUSTER_NAME, else the store's only one. Throws Error if that leaves a choice.
-const Cluster& local_cluster(const Site& site, const Environment& environment);
+const store::Cluster& local_cluster(const usage::Site& site, const Environment& environment);
 
 } // namespace tresor::compat

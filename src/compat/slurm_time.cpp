@@ -213,7 +213,8 @@ std::optional<Instant> parse_slurm_time(std::string_view text, const Zone& zone,
   return TimeArgument(text, zone, present).parse(previous != 0 ? previous : present);
 }
 
-TimeFormat::TimeFormat(const Context& context, Instant present) : m_zone(context.local_zone()), m_present(present) {
+TimeFormat::TimeFormat(const access::Context& context, Instant present)
+    : m_zone(context.local_zone()), m_present(present) {
   const std::string value = context.environment().get("SLURM_TIME_FORMAT").value_or("");
   if (value == "relative" || (value.contains('%') && value.size() <= k_longest_pattern)) {
     m_pattern = value;

@@ -20,7 +20,7 @@ std::optional<Instant> parse_slurm_time(std::string_view text, const Zone& zone,
 class TimeFormat {
 public:
   // Complains on the console about a value that Slurm would not accept, and then uses the standard form.
-  TimeFormat(const Context& context, Instant present);
+  TimeFormat(const access::Context& context, Instant present);
 
   void append(std::string& text, Instant moment) const;
   std::string operator()(Instant moment) const;

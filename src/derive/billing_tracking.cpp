@@ -3,7 +3,7 @@
 #include "base/text.hpp"
 #include "model/accounting.hpp"
 
-namespace tresor {
+namespace tresor::derive {
 namespace {
 
 // 2017-11-29, when Slurm 17.11 came out and added billing to the TRES.
@@ -17,15 +17,15 @@ bool is_release_without_billing(std::string_view release) {
 
 } // namespace
 
-Instant billing_recorded_since(const Facts& facts) {
-  if (is_release_without_billing(find_property(facts, property::k_slurm_release).value_or(""))) {
+Instant billing_recorded_since(const model::Facts& facts) {
+  if (is_release_without_billing(model::find_property(facts, model::property::k_slurm_release).value_or(""))) {
     return k_max_time;
   }
   // A database that was upgraded to 17.11 got its row for billing later than the one for CPUs. In a newer database
   // both rows have the same date, which says nothing about jobs that were loaded into it from an archive.
   Int cpu_created;
   Int billing_created;
-  for (const TresType& type : facts.all<TresType>()) {
+  for (const model::TresType& type : facts.all<model::TresType>()) {
     if (type.name == "cpu") {
       cpu_created = type.created;
     } else if (type.name == "billing") {
@@ -36,4 +36,4 @@ Instant billing_recorded_since(const Facts& facts) {
   return was_upgraded ? std::max(*billing_created, k_billing_released) : k_billing_released;
 }
 
-} // namespace tresor
+} // namespace tresor::derive

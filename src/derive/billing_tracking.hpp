@@ -4,9 +4,9 @@
 #include "base/time.hpp"
 #include "model/fact.hpp"
 
-namespace tresor {
+namespace tresor::derive {
 
 // A job that started before this moment and shows no billing has an unknown figure. k_max_time if Slurm still has none.
-Instant billing_recorded_since(const Facts& facts);
+Instant billing_recorded_since(const model::Facts& facts);
 
-} // namespace tresor
+} // namespace tresor::derive

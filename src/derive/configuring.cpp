@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <array>
 
-namespace tresor {
+namespace tresor::derive {
 namespace {
 
 // The log's clock and the job's start are read a moment apart.
@@ -29,12 +29,12 @@ struct EventMember {
   Int Timeline::* member;
 };
 
-constexpr auto k_timeline_events = std::to_array<EventMember>({{timeline::k_allocated, &Timeline::allocated},
-                                                               {timeline::k_configuring, &Timeline::configuring},
-                                                               {timeline::k_prolog_done, &Timeline::prolog_done},
-                                                               {timeline::k_ready, &Timeline::ready},
-                                                               {timeline::k_restarted, &Timeline::restarted},
-                                                               {timeline::k_ran, &Timeline::ran}});
+constexpr auto k_timeline_events = std::to_array<EventMember>({{model::timeline::k_allocated, &Timeline::allocated},
+                                                               {model::timeline::k_configuring, &Timeline::configuring},
+                                                               {model::timeline::k_prolog_done, &Timeline::prolog_done},
+                                                               {model::timeline::k_ready, &Timeline::ready},
+                                                               {model::timeline::k_restarted, &Timeline::restarted},
+                                                               {model::timeline::k_ran, &Timeline::ran}});
 
 Timeline read_timeline(std::string_view text) {
   Timeline events;
@@ -54,7 +54,7 @@ Timeline read_timeline(std::string_view text) {
   return events;
 }
 
-void set_configuring(Job& job, int64_t seconds, bool is_charged, Text cause, std::string_view source) {
+void set_configuring(model::Job& job, int64_t seconds, bool is_charged, Text cause, std::string_view source) {
   job.configuring_seconds = std::max<int64_t>(seconds, 0);
   job.configuring_charged = is_charged ? 1 : 0;
   job.configuring_cause = cause;
@@ -63,7 +63,7 @@ void set_configuring(Job& job, int64_t seconds, bool is_charged, Text cause, std
 
 // For a job whose end of CONFIGURING is in the log. If Slurm moved its start after a boot, that time was not charged.
 // Otherwise it was configuring from its start.
-void set_from_logged_end(Job& job, const Timeline& events, Instant end, Instant start) {
+void set_from_logged_end(model::Job& job, const Timeline& events, Instant end, Instant start) {
   const bool was_moved = events.restarted || (events.allocated && start > *events.allocated + k_slack_seconds);
   if (was_moved) {
     if (events.allocated) {
@@ -76,7 +76,7 @@ void set_from_logged_end(Job& job, const Timeline& events, Instant end, Instant 
 
 } // namespace
 
-void derive_configuring(Job& job, StepRange steps) {
+void derive_configuring(model::Job& job, model::StepRange steps) {
   if (!job.timeline || !known_time(job.start)) {
     return;
   }
@@ -91,13 +91,13 @@ void derive_configuring(Job& job, StepRange steps) {
   }
   const bool has_run =
       events.ran || job.state == "COMPLETED" || job.total_cpu_us > 0 ||
-      std::ranges::any_of(steps, [](const Step& step) { return step.id >= 0 || step.total_cpu_us > 0; });
+      std::ranges::any_of(steps, [](const model::Step& step) { return step.id >= 0 || step.total_cpu_us > 0; });
   const bool was_moved = start > *events.allocated + k_slack_seconds;
   if (events.configuring && was_moved) {
     set_configuring(job, start - *events.allocated, false, "boot", "snapshot");
   } else if (events.configuring) {
     set_configuring(job, *events.configuring - start, true, std::nullopt, "snapshot-at-least");
-    if (!is_finished(job.state, job.end)) {
+    if (!model::is_finished(job.state, job.end)) {
       job.configuring_charged.reset(); // Its start may yet be moved.
     }
   } else if (has_run && !was_moved) {
@@ -105,4 +105,4 @@ void derive_configuring(Job& job, StepRange steps) {
   }
 }
 
-} // namespace tresor
+} // namespace tresor::derive

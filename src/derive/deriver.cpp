@@ -14,7 +14,7 @@
 #include "model/suspect.hpp"
 #include "slurm/tres.hpp"
 
-namespace tresor {
+namespace tresor::derive {
 namespace {
 
 // Raise this when a rule changes, so that stores derive their files again at the next import.
@@ -27,7 +27,7 @@ Int real_count(const Int& count) {
 }
 
 // Sets what AllocTRES and the columns beside it recorded.
-void derive_recorded(Job& job, Instant billing_since, Arena& arena) {
+void derive_recorded(model::Job& job, Instant billing_since, Arena& arena) {
   std::string others;
   for (std::string_view list = job.tres_alloc.value_or(job.tres_alloc_part.value_or("")); !list.empty();) {
     const std::string_view entry = take_until(list, ',');
@@ -46,7 +46,7 @@ void derive_recorded(Job& job, Instant billing_since, Arena& arena) {
   job.cpus = job.cpus > 0 ? job.cpus : first_known(real_count(job.alloc_cpus), job.cpus);
   job.nodes = first_known(job.nodes, real_count(job.alloc_nodes));
   if (job.cpus == 0 && job.run_seconds > 0) {
-    mark_suspect(job, suspect::k_zero_cpus);
+    model::mark_suspect(job, model::suspect::k_zero_cpus);
     job.cpus = std::nullopt;
     job.nodes = job.nodes > 0 ? job.nodes : Int();
     return;
@@ -57,13 +57,13 @@ void derive_recorded(Job& job, Instant billing_since, Arena& arena) {
   }
 }
 
-class ClusterDeriver : public Deriver {
+class ClusterDeriver : public model::Deriver {
 public:
-  explicit ClusterDeriver(const Facts& facts)
+  explicit ClusterDeriver(const model::Facts& facts)
       : m_inventory(facts), m_gpu_tracking(facts, m_inventory), m_billing_since(billing_recorded_since(facts)) {}
 
-  void derive(Job& job, StepRange steps, Arena& arena) override {
-    derive_plausible_run(job, arena);
+  void derive(model::Job& job, model::StepRange steps, Arena& arena) override {
+    model::derive_plausible_run(job, arena);
     limit_runaway(job, m_inventory, arena);
     job.revoked = job.state == "REVOKED" ? Int(1) : Int();
     if (job.started == 0) {
@@ -95,8 +95,8 @@ private:
 
 } // namespace
 
-std::unique_ptr<Deriver> make_deriver(const Facts& facts) {
+std::unique_ptr<model::Deriver> make_deriver(const model::Facts& facts) {
   return std::make_unique<ClusterDeriver>(facts);
 }
 
-} // namespace tresor
+} // namespace tresor::derive

@@ -5,9 +5,9 @@
 
 #include <memory>
 
-namespace tresor {
+namespace tresor::derive {
 
 // Reads what it needs from the facts at once.
-std::unique_ptr<Deriver> make_deriver(const Facts& facts);
+std::unique_ptr<model::Deriver> make_deriver(const model::Facts& facts);
 
-} // namespace tresor
+} // namespace tresor::derive

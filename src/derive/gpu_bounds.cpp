@@ -5,7 +5,7 @@
 
 #include <cmath>
 
-namespace tresor {
+namespace tresor::derive {
 namespace {
 
 using slurm::GpuCounts;
@@ -20,7 +20,7 @@ bool mixes_typed_and_untyped(const GpuCounts& gpus) {
   return gpus.size() > 1 && std::ranges::contains(gpus, "", &slurm::GpuCount::type);
 }
 
-GpuBounds by_tasks(const Job& job, const KnownRequest& known, int64_t nodes, std::string_view source) {
+GpuBounds by_tasks(const model::Job& job, const KnownRequest& known, int64_t nodes, std::string_view source) {
   const slurm::Request& request = known.request;
   const auto gpus_with = [&](int64_t tasks) {
     slurm::Request changed = request;
@@ -47,7 +47,8 @@ GpuBounds by_tasks(const Job& job, const KnownRequest& known, int64_t nodes, std
 }
 
 // What the request gives if the job did not get whole nodes.
-GpuBounds by_request_options(const Job& job, const KnownRequest& known, const Int& nodes, std::string_view source) {
+GpuBounds by_request_options(const model::Job& job, const KnownRequest& known, const Int& nodes,
+                             std::string_view source) {
   const slurm::Request& request = known.request;
   const GpuCounts gpus = request.gpu_counts(nodes.value_or(1));
   if (known.is_gpus_doubted || mixes_typed_and_untyped(gpus)) {
@@ -100,7 +101,7 @@ const KnownRequest* shown_with_gpus(JobEvidence& evidence) {
 }
 
 // Whether the job may have had --exclusive in a place that tresor cannot see, such as a script that was not stored.
-bool may_be_exclusive(const Job& job, JobEvidence& evidence) {
+bool may_be_exclusive(const model::Job& job, JobEvidence& evidence) {
   const KnownRequest* typed = evidence.typed();
   if (shown_with_gpus(evidence) != nullptr || (typed != nullptr && typed->is_complete)) {
     return false;
@@ -115,7 +116,7 @@ bool may_be_exclusive(const Job& job, JobEvidence& evidence) {
 }
 
 // From the most reliable source of the request that gives a number.
-GpuBounds bounds_by_request(const Job& job, JobEvidence& evidence, bool is_tracked) {
+GpuBounds bounds_by_request(const model::Job& job, JobEvidence& evidence, bool is_tracked) {
   const Int nodes = evidence.node_count();
   if (const KnownRequest* shown = shown_with_gpus(evidence)) {
     // scontrol shows the request after every default and plugin, so a job without a GPU request there has none.
@@ -135,7 +136,7 @@ GpuBounds bounds_by_request(const Job& job, JobEvidence& evidence, bool is_track
 
 // The numbers of GPUs that explain the job's billing under its partition's weights. A billing that the other resources
 // explain does not prove 0 GPUs: Slurm refuses a weight for untracked GPUs, so the weights may have differed then.
-GpuBounds by_billing(const Job& job, JobEvidence& evidence) {
+GpuBounds by_billing(const model::Job& job, JobEvidence& evidence) {
   const Configuration* partition = evidence.partition();
   const NodeTotals* nodes = evidence.nodes();
   // The components of a heterogeneous job are billed for what they asked for.
@@ -194,7 +195,7 @@ bool narrow(GpuBounds& bounds, GpuBounds by) {
 
 } // namespace
 
-GpuBounds bound_gpus(const Job& job, JobEvidence& evidence, bool is_tracked) {
+GpuBounds bound_gpus(const model::Job& job, JobEvidence& evidence, bool is_tracked) {
   if (const KnownRequest* shown = evidence.shown(); shown != nullptr && shown->allocated_gpus) {
     return GpuBounds::exactly(*shown->allocated_gpus, "snapshot");
   }
@@ -210,4 +211,4 @@ GpuBounds bound_gpus(const Job& job, JobEvidence& evidence, bool is_tracked) {
   return narrow(bounds, asked) && narrow(bounds, by_billing(job, evidence)) ? bounds : possible;
 }
 
-} // namespace tresor
+} // namespace tresor::derive

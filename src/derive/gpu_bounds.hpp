@@ -3,7 +3,7 @@
 
 #include "derive/job_evidence.hpp"
 
-namespace tresor {
+namespace tresor::derive {
 
 struct GpuBounds {
   int64_t least = 0;
@@ -21,6 +21,6 @@ struct GpuBounds {
 };
 
 // Each piece of evidence narrows the bounds. Where two contradict each other, neither is believed.
-GpuBounds bound_gpus(const Job& job, JobEvidence& evidence, bool is_tracked);
+GpuBounds bound_gpus(const model::Job& job, JobEvidence& evidence, bool is_tracked);
 
-} // namespace tresor
+} // namespace tresor::derive

@@ -7,7 +7,7 @@
 
 #include <fmt/format.h>
 
-namespace tresor {
+namespace tresor::derive {
 namespace {
 
 bool lists_gpus(const Configuration& configuration) {
@@ -15,15 +15,15 @@ bool lists_gpus(const Configuration& configuration) {
                              [](std::string_view name) { return equals_ignoring_case(trim(name), slurm::k_gpu); });
 }
 
-Instant moment_in(const Facts& facts, std::string_view key, Instant otherwise) {
-  return parse_int(find_property(facts, key).value_or("")).value_or(otherwise);
+Instant moment_in(const model::Facts& facts, std::string_view key, Instant otherwise) {
+  return parse_int(model::find_property(facts, key).value_or("")).value_or(otherwise);
 }
 
 // The TRES table is shared by all clusters of a database, and has no end dates. Where GPUs appear in a cluster's
 // registration or vanish from it while its nodes stay the same, tracking was turned on or off.
-std::vector<Window> untracked_spans(const Facts& facts) {
-  std::vector<Event> events = facts.all<Event>();
-  std::erase_if(events, [](const Event& event) { return event.node != "" || event.state != 0 || !event.tres; });
+std::vector<Window> untracked_spans(const model::Facts& facts) {
+  std::vector<model::Event> events = facts.all<model::Event>();
+  std::erase_if(events, [](const model::Event& event) { return event.node != "" || event.state != 0 || !event.tres; });
   const auto has_gpus = [&](size_t index) { return slurm::tres_count(*events[index].tres, slurm::k_gpu).has_value(); };
   const auto has_same_nodes = [&](size_t index) {
     return index > 0 && index < events.size() && events[index].cluster_nodes == events[index - 1].cluster_nodes;
@@ -45,7 +45,7 @@ std::vector<Window> untracked_spans(const Facts& facts) {
 
 } // namespace
 
-bool misses_its_gpus(const Job& job) {
+bool misses_its_gpus(const model::Job& job) {
   const std::string_view allocated = job.tres_alloc.value_or("");
   if (allocated.empty() || allocated.contains(slurm::k_gpu)) {
     return false;
@@ -60,11 +60,11 @@ bool misses_its_gpus(const Job& job) {
   return known && slurm::total_of(known->request.gpu_counts(1)) > 0;
 }
 
-GpuTracking::GpuTracking(const Facts& facts, const Inventory& inventory) : m_lapses(untracked_spans(facts)) {
+GpuTracking::GpuTracking(const model::Facts& facts, const Inventory& inventory) : m_lapses(untracked_spans(facts)) {
   Instant created = k_max_time;
   bool has_dated_table = false;
   bool has_undated_row = false;
-  for (const TresType& type : facts.all<TresType>()) {
+  for (const model::TresType& type : facts.all<model::TresType>()) {
     has_dated_table = has_dated_table || type.created;
     if (type.name == slurm::k_gpu) {
       created = type.created.value_or(k_max_time);
@@ -74,17 +74,17 @@ GpuTracking::GpuTracking(const Facts& facts, const Inventory& inventory) : m_lap
     }
   }
 
-  const Instant first_job = moment_in(facts, property::k_first_gpu_job, k_max_time);
+  const Instant first_job = moment_in(facts, model::property::k_first_gpu_job, k_max_time);
   m_since = std::min(created, first_job);
 
   // A file may have been edited without the restart that it needs, so only scontrol proves anything.
   Instant first_listed = k_max_time;
-  for (const Description& description : facts.all<Description>()) {
-    if (description.subject != subject::k_configuration || description.name != subject::k_slurm) {
+  for (const model::Description& description : facts.all<model::Description>()) {
+    if (description.subject != model::subject::k_configuration || description.name != model::subject::k_slurm) {
       continue;
     }
-    const bool is_listed = lists_gpus({KeyValues::parse(*description.keys)});
-    const bool is_from_scontrol = description.source == std::to_underlying(DescriptionSource::scontrol);
+    const bool is_listed = lists_gpus({model::KeyValues::parse(*description.keys)});
+    const bool is_from_scontrol = description.source == std::to_underlying(model::DescriptionSource::scontrol);
     first_listed = is_listed ? std::min(first_listed, *description.since) : first_listed;
     if (is_from_scontrol && is_listed) {
       m_since = std::min(m_since, *description.since);
@@ -142,4 +142,4 @@ uint64_t GpuTracking::fingerprint(Window window) const {
   return stable_hash(text);
 }
 
-} // namespace tresor
+} // namespace tresor::derive

@@ -3,14 +3,14 @@
 
 #include "derive/inventory.hpp"
 
-namespace tresor {
+namespace tresor::derive {
 
 // When a job without dates shows GPUs. It is after every date, so it proves nothing for a job that has one.
 constexpr Instant k_unknown_date = k_max_time - 1;
 
 // The property that holds the latest start of a job that asked for GPUs and shows none.
 constexpr std::string_view k_last_missed_gpu_job = "last_missed_gpu_job";
-bool misses_its_gpus(const Job& job);
+bool misses_its_gpus(const model::Job& job);
 
 class GpuTracking {
 public:
@@ -20,7 +20,7 @@ public:
     tracked,
   };
 
-  GpuTracking(const Facts& facts, const Inventory& inventory);
+  GpuTracking(const model::Facts& facts, const Inventory& inventory);
 
   // Of gres/gpu, for a job that starts at that moment; k_min_time stands for a job without dates.
   Verdict at(Instant moment) const;
@@ -37,4 +37,4 @@ private:
   std::map<std::string, Instant, std::less<>> m_types_since;
 };
 
-} // namespace tresor
+} // namespace tresor::derive

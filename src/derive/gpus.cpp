@@ -4,7 +4,7 @@
 #include "derive/gpu_bounds.hpp"
 #include "slurm/tres.hpp"
 
-namespace tresor {
+namespace tresor::derive {
 namespace {
 
 using slurm::GpuCounts;
@@ -28,7 +28,7 @@ GpuCounts types_on(const NodeTotals& nodes, int64_t gpus) {
   return gpus == nodes.gpus ? types : GpuCounts();
 }
 
-void add_types(Job& job, GpuCounts types, JobEvidence& evidence, Arena& arena) {
+void add_types(model::Job& job, GpuCounts types, JobEvidence& evidence, Arena& arena) {
   const auto is_unnamed = [](const slurm::GpuCount& entry) { return entry.type.empty() || entry.count == 0; };
   if (slurm::total_of(types) != job.gpus || std::ranges::any_of(types, is_unnamed)) {
     types = evidence.nodes() != nullptr ? types_on(*evidence.nodes(), *job.gpus) : GpuCounts();
@@ -43,7 +43,7 @@ void add_types(Job& job, GpuCounts types, JobEvidence& evidence, Arena& arena) {
     entries.push_back({entry.type, entry.count});
   }
   job.other_tres = arena.keep(slurm::format_tres(std::move(entries)));
-  job.recovered = job.recovered.value_or(0) | k_gpu_types_recovered;
+  job.recovered = job.recovered.value_or(0) | model::k_gpu_types_recovered;
 }
 
 bool has_only_tracked_types(const NodeTotals& nodes, const GpuTracking& tracking, Instant moment) {
@@ -54,12 +54,12 @@ bool has_only_tracked_types(const NodeTotals& nodes, const GpuTracking& tracking
 }
 
 // A job that ran with 0 CPUs. That its record shows no GPUs proves nothing.
-bool has_lost_its_allocation(const Job& job) {
+bool has_lost_its_allocation(const model::Job& job) {
   return !job.cpus && job.run_seconds > 0 &&
          (job.alloc_cpus == 0 || slurm::tres_count(job.tres_alloc.value_or(""), "cpu") == 0);
 }
 
-GpuBounds find_gpus(const Job& job, JobEvidence& evidence, const GpuTracking& tracking) {
+GpuBounds find_gpus(const model::Job& job, JobEvidence& evidence, const GpuTracking& tracking) {
   const std::string_view allocated = job.tres_alloc.value_or("");
   const Int in_part = slurm::tres_count(job.tres_alloc_part.value_or(""), slurm::k_gpu);
   if (const Int recorded = in_part && !job.tres_alloc ? in_part : slurm::gpu_count(allocated)) {
@@ -91,7 +91,7 @@ GpuBounds find_gpus(const Job& job, JobEvidence& evidence, const GpuTracking& tr
 
 } // namespace
 
-void derive_gpus(Job& job, JobEvidence& evidence, const GpuTracking& tracking, Arena& arena) {
+void derive_gpus(model::Job& job, JobEvidence& evidence, const GpuTracking& tracking, Arena& arena) {
   GpuBounds found = find_gpus(job, evidence, tracking);
   if (has_lost_its_allocation(job) && found.source != "no-gpu-nodes" &&
       (found.least == 0 || (found.source != k_recorded && found.source != "alloc-gres"))) {
@@ -105,11 +105,11 @@ void derive_gpus(Job& job, JobEvidence& evidence, const GpuTracking& tracking, A
   job.gpus = found.least;
   job.gpus_source = found.source;
   if (found.source != k_recorded) {
-    job.recovered = job.recovered.value_or(0) | k_gpus_recovered;
+    job.recovered = job.recovered.value_or(0) | model::k_gpus_recovered;
   }
   if (found.least > 0 && !job.other_tres.value_or("").contains(slurm::k_typed_gpu_prefix)) {
     add_types(job, std::move(found.types), evidence, arena);
   }
 }
 
-} // namespace tresor
+} // namespace tresor::derive

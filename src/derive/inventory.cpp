@@ -10,25 +10,25 @@
 
 #include <fmt/format.h>
 
-namespace tresor {
+namespace tresor::derive {
 namespace {
 
-using Descriptions = std::vector<Description>;
+using Descriptions = std::vector<model::Description>;
 using DescriptionHistories = std::map<std::string, Descriptions, std::less<>>;
 
-bool is_snapshot(const Description& description) {
-  return description.source == std::to_underlying(DescriptionSource::scontrol);
+bool is_snapshot(const model::Description& description) {
+  return description.source == std::to_underlying(model::DescriptionSource::scontrol);
 }
 
 // Orders the descriptions from files and from scontrol by time. scontrol shows what is in force, so a file that is
 // dated within the span of a snapshot is dropped.
 void interleave(Descriptions& descriptions) {
-  std::ranges::sort(descriptions, {}, [](const Description& description) {
+  std::ranges::sort(descriptions, {}, [](const model::Description& description) {
     return std::pair(*description.since, !is_snapshot(description));
   });
   Descriptions kept;
   Instant observed_until = k_min_time;
-  for (Description& description : descriptions) {
+  for (model::Description& description : descriptions) {
     if (is_snapshot(description)) {
       observed_until = *description.last_seen;
     } else if (*description.since <= observed_until) {
@@ -39,9 +39,9 @@ void interleave(Descriptions& descriptions) {
   descriptions = std::move(kept);
 }
 
-std::map<std::string, DescriptionHistories, std::less<>> read_descriptions(const Facts& facts) {
+std::map<std::string, DescriptionHistories, std::less<>> read_descriptions(const model::Facts& facts) {
   std::map<std::string, DescriptionHistories, std::less<>> subjects;
-  for (Description& description : facts.all<Description>()) {
+  for (model::Description& description : facts.all<model::Description>()) {
     subjects[*description.subject][*description.name].push_back(std::move(description));
   }
   for (auto& [subject, names] : subjects) {
@@ -54,9 +54,9 @@ std::map<std::string, DescriptionHistories, std::less<>> read_descriptions(const
 
 std::vector<Dated<Configuration>> history_of(const Descriptions& descriptions) {
   std::vector<Dated<Configuration>> history;
-  for (const Description& description : descriptions) {
+  for (const model::Description& description : descriptions) {
     history.push_back({history.empty() ? k_min_time : *description.since,
-                       {KeyValues::parse(*description.keys), DescriptionSource{*description.source}}});
+                       {model::KeyValues::parse(*description.keys), model::DescriptionSource{*description.source}}});
   }
   return history;
 }
@@ -84,15 +84,15 @@ int64_t total_of(const std::vector<GpuType>& types) {
 }
 
 // slurm.conf decides how many GPUs a node has. Where it names no type, gres.conf may.
-void add_gpu_types(KeyValues& node, const std::string& name, const DescriptionHistories& gres) {
+void add_gpu_types(model::KeyValues& node, const std::string& name, const DescriptionHistories& gres) {
   const Text declared = node.get("Gpus");
   if (!declared || !declared->starts_with(':')) {
     return;
   }
-  for (const std::string_view owner : {std::string_view(name), subject::k_every_node}) {
+  for (const std::string_view owner : {std::string_view(name), model::subject::k_every_node}) {
     if (const auto found = gres.find(owner); found != gres.end()) {
       for (const auto& description : std::views::reverse(found->second)) {
-        const KeyValues keys = KeyValues::parse(*description.keys);
+        const model::KeyValues keys = model::KeyValues::parse(*description.keys);
         if (total_of(gpu_types_of(keys.get("Gpus"))) == total_of(gpu_types_of(declared))) {
           node.set("Gpus", keys.get("Gpus").value_or(""));
           return;
@@ -102,13 +102,13 @@ void add_gpu_types(KeyValues& node, const std::string& name, const DescriptionHi
   }
 }
 
-bool has_same_features(const KeyValues& left, const KeyValues& right) {
+bool has_same_features(const model::KeyValues& left, const model::KeyValues& right) {
   return std::ranges::is_permutation(list_of(left.get("Features")), list_of(right.get("Features")));
 }
 
 // A file lists what a node can be and not its mode, which therefore comes from the nearest snapshot.
-void inherit_modes(std::vector<Dated<KeyValues>>& versions) {
-  const auto inherit = [](KeyValues& node, const KeyValues& other) {
+void inherit_modes(std::vector<Dated<model::KeyValues>>& versions) {
+  const auto inherit = [](model::KeyValues& node, const model::KeyValues& other) {
     if (!node.get("ActiveFeatures") && other.get("ActiveFeatures") && has_same_features(node, other)) {
       node.set("ActiveFeatures", *other.get("ActiveFeatures"));
     }
@@ -122,16 +122,16 @@ void inherit_modes(std::vector<Dated<KeyValues>>& versions) {
 }
 
 // A logged change of mode holds until the next change or description.
-std::vector<Dated<KeyValues>> with_mode_changes(const std::vector<Dated<KeyValues>>& versions,
-                                                std::span<const FeatureChange* const> changes) {
-  std::vector<Dated<KeyValues>> all = versions;
-  for (const FeatureChange* change : changes) {
-    if (const KeyValues* before = value_at(versions, *change->moment)) {
+std::vector<Dated<model::KeyValues>> with_mode_changes(const std::vector<Dated<model::KeyValues>>& versions,
+                                                       std::span<const model::FeatureChange* const> changes) {
+  std::vector<Dated<model::KeyValues>> all = versions;
+  for (const model::FeatureChange* change : changes) {
+    if (const model::KeyValues* before = value_at(versions, *change->moment)) {
       all.push_back({*change->moment, *before});
       all.back().value.set("ActiveFeatures", change->active.value_or(""));
     }
   }
-  std::ranges::stable_sort(all, {}, &Dated<KeyValues>::since);
+  std::ranges::stable_sort(all, {}, &Dated<model::KeyValues>::since);
   return all;
 }
 
@@ -148,19 +148,19 @@ void mix_history(uint64_t& hash, std::string_view name, const std::vector<Dated<
 
 } // namespace
 
-Inventory::Inventory(const Facts& facts) {
+Inventory::Inventory(const model::Facts& facts) {
   auto subjects = read_descriptions(facts);
   const auto of = [&](std::string_view subject) -> DescriptionHistories& { return subjects[std::string(subject)]; };
   const auto descriptions = [&](std::string_view subject, std::string_view name) -> Descriptions& {
     return of(subject)[std::string(name)];
   };
 
-  m_configuration = history_of(descriptions(subject::k_configuration, subject::k_slurm));
-  m_accounting_configuration = history_of(descriptions(subject::k_configuration, subject::k_slurmdbd));
-  for (const auto& [name, partition_descriptions] : of(subject::k_partition)) {
+  m_configuration = history_of(descriptions(model::subject::k_configuration, model::subject::k_slurm));
+  m_accounting_configuration = history_of(descriptions(model::subject::k_configuration, model::subject::k_slurmdbd));
+  for (const auto& [name, partition_descriptions] : of(model::subject::k_partition)) {
     m_partitions.emplace(name, history_of(partition_descriptions));
   }
-  for (NameList& name_list : read_name_lists(descriptions(subject::k_name_list, subject::k_partition))) {
+  for (NameList& name_list : read_name_lists(descriptions(model::subject::k_name_list, model::subject::k_partition))) {
     if (!name_list.is_complete && !m_partition_names.empty()) {
       std::set<std::string> names(m_partition_names.back().value.begin(), m_partition_names.back().value.end());
       names.insert(name_list.names.begin(), name_list.names.end());
@@ -170,26 +170,26 @@ Inventory::Inventory(const Facts& facts) {
         {m_partition_names.empty() ? k_min_time : name_list.seen.from, std::move(name_list.names)});
   }
 
-  const std::vector<FeatureChange> changes = facts.all<FeatureChange>();
-  std::map<std::string, std::vector<const FeatureChange*>> changes_by_node;
-  for (const FeatureChange& change : changes) {
+  const std::vector<model::FeatureChange> changes = facts.all<model::FeatureChange>();
+  std::map<std::string, std::vector<const model::FeatureChange*>> changes_by_node;
+  for (const model::FeatureChange& change : changes) {
     for (const std::string& name : slurm::expand_hostlist(*change.node_list).value_or(std::vector<std::string>())) {
       changes_by_node[name].push_back(&change);
     }
   }
 
-  auto members =
-      find_membership(facts.all<Event>(), read_name_lists(descriptions(subject::k_name_list, subject::k_node)));
+  auto members = find_membership(facts.all<model::Event>(),
+                                 read_name_lists(descriptions(model::subject::k_name_list, model::subject::k_node)));
   for (auto& [name, member] : members) {
     m_nodes[name].presence = std::move(member.presence);
   }
-  for (const auto& [name, node_descriptions] : of(subject::k_node)) {
-    std::vector<Dated<KeyValues>> versions;
-    for (const Description& description : node_descriptions) {
+  for (const auto& [name, node_descriptions] : of(model::subject::k_node)) {
+    std::vector<Dated<model::KeyValues>> versions;
+    for (const model::Description& description : node_descriptions) {
       const Instant since =
           versions.empty() ? std::min(members[name].known_absent_until, *description.since) : *description.since;
-      versions.push_back({since, KeyValues::parse(*description.keys)});
-      add_gpu_types(versions.back().value, name, of(subject::k_gres));
+      versions.push_back({since, model::KeyValues::parse(*description.keys)});
+      add_gpu_types(versions.back().value, name, of(model::subject::k_gres));
     }
     inherit_modes(versions);
     std::vector<Dated<const Hardware*>>& history = m_nodes[name].hardware;
@@ -202,8 +202,8 @@ Inventory::Inventory(const Facts& facts) {
   }
 }
 
-const Hardware* Inventory::intern(const KeyValues& keys) {
-  KeyValues whole = keys;
+const Hardware* Inventory::intern(const model::KeyValues& keys) {
+  model::KeyValues whole = keys;
   whole.set("ActiveFeatures", keys.get("ActiveFeatures").value_or(keys.get("Features").value_or("")));
   constexpr uint64_t k_id_mask = (uint64_t{1} << 48) - 1;
   const std::string id = fmt::format("{:012x}", stable_hash(whole.text()) & k_id_mask);
@@ -314,4 +314,4 @@ uint64_t Inventory::compute_fingerprint(Window window) const {
   return hash;
 }
 
-} // namespace tresor
+} // namespace tresor::derive

@@ -12,7 +12,7 @@
 #include <string_view>
 #include <vector>
 
-namespace tresor {
+namespace tresor::derive {
 
 struct GpuType {
   std::string name; // "" if the GPUs have no type.
@@ -42,15 +42,15 @@ struct NodeHistory {
 };
 
 struct Configuration {
-  KeyValues keys; // A key that is not set, or that scontrol shows as (null), is absent.
-  DescriptionSource source = DescriptionSource::file;
+  model::KeyValues keys; // A key that is not set, or that scontrol shows as (null), is absent.
+  model::DescriptionSource source = model::DescriptionSource::file;
 };
 
 class Inventory {
 public:
   using Nodes = std::map<std::string, NodeHistory, std::less<>>;
 
-  explicit Inventory(const Facts& facts);
+  explicit Inventory(const model::Facts& facts);
   Inventory(const Inventory&) = delete;
   Inventory& operator=(const Inventory&) = delete;
 
@@ -89,7 +89,7 @@ public:
 private:
   using ConfigurationHistory = History<Configuration>;
 
-  const Hardware* intern(const KeyValues& keys);
+  const Hardware* intern(const model::KeyValues& keys);
   uint64_t compute_fingerprint(Window window) const;
 
   Nodes m_nodes;
@@ -110,4 +110,4 @@ inline const Hardware* hardware_at(const NodeHistory& node, Instant moment) {
   return hardware != nullptr ? *hardware : nullptr;
 }
 
-} // namespace tresor
+} // namespace tresor::derive

@@ -4,7 +4,7 @@
 #include "slurm/hostlist.hpp"
 #include "slurm/values.hpp"
 
-namespace tresor {
+namespace tresor::derive {
 namespace {
 
 template <typename Value, typename Make>
@@ -42,7 +42,8 @@ bool has_same_gpus(const slurm::Request& left, const slurm::Request& right) {
          left.tasks_per_gpu == right.tasks_per_gpu;
 }
 
-const slurm::Request* component_of(const Job& job, const std::vector<slurm::Request>& components, bool one_for_all) {
+const slurm::Request* component_of(const model::Job& job, const std::vector<slurm::Request>& components,
+                                   bool one_for_all) {
   const auto index = static_cast<size_t>(one_for_all && components.size() == 1 ? 0 : job.het_offset.value_or(0));
   return index < components.size() ? &components[index] : nullptr;
 }
@@ -62,7 +63,7 @@ Int positive(const Int& number) {
 
 } // namespace
 
-std::optional<KnownRequest> typed_request(const Job& job) {
+std::optional<KnownRequest> typed_request(const model::Job& job) {
   const std::string_view options = job.script_options.value_or("");
   const bool has_line = !job.submit_line.value_or("").empty();
   if (!has_line && options.empty()) {
@@ -94,7 +95,7 @@ std::optional<KnownRequest> typed_request(const Job& job) {
   return known;
 }
 
-std::optional<KnownRequest> shown_request(const Job& job) {
+std::optional<KnownRequest> shown_request(const model::Job& job) {
   if (job.snapshot_options.value_or("").empty()) {
     return std::nullopt;
   }
@@ -186,4 +187,4 @@ bool JobEvidence::is_exclusive() {
   return (shown() != nullptr && shown()->request.exclusive) || (typed() != nullptr && typed()->request.exclusive);
 }
 
-} // namespace tresor
+} // namespace tresor::derive

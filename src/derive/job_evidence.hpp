@@ -5,7 +5,7 @@
 #include "derive/inventory.hpp"
 #include "slurm/request.hpp"
 
-namespace tresor {
+namespace tresor::derive {
 
 // The nodes of a job, added up.
 struct NodeTotals {
@@ -26,14 +26,14 @@ struct KnownRequest {
 };
 
 // From the submit line and the #SBATCH lines.
-std::optional<KnownRequest> typed_request(const Job& job);
+std::optional<KnownRequest> typed_request(const model::Job& job);
 
 // From scontrol show job.
-std::optional<KnownRequest> shown_request(const Job& job);
+std::optional<KnownRequest> shown_request(const model::Job& job);
 
 class JobEvidence {
 public:
-  JobEvidence(const Job& job, const Inventory& inventory) : m_job(job), m_inventory(inventory) {}
+  JobEvidence(const model::Job& job, const Inventory& inventory) : m_job(job), m_inventory(inventory) {}
 
   const Inventory& inventory() const { return m_inventory; }
 
@@ -59,11 +59,11 @@ private:
 
   Instant moment() const { return m_job.run_start.value_or(k_max_time); }
 
-  const Job& m_job;
+  const model::Job& m_job;
   const Inventory& m_inventory;
   Lazy<NodeTotals> m_nodes;
   Lazy<KnownRequest> m_typed;
   Lazy<KnownRequest> m_shown;
 };
 
-} // namespace tresor
+} // namespace tresor::derive

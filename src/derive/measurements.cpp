@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <vector>
 
-namespace tresor {
+namespace tresor::derive {
 namespace {
 
 constexpr int64_t k_clock_tolerance = 5; // Seconds by which a node's clock may lag the controller's.
@@ -30,11 +30,11 @@ Int measured(const Text& list, std::string_view name) {
 }
 
 // The batch, extern and interactive steps last as long as the job.
-bool spans_whole_job(const Step& step) {
+bool spans_whole_job(const model::Step& step) {
   return step.id == slurm::k_batch_step || step.id == slurm::k_extern_step || step.id == slurm::k_interactive_step;
 }
 
-Int task_count(const Job& job, const Step& step) {
+Int task_count(const model::Job& job, const model::Step& step) {
   if (step.tasks > 0) {
     return step.tasks;
   }
@@ -54,7 +54,7 @@ Int own_cpu_us(const Record& record) {
 
 // MaxRSS and its like are of one task. The mean gives the sum over tasks, and the largest only a bound on it.
 // Gives 0 if the step has no such measurement, and nothing if its tasks cannot be counted.
-Int over_all_tasks(const Job& job, const Step& step, std::string_view name) {
+Int over_all_tasks(const model::Job& job, const model::Step& step, std::string_view name) {
   const int64_t largest = measured(step.in_max, name).value_or(0);
   if (const Int total = measured(step.in_total, name)) {
     return std::max(*total, largest);
@@ -65,12 +65,12 @@ Int over_all_tasks(const Job& job, const Step& step, std::string_view name) {
 }
 
 // Steps that ran at the same time add up. Gives nothing if no step has the measurement.
-Int peak_of(const Job& job, StepRange steps, std::string_view name) {
+Int peak_of(const model::Job& job, model::StepRange steps, std::string_view name) {
   int64_t throughout = 0;
   int64_t peak = 0;
   bool is_measured = false;
   std::vector<std::pair<int64_t, int64_t>> changes;
-  for (const Step& step : steps) {
+  for (const model::Step& step : steps) {
     if (!measured(step.in_total, name) && !measured(step.in_max, name) && !measured(step.in_average, name)) {
       continue;
     }
@@ -102,10 +102,10 @@ Int in_mib(const Int& bytes) {
 }
 
 // A total of 0 is unknown unless memory was measured, because sacct -X and clusters that gather nothing also give 0.
-Int cpu_used_us(const Job& job, StepRange steps) {
+Int cpu_used_us(const model::Job& job, model::StepRange steps) {
   int64_t used = 0;
   bool has_figure = false;
-  for (const Step& step : steps) {
+  for (const model::Step& step : steps) {
     const Int own = own_cpu_us(step);
     const bool is_sampled =
         own.value_or(0) == 0 && (measured(step.in_total, "cpu") || measured(step.in_average, "cpu"));
@@ -121,9 +121,9 @@ Int cpu_used_us(const Job& job, StepRange steps) {
 }
 
 // Energy is measured for whole nodes, so steps do not add up: one that spans the job has it all.
-Int energy_joules(const Job& job, StepRange steps) {
+Int energy_joules(const model::Job& job, model::StepRange steps) {
   Int joules = std::max(job.energy_joules, measured(job.tres_alloc, "energy"));
-  for (const Step& step : steps) {
+  for (const model::Step& step : steps) {
     if (joules.value_or(0) == 0 && (step.id == slurm::k_extern_step || (spans_whole_job(step) && job.nodes == 1))) {
       joules = step.energy_joules;
     }
@@ -131,14 +131,14 @@ Int energy_joules(const Job& job, StepRange steps) {
   return joules > 0 ? joules : Int();
 }
 
-bool has_mig_instances(const Job& job) {
+bool has_mig_instances(const model::Job& job) {
   return std::ranges::any_of(slurm::tres_entries(job.other_tres.value_or("")), [](const slurm::TresEntry& entry) {
     return entry.name.starts_with(slurm::k_typed_gpu_prefix) && is_mig_type(entry.name);
   });
 }
 
 // Where gres/gpuutil is tracked but no driver measures it, every step shows 0 for both use and memory.
-void derive_gpu_peaks(Job& job, StepRange steps) {
+void derive_gpu_peaks(model::Job& job, model::StepRange steps) {
   job.gpu_mem_peak_mib = in_mib(peak_of(job, steps, "gres/gpumem"));
   const Int percent = peak_of(job, steps, "gres/gpuutil");
   if (percent == 0 && has_mig_instances(job)) {
@@ -163,29 +163,31 @@ bool is_mig_type(std::string_view type) {
   return false;
 }
 
-StepColumns measured_step_columns() {
-  return {&Step::id,       &Step::het_component, &Step::state,       &Step::start,         &Step::end,
-          &Step::tasks,    &Step::alloc_cpus,    &Step::user_cpu_us, &Step::system_cpu_us, &Step::total_cpu_us,
-          &Step::in_total, &Step::in_max,        &Step::in_average};
+model::StepColumns measured_step_columns() {
+  return {&model::Step::id,           &model::Step::het_component, &model::Step::state,
+          &model::Step::start,        &model::Step::end,           &model::Step::tasks,
+          &model::Step::alloc_cpus,   &model::Step::user_cpu_us,   &model::Step::system_cpu_us,
+          &model::Step::total_cpu_us, &model::Step::in_total,      &model::Step::in_max,
+          &model::Step::in_average};
 }
 
 // Each record after the first has the time of the resize as both Submit and Start, and shares steps that began earlier.
-bool is_part_of_resized_job(const Job& job, StepRange steps) {
-  const auto outlasts_start = [&](const Step& step) {
+bool is_part_of_resized_job(const model::Job& job, model::StepRange steps) {
+  const auto outlasts_start = [&](const model::Step& step) {
     return step.start > 0 && *step.start + k_clock_tolerance < *job.start && step.end > job.start;
   };
   return job.state == "RESIZING" ||
          (job.start > 0 && job.start == job.submit && std::ranges::any_of(steps, outlasts_start));
 }
 
-void derive_measurements(Job& job, StepRange steps) {
-  if (is_open(job)) {
+void derive_measurements(model::Job& job, model::StepRange steps) {
+  if (model::is_open(job)) {
     return;
   }
   job.energy_used_joules = energy_joules(job, steps);
 
   // A step reports when it ends, and not at all from a node that failed.
-  const auto is_lost = [](const Step& step) {
+  const auto is_lost = [](const model::Step& step) {
     return step.id != slurm::k_extern_step && (step.state == "RUNNING" || step.state == "NODE_FAIL") &&
            own_cpu_us(step).value_or(0) == 0 && measured(step.in_max, "mem").value_or(0) == 0;
   };
@@ -199,4 +201,4 @@ void derive_measurements(Job& job, StepRange steps) {
   }
 }
 
-} // namespace tresor
+} // namespace tresor::derive

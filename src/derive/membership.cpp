@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace tresor {
+namespace tresor::derive {
 namespace {
 
 using Members = std::map<std::string, Membership, std::less<>>;
@@ -27,9 +27,9 @@ void add_presence(Members& members, const std::string& name, Window span, Instan
   }
 }
 
-void add_registrations(Members& members, std::span<const Event* const> registrations) {
+void add_registrations(Members& members, std::span<const model::Event* const> registrations) {
   for (size_t index = 0; index < registrations.size(); ++index) {
-    const Event& event = *registrations[index];
+    const model::Event& event = *registrations[index];
     const Instant next = index + 1 < registrations.size() ? *registrations[index + 1]->start : k_max_time;
     const Instant end = event.end.value_or(0) != 0 ? std::min(*event.end, next) : next;
     for (const std::string& name : sorted_names(*event.cluster_nodes)) {
@@ -50,20 +50,20 @@ void add_name_lists(Members& members, std::span<const NameList> name_lists, Inst
     }
     if (name_list->is_complete) {
       // A file is often older than the date that it is given.
-      absent_until =
-          name_list->source == DescriptionSource::scontrol ? name_list->seen.to : std::max<Instant>(absent_until, 0);
+      absent_until = name_list->source == model::DescriptionSource::scontrol ? name_list->seen.to
+                                                                             : std::max<Instant>(absent_until, 0);
     }
   }
 }
 
 } // namespace
 
-std::vector<NameList> read_name_lists(std::span<const Description> descriptions) {
+std::vector<NameList> read_name_lists(std::span<const model::Description> descriptions) {
   std::vector<NameList> name_lists;
-  for (const Description& description : descriptions) {
-    const KeyValues keys = KeyValues::parse(description.keys.value_or(""));
+  for (const model::Description& description : descriptions) {
+    const model::KeyValues keys = model::KeyValues::parse(description.keys.value_or(""));
     name_lists.push_back({.seen = {*description.since, *description.last_seen},
-                          .source = DescriptionSource{*description.source},
+                          .source = model::DescriptionSource{*description.source},
                           .names = sorted_names(keys.get("Names").value_or("")),
                           .is_complete = !keys.get("Partial")});
   }
@@ -71,7 +71,8 @@ std::vector<NameList> read_name_lists(std::span<const Description> descriptions)
   for (size_t index = 0; index < name_lists.size(); ++index) {
     NameList& name_list = name_lists[index];
     const bool is_lone = complete_size == 0 && name_list.names.size() == 1 && index + 1 < name_lists.size();
-    if (name_list.source == DescriptionSource::scontrol && (is_lone || 2 * name_list.names.size() < complete_size)) {
+    if (name_list.source == model::DescriptionSource::scontrol &&
+        (is_lone || 2 * name_list.names.size() < complete_size)) {
       name_list.is_complete = is_lone && std::ranges::includes(name_lists[index + 1].names, name_list.names) &&
                               name_lists[index + 1].names.size() <= 2;
     }
@@ -80,9 +81,9 @@ std::vector<NameList> read_name_lists(std::span<const Description> descriptions)
   return name_lists;
 }
 
-Members find_membership(std::span<const Event> events, std::span<const NameList> name_lists) {
-  std::vector<const Event*> registrations;
-  for (const Event& event : events) {
+Members find_membership(std::span<const model::Event> events, std::span<const NameList> name_lists) {
+  std::vector<const model::Event*> registrations;
+  for (const model::Event& event : events) {
     if (event.node == "" && event.state.value_or(0) == 0 && !event.cluster_nodes.value_or("").empty()) {
       registrations.push_back(&event);
     }
@@ -98,7 +99,7 @@ Members find_membership(std::span<const Event> events, std::span<const NameList>
   const Instant last_start = *registrations.back()->start;
   std::vector<NameList> later;
   for (const NameList& name_list : name_lists) {
-    if (name_list.source == DescriptionSource::scontrol && name_list.seen.from > last_start) {
+    if (name_list.source == model::DescriptionSource::scontrol && name_list.seen.from > last_start) {
       later.push_back(name_list);
     }
   }
@@ -106,4 +107,4 @@ Members find_membership(std::span<const Event> events, std::span<const NameList>
   return members;
 }
 
-} // namespace tresor
+} // namespace tresor::derive

@@ -4,7 +4,7 @@
 #include "slurm/tres.hpp"
 #include "slurm/values.hpp"
 
-namespace tresor {
+namespace tresor::derive {
 namespace {
 
 using Per = slurm::MemoryRequest::Per;
@@ -19,7 +19,7 @@ MemoryEstimate all_of_the_nodes(JobEvidence& evidence) {
   return {.mib = evidence.nodes() != nullptr ? evidence.nodes()->mem_mib : Int(), .source = "whole-node"};
 }
 
-MemoryEstimate by_request(const Job& job, JobEvidence& evidence, const slurm::Request& request,
+MemoryEstimate by_request(const model::Job& job, JobEvidence& evidence, const slurm::Request& request,
                           std::string_view source) {
   if (request.mem_per_node_mib == 0 || request.mem_per_cpu_mib == 0) {
     return all_of_the_nodes(evidence);
@@ -30,7 +30,7 @@ MemoryEstimate by_request(const Job& job, JobEvidence& evidence, const slurm::Re
 
 // Whether the figure is that of whole nodes. For a job that asks for no memory or for all,
 // ReqTRES holds the memory of its partition's first node.
-bool is_size_of_nodes(const Job& job, const JobEvidence& evidence, int64_t mib) {
+bool is_size_of_nodes(const model::Job& job, const JobEvidence& evidence, int64_t mib) {
   const int64_t nodes = slurm::tres_count(job.tres_req.value_or(""), "node").value_or(job.nodes.value_or(1));
   return std::ranges::any_of(evidence.inventory().kinds(), [&](const Hardware& kind) {
     return kind.mem_mib * nodes == mib && std::ranges::contains(kind.partitions, job.partition.value_or(""));
@@ -38,7 +38,7 @@ bool is_size_of_nodes(const Job& job, const JobEvidence& evidence, int64_t mib) 
 }
 
 // The job's total, as ReqMem gives it from Slurm 21.08 on.
-MemoryEstimate by_total(const Job& job, JobEvidence& evidence, MemoryEstimate total) {
+MemoryEstimate by_total(const model::Job& job, JobEvidence& evidence, MemoryEstimate total) {
   const MemoryEstimate whole = all_of_the_nodes(evidence);
   if (total.mib != whole.mib && is_size_of_nodes(job, evidence, *total.mib)) {
     return evidence.holds_all_cpus() == true ? whole : MemoryEstimate();
@@ -48,7 +48,7 @@ MemoryEstimate by_total(const Job& job, JobEvidence& evidence, MemoryEstimate to
   return asked > 0 && job.nodes && asked != job.nodes ? MemoryEstimate() : total;
 }
 
-MemoryEstimate find_memory(const Job& job, JobEvidence& evidence) {
+MemoryEstimate find_memory(const model::Job& job, JobEvidence& evidence) {
   const auto in_column = slurm::parse_memory_request(job.req_mem.value_or(""));
   if (in_column && in_column->mib > 0 && in_column->per != Per::job) {
     const bool is_per_cpu = in_column->per == Per::cpu;
@@ -120,7 +120,7 @@ slurm::Request default_memory_request(const Configuration* partition, const Conf
   return {};
 }
 
-void derive_memory(Job& job, JobEvidence& evidence) {
+void derive_memory(model::Job& job, JobEvidence& evidence) {
   if (const Int recorded = slurm::tres_count(job.tres_alloc.value_or(job.tres_alloc_part.value_or("")), "mem");
       recorded > 0) {
     job.mem_mib = recorded;
@@ -128,8 +128,8 @@ void derive_memory(Job& job, JobEvidence& evidence) {
   } else if (const MemoryEstimate found = find_memory(job, evidence); found.mib) {
     job.mem_mib = found.mib;
     job.mem_source = found.source;
-    job.recovered = job.recovered.value_or(0) | k_mem_recovered;
+    job.recovered = job.recovered.value_or(0) | model::k_mem_recovered;
   }
 }
 
-} // namespace tresor
+} // namespace tresor::derive

@@ -8,7 +8,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-namespace tresor {
+namespace tresor::derive {
 namespace {
 
 std::string_view id_of(const KindCount& kind) {
@@ -38,7 +38,7 @@ std::vector<slurm::FeatureGroup> groups_of(std::span<const KindCount> kinds) {
 
 // Slurm reboots nodes into the mode that a job asks for, and a snapshot shows that only afterwards. So where the last
 // known mode cannot have been the job's and the next one can, the change had already happened.
-void use_next_mode_if_requested(std::vector<KindCount>& kinds, const Job& job, const Inventory& inventory,
+void use_next_mode_if_requested(std::vector<KindCount>& kinds, const model::Job& job, const Inventory& inventory,
                                 Instant start) {
   const auto has_modes = [](const KindCount& kind) { return kind.hardware->has_modes(); };
   if (!job.constraints || std::ranges::any_of(kinds, is_unknown) || std::ranges::none_of(kinds, has_modes)) {
@@ -84,7 +84,7 @@ std::string format_node_kinds(std::vector<KindCount> kinds) {
 
 } // namespace
 
-void derive_placement(Job& job, const Inventory& inventory, Arena& arena) {
+void derive_placement(model::Job& job, const Inventory& inventory, Arena& arena) {
   if (!inventory.has_nodes() || !job.node_list) {
     return;
   }
@@ -113,4 +113,4 @@ bool is_met(const slurm::Constraint& constraint, std::span<const KindCount> kind
   return constraint.is_met_by(groups_of(kinds));
 }
 
-} // namespace tresor
+} // namespace tresor::derive

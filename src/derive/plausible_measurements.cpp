@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <array>
 
-namespace tresor {
+namespace tresor::derive {
 namespace {
 
 constexpr int64_t k_mib_per_gib = 1024;
@@ -22,35 +22,35 @@ constexpr double k_most_watts_of_real_node = 20'000;
 
 // Before Slurm 18.08, sizes were KiB in 32 bits.
 bool is_placeholder_size(int64_t bytes) {
-  return is_placeholder(bytes) || (bytes % 1024 == 0 && is_placeholder(bytes / 1024));
+  return model::is_placeholder(bytes) || (bytes % 1024 == 0 && model::is_placeholder(bytes / 1024));
 }
 
-bool has_placeholder(StepRange steps, std::string_view tres) {
-  return std::ranges::any_of(steps, [&](const Step& step) {
+bool has_placeholder(model::StepRange steps, std::string_view tres) {
+  return std::ranges::any_of(steps, [&](const model::Step& step) {
     return std::ranges::any_of(std::array{step.in_max, step.in_total, step.in_average}, [&](const Text& list) {
       return list && is_placeholder_size(slurm::tres_count(*list, tres).value_or(0));
     });
   });
 }
 
-int64_t node_count_or_most(const Job& job) {
+int64_t node_count_or_most(const model::Job& job) {
   if (job.nodes > 0) {
     return *job.nodes;
   }
   return job.cpus > 0 ? *job.cpus : k_most_nodes;
 }
 
-bool is_impossible_peak(const Job& job, const Int& peak_mib, StepRange steps, std::string_view tres) {
+bool is_impossible_peak(const model::Job& job, const Int& peak_mib, model::StepRange steps, std::string_view tres) {
   // The smallest placeholder is 4 GiB, so the steps of most jobs need no second look.
   return peak_mib >= 4 * k_mib_per_gib &&
          (*peak_mib / node_count_or_most(job) > k_most_mib_per_node || has_placeholder(steps, tres));
 }
 
-bool is_impossible_energy(const Job& job) {
+bool is_impossible_energy(const model::Job& job) {
   if (!job.energy_used_joules) {
     return false;
   }
-  if (is_placeholder(*job.energy_used_joules)) {
+  if (model::is_placeholder(*job.energy_used_joules)) {
     return true;
   }
   // sacct rounds the 32-bit placeholder to 4.29G. A large job can really use that much.
@@ -65,25 +65,26 @@ bool is_impossible_energy(const Job& job) {
 
 } // namespace
 
-void drop_implausible_measurements(Job& job, StepRange steps) {
+void drop_implausible_measurements(model::Job& job, model::StepRange steps) {
   const auto drop_if = [&](bool is_impossible, Int& measurement, std::string_view cause) {
     if (is_impossible) {
       measurement = std::nullopt;
-      mark_suspect(job, cause);
+      model::mark_suspect(job, cause);
     }
   };
   if (job.cpu_used_us && job.cpus && job.run_seconds) {
-    drop_if(is_impossible_cpu_time(*job.cpu_used_us, *job.cpus, *job.run_seconds), job.cpu_used_us,
-            suspect::k_cpu_time);
+    drop_if(model::is_impossible_cpu_time(*job.cpu_used_us, *job.cpus, *job.run_seconds), job.cpu_used_us,
+            model::suspect::k_cpu_time);
   }
   constexpr int64_t k_microseconds = 1'000'000;
-  drop_if(job.cpu_used_us && (*job.cpu_used_us >= INT64_MAX / 16 || is_placeholder(*job.cpu_used_us / k_microseconds)),
-          job.cpu_used_us, suspect::k_placeholder);
-  drop_if(is_impossible_peak(job, job.mem_peak_mib, steps, "mem"), job.mem_peak_mib, suspect::k_placeholder);
+  drop_if(job.cpu_used_us &&
+              (*job.cpu_used_us >= INT64_MAX / 16 || model::is_placeholder(*job.cpu_used_us / k_microseconds)),
+          job.cpu_used_us, model::suspect::k_placeholder);
+  drop_if(is_impossible_peak(job, job.mem_peak_mib, steps, "mem"), job.mem_peak_mib, model::suspect::k_placeholder);
   drop_if(is_impossible_peak(job, job.gpu_mem_peak_mib, steps, "gres/gpumem"), job.gpu_mem_peak_mib,
-          suspect::k_placeholder);
-  drop_if(job.gpu_peak_percent >= INT32_MAX, job.gpu_peak_percent, suspect::k_placeholder);
-  drop_if(is_impossible_energy(job), job.energy_used_joules, suspect::k_placeholder);
+          model::suspect::k_placeholder);
+  drop_if(job.gpu_peak_percent >= INT32_MAX, job.gpu_peak_percent, model::suspect::k_placeholder);
+  drop_if(is_impossible_energy(job), job.energy_used_joules, model::suspect::k_placeholder);
 }
 
-} // namespace tresor
+} // namespace tresor::derive

@@ -7,7 +7,7 @@
 #include "model/timeline.hpp"
 #include "slurm/values.hpp"
 
-namespace tresor {
+namespace tresor::derive {
 namespace {
 
 // scontrol prints "10 min" for the cluster's OverTimeLimit, and NONE for a partition that has none of its own.
@@ -20,9 +20,9 @@ Int minutes_setting(const Configuration* configuration, std::string_view key) {
 }
 
 // Nothing if it has no limit, or the limit is unknown.
-Int limit_seconds(const Job& job, const Configuration* partition) {
-  const Int minutes =
-      job.time_limit_minutes == k_partition_limit ? minutes_setting(partition, "MaxTime") : job.time_limit_minutes;
+Int limit_seconds(const model::Job& job, const Configuration* partition) {
+  const Int minutes = job.time_limit_minutes == model::k_partition_limit ? minutes_setting(partition, "MaxTime")
+                                                                         : job.time_limit_minutes;
   return minutes > 0 ? Int(*minutes * k_minute) : Int();
 }
 
@@ -30,24 +30,26 @@ bool is_overtime_allowed(int64_t seconds, const Configuration* partition, const 
   constexpr int64_t k_unlimited_in_16_bits = UINT16_MAX;
   const Int minutes =
       first_known(minutes_setting(partition, "OverTimeLimit"), minutes_setting(cluster, "OverTimeLimit"));
-  return minutes == k_unlimited || minutes == k_unlimited_in_16_bits || seconds <= minutes.value_or(0) * k_minute;
+  return minutes == model::k_unlimited || minutes == k_unlimited_in_16_bits ||
+         seconds <= minutes.value_or(0) * k_minute;
 }
 
-bool is_listed_by_sacctmgr(const Job& job) {
+bool is_listed_by_sacctmgr(const model::Job& job) {
   return std::ranges::any_of(split(job.timeline.value_or(""), ','), [](std::string_view event) {
-    return split_once(event, ':').second == timeline::k_runaway;
+    return split_once(event, ':').second == model::timeline::k_runaway;
   });
 }
 
 // Snapshots and the database are not read at the same moment, so a sighting holds for the margin.
-bool was_known_to_controller(const Job& job) {
-  return job.origin == origin::k_scontrol || job.seen_by_controller >= job.as_of.value_or(0) - k_runaway_margin;
+bool was_known_to_controller(const model::Job& job) {
+  return job.origin == model::origin::k_scontrol ||
+         job.seen_by_controller >= job.as_of.value_or(0) - model::k_runaway_margin;
 }
 
 } // namespace
 
-void limit_runaway(Job& job, const Inventory& inventory, Arena& arena) {
-  if (!has_no_end(job) || was_known_to_controller(job)) {
+void limit_runaway(model::Job& job, const Inventory& inventory, Arena& arena) {
+  if (!model::has_no_end(job) || was_known_to_controller(job)) {
     return;
   }
   const Instant last_seen = std::min(job.run_end.value_or(k_max_time), known_time(job.as_of).value_or(k_max_time));
@@ -55,17 +57,17 @@ void limit_runaway(Job& job, const Inventory& inventory, Arena& arena) {
   const Int limit = limit_seconds(job, partition);
   const int64_t overtime = limit ? job.run_seconds.value_or(0) - *limit : 0;
   const bool may_include_suspension = job.state == "SUSPENDED" && !job.elapsed && !job.suspensions;
-  const bool has_overrun = overtime > k_runaway_margin && !may_include_suspension &&
+  const bool has_overrun = overtime > model::k_runaway_margin && !may_include_suspension &&
                            !is_overtime_allowed(overtime, partition, inventory.configuration(last_seen));
   if (!has_overrun && !is_listed_by_sacctmgr(job)) {
     return;
   }
-  mark_suspect(job, suspect::k_runaway);
+  model::mark_suspect(job, model::suspect::k_runaway);
   if (!limit) {
-    set_run_unknown(job);
+    model::set_run_unknown(job);
   } else if (overtime > 0) {
-    shorten_run(job, overtime, arena);
+    model::shorten_run(job, overtime, arena);
   }
 }
 
-} // namespace tresor
+} // namespace tresor::derive

@@ -4,9 +4,9 @@
 #include "base/arena.hpp"
 #include "derive/inventory.hpp"
 
-namespace tresor {
+namespace tresor::derive {
 
 // Marks a runaway as suspect, and cuts its run at its time limit. The run must be derived already.
-void limit_runaway(Job& job, const Inventory& inventory, Arena& arena);
+void limit_runaway(model::Job& job, const Inventory& inventory, Arena& arena);
 
-} // namespace tresor
+} // namespace tresor::derive

@@ -5,7 +5,7 @@
 #include "model/recorded_tres.hpp"
 #include "model/run.hpp"
 
-namespace tresor {
+namespace tresor::derive {
 namespace {
 
 // Raise this when a rule changes, so that stored summaries are passed over until the next import replaces them.
@@ -14,12 +14,13 @@ constexpr int k_summary_version = 1;
 // The series of one kind, by TRES.
 class TresSeries {
 public:
-  TresSeries(HourlySums& sums, std::string (&name_of)(std::string_view)) : m_sums(sums), m_name_of(name_of) {}
+  TresSeries(model::HourlySums& sums, std::string (&name_of)(std::string_view)) : m_sums(sums), m_name_of(name_of) {}
 
   // CPUs come first.
-  std::span<HourlySums::Count> counts(const Job& job) {
+  std::span<model::HourlySums::Count> counts(const model::Job& job) {
     m_counts.clear();
-    for_each_recorded_tres(job, [&](std::string_view tres, int64_t count) { m_counts.push_back({find(tres), count}); });
+    model::for_each_recorded_tres(
+        job, [&](std::string_view tres, int64_t count) { m_counts.push_back({find(tres), count}); });
     return m_counts;
   }
 
@@ -37,15 +38,15 @@ private:
     return found->second;
   }
 
-  HourlySums& m_sums;
+  model::HourlySums& m_sums;
   std::string (&m_name_of)(std::string_view);
   std::map<std::string, size_t, std::less<>> m_series;
   std::vector<std::pair<std::string_view, size_t>> m_first_seen;
-  std::vector<HourlySums::Count> m_counts;
+  std::vector<model::HourlySums::Count> m_counts;
 };
 
 // When its wait ended: 0 if it still waits, and nothing if the source does not tell.
-Int end_of_slurm_wait(const Job& job) {
+Int end_of_slurm_wait(const model::Job& job) {
   if (known_time(job.start)) {
     return job.start;
   }
@@ -55,12 +56,12 @@ Int end_of_slurm_wait(const Job& job) {
   if (known_time(job.end)) {
     return job.end;
   }
-  return is_finished(job.state, job.end) ? Int() : Int(0);
+  return model::is_finished(job.state, job.end) ? Int() : Int(0);
 }
 
 class JobSums {
 public:
-  JobSums(HourGrid grid, const std::vector<Window>& outages, const std::multimap<int64_t, Window>& ignoring_jobs)
+  JobSums(model::HourGrid grid, const std::vector<Window>& outages, const std::multimap<int64_t, Window>& ignoring_jobs)
       : m_grid(grid), m_outages(outages), m_ignoring_jobs(ignoring_jobs) {
     for (Instant latest = k_min_time; const Window outage : outages) {
       latest = std::max(latest, outage.to);
@@ -68,7 +69,7 @@ public:
     }
   }
 
-  void add(const Job& job) {
+  void add(const model::Job& job) {
     if (job.eligible > 0) {
       add_wait(job);
     }
@@ -77,9 +78,9 @@ public:
     }
     const bool is_reserved = job.reservation_id > 0;
     const bool was_suspended = job.suspended > 0 || job.run_gaps || job.state == "SUSPENDED";
-    const Window held = is_reserved || was_suspended ? held_span(job) : Window{*job.run_start, *job.run_end};
+    const Window held = is_reserved || was_suspended ? model::held_span(job) : Window{*job.run_start, *job.run_end};
     add_to_outages(job, held, was_suspended);
-    const std::span<HourlySums::Count> counts = m_allocated.counts(job);
+    const std::span<model::HourlySums::Count> counts = m_allocated.counts(job);
     if (is_reserved) { // Slurm counts the reservation and not its jobs, unless it has IGNORE_JOBS.
       for (auto [match, last] = m_ignoring_jobs.equal_range(*job.reservation_id); match != last; ++match) {
         m_sums.add(held.clipped_to(match->second), counts);
@@ -88,26 +89,26 @@ public:
     }
     if (was_suspended) { // Slurm takes suspended time off the CPUs only.
       m_sums.add(held, counts.subspan(1));
-      for (const Window run : run_spans(job)) {
+      for (const Window run : model::run_spans(job)) {
         m_sums.add(run, counts.first(1));
       }
     } else {
       m_sums.add(held, counts);
     }
-    if (job.energy_joules > 0 && held_span(job).seconds() > 0) {
-      m_sums.add(m_grid.around(held_span(job)), {{{m_energy, *job.energy_joules}}});
+    if (job.energy_joules > 0 && model::held_span(job).seconds() > 0) {
+      m_sums.add(m_grid.around(model::held_span(job)), {{{m_energy, *job.energy_joules}}});
     }
   }
 
   std::string text() const { return m_sums.text(); }
 
 private:
-  void add_wait(const Job& job) {
+  void add_wait(const model::Job& job) {
     const Int until = end_of_slurm_wait(job);
     if (!until) {
       return;
     }
-    const Window wait = span_of(job.eligible, until);
+    const Window wait = model::span_of(job.eligible, until);
     int64_t cpus = 0;
     __builtin_mul_overflow(job.req_cpus.value_or(0), std::max<int64_t>(job.pending_task_count.value_or(1), 1), &cpus);
     if (job.reservation_id.value_or(0) == 0) {
@@ -119,14 +120,14 @@ private:
     }
   }
 
-  void add_to_outages(const Job& job, Window held, bool was_suspended) {
+  void add_to_outages(const model::Job& job, Window held, bool was_suspended) {
     const auto passed = std::ranges::upper_bound(m_latest_outage_ends, held.from) - m_latest_outage_ends.begin();
     for (auto outage = m_outages.begin() + passed; outage != m_outages.end() && outage->from < held.to; ++outage) {
-      const std::span<HourlySums::Count> counts = m_busy.counts(job);
+      const std::span<model::HourlySums::Count> counts = m_busy.counts(job);
       Window shared = held.clipped_to(*outage);
       m_sums.add(shared, counts.subspan(was_suspended ? 1 : 0));
       // During an outage, Slurm takes off a suspension only if it lasts for the whole hour.
-      for (const Window run : was_suspended ? run_spans(job) : std::vector<Window>()) {
+      for (const Window run : was_suspended ? model::run_spans(job) : std::vector<Window>()) {
         const Window hours = m_grid.around(run);
         m_sums.add(shared.clipped_to(hours), counts.first(1));
         shared.from = std::max(shared.from, hours.to);
@@ -134,11 +135,11 @@ private:
     }
   }
 
-  HourGrid m_grid;
+  model::HourGrid m_grid;
   const std::vector<Window>& m_outages;
   std::vector<Instant> m_latest_outage_ends; // Up to each one. Outages may overlap, so their own ends need not rise.
   const std::multimap<int64_t, Window>& m_ignoring_jobs;
-  HourlySums m_sums{m_grid};
+  model::HourlySums m_sums{m_grid};
   size_t m_waiting = m_sums.add_series(std::string(SlurmHours::k_waiting));
   size_t m_waiting_where_ignored = m_sums.add_series(std::string(SlurmHours::k_waiting_where_ignored));
   size_t m_energy = m_sums.add_series(std::string(SlurmHours::k_energy));
@@ -156,27 +157,27 @@ std::string SlurmHours::busy_without_controller(std::string_view tres) {
   return "busy without a controller " + printable(tres);
 }
 
-SlurmHours::SlurmHours(const Facts& facts, HourGrid grid) : m_grid(grid) {
-  for (const Event& event : facts.all<Event>()) {
+SlurmHours::SlurmHours(const model::Facts& facts, model::HourGrid grid) : m_grid(grid) {
+  for (const model::Event& event : facts.all<model::Event>()) {
     if (event.is_controller_outage() && event.span().seconds() > 0) {
       m_outages.push_back(event.span());
     }
   }
-  for (const Reservation& reservation : facts.all<Reservation>()) {
-    if (reservation.has_flag(Reservation::k_ignore_jobs) && reservation.counted_span().seconds() > 0) {
+  for (const model::Reservation& reservation : facts.all<model::Reservation>()) {
+    if (reservation.has_flag(model::Reservation::k_ignore_jobs) && reservation.counted_span().seconds() > 0) {
       m_ignoring_jobs.emplace(reservation.id.value_or(0), reservation.counted_span());
     }
   }
 }
 
-SlurmHours::SlurmHours(const Facts& facts, const Zone& zone, Instant moment)
-    : SlurmHours(facts, HourGrid(period_around(moment, CalendarUnit::hour, zone).from)) {}
+SlurmHours::SlurmHours(const model::Facts& facts, const Zone& zone, Instant moment)
+    : SlurmHours(facts, model::HourGrid(period_around(moment, CalendarUnit::hour, zone).from)) {}
 
-JobColumns SlurmHours::columns() const {
-  JobColumns columns{&Job::eligible, &Job::req_cpus, &Job::reservation_id, &Job::pending_task_count,
-                     &Job::energy_joules};
-  columns.append_range(held_columns());
-  columns.append_range(recorded_tres_columns());
+model::JobColumns SlurmHours::columns() const {
+  model::JobColumns columns{&model::Job::eligible, &model::Job::req_cpus, &model::Job::reservation_id,
+                            &model::Job::pending_task_count, &model::Job::energy_joules};
+  columns.append_range(model::held_columns());
+  columns.append_range(model::recorded_tres_columns());
   return columns;
 }
 
@@ -198,9 +199,9 @@ uint64_t SlurmHours::fingerprint(Window window) const {
 std::string SlurmHours::summarise(const std::function<void(const OnJob& on_job)>& for_each_job) const {
   JobSums sums(m_grid, m_outages, m_ignoring_jobs);
   Arena arena;
-  for_each_job([&](const Job& job) {
+  for_each_job([&](const model::Job& job) {
     if (job.suspect) {
-      sums.add(with_slurm_run(job, arena));
+      sums.add(model::with_slurm_run(job, arena));
     } else {
       sums.add(job);
     }
@@ -208,4 +209,4 @@ std::string SlurmHours::summarise(const std::function<void(const OnJob& on_job)>
   return sums.text();
 }
 
-} // namespace tresor
+} // namespace tresor::derive

@@ -5,10 +5,10 @@
 #include "model/hourly_sums.hpp"
 #include "model/summariser.hpp"
 
-namespace tresor {
+namespace tresor::derive {
 
 // Its summaries are the texts of HourlySums with these series.
-class SlurmHours : public Summariser {
+class SlurmHours : public model::Summariser {
 public:
   static constexpr std::string_view k_waiting = "waiting"; // CPUs.
   static constexpr std::string_view k_waiting_where_ignored = "waiting in a reservation that ignores jobs";
@@ -16,19 +16,19 @@ public:
   static std::string allocated(std::string_view tres);
   static std::string busy_without_controller(std::string_view tres);
 
-  SlurmHours(const Facts& facts, HourGrid grid);
+  SlurmHours(const model::Facts& facts, model::HourGrid grid);
 
   // In the hours that the zone has at that moment.
-  SlurmHours(const Facts& facts, const Zone& zone, Instant moment);
+  SlurmHours(const model::Facts& facts, const Zone& zone, Instant moment);
 
-  JobColumns columns() const override;
+  model::JobColumns columns() const override;
   uint64_t fingerprint(Window window) const override;
   std::string summarise(const std::function<void(const OnJob& on_job)>& for_each_job) const override;
 
 private:
-  HourGrid m_grid;
+  model::HourGrid m_grid;
   std::vector<Window> m_outages;                  // Of the controller, by start.
   std::multimap<int64_t, Window> m_ignoring_jobs; // By reservation id.
 };
 
-} // namespace tresor
+} // namespace tresor::derive

@@ -5,12 +5,12 @@
 
 #include <fmt/format.h>
 
-namespace tresor {
+namespace tresor::doctor {
 namespace {
 
-std::vector<std::string> ways_to_fill(const Cluster& cluster, Window gap) {
+std::vector<std::string> ways_to_fill(const store::Cluster& cluster, Window gap) {
   const std::string from = gap.from != k_min_time ? cluster.zone().local_iso(gap.from) : "";
-  return {command_to_fill(cluster, gap),
+  return {usage::command_to_fill(cluster, gap),
           "# If Slurm has purged these jobs, import an older dump of its database. If there were none, say so:",
           fmt::format("# echo 'JobID|State' | tresor import --cluster {} --covers {}..{} -", cluster.name, from,
                       cluster.zone().local_iso(gap.to))};
@@ -19,10 +19,10 @@ std::vector<std::string> ways_to_fill(const Cluster& cluster, Window gap) {
 } // namespace
 
 void check_coverage(const Examination& cluster, Findings& findings) {
-  const Cluster& stored = cluster.scope().cluster;
+  const store::Cluster& stored = cluster.scope().cluster;
   const std::vector<Window> gaps =
-      gaps_in_report(coverage_of(cluster.snapshot(), stored), stored, cluster.scope().window);
-  if (find_property(cluster.facts(), k_jobs_hidden_property) == "yes") {
+      usage::gaps_in_report(store::coverage_of(cluster.snapshot(), stored), stored, cluster.scope().window);
+  if (model::find_property(cluster.facts(), model::k_jobs_hidden_property) == "yes") {
     findings.push_back({.check = "jobs-hidden",
                         .severity = Severity::error,
                         .evidence = "PrivateData hides other users' jobs from the user who runs the sync.",
@@ -35,9 +35,9 @@ void check_coverage(const Examination& cluster, Findings& findings) {
                         .severity = Severity::warning,
                         .evidence = fmt::format("The store lacks jobs {}, so usage in that time is a lower bound and "
                                                 "its months cannot be closed.",
-                                                describe_span(gap, stored.zone())),
+                                                usage::describe_span(gap, stored.zone())),
                         .fix = ways_to_fill(stored, gap)});
   }
 }
 
-} // namespace tresor
+} // namespace tresor::doctor

@@ -5,10 +5,10 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-namespace tresor {
+namespace tresor::doctor {
 namespace {
 
-Row row_of(const Finding& finding, const Cluster& cluster) {
+Row row_of(const Finding& finding, const store::Cluster& cluster) {
   constexpr std::array k_severities{"error", "warning", "note"};
   const auto of_impact = [&](int64_t Impact::* figure) {
     return finding.impact ? Value(*finding.impact.*figure) : Value();
@@ -40,9 +40,9 @@ void note_unchecked_parts(const Examination& cluster, TableSink& table) {
 
 } // namespace
 
-size_t report_findings(const Site& site, const Selection& selection, TableSink& table) {
+size_t report_findings(const usage::Site& site, const usage::Selection& selection, TableSink& table) {
   using enum ColumnType;
-  const std::vector<Scope> scopes = resolve(site, selection);
+  const std::vector<usage::Scope> scopes = usage::resolve(site, selection);
   table.columns(std::vector<Column>{{"check", "Check", text},
                                     {"severity", "Severity", text},
                                     {"cluster", "Cluster", text, site.snapshot.clusters().size() == 1},
@@ -54,7 +54,7 @@ size_t report_findings(const Site& site, const Selection& selection, TableSink& 
                                     {.key = "evidence", .heading = "Evidence", .is_paragraph = true},
                                     {.key = "fix", .heading = "Fix", .is_paragraph = true}});
   size_t found = 0;
-  for (const Scope& scope : scopes) {
+  for (const usage::Scope& scope : scopes) {
     const Examination cluster(site, scope);
     Findings findings;
     for (const auto check : {check_gpus, check_memory, check_settings, check_records, check_coverage}) {
@@ -73,4 +73,4 @@ size_t report_findings(const Site& site, const Selection& selection, TableSink& 
   return found;
 }
 
-} // namespace tresor
+} // namespace tresor::doctor

@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-namespace tresor {
+namespace tresor::doctor {
 namespace {
 
 constexpr std::array k_all_time{k_min_time, k_max_time};
@@ -40,28 +40,28 @@ std::string assignment(std::string_view key, std::string_view value) {
 
 } // namespace
 
-Examination::Examination(const Site& site, const Scope& scope)
+Examination::Examination(const usage::Site& site, const usage::Scope& scope)
     : m_site(site), m_scope(scope), m_inventory(facts()), m_contents(snapshot().contents(scope.cluster)) {
   m_release = parse_release(setting("SLURM_VERSION"));
-  const auto stored = parse_release(find_property(facts(), property::k_slurm_release).value_or(""));
+  const auto stored = parse_release(model::find_property(facts(), model::property::k_slurm_release).value_or(""));
   m_release = std::max(m_release, stored);
   for (const auto& [name, node] : m_inventory.nodes()) {
     const bool has_left = !node.presence.empty() && node.presence.back().to != k_max_time;
-    if (const Hardware* hardware = hardware_at(node, k_max_time); hardware != nullptr && !has_left) {
+    if (const derive::Hardware* hardware = derive::hardware_at(node, k_max_time); hardware != nullptr && !has_left) {
       m_nodes.push_back({name, hardware});
     }
   }
-  for (const Description& description : facts().all<Description>()) {
-    if (description.subject == subject::k_configuration && description.name == subject::k_slurm) {
+  for (const model::Description& description : facts().all<model::Description>()) {
+    if (description.subject == model::subject::k_configuration && description.name == model::subject::k_slurm) {
       m_configuration_seen = std::max(m_configuration_seen, description.last_seen.value_or(0));
     }
   }
 }
 
-std::vector<std::pair<std::string, const Configuration*>> Examination::partitions() const {
-  std::vector<std::pair<std::string, const Configuration*>> found;
+std::vector<std::pair<std::string, const derive::Configuration*>> Examination::partitions() const {
+  std::vector<std::pair<std::string, const derive::Configuration*>> found;
   for (const std::string& name : m_inventory.partition_names(k_max_time)) {
-    if (const Configuration* partition = m_inventory.partition(name, k_max_time)) {
+    if (const derive::Configuration* partition = m_inventory.partition(name, k_max_time)) {
       found.emplace_back(name, partition);
     }
   }
@@ -87,51 +87,54 @@ bool Examination::has_flag(std::string_view key, std::string_view flag) const {
   return std::ranges::contains(split(flags, ','), flag);
 }
 
-bool Examination::is_outdated_by(const Condition& jobs) const {
-  return m_configuration_seen > 0 && has_any(all_of({jobs, at_least(&Job::run_start, m_configuration_seen + 1)}));
+bool Examination::is_outdated_by(const store::Condition& jobs) const {
+  return m_configuration_seen > 0 &&
+         has_any(store::all_of({jobs, store::at_least(&model::Job::run_start, m_configuration_seen + 1)}));
 }
 
-JobFilter Examination::started(const Condition& jobs) {
-  return {all_of({equals(&Job::started, 1), jobs})};
+store::JobFilter Examination::started(const store::Condition& jobs) {
+  return {store::all_of({store::equals(&model::Job::started, 1), jobs})};
 }
 
-std::optional<Impact> Examination::impact(const Condition& jobs) const {
+std::optional<Impact> Examination::impact(const store::Condition& jobs) const {
   if (m_contents.jobs == 0) {
     return std::nullopt;
   }
-  JobFilter filter = m_scope.filter;
-  filter.condition = all_of({filter.condition, started(jobs).condition});
+  store::JobFilter filter = m_scope.filter;
+  filter.condition = store::all_of({filter.condition, started(jobs).condition});
   Impact impact;
   const std::array edges{m_scope.window.from, m_scope.window.to};
-  snapshot().aggregate(m_scope.cluster, filter, {}, edges, [&](const Job&, size_t, const UsageTotals& totals) {
-    impact.jobs += totals.present.all;
-    impact.seconds += totals.usage.seconds;
-    impact.cpu_seconds += totals.usage.cpu_seconds;
-  });
-  impact.since = impact.jobs > 0 ? extreme(filter, &Job::run_start, false) : Int();
+  snapshot().aggregate(m_scope.cluster, filter, {}, edges,
+                       [&](const model::Job&, size_t, const model::UsageTotals& totals) {
+                         impact.jobs += totals.present.all;
+                         impact.seconds += totals.usage.seconds;
+                         impact.cpu_seconds += totals.usage.cpu_seconds;
+                       });
+  impact.since = impact.jobs > 0 ? extreme(filter, &model::Job::run_start, false) : Int();
   return impact;
 }
 
-bool Examination::has_any(const Condition& jobs) const {
+bool Examination::has_any(const store::Condition& jobs) const {
   return m_contents.jobs > 0 && snapshot().count(m_scope.cluster, started(jobs)) > 0;
 }
 
-std::vector<std::string> Examination::distinct(const Condition& jobs, Text Job::* field) const {
+std::vector<std::string> Examination::distinct(const store::Condition& jobs, Text model::Job::* field) const {
   std::vector<std::string> values;
-  snapshot().aggregate(
-      m_scope.cluster, started(jobs), {field}, k_all_time,
-      [&](const Job& group, size_t, const UsageTotals&) { values.emplace_back((group.*field).value_or("")); });
+  snapshot().aggregate(m_scope.cluster, started(jobs), {field}, k_all_time,
+                       [&](const model::Job& group, size_t, const model::UsageTotals&) {
+                         values.emplace_back((group.*field).value_or(""));
+                       });
   std::ranges::sort(values);
   values.erase(std::ranges::unique(values).begin(), values.end());
   return values;
 }
 
-Int Examination::extreme(const JobFilter& filter, Int Job::* field, bool is_greatest) const {
-  const Snapshot::ClusterFilter cluster{&m_scope.cluster, filter};
-  const SortKey order{field, is_greatest};
+Int Examination::extreme(const store::JobFilter& filter, Int model::Job::* field, bool is_greatest) const {
+  const store::Snapshot::ClusterFilter cluster{&m_scope.cluster, filter};
+  const store::SortKey order{field, is_greatest};
   Int found;
   snapshot().scan_sorted({&cluster, 1}, {.columns = {field}}, {&order, 1}, 1,
-                         [&](const Cluster&, const Job& job, auto) {
+                         [&](const store::Cluster&, const model::Job& job, auto) {
                            found = job.*field;
                            return false;
                          });
@@ -151,12 +154,12 @@ std::string listed(const std::vector<std::string>& names) {
   return shown < names.size() ? fmt::format("{} and {} more", text, names.size() - shown) : text;
 }
 
-std::string partition_line(const std::string& name, const Configuration* partition, std::string_view key,
+std::string partition_line(const std::string& name, const derive::Configuration* partition, std::string_view key,
                            std::string_view value) {
-  if (partition == nullptr || partition->source != DescriptionSource::file) {
+  if (partition == nullptr || partition->source != model::DescriptionSource::file) {
     return fmt::format("# On the line of PartitionName={}, set {}", name, assignment(key, value));
   }
-  KeyValues keys = partition->keys;
+  model::KeyValues keys = partition->keys;
   keys.set(key, value);
   keys.erase("PartitionName");
   keys.erase("Nodes");
@@ -168,4 +171,4 @@ std::string partition_line(const std::string& name, const Configuration* partiti
   return line;
 }
 
-} // namespace tresor
+} // namespace tresor::doctor

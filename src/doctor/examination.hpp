@@ -6,7 +6,7 @@
 
 #include <array>
 
-namespace tresor {
+namespace tresor::doctor {
 
 enum class Severity {
   error,   // Figures are being lost, or are wrong.
@@ -38,23 +38,23 @@ using SlurmRelease = std::array<int64_t, 3>;
 
 struct DescribedNode {
   std::string name;
-  const Hardware* hardware;
+  const derive::Hardware* hardware;
 };
 
 class Examination {
 public:
-  Examination(const Site& site, const Scope& scope);
+  Examination(const usage::Site& site, const usage::Scope& scope);
 
-  const Snapshot& snapshot() const { return m_site.snapshot; }
-  const Scope& scope() const { return m_scope; }
-  const Facts& facts() const { return snapshot().facts(m_scope.cluster); }
-  const Inventory& inventory() const { return m_inventory; }
-  const ClusterContents& contents() const { return m_contents; }
+  const store::Snapshot& snapshot() const { return m_site.snapshot; }
+  const usage::Scope& scope() const { return m_scope; }
+  const model::Facts& facts() const { return snapshot().facts(m_scope.cluster); }
+  const derive::Inventory& inventory() const { return m_inventory; }
+  const store::ClusterContents& contents() const { return m_contents; }
   const std::optional<SlurmRelease>& release() const { return m_release; }
 
   // These are as last described.
-  const Configuration* configuration() const { return m_inventory.configuration(k_max_time); }
-  std::vector<std::pair<std::string, const Configuration*>> partitions() const;
+  const derive::Configuration* configuration() const { return m_inventory.configuration(k_max_time); }
+  std::vector<std::pair<std::string, const derive::Configuration*>> partitions() const;
   const std::vector<DescribedNode>& nodes() const { return m_nodes; }
   std::vector<DescribedNode> nodes_in(std::string_view partition) const;
 
@@ -63,29 +63,29 @@ public:
   bool has_flag(std::string_view key, std::string_view flag) const;
 
   // Whether such a job started after the configuration was last seen, and is therefore the better witness.
-  bool is_outdated_by(const Condition& jobs) const;
+  bool is_outdated_by(const store::Condition& jobs) const;
 
   // Of the selected jobs that started. Empty if the cluster has no jobs at all.
-  std::optional<Impact> impact(const Condition& jobs) const;
+  std::optional<Impact> impact(const store::Condition& jobs) const;
 
   // Over all the cluster's jobs that started, whatever the selection.
-  bool has_any(const Condition& jobs) const;
-  Int first_start(const Condition& jobs) const { return extreme(started(jobs), &Job::run_start, false); }
-  Int last_start(const Condition& jobs) const { return extreme(started(jobs), &Job::run_start, true); }
-  std::vector<std::string> distinct(const Condition& jobs, Text Job::* field) const;
+  bool has_any(const store::Condition& jobs) const;
+  Int first_start(const store::Condition& jobs) const { return extreme(started(jobs), &model::Job::run_start, false); }
+  Int last_start(const store::Condition& jobs) const { return extreme(started(jobs), &model::Job::run_start, true); }
+  std::vector<std::string> distinct(const store::Condition& jobs, Text model::Job::* field) const;
 
   // The least or greatest value of a field.
-  Int extreme(const JobFilter& filter, Int Job::* field, bool is_greatest) const;
+  Int extreme(const store::JobFilter& filter, Int model::Job::* field, bool is_greatest) const;
 
   std::string date(Instant moment) const { return m_scope.cluster.zone().date(moment); }
 
 private:
-  static JobFilter started(const Condition& jobs);
+  static store::JobFilter started(const store::Condition& jobs);
 
-  Site m_site;
-  const Scope& m_scope;
-  Inventory m_inventory;
-  ClusterContents m_contents;
+  usage::Site m_site;
+  const usage::Scope& m_scope;
+  derive::Inventory m_inventory;
+  store::ClusterContents m_contents;
   std::optional<SlurmRelease> m_release;
   std::vector<DescribedNode> m_nodes;
   Instant m_configuration_seen = 0;
@@ -95,7 +95,7 @@ private:
 std::string listed(const std::vector<std::string>& names);
 
 // The line of slurm.conf for a partition with one key changed. If only scontrol showed it, a comment that says so.
-std::string partition_line(const std::string& name, const Configuration* partition, std::string_view key,
+std::string partition_line(const std::string& name, const derive::Configuration* partition, std::string_view key,
                            std::string_view value);
 
 using Findings = std::vector<Finding>;
@@ -106,4 +106,4 @@ void check_settings(const Examination& cluster, Findings& findings);
 void check_records(const Examination& cluster, Findings& findings);
 void check_coverage(const Examination& cluster, Findings& findings);
 
-} // namespace tresor
+} // namespace tresor::doctor

@@ -11,35 +11,37 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-namespace tresor {
+namespace tresor::doctor {
 namespace {
 
 using Names = std::vector<std::string>;
 
 constexpr std::string_view k_restart = "# Then restart slurmctld; scontrol reconfigure does not add a TRES.";
 
-Condition shows_gpus() {
-  return contains_text(&Job::tres_alloc, "gres/gpu=");
+store::Condition shows_gpus() {
+  return store::contains_text(&model::Job::tres_alloc, "gres/gpu=");
 }
 
 // Jobs whose AllocTRES is known and has no GPUs of any kind.
-Condition shows_no_gpus() {
-  return all_of({contains_text(&Job::tres_alloc, "cpu="), negated(contains_text(&Job::tres_alloc, "gres/gpu"))});
+store::Condition shows_no_gpus() {
+  return store::all_of({store::contains_text(&model::Job::tres_alloc, "cpu="),
+                        store::negated(store::contains_text(&model::Job::tres_alloc, "gres/gpu"))});
 }
 
-Condition had_unrecorded_gpus() {
-  return all_of({shows_no_gpus(), any_of({at_least(&Job::gpus, 1), at_least(&Job::gpus_least, 1)})});
+store::Condition had_unrecorded_gpus() {
+  return store::all_of({shows_no_gpus(), store::any_of({store::at_least(&model::Job::gpus, 1),
+                                                        store::at_least(&model::Job::gpus_least, 1)})});
 }
 
-Condition may_have_had_unrecorded_gpus() {
-  return all_of({shows_no_gpus(), negated(equals(&Job::gpus, 0))});
+store::Condition may_have_had_unrecorded_gpus() {
+  return store::all_of({shows_no_gpus(), store::negated(store::equals(&model::Job::gpus, 0))});
 }
 
 // The GPU types of the nodes, as TRES names such as gres/gpu:a100.
 std::set<std::string> types_of(const std::vector<DescribedNode>& nodes) {
   std::set<std::string> types;
   for (const DescribedNode& node : nodes) {
-    for (const GpuType& type : node.hardware->gpu_types) {
+    for (const derive::GpuType& type : node.hardware->gpu_types) {
       if (!type.name.empty() && type.count > 0) {
         types.insert(std::string(slurm::k_typed_gpu_prefix) + type.name);
       }
@@ -48,9 +50,10 @@ std::set<std::string> types_of(const std::vector<DescribedNode>& nodes) {
   return types;
 }
 
-std::set<std::string> types_of_jobs(const Examination& cluster, const Condition& jobs) {
+std::set<std::string> types_of_jobs(const Examination& cluster, const store::Condition& jobs) {
   std::set<std::string> types;
-  for (const std::string& list : cluster.distinct(all_of({at_least(&Job::gpus, 1), jobs}), &Job::other_tres)) {
+  for (const std::string& list :
+       cluster.distinct(store::all_of({store::at_least(&model::Job::gpus, 1), jobs}), &model::Job::other_tres)) {
     for (const slurm::TresEntry& entry : slurm::tres_entries(list)) {
       if (entry.name.starts_with(slurm::k_typed_gpu_prefix)) {
         types.emplace(entry.name);
@@ -63,12 +66,12 @@ std::set<std::string> types_of_jobs(const Examination& cluster, const Condition&
 // What AccountingStorageTRES lists beyond the defaults, by the configuration or else the TRES table.
 std::optional<Names> extra_tres(const Examination& cluster) {
   Names names;
-  if (const Configuration* configuration = cluster.configuration()) {
+  if (const derive::Configuration* configuration = cluster.configuration()) {
     for (const std::string_view name : split(configuration->keys.get("AccountingStorageTRES").value_or(""), ',')) {
       names.emplace_back(trim(name));
     }
   } else {
-    for (const TresType& type : cluster.facts().all<TresType>()) {
+    for (const model::TresType& type : cluster.facts().all<model::TresType>()) {
       if (type.deleted.value_or(0) == 0) {
         names.push_back(*type.name);
       }
@@ -123,8 +126,9 @@ std::optional<std::string> reason_untracked(const Examination& cluster, const In
   const bool is_declared = cluster.nodes().empty() && cluster.has_flag("GresTypes", "gpu");
   const std::optional<Names> tracked = extra_tres(cluster);
   if (tracked && !lists(*tracked, slurm::k_gpu)) {
-    const bool has_gpus = gpus > 0 || is_declared ||
-                          (cluster.nodes().empty() && (last_unrecorded || cluster.has_any(at_least(&Job::gpus, 1))));
+    const bool has_gpus =
+        gpus > 0 || is_declared ||
+        (cluster.nodes().empty() && (last_unrecorded || cluster.has_any(store::at_least(&model::Job::gpus, 1))));
     const bool is_outdated =
         cluster.configuration() ? cluster.is_outdated_by(shows_gpus()) : cluster.has_any(shows_gpus());
     if (!has_gpus || is_outdated) {
@@ -140,25 +144,27 @@ std::optional<std::string> reason_untracked(const Examination& cluster, const In
     }
     return std::nullopt;
   }
-  const bool is_tracked =
-      GpuTracking(cluster.facts(), cluster.inventory()).at(k_max_time - 1) == GpuTracking::Verdict::tracked;
+  const bool is_tracked = derive::GpuTracking(cluster.facts(), cluster.inventory()).at(k_max_time - 1) ==
+                          derive::GpuTracking::Verdict::tracked;
   if (!is_tracked && last_unrecorded) {
     return "Jobs asked for GPUs or were given them, but their AllocTRES shows none.";
   }
-  if (!is_tracked && cluster.has_any(contains_text(&Job::tres_alloc, std::string(slurm::k_typed_gpu_prefix)))) {
+  if (!is_tracked &&
+      cluster.has_any(store::contains_text(&model::Job::tres_alloc, std::string(slurm::k_typed_gpu_prefix)))) {
     return "Jobs show types of GPU but never gres/gpu, so GPUs of any other type are not counted.";
   }
   return std::nullopt;
 }
 
 void check_types(const Examination& cluster, Findings& findings) {
-  const Condition shows_type = contains_text(&Job::tres_alloc, std::string(slurm::k_typed_gpu_prefix));
-  const Condition is_untyped = all_of({shows_gpus(), negated(shows_type)});
+  const store::Condition shows_type =
+      store::contains_text(&model::Job::tres_alloc, std::string(slurm::k_typed_gpu_prefix));
+  const store::Condition is_untyped = store::all_of({shows_gpus(), store::negated(shows_type)});
   std::set<std::string> types =
       cluster.nodes().empty() ? types_of_jobs(cluster, is_untyped) : types_of(cluster.nodes());
   const std::optional<Names> tracked = extra_tres(cluster);
   std::erase_if(types, [&](const std::string& type) {
-    const Condition shows_it = contains_text(&Job::tres_alloc, lower(type) + "=");
+    const store::Condition shows_it = store::contains_text(&model::Job::tres_alloc, lower(type) + "=");
     return (tracked && lists(*tracked, type)) ||
            (cluster.configuration() ? cluster.is_outdated_by(shows_it) : cluster.has_any(shows_it));
   });
@@ -185,7 +191,7 @@ int64_t suggested_weight(const std::vector<DescribedNode>& nodes, const slurm::B
 }
 
 // An explicit weight of 0 is taken to be intended, and gives no finding.
-void check_weights(const Examination& cluster, const std::string& name, const Configuration& partition,
+void check_weights(const Examination& cluster, const std::string& name, const derive::Configuration& partition,
                    Findings& findings) {
   const std::string_view text = partition.keys.get("TRESBillingWeights").value_or("");
   const slurm::BillingWeights weights = slurm::parse_billing_weights(text).value_or(slurm::BillingWeights());
@@ -216,7 +222,8 @@ void check_weights(const Examination& cluster, const std::string& name, const Co
        .fix = {"# In slurm.conf. The weight is what a GPU's share of CPUs and memory costs now; choose your own.",
                partition_line(name, &partition, "TRESBillingWeights", changed),
                "# Then run scontrol reconfigure. slurmctld refuses a weight for a TRES that it does not track."},
-       .impact = cluster.impact(all_of({equals(&Job::partition, name), negated(equals(&Job::gpus, 0))}))});
+       .impact = cluster.impact(store::all_of(
+           {store::equals(&model::Job::partition, name), store::negated(store::equals(&model::Job::gpus, 0))}))});
 }
 
 // Finds the releases whose sreport loses GPU time (SchedMD's bug 8958).
@@ -262,7 +269,8 @@ void check_gpus(const Examination& cluster, Findings& findings) {
     check_types(cluster, findings);
     if (const auto unrecorded = last_unrecorded ? cluster.impact(had_unrecorded_gpus()) : std::nullopt;
         unrecorded && unrecorded->jobs > 0) {
-      const std::optional<Impact> unknown = cluster.impact(all_of({shows_no_gpus(), negated(is_set(&Job::gpus))}));
+      const std::optional<Impact> unknown =
+          cluster.impact(store::all_of({shows_no_gpus(), store::negated(store::is_set(&model::Job::gpus))}));
       findings.push_back(
           {.check = "gpu-missing-earlier",
            .severity = Severity::note,
@@ -279,4 +287,4 @@ void check_gpus(const Examination& cluster, Findings& findings) {
   check_release(cluster, findings);
 }
 
-} // namespace tresor
+} // namespace tresor::doctor

@@ -8,17 +8,17 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-namespace tresor {
+namespace tresor::doctor {
 namespace {
 
 using Names = std::vector<std::string>;
 
-Condition shows_memory() {
-  return equals(&Job::mem_source, "recorded");
+store::Condition shows_memory() {
+  return store::equals(&model::Job::mem_source, "recorded");
 }
 
-Condition lacks_memory() {
-  return all_of({contains_text(&Job::tres_alloc, "cpu="), negated(shows_memory())});
+store::Condition lacks_memory() {
+  return store::all_of({store::contains_text(&model::Job::tres_alloc, "cpu="), store::negated(shows_memory())});
 }
 
 // The entry of SelectTypeParameters that names the consumable resources, in its usual spelling, or nothing.
@@ -53,7 +53,7 @@ std::string with_memory(std::string_view parameters, bool is_linear) {
   return changed;
 }
 
-std::string_view parameters_of(const Configuration* place) {
+std::string_view parameters_of(const derive::Configuration* place) {
   return place != nullptr ? place->keys.get("SelectTypeParameters").value_or("") : "";
 }
 
@@ -84,7 +84,7 @@ std::optional<std::string> cluster_wide_cause(const Examination& cluster) {
   return std::nullopt;
 }
 
-bool has_default(const Configuration* place) {
+bool has_default(const derive::Configuration* place) {
   return place != nullptr && (place->keys.number("DefMemPerCPU") > 0 || place->keys.number("DefMemPerNode") > 0);
 }
 
@@ -98,7 +98,7 @@ Int safe_default(const std::vector<DescribedNode>& nodes) {
   return mib > 0 ? mib : Int();
 }
 
-void add_default_advice(const Examination& cluster, const Configuration* partition, Names& fix) {
+void add_default_advice(const Examination& cluster, const derive::Configuration* partition, Names& fix) {
   if (has_default(cluster.configuration()) || has_default(partition)) {
     return;
   }
@@ -128,7 +128,7 @@ Finding cluster_wide_finding(const Examination& cluster, std::string evidence) {
 }
 
 Finding partition_finding(const Examination& cluster, const std::string& name, std::string evidence) {
-  const Configuration* partition = cluster.inventory().partition(name, k_max_time);
+  const derive::Configuration* partition = cluster.inventory().partition(name, k_max_time);
   Names fix{"# In slurm.conf:",
             partition_line(name, partition, "SelectTypeParameters", with_memory(parameters_of(partition), false))};
   add_default_advice(cluster, partition, fix);
@@ -138,7 +138,7 @@ Finding partition_finding(const Examination& cluster, const std::string& name, s
           .evidence = std::move(evidence),
           .fix = fix,
           .needs_restart = true,
-          .impact = cluster.impact(all_of({lacks_memory(), equals(&Job::partition, name)}))};
+          .impact = cluster.impact(store::all_of({lacks_memory(), store::equals(&model::Job::partition, name)}))};
 }
 
 // The partitions whose latest job lacks memory. If any partition has begun to record memory, the cluster's settings
@@ -146,9 +146,10 @@ Finding partition_finding(const Examination& cluster, const std::string& name, s
 Names partitions_still_lacking(const Examination& cluster) {
   std::vector<std::pair<std::string, Int>> last_lacking;
   bool is_any_fixed = false;
-  for (const std::string& name : cluster.distinct(lacks_memory(), &Job::partition)) {
-    const Int last = cluster.last_start(all_of({lacks_memory(), equals(&Job::partition, name)}));
-    const Int last_shown = cluster.last_start(all_of({shows_memory(), equals(&Job::partition, name)}));
+  for (const std::string& name : cluster.distinct(lacks_memory(), &model::Job::partition)) {
+    const Int last = cluster.last_start(store::all_of({lacks_memory(), store::equals(&model::Job::partition, name)}));
+    const Int last_shown =
+        cluster.last_start(store::all_of({shows_memory(), store::equals(&model::Job::partition, name)}));
     if (last_shown && last_shown >= last) {
       is_any_fixed = true;
     } else if (!name.empty()) {
@@ -174,12 +175,12 @@ std::set<std::string> check_consumable(const Examination& cluster, Findings& fin
   // Up to 18.08 Slurm recorded the request whatever the settings.
   const bool settings_matter = !is_before(cluster, {19, 5, 0});
   const std::optional<std::string> cause = settings_matter ? cluster_wide_cause(cluster) : std::nullopt;
-  const auto overrides = [](const Configuration* partition) {
+  const auto overrides = [](const derive::Configuration* partition) {
     return consumable_in(parameters_of(partition)).has_value();
   };
   Names inheriting; // The partitions without SelectTypeParameters of their own.
   for (const auto& [name, partition] : cluster.partitions()) {
-    const Condition recorded_here = all_of({shows_memory(), equals(&Job::partition, name)});
+    const store::Condition recorded_here = store::all_of({shows_memory(), store::equals(&model::Job::partition, name)});
     if (!overrides(partition)) {
       inheriting.push_back(name);
     } else if (settings_matter && omits_memory(parameters_of(partition)) && !cluster.is_outdated_by(recorded_here)) {
@@ -191,8 +192,9 @@ std::set<std::string> check_consumable(const Examination& cluster, Findings& fin
               name, *consumable_in(parameters_of(partition)))));
     }
   }
-  const Condition is_inheriting = inheriting.empty() ? Condition() : is_in(&Job::partition, inheriting);
-  if (cause && !cluster.is_outdated_by(all_of({shows_memory(), is_inheriting}))) {
+  const store::Condition is_inheriting =
+      inheriting.empty() ? store::Condition() : store::is_in(&model::Job::partition, inheriting);
+  if (cause && !cluster.is_outdated_by(store::all_of({shows_memory(), is_inheriting}))) {
     lacking.insert(inheriting.begin(), inheriting.end());
     findings.push_back(cluster_wide_finding(cluster, *cause + ", so jobs have none in AllocTRES."));
     return lacking;
@@ -203,7 +205,9 @@ std::set<std::string> check_consumable(const Examination& cluster, Findings& fin
 
   // Settings that name memory are believed unless later jobs contradict them.
   const bool settings_are_sound = !cause && consumable_in(parameters_of(cluster.configuration()));
-  const auto is_believed = [&](const Condition& jobs) { return !settings_are_sound || cluster.is_outdated_by(jobs); };
+  const auto is_believed = [&](const store::Condition& jobs) {
+    return !settings_are_sound || cluster.is_outdated_by(jobs);
+  };
   if (!cluster.has_any(shows_memory()) && lacking.empty()) {
     if (is_believed(lacks_memory())) {
       lacking.insert(inheriting.begin(), inheriting.end());
@@ -212,7 +216,8 @@ std::set<std::string> check_consumable(const Examination& cluster, Findings& fin
     }
   } else {
     for (const std::string& name : partitions_still_lacking(cluster)) {
-      if (is_believed(all_of({lacks_memory(), equals(&Job::partition, name)})) && lacking.insert(name).second) {
+      if (is_believed(store::all_of({lacks_memory(), store::equals(&model::Job::partition, name)})) &&
+          lacking.insert(name).second) {
         findings.push_back(partition_finding(
             cluster, name,
             fmt::format("Jobs in partition {} have no memory in AllocTRES, so it is not consumable there.", name)));
@@ -222,7 +227,8 @@ std::set<std::string> check_consumable(const Examination& cluster, Findings& fin
 
   if (const auto earlier = findings.size() == before ? cluster.impact(lacks_memory()) : std::nullopt;
       earlier && earlier->jobs > 0) {
-    const std::optional<Impact> unknown = cluster.impact(all_of({lacks_memory(), negated(is_set(&Job::mem_mib))}));
+    const std::optional<Impact> unknown =
+        cluster.impact(store::all_of({lacks_memory(), store::negated(store::is_set(&model::Job::mem_mib))}));
     findings.push_back(
         {.check = "memory-missing-earlier",
          .severity = Severity::note,
@@ -238,7 +244,7 @@ std::set<std::string> check_consumable(const Examination& cluster, Findings& fin
 // Checks that nodes have a RealMemory. Returns the partitions of those that lack it.
 std::set<std::string> check_real_memory(const Examination& cluster, Findings& findings) {
   constexpr int64_t k_tiny_mib = 16;
-  const Condition is_tiny = all_of({shows_memory(), less_than(&Job::mem_mib, k_tiny_mib)});
+  const store::Condition is_tiny = store::all_of({shows_memory(), store::less_than(&model::Job::mem_mib, k_tiny_mib)});
   Names names;
   std::set<std::string> partitions;
   for (const auto& [name, node] : cluster.nodes()) {
@@ -247,8 +253,8 @@ std::set<std::string> check_real_memory(const Examination& cluster, Findings& fi
       partitions.insert(node->partitions.begin(), node->partitions.end());
     }
   }
-  const bool jobs_show_it =
-      cluster.nodes().empty() && cluster.has_any(is_tiny) && !cluster.has_any(at_least(&Job::mem_mib, k_tiny_mib));
+  const bool jobs_show_it = cluster.nodes().empty() && cluster.has_any(is_tiny) &&
+                            !cluster.has_any(store::at_least(&model::Job::mem_mib, k_tiny_mib));
   if (names.empty() && !jobs_show_it) {
     return {};
   }
@@ -264,10 +270,11 @@ std::set<std::string> check_real_memory(const Examination& cluster, Findings& fi
                            jobs_show_it ? "each node" : hosts),
                "# Then restart slurmctld and every slurmd."},
        .needs_restart = true,
-       .impact =
-           cluster.impact(jobs_show_it ? is_tiny
-                                       : all_of({is_in(&Job::partition, Names(partitions.begin(), partitions.end())),
-                                                 negated(at_least(&Job::mem_mib, k_tiny_mib))}))});
+       .impact = cluster.impact(
+           jobs_show_it
+               ? is_tiny
+               : store::all_of({store::is_in(&model::Job::partition, Names(partitions.begin(), partitions.end())),
+                                store::negated(store::at_least(&model::Job::mem_mib, k_tiny_mib))}))});
   return partitions;
 }
 
@@ -284,7 +291,7 @@ void check_memory(const Examination& cluster, Findings& findings) {
     }
   }
   if (!weighted.empty()) {
-    const Condition is_billed_short = any_of({lacks_memory(), less_than(&Job::mem_mib, 2)});
+    const store::Condition is_billed_short = store::any_of({lacks_memory(), store::less_than(&model::Job::mem_mib, 2)});
     findings.push_back(
         {.check = "billing-lacks-memory",
          .severity = Severity::warning,
@@ -293,8 +300,8 @@ void check_memory(const Examination& cluster, Findings& findings) {
                                  listed(weighted)),
          .fix = {"# Record memory, as the finding memory-not-tracked or real-memory-unset says. The weights can stay."},
          .needs_restart = true,
-         .impact = cluster.impact(all_of({is_in(&Job::partition, weighted), is_billed_short}))});
+         .impact = cluster.impact(store::all_of({store::is_in(&model::Job::partition, weighted), is_billed_short}))});
   }
 }
 
-} // namespace tresor
+} // namespace tresor::doctor

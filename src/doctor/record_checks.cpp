@@ -5,49 +5,53 @@
 
 #include <fmt/format.h>
 
-namespace tresor {
+namespace tresor::doctor {
 namespace {
 
 struct AffectedJobs {
   Impact impact;
   std::vector<std::string> labels;
 
-  void add(const Job& job) {
+  void add(const model::Job& job) {
     ++impact.jobs;
     impact.seconds += job.run_seconds.value_or(0);
     impact.cpu_seconds += job.run_seconds.value_or(0) * job.cpus.value_or(0);
     if (job.run_start) {
       impact.since = std::min(impact.since.value_or(*job.run_start), *job.run_start);
     }
-    labels.push_back(job_label(job));
+    labels.push_back(model::job_label(job));
   }
 };
 
-void scan_jobs(const Examination& cluster, JobFilter filter, const std::function<void(const Job&)>& on_job) {
-  JobQuery query{.filter = std::move(filter), .columns = job_label_columns()};
-  query.columns.append_range(held_columns());
-  query.columns.append_range(JobColumns{&Job::submit, &Job::cpus, &Job::node_list, &Job::tres_alloc, &Job::origin,
-                                        &Job::time_limit_minutes, &Job::seen_by_controller});
-  cluster.snapshot().scan(cluster.scope().cluster, query, [&](const Job& job, auto /*steps*/) {
+void scan_jobs(const Examination& cluster, store::JobFilter filter,
+               const std::function<void(const model::Job&)>& on_job) {
+  store::JobQuery query{.filter = std::move(filter), .columns = model::job_label_columns()};
+  query.columns.append_range(model::held_columns());
+  query.columns.append_range(model::JobColumns{&model::Job::submit, &model::Job::cpus, &model::Job::node_list,
+                                               &model::Job::tres_alloc, &model::Job::origin,
+                                               &model::Job::time_limit_minutes, &model::Job::seen_by_controller});
+  cluster.snapshot().scan(cluster.scope().cluster, query, [&](const model::Job& job, auto /*steps*/) {
     on_job(job);
     return true;
   });
 }
 
-Severity severity_of(const SuspectCause& cause) {
-  return cause.part == SuspectPart::run_time || cause.part == SuspectPart::cpus ? Severity::error : Severity::warning;
+Severity severity_of(const model::SuspectCause& cause) {
+  return cause.part == model::SuspectPart::run_time || cause.part == model::SuspectPart::cpus ? Severity::error
+                                                                                              : Severity::warning;
 }
 
 void check_suspect_records(const Examination& cluster, Findings& findings) {
-  JobFilter filter = cluster.scope().filter;
-  filter.condition = all_of({is_set(&Job::suspect), filter.condition});
+  store::JobFilter filter = cluster.scope().filter;
+  filter.condition = store::all_of({store::is_set(&model::Job::suspect), filter.condition});
   std::map<std::string, AffectedJobs, std::less<>> by_cause;
   Arena arena;
-  scan_jobs(cluster, filter, [&](const Job& job) {
+  scan_jobs(cluster, filter, [&](const model::Job& job) {
     // The impact of a runaway is what Slurm has charged for it so far.
-    by_cause[std::string(*job.suspect)].add(job.suspect == suspect::k_runaway ? with_slurm_run(job, arena) : job);
+    by_cause[std::string(*job.suspect)].add(job.suspect == model::suspect::k_runaway ? model::with_slurm_run(job, arena)
+                                                                                     : job);
   });
-  for (const SuspectCause& cause : suspect_causes()) {
+  for (const model::SuspectCause& cause : model::suspect_causes()) {
     const auto found = by_cause.find(cause.name);
     if (found == by_cause.end()) {
       continue;
@@ -59,7 +63,7 @@ void check_suspect_records(const Examination& cluster, Findings& findings) {
     }
     fix.append_range(std::array{"# This lists all suspect records:", "tresor jobs --suspect"});
     findings.push_back(
-        {.check = cause.name == suspect::k_runaway ? "runaway-jobs" : fmt::format("suspect-{}", cause.name),
+        {.check = cause.name == model::suspect::k_runaway ? "runaway-jobs" : fmt::format("suspect-{}", cause.name),
          .severity = severity_of(cause),
          .evidence = fmt::format("The store has {} {}: {}. {}", counted(impact.jobs, "suspect job"), cause.problem,
                                  listed(labels), cause.counted),
@@ -69,20 +73,21 @@ void check_suspect_records(const Examination& cluster, Findings& findings) {
 }
 
 // Without a limit, nothing proves that the job is a runaway, so it counts in full.
-bool has_run_for_a_year(const Job& job) {
+bool has_run_for_a_year(const model::Job& job) {
   constexpr int64_t k_year = 366 * k_day;
-  return job.origin >= origin::k_text && !job.seen_by_controller && job.run_seconds > k_year &&
+  return job.origin >= model::origin::k_text && !job.seen_by_controller && job.run_seconds > k_year &&
          job.run_seconds > job.time_limit_minutes.value_or(0) * k_minute;
 }
 
 void check_open_jobs(const Examination& cluster, Findings& findings) {
-  JobFilter filter = cluster.scope().filter;
+  store::JobFilter filter = cluster.scope().filter;
   filter.only_unfinished = true;
-  filter.condition = all_of({filter.condition, equals(&Job::state, "RUNNING"), is_set(&Job::run_start),
-                             negated(is_suspect({SuspectPart::run_time}))});
+  filter.condition = store::all_of({filter.condition, store::equals(&model::Job::state, "RUNNING"),
+                                    store::is_set(&model::Job::run_start),
+                                    store::negated(usage::is_suspect({model::SuspectPart::run_time}))});
   AffectedJobs endless;
   AffectedJobs left_open;
-  scan_jobs(cluster, filter, [&](const Job& job) {
+  scan_jobs(cluster, filter, [&](const model::Job& job) {
     if (has_run_for_a_year(job)) {
       endless.add(job);
     } else if (job.as_of && *job.as_of + k_day < cluster.scope().cluster.as_of) {
@@ -114,14 +119,16 @@ void check_open_jobs(const Examination& cluster, Findings& findings) {
 // How many job numbers were given out in the window without the store having their jobs.
 int64_t missing_numbers(const Examination& cluster, Window window) {
   const Int before =
-      cluster.extreme({less_than(&Job::submit, window.from), {window.from - 7 * k_day, window.from}}, &Job::id, true);
+      cluster.extreme({store::less_than(&model::Job::submit, window.from), {window.from - 7 * k_day, window.from}},
+                      &model::Job::id, true);
   if (!before) {
     return 0;
   }
-  const Condition is_later = at_least(&Job::id, *before + 1);
+  const store::Condition is_later = store::at_least(&model::Job::id, *before + 1);
   const Int after = cluster.extreme(
-      {all_of({is_later, at_least(&Job::submit, window.to)}), {window.to, window.to + 7 * k_day}}, &Job::id, false);
-  const JobFilter between{all_of({is_later, less_than(&Job::id, after.value_or(0))})};
+      {store::all_of({is_later, store::at_least(&model::Job::submit, window.to)}), {window.to, window.to + 7 * k_day}},
+      &model::Job::id, false);
+  const store::JobFilter between{store::all_of({is_later, store::less_than(&model::Job::id, after.value_or(0))})};
   return after ? *after - *before - 1 - cluster.snapshot().count(cluster.scope().cluster, between) : 0;
 }
 
@@ -142,7 +149,7 @@ void check_gaps(const Examination& cluster, Findings& findings) {
   }
   std::vector<int64_t> arrivals(edges.size() - 1);
   cluster.snapshot().aggregate(cluster.scope().cluster, {}, {}, edges,
-                               [&](const Job&, size_t day, const UsageTotals& totals) {
+                               [&](const model::Job&, size_t day, const model::UsageTotals& totals) {
                                  if (day < arrivals.size()) {
                                    arrivals[day] += totals.arriving.all;
                                  }
@@ -179,10 +186,11 @@ void check_gaps(const Examination& cluster, Findings& findings) {
 }
 
 void check_columns(const Examination& cluster, Findings& findings) {
-  const Condition is_incomplete = any_of({negated(is_set(&Job::cpus)), negated(is_set(&Job::run_start))});
-  const auto impact =
-      cluster.impact(all_of({is_incomplete, negated(is_suspect({SuspectPart::run_time, SuspectPart::cpus})),
-                             at_least(&Job::origin, origin::k_text)}));
+  const store::Condition is_incomplete = store::any_of(
+      {store::negated(store::is_set(&model::Job::cpus)), store::negated(store::is_set(&model::Job::run_start))});
+  const auto impact = cluster.impact(store::all_of(
+      {is_incomplete, store::negated(usage::is_suspect({model::SuspectPart::run_time, model::SuspectPart::cpus})),
+       store::at_least(&model::Job::origin, model::origin::k_text)}));
   if (impact && impact->jobs > 0) {
     findings.push_back(
         {.check = "columns-missing",
@@ -198,7 +206,7 @@ void check_columns(const Examination& cluster, Findings& findings) {
 }
 
 void check_sync(const Examination& cluster, Findings& findings) {
-  const Cluster& stored = cluster.scope().cluster;
+  const store::Cluster& stored = cluster.scope().cluster;
   if (const int64_t age = now() - std::max(stored.last_sync, stored.as_of); stored.last_sync > 0 && age > 2 * k_day) {
     findings.push_back({.check = "sync-stopped",
                         .severity = Severity::warning,
@@ -218,4 +226,4 @@ void check_records(const Examination& cluster, Findings& findings) {
   check_sync(cluster, findings);
 }
 
-} // namespace tresor
+} // namespace tresor::doctor

@@ -9,7 +9,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-namespace tresor {
+namespace tresor::doctor {
 namespace {
 
 using Names = std::vector<std::string>;
@@ -29,7 +29,7 @@ std::string enforce_line(const Examination& cluster, std::string_view removed, s
 }
 
 void check_storage(const Examination& cluster, Findings& findings) {
-  const Condition is_stored = at_least(&Job::origin, origin::k_text);
+  const store::Condition is_stored = store::at_least(&model::Job::origin, model::origin::k_text);
   if (is_off(cluster.setting("AccountingStorageType")) && !cluster.has_any(is_stored)) {
     findings.push_back({.check = "accounting-off",
                         .severity = Severity::error,
@@ -55,16 +55,19 @@ void check_storage(const Examination& cluster, Findings& findings) {
 bool latest_steps_are_empty(const Examination& cluster) {
   constexpr int64_t k_sample = 100;
   constexpr int64_t k_enough = 3;
-  const Snapshot::ClusterFilter filter{
-      &cluster.scope().cluster, {all_of({equals(&Job::state, "COMPLETED"), at_least(&Job::run_seconds, k_minute)})}};
-  const SortKey order{&Job::run_start, true};
+  const store::Snapshot::ClusterFilter filter{&cluster.scope().cluster,
+                                              {store::all_of({store::equals(&model::Job::state, "COMPLETED"),
+                                                              store::at_least(&model::Job::run_seconds, k_minute)})}};
+  const store::SortKey order{&model::Job::run_start, true};
   int64_t empty = 0;
   int64_t measured = 0;
   cluster.snapshot().scan_sorted(
-      {&filter, 1}, {.columns = {&Job::mem_peak_mib}, .step_columns = {&Step::in_max}}, {&order, 1}, k_sample,
-      [&](const Cluster&, const Job& job, std::span<const Step> steps) {
-        const auto has_column = [](const Step& step) { return step.in_max.has_value(); };
-        const auto has_memory = [](const Step& step) { return slurm::tres_count(step.in_max.value_or(""), "mem") > 0; };
+      {&filter, 1}, {.columns = {&model::Job::mem_peak_mib}, .step_columns = {&model::Step::in_max}}, {&order, 1},
+      k_sample, [&](const store::Cluster&, const model::Job& job, std::span<const model::Step> steps) {
+        const auto has_column = [](const model::Step& step) { return step.in_max.has_value(); };
+        const auto has_memory = [](const model::Step& step) {
+          return slurm::tres_count(step.in_max.value_or(""), "mem") > 0;
+        };
         measured += job.mem_peak_mib || std::ranges::any_of(steps, has_memory) ? 1 : 0;
         empty += std::ranges::any_of(steps, has_column) ? 1 : 0;
         return measured == 0;
@@ -75,7 +78,8 @@ bool latest_steps_are_empty(const Examination& cluster) {
 // By the configuration if there is one, and otherwise by the steps.
 bool is_gathering_off(const Examination& cluster) {
   if (cluster.configuration() != nullptr) {
-    return is_off(cluster.setting("JobAcctGatherType")) && !cluster.is_outdated_by(is_set(&Job::mem_peak_mib));
+    return is_off(cluster.setting("JobAcctGatherType")) &&
+           !cluster.is_outdated_by(store::is_set(&model::Job::mem_peak_mib));
   }
   return cluster.contents().steps > 0 && latest_steps_are_empty(cluster);
 }
@@ -85,8 +89,9 @@ void check_gathering(const Examination& cluster, Findings& findings) {
     return;
   }
   const bool has_settings = cluster.configuration() != nullptr;
-  const Int last_measured = cluster.last_start(is_set(&Job::mem_peak_mib));
-  const Condition is_later = last_measured ? at_least(&Job::run_start, *last_measured + 1) : Condition();
+  const Int last_measured = cluster.last_start(store::is_set(&model::Job::mem_peak_mib));
+  const store::Condition is_later =
+      last_measured ? store::at_least(&model::Job::run_start, *last_measured + 1) : store::Condition();
   const bool has_cgroups = cluster.setting("ProctrackType").ends_with("cgroup");
   findings.push_back(
       {.check = "usage-not-gathered",
@@ -106,21 +111,23 @@ struct Budgets {
   Names charged_accounts; // Those, and all below an account that has a limit of its own.
 
   bool exist() const { return !qos.empty() || !accounts.empty(); }
-  Condition jobs() const { return any_of({is_in(&Job::qos, qos), is_in(&Job::account, charged_accounts)}); }
+  store::Condition jobs() const {
+    return store::any_of({store::is_in(&model::Job::qos, qos), store::is_in(&model::Job::account, charged_accounts)});
+  }
 };
 
-Budgets find_budgets(const Facts& facts) {
+Budgets find_budgets(const model::Facts& facts) {
   Budgets budgets;
-  for (const Qos& qos : facts.all<Qos>()) {
+  for (const model::Qos& qos : facts.all<model::Qos>()) {
     if (!qos.grp_tres_mins.value_or("").empty() && qos.deleted.value_or(0) == 0) {
       budgets.qos.push_back(*qos.name);
-      if (qos.flags && (*qos.flags & Qos::k_no_decay) == 0) {
+      if (qos.flags && (*qos.flags & model::Qos::k_no_decay) == 0) {
         budgets.decaying_qos.push_back(*qos.name);
       }
     }
   }
-  const AccountTree tree(facts);
-  for (const Association& association : facts.all<Association>()) {
+  const usage::AccountTree tree(facts);
+  for (const model::Association& association : facts.all<model::Association>()) {
     if (association.grp_tres_mins.value_or("").empty() || association.deleted.value_or(0) != 0) {
       continue;
     }
@@ -138,7 +145,7 @@ void check_enforcement(const Examination& cluster, const Budgets& budgets, Findi
   Names holders = budgets.qos;
   holders.append_range(budgets.accounts);
   const std::optional<Impact> impact = budgets.exist() ? cluster.impact(budgets.jobs()) : std::nullopt;
-  if (!enforces(cluster.configuration()->keys, "limits")) {
+  if (!usage::enforces(cluster.configuration()->keys, "limits")) {
     findings.push_back(
         {.check = "limits-not-enforced",
          .severity = budgets.exist() ? Severity::error : Severity::note,
@@ -193,7 +200,7 @@ void check_decay(const Examination& cluster, const Budgets& budgets, Findings& f
                         .severity = Severity::warning,
                         .evidence = evidence("QOS", budgets.decaying_qos),
                         .fix = fix,
-                        .impact = cluster.impact(is_in(&Job::qos, budgets.decaying_qos))});
+                        .impact = cluster.impact(store::is_in(&model::Job::qos, budgets.decaying_qos))});
   }
   if (!budgets.accounts.empty()) {
     Names fix{"# Move the limit to a QOS with Flags=NoDecay. Or stop all decay, fair-share's too, in slurm.conf:",
@@ -206,12 +213,12 @@ void check_decay(const Examination& cluster, const Budgets& budgets, Findings& f
                         .severity = Severity::warning,
                         .evidence = evidence("account", budgets.accounts),
                         .fix = fix,
-                        .impact = cluster.impact(is_in(&Job::account, budgets.charged_accounts))});
+                        .impact = cluster.impact(store::is_in(&model::Job::account, budgets.charged_accounts))});
   }
 }
 
 void check_purging(const Examination& cluster, Findings& findings) {
-  const Configuration* slurmdbd = cluster.inventory().accounting_configuration(k_max_time);
+  const derive::Configuration* slurmdbd = cluster.inventory().accounting_configuration(k_max_time);
   if (slurmdbd == nullptr) {
     return;
   }
@@ -256,4 +263,4 @@ void check_settings(const Examination& cluster, Findings& findings) {
   check_purging(cluster, findings);
 }
 
-} // namespace tresor
+} // namespace tresor::doctor

@@ -9,7 +9,7 @@
 
 #include <fmt/ranges.h>
 
-namespace tresor {
+namespace tresor::ingest {
 namespace {
 
 constexpr std::string_view k_provisional_name = "cluster";
@@ -20,19 +20,19 @@ constexpr std::string_view k_named_by_option = "named_by_option";
 // Two clusters do not run so many jobs with the same id and user at the same second.
 constexpr int64_t k_copies_that_prove_a_duplicate = 3;
 
-std::optional<Cluster> find_named(const std::vector<Cluster>& clusters, std::string_view name) {
-  const auto found = std::ranges::find(clusters, lower(name), &Cluster::name);
+std::optional<store::Cluster> find_named(const std::vector<store::Cluster>& clusters, std::string_view name) {
+  const auto found = std::ranges::find(clusters, lower(name), &store::Cluster::name);
   return found == clusters.end() ? std::nullopt : std::optional(*found);
 }
 
-std::optional<Cluster> find_provisional(const std::vector<Cluster>& clusters) {
-  const auto found = std::ranges::find_if(clusters, &Cluster::name_is_provisional);
+std::optional<store::Cluster> find_provisional(const std::vector<store::Cluster>& clusters) {
+  const auto found = std::ranges::find_if(clusters, &store::Cluster::name_is_provisional);
   return found == clusters.end() ? std::nullopt : std::optional(*found);
 }
 
 class ClusterChooser {
 public:
-  ClusterChooser(Transaction& transaction, ImportState& import_state, const ImportOptions& options,
+  ClusterChooser(store::Transaction& transaction, ImportState& import_state, const ImportOptions& options,
                  std::span<const Instant> as_of)
       : m_transaction(transaction), m_state(import_state), m_options(options), m_as_of(as_of) {}
 
@@ -45,7 +45,7 @@ public:
     const auto unnamed = by_name.extract("");
     std::vector<Destination> destinations;
     for (auto& [name, groups] : by_name) {
-      Cluster cluster = named_cluster(name, groups, by_name.size() == 1);
+      store::Cluster cluster = named_cluster(name, groups, by_name.size() == 1);
       destinations.push_back({std::move(cluster), std::move(groups)});
     }
     if (!unnamed.empty()) {
@@ -59,7 +59,7 @@ public:
   }
 
 private:
-  Cluster with_zone(Cluster cluster) {
+  store::Cluster with_zone(store::Cluster cluster) {
     if (cluster.zone_name.empty() || (cluster.zone_is_assumed && m_options.zone)) {
       cluster.zone_name = zone_for_reading(m_transaction.clusters(), m_options, cluster.name).name();
       cluster.zone_is_assumed = !m_options.zone;
@@ -71,14 +71,15 @@ private:
     return cluster;
   }
 
-  Cluster only_cluster() {
-    const std::vector<Cluster>& clusters = m_transaction.clusters();
-    return with_zone(clusters.empty() ? Cluster{.name = std::string(k_provisional_name), .name_is_provisional = true}
-                                      : clusters[0]);
+  store::Cluster only_cluster() {
+    const std::vector<store::Cluster>& clusters = m_transaction.clusters();
+    return with_zone(clusters.empty()
+                         ? store::Cluster{.name = std::string(k_provisional_name), .name_is_provisional = true}
+                         : clusters[0]);
   }
 
   // Where either side has no jobs to compare, the only cluster and the only name are taken to be the same.
-  bool is_same(const Cluster& provisional, const std::vector<size_t>& groups, bool is_only_name) {
+  bool is_same(const store::Cluster& provisional, const std::vector<size_t>& groups, bool is_only_name) {
     const bool has_rows = std::ranges::any_of(groups, [&](size_t group) { return m_state.staging.rows(group) > 0; });
     if (!has_rows || !m_transaction.has_jobs(provisional)) {
       return is_only_name && m_transaction.clusters().size() == 1;
@@ -86,9 +87,9 @@ private:
     return m_transaction.holds_any(provisional, {m_state.staging, groups, m_as_of});
   }
 
-  Cluster named_cluster(const std::string& name, std::vector<size_t>& groups, bool is_only_name) {
-    Cluster cluster = find_named(m_transaction.clusters(), name).value_or(Cluster{.name = name});
-    const std::optional<Cluster> provisional = find_provisional(m_transaction.clusters());
+  store::Cluster named_cluster(const std::string& name, std::vector<size_t>& groups, bool is_only_name) {
+    store::Cluster cluster = find_named(m_transaction.clusters(), name).value_or(store::Cluster{.name = name});
+    const std::optional<store::Cluster> provisional = find_provisional(m_transaction.clusters());
     if (provisional && provisional->id != cluster.id && is_same(*provisional, groups, is_only_name)) {
       m_state.notes.push_back(fmt::format("The data that had no cluster's name now belongs to {}.", name));
       if (cluster.id == 0) {
@@ -107,7 +108,7 @@ private:
     const bool is_new_name = cluster.id == 0 || cluster.name_is_provisional;
     cluster.name_is_provisional = false;
     cluster = with_zone(cluster);
-    const Property mark{.key = std::string(k_named_by_option), .value = "1"};
+    const model::Property mark{.key = std::string(k_named_by_option), .value = "1"};
     if (is_named_by_source) {
       m_transaction.facts(cluster.id).erase(mark);
     } else if (is_new_name) {
@@ -117,16 +118,16 @@ private:
   }
 
   // Jobs that are stored under two names count twice. Where sources gave both names, they are believed.
-  void refuse_copies(const Cluster& cluster, const std::vector<size_t>& groups, bool is_named_by_source) {
-    for (const Cluster& other : m_transaction.clusters()) {
+  void refuse_copies(const store::Cluster& cluster, const std::vector<size_t>& groups, bool is_named_by_source) {
+    for (const store::Cluster& other : m_transaction.clusters()) {
       if (other.id == cluster.id ||
           (is_named_by_source &&
-           (cluster.id != 0 || !find_property(m_transaction.facts(other.id), k_named_by_option)))) {
+           (cluster.id != 0 || !model::find_property(m_transaction.facts(other.id), k_named_by_option)))) {
         continue;
       }
       for (const size_t group : groups) {
-        const int64_t copies =
-            count_copies(m_transaction, other, {m_state.staging, {group}, m_as_of}, m_state.groups[group].period);
+        const int64_t copies = store::count_copies(m_transaction, other, {m_state.staging, {group}, m_as_of},
+                                                   m_state.groups[group].period);
         if (copies < k_copies_that_prove_a_duplicate) {
           continue;
         }
@@ -142,7 +143,7 @@ private:
     }
   }
 
-  Transaction& m_transaction;
+  store::Transaction& m_transaction;
   ImportState& m_state;
   const ImportOptions& m_options;
   std::span<const Instant> m_as_of;
@@ -150,7 +151,7 @@ private:
 
 } // namespace
 
-const Zone& zone_for_reading(const std::vector<Cluster>& clusters, const ImportOptions& options,
+const Zone& zone_for_reading(const std::vector<store::Cluster>& clusters, const ImportOptions& options,
                              std::string_view named) {
   if (options.zone) {
     return Zone::named(*options.zone);
@@ -163,19 +164,20 @@ const Zone& zone_for_reading(const std::vector<Cluster>& clusters, const ImportO
   return known ? known->zone() : Zone::local();
 }
 
-void check_unnamed_source(const std::vector<Cluster>& clusters, const ImportOptions& options,
+void check_unnamed_source(const std::vector<store::Cluster>& clusters, const ImportOptions& options,
                           const std::string& source) {
   if (clusters.size() > 1 && !options.cluster) {
     std::vector<std::string> names(clusters.size());
-    std::ranges::transform(clusters, names.begin(), [](const Cluster& cluster) { return printable(cluster.name); });
+    std::ranges::transform(clusters, names.begin(),
+                           [](const store::Cluster& cluster) { return printable(cluster.name); });
     throw Error("{} names no cluster, and there are several ({}); say which with --cluster", source,
                 fmt::join(names, ", "));
   }
 }
 
-std::vector<Destination> choose_clusters(Transaction& transaction, ImportState& import_state,
+std::vector<Destination> choose_clusters(store::Transaction& transaction, ImportState& import_state,
                                          const ImportOptions& options, std::span<const Instant> as_of) {
   return ClusterChooser(transaction, import_state, options, as_of).choose();
 }
 
-} // namespace tresor
+} // namespace tresor::ingest

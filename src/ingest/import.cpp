@@ -16,13 +16,13 @@
 
 #include <fmt/format.h>
 
-namespace tresor {
+namespace tresor::ingest {
 namespace {
 
 // A wrong call is refused before the store is touched.
 ImportOptions checked(ImportOptions options) {
   const Zone& zone = options.zone ? Zone::named(*options.zone) : Zone::local();
-  if (options.as_of && parse_moment(*options.as_of, zone) > now() + k_future_tolerance) {
+  if (options.as_of && parse_moment(*options.as_of, zone) > now() + model::k_future_tolerance) {
     throw CallError("--as-of {} is in the future, for it is now {}; give the time at which the files were made",
                     printable(*options.as_of), zone.local_iso(now()));
   }
@@ -52,14 +52,14 @@ struct Import::State {
 
   Path store;
   ImportOptions options;
-  Transaction transaction;
+  store::Transaction transaction;
   ImportState import_state;
   std::deque<Source> sources;
   ImportCoverage coverage; // Observes each of the sources.
 };
 
 Instant Import::State::as_of_time(size_t place) const {
-  if (const SyncResult* sync = coverage.sync_result(place)) {
+  if (const sources::SyncResult* sync = coverage.sync_result(place)) {
     return sync->taken;
   }
   const Source& source = sources[place];
@@ -90,7 +90,7 @@ std::vector<Instant> Import::State::as_of_times() const {
 }
 
 void Import::State::change_facts(const Destination& destination, std::span<const Instant> as_of) {
-  WritableFacts& facts = transaction.facts(destination.cluster.id);
+  model::WritableFacts& facts = transaction.facts(destination.cluster.id);
   for (size_t place = 0; place < sources.size(); ++place) {
     for (const Source::Change& change : sources[place].changes()) {
       if (std::ranges::contains(destination.groups, change.group)) {
@@ -111,23 +111,25 @@ void Import::State::merge_rollups(const Destination& destination, std::span<cons
 }
 
 void Import::State::keep_signs_of_gpu_tracking(const Destination& destination) {
-  WritableFacts& facts = transaction.facts(destination.cluster.id);
-  Instant first = parse_int(find_property(facts, property::k_first_gpu_job).value_or("")).value_or(k_max_time);
-  Instant last_missed = parse_int(find_property(facts, k_last_missed_gpu_job).value_or("")).value_or(k_min_time);
+  model::WritableFacts& facts = transaction.facts(destination.cluster.id);
+  Instant first =
+      parse_int(model::find_property(facts, model::property::k_first_gpu_job).value_or("")).value_or(k_max_time);
+  Instant last_missed =
+      parse_int(model::find_property(facts, derive::k_last_missed_gpu_job).value_or("")).value_or(k_min_time);
   for (const size_t group : destination.groups) {
     last_missed = std::max(last_missed, import_state.groups[group].last_missed_gpu_job);
     first = std::min(first, import_state.groups[group].first_gpu_job);
   }
   if (first != k_max_time) {
-    facts.put(Property{std::string(property::k_first_gpu_job), std::to_string(first)}, 0);
+    facts.put(model::Property{std::string(model::property::k_first_gpu_job), std::to_string(first)}, 0);
   }
   if (last_missed != k_min_time) {
-    facts.put(Property{std::string(k_last_missed_gpu_job), std::to_string(last_missed)}, 0);
+    facts.put(model::Property{std::string(derive::k_last_missed_gpu_job), std::to_string(last_missed)}, 0);
   }
 }
 
 void Import::State::advance(Destination& destination, std::span<const Instant> as_of) {
-  Cluster& cluster = destination.cluster;
+  store::Cluster& cluster = destination.cluster;
   for (size_t place = 0; place < sources.size(); ++place) {
     for (const auto& [group, has_jobs] : sources[place].groups()) {
       // scontrol and the log must not make a database that has stopped look fresh.
@@ -182,13 +184,13 @@ Import::Import(const Path& store, ImportOptions options) : m_state(std::make_uni
 
 Import::~Import() = default;
 
-RecordSink& Import::add_source(std::string name, std::optional<Instant> as_of) {
+sources::RecordSink& Import::add_source(std::string name, std::optional<Instant> as_of) {
   const auto number = static_cast<uint32_t>(m_state->sources.size());
   Source& source = m_state->sources.emplace_back(m_state->import_state, number, name, as_of);
   return m_state->coverage.observe(source, std::move(name));
 }
 
-void Import::set_sync_result(const RecordSink& sink, SyncResult result) {
+void Import::set_sync_result(const sources::RecordSink& sink, sources::SyncResult result) {
   m_state->coverage.set_sync_result(sink, std::move(result));
 }
 
@@ -218,20 +220,20 @@ ImportSummary Import::commit() {
   const std::function<void(int64_t)> report_progress = on_progress;
 
   ImportSummary summary;
-  MergeCounts counts;
+  store::MergeCounts counts;
   for (Destination& destination : destinations) {
     mark_times_checked(state.transaction.facts(destination.cluster.id));
     state.advance(destination, as_of);
     state.change_facts(destination, as_of);
     state.keep_signs_of_gpu_tracking(destination);
     state.record_coverage(destination, as_of);
-    const Cluster& cluster = destination.cluster;
+    const store::Cluster& cluster = destination.cluster;
     log_step("Merging the rows of {} into the store; there are {} in all", cluster.name, rows);
-    const Facts& facts = state.transaction.facts(cluster.id);
+    const model::Facts& facts = state.transaction.facts(cluster.id);
     state.transaction.merge(cluster, {state.import_state.staging, destination.groups, as_of, state.options.is_sync},
-                            *make_deriver(facts), counts, report_progress);
+                            *derive::make_deriver(facts), counts, report_progress);
     log_step("Updating the totals of {}", cluster.name);
-    state.transaction.summarise(cluster, SlurmHours(facts, cluster.zone(), cluster.as_of));
+    state.transaction.summarise(cluster, derive::SlurmHours(facts, cluster.zone(), cluster.as_of));
     state.merge_rollups(destination, as_of);
     summary.clusters.push_back(destination.cluster.name);
   }
@@ -264,4 +266,4 @@ ImportSummary Import::commit() {
   return summary;
 }
 
-} // namespace tresor
+} // namespace tresor::ingest

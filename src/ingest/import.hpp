@@ -11,7 +11,7 @@
 #include <string>
 #include <vector>
 
-namespace tresor {
+namespace tresor::ingest {
 
 struct ImportOptions {
   std::optional<std::string> zone;
@@ -44,10 +44,10 @@ public:
   ~Import();
 
   // A sink for one more source, which lives as long as this import. `as_of` is when the source was taken, if known.
-  RecordSink& add_source(std::string name, std::optional<Instant> as_of = std::nullopt);
+  sources::RecordSink& add_source(std::string name, std::optional<Instant> as_of = std::nullopt);
 
   // Says what a sync gave to this sink from add_source(), and when its data was taken.
-  void set_sync_result(const RecordSink& sink, SyncResult result);
+  void set_sync_result(const sources::RecordSink& sink, sources::SyncResult result);
 
   // On the store's file system.
   const Path& scratch_directory() const;
@@ -59,4 +59,4 @@ private:
   std::unique_ptr<State> m_state;
 };
 
-} // namespace tresor
+} // namespace tresor::ingest

@@ -10,23 +10,23 @@
 #include <atomic>
 #include <mutex>
 
-namespace tresor {
+namespace tresor::ingest {
 namespace {
 
 // A sync has all jobs for the time that it asked for, unless slurmdbd may have purged some.
-SourceCoverage coverage_of_sync(const SyncedCluster& synced, Instant taken, const CoverageEvidence& evidence,
-                                const Zone& zone) {
+model::SourceCoverage coverage_of_sync(const sources::SyncedCluster& synced, Instant taken,
+                                       const model::CoverageEvidence& evidence, const Zone& zone) {
   const Instant kept_from = std::max(synced.from, synced.purged_before);
   if (!evidence.has_dated_jobs()) {
     // A database without jobs, and without totals of earlier ones, belongs to a new cluster.
     const bool is_new = synced.purged_before == k_max_time && evidence.earliest_usage() == k_max_time;
-    return SourceCoverage{.from = is_new ? synced.from : std::min(kept_from, taken), .to = taken};
+    return model::SourceCoverage{.from = is_new ? synced.from : std::min(kept_from, taken), .to = taken};
   }
   if (synced.from >= synced.purged_before && synced.from != k_min_time) {
-    return SourceCoverage{.from = synced.from, .to = taken};
+    return model::SourceCoverage{.from = synced.from, .to = taken};
   }
   const Instant shown_from = std::max(synced.from, evidence.export_window(zone).from);
-  SourceCoverage source = evidence.as_source({.from = shown_from, .to = taken});
+  model::SourceCoverage source = evidence.as_source({.from = shown_from, .to = taken});
   if (kept_from == k_min_time) {
     source.uncut_since = evidence.earliest_submit();
     return source;
@@ -40,18 +40,18 @@ SourceCoverage coverage_of_sync(const SyncedCluster& synced, Instant taken, cons
 
 } // namespace
 
-class ImportCoverage::Observer : public ForwardingSink {
+class ImportCoverage::Observer : public sources::ForwardingSink {
 public:
-  Observer(RecordSink& source, std::string name, Instant clock)
-      : ForwardingSink(source), m_name(std::move(name)), m_clock(clock), m_whole(clock) {}
+  Observer(sources::RecordSink& source, std::string name, Instant clock)
+      : sources::ForwardingSink(source), m_name(std::move(name)), m_clock(clock), m_whole(clock) {}
 
-  void job(std::string_view cluster, const Job& job, std::span<const Step> steps) override {
-    ForwardingSink::job(cluster, job, steps);
+  void job(std::string_view cluster, const model::Job& job, std::span<const model::Step> steps) override {
+    sources::ForwardingSink::job(cluster, job, steps);
     add(cluster, job);
   }
 
-  void rollup(std::string_view cluster, const Rollup& rollup) override {
-    ForwardingSink::rollup(cluster, rollup);
+  void rollup(std::string_view cluster, const model::Rollup& rollup) override {
+    sources::ForwardingSink::rollup(cluster, rollup);
     add(cluster, rollup);
   }
 
@@ -66,10 +66,10 @@ public:
   }
 
   // One query made the whole source, so its window and its filter hold for each cluster in it.
-  const CoverageEvidence& whole() const { return m_whole; }
+  const model::CoverageEvidence& whole() const { return m_whole; }
 
-  CoverageEvidence evidence_of(const std::vector<std::string>& names) const {
-    CoverageEvidence evidence(m_clock);
+  model::CoverageEvidence evidence_of(const std::vector<std::string>& names) const {
+    model::CoverageEvidence evidence(m_clock);
     for (const auto& [cluster, part] : m_clusters) {
       if (std::ranges::contains(names, cluster)) {
         evidence.add(part);
@@ -79,10 +79,10 @@ public:
   }
 
   const std::string& name() const { return m_name; }
-  std::optional<SyncResult>& sync_result() { return m_sync_result; }
+  std::optional<sources::SyncResult>& sync_result() { return m_sync_result; }
 
 private:
-  using ByCluster = std::map<std::string, CoverageEvidence, std::less<>>;
+  using ByCluster = std::map<std::string, model::CoverageEvidence, std::less<>>;
 
   // Each reading thread has its own, so that none waits for another.
   struct alignas(64) Shard {
@@ -107,8 +107,8 @@ private:
   std::string m_name;
   Instant m_clock;
   ByCluster m_clusters;
-  CoverageEvidence m_whole;
-  std::optional<SyncResult> m_sync_result;
+  model::CoverageEvidence m_whole;
+  std::optional<sources::SyncResult> m_sync_result;
 };
 
 Window parse_covered_span(std::string_view text, const Zone& zone) {
@@ -129,12 +129,12 @@ Window parse_covered_span(std::string_view text, const Zone& zone) {
   return span.clipped_to({.to = now()});
 }
 
-void keep_inferred_coverage(const Path& store, Transaction& transaction) {
-  for (const Cluster& cluster : transaction.clusters()) {
-    WritableFacts& facts = transaction.facts(cluster.id);
-    if (!CoverageRecords::load(facts)) {
+void keep_inferred_coverage(const Path& store, store::Transaction& transaction) {
+  for (const store::Cluster& cluster : transaction.clusters()) {
+    model::WritableFacts& facts = transaction.facts(cluster.id);
+    if (!model::CoverageRecords::load(facts)) {
       log_step("Inferring the coverage of {} from its jobs", cluster.name);
-      coverage_records(Snapshot(store), cluster).add_to(facts);
+      store::coverage_records(store::Snapshot(store), cluster).add_to(facts);
     }
   }
 }
@@ -144,17 +144,17 @@ ImportCoverage::ImportCoverage(std::optional<std::string> covers, bool has_state
 
 ImportCoverage::~ImportCoverage() = default;
 
-RecordSink& ImportCoverage::observe(RecordSink& source, std::string name) {
+sources::RecordSink& ImportCoverage::observe(sources::RecordSink& source, std::string name) {
   return *m_observers.emplace_back(std::make_unique<Observer>(source, std::move(name), m_clock));
 }
 
-void ImportCoverage::set_sync_result(const RecordSink& observer, SyncResult result) {
+void ImportCoverage::set_sync_result(const sources::RecordSink& observer, sources::SyncResult result) {
   const auto found = std::ranges::find_if(m_observers, [&](const auto& own) { return own.get() == &observer; });
   (*found)->sync_result() = std::move(result);
 }
 
-const SyncResult* ImportCoverage::sync_result(size_t source) const {
-  const std::optional<SyncResult>& result = m_observers[source]->sync_result();
+const sources::SyncResult* ImportCoverage::sync_result(size_t source) const {
+  const std::optional<sources::SyncResult>& result = m_observers[source]->sync_result();
   return result ? &*result : nullptr;
 }
 
@@ -172,19 +172,19 @@ Instant ImportCoverage::end_of_export(const Observer& observer, const Target& ta
 
 void ImportCoverage::record(const Target& target, std::span<const Instant> as_of, std::vector<std::string>& notes) {
   std::ranges::for_each(m_observers, &Observer::finish);
-  CoverageEvidence reported(m_clock);
+  model::CoverageEvidence reported(m_clock);
   reported.add_reported_usage(target.facts);
-  CoverageRecords records{.earliest_usage = reported.earliest_usage()};
+  model::CoverageRecords records{.earliest_usage = reported.earliest_usage()};
   if (m_covers) {
     const Window span = parse_covered_span(*m_covers, target.zone);
     records.sources.push_back({.from = span.from, .to = span.to});
   }
   for (size_t place = 0; place < m_observers.size(); ++place) {
     Observer& observer = *m_observers[place];
-    const CoverageEvidence evidence = observer.evidence_of(target.names);
+    const model::CoverageEvidence evidence = observer.evidence_of(target.names);
     records.earliest_usage = std::min(records.earliest_usage, evidence.earliest_usage());
-    if (const std::optional<SyncResult>& sync = observer.sync_result()) {
-      for (const SyncedCluster& synced : sync->clusters) {
+    if (const std::optional<sources::SyncResult>& sync = observer.sync_result()) {
+      for (const sources::SyncedCluster& synced : sync->clusters) {
         if (synced.sees_all_jobs && std::ranges::contains(target.names, lower(synced.name))) {
           records.sources.push_back(coverage_of_sync(synced, sync->taken, evidence, target.zone));
         }
@@ -211,4 +211,4 @@ void ImportCoverage::record(const Target& target, std::span<const Instant> as_of
   records.add_to(target.facts);
 }
 
-} // namespace tresor
+} // namespace tresor::ingest

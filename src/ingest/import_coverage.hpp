@@ -6,13 +6,13 @@
 #include "sources/sink.hpp"
 #include "store/transaction.hpp"
 
-namespace tresor {
+namespace tresor::ingest {
 
 // FROM..TO, where an empty FROM is the cluster's start; or a period such as 2025-03. Throws CallError.
 Window parse_covered_span(std::string_view text, const Zone& zone);
 
 // Stores the inferred coverage of each cluster that has none recorded. Call it before the transaction changes anything.
-void keep_inferred_coverage(const Path& store, Transaction& transaction);
+void keep_inferred_coverage(const Path& store, store::Transaction& transaction);
 
 class ImportCoverage {
 public:
@@ -20,7 +20,7 @@ public:
   struct Target {
     std::vector<std::string> names; // As the sources call it, in lower case; "" where they name none.
     const Zone& zone;               // In which its files were read.
-    WritableFacts& facts;
+    model::WritableFacts& facts;
   };
 
   // `covers` is the value of --covers.
@@ -28,11 +28,11 @@ public:
   ~ImportCoverage();
 
   // A sink that notes what passes on its way to the source. Sources are numbered in the order of these calls.
-  RecordSink& observe(RecordSink& source, std::string name);
+  sources::RecordSink& observe(sources::RecordSink& source, std::string name);
 
   // For a sink from observe() that was given a sync's records.
-  void set_sync_result(const RecordSink& observer, SyncResult result);
-  const SyncResult* sync_result(size_t source) const;
+  void set_sync_result(const sources::RecordSink& observer, sources::SyncResult result);
+  const sources::SyncResult* sync_result(size_t source) const;
 
   // Call it once all has been read. `as_of` has the time of each source. Adds to `notes`.
   void record(const Target& target, std::span<const Instant> as_of, std::vector<std::string>& notes);
@@ -48,4 +48,4 @@ private:
   std::vector<std::unique_ptr<Observer>> m_observers;
 };
 
-} // namespace tresor
+} // namespace tresor::ingest

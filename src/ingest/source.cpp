@@ -10,16 +10,16 @@
 #include <algorithm>
 #include <atomic>
 
-namespace tresor {
+namespace tresor::ingest {
 namespace {
 
 constexpr size_t k_most_clusters = 1000;
 constexpr size_t k_most_notes = 50;
 
 // What a row with plausible times shows about its cluster.
-ImportState::Group evidence_of(const Job& job, Instant latest) {
+ImportState::Group evidence_of(const model::Job& job, Instant latest) {
   ImportState::Group evidence{.first_gpu_job = moment_showing_gpus(job)};
-  if (misses_its_gpus(job)) {
+  if (derive::misses_its_gpus(job)) {
     evidence.last_missed_gpu_job = job.start.value_or(0);
   }
   if (const Int earliest = first_known(known_time(job.submit), known_time(job.start))) {
@@ -78,7 +78,7 @@ void Source::flush(ImportState::ThreadBuffer& buffer) {
   source.m_attested = std::max(source.m_attested, pending.attested);
 }
 
-void Source::job(std::string_view cluster, const Job& job, std::span<const Step> steps) {
+void Source::job(std::string_view cluster, const model::Job& job, std::span<const model::Step> steps) {
   static std::atomic<size_t> threads = 0;
   thread_local const size_t thread = threads++;
   ImportState::ThreadBuffer& buffer = m_state.thread_buffers[thread % m_state.thread_buffers.size()];
@@ -91,9 +91,9 @@ void Source::job(std::string_view cluster, const Job& job, std::span<const Step>
   }
   pending.steps += std::ssize(steps);
   pending.has_jobs = pending.has_jobs || !job.stub;
-  const bool has_plausible_times = !find_time_fault(job, m_state.clock);
+  const bool has_plausible_times = !model::find_time_fault(job, m_state.clock);
   if (!has_plausible_times) {
-    Job checked = job;
+    model::Job checked = job;
     checked.checked_at = m_state.clock;
     buffer.row_buffer.add(m_number, checked, steps);
     return;
@@ -104,7 +104,7 @@ void Source::job(std::string_view cluster, const Job& job, std::span<const Step>
   buffer.row_buffer.add(m_number, job, steps);
 }
 
-void Source::rollup(std::string_view cluster, const Rollup& rollup) {
+void Source::rollup(std::string_view cluster, const model::Rollup& rollup) {
   const std::scoped_lock lock(m_state.mutex);
   m_rollups.try_emplace(group_of(cluster), m_state.scratch_directory).first->second.add(rollup);
 }
@@ -115,7 +115,7 @@ void Source::change_facts(std::string_view cluster, FactChange change) {
 }
 
 void Source::attest(Instant moment) {
-  if (moment > m_state.clock + k_future_tolerance) {
+  if (moment > m_state.clock + model::k_future_tolerance) {
     return;
   }
   const std::scoped_lock lock(m_state.mutex);
@@ -141,4 +141,4 @@ void Source::note(std::string text) {
   }
 }
 
-} // namespace tresor
+} // namespace tresor::ingest

@@ -10,7 +10,7 @@
 #include <mutex>
 #include <optional>
 
-namespace tresor {
+namespace tresor::ingest {
 
 class Source;
 
@@ -37,7 +37,7 @@ struct ImportState {
   struct alignas(64) ThreadBuffer {
     std::mutex mutex;
     Pending pending;
-    Staging::RowBuffer row_buffer;
+    store::Staging::RowBuffer row_buffer;
   };
 
   explicit ImportState(const Path& scratch) : scratch_directory(scratch), staging(scratch) {}
@@ -47,7 +47,7 @@ struct ImportState {
 
   Instant clock = now(); // Records are checked against it.
   Path scratch_directory;
-  Staging staging;
+  store::Staging staging;
   std::function<const Zone&(std::string_view cluster)> zone_of;
   std::function<void(const std::string& source)> check_unnamed; // Throws if the source must name its cluster.
   bool skips_bad_rows = false;
@@ -62,7 +62,7 @@ struct ImportState {
 };
 
 // Stages the records of one file or one sync, and learns from them when it was taken.
-class Source : public RecordSink {
+class Source : public sources::RecordSink {
 public:
   static constexpr size_t k_no_group = SIZE_MAX;
 
@@ -74,8 +74,8 @@ public:
   Source(ImportState& import_state, uint32_t number, std::string name, std::optional<Instant> taken);
 
   const Zone& zone(std::string_view cluster) override;
-  void job(std::string_view cluster, const Job& job, std::span<const Step> steps) override;
-  void rollup(std::string_view cluster, const Rollup& rollup) override;
+  void job(std::string_view cluster, const model::Job& job, std::span<const model::Step> steps) override;
+  void rollup(std::string_view cluster, const model::Rollup& rollup) override;
   void change_facts(std::string_view cluster, FactChange change) override;
   void attest(Instant moment) override;
   void bad_row(int64_t line, std::string_view row, std::string_view cause) override;
@@ -85,7 +85,7 @@ public:
   std::optional<Instant> taken() const { return m_taken; }
   Instant attested() const { return m_attested; }
   const std::vector<Change>& changes() const { return m_changes; }
-  std::map<size_t, RollupStaging>& rollups() { return m_rollups; } // By group.
+  std::map<size_t, store::RollupStaging>& rollups() { return m_rollups; } // By group.
 
   // Each group that it added to, and whether with rows of jobs.
   const std::map<size_t, bool>& groups() const { return m_groups; }
@@ -102,7 +102,7 @@ private:
   Instant m_attested = 0;
   std::vector<Change> m_changes;
   std::map<size_t, bool> m_groups;
-  std::map<size_t, RollupStaging> m_rollups;
+  std::map<size_t, store::RollupStaging> m_rollups;
 };
 
-} // namespace tresor
+} // namespace tresor::ingest

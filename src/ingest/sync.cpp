@@ -7,29 +7,30 @@
 #include "sources/slurmdbd/changes.hpp"
 #include "store/snapshot.hpp"
 
-namespace tresor {
+namespace tresor::ingest {
 namespace {
 
 // What the store held when this sync began.
 class LastSync {
 public:
   explicit LastSync(const Path& store) {
-    if (Snapshot::exists(store)) {
+    if (store::Snapshot::exists(store)) {
       m_snapshot.emplace(store);
     }
   }
 
-  const Facts* facts(const std::string& name) const {
-    const Cluster* cluster = find(name);
+  const model::Facts* facts(const std::string& name) const {
+    const store::Cluster* cluster = find(name);
     return cluster != nullptr ? &m_snapshot->facts(*cluster) : nullptr;
   }
 
   std::vector<int64_t> unfinished_jobs(const std::string& name) const {
     std::vector<int64_t> ids;
-    if (const Cluster* cluster = find(name)) {
-      const JobQuery query{.filter = {.only_unfinished = true}, .columns = {&Job::id, &Job::state, &Job::end}};
-      m_snapshot->scan(*cluster, query, [&](const Job& job, std::span<const Step> /*steps*/) {
-        if (job.id && !is_finished(job.state, job.end)) {
+    if (const store::Cluster* cluster = find(name)) {
+      const store::JobQuery query{.filter = {.only_unfinished = true},
+                                  .columns = {&model::Job::id, &model::Job::state, &model::Job::end}};
+      m_snapshot->scan(*cluster, query, [&](const model::Job& job, std::span<const model::Step> /*steps*/) {
+        if (job.id && !model::is_finished(job.state, job.end)) {
           ids.push_back(*job.id);
         }
         return true;
@@ -39,9 +40,9 @@ public:
   }
 
   // With the cluster that it belongs to, or "" if it was never read.
-  std::pair<LogPosition, std::string> log_position(const std::string& path) const {
-    for (const Cluster& cluster : m_snapshot ? m_snapshot->clusters() : std::vector<Cluster>()) {
-      for (const LogPosition& position : m_snapshot->facts(cluster).all<LogPosition>()) {
+  std::pair<sources::LogPosition, std::string> log_position(const std::string& path) const {
+    for (const store::Cluster& cluster : m_snapshot ? m_snapshot->clusters() : std::vector<store::Cluster>()) {
+      for (const sources::LogPosition& position : m_snapshot->facts(cluster).all<sources::LogPosition>()) {
         if (position.path == path) {
           return {position, cluster.name_is_provisional ? "" : cluster.name};
         }
@@ -51,20 +52,20 @@ public:
   }
 
 private:
-  const Cluster* find(const std::string& name) const {
+  const store::Cluster* find(const std::string& name) const {
     if (!m_snapshot) {
       return nullptr;
     }
-    const auto found = std::ranges::find(m_snapshot->clusters(), name, &Cluster::name);
+    const auto found = std::ranges::find(m_snapshot->clusters(), name, &store::Cluster::name);
     return found != m_snapshot->clusters().end() ? &*found : nullptr;
   }
 
-  std::optional<Snapshot> m_snapshot;
+  std::optional<store::Snapshot> m_snapshot;
 };
 
 void read_accounting(const Path& store, const SyncOptions& options, Import& import) {
   const LastSync last(store);
-  const SyncContext context{
+  const sources::SyncContext context{
       .clock = now(),
       .is_full = options.is_full,
       .clusters = options.clusters,
@@ -72,9 +73,9 @@ void read_accounting(const Path& store, const SyncOptions& options, Import& impo
       .stored_facts = [&](const std::string& cluster) { return last.facts(cluster); },
       .unfinished_jobs = [&](const std::string& cluster) { return last.unfinished_jobs(cluster); },
   };
-  RecordSink& sink = import.add_source(options.database ? options.database->address() : "sacct");
-  SyncResult result = options.database ? slurmdbd::sync_database(*options.database, context, sink)
-                                       : slurm_commands::sync_clusters(context, options.since, sink);
+  sources::RecordSink& sink = import.add_source(options.database ? options.database->address() : "sacct");
+  sources::SyncResult result = options.database ? sources::slurmdbd::sync_database(*options.database, context, sink)
+                                                : sources::slurm_commands::sync_clusters(context, options.since, sink);
   if (result.taken < context.clock) {
     sink.note(fmt::format("Slurm's database shows no sign of life in the last {}, so the data ends at {}. Check that "
                           "slurmdbd and any replica are running, and this machine's clock.",
@@ -88,14 +89,14 @@ void read_controller(const Path& store, const SyncOptions& options, Import& impo
   std::string cluster = options.clusters.size() == 1 ? lower(options.clusters.front()) : "";
   if (options.uses_scontrol) {
     log_step("Taking a snapshot with scontrol");
-    cluster = snapshot_controller(import.add_source("scontrol", now()));
+    cluster = sources::snapshot_controller(import.add_source("scontrol", now()));
   }
   if (options.log) {
     const std::string path = std::filesystem::absolute(*options.log).lexically_normal();
     const auto [position, owner] = LastSync(store).log_position(path);
     log_step("Reading what is new in {}", path);
-    follow_log(options.is_full ? LogPosition{path} : position, cluster.empty() ? owner : cluster,
-               import.add_source(path, now()));
+    sources::follow_log(options.is_full ? sources::LogPosition{path} : position, cluster.empty() ? owner : cluster,
+                        import.add_source(path, now()));
   }
 }
 
@@ -112,4 +113,4 @@ ImportSummary sync_store(const Path& store, const SyncOptions& options) {
   return import.commit();
 }
 
-} // namespace tresor
+} // namespace tresor::ingest

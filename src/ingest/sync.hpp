@@ -3,10 +3,10 @@
 #include "ingest/import.hpp"
 #include "sources/slurmdbd/connection.hpp"
 
-namespace tresor {
+namespace tresor::ingest {
 
 struct SyncOptions {
-  std::optional<slurmdbd::Server> database;
+  std::optional<sources::slurmdbd::Server> database;
   bool uses_sacct = false;
   std::optional<Instant> since; // For sacct.
   bool is_full = false;
@@ -19,4 +19,4 @@ struct SyncOptions {
 // Reads what is new on a live cluster and commits it, together with where to go on from.
 ImportSummary sync_store(const Path& store, const SyncOptions& options);
 
-} // namespace tresor
+} // namespace tresor::ingest

@@ -3,13 +3,13 @@
 
 #include "store/transaction.hpp"
 
-namespace tresor {
+namespace tresor::ingest {
 
 // Run it before anything is merged. It reads a cluster's jobs only if they were imported without the checks of
 // model/plausibility.hpp, or if the store holds a time that lies past the clock.
-void repair_times(Transaction& transaction, Instant clock);
+void repair_times(store::Transaction& transaction, Instant clock);
 
 // Notes that a cluster's records were checked as they came in.
-void mark_times_checked(WritableFacts& facts);
+void mark_times_checked(model::WritableFacts& facts);
 
-} // namespace tresor
+} // namespace tresor::ingest

@@ -13,7 +13,7 @@
 
 #include <fmt/ranges.h>
 
-namespace tresor {
+namespace tresor::merge {
 namespace {
 
 // Steps start and log lines are written a little after their job's end.
@@ -32,8 +32,8 @@ bool has_time(const Int& time) {
   return known_time(time).has_value();
 }
 
-bool has_finished(const Job& job) {
-  return is_finished(job.state, job.end);
+bool has_finished(const model::Job& job) {
+  return model::is_finished(job.state, job.end);
 }
 
 // A local time in the hour that a clock change repeats has two readings.
@@ -42,7 +42,7 @@ bool share_a_reading(const Int& time, const Int& other, const Int& their_time, c
 }
 
 // From the first to the last moment at which the job is known to have existed.
-Window lifetime(const Job& job) {
+Window lifetime(const model::Job& job) {
   const Instant first = first_known(known_time(job.submit), job.start).value_or(0);
   if (has_time(job.end)) {
     return {first, *job.end};
@@ -52,14 +52,14 @@ Window lifetime(const Job& job) {
 }
 
 // A moment at which the row's job was certainly alive.
-Int moment_alive(const Job& row) {
+Int moment_alive(const model::Job& row) {
   if (has_time(row.start) && row.start != row.end) {
     return row.start;
   }
   return row.start ? Int() : known_time(row.end);
 }
 
-Match match_by_moment(Instant moment, const Job& attempt) {
+Match match_by_moment(Instant moment, const model::Job& attempt) {
   const Window life = lifetime(attempt);
   if (moment < life.from) {
     return Match::none;
@@ -71,7 +71,7 @@ Match match_by_moment(Instant moment, const Job& attempt) {
   return may_start_later ? Match::compatible : Match::none;
 }
 
-Match match_without_submit(const Job& row, const Job& attempt) {
+Match match_without_submit(const model::Job& row, const model::Job& attempt) {
   if (!have_same_ids(row, attempt) || differ(row.user, attempt.user)) {
     return Match::none;
   }
@@ -104,7 +104,7 @@ public:
     std::vector<size_t> order(m_records.size());
     std::iota(order.begin(), order.end(), 0);
     std::ranges::sort(order, {}, [&](size_t place) {
-      const Job& job = m_records[place].job;
+      const model::Job& job = m_records[place].job;
       return std::tuple(job.stub.has_value(), !has_time(job.submit), !job.id || !job.base_id, !has_time(job.start),
                         job.start, job.end, job.state, job.elapsed);
     });
@@ -128,7 +128,7 @@ public:
 
 private:
   // A scrontab job has an attempt for each of its runs, too many to try one by one.
-  Attempt* attempt_by_submit(const Job& row) {
+  Attempt* attempt_by_submit(const model::Job& row) {
     for (const Int& reading : {row.submit, row.submit_other}) {
       const auto found = m_by_submit.find(reading.value_or(0));
       if (found == m_by_submit.end()) {
@@ -146,7 +146,7 @@ private:
   }
 
   // Returns the attempt that matches best, and the latest one on a tie. Null if none matches.
-  Attempt* best_match(const Job& row) {
+  Attempt* best_match(const model::Job& row) {
     Attempt* best = nullptr;
     std::pair best_rank{Match::latest_attempt, k_min_time};
     for (Attempt& attempt : m_attempts) {
@@ -176,7 +176,7 @@ private:
   }
 
   // Returns the latest attempt that was alive at the moment, or the stub if there is none.
-  Attempt& attempt_at(const Job& owner, const Int& moment) {
+  Attempt& attempt_at(const model::Job& owner, const Int& moment) {
     Attempt* best = nullptr;
     for (Attempt& attempt : m_attempts) {
       const Window life = lifetime(attempt.job);
@@ -190,16 +190,16 @@ private:
     if (best != nullptr) {
       return *best;
     }
-    Job& stub = m_stub.job;
+    model::Job& stub = m_stub.job;
     stub.stub = 1;
-    for (const auto id : {&Job::id, &Job::base_id, &Job::array_task, &Job::het_offset}) {
+    for (const auto id : {&model::Job::id, &model::Job::base_id, &model::Job::array_task, &model::Job::het_offset}) {
       stub.*id = std::max(stub.*id, owner.*id);
     }
     return m_stub;
   }
 
   void place_stub(const InputRecord& stub) {
-    for (const Step& step : stub.steps) {
+    for (const model::Step& step : stub.steps) {
       attempt_at(stub.job, step.start).steps.push_back(step);
     }
   }
@@ -233,4 +233,4 @@ std::vector<Attempt> merge_into_attempts(std::span<const InputRecord> records, A
   return AttemptMatcher(records, arena).run();
 }
 
-} // namespace tresor
+} // namespace tresor::merge

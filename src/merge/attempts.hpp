@@ -7,19 +7,19 @@
 #include <span>
 #include <vector>
 
-namespace tresor {
+namespace tresor::merge {
 
 // A row from a source, or a stored record.
 struct InputRecord {
-  Job job;
-  StepList steps;
+  model::Job job;
+  model::StepList steps;
   bool is_stored = false;
   uint32_t source = 0; // Tells the files of one import apart.
 };
 
 struct Attempt {
-  Job job;
-  StepList steps;
+  model::Job job;
+  model::StepList steps;
   std::vector<size_t> inputs; // The places of the records that it was made from, without stubs.
 };
 
@@ -27,4 +27,4 @@ struct Attempt {
 // as one stub. Throws Error if a row is another source's job shifted by a time zone's offset, which would count twice.
 std::vector<Attempt> merge_into_attempts(std::span<const InputRecord> records, Arena& arena);
 
-} // namespace tresor
+} // namespace tresor::merge

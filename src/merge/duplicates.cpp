@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <set>
 
-namespace tresor {
+namespace tresor::merge {
 namespace {
 
 constexpr int64_t k_widest_zone_shift = 26 * k_hour;
@@ -17,16 +17,16 @@ bool is_zone_shift(int64_t seconds) {
 }
 
 // After these states, Slurm runs a job again under the same id.
-bool may_run_again(const Job& job) {
+bool may_run_again(const model::Job& job) {
   return !job.state || job.state == "REQUEUED" || job.state == "NODE_FAIL" || job.state == "PREEMPTED" ||
          job.state == "RESIZING";
 }
 
-bool is_final_run(const Job& job) {
+bool is_final_run(const model::Job& job) {
   return known_time(job.submit) && known_time(job.start) && known_time(job.end) && !may_run_again(job);
 }
 
-bool is_shifted_copy(const Job& earlier, const Job& later) {
+bool is_shifted_copy(const model::Job& earlier, const model::Job& later) {
   const int64_t shift = *later.submit - *earlier.submit;
   return is_zone_shift(shift) && *later.start - *earlier.start == shift && *later.end - *earlier.end == shift &&
          earlier.state == later.state && have_same_ids(earlier, later) && !differ(earlier.user, later.user);
@@ -34,7 +34,7 @@ bool is_shifted_copy(const Job& earlier, const Job& later) {
 
 // scrontab submits a job again as it ends, and holds it until its next turn. So each attempt lives for one period, and
 // spends part of it waiting.
-bool follow_a_schedule(const Job& earlier, const Job& later) {
+bool follow_a_schedule(const model::Job& earlier, const model::Job& later) {
   constexpr int64_t k_scheduling_delay = 2 * k_minute;
   const int64_t period = *earlier.end - *earlier.submit;
   const int64_t shift = *later.submit - *earlier.submit;
@@ -68,8 +68,8 @@ bool is_recurring(std::span<const InputRecord> records, std::span<const Attempt>
   return false;
 }
 
-bool are_separate_runs(const Job& earlier, const Job& later, bool is_recurring_id) {
-  const bool are_read_without_a_zone = earlier.origin >= origin::k_json && later.origin >= origin::k_json;
+bool are_separate_runs(const model::Job& earlier, const model::Job& later, bool is_recurring_id) {
+  const bool are_read_without_a_zone = earlier.origin >= model::origin::k_json && later.origin >= model::origin::k_json;
   if (are_read_without_a_zone || differ(earlier.db_index, later.db_index) || differ(earlier.restarts, later.restarts)) {
     return true;
   }
@@ -77,16 +77,16 @@ bool are_separate_runs(const Job& earlier, const Job& later, bool is_recurring_i
   return !overlap && (is_recurring_id || follow_a_schedule(earlier, later));
 }
 
-[[noreturn]] void refuse_shifted(const Job& row, const Job& stored) {
+[[noreturn]] void refuse_shifted(const model::Job& row, const model::Job& stored) {
   const int64_t shift = *row.submit - *stored.submit;
   throw Error("job {} is already there with all its times {} {}, so two sources were read in different time zones; "
               "give --tz the zone in which sacct printed these times",
-              job_label(row), format_duration(std::abs(shift)), shift > 0 ? "earlier" : "later");
+              model::job_label(row), format_duration(std::abs(shift)), shift > 0 ? "earlier" : "later");
 }
 
 } // namespace
 
-bool have_same_ids(const Job& left, const Job& right) {
+bool have_same_ids(const model::Job& left, const model::Job& right) {
   if (left.id && right.id) {
     return left.id == right.id;
   }
@@ -94,13 +94,14 @@ bool have_same_ids(const Job& left, const Job& right) {
          left.het_offset == right.het_offset;
 }
 
-bool is_same_run(const Job& left, const Job& right) {
-  if (left.stub || right.stub || !have_same_ids(left, right) || never_started(left) || never_started(right) ||
-      differ(left.user, right.user) || differ(left.account, right.account) || differ(left.node_list, right.node_list)) {
+bool is_same_run(const model::Job& left, const model::Job& right) {
+  if (left.stub || right.stub || !have_same_ids(left, right) || model::never_started(left) ||
+      model::never_started(right) || differ(left.user, right.user) || differ(left.account, right.account) ||
+      differ(left.node_list, right.node_list)) {
     return false;
   }
   Int shift;
-  for (const auto time : {&Job::submit, &Job::start, &Job::end}) {
+  for (const auto time : {&model::Job::submit, &model::Job::start, &model::Job::end}) {
     if (known_time(left.*time) && known_time(right.*time)) {
       const Int difference = *(left.*time) - *(right.*time);
       if (differ(shift, difference)) {
@@ -128,12 +129,12 @@ void refuse_zone_shifts(std::span<const InputRecord> records, std::span<const At
     return std::ranges::any_of(attempt.inputs, [&](size_t input) { return records[input].is_stored; });
   };
   for (auto first = runs.begin(); first != runs.end(); ++first) {
-    const Job& earlier = (*first)->job;
+    const model::Job& earlier = (*first)->job;
     // The runs of a recurring job can be copies only if they overlap.
     const Instant last_submit =
         std::min(*earlier.submit + k_widest_zone_shift, is_recurring_id ? *earlier.end : k_max_time);
     for (auto second = first + 1; second != runs.end() && (*second)->job.submit <= last_submit; ++second) {
-      const Job& later = (*second)->job;
+      const model::Job& later = (*second)->job;
       if (!is_shifted_copy(earlier, later) || (is_stored(**first) && is_stored(**second)) ||
           are_separate_runs(earlier, later, is_recurring_id)) {
         continue;
@@ -146,4 +147,4 @@ void refuse_zone_shifts(std::span<const InputRecord> records, std::span<const At
   }
 }
 
-} // namespace tresor
+} // namespace tresor::merge

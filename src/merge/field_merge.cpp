@@ -13,7 +13,7 @@
 // `stamps` reads PHASE:ORIGIN:AS_OF=field+field;... for the fields that are not from the record's best source, after
 // that source's phase. It is empty if there are none and the phase follows from the record.
 
-namespace tresor {
+namespace tresor::merge {
 namespace {
 
 enum Phase : int64_t { waiting, running, finished };
@@ -26,7 +26,7 @@ struct FieldSource {
   auto operator<=>(const FieldSource&) const = default;
 };
 
-using FieldSources = std::array<FieldSource, FieldSet::k_most_fields>;
+using FieldSources = std::array<FieldSource, model::FieldSet::k_most_fields>;
 
 // Higher wins. For the progress of an unfinished job, the latest source beats the most exact one.
 std::array<int64_t, 3> rank(const FieldSource& stamp, bool prefers_latest) {
@@ -36,7 +36,7 @@ std::array<int64_t, 3> rank(const FieldSource& stamp, bool prefers_latest) {
 
 template <typename Record>
 int64_t phase_of(const Record& record) {
-  if (is_finished(record.state, record.end)) {
+  if (model::is_finished(record.state, record.end)) {
     return finished;
   }
   return record.state == "PENDING" || record.start == 0 || (!record.state && !record.start) ? waiting : running;
@@ -46,7 +46,7 @@ template <typename Record>
 const std::unordered_map<std::string_view, size_t>& places_by_name() {
   static const auto places = [] {
     std::unordered_map<std::string_view, size_t> found;
-    for (const Field<Record>& field : fields_of<Record>()) {
+    for (const model::Field<Record>& field : model::fields_of<Record>()) {
       found.emplace(field.name, found.size());
     }
     return found;
@@ -61,7 +61,7 @@ FieldSource read_stamps(const Record& record, FieldSources& stamps) {
   const auto number = [](std::string_view& from, char end) { return parse_int(take_until(from, end)).value_or(0); };
   const FieldSource own{text.empty() ? phase_of(record) : number(text, ';'), record.origin.value_or(0),
                         record.as_of.value_or(0)};
-  std::fill_n(stamps.begin(), fields_of<Record>().size(), own);
+  std::fill_n(stamps.begin(), model::fields_of<Record>().size(), own);
   while (!text.empty()) {
     std::string_view group = take_until(text, ';');
     const FieldSource stamp{number(group, ':'), number(group, ':'), number(group, '=')};
@@ -76,27 +76,27 @@ FieldSource read_stamps(const Record& record, FieldSources& stamps) {
 }
 
 template <typename Record>
-bool is_merged_by_rank(const Field<Record>& field) {
-  return field.role == FieldRole::recorded || field.role == FieldRole::changing;
+bool is_merged_by_rank(const model::Field<Record>& field) {
+  return field.role == model::FieldRole::recorded || field.role == model::FieldRole::changing;
 }
 
 template <typename Record>
-bool describes_progress(const Field<Record>& field) {
-  return field.role == FieldRole::changing || field.number == &Record::start || field.text == &Record::state;
+bool describes_progress(const model::Field<Record>& field) {
+  return field.role == model::FieldRole::changing || field.number == &Record::start || field.text == &Record::state;
 }
 
 // Administrators extend the limits of running jobs, so there too the latest source is right.
 template <typename Record>
-bool prefers_latest(const Field<Record>& field) {
+bool prefers_latest(const model::Field<Record>& field) {
   return describes_progress(field) || field.number == &Record::time_limit_minutes;
 }
 
 template <typename Record>
-bool is_plausible(const Field<Record>& field, const Record& record) {
+bool is_plausible(const model::Field<Record>& field, const Record& record) {
   if (field.text == &Record::tres_alloc) {
     return slurm::tres_count(*record.tres_alloc, "cpu") != 0;
   }
-  return field.number == nullptr || !is_implausible(record, field.number);
+  return field.number == nullptr || !model::is_implausible(record, field.number);
 }
 
 // One source's value of a field.
@@ -108,14 +108,14 @@ struct Candidate {
 
 // Breaks a tie between sources of equal rank by value, so that the result does not depend on their order.
 template <typename Record>
-bool has_greater_value(const Field<Record>& field, const Record& left, const Record& right) {
+bool has_greater_value(const model::Field<Record>& field, const Record& left, const Record& right) {
   return field.number ? left.*field.number > right.*field.number : left.*field.text > right.*field.text;
 }
 
 template <typename Record>
-bool beats(const Field<Record>& field, Candidate<Record> offered, Candidate<Record> chosen) {
+bool beats(const model::Field<Record>& field, Candidate<Record> offered, Candidate<Record> chosen) {
   // What a waiting job asks for, or a running one has used so far, cannot stand in for the final value.
-  const bool are_comparable = field.role == FieldRole::changing
+  const bool are_comparable = field.role == model::FieldRole::changing
                                   ? offered.stamp.phase == chosen.stamp.phase
                                   : offered.stamp.phase != waiting && chosen.stamp.phase != waiting;
   if (are_comparable && !field.is_equal(offered.record, chosen.record)) {
@@ -130,11 +130,12 @@ bool beats(const Field<Record>& field, Candidate<Record> offered, Candidate<Reco
 
 // The progress that an unfinished record showed no longer holds once a later source has seen the job.
 template <typename Record>
-bool is_outdated(const Field<Record>& field, const Record& record, const FieldSource& stamp, const FieldSource& best) {
+bool is_outdated(const model::Field<Record>& field, const Record& record, const FieldSource& stamp,
+                 const FieldSource& best) {
   if (stamp.phase == finished || !describes_progress(field)) {
     return false;
   }
-  if (field.role != FieldRole::changing) {
+  if (field.role != model::FieldRole::changing) {
     return stamp.phase < best.phase && (field.text || record.start == 0);
   }
   return stamp.phase < best.phase || stamp.as_of < best.as_of;
@@ -142,7 +143,7 @@ bool is_outdated(const Field<Record>& field, const Record& record, const FieldSo
 
 template <typename Record>
 void write_stamps(Record& record, const FieldSources& stamps, const FieldSource& best, Arena& arena) {
-  const auto fields = fields_of<Record>();
+  const auto fields = model::fields_of<Record>();
   std::map<FieldSource, std::string> others;
   for (size_t place = 0; place < fields.size(); ++place) {
     // Elapsed is merged with the record's span, whichever source gave it.
@@ -164,17 +165,17 @@ void write_stamps(Record& record, const FieldSources& stamps, const FieldSource&
 
 template <typename Record>
 Record merge(std::span<const Record* const> records, Arena& arena) {
-  const auto fields = fields_of<Record>();
+  const auto fields = model::fields_of<Record>();
   Record merged;
   FieldSource best;
   FieldSources chosen;
   FieldSources offered;
-  std::array<const Record*, FieldSet::k_most_fields> chosen_from{};
+  std::array<const Record*, model::FieldSet::k_most_fields> chosen_from{};
   for (const Record* record : records) {
     const FieldSource own = read_stamps(*record, offered);
     best = rank(own, true) > rank(best, true) ? own : best;
     for (size_t place = 0; place < fields.size(); ++place) {
-      const Field<Record>& field = fields[place];
+      const model::Field<Record>& field = fields[place];
       if (!is_merged_by_rank(field) || !field.is_set(*record)) {
         continue;
       }
@@ -201,7 +202,7 @@ void change_stamps(Record& record, const std::function<Instant(Instant)>& correc
   FieldSources stamps;
   FieldSource own = read_stamps(record, stamps);
   own.as_of = corrected(own.as_of);
-  for (FieldSource& stamp : std::span(stamps).first(fields_of<Record>().size())) {
+  for (FieldSource& stamp : std::span(stamps).first(model::fields_of<Record>().size())) {
     stamp.as_of = corrected(stamp.as_of);
   }
   record.stamps = std::nullopt;
@@ -210,21 +211,21 @@ void change_stamps(Record& record, const std::function<Instant(Instant)>& correc
 
 } // namespace
 
-void correct_as_of(Job& job, const std::function<Instant(Instant)>& corrected, Arena& arena) {
+void correct_as_of(model::Job& job, const std::function<Instant(Instant)>& corrected, Arena& arena) {
   change_stamps(job, corrected, arena);
   job.seen_by_controller = job.seen_by_controller.transform(corrected);
 }
 
-void correct_as_of(Step& step, const std::function<Instant(Instant)>& corrected, Arena& arena) {
+void correct_as_of(model::Step& step, const std::function<Instant(Instant)>& corrected, Arena& arena) {
   change_stamps(step, corrected, arena);
 }
 
-Job merge_fields(std::span<const Job* const> records, Arena& arena) {
+model::Job merge_fields(std::span<const model::Job* const> records, Arena& arena) {
   return merge(records, arena);
 }
 
-Step merge_fields(std::span<const Step* const> records, Arena& arena) {
+model::Step merge_fields(std::span<const model::Step* const> records, Arena& arena) {
   return merge(records, arena);
 }
 
-} // namespace tresor
+} // namespace tresor::merge

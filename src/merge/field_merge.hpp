@@ -8,15 +8,15 @@
 
 #include <span>
 
-namespace tresor {
+namespace tresor::merge {
 
 // Merges the records of one job or step into one. Fields of the roles `gathered` and `provenance` are left to the
 // caller, except for origin, as_of and stamps.
-Job merge_fields(std::span<const Job* const> records, Arena& arena);
-Step merge_fields(std::span<const Step* const> records, Arena& arena);
+model::Job merge_fields(std::span<const model::Job* const> records, Arena& arena);
+model::Step merge_fields(std::span<const model::Step* const> records, Arena& arena);
 
 // Replaces the as-of time of each of the record's sources.
-void correct_as_of(Job& job, const std::function<Instant(Instant)>& corrected, Arena& arena);
-void correct_as_of(Step& step, const std::function<Instant(Instant)>& corrected, Arena& arena);
+void correct_as_of(model::Job& job, const std::function<Instant(Instant)>& corrected, Arena& arena);
+void correct_as_of(model::Step& step, const std::function<Instant(Instant)>& corrected, Arena& arena);
 
-} // namespace tresor
+} // namespace tresor::merge

@@ -11,7 +11,7 @@
 #include <array>
 #include <ranges>
 
-namespace tresor {
+namespace tresor::merge {
 namespace {
 
 template <typename Record>
@@ -21,21 +21,22 @@ bool has_span(const Record& record) {
 
 // sacct's output can be cut by -T. The database cannot.
 bool may_be_cut(const Int& source) {
-  return source == origin::k_text || source == origin::k_json;
+  return source == model::origin::k_text || source == model::origin::k_json;
 }
 
-Piece own_piece(const Job& job) {
-  return {{*job.start, *job.end}, job.elapsed, job.start_other || job.origin < origin::k_text};
+model::Piece own_piece(const model::Job& job) {
+  return {{*job.start, *job.end}, job.elapsed, job.start_other || job.origin < model::origin::k_text};
 }
 
 // A local time in a repeated hour has two readings. If one record knows which is right, the merged record takes it.
-void resolve_repeated_hour(std::span<const Job* const> records, Int Job::* time, Int Job::* other, Job& merged) {
-  for (const Job* record : records) {
+void resolve_repeated_hour(std::span<const model::Job* const> records, Int model::Job::* time, Int model::Job::* other,
+                           model::Job& merged) {
+  for (const model::Job* record : records) {
     if (record->*other && (record->*time == merged.*time || record->*other == merged.*time)) {
       merged.*other = record->*time == merged.*time ? record->*other : record->*time;
     }
   }
-  for (const Job* record : records) {
+  for (const model::Job* record : records) {
     if (merged.*other && !(record->*other) && (record->*time == merged.*time || record->*time == merged.*other)) {
       merged.*time = record->*time;
       merged.*other = std::nullopt;
@@ -43,25 +44,25 @@ void resolve_repeated_hour(std::span<const Job* const> records, Int Job::* time,
   }
 }
 
-void merge_timing(std::span<const Job* const> records, Job& merged, Arena& arena) {
-  const bool is_over = is_finished(merged.state, merged.end);
-  if (is_over && merged.origin == origin::k_database && merged.start && merged.end.value_or(0) != 0) {
+void merge_timing(std::span<const model::Job* const> records, model::Job& merged, Arena& arena) {
+  const bool is_over = model::is_finished(merged.state, merged.end);
+  if (is_over && merged.origin == model::origin::k_database && merged.start && merged.end.value_or(0) != 0) {
     merged.elapsed = std::nullopt; // It follows from the database's times and suspensions.
     return;
   }
-  std::vector<Piece> pieces;
+  std::vector<model::Piece> pieces;
   Int spanless_elapsed;
-  for (const Job* record : records) {
+  for (const model::Job* record : records) {
     if (record->pieces) {
-      pieces.append_range(parse_pieces(*record->pieces));
+      pieces.append_range(model::parse_pieces(*record->pieces));
     } else if (has_span(*record)) {
       pieces.push_back(own_piece(*record));
-    } else if (is_finished(record->state, record->end) && record->start.value_or(0) == 0 &&
+    } else if (model::is_finished(record->state, record->end) && record->start.value_or(0) == 0 &&
                record->elapsed.value_or(0) > 0) {
       spanless_elapsed = std::max(spanless_elapsed, record->elapsed);
     }
   }
-  pieces = reduce_pieces(std::move(pieces));
+  pieces = model::reduce_pieces(std::move(pieces));
   if (pieces.empty()) {
     return;
   }
@@ -71,13 +72,13 @@ void merge_timing(std::span<const Job* const> records, Job& merged, Arena& arena
     merged.elapsed = pieces.size() > 1 ? Int() : first_known(pieces[0].elapsed, spanless_elapsed);
   }
   if (!is_over || pieces.size() > 1 || (pieces[0].is_doubtful && may_be_cut(merged.origin) && !merged.start_other)) {
-    merged.pieces = arena.keep(format_pieces(pieces));
+    merged.pieces = arena.keep(model::format_pieces(pieces));
   }
 }
 
 // sacct -T cuts a step at the edges of its window. The merged step gets the span that holds all such pieces.
-void cover_all_pieces(std::span<const Step* const> records, Step& merged) {
-  for (const Step* record : records) {
+void cover_all_pieces(std::span<const model::Step* const> records, model::Step& merged) {
+  for (const model::Step* record : records) {
     if (!may_be_cut(merged.origin) || !has_span(merged) || !has_span(*record) ||
         (record->start >= merged.start && record->end <= merged.end)) {
       continue;
@@ -90,66 +91,66 @@ void cover_all_pieces(std::span<const Step* const> records, Step& merged) {
 
 using StepKey = std::pair<Int, Int>;
 
-StepKey step_key(const Step& step) {
+StepKey step_key(const model::Step& step) {
   return {step.id, step.het_component};
 }
 
-bool are_in_strict_order(StepRange steps) {
+bool are_in_strict_order(model::StepRange steps) {
   std::optional<StepKey> last;
-  return std::ranges::all_of(steps,
-                             [&](const Step& step) { return std::exchange(last, step_key(step)) < step_key(step); });
+  return std::ranges::all_of(
+      steps, [&](const model::Step& step) { return std::exchange(last, step_key(step)) < step_key(step); });
 }
 
 } // namespace
 
-void date_runaway(Job& job) {
-  if (looks_like_runaway(job) && known_time(job.start) && !job.checked_at) {
+void date_runaway(model::Job& job) {
+  if (model::looks_like_runaway(job) && known_time(job.start) && !job.checked_at) {
     job.as_of = std::max(job.as_of, Int(*job.start + *job.elapsed));
   }
 }
 
-void normalise(Job& job, Arena& arena) {
-  if (job.origin == origin::k_scontrol && is_open(job)) {
+void normalise(model::Job& job, Arena& arena) {
+  if (job.origin == model::origin::k_scontrol && model::is_open(job)) {
     job.seen_by_controller = job.as_of;
   }
   date_runaway(job);
   if (job.end.value_or(0) == 0) {
     return;
   }
-  if (!is_finished(job.state, job.end)) {
+  if (!model::is_finished(job.state, job.end)) {
     if (job.state == "PENDING") {
       job.start = job.start ? Int(0) : Int();
     } else if (has_span(job) && may_be_cut(job.origin)) {
-      job.pieces = arena.keep(format_pieces({own_piece(job)}));
+      job.pieces = arena.keep(model::format_pieces({own_piece(job)}));
     }
     job.end = 0;
-  } else if (may_be_cut(job.origin) && is_after_export_window(job)) {
+  } else if (may_be_cut(job.origin) && model::is_after_export_window(job)) {
     job.end = std::nullopt;
   }
 }
 
-Job merge_jobs(const Job& left, const Job& right, Arena& arena) {
-  const std::optional<Job> corrected_left = without_outranked_times(left, right);
-  const std::optional<Job> corrected_right = without_outranked_times(right, left);
+model::Job merge_jobs(const model::Job& left, const model::Job& right, Arena& arena) {
+  const std::optional<model::Job> corrected_left = without_outranked_times(left, right);
+  const std::optional<model::Job> corrected_right = without_outranked_times(right, left);
   const std::array records{corrected_left ? &*corrected_left : &left, corrected_right ? &*corrected_right : &right};
-  Job merged = merge_fields(records, arena);
+  model::Job merged = merge_fields(records, arena);
   merged.checked_at = std::max(records[0]->checked_at, records[1]->checked_at);
-  if (is_open(merged)) {
+  if (model::is_open(merged)) {
     merged.seen_by_controller = std::max(left.seen_by_controller, right.seen_by_controller);
   }
-  resolve_repeated_hour(records, &Job::submit, &Job::submit_other, merged);
-  resolve_repeated_hour(records, &Job::start, &Job::start_other, merged);
+  resolve_repeated_hour(records, &model::Job::submit, &model::Job::submit_other, merged);
+  resolve_repeated_hour(records, &model::Job::start, &model::Job::start_other, merged);
   merge_timing(records, merged, arena);
   return merged;
 }
 
-void merge_steps(StepList& steps, Arena& arena) {
+void merge_steps(model::StepList& steps, Arena& arena) {
   if (are_in_strict_order(steps)) {
     return;
   }
   std::vector<std::pair<StepKey, size_t>> sorted;
   sorted.reserve(steps.size());
-  for (const Step& step : steps) {
+  for (const model::Step& step : steps) {
     sorted.emplace_back(step_key(step), sorted.size());
   }
   std::ranges::sort(sorted);
@@ -159,9 +160,9 @@ void merge_steps(StepList& steps, Arena& arena) {
   const auto is_nameless = [](const auto& group) { return group.front().first.first <= slurm::k_first_nameless_step; };
   const bool drops_nameless = 2 * std::ranges::count_if(groups, is_nameless) <= std::ranges::distance(groups);
 
-  StepList merged;
-  std::vector<Step> copies;
-  std::vector<const Step*> records;
+  model::StepList merged;
+  std::vector<model::Step> copies;
+  std::vector<const model::Step*> records;
   for (const auto group : groups) {
     if (drops_nameless && is_nameless(group)) {
       continue;
@@ -171,12 +172,12 @@ void merge_steps(StepList& steps, Arena& arena) {
       copies.push_back(steps[place]);
     }
     records.resize(copies.size());
-    std::ranges::transform(copies, records.begin(), [](const Step& step) { return &step; });
-    Step step = copies.size() == 1 ? copies[0] : merge_fields(records, arena);
+    std::ranges::transform(copies, records.begin(), [](const model::Step& step) { return &step; });
+    model::Step step = copies.size() == 1 ? copies[0] : merge_fields(records, arena);
     cover_all_pieces(records, step);
     merged.push_back(step);
   }
   steps.replace_with(std::move(merged));
 }
 
-} // namespace tresor
+} // namespace tresor::merge

@@ -3,9 +3,9 @@
 
 #include "model/job.hpp"
 
-namespace tresor {
+namespace tresor::merge {
 
 // Returns a copy of the job without its suspect times, if the other record of the same attempt has more plausible ones.
-std::optional<Job> without_outranked_times(const Job& job, const Job& other);
+std::optional<model::Job> without_outranked_times(const model::Job& job, const model::Job& other);
 
-} // namespace tresor
+} // namespace tresor::merge

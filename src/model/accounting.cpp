@@ -1,6 +1,6 @@
 #include "model/accounting.hpp"
 
-namespace tresor {
+namespace tresor::model {
 
 Name find_property(const Facts& facts, std::string_view key) {
   for (const Property& property : facts.all<Property>()) {
@@ -11,4 +11,4 @@ Name find_property(const Facts& facts, std::string_view key) {
   return std::nullopt;
 }
 
-} // namespace tresor
+} // namespace tresor::model

@@ -4,7 +4,7 @@
 #include "base/time.hpp"
 #include "model/fact.hpp"
 
-namespace tresor {
+namespace tresor::model {
 
 inline Window span_of(const Int& start, const Int& end) {
   return {start.value_or(0), end.value_or(0) == 0 ? k_max_time : *end};
@@ -181,4 +181,4 @@ struct UnixGroup {
   void describe(FactFields& fields) { fields.key("gid", gid).add("name", name); }
 };
 
-} // namespace tresor
+} // namespace tresor::model

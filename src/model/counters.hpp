@@ -3,7 +3,7 @@
 
 #include "model/fact.hpp"
 
-namespace tresor {
+namespace tresor::model {
 
 // The counters of one association or QOS at one moment. An account's include its users and sub-accounts. The lists
 // have the form of slurm/tres.hpp, in count × minutes (MiB × minutes for memory), rounded down.
@@ -29,4 +29,4 @@ struct Counter {
   }
 };
 
-} // namespace tresor
+} // namespace tresor::model

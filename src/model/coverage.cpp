@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace tresor {
+namespace tresor::model {
 namespace {
 
 // Its presence also shows that the cluster's coverage is recorded. The time is the key, so that clusters that are
@@ -115,4 +115,4 @@ Coverage CoverageRecords::combined() const {
   return coverage;
 }
 
-} // namespace tresor
+} // namespace tresor::model

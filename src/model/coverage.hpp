@@ -4,7 +4,7 @@
 #include "base/time.hpp"
 #include "model/fact.hpp"
 
-namespace tresor {
+namespace tresor::model {
 
 // A set of moments. A span from k_min_time means that the cluster had no earlier jobs.
 class Coverage {
@@ -64,4 +64,4 @@ struct CoverageRecords {
   Coverage combined() const;
 };
 
-} // namespace tresor
+} // namespace tresor::model

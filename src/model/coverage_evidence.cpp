@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-namespace tresor {
+namespace tresor::model {
 namespace {
 
 // Before Slurm was written.
@@ -266,4 +266,4 @@ std::vector<SourceCoverage> CoverageEvidence::as_sources_without_holes(Window sp
   return parts;
 }
 
-} // namespace tresor
+} // namespace tresor::model

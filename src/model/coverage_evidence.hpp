@@ -7,7 +7,7 @@
 #include "model/id_set.hpp"
 #include "model/rollup.hpp"
 
-namespace tresor {
+namespace tresor::model {
 
 class CoverageEvidence {
 public:
@@ -86,4 +86,4 @@ private:
   CommonValue m_state;
 };
 
-} // namespace tresor
+} // namespace tresor::model

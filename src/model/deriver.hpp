@@ -4,7 +4,7 @@
 #include "base/time.hpp"
 #include "model/step_list.hpp"
 
-namespace tresor {
+namespace tresor::model {
 
 // Fills a job's derived fields from its recorded ones and the facts of its cluster. One thread uses it at a time.
 class Deriver {
@@ -19,4 +19,4 @@ public:
   virtual uint64_t fingerprint(Window window) const = 0;
 };
 
-} // namespace tresor
+} // namespace tresor::model

@@ -20,7 +20,7 @@
 #include <string_view>
 #include <vector>
 
-namespace tresor {
+namespace tresor::model {
 
 struct FactField {
   std::string_view name;
@@ -98,4 +98,4 @@ private:
   virtual void remove(const FactFields& fields) = 0;
 };
 
-} // namespace tresor
+} // namespace tresor::model

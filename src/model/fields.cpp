@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-namespace tresor {
+namespace tresor::model {
 namespace {
 
 using enum FieldKind;
@@ -249,4 +249,4 @@ JobColumns job_label_columns() {
   return {&Job::id, &Job::base_id, &Job::array_task, &Job::pending_tasks, &Job::most_running_tasks, &Job::het_offset};
 }
 
-} // namespace tresor
+} // namespace tresor::model

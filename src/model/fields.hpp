@@ -12,7 +12,7 @@
 #include <string_view>
 #include <vector>
 
-namespace tresor {
+namespace tresor::model {
 
 enum class FieldKind {
   text, // Free text, which may hold any byte.
@@ -133,4 +133,4 @@ std::vector<ColumnOf<Record>> all_columns() {
 // What job_label() reads.
 JobColumns job_label_columns();
 
-} // namespace tresor
+} // namespace tresor::model

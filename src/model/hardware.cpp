@@ -7,7 +7,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-namespace tresor {
+namespace tresor::model {
 namespace {
 
 using Moments = std::vector<Instant>;
@@ -190,4 +190,4 @@ void correct_description_times(WritableFacts& facts, Window wrong, Instant right
   }
 }
 
-} // namespace tresor
+} // namespace tresor::model

@@ -9,7 +9,7 @@
 #include <string>
 #include <string_view>
 
-namespace tresor {
+namespace tresor::model {
 
 // Slurm's KEY=VALUE settings. Keys are matched in any letter case, and values have no quotes around them.
 class KeyValues {
@@ -99,4 +99,4 @@ void record_descriptions(WritableFacts& facts, std::string_view subject, Descrip
 // Moves what was recorded at a moment in the window to the right one, which is earlier.
 void correct_description_times(WritableFacts& facts, Window wrong, Instant right);
 
-} // namespace tresor
+} // namespace tresor::model

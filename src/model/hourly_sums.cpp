@@ -8,7 +8,7 @@
 
 // The text has each series' name on a line, and then a line "HOUR RATE NOT_YET" for each hour with a change.
 
-namespace tresor {
+namespace tresor::model {
 namespace {
 
 // Wraps around, so a total that fits is right even if a part of it did not.
@@ -97,4 +97,4 @@ std::vector<HourlyTotals::Hour> HourlyTotals::series(std::string_view name) cons
   return hours;
 }
 
-} // namespace tresor
+} // namespace tresor::model

@@ -8,7 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
-namespace tresor {
+namespace tresor::model {
 
 // Hours of a clock that may differ from UTC by a part of an hour, numbered from 1970.
 class HourGrid {
@@ -82,4 +82,4 @@ private:
   std::map<std::string, std::vector<RateChange>, std::less<>> m_changes;
 };
 
-} // namespace tresor
+} // namespace tresor::model

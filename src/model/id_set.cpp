@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <functional>
 
-namespace tresor {
+namespace tresor::model {
 
 void IdSet::insert(int64_t id) {
   // Ids mostly come in rising order, so the end is a good hint.
@@ -40,4 +40,4 @@ int64_t IdSet::count(int64_t first, int64_t end) const {
   return found;
 }
 
-} // namespace tresor
+} // namespace tresor::model

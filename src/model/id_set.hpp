@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <map>
 
-namespace tresor {
+namespace tresor::model {
 
 // A set of job ids, at about a bit for each where they lie close together. Ids are not negative.
 class IdSet {
@@ -39,4 +39,4 @@ private:
   std::map<int64_t, Block> m_blocks;
 };
 
-} // namespace tresor
+} // namespace tresor::model

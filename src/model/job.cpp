@@ -3,7 +3,7 @@
 #include "slurm/job_id.hpp"
 #include "slurm/state.hpp"
 
-namespace tresor {
+namespace tresor::model {
 
 std::string job_label(const Job& job) {
   return slurm::format_job_id({.base = job.base_id.value_or(job.id.value_or(0)),
@@ -22,4 +22,4 @@ bool is_finished(const Text& state, const Int& end) {
   return known != nullptr ? known->is_final : end.value_or(0) != 0;
 }
 
-} // namespace tresor
+} // namespace tresor::model

@@ -9,7 +9,7 @@
 #include <string>
 #include <string_view>
 
-namespace tresor {
+namespace tresor::model {
 
 // Where a value came from, the least exact first. The numbers are stored.
 namespace origin {
@@ -226,4 +226,4 @@ std::string step_label(const Job& job, const Step& step);
 // By the state, or without one by whether there is an end.
 bool is_finished(const Text& state, const Int& end);
 
-} // namespace tresor
+} // namespace tresor::model

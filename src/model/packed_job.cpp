@@ -7,7 +7,7 @@
 // A record is its set fields, each as its place in the field table and then its value, and a closing byte. A number
 // takes 4 bytes, or 8 more after k_wide. Text is its length and its bytes.
 
-namespace tresor {
+namespace tresor::model {
 namespace {
 
 constexpr unsigned char k_end_of_record = 0xff;
@@ -125,4 +125,4 @@ std::vector<Step> PackedJob::steps() const {
   return steps;
 }
 
-} // namespace tresor
+} // namespace tresor::model

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-namespace tresor {
+namespace tresor::model {
 
 // Appends to `bytes`.
 void pack(const Job& job, StepRange steps, std::string& bytes);
@@ -35,4 +35,4 @@ private:
   std::string m_bytes;
 };
 
-} // namespace tresor
+} // namespace tresor::model

@@ -7,7 +7,7 @@
 
 #include <fmt/format.h>
 
-namespace tresor {
+namespace tresor::model {
 namespace {
 
 // Whether the two differ by no more than a minute, or by exactly a clock change.
@@ -64,4 +64,4 @@ std::vector<Piece> reduce_pieces(std::vector<Piece> pieces) {
   return kept;
 }
 
-} // namespace tresor
+} // namespace tresor::model

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-namespace tresor {
+namespace tresor::model {
 
 struct Piece {
   Window span;
@@ -25,4 +25,4 @@ std::string format_pieces(const std::vector<Piece>& pieces);
 // In order, without those that another one covers or states with more certainty.
 std::vector<Piece> reduce_pieces(std::vector<Piece> pieces);
 
-} // namespace tresor
+} // namespace tresor::model

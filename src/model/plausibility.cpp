@@ -7,7 +7,7 @@
 
 #include <algorithm>
 
-namespace tresor {
+namespace tresor::model {
 namespace {
 
 // Local times are off by this much across a clock change.
@@ -286,4 +286,4 @@ bool is_placeholder(int64_t measurement) {
   return measurement == UINT32_MAX || measurement == UINT32_MAX - 1 || measurement >= k_above_any_measurement;
 }
 
-} // namespace tresor
+} // namespace tresor::model

@@ -5,7 +5,7 @@
 #include "base/time.hpp"
 #include "model/job.hpp"
 
-namespace tresor {
+namespace tresor::model {
 
 // How far a time may lie past the clock. It allows for an export that is read in the wrong zone.
 constexpr int64_t k_future_tolerance = k_day;
@@ -47,4 +47,4 @@ bool is_impossible_cpu_time(int64_t used_us, int64_t cpus, int64_t run_seconds);
 // Whether it is one of Slurm's values for "unset" and "unlimited" in 32 bits, or above any measurement.
 bool is_placeholder(int64_t measurement);
 
-} // namespace tresor
+} // namespace tresor::model

@@ -3,7 +3,7 @@
 #include "model/fields.hpp"
 #include "slurm/tres.hpp"
 
-namespace tresor {
+namespace tresor::model {
 
 inline JobColumns recorded_tres_columns() {
   return {&Job::cpus, &Job::mem_mib, &Job::nodes, &Job::billing, &Job::gpus, &Job::other_tres, &Job::recovered};
@@ -26,4 +26,4 @@ void for_each_recorded_tres(const Job& job, Visitor visit) {
   }
 }
 
-} // namespace tresor
+} // namespace tresor::model

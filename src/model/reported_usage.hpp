@@ -2,7 +2,7 @@
 
 #include "model/fact.hpp"
 
-namespace tresor {
+namespace tresor::model {
 
 // What sreport printed for an account and all below it. Only reconcile reads it.
 struct ReportedUsage {
@@ -34,4 +34,4 @@ struct ReportedUserUsage {
   }
 };
 
-} // namespace tresor
+} // namespace tresor::model

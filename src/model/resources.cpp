@@ -1,6 +1,6 @@
 #include "model/resources.hpp"
 
-namespace tresor {
+namespace tresor::model {
 
 void Allocation::add(const Allocation& other) {
   for_each_resource(
@@ -54,4 +54,4 @@ JobCounts count_job(const Job& job) {
   return counts;
 }
 
-} // namespace tresor
+} // namespace tresor::model

@@ -9,7 +9,7 @@
 #include <array>
 #include <string_view>
 
-namespace tresor {
+namespace tresor::model {
 
 // What a job holds, or a part of that.
 struct Allocation {
@@ -79,4 +79,4 @@ Usage usage_for(const Allocation& allocation, int64_t seconds);
 // One job, marked for each count that it lacks. Reads allocation_columns().
 JobCounts count_job(const Job& job);
 
-} // namespace tresor
+} // namespace tresor::model

@@ -2,7 +2,7 @@
 
 #include "model/job.hpp"
 
-namespace tresor {
+namespace tresor::model {
 
 // A row of Slurm's own totals. They are kept for comparison, and no report is computed from them.
 struct Rollup {
@@ -23,4 +23,4 @@ struct Rollup {
   Int overcommitted_seconds;
 };
 
-} // namespace tresor
+} // namespace tresor::model

@@ -8,7 +8,7 @@
 
 #include <fmt/format.h>
 
-namespace tresor {
+namespace tresor::model {
 namespace {
 
 using Spans = std::vector<Window>;
@@ -252,4 +252,4 @@ Int seconds_run(const Step& step) {
   return std::max<int64_t>(last - *step.start - step.suspended.value_or(0), 0);
 }
 
-} // namespace tresor
+} // namespace tresor::model

@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-namespace tresor {
+namespace tresor::model {
 
 // "10-20,30-40". An end of 0 is open, and becomes k_max_time.
 std::vector<Window> parse_spans(std::string_view text);
@@ -48,4 +48,4 @@ JobColumns held_columns();
 // The time that a step ran, up to the moment at which it was last seen.
 Int seconds_run(const Step& step);
 
-} // namespace tresor
+} // namespace tresor::model

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-namespace tresor {
+namespace tresor::model {
 
 void Usage::add(const Usage& other, int64_t times) {
   bool overflowed = false;
@@ -129,4 +129,4 @@ void Series::sweep(const std::function<void(size_t period, const UsageTotals& to
   }
 }
 
-} // namespace tresor
+} // namespace tresor::model

@@ -7,7 +7,7 @@
 #include <map>
 #include <span>
 
-namespace tresor {
+namespace tresor::model {
 
 // Adds up the usage of jobs in the periods between edges. A job costs the same however many periods it spans, because
 // only the changes of rate are kept, and one sweep turns them into totals.
@@ -57,4 +57,4 @@ private:
   Cell* m_recent_cell = nullptr;
 };
 
-} // namespace tresor
+} // namespace tresor::model

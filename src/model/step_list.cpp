@@ -2,7 +2,7 @@
 
 #include "model/packed_job.hpp"
 
-namespace tresor {
+namespace tresor::model {
 namespace {
 
 // Packed steps are decoded again by each pass over them, so ordinary jobs stay below these.
@@ -101,4 +101,4 @@ void StepList::take_provenance_from(const Job& job) {
   }
 }
 
-} // namespace tresor
+} // namespace tresor::model

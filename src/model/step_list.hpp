@@ -10,7 +10,7 @@
 #include <span>
 #include <vector>
 
-namespace tresor {
+namespace tresor::model {
 
 struct PackedStep {
   Step unpack() const;
@@ -110,4 +110,4 @@ private:
   std::vector<std::shared_ptr<Arena>> m_arenas; // Hold what was packed here or in an appended list.
 };
 
-} // namespace tresor
+} // namespace tresor::model

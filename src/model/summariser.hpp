@@ -6,7 +6,7 @@
 #include <functional>
 #include <string>
 
-namespace tresor {
+namespace tresor::model {
 
 // Reduces the jobs of one of the store's files to a text that answers some question without them.
 class Summariser {
@@ -25,4 +25,4 @@ public:
   virtual std::string summarise(const std::function<void(const OnJob& on_job)>& for_each_job) const = 0;
 };
 
-} // namespace tresor
+} // namespace tresor::model

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-namespace tresor {
+namespace tresor::model {
 namespace {
 
 constexpr std::string_view k_correct_the_times =
@@ -104,4 +104,4 @@ void mark_suspect(Job& job, std::string_view cause) {
   }
 }
 
-} // namespace tresor
+} // namespace tresor::model

@@ -6,7 +6,7 @@
 #include <span>
 #include <string_view>
 
-namespace tresor {
+namespace tresor::model {
 
 // The names are stored, and users filter by them.
 namespace suspect {
@@ -49,4 +49,4 @@ bool spoils(const Text& cause, SuspectPart part);
 // Sets Job::suspect, unless it holds a graver cause.
 void mark_suspect(Job& job, std::string_view cause);
 
-} // namespace tresor
+} // namespace tresor::model

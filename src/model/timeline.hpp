@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-namespace tresor::timeline {
+namespace tresor::model::timeline {
 
 constexpr std::string_view k_allocated = "allocated";     // It was given its nodes, and CONFIGURING may begin.
 constexpr std::string_view k_configuring = "configuring"; // A snapshot saw it in that state.
@@ -15,4 +15,4 @@ constexpr std::string_view k_ran = "ran";                 // The log shows the e
 // `sacctmgr show runawayjobs` lists it. The event's time is the job's Start, else its Submit, else 0.
 constexpr std::string_view k_runaway = "runaway";
 
-} // namespace tresor::timeline
+} // namespace tresor::model::timeline

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-namespace tresor {
+namespace tresor::model {
 
 // Counts × seconds. Unknown counts add nothing, and JobCounts says how many there are.
 struct Usage {
@@ -45,4 +45,4 @@ struct UsageTotals {
   JobCounts arriving; // Those of them that are in no earlier period of the same question.
 };
 
-} // namespace tresor
+} // namespace tresor::model

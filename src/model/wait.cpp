@@ -2,7 +2,7 @@
 
 #include "model/suspect.hpp"
 
-namespace tresor {
+namespace tresor::model {
 
 Int end_of_wait(const Job& job) {
   if (job.started != 0) {
@@ -24,4 +24,4 @@ JobColumns wait_columns() {
   return {&Job::submit, &Job::started, &Job::start, &Job::state, &Job::end, &Job::as_of, &Job::suspect};
 }
 
-} // namespace tresor
+} // namespace tresor::model

@@ -1,6 +1,6 @@
 #include "output/background_output.hpp"
 
-namespace tresor {
+namespace tresor::output {
 
 void BackgroundOutput::send(std::string& block, size_t size) {
   finish("");
@@ -16,4 +16,4 @@ void BackgroundOutput::finish(std::string_view rest) {
   m_console.write_listing(rest);
 }
 
-} // namespace tresor
+} // namespace tresor::output

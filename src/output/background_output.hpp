@@ -5,7 +5,7 @@
 #include <future>
 #include <string>
 
-namespace tresor {
+namespace tresor::output {
 
 // Writes a long result to a console on another thread, block by block, while the next block is being made.
 class BackgroundOutput {
@@ -26,4 +26,4 @@ private:
   std::future<void> m_writing;
 };
 
-} // namespace tresor
+} // namespace tresor::output

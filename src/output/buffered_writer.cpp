@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace tresor {
+namespace tresor::output {
 
 BufferedWriter::BufferedWriter(const OutputStyle& style, TextSink out, TextSink notes)
     : m_style(style), m_out(std::move(out)), m_on_note(std::move(notes)) {}
@@ -51,4 +51,4 @@ std::unique_ptr<TableWriter> make_table_writer(const OutputStyle& style, TextSin
   return make(style, std::move(out), std::move(notes));
 }
 
-} // namespace tresor
+} // namespace tresor::output

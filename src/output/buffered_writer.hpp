@@ -2,7 +2,7 @@
 
 #include "output/table_writer.hpp"
 
-namespace tresor {
+namespace tresor::output {
 
 // What the writers of all formats share.
 class BufferedWriter : public TableWriter {
@@ -36,4 +36,4 @@ std::unique_ptr<TableWriter> make_text_writer(const OutputStyle& style, TextSink
 std::unique_ptr<TableWriter> make_csv_writer(const OutputStyle& style, TextSink out, TextSink notes);
 std::unique_ptr<TableWriter> make_json_writer(const OutputStyle& style, TextSink out, TextSink notes);
 
-} // namespace tresor
+} // namespace tresor::output

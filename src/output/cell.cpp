@@ -7,7 +7,7 @@
 
 #include <fmt/format.h>
 
-namespace tresor {
+namespace tresor::output {
 namespace {
 
 constexpr int64_t k_mib_per_gib = 1024;
@@ -106,4 +106,4 @@ std::string heading_text(const Column& column, int64_t unit_seconds) {
   return column.type == ColumnType::mib ? column.heading + " GiB" : column.heading;
 }
 
-} // namespace tresor
+} // namespace tresor::output

@@ -2,7 +2,7 @@
 
 #include "base/table.hpp"
 
-namespace tresor {
+namespace tresor::output {
 
 // A whole number divided by another, exactly rounded (halves away from zero) to so many decimals.
 std::string format_quotient(int64_t dividend, int64_t divisor, int decimals, bool with_separators);
@@ -18,4 +18,4 @@ std::pair<ColumnType, Value> cell_in_gib(const Column& column, const Value& valu
 
 std::string_view unit_name(int64_t unit_seconds);
 
-} // namespace tresor
+} // namespace tresor::output

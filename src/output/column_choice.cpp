@@ -7,7 +7,7 @@
 
 #include <fmt/ranges.h>
 
-namespace tresor {
+namespace tresor::output {
 
 void ColumnChoice::columns(std::span<const Column> columns) {
   if (m_keys.empty()) {
@@ -47,4 +47,4 @@ std::span<const Value> ColumnChoice::chosen(std::span<const Value> values) {
   return m_row;
 }
 
-} // namespace tresor
+} // namespace tresor::output

@@ -2,7 +2,7 @@
 
 #include "base/table.hpp"
 
-namespace tresor {
+namespace tresor::output {
 
 // Passes on only the columns named by --columns, in that order. With no keys it passes on all of them unchanged.
 class ColumnChoice : public TableSink {
@@ -24,4 +24,4 @@ private:
   Row m_row;
 };
 
-} // namespace tresor
+} // namespace tresor::output

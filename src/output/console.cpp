@@ -8,7 +8,7 @@
 
 #include <unistd.h>
 
-namespace tresor {
+namespace tresor::output {
 namespace {
 
 // Returns 0 or the error's number.
@@ -76,4 +76,4 @@ void write_message(std::string_view text) {
   standard_console().message(text);
 }
 
-} // namespace tresor
+} // namespace tresor::output

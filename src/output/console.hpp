@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace tresor {
+namespace tresor::output {
 
 // Ends a listing that nobody reads any more, as after `| head`. It is no failure.
 class OutputClosed : public std::exception {
@@ -46,4 +46,4 @@ Console& standard_console();
 void write_output(std::string_view text);
 void write_message(std::string_view text);
 
-} // namespace tresor
+} // namespace tresor::output

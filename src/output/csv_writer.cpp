@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-namespace tresor {
+namespace tresor::output {
 namespace {
 
 // Four decimals of an hour are finer than a second.
@@ -109,4 +109,4 @@ std::unique_ptr<TableWriter> make_csv_writer(const OutputStyle& style, TextSink 
   return std::make_unique<CsvWriter>(style, std::move(out), std::move(notes));
 }
 
-} // namespace tresor
+} // namespace tresor::output

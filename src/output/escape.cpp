@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace tresor {
+namespace tresor::output {
 
 std::string escape_characters(std::string_view text, std::initializer_list<std::pair<char, std::string_view>> escapes) {
   std::string result;
@@ -13,4 +13,4 @@ std::string escape_characters(std::string_view text, std::initializer_list<std::
   return result;
 }
 
-} // namespace tresor
+} // namespace tresor::output

@@ -3,7 +3,7 @@
 
 #include <utility>
 
-namespace tresor {
+namespace tresor::output {
 namespace {
 
 void write_json_cell(JsonWriter& json, std::string_view key, const Value& value) {
@@ -53,4 +53,4 @@ std::unique_ptr<TableWriter> make_json_writer(const OutputStyle& style, TextSink
   return std::make_unique<JsonTableWriter>(style, std::move(out), std::move(notes));
 }
 
-} // namespace tresor
+} // namespace tresor::output

@@ -6,7 +6,7 @@
 #include <memory>
 #include <string>
 
-namespace tresor {
+namespace tresor::output {
 
 enum class OutputFormat { table, csv, json };
 
@@ -38,4 +38,4 @@ std::unique_ptr<TableWriter> make_table_writer(const OutputStyle& style, TextSin
 std::string cell_text(const Value& value, ColumnType type, int64_t unit_seconds);
 std::string heading_text(const Column& column, int64_t unit_seconds);
 
-} // namespace tresor
+} // namespace tresor::output

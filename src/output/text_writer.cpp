@@ -6,7 +6,7 @@
 
 #include <fmt/format.h>
 
-namespace tresor {
+namespace tresor::output {
 namespace {
 
 // Widths are taken from this many rows. After them the table streams, and a column widens when it must.
@@ -175,4 +175,4 @@ std::unique_ptr<TableWriter> make_text_writer(const OutputStyle& style, TextSink
   return std::make_unique<TextWriter>(style, std::move(out), std::move(notes));
 }
 
-} // namespace tresor
+} // namespace tresor::output

@@ -22,9 +22,9 @@ constexpr auto k_other_formats =
                                      ".docx", ".odt", ".rtf",  ".ppt", ".pptx",    ".txt", ".md",   ".tex", ".ps",
                                      ".png",  ".jpg", ".jpeg", ".svg", ".gz",      ".bz2", ".xz",   ".zst", ".zip"});
 
-NamedTexts selection_parameters(const Arguments& arguments) {
-  NamedTexts parameters;
-  for (const Option& option : with_selection_options({})) {
+commands::NamedTexts selection_parameters(const commands::Arguments& arguments) {
+  commands::NamedTexts parameters;
+  for (const commands::Option& option : commands::with_selection_options({})) {
     for (const std::string& value : arguments.list(option.name)) {
       parameters.emplace_back(option.name, value);
     }
@@ -32,18 +32,18 @@ NamedTexts selection_parameters(const Arguments& arguments) {
   return parameters;
 }
 
-void write_jobs(Context& context, NamedTexts parameters, const Path& path) {
+void write_jobs(access::Context& context, commands::NamedTexts parameters, const Path& path) {
   AtomicFile file(path);
   file.write(k_byte_order_mark);
-  const auto writer = make_table_writer(
-      {.format = OutputFormat::csv}, [&](std::string_view text) { file.write(text); }, [](std::string_view) {});
+  const auto writer = output::make_table_writer(
+      {.format = output::OutputFormat::csv}, [&](std::string_view text) { file.write(text); }, [](std::string_view) {});
   parameters.emplace_back("fields", k_job_fields);
-  run_report(context, "jobs", parameters, *writer);
+  commands::run_report(context, "jobs", parameters, *writer);
   writer->finish();
   file.commit();
 }
 
-Outcome write_report(Context& context, const Arguments& arguments) {
+commands::Outcome write_report(access::Context& context, const commands::Arguments& arguments) {
   const Path output = arguments.value("output").value_or("-");
   if (output == "-" && arguments.has("jobs")) {
     throw CallError("--jobs writes a file beside the report, so it needs -o FILE");
@@ -53,11 +53,12 @@ Outcome write_report(Context& context, const Arguments& arguments) {
     throw CallError("a report is HTML or PDF, so -o cannot end in {}; use .html or .pdf", ending);
   }
   const auto chromium = ending == ".pdf" ? std::optional(find_chromium(context.environment())) : std::nullopt;
-  const NamedTexts parameters = selection_parameters(arguments);
-  const std::string page = report_page({context, selection_from(arguments), parameters}, arguments.value("title"));
+  const commands::NamedTexts parameters = selection_parameters(arguments);
+  const std::string page =
+      report_page({context, commands::selection_from(arguments), parameters}, arguments.value("title"));
   if (output == "-") {
     context.console().write(page);
-    return Outcome::success;
+    return commands::Outcome::success;
   }
   write_file(output, chromium ? print_to_pdf(*chromium, page, output) : page);
   context.console().message(fmt::format("Wrote {}", output.string()));
@@ -66,12 +67,12 @@ Outcome write_report(Context& context, const Arguments& arguments) {
     write_jobs(context, parameters, jobs);
     context.console().message(fmt::format("Wrote {}", jobs.string()));
   }
-  return Outcome::success;
+  return commands::Outcome::success;
 }
 
 } // namespace
 
-Command report_command() {
+commands::Command report_command() {
   return {
       .name = "report",
       .summary = "Write a period's report as one page, to mail or print",
@@ -82,9 +83,9 @@ Chromium or Chrome on the PATH, or by the program in TRESOR_CHROMIUM.
 Examples:
   tresor report --period 2025-Q1 -o report.html
   tresor report --period last-month --account chemistry --jobs -o chemistry.pdf)",
-      .options = with_selection_options({
+      .options = commands::with_selection_options({
           {.name = "output", .placeholder = "FILE", .help = "Write here and not to standard output", .letter = 'o'},
-          {.name = "jobs", .shape = Option::Shape::flag, .help = "Also write each job to FILE-jobs.csv"},
+          {.name = "jobs", .shape = commands::Option::Shape::flag, .help = "Also write each job to FILE-jobs.csv"},
           {.name = "title", .placeholder = "TEXT", .help = "The heading"},
       }),
       .action = write_report,

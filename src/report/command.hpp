@@ -5,6 +5,6 @@
 namespace tresor::report {
 
 // `tresor report`. It is made from the other commands, and so is not among all_commands().
-Command report_command();
+commands::Command report_command();
 
 } // namespace tresor::report

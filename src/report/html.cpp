@@ -26,7 +26,7 @@ std::string row_markup(const Table& table, const std::vector<size_t>& shown, con
   for (const size_t index : shown) {
     const Column& column = table.columns()[index];
     if (row[index] != Value()) {
-      markup += cell("td", column, html_text(cell_text(row[index], column.type, k_hour)));
+      markup += cell("td", column, html_text(output::cell_text(row[index], column.type, k_hour)));
     } else if (is_total) {
       markup += cell("td", column, index == shown.front() ? "Total" : "");
     } else {
@@ -89,8 +89,8 @@ std::string figure(const Chart& chart, std::string_view plot) {
 } // namespace
 
 std::string html_text(std::string_view text) {
-  return escape_characters(repair_utf8(text),
-                           {{'<', "&#60;"}, {'>', "&#62;"}, {'&', "&#38;"}, {'"', "&#34;"}, {'\'', "&#39;"}});
+  return output::escape_characters(repair_utf8(text),
+                                   {{'<', "&#60;"}, {'>', "&#62;"}, {'&', "&#38;"}, {'"', "&#34;"}, {'\'', "&#39;"}});
 }
 
 std::string html_element(std::string_view tag, std::string_view text, std::string_view css_class) {
@@ -105,7 +105,7 @@ std::string html_table(const Table& table, size_t most_rows, std::initializer_li
     const Column& column = table.columns()[index];
     if (!column.json_only && !std::ranges::contains(left_out, column.key)) {
       shown.push_back(index);
-      markup += cell("th", column, html_text(heading_text(column, k_hour)));
+      markup += cell("th", column, html_text(output::heading_text(column, k_hour)));
     }
   }
   markup += "</tr></thead>\n<tbody>";
@@ -163,8 +163,8 @@ std::string html_document(std::string_view title, std::string_view body) {
 {}</body>
 </html>
 )",
-                     html_element("title", title), std::ranges::find(assets(), "/report.css", &Asset::path)->content,
-                     body);
+                     html_element("title", title),
+                     std::ranges::find(assets::all(), "/report.css", &assets::Asset::path)->content, body);
 }
 
 } // namespace tresor::report

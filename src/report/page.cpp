@@ -33,9 +33,10 @@ std::string window_text(const Window& window, const Zone& zone) {
   return window.to == k_max_time ? from : from + " to " + edge(window.to, window.to - 1);
 }
 
-std::string header_markup(const ReportSubject& subject, const std::vector<Scope>& scopes, std::string_view title) {
+std::string header_markup(const ReportSubject& subject, const std::vector<usage::Scope>& scopes,
+                          std::string_view title) {
   std::string about = window_text(scopes[0].window, scopes[0].cluster.zone());
-  for (const Scope& scope : scopes) {
+  for (const usage::Scope& scope : scopes) {
     about += fmt::format(" · cluster {} ({})", scope.cluster.name, scope.cluster.zone_name);
   }
   for (const auto& [name, value] : subject.parameters) {
@@ -46,9 +47,9 @@ std::string header_markup(const ReportSubject& subject, const std::vector<Scope>
   return fmt::format("<header>{}{}</header>\n", html_element("h1", title), html_element("p", about));
 }
 
-std::string footer_markup(const std::vector<Scope>& scopes) {
+std::string footer_markup(const std::vector<usage::Scope>& scopes) {
   std::string text = fmt::format("Made by tresor {} on {}.", version(), scopes[0].cluster.zone().date(now()));
-  for (const Scope& scope : scopes) {
+  for (const usage::Scope& scope : scopes) {
     if (scope.cluster.as_of != 0) {
       text += fmt::format(" The data of {} reaches to {}.", scope.cluster.name,
                           scope.cluster.zone().local_iso(scope.cluster.as_of).replace(10, 1, " "));
@@ -62,22 +63,22 @@ std::string footer_markup(const std::vector<Scope>& scopes) {
 void add_findings(const ReportSubject& subject, PageContent& parts) {
   const Table findings = subject.ask("doctor", {});
   for (size_t row = 0; row < findings.rows().size(); ++row) {
-    const int64_t jobs = number_at(findings, row, "jobs").value_or(0);
-    if (text_at(findings, row, "severity") == "note" || jobs == 0) {
+    const int64_t jobs = commands::number_at(findings, row, "jobs").value_or(0);
+    if (commands::text_at(findings, row, "severity") == "note" || jobs == 0) {
       continue;
     }
     parts.caveats.push_back(subject.has_filter_besides({})
                                 ? fmt::format("The finding {} of 'tresor doctor' affects {} of this report.",
-                                              text_at(findings, row, "check"), counted(jobs, "job"))
-                                : text_at(findings, row, "evidence"));
+                                              commands::text_at(findings, row, "check"), counted(jobs, "job"))
+                                : commands::text_at(findings, row, "evidence"));
   }
 }
 
 } // namespace
 
-Table ReportSubject::ask(std::string_view command, NamedTexts more) const {
+Table ReportSubject::ask(std::string_view command, commands::NamedTexts more) const {
   more.append_range(parameters);
-  return run_report(context, command, more);
+  return commands::run_report(context, command, more);
 }
 
 bool ReportSubject::has_filter_besides(std::initializer_list<std::string_view> filters) const {
@@ -92,7 +93,7 @@ bool is_window(std::string_view parameter) {
 }
 
 std::string hours_text(int64_t seconds) {
-  return format_quotient(seconds, k_hour, seconds != 0 && std::abs(seconds) < 10 * k_hour ? 1 : 0, true);
+  return output::format_quotient(seconds, k_hour, seconds != 0 && std::abs(seconds) < 10 * k_hour ? 1 : 0, true);
 }
 
 std::string percent_text(int64_t part, int64_t whole) {
@@ -100,7 +101,7 @@ std::string percent_text(int64_t part, int64_t whole) {
 }
 
 std::string report_page(const ReportSubject& subject, const std::optional<std::string>& title) {
-  const std::vector<Scope> scopes = resolve(subject.context.site(), subject.selection);
+  const std::vector<usage::Scope> scopes = usage::resolve(subject.context.site(), subject.selection);
   if (scopes.empty()) {
     throw Error("the store holds no jobs; import some first");
   }

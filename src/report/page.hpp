@@ -6,11 +6,11 @@
 namespace tresor::report {
 
 struct ReportSubject {
-  Context& context;
-  Selection selection;
-  NamedTexts parameters; // The selection, as the commands take it.
+  access::Context& context;
+  usage::Selection selection;
+  commands::NamedTexts parameters; // The selection, as the commands take it.
 
-  Table ask(std::string_view command, NamedTexts more) const;
+  Table ask(std::string_view command, commands::NamedTexts more) const;
 
   // Whether the selection has a filter other than the window, the cluster and these.
   bool has_filter_besides(std::initializer_list<std::string_view> filters) const;
@@ -18,7 +18,7 @@ struct ReportSubject {
 
 // What each topic adds to the page. Only `markup` is HTML.
 struct PageContent {
-  NamedTexts headlines;
+  commands::NamedTexts headlines;
   std::vector<std::string> summary;
   std::string markup;
   std::vector<std::string> caveats;

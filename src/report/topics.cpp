@@ -13,7 +13,7 @@ constexpr size_t k_most_budgets = 200;
 int64_t column_sum(const Table& table, std::string_view key) {
   int64_t sum = 0;
   for (size_t row = 0; row < table.rows().size(); ++row) {
-    sum += number_at(table, row, key).value_or(0);
+    sum += commands::number_at(table, row, key).value_or(0);
   }
   return sum;
 }
@@ -43,23 +43,24 @@ std::string class_chart(const Table& classes, const std::string& noun) {
   const auto keys = std::to_array({"allocated_seconds", "down_seconds", "planned_down_seconds", "idle_seconds"});
   std::vector<std::string> shares;
   for (size_t row = 0; row < classes.rows().size(); ++row) {
-    const auto capacity = static_cast<double>(std::max<int64_t>(*number_at(classes, row, "capacity_seconds"), 1));
-    chart.labels.push_back(text_at(classes, row, "class"));
-    shares.push_back(text_at(classes, row, "utilization"));
+    const auto capacity =
+        static_cast<double>(std::max<int64_t>(*commands::number_at(classes, row, "capacity_seconds"), 1));
+    chart.labels.push_back(commands::text_at(classes, row, "class"));
+    shares.push_back(commands::text_at(classes, row, "utilization"));
     for (size_t part = 0; part < keys.size(); ++part) {
-      chart.series[part].values.push_back(static_cast<double>(number_at(classes, row, keys[part]).value_or(0)) /
-                                          capacity);
+      chart.series[part].values.push_back(
+          static_cast<double>(commands::number_at(classes, row, keys[part]).value_or(0)) / capacity);
     }
   }
   return html_bars(chart, shares);
 }
 
 // The bank takes an account to mean the projects that pay for it, and a report is also about those below it.
-NamedTexts project_parameters(const ReportSubject& subject) {
-  NamedTexts parameters = subject.parameters;
-  const Snapshot& snapshot = subject.context.site().snapshot;
-  for (const Cluster& cluster : snapshot.clusters()) {
-    const AccountTree tree(snapshot.facts(cluster));
+commands::NamedTexts project_parameters(const ReportSubject& subject) {
+  commands::NamedTexts parameters = subject.parameters;
+  const store::Snapshot& snapshot = subject.context.site().snapshot;
+  for (const store::Cluster& cluster : snapshot.clusters()) {
+    const usage::AccountTree tree(snapshot.facts(cluster));
     for (const std::string& account : subject.selection.accounts) {
       for (const std::string& below : tree.subtree(account)) {
         parameters.emplace_back("account", below);
@@ -116,8 +117,8 @@ void add_waits(const ReportSubject& subject, PageContent& parts) {
     return;
   }
   parts.summary.push_back(fmt::format("Half of the jobs started {}, and 95% {}.",
-                                      wait_text(*number_at(whole, 0, "wait_median_seconds")),
-                                      wait_text(*number_at(whole, 0, "wait_p95_seconds"))));
+                                      wait_text(*commands::number_at(whole, 0, "wait_median_seconds")),
+                                      wait_text(*commands::number_at(whole, 0, "wait_p95_seconds"))));
   parts.caveats.append_range(whole.notes());
   parts.markup += html_element("h2", "Waits") +
                   html_element("p",
@@ -150,19 +151,19 @@ void add_budgets(const ReportSubject& subject, PageContent& parts) {
   if (subject.has_filter_besides({"account", "qos"})) {
     return;
   }
-  NamedTexts parameters = project_parameters(subject);
-  const Table statement = run_report(subject.context, "bank statement", parameters);
+  commands::NamedTexts parameters = project_parameters(subject);
+  const Table statement = commands::run_report(subject.context, "bank statement", parameters);
   std::erase_if(parameters, [](const auto& one) { return is_window(one.first); });
-  const Table balances = run_report(subject.context, "bank balance", parameters);
+  const Table balances = commands::run_report(subject.context, "bank balance", parameters);
   if (balances.rows().empty()) {
     return;
   }
   std::vector<std::string> tight;
   for (size_t row = 0; row < balances.rows().size(); ++row) {
-    const std::string outlook = text_at(balances, row, "outlook");
+    const std::string outlook = commands::text_at(balances, row, "outlook");
     if (outlook == "overdrawn" || outlook == "used up" || outlook.starts_with("runs out")) {
-      tight.push_back(
-          fmt::format("{} ({}, {})", text_at(balances, row, "project"), text_at(balances, row, "resource"), outlook));
+      tight.push_back(fmt::format("{} ({}, {})", commands::text_at(balances, row, "project"),
+                                  commands::text_at(balances, row, "resource"), outlook));
     }
   }
   constexpr size_t k_most_named = 4;

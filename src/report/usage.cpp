@@ -13,7 +13,7 @@ constexpr size_t k_most_bars = 10;
 constexpr size_t k_most_rows = 15;
 
 double hours_at(const Table& table, size_t row, std::string_view key) {
-  return static_cast<double>(number_at(table, row, key).value_or(0)) / k_hour;
+  return static_cast<double>(commands::number_at(table, row, key).value_or(0)) / k_hour;
 }
 
 // The time in which all of the clusters' jobs are known, and that in which any are.
@@ -22,9 +22,9 @@ struct Coverage {
   Window partial{k_max_time, k_min_time};
 };
 
-Coverage coverage_of(const Snapshot& snapshot, const std::vector<Scope>& scopes) {
+Coverage coverage_of(const store::Snapshot& snapshot, const std::vector<usage::Scope>& scopes) {
   Coverage coverage;
-  for (const Scope& scope : scopes) {
+  for (const usage::Scope& scope : scopes) {
     const Window jobs = snapshot.contents(scope.cluster).period;
     const Window known{jobs.from, std::max(jobs.to, scope.cluster.as_of)};
     coverage.complete = coverage.complete.clipped_to(known);
@@ -44,11 +44,12 @@ Window window_before(Window window, const Zone& zone) {
 }
 
 bool is_lower_bound(const Table& whole, const std::string& resource) {
-  return number_at(whole, 0, resource + "_unknown_jobs") > 0;
+  return commands::number_at(whole, 0, resource + "_unknown_jobs") > 0;
 }
 
 // Only where both periods are known in full; a part of one would pass for growth.
-void add_change(const ReportSubject& subject, const Scope& scope, Window known, const Table& now, PageContent& parts) {
+void add_change(const ReportSubject& subject, const usage::Scope& scope, Window known, const Table& now,
+                PageContent& parts) {
   if (scope.window.from < known.from || scope.window.to > known.to) {
     return;
   }
@@ -57,13 +58,13 @@ void add_change(const ReportSubject& subject, const Scope& scope, Window known, 
   if (earlier.from + k_day < known.from) {
     return;
   }
-  NamedTexts parameters = subject.parameters;
+  commands::NamedTexts parameters = subject.parameters;
   std::erase_if(parameters, [](const auto& one) { return is_window(one.first); });
   parameters.insert(parameters.end(), {{"from", zone.local_iso(earlier.from)}, {"to", zone.local_iso(earlier.to)}});
-  const Table before = run_report(subject.context, "usage", parameters);
+  const Table before = commands::run_report(subject.context, "usage", parameters);
   for (const std::string resource : {"cpu", "gpu"}) {
-    const std::optional<int64_t> is = number_at(now, 0, resource + "_seconds");
-    const std::optional<int64_t> was = number_at(before, 0, resource + "_seconds");
+    const std::optional<int64_t> is = commands::number_at(now, 0, resource + "_seconds");
+    const std::optional<int64_t> was = commands::number_at(before, 0, resource + "_seconds");
     if (is && was > 0 && !is_lower_bound(now, resource) && !is_lower_bound(before, resource)) {
       parts.summary.push_back(fmt::format("{} hours were {} {} than in the period before, which had {}.",
                                           upper(resource), percent_text(std::abs(*is - *was), *was),
@@ -73,7 +74,7 @@ void add_change(const ReportSubject& subject, const Scope& scope, Window known, 
 }
 
 std::string amount_text(const Table& whole, const std::string& resource) {
-  const std::optional<int64_t> seconds = number_at(whole, 0, resource + "_seconds");
+  const std::optional<int64_t> seconds = commands::number_at(whole, 0, resource + "_seconds");
   return seconds ? (is_lower_bound(whole, resource) ? "≥ " : "") + hours_text(*seconds) : "unknown";
 }
 
@@ -112,7 +113,7 @@ std::string over_time(const ReportSubject& subject, Window window, const Zone& z
   const Table table = subject.ask("usage", {{"by", unit}});
   std::map<std::string, size_t> rows;
   for (size_t row = 0; row < table.rows().size(); ++row) {
-    rows[text_at(table, row, unit)] = row;
+    rows[commands::text_at(table, row, unit)] = row;
   }
 
   Chart cpus{.title = "CPU hours in each " + unit, .series = {{"CPU", "used"}}};
@@ -137,9 +138,9 @@ std::string ranking(const Table& table, const std::string& key, int64_t whole_se
   Chart chart{.title = fmt::format("CPU hours by {}", key), .series = {{"CPU", "used"}}};
   std::vector<std::string> shares;
   for (size_t row = 0; row < std::min(table.rows().size(), k_most_bars); ++row) {
-    chart.labels.push_back(text_at(table, row, key));
+    chart.labels.push_back(commands::text_at(table, row, key));
     chart.series[0].values.push_back(hours_at(table, row, "cpu_seconds"));
-    shares.push_back(percent_text(number_at(table, row, "cpu_seconds").value_or(0), whole_seconds));
+    shares.push_back(percent_text(commands::number_at(table, row, "cpu_seconds").value_or(0), whole_seconds));
   }
   return html_element("h2", "Usage by " + key) + (table.rows().size() > 1 ? html_bars(chart, shares) : "") +
          html_table(table, k_most_rows);
@@ -149,12 +150,12 @@ std::string ranking(const Table& table, const std::string& key, int64_t whole_se
 
 void add_usage(const ReportSubject& subject, PageContent& parts) {
   const Table whole = subject.ask("usage", {});
-  const int64_t jobs = number_at(whole, 0, "jobs").value_or(0);
+  const int64_t jobs = commands::number_at(whole, 0, "jobs").value_or(0);
   parts.headlines = {
       {"Jobs", with_commas(jobs)}, {"CPU hours", amount_text(whole, "cpu")}, {"GPU hours", amount_text(whole, "gpu")}};
   parts.caveats.append_range(whole.notes());
-  const Site site = subject.context.site();
-  const std::vector<Scope> scopes = resolve(site, subject.selection);
+  const usage::Site site = subject.context.site();
+  const std::vector<usage::Scope> scopes = usage::resolve(site, subject.selection);
   const Coverage coverage = coverage_of(site.snapshot, scopes);
   const Window shown = scopes[0].window.clipped_to(coverage.partial);
   const Zone& zone = scopes[0].cluster.zone();
@@ -177,23 +178,23 @@ void add_usage(const ReportSubject& subject, PageContent& parts) {
                               : counted(jobs, "job");
   parts.summary.push_back(
       fmt::format("{} used {} CPU hours and {} GPU hours.", who, amount_text(whole, "cpu"), amount_text(whole, "gpu")));
-  if (const int64_t recovered = number_at(whole, 0, "gpu_seconds_recovered").value_or(0); recovered > 0) {
+  if (const int64_t recovered = commands::number_at(whole, 0, "gpu_seconds_recovered").value_or(0); recovered > 0) {
     parts.caveats.push_back(fmt::format("Slurm did not record {} of the GPU hours. They were recovered from other "
                                         "evidence, and are hatched in the chart.",
                                         hours_text(recovered)));
   }
   add_change(subject, scopes[0], coverage.complete, whole, parts);
   add_edges(scopes[0].window, coverage.partial, zone, parts);
-  const int64_t cpu_seconds = number_at(whole, 0, "cpu_seconds").value_or(0);
+  const int64_t cpu_seconds = commands::number_at(whole, 0, "cpu_seconds").value_or(0);
   if (names_accounts && accounts.rows().size() > 1 && cpu_seconds > 0) {
-    parts.summary.push_back(fmt::format("The account {} used the most, {} of the CPU hours.",
-                                        text_at(accounts, 0, "account"),
-                                        percent_text(number_at(accounts, 0, "cpu_seconds").value_or(0), cpu_seconds)));
+    parts.summary.push_back(
+        fmt::format("The account {} used the most, {} of the CPU hours.", commands::text_at(accounts, 0, "account"),
+                    percent_text(commands::number_at(accounts, 0, "cpu_seconds").value_or(0), cpu_seconds)));
   }
 
   if (shown.from > 0 && shown.seconds() > 0) {
     parts.markup += html_element("h2", "Usage over time");
-    parts.markup += over_time(subject, shown, zone, number_at(whole, 0, "gpu_seconds") > 0);
+    parts.markup += over_time(subject, shown, zone, commands::number_at(whole, 0, "gpu_seconds") > 0);
   }
   parts.markup += ranking(accounts, "account", cpu_seconds) + ranking(users, "user", cpu_seconds);
 }

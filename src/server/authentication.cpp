@@ -37,7 +37,7 @@ bool comes_from_proxy(const Request& request, const ServeSettings& settings) {
 
 } // namespace
 
-Caller authenticate(const Request& request, const ServeSettings& settings) {
+access::Caller authenticate(const Request& request, const ServeSettings& settings) {
   const std::string_view authorization = only_header(request, "Authorization");
   const bool offers_token = starts_with_ignoring_case(authorization, k_bearer);
   if (offers_token && matches_secret(trim(authorization.substr(k_bearer.size())), settings.token)) {

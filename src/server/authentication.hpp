@@ -6,6 +6,6 @@
 namespace tresor::server {
 
 // Throws HttpError 401 without valid credentials.
-Caller authenticate(const Request& request, const ServeSettings& settings);
+access::Caller authenticate(const Request& request, const ServeSettings& settings);
 
 } // namespace tresor::server

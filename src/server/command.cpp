@@ -29,7 +29,7 @@ bool is_loopback(std::string_view host) {
   return host.starts_with("127.") || host == "::1" || host == "localhost";
 }
 
-void announce(Console& console, const std::string& host, int port, const ServeSettings& settings) {
+void announce(output::Console& console, const std::string& host, int port, const ServeSettings& settings) {
   if (!is_loopback(host)) {
     console.message("Warning: other machines can connect, and nothing is encrypted. Put a proxy with TLS in front.");
   }
@@ -40,7 +40,7 @@ void announce(Console& console, const std::string& host, int port, const ServeSe
                     : fmt::format("Serving at {}\n", link));
 }
 
-Outcome serve(Context& context, const Arguments& arguments) {
+commands::Outcome serve(access::Context& context, const commands::Arguments& arguments) {
   HttpServer server = server_at(arguments.value("listen").value_or(std::string(k_default_address)));
   const ServeSettings settings = read_serve_settings(context.settings(), context.environment());
   Service service(context.store_location(), settings);
@@ -48,12 +48,12 @@ Outcome serve(Context& context, const Arguments& arguments) {
   server.on_listening = [&](int port) { announce(context.console(), server.host, port, settings); };
   server.on_request = [&](const Request& request) { return service.respond(request); };
   run_server(server);
-  return Outcome::success;
+  return commands::Outcome::success;
 }
 
 } // namespace
 
-Command serve_command() {
+commands::Command serve_command() {
   return {
       .name = "serve",
       .summary = "Serve the dashboard, the HTTP API and metrics",

@@ -5,6 +5,6 @@
 namespace tresor::server {
 
 // `tresor serve`. It is made from the other commands, and so is not among all_commands().
-Command serve_command();
+commands::Command serve_command();
 
 } // namespace tresor::server

@@ -6,14 +6,14 @@
 
 namespace tresor::server {
 
-HealthCheck::HealthCheck(StoreLocation store) : m_store(std::move(store)) {
+HealthCheck::HealthCheck(access::StoreLocation store) : m_store(std::move(store)) {
   find_problem();
 }
 
 std::optional<std::string> HealthCheck::find_problem() try {
-  Context context(m_store, {.is_admin = true}, {}, standard_console());
+  access::Context context(m_store, {.is_admin = true}, {}, output::standard_console());
   context.settings();
-  const Journal journal(m_store.directory);
+  const store::Journal journal(m_store.directory);
   if (!context.has_snapshot()) {
     if (m_has_had_data) {
       return fmt::format("the store {} has gone", printable(m_store.directory.string()));
@@ -21,7 +21,7 @@ std::optional<std::string> HealthCheck::find_problem() try {
     return std::nullopt;
   }
   m_has_had_data = true;
-  const std::vector<std::string> problems = check_files_present(context.snapshot());
+  const std::vector<std::string> problems = store::check_files_present(context.snapshot());
   return problems.empty() ? std::nullopt : std::optional(problems.front());
 } catch (const Error& error) {
   return error.what();

@@ -17,8 +17,8 @@ constexpr std::string_view k_plain_text = "text/plain; charset=utf-8";
 // The dashboard's files hold no data, so they need no credentials.
 Response asset_response(const Request& request) {
   const std::string_view path = request.path == "/" ? std::string_view("/index.html") : request.path;
-  const auto asset = std::ranges::find(assets(), path, &Asset::path);
-  if (asset == assets().end()) {
+  const auto asset = std::ranges::find(assets::all(), path, &assets::Asset::path);
+  if (asset == assets::all().end()) {
     throw HttpError(404, "there is nothing at {}", in_quotes(path));
   }
   const std::string tag = fmt::format("\"{}\"", asset->digest);
@@ -33,7 +33,7 @@ Response asset_response(const Request& request) {
 
 } // namespace
 
-Service::Service(StoreLocation store, ServeSettings settings)
+Service::Service(access::StoreLocation store, ServeSettings settings)
     : m_store(std::move(store)), m_settings(std::move(settings)), m_commands(api_commands()), m_health(m_store),
       m_limiter(m_settings.limits) {}
 
@@ -43,14 +43,14 @@ Response Service::respond(const Request& request) {
     response = route(request);
   } catch (const HttpError& error) {
     response = error_response(error.status(), error.what());
-  } catch (const AccessDenied& error) {
+  } catch (const access::AccessDenied& error) {
     response = error_response(403, error.what());
   } catch (const CallError& error) {
     response = error_response(400, error.what());
   } catch (const Error& error) {
     response = error_response(422, error.what());
   } catch (const std::exception& error) {
-    standard_console().message(fmt::format("tresor: {} failed: {}", in_quotes(request.path), error.what()));
+    output::standard_console().message(fmt::format("tresor: {} failed: {}", in_quotes(request.path), error.what()));
     response = error_response(500, "the server failed; its log has the cause");
   }
   const std::scoped_lock lock(m_counts_mutex);
@@ -62,7 +62,7 @@ Response Service::route(const Request& request) {
   if (request.path == "/healthz") {
     if (const auto problem = m_health.find_problem()) {
       // Anyone may ask, so the cause goes to the log only.
-      standard_console().message(fmt::format("tresor: {}", *problem));
+      output::standard_console().message(fmt::format("tresor: {}", *problem));
       throw HttpError(503, "the store cannot be read");
     }
     return {.content_type = std::string(k_plain_text), .body = "ok\n"};
@@ -70,7 +70,7 @@ Response Service::route(const Request& request) {
   if (request.path != "/metrics" && !request.path.starts_with("/api/")) {
     return asset_response(request);
   }
-  const Caller caller = authenticate(request, m_settings);
+  const access::Caller caller = authenticate(request, m_settings);
   if (request.path == "/api/v1/openapi.json") {
     return {.body = openapi_description(m_commands)};
   }
@@ -79,9 +79,9 @@ Response Service::route(const Request& request) {
   });
 }
 
-Response Service::route_with_store(const Request& request, const Caller& caller,
+Response Service::route_with_store(const Request& request, const access::Caller& caller,
                                    const std::atomic<bool>& is_abandoned) {
-  Context context(m_store, caller, {}, standard_console());
+  access::Context context(m_store, caller, {}, output::standard_console());
   if (request.path == "/metrics") {
     return {.content_type = "text/plain; version=0.0.4; charset=utf-8",
             .body = metrics_text(context, response_counts())};
@@ -89,17 +89,17 @@ Response Service::route_with_store(const Request& request, const Caller& caller,
   if (request.path == "/api/v1/session") {
     return {.body = session_json(context, m_commands)};
   }
-  const Command& command = command_at(request.path);
+  const commands::Command& command = command_at(request.path);
   const Query query = parse_query(command, request.query);
   ReportResponse answer(query, m_settings.limits.answer_mib, is_abandoned);
-  ColumnChoice table(query.columns, answer);
-  run_report(context, command, query.arguments, table);
+  output::ColumnChoice table(query.columns, answer);
+  commands::run_report(context, command, query.arguments, table);
   return answer.finish(request.query);
 }
 
-const Command& Service::command_at(const std::string& path) const {
+const commands::Command& Service::command_at(const std::string& path) const {
   std::vector<std::string> routes;
-  for (const Command& command : m_commands) {
+  for (const commands::Command& command : m_commands) {
     if (routes.emplace_back(route_of(command)) == path) {
       return command;
     }

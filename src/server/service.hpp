@@ -10,20 +10,21 @@ namespace tresor::server {
 // The server's routes. Each request opens the store anew, so that it sees the last import.
 class Service {
 public:
-  Service(StoreLocation store, ServeSettings settings);
+  Service(access::StoreLocation store, ServeSettings settings);
 
   // May be called on any thread. Every failure becomes a response.
   Response respond(const Request& request);
 
 private:
   Response route(const Request& request);
-  Response route_with_store(const Request& request, const Caller& caller, const std::atomic<bool>& is_abandoned);
-  const Command& command_at(const std::string& path) const;
+  Response route_with_store(const Request& request, const access::Caller& caller,
+                            const std::atomic<bool>& is_abandoned);
+  const commands::Command& command_at(const std::string& path) const;
   std::map<int, int64_t> response_counts();
 
-  StoreLocation m_store;
+  access::StoreLocation m_store;
   ServeSettings m_settings;
-  std::vector<Command> m_commands;
+  std::vector<commands::Command> m_commands;
   HealthCheck m_health;
   std::mutex m_counts_mutex;
   std::map<int, int64_t> m_response_counts; // By status code.

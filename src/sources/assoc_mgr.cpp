@@ -4,7 +4,7 @@
 #include "base/text.hpp"
 #include "slurm/tres.hpp"
 
-namespace tresor {
+namespace tresor::sources {
 namespace {
 
 constexpr std::string_view k_assoc_mgr_title = "Current Association Manager state";
@@ -67,14 +67,14 @@ LimitsAndUse parse_limits(std::string_view list) {
 
 // `record` is its lines, each after a space.
 void add_counter(std::string_view record, ControllerCounters& found) {
-  Counter counter{.user = "", .partition = "", .parent_account = ""};
+  model::Counter counter{.user = "", .partition = "", .parent_account = ""};
   if (record.starts_with(" QOS=")) {
-    counter.subject = Counter::k_qos;
+    counter.subject = model::Counter::k_qos;
     counter.usage_raw = required_value(record, "UsageRaw");
     counter.name = without_id(trim(split_once(record.substr(0, record.find(" UsageRaw=")), '=').second));
   } else {
     found.cluster = required_value(record, "ClusterName");
-    counter.subject = Counter::k_association;
+    counter.subject = model::Counter::k_association;
     counter.name = required_value(record, "Account");
     counter.user = without_id(required_value(record, "UserName"));
     counter.partition = required_value(record, "Partition");
@@ -135,12 +135,12 @@ void read_assoc_mgr(Input& input, const ReadOptions& /*options*/, RecordSink& si
     sink.note("It shows no association and no QOS. Run scontrol as an operator, without filters.");
     return;
   }
-  sink.change_facts(found.cluster, [counters = std::move(found.counters)](WritableFacts& facts, Instant as_of) {
-    for (Counter counter : counters) {
+  sink.change_facts(found.cluster, [counters = std::move(found.counters)](model::WritableFacts& facts, Instant as_of) {
+    for (model::Counter counter : counters) {
       counter.seen_at = as_of;
       facts.put(counter, as_of);
     }
   });
 }
 
-} // namespace tresor
+} // namespace tresor::sources

@@ -6,11 +6,11 @@
 
 #include <functional>
 
-namespace tresor {
+namespace tresor::sources {
 
 struct ControllerCounters {
-  std::string cluster;           // "" if only QOS are shown.
-  std::vector<Counter> counters; // Without seen_at, since the text holds no time.
+  std::string cluster;                  // "" if only QOS are shown.
+  std::vector<model::Counter> counters; // Without seen_at, since the text holds no time.
 };
 
 using OnBadRecord = std::function<void(int64_t line, std::string_view record, std::string_view cause)>;
@@ -20,4 +20,4 @@ ControllerCounters parse_assoc_mgr(Input& input, const OnBadRecord& on_bad_recor
 bool is_assoc_mgr(std::string_view head, const ReadOptions& options);
 void read_assoc_mgr(Input& input, const ReadOptions& options, RecordSink& sink);
 
-} // namespace tresor
+} // namespace tresor::sources

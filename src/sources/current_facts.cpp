@@ -2,16 +2,16 @@
 
 #include "base/text.hpp"
 
-namespace tresor {
+namespace tresor::sources {
 namespace {
 
 constexpr std::string_view k_followed = "followed";
 
 } // namespace
 
-std::string key_of_fact(const FactFields& fields) {
+std::string key_of_fact(const model::FactFields& fields) {
   std::string key;
-  for (const FactField& field : fields.fields()) {
+  for (const model::FactField& field : fields.fields()) {
     if (field.is_key) {
       key.append(field.text != nullptr ? field.text->value_or("") : std::to_string(field.number->value_or(0)));
       key.push_back('\0');
@@ -20,7 +20,7 @@ std::string key_of_fact(const FactFields& fields) {
   return key;
 }
 
-void retire_fact(WritableFacts& facts, Reservation reservation, Instant as_of) {
+void retire_fact(model::WritableFacts& facts, model::Reservation reservation, Instant as_of) {
   const Instant last_seen = last_followed(facts);
   if (reservation.start > (last_seen > 0 ? last_seen : as_of)) {
     facts.erase(std::move(reservation));
@@ -28,22 +28,22 @@ void retire_fact(WritableFacts& facts, Reservation reservation, Instant as_of) {
 }
 
 void give_release(RecordSink& sink, std::string_view cluster, std::string release) {
-  sink.change_facts(cluster, [release = std::move(release)](WritableFacts& facts, Instant as_of) {
-    if (!find_property(facts, property::k_slurm_release).value_or("").starts_with(release + ".")) {
-      facts.put(Property{Name(property::k_slurm_release), release}, as_of);
+  sink.change_facts(cluster, [release = std::move(release)](model::WritableFacts& facts, Instant as_of) {
+    if (!model::find_property(facts, model::property::k_slurm_release).value_or("").starts_with(release + ".")) {
+      facts.put(model::Property{Name(model::property::k_slurm_release), release}, as_of);
     }
   });
 }
 
-Instant last_followed(const Facts& facts) {
-  return parse_int(find_property(facts, k_followed).value_or("")).value_or(0);
+Instant last_followed(const model::Facts& facts) {
+  return parse_int(model::find_property(facts, k_followed).value_or("")).value_or(0);
 }
 
 void give_followed(RecordSink& sink, std::string_view cluster) {
-  sink.change_facts(cluster, [](WritableFacts& facts, Instant as_of) {
-    facts.erase(Property{Name(k_followed)}); // It may be dated in the future, by a wrong clock.
-    facts.put(Property{Name(k_followed), std::to_string(as_of)}, as_of);
+  sink.change_facts(cluster, [](model::WritableFacts& facts, Instant as_of) {
+    facts.erase(model::Property{Name(k_followed)}); // It may be dated in the future, by a wrong clock.
+    facts.put(model::Property{Name(k_followed), std::to_string(as_of)}, as_of);
   });
 }
 
-} // namespace tresor
+} // namespace tresor::sources

@@ -2,7 +2,7 @@
 
 #include "base/text.hpp"
 
-namespace tresor {
+namespace tresor::sources {
 namespace {
 
 constexpr std::string_view k_delimiters = "|\t;,";
@@ -80,4 +80,4 @@ std::string_view without_empty_cells(std::string_view line) {
   return first == std::string_view::npos ? "" : line.substr(first, line.find_last_not_of(k_edges) + 1 - first);
 }
 
-} // namespace tresor
+} // namespace tresor::sources

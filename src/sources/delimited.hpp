@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-namespace tresor {
+namespace tresor::sources {
 
 // Splits lines as RFC 4180 has it. Cells are valid until the next line is split.
 class QuotedSplitter {
@@ -48,4 +48,4 @@ bool has_delimiter(std::string_view heading);
 // A line that is no row, without the quotation marks and empty cells that a spreadsheet gives it.
 std::string_view without_empty_cells(std::string_view line);
 
-} // namespace tresor
+} // namespace tresor::sources

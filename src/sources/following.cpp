@@ -5,7 +5,7 @@
 
 #include <fmt/ranges.h>
 
-namespace tresor {
+namespace tresor::sources {
 
 std::vector<std::string> SyncContext::choose_from(const std::vector<std::string>& existing) const {
   for (const std::string& cluster : clusters) {
@@ -26,4 +26,4 @@ Instant SyncContext::time_taken(Instant last_sign_of_life) const {
   return last_sign_of_life == 0 ? clock : std::min(clock, last_sign_of_life + 2 * k_hour);
 }
 
-} // namespace tresor
+} // namespace tresor::sources

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-namespace tresor {
+namespace tresor::sources {
 
 // What a live source is told about this sync and the last.
 struct SyncContext {
@@ -18,7 +18,7 @@ struct SyncContext {
   Path scratch_directory;
 
   // Null for a cluster that the store does not have.
-  std::function<const Facts*(const std::string& cluster)> stored_facts;
+  std::function<const model::Facts*(const std::string& cluster)> stored_facts;
 
   // The raw ids of the jobs that were last seen unfinished.
   std::function<std::vector<int64_t>(const std::string& cluster)> unfinished_jobs;
@@ -44,4 +44,4 @@ struct SyncResult {
   std::vector<SyncedCluster> clusters;
 };
 
-} // namespace tresor
+} // namespace tresor::sources

@@ -17,7 +17,7 @@
 
 #include <vector>
 
-namespace tresor {
+namespace tresor::sources {
 namespace {
 
 // A format must show itself within this many bytes.
@@ -117,4 +117,4 @@ std::string_view read_source(Input& input, const ReadOptions& options, RecordSin
               unsupported.value_or(describe_unknown_file(head)));
 }
 
-} // namespace tresor
+} // namespace tresor::sources

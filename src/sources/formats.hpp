@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-namespace tresor {
+namespace tresor::sources {
 
 struct ReadOptions {
   std::vector<std::string> columns; // The fields of sacct text that has no header.
@@ -20,4 +20,4 @@ struct ReadOptions {
 // Error that names the input if it is of no known kind, or broken.
 std::string_view read_source(Input& input, const ReadOptions& options, RecordSink& sink);
 
-} // namespace tresor
+} // namespace tresor::sources

@@ -2,7 +2,7 @@
 
 #include "sources/sink.hpp"
 
-namespace tresor {
+namespace tresor::sources {
 
 // Passes everything on to another sink. Derive from it to watch or change some of the records.
 class ForwardingSink : public RecordSink {
@@ -10,10 +10,10 @@ public:
   explicit ForwardingSink(RecordSink& next) : m_next(next) {}
 
   const Zone& zone(std::string_view cluster) override { return m_next.zone(cluster); }
-  void job(std::string_view cluster, const Job& job, std::span<const Step> steps) override {
+  void job(std::string_view cluster, const model::Job& job, std::span<const model::Step> steps) override {
     m_next.job(cluster, job, steps);
   }
-  void rollup(std::string_view cluster, const Rollup& rollup) override { m_next.rollup(cluster, rollup); }
+  void rollup(std::string_view cluster, const model::Rollup& rollup) override { m_next.rollup(cluster, rollup); }
   void change_facts(std::string_view cluster, FactChange change) override {
     m_next.change_facts(cluster, std::move(change));
   }
@@ -27,4 +27,4 @@ private:
   RecordSink& m_next;
 };
 
-} // namespace tresor
+} // namespace tresor::sources

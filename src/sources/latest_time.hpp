@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace tresor {
+namespace tresor::sources {
 
 // The latest of the times in a source, for RecordSink::attest(). A time past the clock is left out, so that one wrong
 // row does not hide what the others show.
@@ -20,8 +20,8 @@ public:
   Instant value() const { return m_latest; }
 
 private:
-  Instant m_latest_possible = now() + k_future_tolerance;
+  Instant m_latest_possible = now() + model::k_future_tolerance;
   Instant m_latest = 0;
 };
 
-} // namespace tresor
+} // namespace tresor::sources

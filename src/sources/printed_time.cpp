@@ -7,7 +7,7 @@
 
 #include <fmt/format.h>
 
-namespace tresor {
+namespace tresor::sources {
 namespace {
 
 constexpr auto k_date_patterns =
@@ -96,4 +96,4 @@ std::optional<WrittenTime> parse_printed_time(std::string_view text) {
   return parse_time(respell(std::string(text)));
 }
 
-} // namespace tresor
+} // namespace tresor::sources

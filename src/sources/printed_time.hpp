@@ -6,7 +6,7 @@
 #include <optional>
 #include <string_view>
 
-namespace tresor {
+namespace tresor::sources {
 
 // The last second of the year 9999. A later time is read as this one, and its record is then marked as suspect.
 constexpr Instant k_latest_printable_time = 253'402'300'799;
@@ -17,4 +17,4 @@ constexpr Instant k_latest_printable_time = 253'402'300'799;
 // several places use.
 std::optional<WrittenTime> parse_printed_time(std::string_view text);
 
-} // namespace tresor
+} // namespace tresor::sources

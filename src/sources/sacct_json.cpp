@@ -11,7 +11,7 @@
 
 #include <set>
 
-namespace tresor {
+namespace tresor::sources {
 namespace {
 
 using namespace sacct_json;
@@ -48,7 +48,7 @@ public:
       return;
     }
     for (const std::string& cluster : m_clusters) {
-      m_sink.fact(cluster, Property{std::string(property::k_slurm_release), m_release});
+      m_sink.fact(cluster, model::Property{std::string(model::property::k_slurm_release), m_release});
     }
   }
 
@@ -126,7 +126,7 @@ private:
       const int64_t line = m_cursor.line();
       const std::string_view json = m_cursor.take_value();
       try {
-        Step& step = m_steps.emplace_back(m_parser.step(json, m_arena));
+        model::Step& step = m_steps.emplace_back(m_parser.step(json, m_arena));
         step.id = step.id ? step.id : next_nameless--;
       } catch (const Error& error) {
         m_sink.bad_row(line, json, error.what());
@@ -158,7 +158,7 @@ private:
   ObjectParser m_parser;
   Arena m_arena;
   std::string m_members;
-  std::vector<Step> m_steps;
+  std::vector<model::Step> m_steps;
   std::string m_release;
   bool m_has_corrected_start = false;
   std::set<std::string, std::less<>> m_clusters;
@@ -182,4 +182,4 @@ void read_sacct_json(Input& input, const ReadOptions& /*options*/, RecordSink& s
   JsonReader(input, sink).read();
 }
 
-} // namespace tresor
+} // namespace tresor::sources

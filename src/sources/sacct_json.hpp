@@ -4,9 +4,9 @@
 
 #include "sources/formats.hpp"
 
-namespace tresor {
+namespace tresor::sources {
 
 bool is_sacct_json(std::string_view head, const ReadOptions& options);
 void read_sacct_json(Input& input, const ReadOptions& options, RecordSink& sink);
 
-} // namespace tresor
+} // namespace tresor::sources

@@ -11,7 +11,7 @@
 #include <mutex>
 #include <thread>
 
-namespace tresor {
+namespace tresor::sources {
 namespace {
 
 using namespace sacct_text;
@@ -283,4 +283,4 @@ void read_sacct_text(Input& input, const ReadOptions& options, RecordSink& sink)
   }
 }
 
-} // namespace tresor
+} // namespace tresor::sources

@@ -3,7 +3,7 @@
 
 #include "sources/formats.hpp"
 
-namespace tresor {
+namespace tresor::sources {
 
 bool has_sacct_header(std::string_view head, const ReadOptions& options);
 void read_sacct_text(Input& input, const ReadOptions& options, RecordSink& sink);
@@ -11,4 +11,4 @@ void read_sacct_text(Input& input, const ReadOptions& options, RecordSink& sink)
 // Text with --columns, or text that is probably sacct's but cannot be read, so that reading it gives the reason.
 bool may_be_sacct_text(std::string_view head, const ReadOptions& options);
 
-} // namespace tresor
+} // namespace tresor::sources

@@ -16,7 +16,7 @@
 #include <map>
 #include <ranges>
 
-namespace tresor {
+namespace tresor::sources {
 namespace {
 
 class BadCell : public Error {
@@ -220,12 +220,12 @@ public:
 
 private:
   struct Listed {
-    std::vector<Association> associations;
-    std::vector<Qos> qos;
-    std::vector<SlurmUser> users;
+    std::vector<model::Association> associations;
+    std::vector<model::Qos> qos;
+    std::vector<model::SlurmUser> users;
     RightsListing rights;
-    std::vector<Wckey> wckeys;
-    std::vector<Reservation> reservations;
+    std::vector<model::Wckey> wckeys;
+    std::vector<model::Reservation> reservations;
   };
 
   // Several answers may stand in one file. Returns whether the line is a header.
@@ -311,7 +311,7 @@ private:
       };
       if (!listed.associations.empty() &&
           std::ranges::none_of(listed.associations,
-                               [](const Association& association) { return association.parent_account > ""; }) &&
+                               [](const model::Association& association) { return association.parent_account > ""; }) &&
           !m_header.has("ParentName")) {
         m_sink.note("These associations do not show the tree of accounts; use 'sacctmgr -P show assoc tree'.");
       }
@@ -436,8 +436,8 @@ private:
     }
     const Instant start = time("TimeStart").value_or(0);
     const std::string event =
-        fmt::format("{}:{}", start > 0 ? start : time("TimeSubmit").value_or(0), timeline::k_runaway);
-    m_sink.job(m_cluster, Job{.id = id, .timeline = event, .origin = origin::k_text, .stub = 1}, {});
+        fmt::format("{}:{}", start > 0 ? start : time("TimeSubmit").value_or(0), model::timeline::k_runaway);
+    m_sink.job(m_cluster, model::Job{.id = id, .timeline = event, .origin = model::origin::k_text, .stub = 1}, {});
   }
 
   void read_row() {
@@ -459,8 +459,8 @@ private:
     }
     const std::string coordinated = text("Coord Accounts").value_or("");
     for (const std::string_view name : split(coordinated, ',')) {
-      listed.rights.coordinators.push_back(m_header.lists_users() ? Coordinator{Name(name), text("User"), 0}
-                                                                  : Coordinator{text("Account"), Name(name), 0});
+      listed.rights.coordinators.push_back(m_header.lists_users() ? model::Coordinator{Name(name), text("User"), 0}
+                                                                  : model::Coordinator{text("Account"), Name(name), 0});
     }
     if (m_header.lists_qos()) {
       listed.qos.push_back(
@@ -481,8 +481,8 @@ private:
     } else if (m_header.lists_events()) {
       read_event();
     } else if (m_header.lists_tres() && text("Type") != "dynamic_offset") {
-      m_sink.fact(m_cluster, TresType{*text("Type") + (text("Name") == "" ? "" : "/" + *text("Name")), number("ID"),
-                                      std::nullopt, deleted});
+      m_sink.fact(m_cluster, model::TresType{*text("Type") + (text("Name") == "" ? "" : "/" + *text("Name")),
+                                             number("ID"), std::nullopt, deleted});
     } else if (const auto release = slurmdbd::release_of_protocol(number("RPC").value_or(0))) {
       give_release(m_sink, m_cluster, std::string(*release));
     }
@@ -492,20 +492,20 @@ private:
     return text("Flags").transform([&](const std::string& list) { return bits_of(list, names); });
   }
 
-  Association association(const Int& deleted) {
+  model::Association association(const Int& deleted) {
     const std::string_view shares = m_header.has("RawShares") ? "RawShares" : "Share";
-    Association found{.account = text("Account"),
-                      .user = text("User"),
-                      .partition = text("Partition").value_or(""),
-                      .id = number("ID"),
-                      .parent_account = text("ParentName"),
-                      .tree_order = number("LFT"),
-                      .lineage = text("Lineage"),
-                      .deleted = deleted,
-                      .shares = text(shares) == "parent" ? k_parent_shares : number(shares),
-                      .default_qos = text("Def QOS"),
-                      .qos = text("QOS"),
-                      .grp_tres_mins = tres("GrpTRESMins")};
+    model::Association found{.account = text("Account"),
+                             .user = text("User"),
+                             .partition = text("Partition").value_or(""),
+                             .id = number("ID"),
+                             .parent_account = text("ParentName"),
+                             .tree_order = number("LFT"),
+                             .lineage = text("Lineage"),
+                             .deleted = deleted,
+                             .shares = text(shares) == "parent" ? k_parent_shares : number(shares),
+                             .default_qos = text("Def QOS"),
+                             .qos = text("QOS"),
+                             .grp_tres_mins = tres("GrpTRESMins")};
 
     // With the option Tree, each level is indented by one space.
     const size_t depth = m_cells[m_header.place("Account")].find_first_not_of(' ');
@@ -520,15 +520,16 @@ private:
   }
 
   void read_event() {
-    const Event event{text("NodeName"), start_time(),          time("TimeEnd"), number("StateRaw"),
-                      tres("TRES"),     text("Cluster Nodes"), text("Reason")};
+    const model::Event event{text("NodeName"), start_time(),          time("TimeEnd"), number("StateRaw"),
+                             tres("TRES"),     text("Cluster Nodes"), text("Reason")};
     m_sink.attest(std::max(*event.start, event.end.value_or(0)));
     m_sink.fact(m_cluster, event);
     const Int state = text("State") == "" && event.node == "" ? 0 : node_state_of(text("State").value_or(""));
     if (!event.state && state) {
       // As of the earliest time, so that it never replaces an exact state.
-      m_sink.change_facts(m_cluster, [guess = Event{.node = event.node, .start = event.start, .state = state}](
-                                         WritableFacts& facts, Instant /*as_of*/) { facts.put(guess, k_min_time); });
+      m_sink.change_facts(m_cluster,
+                          [guess = model::Event{.node = event.node, .start = event.start, .state = state}](
+                              model::WritableFacts& facts, Instant /*as_of*/) { facts.put(guess, k_min_time); });
     }
   }
 
@@ -567,4 +568,4 @@ void read_sacctmgr_answer(Input& input, const std::string& cluster, bool is_comp
   Reader(input, cluster, is_complete, sink).read();
 }
 
-} // namespace tresor
+} // namespace tresor::sources

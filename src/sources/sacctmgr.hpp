@@ -5,7 +5,7 @@
 
 #include "sources/formats.hpp"
 
-namespace tresor {
+namespace tresor::sources {
 
 bool is_sacctmgr_text(std::string_view head, const ReadOptions& options);
 void read_sacctmgr_text(Input& input, const ReadOptions& options, RecordSink& sink);
@@ -13,4 +13,4 @@ void read_sacctmgr_text(Input& input, const ReadOptions& options, RecordSink& si
 // The same for one cluster's answer of this moment. If it is complete, what it lacks has been deleted.
 void read_sacctmgr_answer(Input& input, const std::string& cluster, bool is_complete, RecordSink& sink);
 
-} // namespace tresor
+} // namespace tresor::sources

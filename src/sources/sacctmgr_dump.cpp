@@ -11,7 +11,7 @@
 
 #include <fmt/ranges.h>
 
-namespace tresor {
+namespace tresor::sources {
 namespace {
 
 // Account - 'physics':Description='theory: all of it':Fairshare=10
@@ -125,15 +125,15 @@ public:
   }
 
 private:
-  Association association_under_parent(const DumpLine& line) {
-    const Association& parent = m_accounts[m_parent];
+  model::Association association_under_parent(const DumpLine& line) {
+    const model::Association& parent = m_accounts[m_parent];
     const Name shares = line.option("fairshare");
     const Name limit = line.option("grptresmins");
-    Association association{.partition = line.option("partition").value_or(""),
-                            .shares = shares == "parent" ? INT32_MAX : parse_int(shares.value_or("")),
-                            .default_qos = line.option("defaultqos").or_else([&] { return parent.default_qos; }),
-                            .qos = inherit_qos_list(parent.qos, line.option("qos")),
-                            .grp_tres_mins = slurm::parse_tres(limit.value_or(""))};
+    model::Association association{.partition = line.option("partition").value_or(""),
+                                   .shares = shares == "parent" ? INT32_MAX : parse_int(shares.value_or("")),
+                                   .default_qos = line.option("defaultqos").or_else([&] { return parent.default_qos; }),
+                                   .qos = inherit_qos_list(parent.qos, line.option("qos")),
+                                   .grp_tres_mins = slurm::parse_tres(limit.value_or(""))};
     if (!association.grp_tres_mins) {
       throw Error("GrpTRESMins is {}, which is not a list of TRES", in_quotes(*limit));
     }
@@ -141,7 +141,7 @@ private:
   }
 
   void add_account(const std::string& name, const DumpLine& line) {
-    Association association = association_under_parent(line);
+    model::Association association = association_under_parent(line);
     association.account = name;
     association.user = "";
     association.parent_account = m_parent;
@@ -149,7 +149,7 @@ private:
   }
 
   void add_user(const DumpLine& line) {
-    Association association = association_under_parent(line);
+    model::Association association = association_under_parent(line);
     association.account = m_parent;
     association.user = line.name;
     if (const Name usual = line.option("defaultaccount")) {
@@ -163,18 +163,18 @@ private:
     }
     const std::string wckeys = line.option("wckeys").value_or("");
     for (const std::string_view wckey : split(wckeys, ',')) {
-      m_sink.fact(m_cluster, Wckey{.name = Name(wckey), .user = line.name});
+      m_sink.fact(m_cluster, model::Wckey{.name = Name(wckey), .user = line.name});
     }
     const Name level = line.option("adminlevel");
     if (m_rights.users.insert(line.name).second || level) {
-      m_sink.fact(m_cluster, SlurmUser{.name = line.name, .admin_level = level.value_or("None"), .deleted = 0});
+      m_sink.fact(m_cluster, model::SlurmUser{.name = line.name, .admin_level = level.value_or("None"), .deleted = 0});
     }
   }
 
   RecordSink& m_sink;
   std::string m_cluster;
   std::string m_parent = "root";
-  std::map<std::string, Association> m_accounts;
+  std::map<std::string, model::Association> m_accounts;
   RightsListing m_rights;
 };
 
@@ -210,4 +210,4 @@ void read_sacctmgr_dump(Input& input, const ReadOptions& /*options*/, RecordSink
   reader.finish();
 }
 
-} // namespace tresor
+} // namespace tresor::sources

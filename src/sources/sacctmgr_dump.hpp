@@ -3,9 +3,9 @@
 
 #include "sources/formats.hpp"
 
-namespace tresor {
+namespace tresor::sources {
 
 bool is_sacctmgr_dump(std::string_view head, const ReadOptions& options);
 void read_sacctmgr_dump(Input& input, const ReadOptions& options, RecordSink& sink);
 
-} // namespace tresor
+} // namespace tresor::sources

@@ -10,14 +10,14 @@
 #include <string>
 #include <string_view>
 
-namespace tresor {
+namespace tresor::sources {
 
 // Receives what one source holds. `cluster` is "" where the source names none. Any thread may call it, and the order
 // of records does not matter.
 class RecordSink {
 public:
   // Runs once the source has been read, when its cluster and as-of time are known.
-  using FactChange = std::function<void(WritableFacts& facts, Instant as_of)>;
+  using FactChange = std::function<void(model::WritableFacts& facts, Instant as_of)>;
 
   virtual ~RecordSink() = default;
 
@@ -26,9 +26,9 @@ public:
 
   // The job needs `origin`, and `id` or `base_id`. Its steps take its origin. Steps or timeline events whose job has
   // no row here come with a job that has only its ids and stub = 1; the store finds their attempt by their times.
-  virtual void job(std::string_view cluster, const Job& job, std::span<const Step> steps) = 0;
+  virtual void job(std::string_view cluster, const model::Job& job, std::span<const model::Step> steps) = 0;
 
-  virtual void rollup(std::string_view cluster, const Rollup& rollup) = 0;
+  virtual void rollup(std::string_view cluster, const model::Rollup& rollup) = 0;
 
   // For facts that depend on those already stored. Changes run in the order in which they were given.
   virtual void change_facts(std::string_view cluster, FactChange change) = 0;
@@ -38,7 +38,8 @@ public:
     if constexpr (requires { Fact::k_shared; }) {
       cluster = k_no_cluster;
     }
-    change_facts(cluster, [fact = std::move(fact)](WritableFacts& facts, Instant as_of) { facts.put(fact, as_of); });
+    change_facts(cluster,
+                 [fact = std::move(fact)](model::WritableFacts& facts, Instant as_of) { facts.put(fact, as_of); });
   }
 
   // The source cannot have been taken before this moment. The times of jobs and steps count without this call.
@@ -54,4 +55,4 @@ public:
   static constexpr std::string_view k_no_cluster = "\n";
 };
 
-} // namespace tresor
+} // namespace tresor::sources

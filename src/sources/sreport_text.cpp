@@ -11,7 +11,7 @@
 #include <array>
 #include <map>
 
-namespace tresor {
+namespace tresor::sources {
 namespace {
 
 constexpr std::string_view k_sreport_title = "Cluster/Account/User Utilization ";
@@ -146,12 +146,12 @@ private:
       const std::string_view cluster = value("Cluster").ends_with('+') ? "" : value("Cluster");
       const Zone& zone = m_sink.zone(cluster);
       const Instant start = zone.to_instant(*m_start);
-      const ReportedUsage usage{.start = start,
-                                .end = m_length ? start + *m_length : zone.to_instant(*m_last_second) + 1,
-                                .account = std::string(value("Account")),
-                                .tres = std::string(tres),
-                                .seconds = *amount * m_unit,
-                                .unit_seconds = m_unit};
+      const model::ReportedUsage usage{.start = start,
+                                       .end = m_length ? start + *m_length : zone.to_instant(*m_last_second) + 1,
+                                       .account = std::string(value("Account")),
+                                       .tres = std::string(tres),
+                                       .seconds = *amount * m_unit,
+                                       .unit_seconds = m_unit};
       if (value("Login").empty()) {
         m_sink.fact(cluster, usage);
         ++m_rows;
@@ -162,11 +162,11 @@ private:
   }
 
   // Each row is rounded by itself, so their units add up too.
-  void add_user_row(const std::string& cluster, const std::string& login, const ReportedUsage& usage) {
+  void add_user_row(const std::string& cluster, const std::string& login, const model::ReportedUsage& usage) {
     const auto [entry, is_first] =
         m_user_totals.try_emplace({cluster, *usage.account, login, *usage.tres}, login, usage, usage.seconds);
     if (!is_first) {
-      ReportedUserUsage& total = entry->second;
+      model::ReportedUserUsage& total = entry->second;
       *total.usage.seconds += std::min(*usage.seconds, INT64_MAX - *total.usage.seconds);
       *total.usage.unit_seconds += *usage.unit_seconds;
       total.largest_row_seconds = std::max(total.largest_row_seconds, usage.seconds);
@@ -185,7 +185,7 @@ private:
   std::vector<std::string> m_columns;              // In lower case.
   std::vector<std::pair<size_t, size_t>> m_places; // Start and width, unless the cells are delimited.
   int64_t m_rows = 0;                              // Of accounts.
-  std::map<std::array<std::string, 4>, ReportedUserUsage> m_user_totals; // By cluster, account, login and TRES.
+  std::map<std::array<std::string, 4>, model::ReportedUserUsage> m_user_totals; // By cluster, account, login and TRES.
 };
 
 bool is_sreport_title(std::string_view line) {
@@ -229,4 +229,4 @@ void read_sreport_text(Input& input, const ReadOptions& /*options*/, RecordSink&
   report->write_user_totals();
 }
 
-} // namespace tresor
+} // namespace tresor::sources

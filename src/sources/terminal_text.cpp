@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <optional>
 
-namespace tresor {
+namespace tresor::sources {
 namespace {
 
 // The command after a prompt, which may be empty. Nothing if the line starts with no prompt.
@@ -81,4 +81,4 @@ size_t length_without_session_end(std::string_view text) {
   return length;
 }
 
-} // namespace tresor
+} // namespace tresor::sources

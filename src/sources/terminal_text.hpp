@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-namespace tresor {
+namespace tresor::sources {
 
 // A shell's prompt, with or without a command: "ada@login1:~$ sacct -P", "[root@head ~]#", "bash-5.1$".
 bool is_prompt(std::string_view line);
@@ -15,4 +15,4 @@ bool is_prose(std::string_view line);
 // The text may start in the middle of a line, so its first line always stays.
 size_t length_without_session_end(std::string_view text);
 
-} // namespace tresor
+} // namespace tresor::sources

@@ -6,7 +6,7 @@
 
 #include <unordered_set>
 
-namespace tresor {
+namespace tresor::sources {
 namespace {
 
 using Parts = std::vector<std::string_view>;
@@ -69,7 +69,7 @@ bool is_passwd(std::string_view head, const ReadOptions& /*options*/) {
 
 void read_passwd(Input& input, const ReadOptions& /*options*/, RecordSink& sink) {
   read_entries(input, k_passwd, 0, sink, [&](const Parts& parts) {
-    sink.fact("", Person{Name(parts[0]), parse_int(parts[2]), parse_int(parts[3]), Name(parts[4])});
+    sink.fact("", model::Person{Name(parts[0]), parse_int(parts[2]), parse_int(parts[3]), Name(parts[4])});
   });
 }
 
@@ -79,7 +79,7 @@ bool is_group_file(std::string_view head, const ReadOptions& /*options*/) {
 
 void read_group_file(Input& input, const ReadOptions& /*options*/, RecordSink& sink) {
   read_entries(input, k_group, 2, sink,
-               [&](const Parts& parts) { sink.fact("", UnixGroup{parse_int(parts[2]), Name(parts[0])}); });
+               [&](const Parts& parts) { sink.fact("", model::UnixGroup{parse_int(parts[2]), Name(parts[0])}); });
 }
 
-} // namespace tresor
+} // namespace tresor::sources

@@ -3,7 +3,7 @@
 
 #include "sources/formats.hpp"
 
-namespace tresor {
+namespace tresor::sources {
 
 bool is_passwd(std::string_view head, const ReadOptions& options);
 void read_passwd(Input& input, const ReadOptions& options, RecordSink& sink);
@@ -11,4 +11,4 @@ void read_passwd(Input& input, const ReadOptions& options, RecordSink& sink);
 bool is_group_file(std::string_view head, const ReadOptions& options);
 void read_group_file(Input& input, const ReadOptions& options, RecordSink& sink);
 
-} // namespace tresor
+} // namespace tresor::sources

@@ -9,7 +9,7 @@
 
 #include <fmt/format.h>
 
-namespace tresor {
+namespace tresor::sources {
 namespace {
 
 struct UnsupportedKind {
@@ -89,4 +89,4 @@ std::string describe_unknown_file(std::string_view head) {
                      nearest_format(line, take_until(head, '\n')));
 }
 
-} // namespace tresor
+} // namespace tresor::sources

@@ -2,17 +2,17 @@
 
 #include "sources/current_facts.hpp"
 
-namespace tresor {
+namespace tresor::sources {
 
 void give_coordinators(RecordSink& sink, std::string_view cluster, RightsListing listing) {
-  sink.change_facts(cluster, [listing = std::move(listing)](WritableFacts& facts, Instant as_of) {
-    for (Coordinator& stored : facts.all<Coordinator>()) {
+  sink.change_facts(cluster, [listing = std::move(listing)](model::WritableFacts& facts, Instant as_of) {
+    for (model::Coordinator& stored : facts.all<model::Coordinator>()) {
       if (listing.users.contains(*stored.user) || listing.accounts.contains(*stored.account)) {
         retire_fact(facts, std::move(stored), as_of);
       }
     }
     // Of two values as of one moment, the second wins.
-    for (const Coordinator& coordinator : listing.coordinators) {
+    for (const model::Coordinator& coordinator : listing.coordinators) {
       facts.put(coordinator, as_of);
     }
   });
@@ -22,13 +22,13 @@ void revoke_unlisted_users(RecordSink& sink, std::string_view cluster, std::set<
   if (names.size() < 2 || !names.contains("root")) {
     return;
   }
-  sink.change_facts(cluster, [names = std::move(names)](WritableFacts& facts, Instant as_of) {
-    for (SlurmUser& stored : facts.all<SlurmUser>()) {
+  sink.change_facts(cluster, [names = std::move(names)](model::WritableFacts& facts, Instant as_of) {
+    for (model::SlurmUser& stored : facts.all<model::SlurmUser>()) {
       if (!names.contains(*stored.name)) {
         retire_fact(facts, std::move(stored), as_of);
       }
     }
-    for (Coordinator& stored : facts.all<Coordinator>()) {
+    for (model::Coordinator& stored : facts.all<model::Coordinator>()) {
       if (!names.contains(*stored.user)) {
         retire_fact(facts, std::move(stored), as_of);
       }
@@ -36,4 +36,4 @@ void revoke_unlisted_users(RecordSink& sink, std::string_view cluster, std::set<
   });
 }
 
-} // namespace tresor
+} // namespace tresor::sources

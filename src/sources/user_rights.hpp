@@ -8,10 +8,10 @@
 #include <string>
 #include <vector>
 
-namespace tresor {
+namespace tresor::sources {
 
 struct RightsListing {
-  std::vector<Coordinator> coordinators;
+  std::vector<model::Coordinator> coordinators;
   std::set<std::string> users;    // All accounts that these coordinate are listed.
   std::set<std::string> accounts; // All coordinators of these are listed.
 };
@@ -24,4 +24,4 @@ void give_coordinators(RecordSink& sink, std::string_view cluster, RightsListing
 // user.
 void revoke_unlisted_users(RecordSink& sink, std::string_view cluster, std::set<std::string> names);
 
-} // namespace tresor
+} // namespace tresor::sources

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string>
 
-namespace tresor {
+namespace tresor::store {
 
 struct Cluster {
   int64_t id = 0;
@@ -37,4 +37,4 @@ struct ImportRecord {
   int64_t unchanged = 0;
 };
 
-} // namespace tresor
+} // namespace tresor::store

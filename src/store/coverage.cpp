@@ -5,13 +5,13 @@
 #include <map>
 #include <mutex>
 
-namespace tresor {
+namespace tresor::store {
 namespace {
 
-void add_stored_totals(const Snapshot& snapshot, const Cluster& cluster, CoverageEvidence& evidence) {
+void add_stored_totals(const Snapshot& snapshot, const Cluster& cluster, model::CoverageEvidence& evidence) {
   const Window before_jobs{.to = snapshot.contents(cluster).period.from};
   for (const std::string_view period : {"hour", "day", "month"}) {
-    snapshot.scan_rollups(cluster, period, before_jobs, [&](Rollup rollup) {
+    snapshot.scan_rollups(cluster, period, before_jobs, [&](model::Rollup rollup) {
       rollup.period = period;
       evidence.add(rollup);
     });
@@ -20,16 +20,16 @@ void add_stored_totals(const Snapshot& snapshot, const Cluster& cluster, Coverag
 }
 
 // The jobs are treated as one export.
-CoverageRecords infer_coverage(const Snapshot& snapshot, const Cluster& cluster) {
+model::CoverageRecords infer_coverage(const Snapshot& snapshot, const Cluster& cluster) {
   const Instant clock = now();
-  CoverageEvidence evidence(clock);
+  model::CoverageEvidence evidence(clock);
   Instant latest_shown = 0;
   Instant latest_taken = 0;
-  JobQuery query{.columns = CoverageEvidence::columns()};
-  query.columns.emplace_back(&Job::as_of);
-  snapshot.scan(cluster, query, [&](const Job& job, std::span<const Step> /*steps*/) {
+  JobQuery query{.columns = model::CoverageEvidence::columns()};
+  query.columns.emplace_back(&model::Job::as_of);
+  snapshot.scan(cluster, query, [&](const model::Job& job, std::span<const model::Step> /*steps*/) {
     evidence.add(job);
-    if (job.origin >= origin::k_text) {
+    if (job.origin >= model::origin::k_text) {
       latest_shown = std::max(
           {latest_shown, job.submit.value_or(0), job.end.value_or(0), job.start.value_or(0) + job.elapsed.value_or(0)});
       latest_taken = std::max(latest_taken, job.as_of.value_or(0));
@@ -37,7 +37,7 @@ CoverageRecords infer_coverage(const Snapshot& snapshot, const Cluster& cluster)
     return true;
   });
   add_stored_totals(snapshot, cluster, evidence);
-  CoverageRecords records{.earliest_usage = evidence.earliest_usage()};
+  model::CoverageRecords records{.earliest_usage = evidence.earliest_usage()};
   if (!evidence.has_dated_jobs() || evidence.sign_of_filter()) {
     return records;
   }
@@ -53,13 +53,13 @@ CoverageRecords infer_coverage(const Snapshot& snapshot, const Cluster& cluster)
 
 } // namespace
 
-CoverageRecords coverage_records(const Snapshot& snapshot, const Cluster& cluster) {
-  if (std::optional<CoverageRecords> stored = CoverageRecords::load(snapshot.facts(cluster))) {
+model::CoverageRecords coverage_records(const Snapshot& snapshot, const Cluster& cluster) {
+  if (std::optional<model::CoverageRecords> stored = model::CoverageRecords::load(snapshot.facts(cluster))) {
     return *std::move(stored);
   }
   // Inferring reads every job, and a report or a server asks many times.
   static std::mutex mutex;
-  static std::map<std::tuple<Path, int64_t, Instant, int64_t>, CoverageRecords> inferred;
+  static std::map<std::tuple<Path, int64_t, Instant, int64_t>, model::CoverageRecords> inferred;
   const std::scoped_lock lock(mutex);
   const auto key = std::tuple(snapshot.directory(), cluster.id, cluster.as_of, snapshot.contents(cluster).bytes);
   if (!inferred.contains(key)) {
@@ -68,8 +68,8 @@ CoverageRecords coverage_records(const Snapshot& snapshot, const Cluster& cluste
   return inferred[key];
 }
 
-Coverage coverage_of(const Snapshot& snapshot, const Cluster& cluster) {
+model::Coverage coverage_of(const Snapshot& snapshot, const Cluster& cluster) {
   return coverage_records(snapshot, cluster).combined();
 }
 
-} // namespace tresor
+} // namespace tresor::store

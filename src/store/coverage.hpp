@@ -3,12 +3,12 @@
 #include "model/coverage.hpp"
 #include "store/snapshot.hpp"
 
-namespace tresor {
+namespace tresor::store {
 
 // As they are stored. A store of format 1 has none, so there they are inferred from the cluster's jobs.
-CoverageRecords coverage_records(const Snapshot& snapshot, const Cluster& cluster);
+model::CoverageRecords coverage_records(const Snapshot& snapshot, const Cluster& cluster);
 
 // The time for which the store has all jobs of the cluster, whatever restrict_to() hides.
-Coverage coverage_of(const Snapshot& snapshot, const Cluster& cluster);
+model::Coverage coverage_of(const Snapshot& snapshot, const Cluster& cluster);
 
-} // namespace tresor
+} // namespace tresor::store

@@ -9,7 +9,7 @@
 #include <variant>
 #include <vector>
 
-namespace tresor {
+namespace tresor::store {
 
 // A test on a job. Comparing a field that is empty gives false. The default holds for every job.
 struct Condition {
@@ -30,7 +30,7 @@ struct Condition {
   using Operand = std::variant<int64_t, std::string>;
 
   Test test = Test::all;
-  std::optional<JobColumn> column;
+  std::optional<model::JobColumn> column;
   std::vector<Operand> operands;
   std::vector<Condition> parts;
 };
@@ -38,22 +38,22 @@ struct Condition {
 Condition all_of(std::vector<Condition> parts);
 Condition any_of(std::vector<Condition> parts);
 Condition negated(Condition part);
-Condition is_set(JobColumn column);
-Condition is_in(JobColumn column, const std::vector<std::string>& texts);
-Condition is_in(JobColumn column, const std::vector<int64_t>& numbers);
-Condition equals(JobColumn column, Condition::Operand operand);
-Condition less_than(JobColumn column, int64_t number);
-Condition at_least(JobColumn column, int64_t number);
-Condition contains_text(JobColumn column, std::string text);
-Condition contains_text_any_case(JobColumn column, std::string text);
+Condition is_set(model::JobColumn column);
+Condition is_in(model::JobColumn column, const std::vector<std::string>& texts);
+Condition is_in(model::JobColumn column, const std::vector<int64_t>& numbers);
+Condition equals(model::JobColumn column, Condition::Operand operand);
+Condition less_than(model::JobColumn column, int64_t number);
+Condition at_least(model::JobColumn column, int64_t number);
+Condition contains_text(model::JobColumn column, std::string text);
+Condition contains_text_any_case(model::JobColumn column, std::string text);
 
 // Whether the field, a name or a list of them with commas, has one of the names.
-Condition lists_any(JobColumn column, const std::vector<std::string>& names);
+Condition lists_any(model::JobColumn column, const std::vector<std::string>& names);
 
 // These compare as slurmdbd's database does: in any letter case, and a name without its trailing spaces. In a pattern,
 // % stands for any text and _ for any character.
-Condition is_in_any_case(JobColumn column, const std::vector<std::string>& names);
-Condition matches_pattern(JobColumn column, std::string pattern);
+Condition is_in_any_case(model::JobColumn column, const std::vector<std::string>& names);
+Condition matches_pattern(model::JobColumn column, std::string pattern);
 
 // The jobs that count in a window: they ran in it, or never started and were submitted in it.
 Condition present_in(Window window);
@@ -76,13 +76,13 @@ struct JobFilter {
 
 struct JobQuery {
   JobFilter filter;
-  JobColumns columns;       // Others may be left empty.
-  StepColumns step_columns; // Without any, no steps are read.
+  model::JobColumns columns;       // Others may be left empty.
+  model::StepColumns step_columns; // Without any, no steps are read.
 };
 
 struct SortKey {
-  JobColumn column;
+  model::JobColumn column;
   bool descending = false;
 };
 
-} // namespace tresor
+} // namespace tresor::store

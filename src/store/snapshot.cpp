@@ -9,15 +9,16 @@
 
 #include <unordered_map>
 
-namespace tresor {
+namespace tresor::store {
 namespace {
 
 // Segment::lives also holds the recorded times of suspect jobs, such as a Start in 1970.
 Instant earliest_plausible_time(const Segment& segment) {
-  if (segment.first_submit >= k_earliest_slurm_time) {
+  if (segment.first_submit >= model::k_earliest_slurm_time) {
     return std::min(segment.first_submit, segment.runs.from);
   }
-  const bool has_unset_clock = segment.lives.from < k_earliest_slurm_time && segment.runs.from >= k_earliest_slurm_time;
+  const bool has_unset_clock =
+      segment.lives.from < model::k_earliest_slurm_time && segment.runs.from >= model::k_earliest_slurm_time;
   return has_unset_clock ? segment.runs.from : segment.lives.from;
 }
 
@@ -86,7 +87,7 @@ const Cluster& Snapshot::cluster(std::string_view name) const {
                   suggestion(name, names));
 }
 
-const Facts& Snapshot::facts(const Cluster& cluster) const {
+const model::Facts& Snapshot::facts(const Cluster& cluster) const {
   return m_catalogue->facts(cluster.id);
 }
 
@@ -132,7 +133,7 @@ int64_t Snapshot::count(const Cluster& cluster, const JobFilter& filter) const {
   if (segments.empty()) {
     return 0;
   }
-  JobColumns columns;
+  model::JobColumns columns;
   add_columns_of(wanted.condition, columns);
   Statement statement{"SELECT count(*) FROM " + jobs_of(*m_catalogue, segments, columns) + " WHERE "};
   append_condition(statement, wanted.condition);
@@ -142,7 +143,7 @@ int64_t Snapshot::count(const Cluster& cluster, const JobFilter& filter) const {
   return *query.number(0);
 }
 
-void Snapshot::read_summaries(const Cluster& cluster, Window alive, const Summariser& summariser,
+void Snapshot::read_summaries(const Cluster& cluster, Window alive, const model::Summariser& summariser,
                               const std::function<void(std::string_view summary)>& on_summary) const {
   for (const Segment& segment : segments_for(*m_catalogue, cluster.id, {.alive = alive})) {
     m_catalogue->check_present(segment.jobs_file());
@@ -158,7 +159,7 @@ void Snapshot::find_repeated_ids(const Cluster& cluster, const JobFilter& filter
   if (segments.empty()) {
     return;
   }
-  JobColumns columns{&Job::id, &Job::submit};
+  model::JobColumns columns{&model::Job::id, &model::Job::submit};
   add_columns_of(wanted.condition, columns);
   Statement statement{"SELECT id, submit FROM " + jobs_of(*m_catalogue, segments, columns) + " WHERE "};
   statement.works_ahead = true;
@@ -179,4 +180,4 @@ void Snapshot::find_repeated_ids(const Cluster& cluster, const JobFilter& filter
   }
 }
 
-} // namespace tresor
+} // namespace tresor::store

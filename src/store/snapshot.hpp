@@ -12,7 +12,7 @@
 #include <memory>
 #include <span>
 
-namespace tresor {
+namespace tresor::store {
 
 class Catalogue;
 class ReaderMark;
@@ -22,15 +22,17 @@ class ReaderMark;
 class Snapshot {
 public:
   // Returns false to stop.
-  using OnJob = std::function<bool(const Job& job, std::span<const Step> steps)>;
-  using OnClusterJob = std::function<bool(const Cluster& cluster, const Job& job, std::span<const Step> steps)>;
-  using OnTotals = std::function<void(const Job& group, size_t period, const UsageTotals& totals)>;
-  using OnSplitTotals = std::function<void(const Job& group, bool passes, size_t period, const UsageTotals& totals)>;
+  using OnJob = std::function<bool(const model::Job& job, std::span<const model::Step> steps)>;
+  using OnClusterJob =
+      std::function<bool(const Cluster& cluster, const model::Job& job, std::span<const model::Step> steps)>;
+  using OnTotals = std::function<void(const model::Job& group, size_t period, const model::UsageTotals& totals)>;
+  using OnSplitTotals =
+      std::function<void(const model::Job& group, bool passes, size_t period, const model::UsageTotals& totals)>;
 
   // A test on the integer fields in `columns`. It is called from several threads at once, and must not throw.
   struct JobTest {
-    JobColumns columns;
-    std::function<bool(const Job& job)> passes;
+    model::JobColumns columns;
+    std::function<bool(const model::Job& job)> passes;
   };
 
   // The period that jobs without dates are summed in.
@@ -60,7 +62,7 @@ public:
   // Throws CallError, with a suggestion, for an unknown name.
   const Cluster& cluster(std::string_view name) const;
 
-  const Facts& facts(const Cluster& cluster) const;
+  const model::Facts& facts(const Cluster& cluster) const;
   ClusterContents contents(const Cluster& cluster) const;
   std::optional<ImportRecord> last_import() const;
 
@@ -83,16 +85,16 @@ public:
 
   // Sums usage on all cores, for each group of jobs that agree in the `by` columns and each period between two edges
   // in which the group is present. A group's periods come in order. The edges must rise.
-  void aggregate(const Cluster& cluster, const JobFilter& filter, const JobColumns& by, std::span<const Instant> edges,
-                 const OnTotals& on_totals) const;
+  void aggregate(const Cluster& cluster, const JobFilter& filter, const model::JobColumns& by,
+                 std::span<const Instant> edges, const OnTotals& on_totals) const;
 
   // The same in one pass, with each group split into the jobs that pass the test and those that fail. A test without
   // a function fails all.
-  void aggregate_split(const Cluster& cluster, const JobFilter& filter, const JobColumns& by, const JobTest& test,
-                       std::span<const Instant> edges, const OnSplitTotals& on_totals) const;
+  void aggregate_split(const Cluster& cluster, const JobFilter& filter, const model::JobColumns& by,
+                       const JobTest& test, std::span<const Instant> edges, const OnSplitTotals& on_totals) const;
 
   // The summaries of all files with jobs that live in the window, whatever restrict_to() hides.
-  void read_summaries(const Cluster& cluster, Window alive, const Summariser& summariser,
+  void read_summaries(const Cluster& cluster, Window alive, const model::Summariser& summariser,
                       const std::function<void(std::string_view summary)>& on_summary) const;
 
   // For the rest of the store's own code.
@@ -100,7 +102,7 @@ public:
 
   // Slurm's own totals of one period (hour, day or month) that start in the window, in no order.
   void scan_rollups(const Cluster& cluster, std::string_view period, Window window,
-                    const std::function<void(const Rollup& rollup)>& on_rollup) const;
+                    const std::function<void(const model::Rollup& rollup)>& on_rollup) const;
 
 private:
   JobFilter restricted(const Cluster& cluster, const JobFilter& filter) const;
@@ -111,4 +113,4 @@ private:
   std::vector<std::pair<int64_t, Condition>> m_restrictions;
 };
 
-} // namespace tresor
+} // namespace tresor::store

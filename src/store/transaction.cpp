@@ -8,7 +8,7 @@
 
 #include <cstdlib>
 
-namespace tresor {
+namespace tresor::store {
 namespace {
 
 namespace fs = std::filesystem;
@@ -49,7 +49,7 @@ void Transaction::put(Cluster& cluster) {
   m_catalogue->put(cluster);
 }
 
-WritableFacts& Transaction::facts(int64_t cluster) {
+model::WritableFacts& Transaction::facts(int64_t cluster) {
   return m_catalogue->facts(cluster);
 }
 
@@ -90,7 +90,7 @@ Catalogue& Transaction::catalogue_for_files() {
   return *m_catalogue;
 }
 
-void Transaction::merge(const Cluster& cluster, const Rows& rows, Deriver& deriver, MergeCounts& counts,
+void Transaction::merge(const Cluster& cluster, const Rows& rows, model::Deriver& deriver, MergeCounts& counts,
                         const std::function<void(int64_t rows_done)>& on_progress) {
   SegmentWriter writer(catalogue_for_files(), cluster.id, deriver);
   for (const size_t group : rows.groups) {
@@ -111,7 +111,7 @@ void Transaction::merge(const Cluster& cluster, const Rows& rows, Deriver& deriv
   writer.finish();
 }
 
-void Transaction::summarise(const Cluster& cluster, const Summariser& summariser) {
+void Transaction::summarise(const Cluster& cluster, const model::Summariser& summariser) {
   refresh_summaries(*m_catalogue, cluster.id, summariser);
 }
 
@@ -128,4 +128,4 @@ void Transaction::commit(const ImportRecord& record) {
   m_catalogue->publish();
 }
 
-} // namespace tresor
+} // namespace tresor::store

@@ -10,7 +10,7 @@
 
 #include <memory>
 
-namespace tresor {
+namespace tresor::store {
 
 class Catalogue;
 
@@ -34,7 +34,7 @@ public:
 
   // Gives the cluster an id if it has none.
   void put(Cluster& cluster);
-  WritableFacts& facts(int64_t cluster);
+  model::WritableFacts& facts(int64_t cluster);
   bool has_jobs(const Cluster& cluster) const;
 
   // Whether one of the rows is an attempt that the cluster already has.
@@ -44,11 +44,11 @@ public:
   void dissolve(const Cluster& cluster, const Cluster& heir, Staging& staging, size_t group);
 
   // Merges the rows into the cluster, and derives again whatever its facts have outdated. Once for each cluster.
-  void merge(const Cluster& cluster, const Rows& rows, Deriver& deriver, MergeCounts& counts,
+  void merge(const Cluster& cluster, const Rows& rows, model::Deriver& deriver, MergeCounts& counts,
              const std::function<void(int64_t rows_done)>& on_progress);
 
   // After merge().
-  void summarise(const Cluster& cluster, const Summariser& summariser);
+  void summarise(const Cluster& cluster, const model::Summariser& summariser);
 
   // Moves a file from the scratch directory into the store.
   void keep_file(File written, const Path& from, const Path& to) const;
@@ -65,4 +65,4 @@ private:
   std::unique_ptr<Catalogue> m_catalogue;
 };
 
-} // namespace tresor
+} // namespace tresor::store

@@ -12,7 +12,7 @@ namespace {
 
 using testing::HasSubstr;
 
-class MemoryConsole : public Console {
+class MemoryConsole : public output::Console {
 public:
   bool try_write(std::string_view text) override {
     output += text;
@@ -41,23 +41,23 @@ protected:
                    "2|bob|phys|COMPLETED|2025-07-02T12:00:00|2025-07-02T12:00:00|2025-07-02T13:00:00|cpu=2,node=1\n");
   }
 
-  int run(const Caller& caller, Environment::Variables variables, std::string_view command,
+  int run(const access::Caller& caller, Environment::Variables variables, std::string_view command,
           MemoryConsole& console) const {
     const std::vector<std::string_view> parts = words(command);
     const std::vector<std::string> arguments(parts.begin() + 1, parts.end());
     variables.emplace("TZ", "UTC");
-    Context context({.directory = program.store()}, caller, Environment(std::move(variables)), console);
+    access::Context context({.directory = program.store()}, caller, Environment(std::move(variables)), console);
     const std::span<const compat::DropIn> drop_ins = compat::all_drop_ins();
     return compat::run_drop_in(context, *std::ranges::find(drop_ins, parts[0], &compat::DropIn::name), arguments);
   }
 
-  std::string output(const Caller& caller, Environment::Variables variables, std::string_view command) const {
+  std::string output(const access::Caller& caller, Environment::Variables variables, std::string_view command) const {
     MemoryConsole console;
     EXPECT_EQ(run(caller, std::move(variables), command, console), 0) << console.errors;
     return console.output;
   }
 
-  const Caller root{.uid = 0, .is_admin = true};
+  const access::Caller root{.uid = 0, .is_admin = true};
   Program program;
 };
 
@@ -83,8 +83,8 @@ TEST_F(DropInContext, SacctListsTheCallersJobsByDefault) {
 
 TEST_F(DropInContext, TotalsAndTheBankAreForAdministrators) {
   MemoryConsole console;
-  EXPECT_THROW(run({.user = "ada"}, {}, "sreport user top", console), AccessDenied);
-  EXPECT_THROW(run({.user = "ada"}, {}, "sbank deposit -a chem -t 5", console), AccessDenied);
+  EXPECT_THROW(run({.user = "ada"}, {}, "sreport user top", console), access::AccessDenied);
+  EXPECT_THROW(run({.user = "ada"}, {}, "sbank deposit -a chem -t 5", console), access::AccessDenied);
   EXPECT_EQ(console.output, "");
 }
 

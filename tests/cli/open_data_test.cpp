@@ -28,8 +28,9 @@ protected:
   // The values of one expression over an exported table.
   std::vector<std::string> exported(const std::string& table, const std::string& expression) const {
     std::vector<std::string> values;
-    const std::string files = sql_literal(folder(table) + "/*/*/*.parquet");
-    for (Query query({fmt::format("SELECT ({})::VARCHAR FROM {} ORDER BY month", expression, files)}); query.next();) {
+    const std::string files = store::sql_literal(folder(table) + "/*/*/*.parquet");
+    for (store::Query query({fmt::format("SELECT ({})::VARCHAR FROM {} ORDER BY month", expression, files)});
+         query.next();) {
       values.emplace_back(query.text(0).value_or("null"));
     }
     return values;
@@ -127,10 +128,10 @@ TEST_F(OpenData, PseudonymsHideEveryNameThatHoldsALogin) {
 TEST(OpenSchema, EveryColumnIsDocumented) {
   const std::string manual = read_file(project_file("docs/reference/schema.md"));
   const std::string_view of_steps = std::string_view(manual).substr(manual.find("## steps"));
-  for (const JobColumn& column : open_job_columns()) {
+  for (const model::JobColumn& column : store::open_job_columns()) {
     EXPECT_THAT(manual, HasSubstr(fmt::format("| `{}` |", column->name)));
   }
-  for (const StepColumn& column : open_step_columns()) {
+  for (const model::StepColumn& column : store::open_step_columns()) {
     EXPECT_THAT(std::string(of_steps), HasSubstr(fmt::format("| `{}` |", column->name)));
   }
 }

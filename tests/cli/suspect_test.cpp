@@ -66,7 +66,7 @@ TEST_F(SuspectRecords, SqlAndExportsHoldThePlausiblePart) {
 
   const std::string folder = m_tresor.scratch().path() / "export";
   m_tresor.output({"export", folder});
-  Query exported({sums + sql_literal(folder + "/jobs/*/*/*.parquet")});
+  store::Query exported({sums + store::sql_literal(folder + "/jobs/*/*/*.parquet")});
   ASSERT_TRUE(exported.next());
   EXPECT_EQ(exported.text(0), expected);
 }

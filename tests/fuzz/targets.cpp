@@ -11,6 +11,7 @@
 #include "sources/formats.hpp"
 
 #include <cstdlib>
+#include <map>
 
 namespace tresor {
 namespace {
@@ -21,22 +22,22 @@ void require(bool holds) {
   }
 }
 
-class NoFacts : public WritableFacts {
-  void read(const FactFields& /*fields*/, const std::function<void()>& /*on_fact*/) const override {}
-  void write(const FactFields& /*fields*/, int64_t /*as_of*/) override {}
-  void remove(const FactFields& /*fields*/) override {}
+class NoFacts : public model::WritableFacts {
+  void read(const model::FactFields& /*fields*/, const std::function<void()>& /*on_fact*/) const override {}
+  void write(const model::FactFields& /*fields*/, int64_t /*as_of*/) override {}
+  void remove(const model::FactFields& /*fields*/) override {}
 };
 
 // Reads every byte that a record points to, and goes on after a bad row as --skip-bad-rows does.
-class CheckingSink : public RecordSink {
+class CheckingSink : public sources::RecordSink {
 public:
   const Zone& zone(std::string_view /*cluster*/) override { return Zone::named("Europe/Berlin"); }
-  void job(std::string_view /*cluster*/, const Job& job, std::span<const Step> steps) override {
+  void job(std::string_view /*cluster*/, const model::Job& job, std::span<const model::Step> steps) override {
     require(job.origin && (job.id || job.base_id));
-    require(job_label(PackedJob(job, steps).job()) == job_label(job));
+    require(model::job_label(model::PackedJob(job, steps).job()) == model::job_label(job));
   }
-  void rollup(std::string_view /*cluster*/, const Rollup& /*rollup*/) override {}
-  void change_facts(std::string_view /*cluster*/, FactChange change) override {
+  void rollup(std::string_view /*cluster*/, const model::Rollup& /*rollup*/) override {}
+  void change_facts(std::string_view /*cluster*/, sources::FactChange change) override {
     m_changes.push_back(std::move(change));
   }
   void attest(Instant /*moment*/) override {}
@@ -47,13 +48,13 @@ public:
 
   void apply_changes() {
     NoFacts facts;
-    for (const FactChange& change : m_changes) {
+    for (const sources::FactChange& change : m_changes) {
       change(facts, 1'750'000'000);
     }
   }
 
 private:
-  std::vector<FactChange> m_changes;
+  std::vector<sources::FactChange> m_changes;
 };
 
 // A configuration that includes others would have the fuzzer open files of this machine at random.
@@ -70,7 +71,7 @@ void read_file_with(std::string_view text, std::vector<std::string> columns) {
   Input input = Input::of_text("input", std::string(text));
   CheckingSink sink;
   try {
-    read_source(input, {std::move(columns), std::filesystem::temp_directory_path()}, sink);
+    sources::read_source(input, {std::move(columns), std::filesystem::temp_directory_path()}, sink);
     sink.apply_changes();
   } catch (const Error& refusal) {
     require(!std::string_view(refusal.what()).contains('\x1b'));

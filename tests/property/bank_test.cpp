@@ -139,7 +139,7 @@ protected:
 
   // Whether the bank accepted it.
   bool change(const std::function<Posting(const Bank&)>& decide) {
-    const Snapshot snapshot(m_store);
+    const store::Snapshot snapshot(m_store);
     try {
       post(m_store, &snapshot, m_settings, {.command = "test"}, decide);
       return true;
@@ -167,9 +167,9 @@ protected:
       text += fmt::format("{}|user{}|{}|{}|COMPLETED|{}|{}|{}|cpu={},gres/gpu={}\n", id, id % 3, run.account, run.qos,
                           time_text(run.start), time_text(run.start), time_text(run.end), run.cpus, run.gpus);
     }
-    Import import(m_store, {.zone = "UTC", .as_of = time_text(m_now)});
+    ingest::Import import(m_store, {.zone = "UTC", .as_of = time_text(m_now)});
     Input input = Input::of_text("jobs", text);
-    read_source(input, {.scratch_directory = import.scratch_directory()}, import.add_source("jobs"));
+    sources::read_source(input, {.scratch_directory = import.scratch_directory()}, import.add_source("jobs"));
     import.commit();
   }
 
@@ -235,7 +235,7 @@ protected:
   }
 
   std::vector<Row> printed(Window period) const {
-    const Snapshot snapshot(m_store);
+    const store::Snapshot snapshot(m_store);
     const Bank bank({snapshot, m_settings}, at(m_now));
     Table table;
     for (const Detail detail : {Detail::project, Detail::member, Detail::job}) {
@@ -245,7 +245,7 @@ protected:
   }
 
   void compare() {
-    const Snapshot snapshot(m_store);
+    const store::Snapshot snapshot(m_store);
     const Bank bank({snapshot, m_settings}, at(m_now));
     const std::vector<const Budget*> budgets = bank.budgets({});
     ASSERT_EQ(budgets.size(), m_model.lots.size());

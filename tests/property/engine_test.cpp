@@ -67,19 +67,19 @@ protected:
     }
   }
 
-  static void give(const TrueJob& truth, const Export& source, RecordSink& sink) {
+  static void give(const TrueJob& truth, const Export& source, sources::RecordSink& sink) {
     const Instant taken = source.window.to;
     const bool has_started = truth.start != 0 && truth.start <= taken;
     const bool has_ended = truth.end <= taken;
     const std::string tres = fmt::format("cpu={},gres/gpu={}", truth.cpus, truth.gpus);
     const Window pause = truth.suspension.clipped_to({k_min_time, taken});
-    const std::string suspensions = has_started && pause.seconds() > 0 ? format_spans({&pause, 1}) : "";
-    Job job{.id = truth.id, .base_id = truth.id, .submit = truth.submit, .user = truth.user};
+    const std::string suspensions = has_started && pause.seconds() > 0 ? model::format_spans({&pause, 1}) : "";
+    model::Job job{.id = truth.id, .base_id = truth.id, .submit = truth.submit, .user = truth.user};
     job.state = has_ended ? (has_started ? "REQUEUED" : "CANCELLED") : has_started ? "RUNNING" : "PENDING";
     job.start = has_started ? truth.start : 0;
     job.end = has_ended ? truth.end : 0;
     job.tres_alloc = has_started ? Text(tres) : Text();
-    job.origin = source.is_database ? origin::k_database : origin::k_text;
+    job.origin = source.is_database ? model::origin::k_database : model::origin::k_text;
     if (source.is_database) {
       job.suspensions = suspensions;
       job.suspended = has_started ? pause.seconds() : 0;
@@ -93,10 +93,10 @@ protected:
     }
   }
 
-  ImportSummary import(const Path& store, const std::vector<Export>& exports) const {
-    Import change(store, {.zone = "UTC"});
+  ingest::ImportSummary import(const Path& store, const std::vector<Export>& exports) const {
+    ingest::Import change(store, {.zone = "UTC"});
     for (const Export& source : exports) {
-      RecordSink& sink = change.add_source("export", source.window.to);
+      sources::RecordSink& sink = change.add_source("export", source.window.to);
       for (const TrueJob& job : m_jobs) {
         give(job, source, sink);
       }
@@ -104,32 +104,35 @@ protected:
     return change.commit();
   }
 
-  static GroupedTotals usage(const Snapshot& snapshot, Window window, const std::vector<std::string>& by) {
+  static usage::GroupedTotals usage(const store::Snapshot& snapshot, Window window,
+                                    const std::vector<std::string>& by) {
     const Settings settings;
-    const Site site{snapshot, settings};
+    const usage::Site site{snapshot, settings};
     const Zone& utc = Zone::named("UTC");
-    return sum_usage(site, resolve(site, {.from = utc.iso(window.from), .to = utc.iso(window.to)}), Grouping(site, by));
+    return usage::sum_usage(site, usage::resolve(site, {.from = utc.iso(window.from), .to = utc.iso(window.to)}),
+                            usage::Grouping(site, by));
   }
 
   // Every field of every record.
   static std::string contents(const Path& store) {
-    const Snapshot snapshot(store);
+    const store::Snapshot snapshot(store);
     std::string text;
-    snapshot.scan(snapshot.clusters().at(0), {.columns = all_columns<Job>()}, [&](const Job& job, auto) {
-      for (const Field<Job>& field : fields_of<Job>()) {
-        if (field.is_set(job)) {
-          text += fmt::format("{}={} ", field.name,
-                              field.number ? fmt::to_string(*(job.*field.number)) : *(job.*field.text));
-        }
-      }
-      text += '\n';
-      return true;
-    });
+    snapshot.scan(snapshot.clusters().at(0), {.columns = model::all_columns<model::Job>()},
+                  [&](const model::Job& job, auto) {
+                    for (const model::Field<model::Job>& field : model::fields_of<model::Job>()) {
+                      if (field.is_set(job)) {
+                        text += fmt::format("{}={} ", field.name,
+                                            field.number ? fmt::to_string(*(job.*field.number)) : *(job.*field.text));
+                      }
+                    }
+                    text += '\n';
+                    return true;
+                  });
     return text;
   }
 
   void expect_true_usage(const Path& store) {
-    const Snapshot snapshot(store);
+    const store::Snapshot snapshot(store);
     EXPECT_EQ(snapshot.contents(snapshot.clusters().at(0)).jobs, std::ssize(m_jobs));
     const Instant from = k_begin + below(k_length / 2);
     const Window window{from, from + 1 + below(k_length)};
@@ -165,16 +168,16 @@ TEST_P(EngineProperty, AgreesWithTheModelAndAddsUp) {
   import(store("a"), {{true, {k_min_time, k_last}}});
   expect_true_usage(store("a"));
 
-  const Snapshot snapshot(store("a"));
+  const store::Snapshot snapshot(store("a"));
   const Window whole{k_begin, k_last + 1};
-  const Totals total = usage(snapshot, whole, {}).whole;
+  const usage::Totals total = usage(snapshot, whole, {}).whole;
   const Instant cut = k_begin + 1 + below(k_length);
   EXPECT_EQ(usage(snapshot, {whole.from, cut}, {}).whole.usage.cpu_seconds +
                 usage(snapshot, {cut, whole.to}, {}).whole.usage.cpu_seconds,
             total.usage.cpu_seconds);
   for (const auto& by : std::vector<std::vector<std::string>>{{"state", "size"}, {"month", "day", "gpu-type"}}) {
-    const GroupedTotals grouped = usage(snapshot, whole, by);
-    Totals sum;
+    const usage::GroupedTotals grouped = usage(snapshot, whole, by);
+    usage::Totals sum;
     for (const auto& [key, totals] : grouped.rows) {
       sum.add(totals);
     }
@@ -201,7 +204,7 @@ TEST_P(EngineProperty, NeitherOrderNorRepeatsChangeAnything) {
   }
   EXPECT_EQ(contents(store("shuffled")), contents(store("at once")));
 
-  const ImportSummary again = import(store("shuffled"), exports);
+  const ingest::ImportSummary again = import(store("shuffled"), exports);
   EXPECT_EQ(again.added + again.updated, 0);
   EXPECT_EQ(contents(store("shuffled")), contents(store("at once")));
 }

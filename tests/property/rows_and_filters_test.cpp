@@ -22,7 +22,7 @@
 namespace tresor::rows_and_filters_test {
 
 using Names = std::vector<std::string>;
-using Report = std::function<Table(const Selection& selection, const Names& by)>;
+using Report = std::function<Table(const usage::Selection& selection, const Names& by)>;
 
 // The evening of 28 February 2025, so that jobs cross the end of a day and a month.
 constexpr Instant k_begin = 1740772800;
@@ -78,10 +78,10 @@ class RowsAndFilters : public testing::TestWithParam<int> {
 protected:
   void SetUp() override {
     for (const std::string cluster : {"alpha", "beta"}) {
-      Import change(m_scratch.path() / "store", {.zone = "UTC", .cluster = cluster});
+      ingest::Import change(m_scratch.path() / "store", {.zone = "UTC", .cluster = cluster});
       const auto read = [&](std::string text) {
         Input input = Input::of_text("input", std::move(text));
-        read_source(input, {}, change.add_source("input", k_taken));
+        sources::read_source(input, {}, change.add_source("input", k_taken));
       };
       read(fmt::format("ClusterName={}\n{}", cluster, k_nodes));
       read(random_jobs(cluster == "alpha" ? 40 : 10));
@@ -132,26 +132,26 @@ protected:
     return text;
   }
 
-  Site site() const { return {*m_snapshot, m_settings}; }
+  usage::Site site() const { return {*m_snapshot, m_settings}; }
 
   Names all_dimensions() const {
     Names names{"level1", "level2", "day"};
-    for (const Dimension& dimension : dimensions(m_settings)) {
+    for (const usage::Dimension& dimension : usage::dimensions(m_settings)) {
       names.push_back(dimension.name);
     }
     return names;
   }
 
-  Table usage(const Selection& selection, const Names& by) const {
+  Table usage(const usage::Selection& selection, const Names& by) const {
     Table table;
-    report_usage(site(), {.selection = selection, .by = by, .tres = {"gres/gpu:a100", "license/matlab"}}, table);
+    usage::report_usage(site(), {.selection = selection, .by = by, .tres = {"gres/gpu:a100", "license/matlab"}}, table);
     return table;
   }
 
   Report usage_report() const { return std::bind_front(&RowsAndFilters::usage, this); }
 
-  static Selection filter_for(const Table& table, size_t row, const Names& by) {
-    Selection selection;
+  static usage::Selection filter_for(const Table& table, size_t row, const Names& by) {
+    usage::Selection selection;
     for (size_t place = 0; place < by.size(); ++place) {
       const std::string value = text_of(table.rows()[row][place]);
       if (by[place] == "day") {
@@ -176,7 +176,7 @@ protected:
     const Table grouped = report({}, by);
     ASSERT_FALSE(grouped.rows().empty());
     for (size_t row = 0; row < grouped.rows().size(); ++row) {
-      const Selection selection = filter_for(grouped, row, by);
+      const usage::Selection selection = filter_for(grouped, row, by);
       SCOPED_TRACE(fmt::format("{} {}", fmt::join(selection.where, " "), selection.period.value_or("")));
       const Table filtered = report(selection, whole);
       ASSERT_EQ(filtered.rows().size(), 1U);
@@ -186,7 +186,7 @@ protected:
 
   std::mt19937_64 m_random{static_cast<uint64_t>(GetParam())};
   test::ScratchDirectory m_scratch;
-  std::optional<Snapshot> m_snapshot;
+  std::optional<store::Snapshot> m_snapshot;
   Settings m_settings;
   std::vector<TrueRun> m_runs;
 };
@@ -227,17 +227,18 @@ TEST_P(RowsAndFilters, RowsAddUpInAnyOrderOfDimensions) {
 }
 
 TEST_P(RowsAndFilters, NamedFilters) {
-  using List = Names Selection::*;
-  for (const auto& [name, list] : std::vector<std::pair<std::string, List>>{{"user", &Selection::users},
-                                                                            {"partition", &Selection::partitions},
-                                                                            {"qos", &Selection::qos},
-                                                                            {"wckey", &Selection::wckeys},
-                                                                            {"state", &Selection::states},
-                                                                            {"cluster", &Selection::clusters},
-                                                                            {"level1", &Selection::accounts}}) {
+  using List = Names usage::Selection::*;
+  for (const auto& [name, list] :
+       std::vector<std::pair<std::string, List>>{{"user", &usage::Selection::users},
+                                                 {"partition", &usage::Selection::partitions},
+                                                 {"qos", &usage::Selection::qos},
+                                                 {"wckey", &usage::Selection::wckeys},
+                                                 {"state", &usage::Selection::states},
+                                                 {"cluster", &usage::Selection::clusters},
+                                                 {"level1", &usage::Selection::accounts}}) {
     const Table grouped = usage({}, {name});
     for (size_t row = 0; row < grouped.rows().size(); ++row) {
-      Selection selection;
+      usage::Selection selection;
       selection.*list = {text_of(grouped.rows()[row][0])};
       EXPECT_EQ(figures(usage(selection, {}), 0, 0), figures(grouped, row, 1)) << name << " " << (selection.*list)[0];
     }
@@ -245,9 +246,9 @@ TEST_P(RowsAndFilters, NamedFilters) {
 }
 
 TEST_P(RowsAndFilters, Waits) {
-  const Report waits = [&](const Selection& selection, const Names& by) {
+  const Report waits = [&](const usage::Selection& selection, const Names& by) {
     Table table;
-    report_waits(site(), selection, by, table);
+    usage::report_waits(site(), selection, by, table);
     return table;
   };
   for (const std::string& name : all_dimensions()) {
@@ -257,9 +258,9 @@ TEST_P(RowsAndFilters, Waits) {
 }
 
 TEST_P(RowsAndFilters, Efficiency) {
-  const Report efficiency = [&](const Selection& selection, const Names& by) {
+  const Report efficiency = [&](const usage::Selection& selection, const Names& by) {
     Table table;
-    report_efficiency(site(), {.selection = selection, .by = by}, table);
+    usage::report_efficiency(site(), {.selection = selection, .by = by}, table);
     return table;
   };
   for (const std::string& name : all_dimensions()) {
@@ -271,15 +272,15 @@ TEST_P(RowsAndFilters, JobsAndFeaturesAddUpToTheRow) {
   for (const Names& by : std::vector<Names>{{"partition"}, {"feature"}, {"level1"}, {"day"}, {"class", "gpu-type"}}) {
     const Table grouped = usage({}, by);
     for (size_t row = 0; row < grouped.rows().size(); ++row) {
-      const Selection selection = filter_for(grouped, row, by);
+      const usage::Selection selection = filter_for(grouped, row, by);
       SCOPED_TRACE(fmt::format("{}", fmt::join(selection.where, " ")));
       const Names keys{"cpu_seconds", "gpu_seconds", "mem_mib_seconds", "node_seconds"};
       Table jobs;
-      const int64_t listed = report_jobs(
+      const int64_t listed = usage::report_jobs(
           site(), {.selection = selection, .fields = keys, .sort = row % 2 == 0 ? Names{"end"} : Names()}, jobs);
       EXPECT_EQ(Value(listed), grouped.at(row, "jobs"));
       Table features;
-      report_features(site(), selection, FeatureView::both, features);
+      usage::report_features(site(), selection, usage::FeatureView::both, features);
       for (const std::string& key : keys) {
         const auto* seconds = std::get_if<int64_t>(&grouped.at(row, key));
         EXPECT_EQ(sum_of(jobs, key), seconds != nullptr ? *seconds : 0) << key;
@@ -290,14 +291,14 @@ TEST_P(RowsAndFilters, JobsAndFeaturesAddUpToTheRow) {
 }
 
 TEST_P(RowsAndFilters, Utilization) {
-  const auto report = [&](Selection selection, const Names& by) {
+  const auto report = [&](usage::Selection selection, const Names& by) {
     selection.clusters = {"alpha"};
     selection.users = {"ada"};
     Table table;
-    report_utilization(site(), {.selection = selection, .by = by, .tres = {"cpu"}}, table);
+    usage::report_utilization(site(), {.selection = selection, .by = by, .tres = {"cpu"}}, table);
     return table;
   };
-  for (const std::string_view trait : k_node_trait_names) {
+  for (const std::string_view trait : usage::k_node_trait_names) {
     const Table grouped = report({}, {std::string(trait)});
     ASSERT_GT(grouped.rows().size(), 1U);
     for (size_t row = 0; row < grouped.rows().size(); ++row) {
@@ -314,13 +315,14 @@ TEST_P(RowsAndFilters, AValueThatChangesCutsJobsAtTheSecond) {
   const auto team_of = [away](std::string_view user, Instant moment) {
     return std::string(user == "ada" || away.contains(moment) ? "red" : "blue");
   };
-  const Dimension team{.name = "team", .column = {"team", "Team"}, .classifier = [&](ClassifierContext&) {
-                         return Classifier{.columns = {&Job::user},
-                                           .value = [&](const Job& job, const Share&,
-                                                        Instant moment) { return team_of(*job.user, moment); },
-                                           .changes = {away.from, away.to},
-                                           .changes_repeatedly = [](const Job& job) { return job.user == "ben"; }};
-                       }};
+  const usage::Dimension team{.name = "team", .column = {"team", "Team"}, .classifier = [&](usage::ClassifierContext&) {
+                                return usage::Classifier{
+                                    .columns = {&model::Job::user},
+                                    .value = [&](const model::Job& job, const usage::Share&,
+                                                 Instant moment) { return team_of(*job.user, moment); },
+                                    .changes = {away.from, away.to},
+                                    .changes_repeatedly = [](const model::Job& job) { return job.user == "ben"; }};
+                              }};
   std::map<std::string, std::pair<int64_t, int64_t>> expected; // Jobs and CPU seconds.
   for (const TrueRun& run : m_runs) {
     std::set<std::string> teams;
@@ -331,21 +333,21 @@ TEST_P(RowsAndFilters, AValueThatChangesCutsJobsAtTheSecond) {
     }
   }
 
-  const std::vector<Scope> scopes = resolve(site(), {.states = {"COMPLETED", "FAILED"}});
-  Grouping by_team(site(), {});
+  const std::vector<usage::Scope> scopes = usage::resolve(site(), {.states = {"COMPLETED", "FAILED"}});
+  usage::Grouping by_team(site(), {});
   by_team.add(team);
-  const GroupedTotals grouped = sum_usage(site(), scopes, by_team);
+  const usage::GroupedTotals grouped = usage::sum_usage(site(), scopes, by_team);
   EXPECT_EQ(grouped.whole.jobs.all, std::ssize(m_runs));
   ASSERT_EQ(grouped.rows.size(), 2U);
   for (const auto& [key, totals] : grouped.rows) {
     EXPECT_EQ(std::pair(totals.jobs.all, totals.usage.cpu_seconds), expected[text_of(key[0])]);
-    std::vector<Scope> narrowed = scopes;
-    for (Scope& scope : narrowed) {
-      narrow_scope(site(), scope,
-                   {.dimension = std::make_shared<const Dimension>(team),
-                    .accepts = [&](const Value& value) { return value == key[0]; }});
+    std::vector<usage::Scope> narrowed = scopes;
+    for (usage::Scope& scope : narrowed) {
+      usage::narrow_scope(site(), scope,
+                          {.dimension = std::make_shared<const usage::Dimension>(team),
+                           .accepts = [&](const Value& value) { return value == key[0]; }});
     }
-    const Totals filtered = sum_usage(site(), narrowed, Grouping(site(), {"class", "hour"})).whole;
+    const usage::Totals filtered = usage::sum_usage(site(), narrowed, usage::Grouping(site(), {"class", "hour"})).whole;
     EXPECT_EQ(std::pair(filtered.jobs.all, filtered.usage.cpu_seconds), expected[text_of(key[0])]);
   }
 }

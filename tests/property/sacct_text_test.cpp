@@ -33,7 +33,7 @@ TEST(SacctTextProperty, AnyNameComesBackWithItsJobAndSteps) {
   CollectingSink sink;
   sink.read(text);
   ASSERT_EQ(sink.jobs.size(), k_jobs);
-  for (const PackedJob& packed : sink.jobs) {
+  for (const model::PackedJob& packed : sink.jobs) {
     const auto id = static_cast<size_t>(*packed.job().id);
     ASSERT_EQ(packed.job().name, names[id]);
     ASSERT_EQ(packed.steps().size(), id % 3);

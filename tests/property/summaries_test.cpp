@@ -14,10 +14,10 @@ TEST(HourlySums, AddUpToEachSpansShareOfEachHour) {
   const auto below = [&](int64_t limit) { return static_cast<int64_t>(random() % static_cast<uint64_t>(limit)); };
   for (const Instant origin : {Instant{1740787200}, Instant{1740789000}, Instant{-1800}}) {
     const Window window{origin, origin + (12 * k_hour)};
-    HourlyTotals totals(window);
+    model::HourlyTotals totals(window);
     std::vector<int64_t> expected(12);
     for (int part = 0; part < 3; ++part) {
-      HourlySums sums{HourGrid(origin + (5 * k_hour))};
+      model::HourlySums sums{model::HourGrid(origin + (5 * k_hour))};
       const size_t other = sums.add_series("other");
       const size_t wanted = sums.add_series("wanted");
       for (int job = 0; job < 200; ++job) {
@@ -33,7 +33,7 @@ TEST(HourlySums, AddUpToEachSpansShareOfEachHour) {
       totals.add(sums.text());
     }
     std::vector<int64_t> found;
-    std::ranges::transform(totals.series("wanted"), std::back_inserter(found), &HourlyTotals::Hour::sum);
+    std::ranges::transform(totals.series("wanted"), std::back_inserter(found), &model::HourlyTotals::Hour::sum);
     EXPECT_EQ(found, expected) << origin;
   }
 }
@@ -41,7 +41,7 @@ TEST(HourlySums, AddUpToEachSpansShareOfEachHour) {
 TEST(Durations, HaveThePercentilesOfASortedList) {
   std::mt19937_64 random(1);
   for (const size_t count : {1U, 20U, 1025U, 30'000U}) {
-    Durations durations;
+    usage::Durations durations;
     std::vector<int64_t> list;
     while (list.size() < count) {
       durations.add(list.emplace_back(static_cast<int64_t>(random() % (uint64_t{1} << (random() % 24)))));

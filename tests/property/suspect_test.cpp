@@ -83,7 +83,7 @@ protected:
       job.end = is_running ? 0 : std::max(job.submit, job.start) + length;
       job.suspended = below(4) == 0 ? below(job.seconds() + 1) : 0;
       const int64_t shortest_limit = is_running ? job.seconds() / k_minute : 0;
-      job.limit_minutes = below(5) == 0 ? k_unlimited : shortest_limit + 1 + below(600);
+      job.limit_minutes = below(5) == 0 ? model::k_unlimited : shortest_limit + 1 + below(600);
       job.file = static_cast<size_t>(id) % k_files;
       m_jobs.push_back(job);
     }
@@ -108,7 +108,7 @@ protected:
     return jobs;
   }
 
-  static void corrupt(const TrueJob& truth, Job& job) {
+  static void corrupt(const TrueJob& truth, model::Job& job) {
     switch (truth.corruption) {
     case Corruption::none:
     case Corruption::zero_cpus:
@@ -190,10 +190,10 @@ protected:
   }
 
   // Running jobs have no Elapsed, so they would grow if the time of their file moved.
-  static void give(const TrueJob& truth, int64_t source, RecordSink& sink) {
+  static void give(const TrueJob& truth, int64_t source, sources::RecordSink& sink) {
     const int64_t cpus = truth.corruption == Corruption::zero_cpus ? 0 : truth.cpus;
     const std::string tres = fmt::format("cpu={}{}", cpus, truth.has_gpu ? ",gres/gpu=1" : "");
-    Job job{.id = truth.id, .base_id = truth.id, .submit = truth.submit, .user = "ada"};
+    model::Job job{.id = truth.id, .base_id = truth.id, .submit = truth.submit, .user = "ada"};
     job.time_limit_minutes = truth.limit_minutes;
     job.start = truth.start;
     job.end = truth.end;
@@ -219,7 +219,7 @@ protected:
     int64_t origin;
   };
 
-  static std::vector<File> files_of(const std::vector<TrueJob>& jobs, int64_t source = origin::k_text) {
+  static std::vector<File> files_of(const std::vector<TrueJob>& jobs, int64_t source = model::origin::k_text) {
     std::vector<File> files;
     files.reserve(k_files);
     for (size_t number = 0; number < k_files; ++number) {
@@ -233,9 +233,9 @@ protected:
     const test::ScratchDirectory store;
     std::ranges::shuffle(files, m_random);
     while (!files.empty()) {
-      Import change(store.path(), {.zone = "UTC"});
+      ingest::Import change(store.path(), {.zone = "UTC"});
       do {
-        RecordSink& sink = change.add_source("export", std::nullopt);
+        sources::RecordSink& sink = change.add_source("export", std::nullopt);
         for (const TrueJob& job : *files.back().jobs) {
           if (job.file == files.back().number) {
             give(job, files.back().origin, sink);
@@ -245,18 +245,19 @@ protected:
       } while (!files.empty() && below(2) == 0);
       change.commit();
     }
-    const Snapshot snapshot(store.path());
+    const store::Snapshot snapshot(store.path());
     Outcome outcome{.as_of = snapshot.clusters().at(0).as_of};
-    snapshot.scan(snapshot.clusters().at(0), {.columns = all_columns<Job>()}, [&](const Job& job, auto) {
-      const Counted counted{job.suspect.transform([](std::string_view cause) { return std::string(cause); }),
-                            job.run_start,
-                            job.run_seconds,
-                            job.cpus,
-                            job.gpus,
-                            job.cpu_used_us};
-      EXPECT_TRUE(outcome.jobs.emplace(*job.id, counted).second) << "job " << *job.id << " is stored twice";
-      return true;
-    });
+    snapshot.scan(
+        snapshot.clusters().at(0), {.columns = model::all_columns<model::Job>()}, [&](const model::Job& job, auto) {
+          const Counted counted{job.suspect.transform([](std::string_view cause) { return std::string(cause); }),
+                                job.run_start,
+                                job.run_seconds,
+                                job.cpus,
+                                job.gpus,
+                                job.cpu_used_us};
+          EXPECT_TRUE(outcome.jobs.emplace(*job.id, counted).second) << "job " << *job.id << " is stored twice";
+          return true;
+        });
     return outcome;
   }
 
@@ -294,7 +295,7 @@ TEST_P(SuspectProperty, PlausibleValuesBeatCorruptOnesFromABetterSource) {
   const Outcome clean = import(files_of(m_jobs));
   const std::vector<TrueJob> jobs = with_corruptions(true);
   std::vector<File> both = files_of(m_jobs);
-  both.append_range(files_of(jobs, origin::k_json));
+  both.append_range(files_of(jobs, model::origin::k_json));
   const Outcome found = import(both);
   EXPECT_EQ(found.as_of, clean.as_of);
   for (const TrueJob& job : jobs) {

@@ -36,23 +36,23 @@ Amounts size_of(int node) {
 
 class World {
 public:
-  World(unsigned seed, RecordSink& sink) : m_random(seed), m_sink(sink) {
+  World(unsigned seed, sources::RecordSink& sink) : m_random(seed), m_sink(sink) {
     const Window late = span(k_hour);
-    sink.fact("c", Event{"", k_origin, late.to, 0, "", "n[0-4]"});
-    sink.fact("c", Event{"", late.to, 0, 0, "", "n[0-5]"});
+    sink.fact("c", model::Event{"", k_origin, late.to, 0, "", "n[0-4]"});
+    sink.fact("c", model::Event{"", late.to, 0, 0, "", "n[0-5]"});
     each_second(5, {k_origin, late.to}, [](Second& second) { second.is_present = false; });
     for (int node = 0; node < k_nodes; ++node) {
       const Window outage = span(k_hour / 2);
-      sink.fact("c", Event{fmt::format("n{}", node), outage.from, outage.to, 1});
+      sink.fact("c", model::Event{fmt::format("n{}", node), outage.from, outage.to, 1});
       each_second(node, outage, [](Second& second) { second.is_down = true; });
     }
     for (const std::string name : {"one", "two"}) {
       const Window work = span(k_hour / 2);
-      sink.fact("c", Reservation{.name = name,
-                                 .start = work.from,
-                                 .end = work.to,
-                                 .flags = Reservation::k_maintenance,
-                                 .node_list = "n[2-3]"});
+      sink.fact("c", model::Reservation{.name = name,
+                                        .start = work.from,
+                                        .end = work.to,
+                                        .flags = model::Reservation::k_maintenance,
+                                        .node_list = "n[2-3]"});
       each_second(2, work, [](Second& second) { second.is_in_maintenance = true; });
       each_second(3, work, [](Second& second) { second.is_in_maintenance = true; });
     }
@@ -136,19 +136,19 @@ private:
                   .suspensions = pauses,
                   .tres_alloc = tres,
                   .node_list = nodes,
-                  .origin = origin::k_database},
+                  .origin = model::origin::k_database},
                  {});
     }
   }
 
   std::mt19937_64 m_random;
-  RecordSink& m_sink;
+  sources::RecordSink& m_sink;
   std::vector<std::vector<Second>> m_seconds{k_nodes, std::vector<Second>(k_length)};
 };
 
-Sums reported(const Site& site, const std::string& by) {
+Sums reported(const usage::Site& site, const std::string& by) {
   Table table;
-  report_utilization(site, {{.from = "2025-03-01T00:00", .to = "2025-03-01T03:00"}, {by, "hour"}}, table);
+  usage::report_utilization(site, {{.from = "2025-03-01T00:00", .to = "2025-03-01T03:00"}, {by, "hour"}}, table);
   Sums sums;
   for (size_t row = 0; row < table.rows().size(); ++row) {
     const auto text = [&](std::string_view key) { return std::get<std::string>(table.at(row, key)); };
@@ -162,16 +162,16 @@ TEST(Utilization, AgreesWithAModelOfEverySecond) {
   for (unsigned seed = 1; seed <= 4; ++seed) {
     SCOPED_TRACE(seed);
     const ScratchDirectory scratch;
-    std::optional<Import> import(std::in_place, scratch.path() / "store", ImportOptions{.zone = "UTC"});
+    std::optional<ingest::Import> import(std::in_place, scratch.path() / "store", ingest::ImportOptions{.zone = "UTC"});
     Input conf = Input::of_text("slurm.conf", "ClusterName=c\nNodeName=n[0-2] CPUs=4 RealMemory=400\n"
                                               "NodeName=n[3-4] CPUs=4 RealMemory=800 Gres=gpu:2\n"
                                               "NodeName=n5 CPUs=8 RealMemory=400 Gres=gpu:4\n");
-    read_source(conf, {}, import->add_source("slurm.conf"));
+    sources::read_source(conf, {}, import->add_source("slurm.conf"));
     const World world(seed, import->add_source("model", k_origin + k_length));
     import->commit();
     import.reset();
 
-    const Snapshot snapshot(scratch.path() / "store");
+    const store::Snapshot snapshot(scratch.path() / "store");
     const Settings by_hardware =
         Settings::parse("[classes.big]\nmin_cpus = 8\n[classes.small]\nmin_cpus = 1", "settings");
     const Settings by_name =

@@ -6,10 +6,10 @@ namespace tresor::test {
 
 std::string_view CollectingSink::read(std::string text, std::vector<std::string> columns) {
   Input input = Input::of_text("input", std::move(text));
-  return read_source(input, {std::move(columns), std::filesystem::temp_directory_path()}, *this);
+  return sources::read_source(input, {std::move(columns), std::filesystem::temp_directory_path()}, *this);
 }
 
-void CollectingSink::job(std::string_view cluster, const Job& job, std::span<const Step> steps) {
+void CollectingSink::job(std::string_view cluster, const model::Job& job, std::span<const model::Step> steps) {
   const std::scoped_lock lock(m_mutex);
   jobs.emplace_back(job, steps);
   clusters.emplace_back(cluster);

@@ -9,7 +9,7 @@
 namespace tresor::test {
 
 // Keeps the jobs and notes that a reader gives.
-class CollectingSink : public RecordSink {
+class CollectingSink : public sources::RecordSink {
 public:
   explicit CollectingSink(std::string_view zone_name = "UTC") : m_zone(&Zone::named(zone_name)) {}
 
@@ -17,14 +17,14 @@ public:
   std::string_view read(std::string text, std::vector<std::string> columns = {});
 
   const Zone& zone(std::string_view /*cluster*/) override { return *m_zone; }
-  void job(std::string_view cluster, const Job& job, std::span<const Step> steps) override;
-  void rollup(std::string_view /*cluster*/, const Rollup& /*rollup*/) override { ++rollups; }
+  void job(std::string_view cluster, const model::Job& job, std::span<const model::Step> steps) override;
+  void rollup(std::string_view /*cluster*/, const model::Rollup& /*rollup*/) override { ++rollups; }
   void change_facts(std::string_view /*cluster*/, FactChange change) override { changes.push_back(std::move(change)); }
   void attest(Instant moment) override { attested = std::max(attested, moment); }
   void bad_row(int64_t line, std::string_view row, std::string_view cause) override;
   void note(std::string text) override;
 
-  std::deque<PackedJob> jobs;
+  std::deque<model::PackedJob> jobs;
   std::vector<std::string> clusters; // Of each job.
   std::vector<FactChange> changes;
   std::vector<std::string> notes;

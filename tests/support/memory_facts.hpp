@@ -7,13 +7,13 @@
 namespace tresor::test {
 
 // Facts without a store. A fact replaces the one with its key.
-class MemoryFacts : public WritableFacts {
+class MemoryFacts : public model::WritableFacts {
 private:
   using Cells = std::vector<std::pair<Int, Name>>;
 
-  static Cells cells_of(const FactFields& fields, bool only_keys) {
+  static Cells cells_of(const model::FactFields& fields, bool only_keys) {
     Cells cells;
-    for (const FactField& field : fields.fields()) {
+    for (const model::FactField& field : fields.fields()) {
       if (field.is_key || !only_keys) {
         cells.emplace_back(field.number != nullptr ? *field.number : Int(),
                            field.text != nullptr ? *field.text : Name());
@@ -22,10 +22,10 @@ private:
     return cells;
   }
 
-  void read(const FactFields& fields, const std::function<void()>& on_fact) const override {
+  void read(const model::FactFields& fields, const std::function<void()>& on_fact) const override {
     for (const auto& [key, cells] : m_tables[fields.table()]) {
       auto cell = cells.begin();
-      for (const FactField& field : fields.fields()) {
+      for (const model::FactField& field : fields.fields()) {
         if (field.number != nullptr) {
           *field.number = cell->first;
         } else {
@@ -37,10 +37,10 @@ private:
     }
   }
 
-  void write(const FactFields& fields, int64_t /*as_of*/) override {
+  void write(const model::FactFields& fields, int64_t /*as_of*/) override {
     m_tables[fields.table()][cells_of(fields, true)] = cells_of(fields, false);
   }
-  void remove(const FactFields& fields) override { m_tables[fields.table()].erase(cells_of(fields, true)); }
+  void remove(const model::FactFields& fields) override { m_tables[fields.table()].erase(cells_of(fields, true)); }
 
   mutable std::map<std::string_view, std::map<Cells, Cells>> m_tables;
 };

@@ -52,4 +52,19 @@ TEST(Architecture, EachLayerIncludesOnlyWhatThePageAllows) {
   }
 }
 
+TEST(Architecture, EachLayerIsANamespace) {
+  const Path root = test::project_file("src");
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(root)) {
+    if (!entry.is_regular_file() || entry.path().parent_path() == root) {
+      continue;
+    }
+    const std::string layer = *entry.path().lexically_relative(root).begin();
+    const std::string opening = layer == "base" ? "namespace tresor {" : "namespace tresor::" + layer;
+    const std::string source = read_file(entry.path());
+    for (const std::string_view line : split(source, '\n')) {
+      EXPECT_TRUE(!line.starts_with("namespace tresor") || line.starts_with(opening)) << entry.path() << ": " << line;
+    }
+  }
+}
+
 } // namespace tresor::architecture_test

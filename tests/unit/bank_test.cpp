@@ -67,9 +67,9 @@ TEST(BankForecast, SpendsWhatExpiresFirstAndLosesTheRest) {
   EXPECT_EQ(seconds_of(idle.will_expire), 100);
 }
 
-ControllerCounters counters_in(std::string text) {
+sources::ControllerCounters counters_in(std::string text) {
   Input input = Input::of_text("input", std::move(text));
-  return parse_assoc_mgr(input, [](int64_t line, std::string_view /*record*/, std::string_view cause) {
+  return sources::parse_assoc_mgr(input, [](int64_t line, std::string_view /*record*/, std::string_view cause) {
     throw Error("line {}: {}", line, cause);
   });
 }
@@ -85,7 +85,7 @@ TEST(AssocMgr, ReadsBothLayouts) {
         "gpu=0(1){0}GrpTRESRunMins=cpu=N(0)"
         "{0}Account Limits{0}chem{0}MaxTRESPA=cpu=4(0)\n",
         gap);
-    EXPECT_TRUE(is_assoc_mgr(text, {}));
+    EXPECT_TRUE(sources::is_assoc_mgr(text, {}));
     const auto [cluster, counters] = counters_in(text);
     EXPECT_EQ(cluster, "lab");
     ASSERT_EQ(counters.size(), 2U);

@@ -42,8 +42,8 @@ TEST(Suggestion, NamesOnlyWhatIsNear) {
 
 TEST(StoredText, GivesEveryByteBack) {
   for (const std::string text : {"caf\xe9", "\xf4\x8f\xbb\xa9", "plain é", "\xf4", "\xed\xa0\x80"}) {
-    EXPECT_TRUE(is_utf8(escape_stray_bytes(text)));
-    EXPECT_EQ(unescape_stray_bytes(escape_stray_bytes(text)), text);
+    EXPECT_TRUE(is_utf8(store::escape_stray_bytes(text)));
+    EXPECT_EQ(store::unescape_stray_bytes(store::escape_stray_bytes(text)), text);
   }
 }
 
@@ -131,9 +131,9 @@ TEST(Tres, CountsEachGpuOnce) {
 }
 
 TEST(Apportion, AddsUp) {
-  EXPECT_THAT(apportion(10, std::vector<int64_t>{1, 1, 1}), ElementsAre(4, 3, 3));
-  EXPECT_THAT(apportion(1, std::vector<int64_t>{1, 2}), ElementsAre(0, 1));
-  EXPECT_THAT(apportion(5, std::vector<int64_t>{0, 0}), ElementsAre(3, 2));
+  EXPECT_THAT(usage::apportion(10, std::vector<int64_t>{1, 1, 1}), ElementsAre(4, 3, 3));
+  EXPECT_THAT(usage::apportion(1, std::vector<int64_t>{1, 2}), ElementsAre(0, 1));
+  EXPECT_THAT(usage::apportion(5, std::vector<int64_t>{0, 0}), ElementsAre(3, 2));
 }
 
 } // namespace tresor::base_test

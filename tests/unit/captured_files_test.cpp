@@ -28,9 +28,9 @@ std::string contents_of(std::string text) {
   CollectingSink sink;
   std::string contents(sink.read(std::move(text)));
   contents += fmt::format(", {} changes", sink.changes.size());
-  for (const PackedJob& packed : sink.jobs) {
-    const Job job = packed.job();
-    contents += fmt::format(", {} {} {} {}", job_label(job), job.state.value_or(""), job.end.value_or(-1),
+  for (const model::PackedJob& packed : sink.jobs) {
+    const model::Job job = packed.job();
+    contents += fmt::format(", {} {} {} {}", model::job_label(job), job.state.value_or(""), job.end.value_or(-1),
                             packed.steps().size());
   }
   return contents;
@@ -115,13 +115,13 @@ TEST(PrintedTimes, AreReadIfTheyHaveOneReading) {
        {"2025/06/02-08:00:00", "2025/6/2 8:00", "2025.06.02_08:00:00", "20250602T080000", "2025-06-02 08:00:00.UTC",
         "2025-06-02 10:00:00 CEST", "2025-06-02T04:00:00-0400", "Mon Jun  2 08:00:00 2025",
         "Mon Jun 2 10:00:00 CEST 2025", "2 Jun 2025 8:00 AM", "Mon, 02 Jun 2025 08:00:00 GMT", "Jun 2, 2025 08:00"}) {
-    const auto time = parse_printed_time(text);
+    const auto time = sources::parse_printed_time(text);
     ASSERT_TRUE(time) << text;
     EXPECT_EQ(utc.to_instant(*time), 1'748'851'200) << text;
   }
   for (const char* text : {"02/06/2025 08:00:00", "02/06/25 08:00:00", "Jun 2 08:00:00", "2025-06-02 08:00:00 CST",
                            "2025/13/02-08:00:00", "2025/02/30-08:00:00", "1748851200000"}) {
-    EXPECT_FALSE(parse_printed_time(text)) << text;
+    EXPECT_FALSE(sources::parse_printed_time(text)) << text;
   }
 }
 

@@ -56,11 +56,11 @@ TEST(SlurmConf, AppliesDefaultsSetsAndContinuations) {
              "NodeName=n[1-2] Feature=ib \\\n  CoreSpecCount=1\nNodeName=DEFAULT RealMemory=2000\n"
              "NodeName=g1 Procs=8 Gres=gpu:A100:2,shard:64,gpu:1g.5gb:7\nNodeName=later State=FUTURE\n"
              "NodeSet=quick Feature=ib\n");
-  const Inventory inventory(facts);
-  const Hardware& plain = *inventory.node("n2", 0);
+  const derive::Inventory inventory(facts);
+  const derive::Hardware& plain = *inventory.node("n2", 0);
   EXPECT_EQ(std::tuple(plain.cpus, plain.mem_mib, plain.gpus), std::tuple(14, 1000, 0));
   EXPECT_THAT(plain.partitions, ElementsAre("all", "fast"));
-  const Hardware& gpu = *inventory.node("g1", 0);
+  const derive::Hardware& gpu = *inventory.node("g1", 0);
   EXPECT_EQ(std::tuple(gpu.cpus, gpu.mem_mib, gpu.gpus), std::tuple(8, 2000, 9));
   EXPECT_EQ(inventory.node("later", 0), nullptr);
   EXPECT_EQ(inventory.partition("fast", 0)->keys.text(), "defmempercpu=100\nnodes=g1,n[1-2]\noversubscribe=EXCLUSIVE\n"
@@ -71,7 +71,7 @@ TEST(SlurmConf, AppliesDefaultsSetsAndContinuations) {
 TEST(SlurmConf, KeepsNoPasswordOfSlurmdbd) {
   MemoryFacts facts;
   load_facts(facts, "DbdHost=db\nStoragePass=hunter2\nPurgeJobAfter=12month\n");
-  EXPECT_EQ(Inventory(facts).accounting_configuration(0)->keys.text(), "dbdhost=db\npurgejobafter=12month\n");
+  EXPECT_EQ(derive::Inventory(facts).accounting_configuration(0)->keys.text(), "dbdhost=db\npurgejobafter=12month\n");
   EXPECT_THAT(complaint_about("DbdHost=db\nStorageType=x\nStoragePass=two words\n"), Not(HasSubstr("words")));
 }
 
@@ -103,7 +103,7 @@ TEST(ControllerFiles, RefuseWhatPassesALimit) {
   }
   Input input = Input::open(folder.write("slurm.conf", "ClusterName=a\nInclude 0.conf\n"));
   CollectingSink sink;
-  EXPECT_THAT([&] { read_source(input, {}, sink); }, testing::ThrowsMessage<Error>(HasSubstr("or 32 levels")));
+  EXPECT_THAT([&] { sources::read_source(input, {}, sink); }, testing::ThrowsMessage<Error>(HasSubstr("or 32 levels")));
 }
 
 TEST(ControllerFiles, LimitWhatManyLinesAddUpTo) {
@@ -122,7 +122,8 @@ TEST(ControllerFiles, LimitWhatManyLinesAddUpTo) {
   folder.write("branch.conf", hundred_leaves);
   Input input = Input::open(folder.write("slurm.conf", main));
   CollectingSink sink;
-  EXPECT_THAT([&] { read_source(input, {}, sink); }, testing::ThrowsMessage<Error>(HasSubstr("more than 10000 files")));
+  EXPECT_THAT([&] { sources::read_source(input, {}, sink); },
+              testing::ThrowsMessage<Error>(HasSubstr("more than 10000 files")));
 }
 
 TEST(Jobcomp, ADocumentWithoutEndIsRefused) {
@@ -135,7 +136,7 @@ TEST(Jobcomp, ADocumentWithoutEndIsRefused) {
     return length;
   });
   CollectingSink sink;
-  EXPECT_THAT([&] { read_jobcomp_json(input, {}, sink); },
+  EXPECT_THAT([&] { sources::read_jobcomp_json(input, {}, sink); },
               testing::ThrowsMessage<Error>(HasSubstr("input:1: this document is larger than 256 MiB")));
 }
 
@@ -151,7 +152,7 @@ TEST(GresConf, GivesTypesButNotCounts) {
   MemoryFacts facts;
   load_facts(facts, "NodeName=g[1-3] Name=gpu Type=v100 File=/dev/nvidia[0-1]\n");
   load_facts(facts, "ClusterName=a\nNodeName=g1 Gres=gpu:2\nNodeName=g2 Gres=gpu:4\nNodeName=g3\n");
-  const Inventory inventory(facts);
+  const derive::Inventory inventory(facts);
   EXPECT_EQ(inventory.node("g1", 0)->gpu_types.at(0).name, "v100");
   EXPECT_EQ(inventory.node("g2", 0)->gpu_types.at(0).name, "");
   EXPECT_EQ(inventory.node("g3", 0)->gpus, 0);
@@ -165,13 +166,13 @@ TEST(Inventory, IsTheSameInEveryOrderOfImport) {
     for (const int snapshot : order) {
       load_facts(facts, shown_node("n", "knl", cpus.at(snapshot)), Instant{100} * (snapshot + 1));
     }
-    const Inventory inventory(facts);
+    const derive::Inventory inventory(facts);
     std::vector<int64_t> seen;
     for (const Instant moment : {0, 199, 200, 299, 300, 499, 500}) {
       seen.push_back(inventory.node("n", moment)->cpus);
     }
     ASSERT_THAT(seen, ElementsAre(4, 4, 8, 8, 4, 4, 16));
-    ASSERT_EQ(facts.all<Description>().size(), 5U); // Four of the node and its roster.
+    ASSERT_EQ(facts.all<model::Description>().size(), 5U); // Four of the node and its roster.
   } while (std::ranges::next_permutation(order).found);
 }
 
@@ -179,15 +180,15 @@ TEST(Inventory, OnlyAChangeAltersItsFingerprintAndOnlyFromThen) {
   MemoryFacts facts;
   const std::string fixed = "knl,flat,cache";
   load_facts(facts, shown_node("a", fixed) + shown_node("b", fixed), 100);
-  const uint64_t past = Inventory(facts).fingerprint({0, 5000});
+  const uint64_t past = derive::Inventory(facts).fingerprint({0, 5000});
   for (Instant moment = 200; moment < 600; ++moment) {
     load_facts(facts, shown_node("a", fixed) + shown_node("b", fixed), moment);
   }
-  EXPECT_EQ(facts.all<Description>().size(), 3U);
+  EXPECT_EQ(facts.all<model::Description>().size(), 3U);
   load_facts(facts, shown_node("a", fixed, 8) + shown_node("b", fixed), 6000);
   load_facts(facts, shown_node("a", fixed, 8) + shown_node("b", fixed) + shown_node("c", fixed), 7000);
-  EXPECT_EQ(Inventory(facts).fingerprint({0, 5000}), past);
-  EXPECT_NE(Inventory(facts).fingerprint({0, 6500}), past);
+  EXPECT_EQ(derive::Inventory(facts).fingerprint({0, 5000}), past);
+  EXPECT_NE(derive::Inventory(facts).fingerprint({0, 6500}), past);
 }
 
 TEST(Inventory, SnapshotsTellWhoJoinedAndLeftUnlessTheyArePartial) {
@@ -195,7 +196,7 @@ TEST(Inventory, SnapshotsTellWhoJoinedAndLeftUnlessTheyArePartial) {
   load_facts(facts, shown_node("a") + shown_node("b") + shown_node("c"), 100);
   load_facts(facts, shown_node("a"), 200);
   load_facts(facts, shown_node("a") + shown_node("b") + shown_node("d"), 300);
-  const Inventory inventory(facts);
+  const derive::Inventory inventory(facts);
   EXPECT_THAT(inventory.nodes().at("b").presence, ElementsAre(Window()));
   EXPECT_THAT(inventory.nodes().at("c").presence, ElementsAre(Window{k_min_time, 300}));
   EXPECT_THAT(inventory.nodes().at("d").presence, ElementsAre(Window{300, k_max_time}));
@@ -203,10 +204,10 @@ TEST(Inventory, SnapshotsTellWhoJoinedAndLeftUnlessTheyArePartial) {
 
 TEST(Inventory, RegistrationsLimitHowFarADescriptionAppliesBackwards) {
   MemoryFacts facts;
-  facts.put(Event{"", 100, 200, 0, "", "a,gone"}, 0);
-  facts.put(Event{"", 200, 0, 0, "", "a,b"}, 0);
+  facts.put(model::Event{"", 100, 200, 0, "", "a,gone"}, 0);
+  facts.put(model::Event{"", 200, 0, 0, "", "a,b"}, 0);
   load_facts(facts, "ClusterName=x\nNodeName=a,b CPUs=2\n", 900);
-  const Inventory inventory(facts);
+  const derive::Inventory inventory(facts);
   EXPECT_EQ(inventory.node("b", 199), nullptr);
   EXPECT_EQ(inventory.node("b", 200), inventory.node("a", 100));
   EXPECT_THAT(inventory.nodes().at("gone").presence, ElementsAre(Window{100, 200}));
@@ -218,11 +219,11 @@ TEST(Placement, FeaturesAreThoseActiveWhenTheJobStarted) {
   load_facts(facts, shown_node("n", "knl,cache"), k_march + 1000);
   load_facts(facts,
              "[2025-03-01T01:00:00] debug2: _update_node_features_post: nodes n active features set to: knl,flat\n");
-  const Inventory inventory(facts);
+  const derive::Inventory inventory(facts);
   const auto used = [&](int64_t offset, std::string_view constraint) {
     Arena arena;
-    Job job{.node_list = "n", .constraints = constraint, .run_start = k_march + offset};
-    derive_placement(job, inventory, arena);
+    model::Job job{.node_list = "n", .constraints = constraint, .run_start = k_march + offset};
+    derive::derive_placement(job, inventory, arena);
     return std::string(job.features_used.value_or("?"));
   };
   EXPECT_EQ(used(500, "knl"), "knl,flat");
@@ -235,13 +236,13 @@ TEST(Shares, AreEqualUpToWhatEachNodeHas) {
   MemoryFacts facts;
   load_facts(facts,
              "ClusterName=x\nNodeName=s[1-2] CPUs=4 RealMemory=100\nNodeName=g CPUs=32 RealMemory=900 Gres=gpu:4\n");
-  const Inventory inventory(facts);
+  const derive::Inventory inventory(facts);
   Arena arena;
-  Job job{.node_list = "s[1-2],g", .run_start = 1};
-  derive_placement(job, inventory, arena);
+  model::Job job{.node_list = "s[1-2],g", .run_start = 1};
+  derive::derive_placement(job, inventory, arena);
   std::vector<std::string> shares;
-  for (const Share& share : shares_of_nodes(job, {20, 3, 90, 3, 40}, inventory)) {
-    const Allocation& part = share.allocation;
+  for (const usage::Share& share : usage::shares_of_nodes(job, {20, 3, 90, 3, 40}, inventory)) {
+    const model::Allocation& part = share.allocation;
     shares.push_back(fmt::format("{} {} {} {} {}", share.node, part.cpus, part.gpus, part.mem_mib, part.billing));
   }
   EXPECT_THAT(shares, ElementsAre("s1 4 0 30 8", "s2 4 0 30 8", "g 12 3 30 24"));
@@ -270,15 +271,15 @@ TEST(Constraint, FollowsSlurmsGrammar) {
   EXPECT_TRUE(slurm::Constraint::parse(std::string(16, '(') + "a" + std::string(16, ')')));
   EXPECT_FALSE(slurm::Constraint::parse(std::string(17, '(') + "a" + std::string(17, ')')));
   EXPECT_FALSE(slurm::Constraint::parse(std::string(16'385, 'a')));
-  EXPECT_EQ(usual_constraint("a, b"), "a&b");
+  EXPECT_EQ(usage::usual_constraint("a, b"), "a&b");
 }
 
 TEST(LiftedFields, ComeFromEntriesOrJson) {
-  EXPECT_EQ(lift_entry("submode=x;mode=knl,quad,boot=12", "mode"), "knl,quad");
-  EXPECT_EQ(lift_entry("note=\"a mode=x\" mode='b c'", "mode"), "b c");
-  EXPECT_EQ(lift_entry(R"({"node": {"features": ["knl", "quad"]}})", "node.features"), "knl,quad");
-  EXPECT_EQ(lift_entry("{`gpus`: 4}", "gpus"), "4");
-  EXPECT_EQ(lift_entry(R"({"note": " mode=x"})", "mode"), std::nullopt);
+  EXPECT_EQ(usage::lift_entry("submode=x;mode=knl,quad,boot=12", "mode"), "knl,quad");
+  EXPECT_EQ(usage::lift_entry("note=\"a mode=x\" mode='b c'", "mode"), "b c");
+  EXPECT_EQ(usage::lift_entry(R"({"node": {"features": ["knl", "quad"]}})", "node.features"), "knl,quad");
+  EXPECT_EQ(usage::lift_entry("{`gpus`: 4}", "gpus"), "4");
+  EXPECT_EQ(usage::lift_entry(R"({"note": " mode=x"})", "mode"), std::nullopt);
 }
 
 TEST(Scontrol, AConfigurationsHeadingIsNotThatOfATable) {
@@ -291,8 +292,8 @@ TEST(Scontrol, OneLineLayoutKeepsUsersTextApart) {
             "JobState=PENDING Reason=Priority RunTime=00:00:00 TimeLimit=1-00:00:00 SubmitTime=2025-03-01T00:00:00 "
             "StartTime=2025-03-02T00:00:00 EndTime=2025-03-03T00:00:00 Partition=p NodeList=(null) NumNodes=1-2 "
             "NumCPUs=4 TRES=cpu=4,mem=1G Comment=see Gres=gpu:9 WorkDir=/w StdErr=/a b TresPerNode=gres:gpu:2\n");
-  const Job job = sink.jobs.at(0).job();
-  EXPECT_EQ(job_label(job), "9_[2-5%2]");
+  const model::Job job = sink.jobs.at(0).job();
+  EXPECT_EQ(model::job_label(job), "9_[2-5%2]");
   EXPECT_EQ(std::tuple(job.name, job.account, job.comment), std::tuple("a Account=x b", "real", "see Gres=gpu:9"));
   EXPECT_EQ(std::tuple(job.submit, job.start, job.end), std::tuple(k_march, 0, 0));
   EXPECT_EQ(job.tres_req, "cpu=4,mem=1024");
@@ -306,7 +307,7 @@ TEST(Jobcomp, ARunThatWaitsAgainWasRequeuedAndACutLineIsRefused) {
       "WorkDir=/a b ReservationName= Tres=cpu=1 Account=c Cluster=unknown ExitCode=0:0 \n";
   CollectingSink sink;
   sink.read(line);
-  const Job job = sink.jobs.at(0).job();
+  const model::Job job = sink.jobs.at(0).job();
   EXPECT_EQ(std::tuple(job.name, job.state, job.work_dir), std::tuple("x JobState=y", "REQUEUED", "/a b"));
   EXPECT_EQ(std::tuple(job.alloc_cpus, job.tres_req, job.tres_alloc), std::tuple(2, "cpu=1", std::nullopt));
   EXPECT_THAT(complaint_about(line + line.substr(0, line.size() - 30)),
@@ -316,10 +317,10 @@ TEST(Jobcomp, ARunThatWaitsAgainWasRequeuedAndACutLineIsRefused) {
 std::vector<std::string> events_in(const std::string& log, std::string_view zone = "UTC", const Name& as_of = {}) {
   CollectingSink sink(zone);
   Input input = Input::of_text("input", log);
-  read_source(input, {.as_of = as_of}, sink);
+  sources::read_source(input, {.as_of = as_of}, sink);
   std::vector<std::string> events;
   events.reserve(sink.jobs.size());
-  for (const PackedJob& job : sink.jobs) {
+  for (const model::PackedJob& job : sink.jobs) {
     events.push_back(fmt::format("{} {}", *job.job().id, *job.job().timeline));
   }
   return events;
@@ -348,8 +349,8 @@ TEST(ControllerLog, OrderSettlesTheRepeatedHourAndTheYear) {
 
 TEST(Configuring, IsChargedUnlessTheStartWasMoved) {
   const auto derived = [](Instant start, std::string_view timeline, std::string_view state = "CANCELLED") {
-    Job job{.state = state, .start = start, .timeline = timeline};
-    derive_configuring(job, {});
+    model::Job job{.state = state, .start = start, .timeline = timeline};
+    derive::derive_configuring(job, {});
     return fmt::format("{} {} {} {}", job.configuring_seconds.value_or(-1), job.configuring_charged.value_or(-1),
                        job.configuring_cause.value_or("?"), job.configuring_source.value_or("?"));
   };

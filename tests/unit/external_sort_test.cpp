@@ -48,21 +48,21 @@ TEST(ExternalSort, NumberKeysSortAsNumbers) {
 
 TEST(StepList, GivesBackLongAndShortListsAlike) {
   for (const int64_t count : {3, 5000}) {
-    StepList steps;
+    model::StepList steps;
     for (int64_t id = 0; id < count; ++id) {
       steps.push_back({.id = id, .name = "srun"});
     }
     std::string bytes;
-    pack(Job{.as_of = 7}, steps, bytes);
-    Job job;
-    StepList unpacked;
-    unpack(bytes, job, unpacked);
+    model::pack(model::Job{.as_of = 7}, steps, bytes);
+    model::Job job;
+    model::StepList unpacked;
+    model::unpack(bytes, job, unpacked);
     unpacked.take_provenance_from(job);
     steps.append(unpacked);
 
     ASSERT_EQ(std::ssize(steps), 2 * count);
     int64_t place = 0;
-    for (const Step& step : steps) {
+    for (const model::Step& step : steps) {
       ASSERT_EQ(step.id, place % count);
       ASSERT_EQ(step.name, "srun");
       ASSERT_EQ(step.as_of, place++ < count ? Int() : Int(7));

@@ -6,7 +6,7 @@
 
 namespace tresor::row_sorter_test {
 
-std::vector<Row> read_all(RowSorter& sorter) {
+std::vector<Row> read_all(usage::RowSorter& sorter) {
   std::vector<Row> all;
   sorter.read([&](std::span<const Row> rows) { all.append_range(rows); });
   return all;
@@ -20,7 +20,7 @@ TEST(RowSorter, OrdersEachKindOfValueAndPutsUnknownLast) {
                                             {false, true},
                                             {Moment{-5, zone}, Moment{7, zone}}}) {
     for (const bool descending : {false, true}) {
-      RowSorter sorter({descending, false}, std::nullopt);
+      usage::RowSorter sorter({descending, false}, std::nullopt);
       std::vector<Row> expected;
       sorter.add({Value(), "z"}, std::vector<Row>{{Value()}});
       for (const Value& value : rising) {
@@ -43,8 +43,8 @@ TEST(RowSorter, GivesWhatAStableSortGivesWhateverTheLimitAndTheMemory) {
   std::ranges::stable_sort(sorted, std::greater(), [](const Row& row) { return std::get<int64_t>(row[0]); });
 
   for (const std::optional<int64_t> limit : std::vector<std::optional<int64_t>>{std::nullopt, 0, 1, 40, 4999, 9000}) {
-    for (const size_t memory : {size_t{20'000}, RowSorter::k_default_memory}) {
-      RowSorter sorter({true}, limit, memory);
+    for (const size_t memory : {size_t{20'000}, usage::RowSorter::k_default_memory}) {
+      usage::RowSorter sorter({true}, limit, memory);
       for (const Row& row : rows) {
         sorter.add({row[0]}, {&row, 1});
       }

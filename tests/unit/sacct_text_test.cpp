@@ -64,13 +64,13 @@ TEST(SacctText, ReadsEveryFieldOfTheSampleCluster) {
   CollectingSink sink("Europe/Berlin");
   for (const char* file : {"examples/sacct-all-fields.txt.gz", "examples/sacct-never-eligible.txt"}) {
     Input input = Input::open(project_file(file));
-    read_source(input, {}, sink);
+    sources::read_source(input, {}, sink);
   }
   int64_t cpu_seconds = 0;
   size_t steps = 0;
   std::set<std::string> constraints;
-  for (const PackedJob& packed : sink.jobs) {
-    const Job job = packed.job();
+  for (const model::PackedJob& packed : sink.jobs) {
+    const model::Job job = packed.job();
     cpu_seconds += *job.elapsed * slurm::tres_count(job.tres_alloc.value_or(""), "cpu").value_or(0);
     steps += packed.steps().size();
     constraints.emplace(*job.constraints);
@@ -105,7 +105,7 @@ TEST(SacctText, GivesTheSameJobInEveryLayout) {
     CollectingSink sink;
     sink.read(text, columns);
     ASSERT_EQ(sink.jobs.size(), 1);
-    const Job job = sink.jobs[0].job();
+    const model::Job job = sink.jobs[0].job();
     EXPECT_EQ(job.id, 7);
     EXPECT_EQ(job.name, "a b");
     EXPECT_EQ(job.start, at("2025-03-09T08:00:00"));
@@ -193,7 +193,7 @@ TEST(SacctText, KeepsWhatIsCompleteOfCutValues) {
             "12345678_12+ def-grp00+ OUT_OF_ME+   00:00:01                                      batch \n"
             "4000_[4-40,+     optics    PENDING   00:00:00                                      sweep \n");
   ASSERT_EQ(sink.jobs.size(), 2);
-  const Job job = sink.jobs[0].job();
+  const model::Job job = sink.jobs[0].job();
   EXPECT_EQ(job.account, std::nullopt);
   EXPECT_EQ(job.state, "CANCELLED");
   EXPECT_EQ(job.elapsed, std::nullopt);
@@ -201,7 +201,7 @@ TEST(SacctText, KeepsWhatIsCompleteOfCutValues) {
   EXPECT_EQ(job.tres_alloc_part, "billing=32,cpu=32,mem=185600");
   EXPECT_EQ(sink.jobs[0].steps().at(0).id, slurm::k_batch_step);
   EXPECT_EQ(sink.jobs[0].steps().at(0).state, "OUT_OF_MEMORY");
-  EXPECT_EQ(job_label(sink.jobs[1].job()), "4000_[4-40,...]");
+  EXPECT_EQ(model::job_label(sink.jobs[1].job()), "4000_[4-40,...]");
   EXPECT_THAT(sink.notes, Contains(HasSubstr("sacct cut Account, AllocTRES, Elapsed short")));
 }
 
@@ -225,7 +225,7 @@ TEST(SacctText, TellsRequestsFromAllocations) {
   sink.read("JobID|State|Start|AllocCPUS|NodeList|AllocTRES|TotalCPU\n7_[1-9:2%4]|CANCELLED by 5|None|64|None "
             "assigned||00:00:00\n");
   sink.read("JobID|Elapsed|CPUTimeRAW\n8+1|00:01:00|240\n");
-  const Job waiting = sink.jobs[0].job();
+  const model::Job waiting = sink.jobs[0].job();
   EXPECT_EQ(waiting.id, 7);
   EXPECT_EQ(waiting.pending_task_count, 5);
   EXPECT_EQ(waiting.cancelled_by, 5);
@@ -243,7 +243,7 @@ TEST(SacctText, GivesStepsOfAnotherAttemptAStub) {
             "7.batch|2025-03-09T08:00:00|2K|1K|c1|00:00:02\n7.0|2025-03-08T08:00:00||||\n");
   ASSERT_EQ(sink.jobs.size(), 2);
   EXPECT_EQ(sink.jobs[0].job().stub, 1);
-  const Step batch = sink.jobs[1].steps().at(0);
+  const model::Step batch = sink.jobs[1].steps().at(0);
   EXPECT_EQ(batch.in_max, "mem=1024,vmem=2048");
   EXPECT_EQ(batch.in_max_node, "mem=c1");
   EXPECT_EQ(batch.in_min, "cpu=2000");
@@ -274,9 +274,9 @@ TEST(SacctJson, ReadsOldAndNewFormsAlike) {
   ASSERT_EQ(sink.jobs.size(), 3);
   EXPECT_EQ(sink.changes.size(), 1);
   EXPECT_THAT(sink.clusters, testing::Each("c"));
-  for (const PackedJob& packed : sink.jobs) {
-    const Job job = packed.job();
-    EXPECT_EQ(job_label(job), "7_2");
+  for (const model::PackedJob& packed : sink.jobs) {
+    const model::Job job = packed.job();
+    EXPECT_EQ(model::job_label(job), "7_2");
     EXPECT_EQ(job.user, "ada");
     EXPECT_EQ(job.name, "a\"}");
     EXPECT_EQ(job.state, "FAILED");

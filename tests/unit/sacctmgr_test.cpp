@@ -20,7 +20,7 @@ protected:
   void read(std::string text) {
     CollectingSink sink;
     sink.read(std::move(text));
-    for (const RecordSink::FactChange& change : sink.changes) {
+    for (const sources::RecordSink::FactChange& change : sink.changes) {
       change(m_facts, 1);
     }
   }
@@ -28,7 +28,7 @@ protected:
   // Each as "account user".
   std::vector<std::string> coordinators() const {
     std::vector<std::string> pairs;
-    for (const Coordinator& coordinator : m_facts.all<Coordinator>()) {
+    for (const model::Coordinator& coordinator : m_facts.all<model::Coordinator>()) {
       if (coordinator.deleted == 0) {
         pairs.push_back(fmt::format("{} {}", *coordinator.account, *coordinator.user));
       }
@@ -38,7 +38,7 @@ protected:
 
   std::vector<std::string> administrators() const {
     std::vector<std::string> names;
-    for (const SlurmUser& user : m_facts.all<SlurmUser>()) {
+    for (const model::SlurmUser& user : m_facts.all<model::SlurmUser>()) {
       if (user.deleted == 0 && user.admin_level != "None") {
         names.push_back(*user.name);
       }
@@ -49,7 +49,7 @@ protected:
   // Each as "account/user<parent shares qos".
   std::vector<std::string> associations() const {
     std::vector<std::string> lines;
-    for (const Association& one : m_facts.all<Association>()) {
+    for (const model::Association& one : m_facts.all<model::Association>()) {
       lines.push_back(fmt::format("{}/{}<{} {} {}", *one.account, *one.user, one.parent_account.value_or(""),
                                   one.shares.value_or(-1), one.qos.value_or("")));
     }

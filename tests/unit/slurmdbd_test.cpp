@@ -33,9 +33,9 @@ void expect_refusal(const std::string& text, const std::string& message) {
 TEST(Dump, ReadsTheSampleCluster) {
   CollectingSink sink;
   Input input = Input::open(project_file("examples/mysqldump.sql.gz"));
-  EXPECT_EQ(read_source(input, {{}, std::filesystem::temp_directory_path()}, sink), "slurmdbd dump");
+  EXPECT_EQ(sources::read_source(input, {{}, std::filesystem::temp_directory_path()}, sink), "slurmdbd dump");
   size_t steps = 0;
-  for (const PackedJob& job : sink.jobs) {
+  for (const model::PackedJob& job : sink.jobs) {
     steps += job.steps().size();
   }
   EXPECT_EQ(sink.jobs.size(), 5035);
@@ -50,14 +50,14 @@ TEST(Dump, NamesWhatIdsStandFor) {
   sink.read(dump("id_assoc, id_qos, state, state_reason_prev, timelimit, mem_req, nodelist, kill_requid, tres_alloc",
                  "(18209847448877558784, 7, 5, 2, 1027, 3, 4294967295, 9223372036854777856, 'None assigned', -1,"
                  " '1=8,2=4096,3=18446744073709551614,4=18446744073709551615,1001=2,1002=2,1009=1')"));
-  const Job job = sink.jobs.at(0).job();
+  const model::Job job = sink.jobs.at(0).job();
   EXPECT_EQ(static_cast<uint64_t>(*job.db_index), 18209847448877558784U);
   EXPECT_EQ(job.user, "ada");
   EXPECT_EQ(job.account, "physics");
   EXPECT_EQ(job.qos, "long");
   EXPECT_EQ(job.state, "REQUEUED");
   EXPECT_EQ(job.reason, "Resources");
-  EXPECT_EQ(job.time_limit_minutes, k_unlimited);
+  EXPECT_EQ(job.time_limit_minutes, model::k_unlimited);
   EXPECT_EQ(job.req_mem, "2048c");
   EXPECT_EQ(job.node_list, "");
   EXPECT_EQ(job.cancelled_by, std::nullopt);
@@ -72,8 +72,8 @@ TEST(Dump, LabelsArraysAndHeterogeneousJobs) {
                  "(3, 8, 8, 4294967294, '0x17F0', 2, 0, 4294967294), (4, 11, 0, 4294967294, '', 0, 10, 1)"));
   std::vector<std::string> labels;
   labels.reserve(sink.jobs.size());
-  for (const PackedJob& job : sink.jobs) {
-    labels.push_back(job_label(job.job()));
+  for (const model::PackedJob& job : sink.jobs) {
+    labels.push_back(model::job_label(job.job()));
   }
   EXPECT_THAT(labels, testing::ElementsAre("7", "8_3", "8_[4-10,12%2]", "10+1"));
 }
@@ -84,9 +84,9 @@ TEST(Dump, JoinsRowsInAnyOrder) {
                  "INSERT INTO c_step_table (job_db_inx, id_step, nodelist, tres_usage_in_max_nodeid) VALUES"
                  "(9, 0, 'n[08-10]', '1=2,2=0,7=3'), (6, 0, '', ''), (4, -2, 'a', ''), (9, -1, 'a', '');"));
   ASSERT_EQ(sink.jobs.size(), 2);
-  EXPECT_EQ(step_label(sink.jobs[0].job(), sink.jobs[0].steps().at(0)), "1.batch");
+  EXPECT_EQ(model::step_label(sink.jobs[0].job(), sink.jobs[0].steps().at(0)), "1.batch");
   EXPECT_EQ(sink.jobs[1].steps().at(0).in_max_node, "cpu=n10,mem=n08,vmem=(null)");
-  EXPECT_EQ(step_label(sink.jobs[1].job(), sink.jobs[1].steps().at(1)), "2.extern");
+  EXPECT_EQ(model::step_label(sink.jobs[1].job(), sink.jobs[1].steps().at(1)), "2.extern");
   EXPECT_THAT(sink.notes, testing::Contains(HasSubstr("Left out 1 step of c")));
 }
 
@@ -133,7 +133,7 @@ TEST(Dump, ReadsTheSchemaFromBeforeTres) {
            " VALUES (1, 0, 'n[1-2]', 2, 1, 1.5, 3, 4.25);"));
   EXPECT_EQ(sink.jobs.at(0).job().alloc_cpus, 4);
   EXPECT_EQ(sink.jobs.at(0).job().req_mem, "1024c");
-  const Step step = sink.jobs.at(0).steps().at(0);
+  const model::Step step = sink.jobs.at(0).steps().at(0);
   EXPECT_EQ(step.in_max, "mem=2048");
   EXPECT_EQ(step.in_max_node, "mem=n2");
   EXPECT_EQ(step.in_min, "cpu=3000");
@@ -179,7 +179,7 @@ TEST(Dump, ReadsEachDialectHoweverTheBytesArrive) {
     return count;
   });
   CollectingSink sink;
-  read_source(input, {{}, std::filesystem::temp_directory_path()}, sink);
+  sources::read_source(input, {{}, std::filesystem::temp_directory_path()}, sink);
   EXPECT_EQ(sink.jobs.at(0).job().name, "it's 'a';\n-- (x) /* \\");
   EXPECT_EQ(sink.jobs.at(1).job().name, "hi");
   EXPECT_EQ(sink.jobs.at(2).job().name, "NULL");
@@ -210,7 +210,7 @@ TEST(Dump, RefusesWhatPassesALimit) {
 }
 
 TEST(Spool, SortsMoreRowsThanItHolds) {
-  slurmdbd::Spool spool(std::filesystem::temp_directory_path(), 2000);
+  sources::slurmdbd::Spool spool(std::filesystem::temp_directory_path(), 2000);
   const std::array tables{spool.new_table(), spool.new_table()};
   std::array<std::multimap<uint64_t, std::string>, 2> expected;
   std::mt19937_64 random(1); // NOLINT(bugprone-random-generator-seed)
@@ -232,7 +232,7 @@ TEST(Spool, SortsMoreRowsThanItHolds) {
 }
 
 TEST(SlurmdbdCodes, AreSpeltAsSacctSpellsThem) {
-  using namespace slurmdbd;
+  using namespace sources::slurmdbd;
   EXPECT_EQ(reason_name(198, slurm::ReasonCodes::before_25_11), "ReservationDeleted");
   EXPECT_EQ(reason_name(17, slurm::ReasonCodes::before_25_11), "FrontEndDown");
   EXPECT_EQ(reason_name(17, slurm::ReasonCodes::since_25_11), "NvidiaImexChannels");

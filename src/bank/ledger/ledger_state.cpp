@@ -11,13 +11,13 @@ bool may_be_one_cluster(std::string_view name, std::string_view other) {
 }
 
 // Between nested projects a transfer has only one side.
-void require_balanced_transfer(const JournalEntry& entry) {
+void require_balanced_transfer(const store::JournalEntry& entry) {
   struct Sides {
     int64_t granted = 0;
     int64_t withdrawn = 0;
   };
   std::map<std::string, Sides> seconds;
-  for (const JournalLine& row : entry.lines) {
+  for (const store::JournalLine& row : entry.lines) {
     const Line line = from_row(row);
     if (const auto* grant = std::get_if<GrantLine>(&line)) {
       seconds[grant->resource].granted += grant->seconds;
@@ -39,9 +39,9 @@ const Budget* Project::find_budget(std::string_view resource) const {
   return found == budgets.end() ? nullptr : &*found;
 }
 
-void LedgerState::apply(const JournalEntry& entry) {
+void LedgerState::apply(const store::JournalEntry& entry) {
   m_entry = entry.number;
-  for (const JournalLine& row : entry.lines) {
+  for (const store::JournalLine& row : entry.lines) {
     std::visit([this](const auto& line) { add(line); }, from_row(row));
   }
   if (entry.command == "transfer") {

@@ -40,7 +40,7 @@ public:
   LedgerState& operator=(const LedgerState&) = delete;
 
   // Throws an Error that names the rule that the entry breaks. The object must not be used after that.
-  void apply(const JournalEntry& entry);
+  void apply(const store::JournalEntry& entry);
 
   // Makes withdrawals that are dated after `now` take effect now, or when their grant starts. They were posted before
   // the clock was set back, and the time that they took must not become available again.

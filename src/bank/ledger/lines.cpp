@@ -9,11 +9,11 @@
 namespace tresor::bank {
 namespace {
 
-JournalLine row_of(const OpenLine& line) {
+store::JournalLine row_of(const OpenLine& line) {
   return {.action = "open", .project = line.project, .cluster = line.cluster, .account = line.account, .qos = line.qos};
 }
 
-JournalLine row_of(const GrantLine& line) {
+store::JournalLine row_of(const GrantLine& line) {
   return {.action = "grant",
           .project = line.project,
           .resource = line.resource,
@@ -23,7 +23,7 @@ JournalLine row_of(const GrantLine& line) {
           .grant = line.grant};
 }
 
-JournalLine row_of(const WithdrawalLine& line) {
+store::JournalLine row_of(const WithdrawalLine& line) {
   return {.action = "withdraw",
           .project = line.project,
           .resource = line.resource,
@@ -33,12 +33,12 @@ JournalLine row_of(const WithdrawalLine& line) {
           .grant = line.grant};
 }
 
-JournalLine row_of(const ExtensionLine& line) {
+store::JournalLine row_of(const ExtensionLine& line) {
   return {
       .action = "extend", .project = line.project, .resource = line.resource, .to = line.new_end, .grant = line.grant};
 }
 
-JournalLine row_of(const RateLine& line) {
+store::JournalLine row_of(const RateLine& line) {
   const Rate& rate = line.rate;
   return {.action = "rate",
           .resource = rate.resource,
@@ -53,7 +53,7 @@ JournalLine row_of(const RateLine& line) {
           .unit = rate.unit};
 }
 
-JournalLine row_of(const RefundLine& line) {
+store::JournalLine row_of(const RefundLine& line) {
   return {.action = "refund",
           .from = line.submit,
           .to = line.start,
@@ -64,15 +64,15 @@ JournalLine row_of(const RefundLine& line) {
           .job_id = line.raw_id};
 }
 
-JournalLine row_of(const CloseLine& line) {
+store::JournalLine row_of(const CloseLine& line) {
   return {.action = "close", .from = line.period.from, .to = line.period.to, .unit = line.zone};
 }
 
-JournalLine row_of(const AlertLine& line) {
+store::JournalLine row_of(const AlertLine& line) {
   return {.action = "alert", .project = line.project, .resource = line.resource, .amount = line.percent_spent};
 }
 
-JournalLine row_of(const PushLine& line) {
+store::JournalLine row_of(const PushLine& line) {
   return {.action = "push",
           .project = line.project,
           .resource = line.resource,
@@ -123,11 +123,11 @@ std::string phrase_of(const PushLine& line, const Zone& /*zone*/) {
 
 } // namespace
 
-JournalLine to_row(const Line& line) {
+store::JournalLine to_row(const Line& line) {
   return std::visit([](const auto& kind) { return row_of(kind); }, line);
 }
 
-Line from_row(const JournalLine& row) {
+Line from_row(const store::JournalLine& row) {
   if (row.amount < 0) {
     throw Error("an amount is negative");
   }

@@ -76,10 +76,10 @@ struct PushLine {
 using Line = std::variant<OpenLine, GrantLine, WithdrawalLine, ExtensionLine, RateLine, RefundLine, CloseLine,
                           AlertLine, PushLine>;
 
-JournalLine to_row(const Line& line);
+store::JournalLine to_row(const Line& line);
 
 // Throws Error for an unknown action or a negative amount.
-Line from_row(const JournalLine& row);
+Line from_row(const store::JournalLine& row);
 
 // What the line did, as a phrase.
 std::string describe(const Line& line, const Zone& zone);

@@ -57,7 +57,7 @@ int64_t RefundIndex::entry_of(const RefundLine& line) const {
   return find(line.cluster, attempt_of(line));
 }
 
-int64_t RefundIndex::entry_of(std::string_view cluster, const Job& job) const {
+int64_t RefundIndex::entry_of(std::string_view cluster, const model::Job& job) const {
   const int64_t raw_id = job.id.value_or(0);
   return find(cluster, {.raw_id = raw_id,
                         .base_id = job.base_id.value_or(raw_id),
@@ -83,8 +83,9 @@ int64_t RefundIndex::find(std::string_view cluster, const Attempt& attempt) cons
   return 0;
 }
 
-JobColumns RefundIndex::columns() {
-  return {&Job::id, &Job::base_id, &Job::array_task, &Job::het_offset, &Job::submit, &Job::run_start};
+model::JobColumns RefundIndex::columns() {
+  return {&model::Job::id,         &model::Job::base_id, &model::Job::array_task,
+          &model::Job::het_offset, &model::Job::submit,  &model::Job::run_start};
 }
 
 std::vector<int64_t> RefundIndex::job_ids() const {
@@ -98,19 +99,19 @@ std::vector<int64_t> RefundIndex::job_ids() const {
   return ids;
 }
 
-RefundLine refund_line(std::string_view cluster, const Job& job) {
+RefundLine refund_line(std::string_view cluster, const model::Job& job) {
   return {.cluster = std::string(cluster),
           .account = std::string(job.account.value_or("")),
           .qos = std::string(job.qos.value_or("")),
-          .job = job_label(job),
+          .job = model::job_label(job),
           .raw_id = job.id.value_or(0),
           .submit = job.submit.value_or(0),
           .start = job.run_start.value_or(0)};
 }
 
-JobColumns refund_columns() {
-  JobColumns columns = job_label_columns();
-  columns.insert(columns.end(), {&Job::submit, &Job::run_start, &Job::account, &Job::qos});
+model::JobColumns refund_columns() {
+  model::JobColumns columns = model::job_label_columns();
+  columns.insert(columns.end(), {&model::Job::submit, &model::Job::run_start, &model::Job::account, &model::Job::qos});
   return columns;
 }
 

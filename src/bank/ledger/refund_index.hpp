@@ -16,10 +16,10 @@ public:
 
   // The number of the entry that refunded the attempt, or 0.
   int64_t entry_of(const RefundLine& line) const;
-  int64_t entry_of(std::string_view cluster, const Job& job) const;
+  int64_t entry_of(std::string_view cluster, const model::Job& job) const;
 
   // What entry_of() reads of a job. All are integers.
-  static JobColumns columns();
+  static model::JobColumns columns();
 
   // The raw id and the base id of each refunded job, for JobFilter::ids.
   std::vector<int64_t> job_ids() const;
@@ -53,7 +53,7 @@ private:
 };
 
 // `cluster` is "" for one whose name may yet change. Reads refund_columns().
-RefundLine refund_line(std::string_view cluster, const Job& job);
-JobColumns refund_columns();
+RefundLine refund_line(std::string_view cluster, const model::Job& job);
+model::JobColumns refund_columns();
 
 } // namespace tresor::bank

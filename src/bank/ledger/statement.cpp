@@ -80,7 +80,7 @@ void Statement::append(Statement next) {
   std::ranges::move(next.jobs, std::back_inserter(jobs));
 }
 
-void Statement::merge_jobs(std::span<const Cluster> clusters) {
+void Statement::merge_jobs(std::span<const store::Cluster> clusters) {
   const auto identity = [&](const JobSpending& row) {
     return std::tuple(row.submit, row.job.size(), std::tie(row.job, row.user),
                       present_cluster_name(row.cluster, clusters));
@@ -117,15 +117,15 @@ bool Statement::jobs_add_up() const {
   return sum.charged == spending.charged && sum.used() == spending.used();
 }
 
-std::string_view present_cluster_name(std::string_view cluster, std::span<const Cluster> clusters) {
-  if (clusters.empty() || std::ranges::contains(clusters, cluster, &Cluster::name)) {
+std::string_view present_cluster_name(std::string_view cluster, std::span<const store::Cluster> clusters) {
+  if (clusters.empty() || std::ranges::contains(clusters, cluster, &store::Cluster::name)) {
     return cluster;
   }
-  return std::ranges::min_element(clusters, {}, &Cluster::id)->name;
+  return std::ranges::min_element(clusters, {}, &store::Cluster::id)->name;
 }
 
-StoredStatement encode_statement(const Statement& statement, const Budget& budget, Instant from) {
-  StoredStatement stored{.project = budget.project->name, .resource = budget.resource, .from = from};
+store::StoredStatement encode_statement(const Statement& statement, const Budget& budget, Instant from) {
+  store::StoredStatement stored{.project = budget.project->name, .resource = budget.resource, .from = from};
   for (const Amount amount : {statement.opening, statement.granted, statement.withdrawn, statement.expired}) {
     write_amount(stored.summary, amount);
   }
@@ -138,14 +138,16 @@ StoredStatement encode_statement(const Statement& statement, const Budget& budge
   return stored;
 }
 
-ClosedStatements::ClosedStatements(const Journal& journal) : m_journal(journal), m_stored(journal.statements()) {}
+ClosedStatements::ClosedStatements(const store::Journal& journal)
+    : m_journal(journal), m_stored(journal.statements()) {}
 
-std::span<const StoredStatement> ClosedStatements::of(const Budget& budget) const {
-  return std::ranges::equal_range(m_stored, std::tie(budget.project->name, budget.resource), {},
-                                  [](const StoredStatement& one) { return std::tie(one.project, one.resource); });
+std::span<const store::StoredStatement> ClosedStatements::of(const Budget& budget) const {
+  return std::ranges::equal_range(
+      m_stored, std::tie(budget.project->name, budget.resource), {},
+      [](const store::StoredStatement& one) { return std::tie(one.project, one.resource); });
 }
 
-Statement ClosedStatements::read(const StoredStatement& stored, bool with_jobs) const {
+Statement ClosedStatements::read(const store::StoredStatement& stored, bool with_jobs) const {
   std::string_view summary = stored.summary;
   Statement statement{.opening = take_amount(summary),
                       .granted = take_amount(summary),
@@ -160,7 +162,7 @@ Statement ClosedStatements::read(const StoredStatement& stored, bool with_jobs) 
 
 Statement ClosedStatements::within(const Budget& budget, Window window, bool with_jobs) const {
   Statement whole;
-  for (const StoredStatement& stored : of(budget)) {
+  for (const store::StoredStatement& stored : of(budget)) {
     if (stored.from < window.from) {
       whole.opening = read(stored, false).closing();
     } else if (stored.from < window.to) {
@@ -171,7 +173,7 @@ Statement ClosedStatements::within(const Budget& budget, Window window, bool wit
 }
 
 void ClosedStatements::for_each_job(const Budget& budget, const std::function<void(const JobSpending&)>& on_job) const {
-  for (const StoredStatement& stored : of(budget)) {
+  for (const store::StoredStatement& stored : of(budget)) {
     decode_jobs(m_journal.jobs_of(stored), on_job);
   }
 }

@@ -43,7 +43,7 @@ struct Statement {
   void append(Statement next);
 
   // Orders the jobs by submit time, and gives each one row. The clusters are the store's.
-  void merge_jobs(std::span<const Cluster> clusters);
+  void merge_jobs(std::span<const store::Cluster> clusters);
 
   // Counts the incomplete and suspect jobs from the merged rows. A sum over periods would count a job in each.
   void recount_jobs();
@@ -52,17 +52,17 @@ struct Statement {
 };
 
 // The cluster's name today. A store's first cluster may have been given its name after a period was closed.
-std::string_view present_cluster_name(std::string_view cluster, std::span<const Cluster> clusters);
+std::string_view present_cluster_name(std::string_view cluster, std::span<const store::Cluster> clusters);
 
-StoredStatement encode_statement(const Statement& statement, const Budget& budget, Instant from);
+store::StoredStatement encode_statement(const Statement& statement, const Budget& budget, Instant from);
 
 // The statements of closed periods. Throws Error for one that cannot be read.
 class ClosedStatements {
 public:
-  explicit ClosedStatements(const Journal& journal);
+  explicit ClosedStatements(const store::Journal& journal);
 
-  std::span<const StoredStatement> of(const Budget& budget) const;
-  Statement read(const StoredStatement& stored, bool with_jobs) const;
+  std::span<const store::StoredStatement> of(const Budget& budget) const;
+  Statement read(const store::StoredStatement& stored, bool with_jobs) const;
 
   // Those that start in the window, as one.
   Statement within(const Budget& budget, Window window, bool with_jobs) const;
@@ -71,8 +71,8 @@ public:
   void for_each_job(const Budget& budget, const std::function<void(const JobSpending& row)>& on_job) const;
 
 private:
-  const Journal& m_journal;
-  std::vector<StoredStatement> m_stored;
+  const store::Journal& m_journal;
+  std::vector<store::StoredStatement> m_stored;
 };
 
 } // namespace tresor::bank

@@ -113,7 +113,7 @@ bool pays_for(const Bank& bank, const Project& outer, const Project& inner, cons
   if (outer.account.empty() || outer.find_budget(resource) == nullptr) {
     return false;
   }
-  const bool is_above = outer.account == AccountTree::k_root ||
+  const bool is_above = outer.account == usage::AccountTree::k_root ||
                         (!inner.account.empty() && std::ranges::contains(bank.accounts_of(outer), inner.account));
   if (is_above && inner.cluster.empty() && !outer.cluster.empty() && bank.clusters().size() > 1) {
     throw Error("{} pays for the jobs of {} on {} only, so a transfer would count some hours twice. Use 'tresor bank "
@@ -126,8 +126,8 @@ bool pays_for(const Bank& bank, const Project& outer, const Project& inner, cons
 } // namespace
 
 Posting open_project(const Bank& bank, OpenLine line, bool is_new_name) {
-  line.account = bank.recorded_name(&Job::account, line.account);
-  line.qos = bank.recorded_name(&Job::qos, line.qos);
+  line.account = bank.recorded_name(&model::Job::account, line.account);
+  line.qos = bank.recorded_name(&model::Job::qos, line.qos);
   Posting posting{.lines = {line}};
   // The rules of the journal come first, since they give the more exact message.
   LedgerState(bank.zone()).apply({.lines = {to_row(line)}});
@@ -137,7 +137,7 @@ Posting open_project(const Bank& bank, OpenLine line, bool is_new_name) {
   if (auto note = is_new_name ? std::nullopt : check_subject(bank, {.account = line.account, .qos = line.qos})) {
     posting.notes.push_back(std::move(*note));
   }
-  const auto has_tree = [&](const Cluster& cluster) { return bank.account_tree(cluster).is_known(); };
+  const auto has_tree = [&](const store::Cluster& cluster) { return bank.account_tree(cluster).is_known(); };
   if (line.qos.empty() && std::ranges::none_of(bank.clusters(), has_tree)) {
     posting.notes.emplace_back("The store does not know the tree of accounts yet; until it does, the jobs of "
                                "sub-accounts are not charged.");
@@ -245,7 +245,7 @@ Posting set_rates(const Bank& bank, std::span<const Rate> rates, bool is_new_nam
   Posting posting;
   for (Rate rate : rates) {
     rate.valid.from = rate.valid.from == k_min_time ? bank.now() : rate.valid.from;
-    rate.place.qos = bank.recorded_name(&Job::qos, rate.place.qos);
+    rate.place.qos = bank.recorded_name(&model::Job::qos, rate.place.qos);
     if (!is_new_name) {
       require_known_place(bank, rate.place);
     }

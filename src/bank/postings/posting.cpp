@@ -11,9 +11,9 @@ std::string poster() {
   return sudo_user == nullptr ? caller_login() : fmt::format("{} (sudo by {})", caller_login(), sudo_user);
 }
 
-std::string receipt_text(const JournalEntry& entry, const Zone& zone) {
+std::string receipt_text(const store::JournalEntry& entry, const Zone& zone) {
   std::string text;
-  for (const JournalLine& row : entry.lines) {
+  for (const store::JournalLine& row : entry.lines) {
     Line line = from_row(row);
     // A closing has a line for each month, and is shown as one.
     auto* closing = std::get_if<CloseLine>(&line);
@@ -28,7 +28,7 @@ std::string receipt_text(const JournalEntry& entry, const Zone& zone) {
   return text;
 }
 
-Receipt repeat_receipt(const JournalEntry& earlier, const PostingRequest& request, const Zone& zone) {
+Receipt repeat_receipt(const store::JournalEntry& earlier, const PostingRequest& request, const Zone& zone) {
   if (earlier.command != request.command || earlier.arguments != request.arguments) {
     throw Error("the id {} was used for something else, by entry {}: {} {}", in_quotes(request.id), earlier.number,
                 earlier.command, printable(earlier.arguments));
@@ -40,12 +40,12 @@ Receipt repeat_receipt(const JournalEntry& earlier, const PostingRequest& reques
 
 } // namespace
 
-Receipt post(const Path& store, const Snapshot* snapshot, const Settings& settings, const PostingRequest& request,
-             const std::function<Posting(const Bank& bank)>& decide) {
-  JournalWriter writer(store, "tresor bank " + request.command);
+Receipt post(const Path& store, const store::Snapshot* snapshot, const Settings& settings,
+             const PostingRequest& request, const std::function<Posting(const Bank& bank)>& decide) {
+  store::JournalWriter writer(store, "tresor bank " + request.command);
   const Bank bank(store, snapshot, settings, now());
-  const std::vector<JournalEntry>& entries = bank.journal().entries();
-  if (const auto earlier = std::ranges::find(entries, request.id, &JournalEntry::id);
+  const std::vector<store::JournalEntry>& entries = bank.journal().entries();
+  if (const auto earlier = std::ranges::find(entries, request.id, &store::JournalEntry::id);
       !request.id.empty() && earlier != entries.end()) {
     return repeat_receipt(*earlier, request, bank.zone());
   }
@@ -54,16 +54,16 @@ Receipt post(const Path& store, const Snapshot* snapshot, const Settings& settin
   if (posting.lines.empty()) {
     return {.notes = std::move(posting.notes)};
   }
-  JournalEntry entry{.number = std::ssize(entries) + 1,
-                     .time = bank.clock(),
-                     .who = poster(),
-                     .command = request.command,
-                     .reason = request.reason,
-                     .id = request.id,
-                     .arguments = request.arguments};
+  store::JournalEntry entry{.number = std::ssize(entries) + 1,
+                            .time = bank.clock(),
+                            .who = poster(),
+                            .command = request.command,
+                            .reason = request.reason,
+                            .id = request.id,
+                            .arguments = request.arguments};
   std::ranges::transform(posting.lines, std::back_inserter(entry.lines), to_row);
   LedgerState trial(bank.zone());
-  for (const JournalEntry& earlier : entries) {
+  for (const store::JournalEntry& earlier : entries) {
     trial.apply(earlier);
   }
   trial.apply(entry);

@@ -15,8 +15,8 @@ struct PostingRequest {
 
 struct Posting {
   std::vector<Line> lines;
-  std::vector<StoredStatement> statements; // Of the periods that it closes.
-  std::vector<std::string> notes;          // For the person who posts it.
+  std::vector<store::StoredStatement> statements; // Of the periods that it closes.
+  std::vector<std::string> notes;                 // For the person who posts it.
 };
 
 struct Receipt {
@@ -26,8 +26,8 @@ struct Receipt {
 };
 
 // Opens the bank under its lock, asks what to post, checks that, and makes it durable.
-Receipt post(const Path& store, const Snapshot* snapshot, const Settings& settings, const PostingRequest& request,
-             const std::function<Posting(const Bank& bank)>& decide);
+Receipt post(const Path& store, const store::Snapshot* snapshot, const Settings& settings,
+             const PostingRequest& request, const std::function<Posting(const Bank& bank)>& decide);
 
 // Hands the receipt's text to `write`, and returns the messages to show. A failure to write becomes one of them: the
 // entry is posted, and a script that saw the command fail would post it again.

@@ -21,29 +21,31 @@ struct Attempt {
 };
 
 // In the order of their submission, cluster by cluster.
-std::vector<Attempt> find_attempts(const Bank& bank, const Selection& selection,
-                                   const std::function<bool(const Job&)>& is_wanted) {
+std::vector<Attempt> find_attempts(const Bank& bank, const usage::Selection& selection,
+                                   const std::function<bool(const model::Job&)>& is_wanted) {
   if (bank.clusters().empty()) {
     throw Error("the store holds no jobs yet");
   }
   const std::vector<const Budget*> budgets = bank.budgets({});
   std::vector<Attempt> attempts;
-  for (const Scope& scope : resolve(bank.site(), selection)) {
+  for (const usage::Scope& scope : usage::resolve(bank.site(), selection)) {
     const Tariff tariff(bank, scope.cluster, budgets, bank.ledger().rates());
-    const JobColumns columns = joined(
-        {tariff.columns(),
-         refund_columns(),
-         RefundIndex::columns(),
-         {&Job::user, &Job::state, &Job::end, &Job::run_end, &Job::run_seconds, &Job::node_list, &Job::suspect}});
+    const model::JobColumns columns =
+        joined({tariff.columns(),
+                refund_columns(),
+                RefundIndex::columns(),
+                {&model::Job::user, &model::Job::state, &model::Job::end, &model::Job::run_end,
+                 &model::Job::run_seconds, &model::Job::node_list, &model::Job::suspect}});
     bank.site().snapshot.scan(
-        scope.cluster, {.filter = scope.filter, .columns = columns}, [&](const Job& job, std::span<const Step>) {
+        scope.cluster, {.filter = scope.filter, .columns = columns},
+        [&](const model::Job& job, std::span<const model::Step>) {
           if (is_wanted(job)) {
             attempts.push_back(
                 {.line = refund_line(scope.cluster.name_is_provisional ? "" : scope.cluster.name, job),
                  .cluster = scope.cluster.name,
                  .user = std::string(job.user.value_or("")),
                  .end = std::max(job.suspect ? 0 : job.end.value_or(0), job.run_end.value_or(0)),
-                 .is_finished = job.state ? is_finished(job.state, job.end) : job.end != 0,
+                 .is_finished = job.state ? model::is_finished(job.state, job.end) : job.end != 0,
                  .is_charged = job.run_seconds > 0 && job.run_start && job.run_end &&
                                is_charged(tariff, budgets, job, {.from = *job.run_start, .to = *job.run_end}),
                  .refunded_by = bank.ledger().refunds().entry_of(scope.cluster.name, job)});
@@ -84,9 +86,9 @@ struct NewRefunds {
   }
 };
 
-void add_job(const Bank& bank, Selection selection, const std::string& id, NewRefunds& refunds) {
+void add_job(const Bank& bank, usage::Selection selection, const std::string& id, NewRefunds& refunds) {
   selection.jobs = {id};
-  const std::vector<Attempt> attempts = find_attempts(bank, selection, [](const Job& /*job*/) { return true; });
+  const std::vector<Attempt> attempts = find_attempts(bank, selection, [](const model::Job& /*job*/) { return true; });
   if (attempts.empty()) {
     throw Error("the store has no job {}", printable(id));
   }
@@ -128,7 +130,7 @@ Posting with_amounts(const Bank& bank, NewRefunds refunds) {
 
 } // namespace
 
-Posting refund_jobs(const Bank& bank, const Selection& selection) {
+Posting refund_jobs(const Bank& bank, const usage::Selection& selection) {
   NewRefunds refunds;
   for (const std::string& id : selection.jobs) {
     add_job(bank, selection, id, refunds);
@@ -136,14 +138,14 @@ Posting refund_jobs(const Bank& bank, const Selection& selection) {
   return with_amounts(bank, std::move(refunds));
 }
 
-Posting refund_node_failures(const Bank& bank, Selection selection, const std::optional<std::string>& nodes) {
+Posting refund_node_failures(const Bank& bank, usage::Selection selection, const std::optional<std::string>& nodes) {
   const auto listed = slurm::expand_hostlist(nodes.value_or(""));
   if (nodes && !listed) {
     throw CallError("{} is not a list of nodes", in_quotes(*nodes));
   }
   std::set<std::string> wanted;
   wanted.insert_range(listed.value_or(std::vector<std::string>()));
-  const auto ran_there = [&](const Job& job) {
+  const auto ran_there = [&](const model::Job& job) {
     const auto own = slurm::expand_hostlist(job.node_list.value_or("")).value_or(std::vector<std::string>());
     return !nodes || std::ranges::any_of(own, [&](const std::string& node) { return wanted.contains(node); });
   };

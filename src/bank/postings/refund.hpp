@@ -8,10 +8,10 @@ namespace tresor::bank {
 
 // All attempts of the selection's jobs. Throws Error for a job that is unknown, unfinished, charged to no project or
 // already refunded, and for an id that Slurm has used twice, unless the selection tells the jobs apart.
-Posting refund_jobs(const Bank& bank, const Selection& selection);
+Posting refund_jobs(const Bank& bank, const usage::Selection& selection);
 
 // The attempts in the selection that ended in NODE_FAIL and are not refunded yet; if `nodes` is a host list, only those
 // that ran on one of them.
-Posting refund_node_failures(const Bank& bank, Selection selection, const std::optional<std::string>& nodes);
+Posting refund_node_failures(const Bank& bank, usage::Selection selection, const std::optional<std::string>& nodes);
 
 } // namespace tresor::bank

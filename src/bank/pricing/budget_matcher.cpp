@@ -7,7 +7,7 @@
 
 namespace tresor::bank {
 
-BudgetMatcher::BudgetMatcher(const Bank& bank, const Cluster& cluster, std::span<const Budget* const> budgets)
+BudgetMatcher::BudgetMatcher(const Bank& bank, const store::Cluster& cluster, std::span<const Budget* const> budgets)
     : m_bank(bank), m_cluster(cluster), m_account_paths(bank.account_paths(cluster)) {
   for (size_t index = 0; index < budgets.size(); ++index) {
     const Project& project = *budgets[index]->project;
@@ -16,7 +16,7 @@ BudgetMatcher::BudgetMatcher(const Bank& bank, const Cluster& cluster, std::span
     }
     if (project.account.empty()) {
       m_by_qos[project.qos].push_back(index);
-    } else if (project.account == AccountTree::k_root) {
+    } else if (project.account == usage::AccountTree::k_root) {
       m_of_root.push_back(index);
     } else {
       m_by_account[project.account].push_back(index);
@@ -24,33 +24,33 @@ BudgetMatcher::BudgetMatcher(const Bank& bank, const Cluster& cluster, std::span
   }
 }
 
-JobColumns BudgetMatcher::columns() const {
-  JobColumns columns = m_by_account.empty() ? JobColumns() : m_account_paths.columns;
+model::JobColumns BudgetMatcher::columns() const {
+  model::JobColumns columns = m_by_account.empty() ? model::JobColumns() : m_account_paths.columns;
   if (!m_by_qos.empty()) {
-    columns.emplace_back(&Job::qos);
+    columns.emplace_back(&model::Job::qos);
   }
   return columns;
 }
 
-Condition BudgetMatcher::condition() const {
+store::Condition BudgetMatcher::condition() const {
   constexpr size_t k_most_names = 64; // Past this, testing each job costs more than it saves.
   if (!m_of_root.empty() || m_by_account.size() + m_by_qos.size() > k_most_names) {
     return {};
   }
-  std::vector<Condition> parts;
-  const auto add_scope = [&](std::vector<std::string> Selection::* list, const IndexesByName& budgets) {
+  std::vector<store::Condition> parts;
+  const auto add_scope = [&](std::vector<std::string> usage::Selection::* list, const IndexesByName& budgets) {
     if (!budgets.empty()) {
-      Selection selection{.clusters = {m_cluster.name}};
+      usage::Selection selection{.clusters = {m_cluster.name}};
       (selection.*list).append_range(std::views::keys(budgets));
-      parts.push_back(resolve(m_bank.site(), selection).front().filter.condition);
+      parts.push_back(usage::resolve(m_bank.site(), selection).front().filter.condition);
     }
   };
-  add_scope(&Selection::accounts, m_by_account);
-  add_scope(&Selection::qos, m_by_qos);
-  return any_of(std::move(parts));
+  add_scope(&usage::Selection::accounts, m_by_account);
+  add_scope(&usage::Selection::qos, m_by_qos);
+  return store::any_of(std::move(parts));
 }
 
-std::vector<size_t> BudgetMatcher::budgets_of(const Job& job, Instant moment) const {
+std::vector<size_t> BudgetMatcher::budgets_of(const model::Job& job, Instant moment) const {
   Indexes found = m_of_root;
   if (!m_by_account.empty() && job.account) {
     found.append_range(*value_at(inherited_budgets(job), moment));
@@ -63,7 +63,7 @@ std::vector<size_t> BudgetMatcher::budgets_of(const Job& job, Instant moment) co
   return found;
 }
 
-const History<BudgetMatcher::Indexes>& BudgetMatcher::inherited_budgets(const Job& job) const {
+const History<BudgetMatcher::Indexes>& BudgetMatcher::inherited_budgets(const model::Job& job) const {
   const auto [entry, is_new] = m_inherited.try_emplace(std::string(*job.account));
   History<Indexes>& history = entry->second;
   if (!is_new) {
@@ -75,7 +75,7 @@ const History<BudgetMatcher::Indexes>& BudgetMatcher::inherited_budgets(const Jo
   }
   for (auto& [since, indexes] : history) {
     const auto path = std::get<std::string>(m_account_paths.value(job, {}, since));
-    for (const std::string_view account : split(path, k_path_separator)) {
+    for (const std::string_view account : split(path, usage::k_path_separator)) {
       if (const auto own = m_by_account.find(std::string(account)); own != m_by_account.end()) {
         indexes.append_range(own->second);
       }

@@ -10,8 +10,8 @@
 namespace tresor::bank {
 namespace {
 
-using OnGroupCharge =
-    std::function<void(size_t request, size_t period, const Cluster& cluster, const Job& group, const Charge& charge)>;
+using OnGroupCharge = std::function<void(size_t request, size_t period, const store::Cluster& cluster,
+                                         const model::Job& group, const Charge& charge)>;
 
 std::vector<const Budget*> budgets_of(std::span<const BudgetPeriods> requests) {
   std::vector<const Budget*> budgets;
@@ -42,14 +42,16 @@ std::optional<size_t> period_at(std::span<const Instant> edges, Instant moment) 
   return next == edges.begin() || next == edges.end() ? std::nullopt : std::optional(next - edges.begin() - 1);
 }
 
-JobFilter jobs_in(const Tariff& tariff, Window window) {
-  return {.condition = all_of({tariff.condition(), equals(&Job::started, 1), present_in(window)}), .alive = window};
+store::JobFilter jobs_in(const Tariff& tariff, Window window) {
+  return {.condition =
+              store::all_of({tariff.condition(), store::equals(&model::Job::started, 1), store::present_in(window)}),
+          .alive = window};
 }
 
 // Copies the values that identify a group, since the job that holds them is valid during one call only.
-void write_key(std::string& key, const Job& group, const JobColumns& columns) {
+void write_key(std::string& key, const model::Job& group, const model::JobColumns& columns) {
   key.clear();
-  for (const JobColumn column : columns) {
+  for (const model::JobColumn column : columns) {
     if (!column->is_set(group)) {
       key += '\1';
     } else if (column->number != nullptr) {
@@ -70,18 +72,18 @@ void add_to(Charge& sum, const Charge& part) {
   sum.suspect.arriving += part.suspect.arriving;
 }
 
-Snapshot::JobTest refund_test(const RefundIndex& refunds, const Cluster& cluster) {
+store::Snapshot::JobTest refund_test(const RefundIndex& refunds, const store::Cluster& cluster) {
   if (refunds.empty()) {
     return {};
   }
   return {.columns = RefundIndex::columns(),
-          .passes = [&](const Job& job) { return refunds.entry_of(cluster.name, job) != 0; }};
+          .passes = [&](const model::Job& job) { return refunds.entry_of(cluster.name, job) != 0; }};
 }
 
 // Gives the charges of groups of jobs, which agree in the columns of `also_by` among others.
 void aggregate_charges(const Bank& bank, std::span<const BudgetPeriods> requests, std::span<const Rate> rates,
-                       const RefundIndex& refunds, const JobColumns& also_by, const OnGroupCharge& on_charge) {
-  for (const Cluster& cluster : bank.clusters()) {
+                       const RefundIndex& refunds, const model::JobColumns& also_by, const OnGroupCharge& on_charge) {
+  for (const store::Cluster& cluster : bank.clusters()) {
     const Tariff tariff(bank, cluster, budgets_of(requests), rates);
     const std::vector<Instant> edges = common_edges(requests, tariff);
     if (tariff.charges_nothing() || edges.empty()) {
@@ -91,8 +93,8 @@ void aggregate_charges(const Bank& bank, std::span<const BudgetPeriods> requests
     std::optional<std::string> last_key;
     Tariff::Match match;
     Window match_validity;
-    const auto add = [&](const Job& group, bool is_refunded, size_t period, const UsageTotals& totals) {
-      if (period == Snapshot::k_undated) {
+    const auto add = [&](const model::Job& group, bool is_refunded, size_t period, const model::UsageTotals& totals) {
+      if (period == store::Snapshot::k_undated) {
         return;
       }
       if (write_key(key, group, tariff.columns()); key != last_key || !match_validity.contains(edges[period])) {
@@ -107,7 +109,7 @@ void aggregate_charges(const Bank& bank, std::span<const BudgetPeriods> requests
         }
         // Other requests' edges divide this one's period, and each job must count in it once.
         const bool opens_period = requests[index].edges[*own_period] == edges[period];
-        const JobCounts& present = opens_period ? totals.present : totals.arriving;
+        const model::JobCounts& present = opens_period ? totals.present : totals.arriving;
         const Cost cost = tariff.cost(match, index, totals.usage, edges[period]);
         on_charge(index, *own_period, cluster, group,
                   {.charged = cost.amount,
@@ -123,9 +125,10 @@ void aggregate_charges(const Bank& bank, std::span<const BudgetPeriods> requests
   }
 }
 
-Charge charge_of(const Tariff& tariff, const Tariff::Match& match, size_t budget, const Job& job, Window window) {
+Charge charge_of(const Tariff& tariff, const Tariff::Match& match, size_t budget, const model::Job& job,
+                 Window window) {
   const std::vector<Instant>& changes = tariff.changes();
-  Charge charge{.suspect = {.present = spoils(job.suspect, SuspectPart::run_time) ? 1 : 0}};
+  Charge charge{.suspect = {.present = model::spoils(job.suspect, model::SuspectPart::run_time) ? 1 : 0}};
   if (!job.run_seconds) {
     charge.incomplete.present = 1;
     return charge;
@@ -133,32 +136,32 @@ Charge charge_of(const Tariff& tariff, const Tariff::Match& match, size_t budget
   for (Instant from = window.from; from < window.to;) {
     const auto next = std::ranges::upper_bound(changes, from);
     const Instant to = next == changes.end() ? window.to : std::min(*next, window.to);
-    if (const int64_t seconds = seconds_run(job, {.from = from, .to = to}); seconds > 0) {
-      const Cost cost = tariff.cost(match, budget, usage_for(allocation_of(job), seconds), from);
+    if (const int64_t seconds = model::seconds_run(job, {.from = from, .to = to}); seconds > 0) {
+      const Cost cost = tariff.cost(match, budget, model::usage_for(model::allocation_of(job), seconds), from);
       charge.charged += cost.amount;
-      charge.incomplete.present |= cost.incomplete_jobs(count_job(job));
+      charge.incomplete.present |= cost.incomplete_jobs(model::count_job(job));
     }
     from = to;
   }
   return charge;
 }
 
-void scan_charges(const Bank& bank, const Cluster& cluster, const Tariff& tariff,
-                  std::span<const BudgetPeriods> requests, const JobFilter& filter, bool only_refunded,
+void scan_charges(const Bank& bank, const store::Cluster& cluster, const Tariff& tariff,
+                  std::span<const BudgetPeriods> requests, const store::JobFilter& filter, bool only_refunded,
                   const OnJobCharge& on_charge) {
-  const JobColumns columns = joined({tariff.columns(),
-                                     allocation_columns(),
-                                     run_columns(),
-                                     refund_columns(),
-                                     RefundIndex::columns(),
-                                     {&Job::user, &Job::uid, &Job::suspect}});
-  const Logins logins(bank.facts(cluster));
-  const auto on_job = [&](const Job& stored, std::span<const Step> /*steps*/) {
+  const model::JobColumns columns = joined({tariff.columns(),
+                                            model::allocation_columns(),
+                                            model::run_columns(),
+                                            refund_columns(),
+                                            RefundIndex::columns(),
+                                            {&model::Job::user, &model::Job::uid, &model::Job::suspect}});
+  const usage::Logins logins(bank.facts(cluster));
+  const auto on_job = [&](const model::Job& stored, std::span<const model::Step> /*steps*/) {
     const bool is_refunded = bank.ledger().refunds().entry_of(cluster.name, stored) != 0;
     if (!stored.run_start || !stored.run_end || (only_refunded && !is_refunded)) {
       return true;
     }
-    Job job = stored;
+    model::Job job = stored;
     const Name login(logins.of(job));
     job.user = login;
     // A run of no length lies in one period.
@@ -193,35 +196,36 @@ std::vector<std::vector<Charge>> sum_charges(const Bank& bank, std::span<const B
     charges.emplace_back(std::max<size_t>(request.edges.size(), 1) - 1);
   }
   aggregate_charges(bank, requests, rates, refunds, {},
-                    [&](size_t request, size_t period, const Cluster& /*cluster*/, const Job& /*group*/,
+                    [&](size_t request, size_t period, const store::Cluster& /*cluster*/, const model::Job& /*group*/,
                         const Charge& charge) { add_to(charges[request][period], charge); });
   return charges;
 }
 
 std::vector<std::map<std::string, Charge>> sum_charges_by_user(const Bank& bank,
                                                                std::span<const BudgetPeriods> requests) {
-  std::map<int64_t, Logins> logins;
-  for (const Cluster& cluster : bank.clusters()) {
+  std::map<int64_t, usage::Logins> logins;
+  for (const store::Cluster& cluster : bank.clusters()) {
     logins.try_emplace(cluster.id, bank.facts(cluster));
   }
   std::vector<std::map<std::string, Charge>> charges(requests.size());
-  aggregate_charges(
-      bank, requests, bank.ledger().rates(), bank.ledger().refunds(), {&Job::user, &Job::uid},
-      [&](size_t request, size_t /*period*/, const Cluster& cluster, const Job& group, const Charge& charge) {
-        add_to(charges[request][printable(logins.at(cluster.id).of(group).value_or(""))], charge);
-      });
+  aggregate_charges(bank, requests, bank.ledger().rates(), bank.ledger().refunds(),
+                    {&model::Job::user, &model::Job::uid},
+                    [&](size_t request, size_t /*period*/, const store::Cluster& cluster, const model::Job& group,
+                        const Charge& charge) {
+                      add_to(charges[request][printable(logins.at(cluster.id).of(group).value_or(""))], charge);
+                    });
   return charges;
 }
 
 void for_each_job_charge(const Bank& bank, std::span<const BudgetPeriods> requests, const OnJobCharge& on_charge,
                          const JobChoice& choice) {
-  for (const Cluster& cluster : bank.clusters()) {
+  for (const store::Cluster& cluster : bank.clusters()) {
     const Tariff tariff(bank, cluster, budgets_of(requests), bank.ledger().rates());
     const std::vector<Instant> edges = common_edges(requests, tariff);
     if (tariff.charges_nothing() || edges.empty()) {
       continue;
     }
-    JobFilter filter = jobs_in(tariff, {.from = edges.front(), .to = edges.back()});
+    store::JobFilter filter = jobs_in(tariff, {.from = edges.front(), .to = edges.back()});
     filter.condition.parts.push_back(choice.condition);
     if (choice.only_refunded) {
       filter.ids = bank.ledger().refunds().job_ids();

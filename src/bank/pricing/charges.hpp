@@ -35,12 +35,12 @@ std::vector<std::map<std::string, Charge>> sum_charges_by_user(const Bank& bank,
 
 // Narrows for_each_job_charge().
 struct JobChoice {
-  Condition condition;
+  store::Condition condition;
   bool only_refunded = false;
 };
 
-using OnJobCharge =
-    std::function<void(size_t request, size_t period, const Cluster& cluster, const Job& job, const Charge& charge)>;
+using OnJobCharge = std::function<void(size_t request, size_t period, const store::Cluster& cluster,
+                                       const model::Job& job, const Charge& charge)>;
 
 // Charges job by job, without those that are known to cost nothing. A job has its user and refund_columns().
 void for_each_job_charge(const Bank& bank, std::span<const BudgetPeriods> requests, const OnJobCharge& on_charge,

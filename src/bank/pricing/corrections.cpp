@@ -59,10 +59,10 @@ public:
                .refunded = -row.spending.refunded});
       });
     }
-    const auto on_charge = [&](size_t request, size_t /*period*/, const Cluster& cluster, const Job& job,
+    const auto on_charge = [&](size_t request, size_t /*period*/, const store::Cluster& cluster, const model::Job& job,
                                const Charge& charge) {
       offer({.budget = places[request],
-             .job = job_label(job),
+             .job = model::job_label(job),
              .submit = job.submit.value_or(0),
              .user = printable(job.user.value_or("")),
              .cluster = printable(cluster.name),
@@ -96,7 +96,7 @@ public:
 
 private:
   // Holds for all jobs of these users, and may hold for more.
-  static Condition of_any_user(const std::vector<Users>* users) {
+  static store::Condition of_any_user(const std::vector<Users>* users) {
     constexpr size_t k_most_names = 64; // Past this, testing each job costs more than it saves.
     if (users == nullptr) {
       return {};
@@ -109,7 +109,8 @@ private:
     if (all.size() > k_most_names || has_escapes) {
       return {};
     }
-    return any_of({is_in(&Job::user, std::vector(all.begin(), all.end())), negated(is_set(&Job::user))});
+    return store::any_of({store::is_in(&model::Job::user, std::vector(all.begin(), all.end())),
+                          store::negated(store::is_set(&model::Job::user))});
   }
 
   const Bank& m_bank;
@@ -121,7 +122,7 @@ private:
 // fixed number of slots. A slot ends at 0 unless one of its jobs has changed.
 class ChangeFilter {
 public:
-  explicit ChangeFilter(std::span<const Cluster> clusters) : m_clusters(clusters), m_slots(k_slot_count) {}
+  explicit ChangeFilter(std::span<const store::Cluster> clusters) : m_clusters(clusters), m_slots(k_slot_count) {}
 
   // Returns what it added.
   uint64_t add(const Difference& difference) {
@@ -143,7 +144,7 @@ private:
     return stable_hash(present_cluster_name(difference.cluster, m_clusters), stable_hash("\t", hash));
   }
 
-  std::span<const Cluster> m_clusters;
+  std::span<const store::Cluster> m_clusters;
   std::vector<uint64_t> m_slots;
 };
 

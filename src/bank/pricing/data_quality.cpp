@@ -11,7 +11,7 @@ namespace tresor::bank {
 namespace {
 
 // The part of the window in which any of the budgets is charged on the cluster. It may be empty.
-Window charged_window(std::span<const Budget* const> budgets, const Cluster& cluster, Window window) {
+Window charged_window(std::span<const Budget* const> budgets, const store::Cluster& cluster, Window window) {
   Instant first = k_max_time;
   for (const Budget* budget : budgets) {
     if (budget->project->covers(cluster.name)) {
@@ -37,10 +37,11 @@ std::string no_jobs_text(const std::string& cluster) {
   return fmt::format("The store holds no jobs{}", cluster.empty() ? "" : " of the cluster " + printable(cluster));
 }
 
-void add_coverage_notes(const Bank& bank, const Cluster& cluster, Window charged, std::set<std::string>& notes) {
+void add_coverage_notes(const Bank& bank, const store::Cluster& cluster, Window charged, std::set<std::string>& notes) {
   const std::vector<Window> gaps = missing_spans(bank, cluster, charged, RecentTime::is_ignored);
   if (!gaps.empty()) {
-    notes.insert("Charges are lower bounds, and less may remain than is shown. " + what_to_import(cluster, gaps));
+    notes.insert("Charges are lower bounds, and less may remain than is shown. " +
+                 usage::what_to_import(cluster, gaps));
   }
   if (missing_spans(bank, cluster, charged, RecentTime::may_be_fresh).size() > gaps.size()) {
     notes.insert(fmt::format("The jobs of {} are known up to {}, so charges after that are lower bounds.",
@@ -48,7 +49,7 @@ void add_coverage_notes(const Bank& bank, const Cluster& cluster, Window charged
   }
   // Holidays or maintenance can explain a shorter time without jobs.
   constexpr int64_t k_longest_pause = 14 * k_day;
-  const ClusterContents held = bank.site().snapshot.contents(cluster);
+  const store::ClusterContents held = bank.site().snapshot.contents(cluster);
   if (gaps.empty() && charged.from != k_min_time && charged.from < held.period.from - k_longest_pause) {
     notes.insert(fmt::format("A grant starts on {}, but no job of {} before {} is known or charged.",
                              bank.zone().date(charged.from), printable(cluster.name),
@@ -61,13 +62,15 @@ void add_coverage_notes(const Bank& bank, const Cluster& cluster, Window charged
 }
 
 // Counts each job once, however many of the budgets pay for it.
-void add_suspects(const Bank& bank, const Cluster& cluster, std::span<const Budget* const> budgets, Window window,
-                  SuspectCounts& counts) {
+void add_suspects(const Bank& bank, const store::Cluster& cluster, std::span<const Budget* const> budgets,
+                  Window window, usage::SuspectCounts& counts) {
   const Tariff tariff(bank, cluster, budgets, {});
-  const Condition affects_usage = is_suspect({SuspectPart::run_time, SuspectPart::cpus, SuspectPart::dates});
-  const JobQuery query{.filter = {.condition = affects_usage},
-                       .columns = joined({tariff.columns(), {&Job::suspect, &Job::run_start, &Job::run_end}})};
-  bank.site().snapshot.scan(cluster, query, [&](const Job& job, std::span<const Step> /*steps*/) {
+  const store::Condition affects_usage =
+      usage::is_suspect({model::SuspectPart::run_time, model::SuspectPart::cpus, model::SuspectPart::dates});
+  const store::JobQuery query{
+      .filter = {.condition = affects_usage},
+      .columns = joined({tariff.columns(), {&model::Job::suspect, &model::Job::run_start, &model::Job::run_end}})};
+  bank.site().snapshot.scan(cluster, query, [&](const model::Job& job, std::span<const model::Step> /*steps*/) {
     // A job without plausible dates may belong to any period.
     const Window run = job.run_start && job.run_end
                            ? Window{.from = *job.run_start, .to = std::max(*job.run_end, *job.run_start + 1)}
@@ -81,18 +84,18 @@ void add_suspects(const Bank& bank, const Cluster& cluster, std::span<const Budg
 
 } // namespace
 
-bool has_job_source(const Cluster& cluster) {
+bool has_job_source(const store::Cluster& cluster) {
   return cluster.as_of > 0;
 }
 
-Instant covered_until(const Bank& bank, const Cluster& cluster) {
+Instant covered_until(const Bank& bank, const store::Cluster& cluster) {
   const std::vector<Window>& gaps = bank.gaps(cluster);
   return gaps.empty() || gaps.back().to != k_max_time ? k_max_time : gaps.back().from;
 }
 
 Instant last_seen(const Bank& bank, const Project& project) {
   Instant latest = k_min_time;
-  for (const Cluster& cluster : bank.clusters()) {
+  for (const store::Cluster& cluster : bank.clusters()) {
     if (project.covers(cluster.name) && has_job_source(cluster)) {
       latest = std::max(latest, cluster.as_of);
     }
@@ -100,7 +103,7 @@ Instant last_seen(const Bank& bank, const Project& project) {
   return latest;
 }
 
-std::vector<Window> missing_spans(const Bank& bank, const Cluster& cluster, Window window, RecentTime recent) {
+std::vector<Window> missing_spans(const Bank& bank, const store::Cluster& cluster, Window window, RecentTime recent) {
   std::vector<Window> missing;
   for (const Window gap : bank.gaps(cluster)) {
     const bool is_recent = gap.to == k_max_time && gap.from != k_min_time;
@@ -120,12 +123,12 @@ std::vector<std::string> missing_jobs(const Bank& bank, std::span<const Budget* 
   for (const std::string& place : places_without_jobs(bank, budgets, window)) {
     texts.push_back(no_jobs_text(place) + ". Run 'tresor sync', or import them.");
   }
-  for (const Cluster& cluster : bank.clusters()) {
+  for (const store::Cluster& cluster : bank.clusters()) {
     const std::vector<Window> gaps = missing_spans(bank, cluster, charged_window(budgets, cluster, window), recent);
     if (!has_job_source(cluster) || gaps.empty()) {
       continue;
     }
-    texts.push_back(what_to_import(cluster, gaps));
+    texts.push_back(usage::what_to_import(cluster, gaps));
     if (bank.clusters().size() > 1 && gaps.back().to > covered_until(bank, cluster)) {
       texts.back() +=
           fmt::format(" If {} is shut down, name it in the setting bank.retired_clusters.", printable(cluster.name));
@@ -136,7 +139,7 @@ std::vector<std::string> missing_jobs(const Bank& bank, std::span<const Budget* 
 
 bool is_covered(const Bank& bank, const Budget& budget, Window window) {
   const std::array budgets{&budget};
-  const auto lacks_jobs = [&](const Cluster& cluster) {
+  const auto lacks_jobs = [&](const store::Cluster& cluster) {
     return has_job_source(cluster) &&
            !missing_spans(bank, cluster, charged_window(budgets, cluster, window), RecentTime::may_be_fresh).empty();
   };
@@ -148,8 +151,8 @@ std::vector<std::string> data_notes(const Bank& bank, std::span<const Budget* co
   for (const std::string& place : places_without_jobs(bank, budgets, window)) {
     notes.insert(no_jobs_text(place) + ", so nothing is charged for them yet.");
   }
-  SuspectCounts suspects;
-  for (const Cluster& cluster : bank.clusters()) {
+  usage::SuspectCounts suspects;
+  for (const store::Cluster& cluster : bank.clusters()) {
     const Window charged = charged_window(budgets, cluster, window);
     if (charged.seconds() == 0) {
       continue;
@@ -164,7 +167,7 @@ std::vector<std::string> data_notes(const Bank& bank, std::span<const Budget* co
     add_suspects(bank, cluster, budgets, window, suspects);
     const auto may_have_sub_accounts = [&](const Budget* budget) {
       const Project& project = *budget->project;
-      return project.covers(cluster.name) && project.qos.empty() && project.account != AccountTree::k_root;
+      return project.covers(cluster.name) && project.qos.empty() && project.account != usage::AccountTree::k_root;
     };
     if (!bank.account_tree(cluster).is_known() && std::ranges::any_of(budgets, may_have_sub_accounts)) {
       notes.insert(
@@ -175,7 +178,7 @@ std::vector<std::string> data_notes(const Bank& bank, std::span<const Budget* co
     }
   }
   std::vector<std::string> all(notes.begin(), notes.end());
-  if (auto note = suspect_note(suspects)) {
+  if (auto note = usage::suspect_note(suspects)) {
     all.push_back(std::move(*note));
   }
   return all;

@@ -6,11 +6,11 @@
 namespace tresor::bank {
 
 // False for a cluster that only its configuration or accounts name.
-bool has_job_source(const Cluster& cluster);
+bool has_job_source(const store::Cluster& cluster);
 
 // The end of the last span in which the store has all the cluster's jobs. It is k_min_time if there is no such span,
 // and k_max_time for a retired cluster.
-Instant covered_until(const Bank& bank, const Cluster& cluster);
+Instant covered_until(const Bank& bank, const store::Cluster& cluster);
 
 // When the newest source of jobs of the project's clusters was taken; k_min_time if there is none.
 Instant last_seen(const Bank& bank, const Project& project);
@@ -23,7 +23,7 @@ enum class RecentTime {
 };
 
 // The parts of the window, up to now, for which the store lacks jobs of the cluster.
-std::vector<Window> missing_spans(const Bank& bank, const Cluster& cluster, Window window, RecentTime recent);
+std::vector<Window> missing_spans(const Bank& bank, const store::Cluster& cluster, Window window, RecentTime recent);
 
 // What to import so that the store has all jobs that the budgets are charged for in the window; empty if it has them.
 // Each text is one or two whole sentences.

@@ -10,20 +10,22 @@
 namespace tresor::bank {
 namespace {
 
-JobFilter unfinished_jobs(const Tariff& tariff) {
+store::JobFilter unfinished_jobs(const Tariff& tariff) {
   std::vector<std::string> states;
   for (const slurm::State& state : slurm::states()) {
     if (!state.is_final) {
       states.emplace_back(state.name);
     }
   }
-  const Condition has_no_end = all_of({negated(is_set(&Job::state)), negated(at_least(&Job::end, 1))});
-  return {.condition = all_of({tariff.condition(), any_of({is_in(&Job::state, states), has_no_end})}),
+  const store::Condition has_no_end = store::all_of(
+      {store::negated(store::is_set(&model::Job::state)), store::negated(store::at_least(&model::Job::end, 1))});
+  return {.condition = store::all_of(
+              {tariff.condition(), store::any_of({store::is_in(&model::Job::state, states), has_no_end})}),
           .only_unfinished = true};
 }
 
 // Where Slurm does not track GPUs, a waiting job's request for them is only in its options.
-int64_t untracked_gpus(const Job& job) {
+int64_t untracked_gpus(const model::Job& job) {
   const auto submission = slurm::parse_submit_line(job.submit_line.value_or(""), job.script_options.value_or(""));
   if (!submission) {
     return 0;
@@ -32,7 +34,7 @@ int64_t untracked_gpus(const Job& job) {
   return slurm::total_of(submission->components[component].gpu_counts(job.nodes.value_or(1)));
 }
 
-Job as_if_started(Job job) {
+model::Job as_if_started(model::Job job) {
   allocate(job, job.tres_req.value_or(""));
   job.cpus = job.cpus ? job.cpus : job.req_cpus;
   if (job.gpus == 0) {
@@ -44,16 +46,17 @@ Job as_if_started(Job job) {
 
 } // namespace
 
-Int time_limit_seconds(const Job& job, const Inventory& inventory, Instant moment) {
+Int time_limit_seconds(const model::Job& job, const derive::Inventory& inventory, Instant moment) {
   Int minutes = job.time_limit_minutes;
-  if (minutes.value_or(k_partition_limit) < 0) {
-    const Configuration* partition = inventory.partition(split_once(job.partition.value_or(""), ',').first, moment);
+  if (minutes.value_or(model::k_partition_limit) < 0) {
+    const derive::Configuration* partition =
+        inventory.partition(split_once(job.partition.value_or(""), ',').first, moment);
     minutes = partition == nullptr ? Int() : slurm::parse_time_limit(partition->keys.get("MaxTime").value_or(""));
   }
-  return minutes.value_or(k_unlimited) < 0 ? Int() : *minutes * k_minute;
+  return minutes.value_or(model::k_unlimited) < 0 ? Int() : *minutes * k_minute;
 }
 
-void allocate(Job& job, std::string_view tres) {
+void allocate(model::Job& job, std::string_view tres) {
   job.tres_alloc = tres;
   job.other_tres = tres;
   job.cpus = slurm::tres_count(tres, "cpu");
@@ -68,36 +71,37 @@ std::vector<Demand> demands(const Bank& bank, std::span<const Budget* const> bud
 }
 
 std::vector<Demand> demands(const Bank& bank, std::span<const Budget* const> budgets,
-                            std::span<const Cluster> clusters) {
+                            std::span<const store::Cluster> clusters) {
   std::vector<Demand> found(budgets.size());
-  for (const Cluster& cluster : clusters) {
+  for (const store::Cluster& cluster : clusters) {
     const Tariff tariff(bank, cluster, budgets, bank.ledger().rates());
     if (tariff.charges_nothing()) {
       continue;
     }
-    const Inventory inventory(bank.facts(cluster));
-    const JobColumns columns = joined({tariff.columns(),
-                                       allocation_columns(),
-                                       {&Job::started, &Job::run_start, &Job::run_seconds, &Job::time_limit_minutes,
-                                        &Job::partition, &Job::tres_req, &Job::req_cpus, &Job::pending_task_count,
-                                        &Job::het_offset, &Job::submit_line, &Job::script_options, &Job::suspect}});
-    const auto add = [&](const Job& stored, std::span<const Step> /*steps*/) {
+    const derive::Inventory inventory(bank.facts(cluster));
+    const model::JobColumns columns = joined(
+        {tariff.columns(),
+         model::allocation_columns(),
+         {&model::Job::started, &model::Job::run_start, &model::Job::run_seconds, &model::Job::time_limit_minutes,
+          &model::Job::partition, &model::Job::tres_req, &model::Job::req_cpus, &model::Job::pending_task_count,
+          &model::Job::het_offset, &model::Job::submit_line, &model::Job::script_options, &model::Job::suspect}});
+    const auto add = [&](const model::Job& stored, std::span<const model::Step> /*steps*/) {
       const bool is_running = stored.started == 1;
       if (stored.run_start.value_or(is_running ? k_max_time : k_min_time) > bank.now() ||
-          spoils(stored.suspect, SuspectPart::run_time)) {
+          model::spoils(stored.suspect, model::SuspectPart::run_time)) {
         return true;
       }
-      const Job job = is_running ? stored : as_if_started(stored);
+      const model::Job job = is_running ? stored : as_if_started(stored);
       const Int limit = time_limit_seconds(job, inventory, bank.now());
       const int64_t seconds = limit ? std::max<int64_t>(*limit - job.run_seconds.value_or(0), 0) : 1;
       const int64_t copies = is_running ? 1 : std::max<int64_t>(job.pending_task_count.value_or(1), 1);
       const Tariff::Match match = tariff.match(job, bank.now());
       for (const size_t index : match.budgets) {
-        const Cost cost = tariff.cost(match, index, usage_for(allocation_of(job), seconds), bank.now());
+        const Cost cost = tariff.cost(match, index, model::usage_for(model::allocation_of(job), seconds), bank.now());
         if (budgets[index]->start > bank.now()) {
           continue;
         }
-        if (cost.incomplete_jobs(count_job(job)) > 0 || (!limit && cost.amount > 0)) {
+        if (cost.incomplete_jobs(model::count_job(job)) > 0 || (!limit && cost.amount > 0)) {
           found[index].unbounded_jobs += copies;
         }
         (is_running ? found[index].held : found[index].queued) += limit ? cost.amount * copies : 0;

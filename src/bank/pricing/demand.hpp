@@ -17,13 +17,13 @@ std::vector<Demand> demands(const Bank& bank, std::span<const Budget* const> bud
 
 // The same of some of the store's clusters.
 std::vector<Demand> demands(const Bank& bank, std::span<const Budget* const> budgets,
-                            std::span<const Cluster> clusters);
+                            std::span<const store::Cluster> clusters);
 
 // The job's own limit, else that of its partition (the first of several); nothing if there is none.
-Int time_limit_seconds(const Job& job, const Inventory& inventory, Instant moment);
+Int time_limit_seconds(const model::Job& job, const derive::Inventory& inventory, Instant moment);
 
 // Gives the job the counts of a list in the form of slurm/tres.hpp, which must outlive it. What the list lacks is
 // unknown, except for GPUs.
-void allocate(Job& job, std::string_view tres);
+void allocate(model::Job& job, std::string_view tres);
 
 } // namespace tresor::bank

@@ -18,12 +18,12 @@ int64_t divide_up(int64_t whole, int64_t part) {
 // Sizes a request within one partition.
 class RequestSizer {
 public:
-  RequestSizer(const slurm::Request& request, const Inventory& inventory, std::string partition, Instant moment)
+  RequestSizer(const slurm::Request& request, const derive::Inventory& inventory, std::string partition, Instant moment)
       : m_request(request), m_name(std::move(partition)), m_partition(inventory.partition(m_name, moment)),
         m_cluster(inventory.configuration(moment)) {}
 
   // Nothing if such nodes lack the GPUs.
-  std::optional<JobShape> shape_on(const Hardware* hardware) const {
+  std::optional<JobShape> shape_on(const derive::Hardware* hardware) const {
     const int64_t nodes = node_count(hardware);
     slurm::GpuCounts gpus = m_request.gpu_counts(nodes);
     if (hardware != nullptr && !has_gpus(*hardware, gpus, nodes)) {
@@ -33,7 +33,7 @@ public:
     if (hardware != nullptr && takes_whole_nodes()) {
       cpus = hardware->cpus * nodes;
       gpus.clear();
-      for (const GpuType& type : hardware->gpu_types) {
+      for (const derive::GpuType& type : hardware->gpu_types) {
         gpus.push_back({type.name, type.count * nodes});
       }
     } else if (hardware != nullptr && lower(setting("SelectTypeParameters")).contains("cr_core")) {
@@ -60,7 +60,7 @@ public:
 private:
   // The partition's, else the cluster's, else "".
   std::string_view setting(std::string_view key) const {
-    for (const Configuration* configuration : {m_partition, m_cluster}) {
+    for (const derive::Configuration* configuration : {m_partition, m_cluster}) {
       if (const Text value = configuration != nullptr ? configuration->keys.get(key) : Text()) {
         return *value;
       }
@@ -73,7 +73,7 @@ private:
            setting("SelectType") == "select/linear";
   }
 
-  int64_t node_count(const Hardware* hardware) const {
+  int64_t node_count(const derive::Hardware* hardware) const {
     if (const Int named = m_request.max_nodes ? m_request.max_nodes : m_request.min_nodes) {
       return *named;
     }
@@ -87,14 +87,14 @@ private:
     return std::max<int64_t>(nodes, 1);
   }
 
-  static bool has_gpus(const Hardware& hardware, const slurm::GpuCounts& gpus, int64_t nodes) {
+  static bool has_gpus(const derive::Hardware& hardware, const slurm::GpuCounts& gpus, int64_t nodes) {
     return slurm::total_of(gpus) <= hardware.gpus * nodes && std::ranges::all_of(gpus, [&](const slurm::GpuCount& gpu) {
-             return gpu.type.empty() || std::ranges::contains(hardware.gpu_types, gpu.type, &GpuType::name);
+             return gpu.type.empty() || std::ranges::contains(hardware.gpu_types, gpu.type, &derive::GpuType::name);
            });
   }
 
-  Int memory(const Hardware* hardware, int64_t nodes, int64_t cpus, int64_t gpus) const {
-    const slurm::Request fallback = default_memory_request(m_partition, m_cluster, gpus > 0);
+  Int memory(const derive::Hardware* hardware, int64_t nodes, int64_t cpus, int64_t gpus) const {
+    const slurm::Request fallback = derive::default_memory_request(m_partition, m_cluster, gpus > 0);
     if (const Int mib = (m_request.names_memory() ? m_request : fallback).mem_mib(nodes, cpus, gpus)) {
       return mib;
     }
@@ -132,13 +132,13 @@ private:
 
   const slurm::Request& m_request;
   std::string m_name;
-  const Configuration* m_partition;
-  const Configuration* m_cluster;
+  const derive::Configuration* m_partition;
+  const derive::Configuration* m_cluster;
 };
 
-std::string default_partition(const Inventory& inventory, Instant moment) {
+std::string default_partition(const derive::Inventory& inventory, Instant moment) {
   for (const std::string& name : inventory.partition_names(moment)) {
-    const Configuration* partition = inventory.partition(name, moment);
+    const derive::Configuration* partition = inventory.partition(name, moment);
     if (partition != nullptr && equals_ignoring_case(partition->keys.get("Default").value_or(""), "YES")) {
       return name;
     }
@@ -146,20 +146,21 @@ std::string default_partition(const Inventory& inventory, Instant moment) {
   return "";
 }
 
-std::vector<const Hardware*> kinds_in(const std::string& partition, const Inventory& inventory, Instant moment) {
-  std::map<std::string, const Hardware*> kinds;
+std::vector<const derive::Hardware*> kinds_in(const std::string& partition, const derive::Inventory& inventory,
+                                              Instant moment) {
+  std::map<std::string, const derive::Hardware*> kinds;
   for (const auto& [name, history] : inventory.nodes()) {
-    const Hardware* hardware = hardware_at(history, moment);
+    const derive::Hardware* hardware = derive::hardware_at(history, moment);
     if (hardware != nullptr && std::ranges::contains(hardware->partitions, partition)) {
       kinds[hardware->id] = hardware;
     }
   }
-  std::vector<const Hardware*> found;
+  std::vector<const derive::Hardware*> found;
   found.reserve(kinds.size());
   for (const auto& [id, hardware] : kinds) {
     found.push_back(hardware);
   }
-  return found.empty() ? std::vector<const Hardware*>{nullptr} : found;
+  return found.empty() ? std::vector<const derive::Hardware*>{nullptr} : found;
 }
 
 // #SBATCH lines stand before the first command, so a long script need not be read to its end.
@@ -171,7 +172,7 @@ std::string head_of_script(const std::string& path) {
 
 } // namespace
 
-std::vector<JobShape> job_shapes(const slurm::Request& request, const Inventory& inventory, Instant moment) {
+std::vector<JobShape> job_shapes(const slurm::Request& request, const derive::Inventory& inventory, Instant moment) {
   if (!request.unreadable.empty()) {
     throw CallError("{} is no option of sbatch, or its value is malformed", in_quotes(request.unreadable.front()));
   }
@@ -184,7 +185,7 @@ std::vector<JobShape> job_shapes(const slurm::Request& request, const Inventory&
                   suggestion(name, std::vector<std::string_view>(known.begin(), known.end())));
     }
     const RequestSizer sizer(request, inventory, std::string(name), moment);
-    for (const Hardware* hardware : kinds_in(std::string(name), inventory, moment)) {
+    for (const derive::Hardware* hardware : kinds_in(std::string(name), inventory, moment)) {
       if (auto shape = sizer.shape_on(hardware)) {
         shapes.push_back(std::move(*shape));
       }

@@ -12,8 +12,8 @@ namespace {
 
 using Names = std::set<std::string>;
 
-void add_names(Names& names, const Grouping::Keys& keys, const Job& job) {
-  for (const auto& [key, part] : keys.parts(job, allocation_of(job), std::nullopt)) {
+void add_names(Names& names, const usage::Grouping::Keys& keys, const model::Job& job) {
+  for (const auto& [key, part] : keys.parts(job, model::allocation_of(job), std::nullopt)) {
     if (const auto* name = std::get_if<std::string>(&key.front())) {
       // A job that waits can name several partitions.
       for (const std::string_view one : split(*name, ',')) {
@@ -26,28 +26,28 @@ void add_names(Names& names, const Grouping::Keys& keys, const Job& job) {
 
 Names names_in_jobs(const Bank& bank, const std::string& dimension) {
   Names names;
-  for (const Cluster& cluster : bank.clusters()) {
-    const Grouping::Keys keys = Grouping(bank.site(), {dimension}).keys(cluster);
+  for (const store::Cluster& cluster : bank.clusters()) {
+    const usage::Grouping::Keys keys = usage::Grouping(bank.site(), {dimension}).keys(cluster);
     bank.site().snapshot.aggregate(
         cluster, {}, keys.columns(), std::array{k_min_time, k_max_time},
-        [&](const Job& group, size_t, const UsageTotals&) { add_names(names, keys, group); });
+        [&](const model::Job& group, size_t, const model::UsageTotals&) { add_names(names, keys, group); });
   }
   return names;
 }
 
 // The classes or the GPU types of a cluster's nodes.
-void add_hardware_names(Names& names, const Bank& bank, const Cluster& cluster, std::string_view dimension) {
-  const Inventory inventory(bank.facts(cluster));
-  std::optional<Grouping::Keys> classes;
-  for (const Hardware& hardware : inventory.kinds()) {
+void add_hardware_names(Names& names, const Bank& bank, const store::Cluster& cluster, std::string_view dimension) {
+  const derive::Inventory inventory(bank.facts(cluster));
+  std::optional<usage::Grouping::Keys> classes;
+  for (const derive::Hardware& hardware : inventory.kinds()) {
     if (dimension == "gpu-type") {
-      for (const GpuType& type : hardware.gpu_types) {
+      for (const derive::GpuType& type : hardware.gpu_types) {
         names.insert(lower(type.name));
       }
       continue;
     }
     if (!classes) {
-      classes = Grouping(bank.site(), {"class"}).keys(cluster);
+      classes = usage::Grouping(bank.site(), {"class"}).keys(cluster);
     }
     add_names(names, *classes,
               {.started = 1, .run_start = bank.now(), .cpus = 1, .nodes = 1, .node_kinds = hardware.id});
@@ -57,20 +57,20 @@ void add_hardware_names(Names& names, const Bank& bank, const Cluster& cluster, 
 // The names that the clusters' configurations, nodes and accounting tables list.
 Names listed_names(const Bank& bank, std::string_view dimension) {
   Names names;
-  for (const Cluster& cluster : bank.clusters()) {
-    const Facts& facts = bank.facts(cluster);
+  for (const store::Cluster& cluster : bank.clusters()) {
+    const model::Facts& facts = bank.facts(cluster);
     if (dimension == "cluster") {
       names.insert(cluster.name);
     } else if (dimension == "account") {
-      if (const AccountTree& tree = bank.account_tree(cluster); tree.is_known()) {
-        names.insert_range(tree.subtree(AccountTree::k_root));
+      if (const usage::AccountTree& tree = bank.account_tree(cluster); tree.is_known()) {
+        names.insert_range(tree.subtree(usage::AccountTree::k_root));
       }
     } else if (dimension == "qos") {
-      for (const Qos& qos : facts.all<Qos>()) {
+      for (const model::Qos& qos : facts.all<model::Qos>()) {
         names.insert(qos.name.value_or(""));
       }
     } else if (dimension == "partition") {
-      names.insert_range(Inventory(facts).partition_names(bank.now()));
+      names.insert_range(derive::Inventory(facts).partition_names(bank.now()));
     } else {
       add_hardware_names(names, bank, cluster, dimension);
     }
@@ -101,7 +101,7 @@ Lookup look_up(const Bank& bank, const std::string& dimension, std::string_view 
 }
 
 Lookup look_up_subject(const Bank& bank, const Project& project) {
-  if (bank.clusters().empty() || project.account == AccountTree::k_root ||
+  if (bank.clusters().empty() || project.account == usage::AccountTree::k_root ||
       project.account.empty() == project.qos.empty()) {
     return {};
   }

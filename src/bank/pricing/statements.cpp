@@ -44,8 +44,9 @@ void add_jobs(const Bank& bank, std::span<const Budget* const> budgets, std::spa
     }
   }
   for_each_job_charge(
-      bank, requests, [&](size_t index, size_t period, const Cluster& cluster, const Job& job, const Charge& charge) {
-        statements[index][period].jobs.push_back({.job = job_label(job),
+      bank, requests,
+      [&](size_t index, size_t period, const store::Cluster& cluster, const model::Job& job, const Charge& charge) {
+        statements[index][period].jobs.push_back({.job = model::job_label(job),
                                                   .submit = job.submit.value_or(0),
                                                   .user = printable(job.user.value_or("")),
                                                   .cluster = printable(cluster.name),

@@ -9,15 +9,16 @@ namespace tresor::bank {
 namespace {
 
 // The usage of one resource. Also marks in `cost` that this resource's count is needed.
-Amount amount_used(Cost& cost, const Usage& usage, std::string_view name) {
-  const auto* resource = std::ranges::find(k_allocated_resources, name, &AllocatedResource::name);
-  assert_invariant(resource != k_allocated_resources.end(), "a budget counts a resource that jobs hold");
-  cost.needs_count.at(resource - k_allocated_resources.begin()) = true;
+Amount amount_used(Cost& cost, const model::Usage& usage, std::string_view name) {
+  const auto* resource = std::ranges::find(model::k_allocated_resources, name, &model::AllocatedResource::name);
+  assert_invariant(resource != model::k_allocated_resources.end(), "a budget counts a resource that jobs hold");
+  cost.needs_count.at(resource - model::k_allocated_resources.begin()) = true;
   const int64_t seconds = usage.*resource->seconds;
   return name == k_mem ? of_mib_seconds(seconds) : of_seconds(seconds);
 }
 
-void add_price(Cost& cost, const ValidRates& rates, std::string_view unit, const Place& place, const Usage& usage) {
+void add_price(Cost& cost, const ValidRates& rates, std::string_view unit, const Place& place,
+               const model::Usage& usage) {
   const auto any_rate = [&](const auto& test) {
     return std::ranges::any_of(rates, [&](const Rate* rate) { return rate->unit == unit && test(*rate); });
   };
@@ -32,7 +33,7 @@ void add_price(Cost& cost, const ValidRates& rates, std::string_view unit, const
     }
   }
   // The general rate stands in where the class or the type is unknown, but another may be the right one.
-  const bool lacks_type = usage.gpu_seconds > 0 && (place.gpu_type.empty() || place.gpu_type == k_untyped_gpus);
+  const bool lacks_type = usage.gpu_seconds > 0 && (place.gpu_type.empty() || place.gpu_type == usage::k_untyped_gpus);
   const bool is_in_doubt = any_rate([&](const Rate& rate) {
     return (place.node_class.empty() && !rate.place.node_class.empty()) || (lacks_type && !rate.place.gpu_type.empty());
   });
@@ -47,15 +48,15 @@ std::vector<Instant> united_times(const std::vector<Instant>& one, const std::ve
 
 } // namespace
 
-int64_t Cost::incomplete_jobs(const JobCounts& jobs) const {
+int64_t Cost::incomplete_jobs(const model::JobCounts& jobs) const {
   int64_t most = is_incomplete ? jobs.all : 0;
   for (size_t index = 0; index < needs_count.size(); ++index) {
-    most = std::max(most, needs_count[index] ? jobs.*k_allocated_resources[index].unknown : 0);
+    most = std::max(most, needs_count[index] ? jobs.*model::k_allocated_resources[index].unknown : 0);
   }
   return most;
 }
 
-Tariff::Tariff(const Bank& bank, const Cluster& cluster, std::span<const Budget* const> budgets,
+Tariff::Tariff(const Bank& bank, const store::Cluster& cluster, std::span<const Budget* const> budgets,
                std::span<const Rate> rates)
     : m_cluster(cluster.name), m_matcher(bank, cluster, budgets), m_columns(m_matcher.columns()),
       m_match_changes(m_matcher.changes()) {
@@ -75,13 +76,13 @@ Tariff::Tariff(const Bank& bank, const Cluster& cluster, std::span<const Budget*
     return any_rate([&](const Rate& rate) { return !(rate.place.*member).empty(); });
   };
   if (rates_name(&Place::qos)) {
-    m_columns = joined({m_columns, {&Job::qos}});
+    m_columns = joined({m_columns, {&model::Job::qos}});
   }
   if (rates_name(&Place::partition)) {
-    m_columns.emplace_back(&Job::partition);
+    m_columns.emplace_back(&model::Job::partition);
   }
   if (any_rate([](const Rate& rate) { return rate.resource == k_gpu; })) {
-    m_columns.emplace_back(&Job::gpus); // Such a rate fits only the jobs that have some.
+    m_columns.emplace_back(&model::Job::gpus); // Such a rate fits only the jobs that have some.
   }
   std::vector<std::string> dimensions;
   if (rates_name(&Place::node_class)) {
@@ -94,14 +95,14 @@ Tariff::Tariff(const Bank& bank, const Cluster& cluster, std::span<const Budget*
     m_key_members.push_back(&Place::gpu_type);
   }
   if (!dimensions.empty() && !bank.clusters().empty()) {
-    m_keys = Grouping(bank.site(), dimensions).keys(cluster);
-    m_columns = joined({m_columns, m_keys->columns(), allocation_columns()});
+    m_keys = usage::Grouping(bank.site(), dimensions).keys(cluster);
+    m_columns = joined({m_columns, m_keys->columns(), model::allocation_columns()});
     m_match_changes = united_times(m_match_changes, m_keys->changes());
   }
   m_changes = united_times(m_match_changes, change_times(m_rates));
 }
 
-Tariff::Match Tariff::match(const Job& job, Instant moment) const {
+Tariff::Match Tariff::match(const model::Job& job, Instant moment) const {
   Match found{.budgets = m_matcher.budgets_of(job, moment)};
   if (found.budgets.empty()) {
     return found;
@@ -113,7 +114,7 @@ Tariff::Match Tariff::match(const Job& job, Instant moment) const {
     found.pieces.push_back({.place = place});
     return found;
   }
-  for (const auto& [key, allocation] : m_keys->parts(job, allocation_of(job), moment)) {
+  for (const auto& [key, allocation] : m_keys->parts(job, model::allocation_of(job), moment)) {
     Place& own = found.pieces.emplace_back(place, allocation).place;
     for (size_t index = 0; index < key.size(); ++index) {
       if (const auto* name = std::get_if<std::string>(&key[index])) {
@@ -131,7 +132,7 @@ Window Tariff::match_validity(Instant moment) const {
           .to = next == m_match_changes.end() ? k_max_time : *next};
 }
 
-void Tariff::for_each_match(const Job& job, Window window,
+void Tariff::for_each_match(const model::Job& job, Window window,
                             const std::function<void(Window, const Match&)>& on_match) const {
   for (Instant moment = window.from; moment < window.to;) {
     const Window valid = match_validity(moment);
@@ -140,7 +141,7 @@ void Tariff::for_each_match(const Job& job, Window window,
   }
 }
 
-Cost Tariff::cost(const Match& match, size_t budget, const Usage& usage, Instant moment) const {
+Cost Tariff::cost(const Match& match, size_t budget, const model::Usage& usage, Instant moment) const {
   const std::string& resource = m_resources[budget];
   const std::string_view gpu_type = gpu_type_of(resource);
   Cost cost;
@@ -149,19 +150,19 @@ Cost Tariff::cost(const Match& match, size_t budget, const Usage& usage, Instant
     return cost;
   }
   for (const Match::Piece& piece : match.pieces) {
-    const Usage part = m_keys ? usage_for(piece.allocation, usage.seconds) : usage;
+    const model::Usage part = m_keys ? model::usage_for(piece.allocation, usage.seconds) : usage;
     if (is_priced(resource)) {
       add_price(cost, *value_at(m_rates, moment), resource, piece.place, part);
     } else if (piece.place.gpu_type == gpu_type) {
       cost.amount += amount_used(cost, part, k_gpu);
-    } else if (piece.place.gpu_type.empty() || piece.place.gpu_type == k_untyped_gpus) {
+    } else if (piece.place.gpu_type.empty() || piece.place.gpu_type == usage::k_untyped_gpus) {
       cost.is_incomplete |= amount_used(cost, part, k_gpu) > 0;
     }
   }
   return cost;
 }
 
-bool is_charged(const Tariff& tariff, std::span<const Budget* const> budgets, const Job& job, Window window) {
+bool is_charged(const Tariff& tariff, std::span<const Budget* const> budgets, const model::Job& job, Window window) {
   bool found = false;
   tariff.for_each_match(job, window, [&](Window valid, const Tariff::Match& match) {
     found |= std::ranges::any_of(match.budgets,
@@ -170,9 +171,9 @@ bool is_charged(const Tariff& tariff, std::span<const Budget* const> budgets, co
   return found;
 }
 
-JobColumns joined(std::initializer_list<JobColumns> lists) {
-  std::set<JobColumn> columns;
-  for (const JobColumns& list : lists) {
+model::JobColumns joined(std::initializer_list<model::JobColumns> lists) {
+  std::set<model::JobColumn> columns;
+  for (const model::JobColumns& list : lists) {
     columns.insert(list.begin(), list.end());
   }
   return {columns.begin(), columns.end()};

@@ -13,9 +13,9 @@ struct Cost {
   bool is_incomplete = false;
 
   // For each of k_allocated_resources, whether the amount is incomplete for the jobs that lack its count.
-  std::array<bool, k_allocated_resources.size()> needs_count{};
+  std::array<bool, model::k_allocated_resources.size()> needs_count{};
 
-  int64_t incomplete_jobs(const JobCounts& jobs) const;
+  int64_t incomplete_jobs(const model::JobCounts& jobs) const;
 };
 
 // Applies to the jobs of one cluster.
@@ -25,7 +25,7 @@ public:
   struct Match {
     struct Piece {
       Place place;
-      Allocation allocation; // Only if jobs are split.
+      model::Allocation allocation; // Only if jobs are split.
     };
 
     std::vector<size_t> budgets; // Indexes into the list that the tariff was made with.
@@ -33,46 +33,48 @@ public:
   };
 
   // Of a budget, only the project and the resource are read. The rates must outlive the tariff.
-  Tariff(const Bank& bank, const Cluster& cluster, std::span<const Budget* const> budgets, std::span<const Rate> rates);
+  Tariff(const Bank& bank, const store::Cluster& cluster, std::span<const Budget* const> budgets,
+         std::span<const Rate> rates);
 
   bool charges_nothing() const { return m_matcher.matches_nothing(); }
 
   // As few as the budgets and rates need, so that jobs fall into few groups.
-  const JobColumns& columns() const { return m_columns; }
+  const model::JobColumns& columns() const { return m_columns; }
 
   // Holds for every job that is charged, and may hold for more.
-  Condition condition() const { return m_matcher.condition(); }
+  store::Condition condition() const { return m_matcher.condition(); }
 
   // When a rate starts or ends, or a job's match can change. In order.
   const std::vector<Instant>& changes() const { return m_changes; }
 
-  Match match(const Job& job, Instant moment) const;
+  Match match(const model::Job& job, Instant moment) const;
 
   // The longest time around the moment in which no job's match changes.
   Window match_validity(Instant moment) const;
 
   // Each match that the job has at some time in the window, in order, with its match_validity().
-  void for_each_match(const Job& job, Window window, const std::function<void(Window, const Match&)>& on_match) const;
+  void for_each_match(const model::Job& job, Window window,
+                      const std::function<void(Window, const Match&)>& on_match) const;
 
   // For usage between two of changes(); the moment is the first of them.
-  Cost cost(const Match& match, size_t budget, const Usage& usage, Instant moment) const;
+  Cost cost(const Match& match, size_t budget, const model::Usage& usage, Instant moment) const;
 
 private:
   std::string m_cluster;
   BudgetMatcher m_matcher;
   std::vector<std::string> m_resources; // Of each budget.
   History<ValidRates> m_rates;
-  JobColumns m_columns;
-  std::optional<Grouping::Keys> m_keys; // Only if jobs are split by class or GPU type.
+  model::JobColumns m_columns;
+  std::optional<usage::Grouping::Keys> m_keys; // Only if jobs are split by class or GPU type.
   std::vector<std::string Place::*> m_key_members;
   std::vector<Instant> m_match_changes;
   std::vector<Instant> m_changes;
 };
 
 // Whether any of the budgets, which the tariff was made with, is charged for the job at some time in the window.
-bool is_charged(const Tariff& tariff, std::span<const Budget* const> budgets, const Job& job, Window window);
+bool is_charged(const Tariff& tariff, std::span<const Budget* const> budgets, const model::Job& job, Window window);
 
 // The columns of all lists, each once.
-JobColumns joined(std::initializer_list<JobColumns> lists);
+model::JobColumns joined(std::initializer_list<model::JobColumns> lists);
 
 } // namespace tresor::bank

@@ -46,8 +46,8 @@ void report_journal(const Bank& bank, const ProjectFilter& filter, Window window
                                        {"action", "Action", ColumnType::text, true},
                                        {"resource", "Resource", ColumnType::text, true},
                                        {"amount_seconds", "Amount", ColumnType::usage, true}}));
-  for (const JournalEntry& entry : bank.journal().entries()) {
-    for (const JournalLine& row : entry.lines) {
+  for (const store::JournalEntry& entry : bank.journal().entries()) {
+    for (const store::JournalLine& row : entry.lines) {
       const Line line = from_row(row);
       if (window.contains(entry.time) && (!is_filtered || is_wanted(line, row.project))) {
         table.row(Row{entry.number, Moment{.instant = entry.time, .zone = &bank.zone()}, entry.who, entry.command,

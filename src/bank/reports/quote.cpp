@@ -19,16 +19,17 @@ struct Payer {
   std::string qos;
 };
 
-Payer payer_of(const Bank& bank, const QuoteQuery& query, const slurm::Request& request, const Facts& facts) {
-  Payer payer{.account = bank.recorded_name(&Job::account, request.account.value_or("")),
-              .qos = bank.recorded_name(&Job::qos, request.qos.value_or(""))};
+Payer payer_of(const Bank& bank, const QuoteQuery& query, const slurm::Request& request, const model::Facts& facts) {
+  Payer payer{.account = bank.recorded_name(&model::Job::account, request.account.value_or("")),
+              .qos = bank.recorded_name(&model::Job::qos, request.qos.value_or(""))};
   if (query.project) {
     const Project& project = bank.ledger().project(*query.project);
     (project.qos.empty() ? payer.account : payer.qos) = project.account + project.qos;
   }
   payer.account = payer.account.empty() ? default_account(facts, query.user) : payer.account;
   for (const std::string& user : {query.user, std::string()}) {
-    for (const Association& association : payer.qos.empty() ? facts.all<Association>() : std::vector<Association>()) {
+    for (const model::Association& association :
+         payer.qos.empty() ? facts.all<model::Association>() : std::vector<model::Association>()) {
       if (association.account == payer.account && association.user == user && association.partition == "") {
         payer.qos = association.default_qos.value_or("");
       }
@@ -43,15 +44,16 @@ std::map<size_t, Price> highest_prices(const Tariff& tariff, const Payer& payer,
                                        Instant now) {
   std::map<size_t, Price> prices;
   for (const JobShape& shape : shapes) {
-    Job job{.account = payer.account, .partition = shape.partition, .qos = payer.qos, .started = 1, .run_start = now};
+    model::Job job{
+        .account = payer.account, .partition = shape.partition, .qos = payer.qos, .started = 1, .run_start = now};
     allocate(job, shape.tres);
     job.node_kinds = shape.hardware != nullptr ? Text(shape.hardware->id) : Text();
     const Tariff::Match match = tariff.match(job, now);
     for (const size_t index : match.budgets) {
-      const Cost cost = tariff.cost(match, index, usage_for(allocation_of(job), shape.seconds), now);
+      const Cost cost = tariff.cost(match, index, model::usage_for(model::allocation_of(job), shape.seconds), now);
       Price& price = prices[index];
       price.cost = std::max(price.cost, cost.amount);
-      price.is_complete &= cost.incomplete_jobs(count_job(job)) == 0;
+      price.is_complete &= cost.incomplete_jobs(model::count_job(job)) == 0;
     }
   }
   return prices;
@@ -59,7 +61,7 @@ std::map<size_t, Price> highest_prices(const Tariff& tariff, const Payer& payer,
 
 } // namespace
 
-Cluster cluster_for_job(const Bank& bank, const std::optional<std::string>& name) {
+store::Cluster cluster_for_job(const Bank& bank, const std::optional<std::string>& name) {
   if (bank.clusters().empty()) {
     return {.name = name.value_or("")};
   }
@@ -69,8 +71,8 @@ Cluster cluster_for_job(const Bank& bank, const std::optional<std::string>& name
   return name ? bank.site().snapshot.cluster(*name) : bank.clusters().front();
 }
 
-std::string default_account(const Facts& facts, std::string_view user) {
-  for (const Association& association : facts.all<Association>()) {
+std::string default_account(const model::Facts& facts, std::string_view user) {
+  for (const model::Association& association : facts.all<model::Association>()) {
     if (association.user == user && association.is_default == 1 && association.deleted != 1) {
       return *association.account;
     }
@@ -80,9 +82,10 @@ std::string default_account(const Facts& facts, std::string_view user) {
 
 bool report_quote(const Bank& bank, const QuoteQuery& query, TableSink& table) {
   const std::string own_cluster = query.project ? bank.ledger().project(*query.project).cluster : "";
-  const Cluster cluster = cluster_for_job(bank, query.cluster || own_cluster.empty() ? query.cluster : own_cluster);
-  const Facts& facts = bank.facts(cluster);
-  const Inventory inventory(facts);
+  const store::Cluster cluster =
+      cluster_for_job(bank, query.cluster || own_cluster.empty() ? query.cluster : own_cluster);
+  const model::Facts& facts = bank.facts(cluster);
+  const derive::Inventory inventory(facts);
   const std::vector<const Budget*> all = bank.budgets({});
   const Tariff tariff(bank, cluster, all, bank.ledger().rates());
   std::map<size_t, Price> prices;

@@ -17,9 +17,9 @@ struct QuoteQuery {
 bool report_quote(const Bank& bank, const QuoteQuery& query, TableSink& table);
 
 // The named cluster, else the store's only one; in a store without jobs, one of which nothing is known.
-Cluster cluster_for_job(const Bank& bank, const std::optional<std::string>& name);
+store::Cluster cluster_for_job(const Bank& bank, const std::optional<std::string>& name);
 
 // "" if the store does not know it.
-std::string default_account(const Facts& facts, std::string_view user);
+std::string default_account(const model::Facts& facts, std::string_view user);
 
 } // namespace tresor::bank

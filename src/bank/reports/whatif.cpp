@@ -13,7 +13,7 @@ void report_whatif(const Bank& bank, const ProjectFilter& filter, Window window,
   const std::span<const Rate> actual = bank.ledger().rates();
   std::vector<Rate> rates(proposed.begin(), proposed.end());
   for (Rate& rate : rates) {
-    rate.place.qos = bank.recorded_name(&Job::qos, rate.place.qos);
+    rate.place.qos = bank.recorded_name(&model::Job::qos, rate.place.qos);
     if (!is_new_name) {
       require_known_place(bank, rate.place);
     }

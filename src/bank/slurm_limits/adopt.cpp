@@ -14,32 +14,33 @@ namespace {
 struct Limits {
   Project project;
   std::string minutes;
-  const Counter* counter = nullptr;
+  const model::Counter* counter = nullptr;
 };
 
 // By subject. A counter has the limits of its own moment, so it replaces those of the database.
-std::map<std::string, Limits> find_limits(const Facts& facts, std::span<const Counter> counters, Posting& posting) {
+std::map<std::string, Limits> find_limits(const model::Facts& facts, std::span<const model::Counter> counters,
+                                          Posting& posting) {
   std::map<std::string, Limits> found;
   std::set<std::string> users;
-  const auto add = [&](const Project& project, const Name& user, const Name& minutes, const Counter* counter) {
+  const auto add = [&](const Project& project, const Name& user, const Name& minutes, const model::Counter* counter) {
     if (user.value_or("").empty()) {
       found[project.subject()] = {.project = project, .minutes = minutes.value_or(""), .counter = counter};
     } else if (!minutes.value_or("").empty()) {
       users.insert(*user);
     }
   };
-  for (const Association& association : facts.all<Association>()) {
+  for (const model::Association& association : facts.all<model::Association>()) {
     if (association.deleted != 1) {
       add({.account = *association.account}, association.user, association.grp_tres_mins, nullptr);
     }
   }
-  for (const Qos& qos : facts.all<Qos>()) {
+  for (const model::Qos& qos : facts.all<model::Qos>()) {
     if (qos.deleted != 1) {
       add({.qos = *qos.name}, std::nullopt, qos.grp_tres_mins, nullptr);
     }
   }
-  for (const Counter& counter : counters) {
-    add(counter.subject == Counter::k_qos ? Project{.qos = *counter.name} : Project{.account = *counter.name},
+  for (const model::Counter& counter : counters) {
+    add(counter.subject == model::Counter::k_qos ? Project{.qos = *counter.name} : Project{.account = *counter.name},
         counter.user, counter.limit_minutes, &counter);
   }
   std::erase_if(found, [](const auto& entry) { return entry.second.minutes.empty(); });
@@ -66,7 +67,7 @@ public:
     }
   }
 
-  void add(const Cluster& cluster, Limits limits, int64_t factor) {
+  void add(const store::Cluster& cluster, Limits limits, int64_t factor) {
     Project& project = limits.project;
     const bool is_adopted = std::ranges::any_of(m_projects, [&](const auto& other) {
       return other.second.account == project.account && other.second.qos == project.qos &&
@@ -98,8 +99,8 @@ private:
     return name;
   }
 
-  std::vector<GrantLine> grants_of(const Cluster& cluster, const Limits& limits, int64_t factor) {
-    const Counter* counter = m_valid.from == k_min_time ? limits.counter : nullptr;
+  std::vector<GrantLine> grants_of(const store::Cluster& cluster, const Limits& limits, int64_t factor) {
+    const model::Counter* counter = m_valid.from == k_min_time ? limits.counter : nullptr;
     std::vector<GrantLine> grants;
     for (const auto& [tres, limit] : slurm::tres_entries(limits.minutes)) {
       const auto resource = resource_of(tres);
@@ -121,12 +122,12 @@ private:
   }
 
   // When the grants start. Throws Error if the store lacks jobs that they would pay for.
-  Instant start_of(const Cluster& cluster, const Project& project, const Counter* counter) {
+  Instant start_of(const store::Cluster& cluster, const Project& project, const model::Counter* counter) {
     constexpr std::string_view k_counter_fix = "import the output of 'scontrol show assoc_mgr' with --as-of now";
     const auto require_jobs = [&](Window charged, std::string_view other_fix) {
       if (const auto gaps = missing_spans(m_bank, cluster, charged, RecentTime::is_ignored); !gaps.empty()) {
         throw Error("nothing was adopted, since what {} has used of its limit is unknown. {}{}", project.subject(),
-                    what_to_import(cluster, gaps), other_fix);
+                    usage::what_to_import(cluster, gaps), other_fix);
       }
     };
     if (m_valid.from != k_min_time) {
@@ -167,17 +168,17 @@ private:
 
 Posting adopt(const Bank& bank, const ProjectFilter& filter, Window valid, const Controller* live) {
   Adoption adoption(bank, valid);
-  for (const Cluster& cluster : bank.clusters()) {
+  for (const store::Cluster& cluster : bank.clusters()) {
     if (!filter.clusters.empty() && !std::ranges::contains(filter.clusters, cluster.name)) {
       continue;
     }
-    const Facts& facts = bank.facts(cluster);
+    const model::Facts& facts = bank.facts(cluster);
     const bool is_live = live != nullptr && cluster_of(bank, *live) == &cluster;
-    std::vector<Counter> counters = is_live ? live->counters : facts.all<Counter>();
-    for (Counter& counter : counters) {
+    std::vector<model::Counter> counters = is_live ? live->counters : facts.all<model::Counter>();
+    for (model::Counter& counter : counters) {
       counter.seen_at = is_live ? bank.now() : counter.seen_at;
     }
-    const std::vector<Qos> qos = is_live ? live->qos : facts.all<Qos>();
+    const std::vector<model::Qos> qos = is_live ? live->qos : facts.all<model::Qos>();
     for (const auto& [subject, limits] : find_limits(facts, counters, adoption.posting)) {
       if ((filter.accounts.empty() && filter.qos.empty()) ||
           std::ranges::contains(filter.accounts, limits.project.account) ||

@@ -9,15 +9,15 @@
 
 namespace tresor::bank {
 
-ClusterSharing::ClusterSharing(const Bank& bank, const Cluster& cluster, const Controller& controller)
+ClusterSharing::ClusterSharing(const Bank& bank, const store::Cluster& cluster, const Controller& controller)
     : m_bank(bank), m_cluster(cluster), m_controller(controller) {
-  for (const Cluster& other : bank.clusters()) {
+  for (const store::Cluster& other : bank.clusters()) {
     if (other.id == cluster.id || !has_job_source(other) || covered_until(bank, other) == k_max_time) {
       continue;
     }
-    const std::vector<Association> associations = bank.facts(other).all<Association>();
+    const std::vector<model::Association> associations = bank.facts(other).all<model::Association>();
     OtherCluster known{.name = other.name, .access = QosAccess(associations)};
-    for (const Association& association : associations) {
+    for (const model::Association& association : associations) {
       if (association.deleted != 1) {
         known.accounts.insert(*association.account);
       }

@@ -10,7 +10,7 @@ namespace tresor::bank {
 class ClusterSharing {
 public:
   // `cluster` is the one that is being pushed.
-  ClusterSharing(const Bank& bank, const Cluster& cluster, const Controller& controller);
+  ClusterSharing(const Bank& bank, const store::Cluster& cluster, const Controller& controller);
 
   // Throws an Error that says why no limit on this cluster can enforce the project's budgets.
   void require_enforceable(const Project& project) const;
@@ -34,7 +34,7 @@ private:
   Int weight_of(const std::string& cluster) const;
 
   const Bank& m_bank;
-  const Cluster& m_cluster;
+  const store::Cluster& m_cluster;
   const Controller& m_controller;
   std::vector<OtherCluster> m_others;
 };

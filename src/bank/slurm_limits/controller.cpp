@@ -9,7 +9,7 @@
 namespace tresor::bank {
 
 bool Controller::qos_has_flag(std::string_view name, int64_t flag) const {
-  const auto found = std::ranges::find(qos, Name(name), &Qos::name);
+  const auto found = std::ranges::find(qos, Name(name), &model::Qos::name);
   return found != qos.end() && (found->flags.value_or(0) & flag) != 0;
 }
 
@@ -17,27 +17,27 @@ std::optional<Controller> imported_controller(const Bank& bank) {
   if (bank.clusters().size() != 1) {
     return std::nullopt;
   }
-  const Facts& facts = bank.facts(bank.clusters().front());
-  const Inventory inventory(facts);
-  const Configuration* configuration = inventory.configuration(k_max_time);
-  std::vector<Counter> counters = facts.all<Counter>();
+  const model::Facts& facts = bank.facts(bank.clusters().front());
+  const derive::Inventory inventory(facts);
+  const derive::Configuration* configuration = inventory.configuration(k_max_time);
+  std::vector<model::Counter> counters = facts.all<model::Counter>();
   if (configuration == nullptr || counters.empty()) {
     return std::nullopt;
   }
   Controller controller{.configuration = configuration->keys,
                         .counters = std::move(counters),
-                        .qos = facts.all<Qos>(),
-                        .associations = facts.all<Association>()};
+                        .qos = facts.all<model::Qos>(),
+                        .associations = facts.all<model::Association>()};
   for (const std::string& name : inventory.partition_names(bank.now())) {
-    if (const Configuration* partition = inventory.partition(name, bank.now())) {
+    if (const derive::Configuration* partition = inventory.partition(name, bank.now())) {
       controller.partitions.emplace(name, partition->keys);
     }
   }
   return controller;
 }
 
-const Cluster* cluster_of(const Bank& bank, const Controller& controller) {
-  for (const Cluster& cluster : bank.clusters()) {
+const store::Cluster* cluster_of(const Bank& bank, const Controller& controller) {
+  for (const store::Cluster& cluster : bank.clusters()) {
     if (equals_ignoring_case(cluster.name, controller.cluster_name()) ||
         (cluster.name_is_provisional && bank.clusters().size() == 1)) {
       return &cluster;
@@ -46,9 +46,9 @@ const Cluster* cluster_of(const Bank& bank, const Controller& controller) {
   return nullptr;
 }
 
-int64_t usage_factor(std::span<const Qos> all, std::string_view name) {
-  const auto qos = std::ranges::find(all, Name(name), &Qos::name);
-  return qos == all.end() ? k_millionths : std::llround(std::min(usage_factor_of(*qos), 1e6) * k_millionths);
+int64_t usage_factor(std::span<const model::Qos> all, std::string_view name) {
+  const auto qos = std::ranges::find(all, Name(name), &model::Qos::name);
+  return qos == all.end() ? k_millionths : std::llround(std::min(usage::usage_factor_of(*qos), 1e6) * k_millionths);
 }
 
 Amount minute_of(std::string_view resource) {

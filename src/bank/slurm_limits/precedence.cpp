@@ -7,25 +7,25 @@
 namespace tresor::bank {
 namespace {
 
-AccountTree tree_of(std::span<const Counter> counters) {
-  std::vector<Association> associations;
-  for (const Counter& counter : counters) {
-    if (counter.subject == Counter::k_association && counter.user == "") {
+usage::AccountTree tree_of(std::span<const model::Counter> counters) {
+  std::vector<model::Association> associations;
+  for (const model::Counter& counter : counters) {
+    if (counter.subject == model::Counter::k_association && counter.user == "") {
       associations.push_back(
           {.account = counter.name, .user = "", .partition = "", .parent_account = counter.parent_account});
     }
   }
-  return AccountTree(associations);
+  return usage::AccountTree(associations);
 }
 
 // Whether a job may only have a QOS that its association lists.
-bool checks_qos(const KeyValues& configuration) {
+bool checks_qos(const model::KeyValues& configuration) {
   const std::string flags = lower(configuration.get("AccountingStorageEnforce").value_or(""));
   return std::ranges::any_of(split(flags, ','), [](std::string_view flag) { return flag == "qos" || flag == "all"; });
 }
 
 // Whether a partition's Allow and Deny lists let in any of the names. An Allow list overrides a Deny list.
-bool lets_in(const KeyValues& partition, std::string_view what, const std::vector<std::string>& names) {
+bool lets_in(const model::KeyValues& partition, std::string_view what, const std::vector<std::string>& names) {
   const std::string allowed = lower(partition.get(fmt::format("Allow{}", what)).value_or("all"));
   const std::string denied = lower(partition.get(fmt::format("Deny{}", what)).value_or(""));
   return std::ranges::any_of(names, [&](const std::string& name) {
@@ -36,21 +36,21 @@ bool lets_in(const KeyValues& partition, std::string_view what, const std::vecto
 
 } // namespace
 
-LimitPrecedence::LimitPrecedence(const Bank& bank, const Cluster& cluster, const Controller& controller)
+LimitPrecedence::LimitPrecedence(const Bank& bank, const store::Cluster& cluster, const Controller& controller)
     : m_controller(controller), m_tree(tree_of(controller.counters)), m_access(controller.associations) {
-  for (const Counter& counter : controller.counters) {
-    if (counter.subject == Counter::k_qos) {
+  for (const model::Counter& counter : controller.counters) {
+    if (counter.subject == model::Counter::k_qos) {
       for (const slurm::TresEntry& limit : slurm::tres_entries(*counter.limit_minutes)) {
         add_qos_limit(*counter.name, std::string(limit.name));
       }
     }
   }
   if (!m_access.is_known()) {
-    bank.site().snapshot.aggregate(cluster, {}, {&Job::account, &Job::qos}, std::array{k_min_time, k_max_time},
-                                   [&](const Job& group, size_t /*period*/, const UsageTotals& /*totals*/) {
-                                     m_qos_of_jobs[std::string(group.account.value_or(""))].emplace(
-                                         group.qos.value_or(""));
-                                   });
+    bank.site().snapshot.aggregate(
+        cluster, {}, {&model::Job::account, &model::Job::qos}, std::array{k_min_time, k_max_time},
+        [&](const model::Job& group, size_t /*period*/, const model::UsageTotals& /*totals*/) {
+          m_qos_of_jobs[std::string(group.account.value_or(""))].emplace(group.qos.value_or(""));
+        });
   }
 }
 
@@ -63,14 +63,14 @@ std::set<std::string> LimitPrecedence::usable_qos(const std::string& account) co
     }
   }
   if (!checks_qos(m_controller.configuration)) {
-    for (const Qos& qos : m_controller.qos) {
+    for (const model::Qos& qos : m_controller.qos) {
       usable.insert(*qos.name);
     }
   }
   return usable;
 }
 
-bool LimitPrecedence::admits(const KeyValues& partition, const Project& project) const {
+bool LimitPrecedence::admits(const model::KeyValues& partition, const Project& project) const {
   if (project.account.empty()) {
     return lets_in(partition, "Qos", {project.qos});
   }
@@ -107,7 +107,7 @@ void LimitPrecedence::require_enforced(const Project& project, const std::string
   }
 }
 
-std::string partition_qos(const KeyValues& partition) {
+std::string partition_qos(const model::KeyValues& partition) {
   const std::string qos = lower(partition.get("QOS").value_or(""));
   return qos == "n/a" ? "" : qos;
 }

@@ -10,7 +10,7 @@ namespace tresor::bank {
 // Tells whether a project's jobs can get past its limit, because Slurm enforces another in its place.
 class LimitPrecedence {
 public:
-  LimitPrecedence(const Bank& bank, const Cluster& cluster, const Controller& controller);
+  LimitPrecedence(const Bank& bank, const store::Cluster& cluster, const Controller& controller);
 
   // Takes into account a limit that is about to be set.
   void add_qos_limit(const std::string& qos, const std::string& tres) { m_qos_with_limit[tres].insert(qos); }
@@ -25,16 +25,16 @@ public:
   void require_enforced(const Project& project, const std::string& tres) const;
 
 private:
-  bool admits(const KeyValues& partition, const Project& project) const;
+  bool admits(const model::KeyValues& partition, const Project& project) const;
 
   const Controller& m_controller;
-  AccountTree m_tree;
+  usage::AccountTree m_tree;
   QosAccess m_access;
   std::map<std::string, std::set<std::string>> m_qos_of_jobs;    // By account; only if the access is unknown.
   std::map<std::string, std::set<std::string>> m_qos_with_limit; // By TRES.
 };
 
 // The QOS that is attached to a partition, or "".
-std::string partition_qos(const KeyValues& partition);
+std::string partition_qos(const model::KeyValues& partition);
 
 } // namespace tresor::bank

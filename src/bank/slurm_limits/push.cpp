@@ -19,13 +19,13 @@
 namespace tresor::bank {
 namespace {
 
-void require_enforcement(const KeyValues& configuration) {
+void require_enforcement(const model::KeyValues& configuration) {
   if (const Text type = configuration.get("PriorityType"); type && type != "priority/multifactor") {
     throw Error("Slurm counts no usage against limits under PriorityType={}. Set PriorityType=priority/multifactor in "
                 "slurm.conf",
                 printable(*type));
   }
-  if (!enforces(configuration, "limits")) {
+  if (!usage::enforces(configuration, "limits")) {
     throw Error("Slurm would ignore the limits, since AccountingStorageEnforce is {}. Set "
                 "AccountingStorageEnforce=associations,limits,qos,safe in slurm.conf and restart slurmctld",
                 printable(configuration.get("AccountingStorageEnforce").value_or("not set")));
@@ -33,9 +33,9 @@ void require_enforcement(const KeyValues& configuration) {
 }
 
 void require_no_decay(const Controller& controller, const Project& project) {
-  const KeyValues& configuration = controller.configuration;
+  const model::KeyValues& configuration = controller.configuration;
   const std::string_view half_life = configuration.get("PriorityDecayHalfLife").value_or("7-00:00:00");
-  if (slurm::parse_time_span(half_life) != 0 && !controller.qos_has_flag(project.qos, Qos::k_no_decay)) {
+  if (slurm::parse_time_span(half_life) != 0 && !controller.qos_has_flag(project.qos, model::Qos::k_no_decay)) {
     const std::string qos_fix = project.qos.empty()
                                     ? "Tie the project to a QOS with the flag NoDecay"
                                     : fmt::format("Run 'sacctmgr modify qos {} set Flags+=NoDecay'", project.qos);
@@ -67,11 +67,11 @@ void require_no_partition_qos(const Controller& controller, const Project& proje
 // precedence over those of accounts.
 class PushPlanner {
 public:
-  PushPlanner(const Bank& bank, const Cluster& cluster, const Controller& controller)
+  PushPlanner(const Bank& bank, const store::Cluster& cluster, const Controller& controller)
       : m_bank(bank), m_controller(controller), m_cluster(controller.cluster_name()),
         m_precedence(bank, cluster, controller), m_sharing(bank, cluster, controller),
         m_tree(bank.account_tree(cluster)) {
-    for (const Counter& counter : controller.counters) {
+    for (const model::Counter& counter : controller.counters) {
       if (counter.user == "" && counter.partition == "") {
         m_counters[{*counter.subject, *counter.name}] = &counter;
       }
@@ -128,14 +128,14 @@ public:
   const std::set<std::string>& notes() const { return m_notes; }
 
 private:
-  const Counter* find_counter(const Project& project) const {
-    const std::string_view subject = project.qos.empty() ? Counter::k_association : Counter::k_qos;
+  const model::Counter* find_counter(const Project& project) const {
+    const std::string_view subject = project.qos.empty() ? model::Counter::k_association : model::Counter::k_qos;
     const auto found = m_counters.find({std::string(subject), project.account + project.qos});
     return found == m_counters.end() ? nullptr : found->second;
   }
 
-  const Counter& counter_of(const Project& project) const {
-    const Counter* counter = find_counter(project);
+  const model::Counter& counter_of(const Project& project) const {
+    const model::Counter* counter = find_counter(project);
     if (counter == nullptr) {
       throw Error("slurmctld shows no {}. Create it with sacctmgr, and push as a Slurm administrator",
                   project.subject());
@@ -145,17 +145,17 @@ private:
 
   // Whether Slurm's present limit is one that a push set.
   bool has_pushed_limit(const Budget& budget) const {
-    const Counter* counter = find_counter(*budget.project);
+    const model::Counter* counter = find_counter(*budget.project);
     const auto pushed = budget.pushed_minutes.find(m_cluster);
     return counter != nullptr && pushed != budget.pushed_minutes.end() &&
            slurm::tres_count(*counter->limit_minutes, tres_of(budget.resource)) == pushed->second;
   }
 
   void require_enforceable(const Project& project, std::span<const Budget* const> budgets) const {
-    if (project.account == AccountTree::k_root) {
+    if (project.account == usage::AccountTree::k_root) {
       throw Error("Slurm enforces no limit on the root account. Tie the project to an account below it");
     }
-    const Counter& counter = counter_of(project);
+    const model::Counter& counter = counter_of(project);
     require_no_decay(m_controller, project);
     if (usage_factor(m_controller.qos, project.qos) == 0) {
       throw Error("with UsageFactor=0 Slurm counts nothing. Run 'sacctmgr modify qos {} set UsageFactor=1'",
@@ -234,8 +234,8 @@ private:
   std::string m_cluster;
   LimitPrecedence m_precedence;
   ClusterSharing m_sharing;
-  const AccountTree& m_tree; // The store's.
-  std::map<std::pair<std::string, std::string>, const Counter*> m_counters;
+  const usage::AccountTree& m_tree; // The store's.
+  std::map<std::pair<std::string, std::string>, const model::Counter*> m_counters;
   std::set<std::string> m_notes;
 };
 
@@ -246,7 +246,7 @@ bool asks_for_limit(const Budget& budget, Instant now) {
 }
 
 // Those that Slurm can count on this cluster, with the projects of a QOS first.
-std::vector<const Budget*> budgets_to_push(const Bank& bank, const ProjectFilter& filter, const Cluster& cluster,
+std::vector<const Budget*> budgets_to_push(const Bank& bank, const ProjectFilter& filter, const store::Cluster& cluster,
                                            PushPlan& plan) {
   std::vector<const Budget*> budgets;
   std::set<std::string> elsewhere;
@@ -287,7 +287,7 @@ void require_fresh(const Bank& bank, Instant seen) {
 
 PushPlan plan_push(const Bank& bank, const ProjectFilter& filter, const Controller& controller) {
   require_enforcement(controller.configuration);
-  const Cluster* cluster = cluster_of(bank, controller);
+  const store::Cluster* cluster = cluster_of(bank, controller);
   if (cluster == nullptr) {
     throw Error("this is the cluster {}, of which the store holds no jobs; run 'tresor sync' first",
                 in_quotes(controller.cluster_name()));
@@ -317,7 +317,7 @@ PushPlan plan_push(const Bank& bank, const ProjectFilter& filter, const Controll
       plan.changes.push_back(std::move(change));
     }
   }
-  if (!enforces(controller.configuration, "safe")) {
+  if (!usage::enforces(controller.configuration, "safe")) {
     plan.notes.emplace_back("AccountingStorageEnforce lacks 'safe', so Slurm starts jobs that do not fit, and kills "
                             "running jobs when a limit is reached.");
   }

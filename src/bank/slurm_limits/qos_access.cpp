@@ -4,11 +4,11 @@
 
 namespace tresor::bank {
 
-QosAccess::QosAccess(std::span<const Association> associations) {
-  const auto is_of_user = [](const Association& association) { return !association.user.value_or("").empty(); };
+QosAccess::QosAccess(std::span<const model::Association> associations) {
+  const auto is_of_user = [](const model::Association& association) { return !association.user.value_or("").empty(); };
   // Only users submit jobs. A listing without any still shows what they would inherit.
   const bool lists_users = std::ranges::any_of(associations, is_of_user);
-  for (const Association& association : associations) {
+  for (const model::Association& association : associations) {
     if (association.deleted == 1 || !association.qos || (lists_users && !is_of_user(association))) {
       continue;
     }

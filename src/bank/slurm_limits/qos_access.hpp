@@ -11,7 +11,7 @@ namespace tresor::bank {
 // Which QOS the users of each account may ask for, by one cluster's associations.
 class QosAccess {
 public:
-  explicit QosAccess(std::span<const Association> associations);
+  explicit QosAccess(std::span<const model::Association> associations);
 
   // False if there are no associations, or if their source left out the QOS.
   bool is_known() const { return m_is_known; }

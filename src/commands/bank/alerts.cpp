@@ -7,7 +7,7 @@
 #include "commands/registry.hpp"
 #include "output/table_writer.hpp"
 
-namespace tresor {
+namespace tresor::commands {
 namespace {
 
 std::vector<int64_t> thresholds_from(const Arguments& arguments) {
@@ -53,7 +53,7 @@ void send_mail(const bank::Alert& alert, const std::vector<std::string>& address
   output_of(sendmail);
 }
 
-void write_alerts(Console& console, std::span<const bank::Alert> alerts, const std::string& format) {
+void write_alerts(output::Console& console, std::span<const bank::Alert> alerts, const std::string& format) {
   const auto print_or_fail = [&](std::string_view text) {
     if (!console.try_write(text)) {
       throw Error("cannot write the output, whose pipe is closed; the next run tells these alerts again");
@@ -65,8 +65,9 @@ void write_alerts(Console& console, std::span<const bank::Alert> alerts, const s
     }
     return;
   }
-  const auto table = make_table_writer({format == "csv" ? OutputFormat::csv : OutputFormat::json}, print_or_fail,
-                                       [&](std::string_view note) { console.message(note); });
+  const auto table =
+      output::make_table_writer({format == "csv" ? output::OutputFormat::csv : output::OutputFormat::json},
+                                print_or_fail, [&](std::string_view note) { console.message(note); });
   table->columns(std::to_array<Column>({{"project", "Project"},
                                         {"resource", "Resource"},
                                         {"threshold", "Threshold", ColumnType::id},
@@ -81,7 +82,8 @@ void write_alerts(Console& console, std::span<const bank::Alert> alerts, const s
 }
 
 // A crossing is recorded only after it has been told, so a failure repeats it and never loses it.
-bank::Posting tell_alerts(Context& context, const bank::Bank& bank, const Arguments& arguments, Outcome& outcome) {
+bank::Posting tell_alerts(access::Context& context, const bank::Bank& bank, const Arguments& arguments,
+                          Outcome& outcome) {
   bank::Posting posting;
   std::vector<bank::Alert> told;
   for (const bank::Alert& alert : find_alerts(bank, project_filter(arguments), thresholds_from(arguments))) {
@@ -109,7 +111,7 @@ bank::Posting tell_alerts(Context& context, const bank::Bank& bank, const Argume
   return posting;
 }
 
-Outcome run_alerts(Context& context, const Arguments& arguments) {
+Outcome run_alerts(access::Context& context, const Arguments& arguments) {
   std::ranges::for_each(arguments.list("mail"), require_address);
   Outcome outcome = Outcome::success;
   if (arguments.has("dry-run")) {
@@ -144,4 +146,4 @@ Examples:
           run_alerts};
 }
 
-} // namespace tresor
+} // namespace tresor::commands

@@ -5,11 +5,11 @@
 #include "base/text.hpp"
 #include "sources/assoc_mgr.hpp"
 
-namespace tresor {
+namespace tresor::commands {
 namespace {
 
-KeyValues ask_configuration() {
-  KeyValues configuration;
+model::KeyValues ask_configuration() {
+  model::KeyValues configuration;
   const std::string text = output_of({.words = {"scontrol", "show", "config"}});
   for (const std::string_view line : split(text, '\n')) {
     if (const auto [key, setting] = split_once(line, '='); !trim(setting).empty()) {
@@ -19,9 +19,9 @@ KeyValues ask_configuration() {
   return configuration;
 }
 
-std::map<std::string, KeyValues> ask_partitions() {
-  std::map<std::string, KeyValues> partitions;
-  KeyValues* current = nullptr;
+std::map<std::string, model::KeyValues> ask_partitions() {
+  std::map<std::string, model::KeyValues> partitions;
+  model::KeyValues* current = nullptr;
   const std::string text = output_of({.words = {"scontrol", "-a", "-o", "show", "partition"}});
   for (const std::string_view word : words(text)) {
     const auto [key, setting] = split_once(word, '=');
@@ -34,13 +34,13 @@ std::map<std::string, KeyValues> ask_partitions() {
   return partitions;
 }
 
-std::vector<Counter> ask_counters() {
+std::vector<model::Counter> ask_counters() {
   const CommandLine command{.words = {"scontrol", "-o", "show", "assoc_mgr", "flags=assoc,qos"}};
   Input input = Input::of_text(shell_text(command.words), output_of(command));
   const auto refuse = [&](int64_t line, std::string_view /*record*/, std::string_view cause) {
     throw Error("{}, line {}: {}", input.name(), line, cause);
   };
-  return parse_assoc_mgr(input, refuse).counters;
+  return sources::parse_assoc_mgr(input, refuse).counters;
 }
 
 // The rows of `sacctmgr show`, each with a cell for each of the fields.
@@ -60,7 +60,7 @@ std::vector<std::vector<std::string>> ask_sacctmgr(const std::vector<std::string
 
 int64_t limit_flags_of(const std::string& names) {
   const std::string flags = lower(names);
-  return (flags.contains("nodecay") ? Qos::k_no_decay : 0) |
+  return (flags.contains("nodecay") ? model::Qos::k_no_decay : 0) |
          (flags.contains("overpartqos") ? bank::Controller::k_over_partition_qos : 0);
 }
 
@@ -92,4 +92,4 @@ bool slurm_has_subject(const bank::Project& project) {
   }
 }
 
-} // namespace tresor
+} // namespace tresor::commands

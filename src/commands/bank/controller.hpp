@@ -2,7 +2,7 @@
 
 #include "bank/slurm_limits/controller.hpp"
 
-namespace tresor {
+namespace tresor::commands {
 
 // Asks scontrol and sacctmgr about this machine's cluster. Throws Error if either fails.
 bank::Controller ask_controller();
@@ -10,4 +10,4 @@ bank::Controller ask_controller();
 // Whether sacctmgr lists the project's account or QOS. False on a machine without Slurm.
 bool slurm_has_subject(const bank::Project& project);
 
-} // namespace tresor
+} // namespace tresor::commands

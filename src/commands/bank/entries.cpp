@@ -9,7 +9,7 @@
 #include "commands/bank/support.hpp"
 #include "commands/registry.hpp"
 
-namespace tresor {
+namespace tresor::commands {
 namespace {
 
 const Option k_project_option{"project", Option::Shape::word, "PROJECT", "The project", {}, true};
@@ -184,7 +184,7 @@ Examples:
        with_selection_options({{"node-fail", flag, "", "All jobs that a node failure killed"},
                                {"nodes", value, "LIST", "Of those, only the ones that ran on these nodes"}})},
       [](const bank::Bank& bank, const Arguments& arguments) {
-        const Selection selection = selection_from(arguments);
+        const usage::Selection selection = selection_from(arguments);
         if (arguments.has("node-fail")) {
           return refund_node_failures(bank, selection, arguments.value("nodes"));
         }
@@ -223,4 +223,4 @@ std::vector<Command> bank_entry_commands() {
           bank_extend_command(), bank_rate_command(),    bank_refund_command(),   bank_close_command()};
 }
 
-} // namespace tresor
+} // namespace tresor::commands

@@ -10,7 +10,7 @@
 #include "commands/bank/support.hpp"
 #include "commands/registry.hpp"
 
-namespace tresor {
+namespace tresor::commands {
 namespace {
 
 // The options of sbatch that may be given without a --.
@@ -46,11 +46,11 @@ Examples:
   tresor bank balance chem --resource gpu --format json)",
       .options = with_project_options({}),
       .report =
-          [](Context& context, const Arguments& arguments, TableSink& table) {
+          [](access::Context& context, const Arguments& arguments, TableSink& table) {
             report_balances(open_bank(context), project_filter(arguments), table);
             return Outcome::success;
           },
-      .audience = Audience::project_members};
+      .audience = access::Audience::project_members};
 }
 
 Command bank_grants_command() {
@@ -62,14 +62,14 @@ Examples:
   tresor bank grants chem)",
           .options = with_project_options({}),
           .report =
-              [](Context& context, const Arguments& arguments, TableSink& table) {
+              [](access::Context& context, const Arguments& arguments, TableSink& table) {
                 report_grants(open_bank(context), project_filter(arguments), table);
                 return Outcome::success;
               },
-          .audience = Audience::project_members};
+          .audience = access::Audience::project_members};
 }
 
-Outcome report_bank_history(Context& context, const Arguments& arguments, TableSink& table) {
+Outcome report_bank_history(access::Context& context, const Arguments& arguments, TableSink& table) {
   constexpr int64_t k_most_forecast_days = 3660;
   const int64_t forecast_days = arguments.number("forecast").value_or(0);
   if (forecast_days > k_most_forecast_days) {
@@ -101,10 +101,10 @@ Examples:
   tresor bank history chem --resource gpu --period 2025-Q1 --format csv)",
       .options = with_project_options(with_window_options(options, "the report")),
       .report = report_bank_history,
-      .audience = Audience::project_members};
+      .audience = access::Audience::project_members};
 }
 
-Outcome report_bank_statement(Context& context, const Arguments& arguments, TableSink& table) {
+Outcome report_bank_statement(access::Context& context, const Arguments& arguments, TableSink& table) {
   const bank::Bank bank = open_bank(context);
   bank::StatementQuery query{
       .filter = project_filter(arguments), .window = window_from(bank, arguments), .users = arguments.list("user")};
@@ -136,7 +136,7 @@ Examples:
                {"user", list, "NAME", "Only these members"}},
               "the statement")),
           .report = report_bank_statement,
-          .audience = Audience::project_members};
+          .audience = access::Audience::project_members};
 }
 
 Command bank_journal_command() {
@@ -148,14 +148,14 @@ Command bank_journal_command() {
 Examples:
   tresor bank journal chem
   tresor bank journal --period last-month --format csv)",
-          options, [](Context& context, const Arguments& arguments, TableSink& table) {
+          options, [](access::Context& context, const Arguments& arguments, TableSink& table) {
             const bank::Bank bank = open_bank(context);
             report_journal(bank, project_filter(arguments), window_from(bank, arguments), table);
             return Outcome::success;
           }};
 }
 
-Outcome report_bank_quote(Context& context, const Arguments& arguments, TableSink& table) {
+Outcome report_bank_quote(access::Context& context, const Arguments& arguments, TableSink& table) {
   using enum Option::Shape;
   std::vector<std::string> sbatch;
   for (const Option& option : k_sbatch_options) {
@@ -219,7 +219,7 @@ or ,cluster=. Each replaces the actual rates for the same resource and place. No
 Examples:
   tresor bank whatif money gpu=0.9 gpu:h100=2 --period 2025
   tresor bank whatif su cpu=1 cpu=2,partition=bigmem --replace --period 2025-Q1)",
-          options, [](Context& context, const Arguments& arguments, TableSink& table) {
+          options, [](access::Context& context, const Arguments& arguments, TableSink& table) {
             const auto rates = bank::parse_rates(arguments.list("price"), {.unit = *arguments.value("priced-in")});
             const bank::Bank bank = open_bank(context);
             report_whatif(bank, project_filter(arguments), window_from(bank, arguments), rates,
@@ -249,4 +249,4 @@ Examples:
           bank_whatif_command()};
 }
 
-} // namespace tresor
+} // namespace tresor::commands

@@ -9,11 +9,11 @@
 #include "commands/bank/support.hpp"
 #include "commands/registry.hpp"
 
-namespace tresor {
+namespace tresor::commands {
 namespace {
 
 // Commands that are only printed may also be made on a machine without Slurm.
-bank::Controller find_controller(Console& console, const bank::Bank& bank, bool will_apply) {
+bank::Controller find_controller(output::Console& console, const bank::Bank& bank, bool will_apply) {
   try {
     return ask_controller();
   } catch (const Error& error) {
@@ -27,7 +27,7 @@ bank::Controller find_controller(Console& console, const bank::Bank& bank, bool 
 }
 
 // Prints last, so that a failure to print cannot leave a limit unrecorded.
-void apply_limits(Context& context, const bank::PushPlan& plan) {
+void apply_limits(access::Context& context, const bank::PushPlan& plan) {
   bank::Posting applied;
   std::string commands;
   size_t count = 0;
@@ -56,7 +56,7 @@ void apply_limits(Context& context, const bank::PushPlan& plan) {
   context.console().message(fmt::format("Applied {}.", counted(std::ssize(plan.changes), "command")));
 }
 
-Outcome push_limits(Context& context, const Arguments& arguments) {
+Outcome push_limits(access::Context& context, const Arguments& arguments) {
   const bank::Bank bank = open_bank(context);
   const bank::ProjectFilter filter = project_filter(arguments);
   Instant seen = k_min_time;
@@ -136,7 +136,7 @@ Examples:
                             {"dry-run", flag, "", "Show what would be posted"}},
                            "the grants")},
       adopt_limits);
-  command.action = [post = command.action](Context& context, const Arguments& arguments) {
+  command.action = [post = command.action](access::Context& context, const Arguments& arguments) {
     if (!arguments.has("dry-run")) {
       return post(context, arguments);
     }
@@ -157,4 +157,4 @@ std::vector<Command> bank_slurm_commands() {
   return {bank_push_command(), bank_adopt_command()};
 }
 
-} // namespace tresor
+} // namespace tresor::commands

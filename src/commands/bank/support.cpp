@@ -2,10 +2,10 @@
 
 #include "base/text.hpp"
 
-namespace tresor {
+namespace tresor::commands {
 namespace {
 
-const Snapshot* snapshot_if_any(Context& context) {
+const store::Snapshot* snapshot_if_any(access::Context& context) {
   return context.has_snapshot() ? &context.snapshot() : nullptr;
 }
 
@@ -29,11 +29,11 @@ std::string arguments_text(const std::vector<Option>& options, const Arguments& 
 
 } // namespace
 
-bank::Bank open_bank(Context& context) {
+bank::Bank open_bank(access::Context& context) {
   return {context.store_directory(), snapshot_if_any(context), context.settings(), now()};
 }
 
-bank::Receipt post_to_bank(Context& context, const bank::PostingRequest& request,
+bank::Receipt post_to_bank(access::Context& context, const bank::PostingRequest& request,
                            const std::function<bank::Posting(const bank::Bank&)>& decide) {
   return bank::post(context.store_directory(), snapshot_if_any(context), context.settings(), request, decide);
 }
@@ -41,7 +41,7 @@ bank::Receipt post_to_bank(Context& context, const bank::PostingRequest& request
 Command posting_command(Command command, std::function<bank::Posting(const bank::Bank&, const Arguments&)> decide) {
   using enum Option::Shape;
   command.action = [name = std::string(split_once(command.name, ' ').second), options = command.options,
-                    decide = std::move(decide)](Context& context, const Arguments& arguments) {
+                    decide = std::move(decide)](access::Context& context, const Arguments& arguments) {
     const bank::PostingRequest request{.command = name,
                                        .arguments = arguments_text(options, arguments),
                                        .reason = arguments.value("reason").value_or(""),
@@ -88,4 +88,4 @@ Window window_from(const bank::Bank& bank, const Arguments& arguments) {
       {.from = arguments.value("from"), .to = arguments.value("to"), .period = arguments.value("period")});
 }
 
-} // namespace tresor
+} // namespace tresor::commands

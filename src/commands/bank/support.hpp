@@ -4,11 +4,11 @@
 #include "bank/postings/posting.hpp"
 #include "commands/command.hpp"
 
-namespace tresor {
+namespace tresor::commands {
 
 // These work in a store that has no jobs yet.
-bank::Bank open_bank(Context& context);
-bank::Receipt post_to_bank(Context& context, const bank::PostingRequest& request,
+bank::Bank open_bank(access::Context& context);
+bank::Receipt post_to_bank(access::Context& context, const bank::PostingRequest& request,
                            const std::function<bank::Posting(const bank::Bank&)>& decide);
 
 // Makes the command post what `decide` gives, and gives it --reason and --id.
@@ -22,4 +22,4 @@ bank::ProjectFilter project_filter(const Arguments& arguments);
 std::vector<Option> with_window_options(std::vector<Option> options, std::string_view what);
 Window window_from(const bank::Bank& bank, const Arguments& arguments);
 
-} // namespace tresor
+} // namespace tresor::commands

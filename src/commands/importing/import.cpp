@@ -8,7 +8,7 @@
 #include <glob.h>
 #include <unistd.h>
 
-namespace tresor {
+namespace tresor::commands {
 namespace {
 
 constexpr auto k_import_details =
@@ -51,27 +51,27 @@ std::vector<std::string> files_named(const std::vector<std::string>& patterns) {
   return files.empty() ? std::vector<std::string>{"-"} : files;
 }
 
-Outcome import_files(Context& context, const Arguments& arguments) {
+Outcome import_files(access::Context& context, const Arguments& arguments) {
   const std::vector<std::string> files = files_named(arguments.list("files"));
   apply_verbose_option(arguments);
   Progress progress;
-  Import import(context.store_directory(),
-                {.zone = arguments.value("tz"),
-                 .cluster = arguments.value("cluster"),
-                 .as_of = arguments.value("as-of"),
-                 .covers = arguments.value("covers"),
-                 .skip_bad_rows = arguments.has("skip-bad-rows"),
-                 .on_merge_progress = [&](double share) { progress.show("Storing", share); }});
-  const ReadOptions options{arguments.list("columns"), import.scratch_directory(), arguments.value("as-of")};
+  ingest::Import import(context.store_directory(),
+                        {.zone = arguments.value("tz"),
+                         .cluster = arguments.value("cluster"),
+                         .as_of = arguments.value("as-of"),
+                         .covers = arguments.value("covers"),
+                         .skip_bad_rows = arguments.has("skip-bad-rows"),
+                         .on_merge_progress = [&](double share) { progress.show("Storing", share); }});
+  const sources::ReadOptions options{arguments.list("columns"), import.scratch_directory(), arguments.value("as-of")};
   for (const std::string& file : files) {
     Input input = Input::open(file);
     const std::string activity = "Reading " + Path(input.name()).filename().string();
     input.on_progress([&](double share) { progress.show(activity, share); });
     log_step("Reading {}", input.name());
-    const std::string_view format = read_source(input, options, import.add_source(input.name()));
+    const std::string_view format = sources::read_source(input, options, import.add_source(input.name()));
     log_step("Read {} as {}", input.name(), format);
   }
-  const ImportSummary summary = import.commit();
+  const ingest::ImportSummary summary = import.commit();
   progress.hide();
   print_summary(context.console(), summary);
   return Outcome::success;
@@ -102,4 +102,4 @@ void add_import_command(std::vector<Command>& commands) {
   });
 }
 
-} // namespace tresor
+} // namespace tresor::commands

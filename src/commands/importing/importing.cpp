@@ -9,7 +9,7 @@
 #include <indicators/progress_bar.hpp>
 #include <unistd.h>
 
-namespace tresor {
+namespace tresor::commands {
 
 using namespace std::chrono_literals;
 namespace option = indicators::option;
@@ -53,7 +53,7 @@ void apply_verbose_option(const Arguments& arguments) {
   }
 }
 
-void print_summary(Console& console, const ImportSummary& summary) {
+void print_summary(output::Console& console, const ingest::ImportSummary& summary) {
   std::string text;
   if (!summary.clusters.empty()) {
     text += fmt::format("Cluster:  {}\n", printable(fmt::to_string(fmt::join(summary.clusters, ", "))));
@@ -79,4 +79,4 @@ void print_summary(Console& console, const ImportSummary& summary) {
   }
 }
 
-} // namespace tresor
+} // namespace tresor::commands

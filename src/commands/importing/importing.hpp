@@ -7,7 +7,7 @@
 
 #include <memory>
 
-namespace tresor {
+namespace tresor::commands {
 
 // A bar on standard error, if that is a terminal and the work takes more than a moment. It is gone when this is.
 class Progress {
@@ -27,6 +27,6 @@ private:
 Option verbose_option();
 void apply_verbose_option(const Arguments& arguments);
 
-void print_summary(Console& console, const ImportSummary& summary);
+void print_summary(output::Console& console, const ingest::ImportSummary& summary);
 
-} // namespace tresor
+} // namespace tresor::commands

@@ -4,7 +4,7 @@
 #include "commands/importing/importing.hpp"
 #include "commands/registry.hpp"
 
-namespace tresor {
+namespace tresor::commands {
 namespace {
 
 constexpr auto k_details =
@@ -34,7 +34,7 @@ std::string password_from(const Arguments& arguments, const Environment& environ
   return environment.get("TRESOR_DB_PASSWORD").value_or("");
 }
 
-std::optional<slurmdbd::Server> server_from(const Arguments& arguments, const Environment& environment) {
+std::optional<sources::slurmdbd::Server> server_from(const Arguments& arguments, const Environment& environment) {
   const auto url = arguments.value("database");
   if (!url) {
     for (const char* option :
@@ -45,7 +45,7 @@ std::optional<slurmdbd::Server> server_from(const Arguments& arguments, const En
     }
     return std::nullopt;
   }
-  slurmdbd::Server server = slurmdbd::parse_server_url(*url);
+  sources::slurmdbd::Server server = sources::slurmdbd::parse_server_url(*url);
   server.password = password_from(arguments, environment);
   server.socket = arguments.value("socket").value_or("");
   server.tls_ca = arguments.value("tls-ca").value_or("");
@@ -69,19 +69,20 @@ std::optional<Instant> since_from(const Arguments& arguments) {
   return (zone ? Zone::named(*zone) : Zone::local()).to_instant(*written);
 }
 
-Outcome run_sync(Context& context, const Arguments& arguments) {
+Outcome run_sync(access::Context& context, const Arguments& arguments) {
   apply_verbose_option(arguments);
   Progress progress;
-  const SyncOptions options{.database = server_from(arguments, context.environment()),
-                            .uses_sacct = arguments.has("sacct"),
-                            .since = since_from(arguments),
-                            .is_full = arguments.has("full"),
-                            .clusters = arguments.list("cluster"),
-                            .uses_scontrol = arguments.has("scontrol"),
-                            .log = arguments.value("log"),
-                            .import = {.zone = arguments.value("tz"),
-                                       .skip_bad_rows = arguments.has("skip-bad-rows"),
-                                       .on_merge_progress = [&](double share) { progress.show("Storing", share); }}};
+  const ingest::SyncOptions options{
+      .database = server_from(arguments, context.environment()),
+      .uses_sacct = arguments.has("sacct"),
+      .since = since_from(arguments),
+      .is_full = arguments.has("full"),
+      .clusters = arguments.list("cluster"),
+      .uses_scontrol = arguments.has("scontrol"),
+      .log = arguments.value("log"),
+      .import = {.zone = arguments.value("tz"),
+                 .skip_bad_rows = arguments.has("skip-bad-rows"),
+                 .on_merge_progress = [&](double share) { progress.show("Storing", share); }}};
   if (options.database && options.uses_sacct) {
     throw CallError("--database and --sacct read the same records; choose one");
   }
@@ -89,7 +90,7 @@ Outcome run_sync(Context& context, const Arguments& arguments) {
     throw CallError(
         "say where to read from: --sacct, --database mysql://USER@HOST:PORT/NAME, --scontrol or --log FILE");
   }
-  const ImportSummary summary = sync_store(context.store_directory(), options);
+  const ingest::ImportSummary summary = ingest::sync_store(context.store_directory(), options);
   progress.hide();
   print_summary(context.console(), summary);
   return Outcome::success;
@@ -124,4 +125,4 @@ void add_sync_command(std::vector<Command>& commands) {
   });
 }
 
-} // namespace tresor
+} // namespace tresor::commands

@@ -25,7 +25,7 @@ void Directory::IdNameCache::add(const Name& name, const Int& number) {
 Directory::IdNameCache& Directory::users() {
   if (!m_users) {
     m_users.emplace();
-    for (const Person& person : m_facts.all<Person>()) {
+    for (const model::Person& person : m_facts.all<model::Person>()) {
       m_users->add(person.login, person.uid);
     }
   }
@@ -35,7 +35,7 @@ Directory::IdNameCache& Directory::users() {
 Directory::IdNameCache& Directory::groups() {
   if (!m_groups) {
     m_groups.emplace();
-    for (const UnixGroup& group : m_facts.all<UnixGroup>()) {
+    for (const model::UnixGroup& group : m_facts.all<model::UnixGroup>()) {
       m_groups->add(group.name, group.gid);
     }
   }
@@ -78,10 +78,10 @@ Int Directory::gid_of(std::string_view group_name) {
   });
 }
 
-const Association* Directory::association(int64_t id) {
+const model::Association* Directory::association(int64_t id) {
   if (!m_associations) {
     m_associations.emplace();
-    for (Association& association : m_facts.all<Association>()) {
+    for (model::Association& association : m_facts.all<model::Association>()) {
       const int64_t number = association.id.value_or(-1);
       m_associations->emplace(number, std::move(association));
     }
@@ -94,7 +94,7 @@ Int Directory::tres_id(std::string_view name) {
   if (m_tres_ids.empty()) {
     m_tres_ids = {{"cpu", 1},     {"mem", 2},     {"energy", 3}, {"node", 4},
                   {"billing", 5}, {"fs/disk", 6}, {"vmem", 7},   {"pages", 8}};
-    for (const TresType& type : m_facts.all<TresType>()) {
+    for (const model::TresType& type : m_facts.all<model::TresType>()) {
       if (type.name && type.id) {
         m_tres_ids.emplace_back(*type.name, *type.id);
       }

@@ -15,7 +15,7 @@ namespace tresor::compat::sacct {
 // Reads each kind of fact when it is first needed.
 class Directory {
 public:
-  explicit Directory(const Facts& facts) : m_facts(facts) {}
+  explicit Directory(const model::Facts& facts) : m_facts(facts) {}
 
   // A copy that has read all its facts, so that another thread can use it.
   Directory detached();
@@ -25,7 +25,7 @@ public:
   Int uid_of(std::string_view login);
   Int gid_of(std::string_view group);
 
-  const Association* association(int64_t id);
+  const model::Association* association(int64_t id);
   Int tres_id(std::string_view name);
 
 private:
@@ -40,10 +40,10 @@ private:
   IdNameCache& users();
   IdNameCache& groups();
 
-  const Facts& m_facts;
+  const model::Facts& m_facts;
   std::optional<IdNameCache> m_users;
   std::optional<IdNameCache> m_groups;
-  std::optional<std::unordered_map<int64_t, Association>> m_associations;
+  std::optional<std::unordered_map<int64_t, model::Association>> m_associations;
   std::vector<std::pair<std::string, int64_t>> m_tres_ids;
 };
 

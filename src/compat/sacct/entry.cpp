@@ -17,17 +17,17 @@ Instant truncated_end(const Session& session) {
 
 // The stored total ends where an open suspension begins, or else when the record was taken.
 template <typename Record>
-Int suspended_by_now(const Session& session, const Job& job, const Record& record) {
+Int suspended_by_now(const Session& session, const model::Job& job, const Record& record) {
   if (!record.suspended || record.state != "SUSPENDED" || record.end > 0) {
     return record.suspended;
   }
-  const std::vector<Window> spans = parse_spans(job.suspensions.value_or(""));
+  const std::vector<Window> spans = model::parse_spans(job.suspensions.value_or(""));
   const bool is_open = !spans.empty() && spans.back().to == k_max_time;
   const Instant counted_until = is_open ? spans.back().from : job.as_of.value_or(session.present);
   return *record.suspended + std::max<int64_t>(session.present - counted_until, 0);
 }
 
-Int start_of(const Session& session, const Job& job) {
+Int start_of(const Session& session, const model::Job& job) {
   const int64_t end = job.end.value_or(0);
   if (job.start == 0 && end != 0) {
     if (session.release < Release{22, 5}) {
@@ -38,9 +38,10 @@ Int start_of(const Session& session, const Job& job) {
   return end != 0 && job.start > end ? end : job.start;
 }
 
-Timing whole_timing(const Session& session, const Job& job) {
+Timing whole_timing(const Session& session, const model::Job& job) {
   Timing timing{start_of(session, job), job.end, job.elapsed, suspended_by_now(session, job, job)};
-  const bool is_settled = job.origin != origin::k_database && job.elapsed && is_finished(job.state, job.end);
+  const bool is_settled =
+      job.origin != model::origin::k_database && job.elapsed && model::is_finished(job.state, job.end);
   if (timing.start == 0 || timing.start == k_no_value) {
     timing.elapsed = 0;
   } else if (timing.start && timing.end && !is_settled) {
@@ -51,15 +52,15 @@ Timing whole_timing(const Session& session, const Job& job) {
 }
 
 // Slurm leaves out a suspension that is still open.
-Timing truncated_timing(const Session& session, const Job& job, const Timing& whole) {
+Timing truncated_timing(const Session& session, const model::Job& job, const Timing& whole) {
   Window span{0, job.end.value_or(0) == 0 ? truncated_end(session) : std::min(*job.end, truncated_end(session))};
   span.from = *whole.start == 0 || *whole.start == k_no_value ? span.to : std::max(*whole.start, session.from);
   int64_t suspended = 0;
   if (job.suspensions) {
-    for (const Window suspension : parse_spans(*job.suspensions)) {
+    for (const Window suspension : model::parse_spans(*job.suspensions)) {
       suspended += suspension.to == k_max_time ? 0 : suspension.clipped_to(span).seconds();
     }
-  } else if (job.end > 0 && job.origin != origin::k_database) {
+  } else if (job.end > 0 && job.origin != model::origin::k_database) {
     suspended = Window{*job.end - job.suspended.value_or(0), *job.end}.clipped_to(span).seconds();
   }
   return {span.from, span.to, std::max<int64_t>(span.seconds() - suspended, 0), suspended};
@@ -72,7 +73,7 @@ CpuTime cpu_time(const Int& microseconds) {
 template <typename Record>
 CpuTimes cpu_times(const Record& record) {
   CpuTimes times{cpu_time(record.user_cpu_us), cpu_time(record.system_cpu_us), cpu_time(record.total_cpu_us)};
-  if (record.user_cpu_us && record.system_cpu_us && (record.origin > origin::k_text || !record.total_cpu_us)) {
+  if (record.user_cpu_us && record.system_cpu_us && (record.origin > model::origin::k_text || !record.total_cpu_us)) {
     times.total = times.user;
     times.total.add(times.system);
   }
@@ -105,7 +106,7 @@ Int Entry::planned_seconds(const Session& session) const {
   return (*timing.start != 0 ? *timing.start : session.present) - *job->eligible;
 }
 
-void enter_job(const Session& session, Source& source, const Job& job, Entry& entry) {
+void enter_job(const Session& session, Source& source, const model::Job& job, Entry& entry) {
   entry.source = &source;
   entry.job = &job;
   entry.timing = whole_timing(session, job);
@@ -114,13 +115,13 @@ void enter_job(const Session& session, Source& source, const Job& job, Entry& en
   }
   // The steps of an imported file may be missing, so its own sum for the job comes first.
   entry.sums_steps = session.request.allocations_only || !(job.total_cpu_us || job.user_cpu_us || job.system_cpu_us) ||
-                     job.origin == origin::k_database;
+                     job.origin == model::origin::k_database;
   entry.cpu = entry.sums_steps ? CpuTimes() : cpu_times(job);
   entry.steps.clear();
 }
 
-void enter_step(const Session& session, const Step& step, Entry& entry) {
-  const Job& job = *entry.job;
+void enter_step(const Session& session, const model::Step& step, Entry& entry) {
+  const model::Job& job = *entry.job;
   StepEntry& added = entry.steps.emplace_back(&step, step.state.value_or(""));
   Timing& timing = added.timing;
   timing = {step.start, step.end, step.elapsed, suspended_by_now(session, job, step)};
@@ -133,7 +134,7 @@ void enter_step(const Session& session, const Step& step, Entry& entry) {
       timing.start = std::max(*timing.start, session.from);
       timing.end = *timing.end == 0 ? truncated_end(session) : std::min(*timing.end, truncated_end(session));
     }
-    if (session.request.truncates || step.origin == origin::k_database || !step.elapsed || step.end == 0) {
+    if (session.request.truncates || step.origin == model::origin::k_database || !step.elapsed || step.end == 0) {
       const Instant end = *timing.end != 0 ? *timing.end : session.present;
       timing.elapsed = std::max<int64_t>(end - *timing.start - timing.suspended.value_or(0), 0);
     }
@@ -168,8 +169,8 @@ namespace {
 
 // Nothing for a letter that Slurm leaves as it is.
 std::optional<std::string> pattern_value(char letter, size_t width, const Entry& entry) {
-  const Job& job = *entry.job;
-  const Step* first = entry.steps.empty() ? nullptr : entry.steps.front().step;
+  const model::Job& job = *entry.job;
+  const model::Step* first = entry.steps.empty() ? nullptr : entry.steps.front().step;
   const auto padded = [&](int64_t number) { return fmt::format("{:0{}}", number, width); };
   switch (letter) {
   case 'A':

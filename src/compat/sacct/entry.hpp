@@ -34,7 +34,7 @@ struct CpuTimes {
 };
 
 struct StepEntry {
-  const Step* step = nullptr;
+  const model::Step* step = nullptr;
   std::string_view state;
   Timing timing;
   CpuTimes cpu;
@@ -42,7 +42,7 @@ struct StepEntry {
 
 struct Entry {
   Source* source = nullptr;
-  const Job* job = nullptr;
+  const model::Job* job = nullptr;
   bool shows_job = true;
   Timing timing;
   bool sums_steps = true;
@@ -57,8 +57,8 @@ struct Entry {
 };
 
 // Starts the entry anew, without steps. It leaves shows_job as it is.
-void enter_job(const Session& session, Source& source, const Job& job, Entry& entry);
-void enter_step(const Session& session, const Step& step, Entry& entry);
+void enter_job(const Session& session, Source& source, const model::Job& job, Entry& entry);
+void enter_step(const Session& session, const model::Step& step, Entry& entry);
 
 // The tasks of a list such as 4-40:2,50.
 std::vector<int64_t> tasks_of(std::string_view list);

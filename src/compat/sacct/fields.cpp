@@ -45,21 +45,21 @@ void append_time(std::string& out, const Row& row, const Int& moment) {
 }
 
 template <typename Value>
-const Value& either(const Row& row, Value Job::* of_job, Value Step::* of_step) {
+const Value& either(const Row& row, Value model::Job::* of_job, Value model::Step::* of_step) {
   return row.step != nullptr && of_step != nullptr ? row.step->*of_step : row.job.*of_job;
 }
 
-template <Text Job::* OfJob, Text Step::* OfStep = nullptr>
+template <Text model::Job::* OfJob, Text model::Step::* OfStep = nullptr>
 void text(std::string& out, const Row& row) {
   append_text(out, either(row, OfJob, OfStep));
 }
 
-template <Int Job::* OfJob>
+template <Int model::Job::* OfJob>
 void number(std::string& out, const Row& row) {
   append_int(out, row.job.*OfJob);
 }
 
-template <Int Job::* OfJob>
+template <Int model::Job::* OfJob>
 void number_unless_zero(std::string& out, const Row& row) {
   append_int(out, nonzero(row.job.*OfJob));
 }
@@ -92,7 +92,7 @@ void append_task_list(std::string& out, const Row& row) {
 }
 
 void job_id(std::string& out, const Row& row) {
-  const Job& job = row.job;
+  const model::Job& job = row.job;
   append_number(out, job.base_id.value_or(job.id.value_or(0)));
   if (job.array_task) {
     out += '_';
@@ -119,7 +119,7 @@ void db_index(std::string& out, const Row& row) {
   }
 }
 
-template <Int Job::* OfJob>
+template <Int model::Job::* OfJob>
 void sluid(std::string& out, const Row& row) {
   if (row.job.*OfJob) {
     append_sluid(out, *(row.job.*OfJob));
@@ -161,7 +161,7 @@ void flags(std::string& out, const Row& row) {
   append_flags(out, row.job.flags.value_or(0), row.session.release);
 }
 
-template <Text Job::* OfJob, Text Step::* OfStep>
+template <Text model::Job::* OfJob, Text model::Step::* OfStep>
 void file_pattern(std::string& out, const Row& row) {
   const std::string_view pattern = either(row, OfJob, OfStep).value_or("");
   out += row.session.request.expands_patterns ? expand_pattern(pattern, row.session, row.entry) : pattern;
@@ -171,7 +171,7 @@ void file_pattern(std::string& out, const Row& row) {
 
 void state(std::string& out, const Row& row) {
   const std::string_view name = row.step != nullptr ? row.step_entry->state : row.job.state.value_or("");
-  const Int& canceller = either(row, &Job::cancelled_by, &Step::cancelled_by);
+  const Int& canceller = either(row, &model::Job::cancelled_by, &model::Step::cancelled_by);
   out += name;
   if (canceller >= 0 && canceller != k_infinite && name == "CANCELLED") {
     out += " by ";
@@ -180,7 +180,7 @@ void state(std::string& out, const Row& row) {
 }
 
 void exit_code(std::string& out, const Row& row) {
-  if (const Int& status = either(row, &Job::exit_status, &Step::exit_status); is_known_status(status)) {
+  if (const Int& status = either(row, &model::Job::exit_status, &model::Step::exit_status); is_known_status(status)) {
     append_exit_status(out, *status, row.session.release < Release{25, 11});
   }
 }
@@ -192,7 +192,7 @@ void derived_exit_code(std::string& out, const Row& row) {
 // Resources
 
 Int job_cpus(const Row& row) {
-  const Job& job = row.job;
+  const model::Job& job = row.job;
   if (const Int allocated = nonzero(count_in(job.tres_alloc, "cpu"))) {
     return allocated;
   }
@@ -211,8 +211,8 @@ Int cpus_of(const Row& row) {
 }
 
 int64_t nodes_of(const Row& row) {
-  const Int own = nonzero(either(row, &Job::alloc_nodes, &Step::alloc_nodes));
-  return own ? *own : count_in(either(row, &Job::tres_alloc, &Step::tres_alloc), "node").value_or(0);
+  const Int own = nonzero(either(row, &model::Job::alloc_nodes, &model::Step::alloc_nodes));
+  return own ? *own : count_in(either(row, &model::Job::tres_alloc, &model::Step::tres_alloc), "node").value_or(0);
 }
 
 int64_t nodes_requested(const Row& row) {
@@ -262,12 +262,12 @@ void req_mem(std::string& out, const Row& row) {
 }
 
 void node_list(std::string& out, const Row& row) {
-  const Text& list = either(row, &Job::node_list, &Step::node_list);
+  const Text& list = either(row, &model::Job::node_list, &model::Step::node_list);
   append_text(out, list == "" ? k_no_nodes : list);
 }
 
 void alloc_tres(std::string& out, const Row& row) {
-  row.repeats.allocation.append(out, either(row, &Job::tres_alloc, &Step::tres_alloc).value_or(""),
+  row.repeats.allocation.append(out, either(row, &model::Job::tres_alloc, &model::Step::tres_alloc).value_or(""),
                                 [&](std::string_view list) { append_allocation(out, list, units_of(row)); });
 }
 
@@ -283,7 +283,7 @@ void moment(std::string& out, const Row& row) {
 }
 
 // A step is submitted and eligible when it starts.
-template <Int Job::* OfJob>
+template <Int model::Job::* OfJob>
 void moment_or_step_start(std::string& out, const Row& row) {
   append_time(out, row, row.step != nullptr ? row.timing().start : row.job.*OfJob);
 }
@@ -345,12 +345,12 @@ void planned_cpu_raw(std::string& out, const Row& row) {
 
 template <bool IsRaw>
 void time_limit(std::string& out, const Row& row) {
-  const int64_t minutes = either(row, &Job::time_limit_minutes, &Step::time_limit_minutes).value_or(0);
+  const int64_t minutes = either(row, &model::Job::time_limit_minutes, &model::Step::time_limit_minutes).value_or(0);
   if (minutes == 0 || (row.step != nullptr && row.session.release < Release{25, 5})) {
     return;
   }
   if (minutes < 0) {
-    out += minutes == k_unlimited ? "UNLIMITED" : "Partition_Limit";
+    out += minutes == model::k_unlimited ? "UNLIMITED" : "Partition_Limit";
   } else if (IsRaw) {
     append_number(out, minutes);
   } else {
@@ -360,7 +360,7 @@ void time_limit(std::string& out, const Row& row) {
 
 // Measurements
 
-template <Text Step::* List, Gauge Which>
+template <Text model::Step::* List, Gauge Which>
 void measured(std::string& out, const Row& row) {
   const Int& count = row.repeats.gauges.of(row.step->*List, Which).count;
   if (!count || *count < 0) {
@@ -375,7 +375,7 @@ void measured(std::string& out, const Row& row) {
   }
 }
 
-template <Text Step::* List, Gauge Which>
+template <Text model::Step::* List, Gauge Which>
 void place(std::string& out, const Row& row) {
   const Text& value = row.repeats.gauges.of(row.step->*List, Which).text;
   if (value != "(null)" && value != "NONE" && value != "4294967295" && value != "-1") {
@@ -383,20 +383,20 @@ void place(std::string& out, const Row& row) {
   }
 }
 
-template <Text Step::* List>
+template <Text model::Step::* List>
 void measurements(std::string& out, const Row& row) {
   row.repeats.measurements.append(out, (row.step->*List).value_or(""),
                                   [&](std::string_view list) { append_measurements(out, list, units_of(row)); });
 }
 
-template <Text Step::* Member>
+template <Text model::Step::* Member>
 void step_text(std::string& out, const Row& row) {
   append_text(out, row.step != nullptr ? row.step->*Member : "Unknown");
 }
 
 template <bool IsRaw>
 void energy(std::string& out, const Row& row) {
-  const Job& job = row.job;
+  const model::Job& job = row.job;
   const Int of_job = count_in(job.tres_alloc, "energy");
   const Int joules = row.step != nullptr ? row.step->energy_joules : of_job ? of_job : job.energy_joules.value_or(0);
   if (!joules || *joules < 0) {
@@ -429,27 +429,27 @@ constexpr std::string_view k_used_inputs = "total_cpu_us user_cpu_us system_cpu_
 
 // clang-format off
 constexpr auto k_fields = std::to_array<SacctField>({
-  {"Account", 10, k_text, text<&Job::account>, "account", "-"},
-  {"AdminComment", 15, k_text, text<&Job::admin_comment>, "admin_comment"},
+  {"Account", 10, k_text, text<&model::Job::account>, "account", "-"},
+  {"AdminComment", 15, k_text, text<&model::Job::admin_comment>, "admin_comment"},
   {"AllocCPUS", 10, k_number, alloc_cpus, k_cpu_inputs, k_step_cpu_inputs},
-  {"AllocGRES", 12, k_text, text<&Job::gres_alloc>, "gres_alloc", "-", {}, {20, 11}},
+  {"AllocGRES", 12, k_text, text<&model::Job::gres_alloc>, "gres_alloc", "-", {}, {20, 11}},
   {"AllocNodes", 10, k_text, alloc_nodes, k_node_inputs, k_step_node_inputs},
   {"AllocTRES", 10, k_text, alloc_tres, "tres_alloc", "tres_alloc"},
-  {"AssocID", 7, k_number, number<&Job::association_id>, "association_id", "-"},
-  {"AveCPU", 10, k_text, measured<&Step::in_average, Gauge::cpu>, "", "in_average"},
+  {"AssocID", 7, k_number, number<&model::Job::association_id>, "association_id", "-"},
+  {"AveCPU", 10, k_text, measured<&model::Step::in_average, Gauge::cpu>, "", "in_average"},
   {"AveCPUFreq", 10, k_text, cpu_frequency, "", "cpu_frequency_khz"},
-  {"AveDiskRead", 14, k_text, measured<&Step::in_average, Gauge::disk>, "", "in_average"},
-  {"AveDiskWrite", 14, k_text, measured<&Step::out_average, Gauge::disk>, "", "out_average"},
-  {"AvePages", 10, k_text, measured<&Step::in_average, Gauge::pages>, "", "in_average"},
-  {"AveRSS", 10, k_text, measured<&Step::in_average, Gauge::memory>, "", "in_average"},
-  {"AveVMSize", 10, k_text, measured<&Step::in_average, Gauge::virtual_memory>, "", "in_average"},
-  {"BlockID", 16, k_text, text<&Job::block_id>, "block_id"},
+  {"AveDiskRead", 14, k_text, measured<&model::Step::in_average, Gauge::disk>, "", "in_average"},
+  {"AveDiskWrite", 14, k_text, measured<&model::Step::out_average, Gauge::disk>, "", "out_average"},
+  {"AvePages", 10, k_text, measured<&model::Step::in_average, Gauge::pages>, "", "in_average"},
+  {"AveRSS", 10, k_text, measured<&model::Step::in_average, Gauge::memory>, "", "in_average"},
+  {"AveVMSize", 10, k_text, measured<&model::Step::in_average, Gauge::virtual_memory>, "", "in_average"},
+  {"BlockID", 16, k_text, text<&model::Job::block_id>, "block_id"},
   {"Cluster", 10, k_text, cluster, "-", "-"},
-  {"Comment", 14, k_text, text<&Job::comment>, "comment"},
-  {"Constraints", 19, k_text, text<&Job::constraints>, "constraints", "", {19, 5}},
+  {"Comment", 14, k_text, text<&model::Job::comment>, "comment"},
+  {"Constraints", 19, k_text, text<&model::Job::constraints>, "constraints", "", {19, 5}},
   {"ConsumedEnergy", 14, k_text, energy<false>, "energy_joules tres_alloc", "energy_joules"},
   {"ConsumedEnergyRaw", 17, k_number, energy<true>, "energy_joules tres_alloc", "energy_joules"},
-  {"Container", 19, k_text, text<&Job::container, &Step::container>, "container", "container", {21, 8}},
+  {"Container", 19, k_text, text<&model::Job::container, &model::Step::container>, "container", "container", {21, 8}},
   {"CPUTime", 10, k_number, cpu_seconds<append_duration>, k_cpu_inputs, k_step_cpu_inputs},
   {"CPUTimeRAW", 10, k_number, cpu_seconds<append_number>, k_cpu_inputs, k_step_cpu_inputs},
   {"DBIndex", -10, k_number, db_index, "db_index", "-", {20, 2}, {24, 11}},
@@ -457,107 +457,107 @@ constexpr auto k_fields = std::to_array<SacctField>({
   {"DerivedExitCode", 15, k_text, derived_exit_code, "derived_exit_status"},
   {"Elapsed", 10, k_number, duration<&Timing::elapsed>, "elapsed start", "elapsed start"},
   {"ElapsedRaw", 10, k_number, elapsed_raw, "elapsed start", "elapsed start"},
-  {"Eligible", 19, k_time, moment_or_step_start<&Job::eligible>, "eligible", "start"},
+  {"Eligible", 19, k_time, moment_or_step_start<&model::Job::eligible>, "eligible", "start"},
   {"End", 19, k_time, moment<&Timing::end>, "end", "end"},
-  {"Exclusive", 9, k_text, text<&Job::exclusive>, "exclusive", "", {26, 5}},
+  {"Exclusive", 9, k_text, text<&model::Job::exclusive>, "exclusive", "", {26, 5}},
   {"ExitCode", 8, k_text, exit_code, "exit_status", "exit_status"},
-  {"Extra", 14, k_text, text<&Job::extra>, "extra", "", {23, 2}},
-  {"FailedNode", 8, k_text, text<&Job::failed_node>, "failed_node", "", {23, 2}},
+  {"Extra", 14, k_text, text<&model::Job::extra>, "extra", "", {23, 2}},
+  {"FailedNode", 8, k_text, text<&model::Job::failed_node>, "failed_node", "", {23, 2}},
   {"Flags", 19, k_text, flags, "flags", "", {19, 5}},
-  {"GID", 6, k_number, number<&Job::gid>, "gid"},
+  {"GID", 6, k_number, number<&model::Job::gid>, "gid"},
   {"Group", 9, k_text, group, "group gid"},
   {"JobID", -12, k_text, job_id, "base_id id pending_tasks most_running_tasks array_task het_offset", "-"},
   {"JobIDRaw", -12, k_text, job_id_raw, "id", "-"},
-  {"JobName", 10, k_text, text<&Job::name, &Step::name>, "name", "name"},
-  {"Layout", 9, k_text, step_text<&Step::layout>, "", "layout"},
-  {"Licenses", 10, k_text, text<&Job::licenses>, "licenses", "", {23, 2}},
-  {"MaxDiskRead", 12, k_text, measured<&Step::in_max, Gauge::disk>, "", "in_max"},
-  {"MaxDiskReadNode", 15, k_text, place<&Step::in_max_node, Gauge::disk>, "", "in_max_node"},
-  {"MaxDiskReadTask", 15, k_number, place<&Step::in_max_task, Gauge::disk>, "", "in_max_task"},
-  {"MaxDiskWrite", 12, k_text, measured<&Step::out_max, Gauge::disk>, "", "out_max"},
-  {"MaxDiskWriteNode", 16, k_text, place<&Step::out_max_node, Gauge::disk>, "", "out_max_node"},
-  {"MaxDiskWriteTask", 16, k_number, place<&Step::out_max_task, Gauge::disk>, "", "out_max_task"},
-  {"MaxPages", 8, k_text, measured<&Step::in_max, Gauge::pages>, "", "in_max"},
-  {"MaxPagesNode", 12, k_text, place<&Step::in_max_node, Gauge::pages>, "", "in_max_node"},
-  {"MaxPagesTask", 14, k_number, place<&Step::in_max_task, Gauge::pages>, "", "in_max_task"},
-  {"MaxRSS", 10, k_text, measured<&Step::in_max, Gauge::memory>, "", "in_max"},
-  {"MaxRSSNode", 10, k_text, place<&Step::in_max_node, Gauge::memory>, "", "in_max_node"},
-  {"MaxRSSTask", 10, k_number, place<&Step::in_max_task, Gauge::memory>, "", "in_max_task"},
-  {"MaxVMSize", 10, k_text, measured<&Step::in_max, Gauge::virtual_memory>, "", "in_max"},
-  {"MaxVMSizeNode", 14, k_text, place<&Step::in_max_node, Gauge::virtual_memory>, "", "in_max_node"},
-  {"MaxVMSizeTask", 14, k_number, place<&Step::in_max_task, Gauge::virtual_memory>, "", "in_max_task"},
-  {"McsLabel", 12, k_text, text<&Job::mcs_label>, "mcs_label", "", {17, 11}},
-  {"MinCPU", 10, k_text, measured<&Step::in_min, Gauge::cpu>, "", "in_min"},
-  {"MinCPUNode", 10, k_text, place<&Step::in_min_node, Gauge::cpu>, "", "in_min_node"},
-  {"MinCPUTask", 10, k_number, place<&Step::in_min_task, Gauge::cpu>, "", "in_min_task"},
+  {"JobName", 10, k_text, text<&model::Job::name, &model::Step::name>, "name", "name"},
+  {"Layout", 9, k_text, step_text<&model::Step::layout>, "", "layout"},
+  {"Licenses", 10, k_text, text<&model::Job::licenses>, "licenses", "", {23, 2}},
+  {"MaxDiskRead", 12, k_text, measured<&model::Step::in_max, Gauge::disk>, "", "in_max"},
+  {"MaxDiskReadNode", 15, k_text, place<&model::Step::in_max_node, Gauge::disk>, "", "in_max_node"},
+  {"MaxDiskReadTask", 15, k_number, place<&model::Step::in_max_task, Gauge::disk>, "", "in_max_task"},
+  {"MaxDiskWrite", 12, k_text, measured<&model::Step::out_max, Gauge::disk>, "", "out_max"},
+  {"MaxDiskWriteNode", 16, k_text, place<&model::Step::out_max_node, Gauge::disk>, "", "out_max_node"},
+  {"MaxDiskWriteTask", 16, k_number, place<&model::Step::out_max_task, Gauge::disk>, "", "out_max_task"},
+  {"MaxPages", 8, k_text, measured<&model::Step::in_max, Gauge::pages>, "", "in_max"},
+  {"MaxPagesNode", 12, k_text, place<&model::Step::in_max_node, Gauge::pages>, "", "in_max_node"},
+  {"MaxPagesTask", 14, k_number, place<&model::Step::in_max_task, Gauge::pages>, "", "in_max_task"},
+  {"MaxRSS", 10, k_text, measured<&model::Step::in_max, Gauge::memory>, "", "in_max"},
+  {"MaxRSSNode", 10, k_text, place<&model::Step::in_max_node, Gauge::memory>, "", "in_max_node"},
+  {"MaxRSSTask", 10, k_number, place<&model::Step::in_max_task, Gauge::memory>, "", "in_max_task"},
+  {"MaxVMSize", 10, k_text, measured<&model::Step::in_max, Gauge::virtual_memory>, "", "in_max"},
+  {"MaxVMSizeNode", 14, k_text, place<&model::Step::in_max_node, Gauge::virtual_memory>, "", "in_max_node"},
+  {"MaxVMSizeTask", 14, k_number, place<&model::Step::in_max_task, Gauge::virtual_memory>, "", "in_max_task"},
+  {"McsLabel", 12, k_text, text<&model::Job::mcs_label>, "mcs_label", "", {17, 11}},
+  {"MinCPU", 10, k_text, measured<&model::Step::in_min, Gauge::cpu>, "", "in_min"},
+  {"MinCPUNode", 10, k_text, place<&model::Step::in_min_node, Gauge::cpu>, "", "in_min_node"},
+  {"MinCPUTask", 10, k_number, place<&model::Step::in_min_task, Gauge::cpu>, "", "in_min_task"},
   {"NCPUS", 10, k_number, alloc_cpus, k_cpu_inputs, k_step_cpu_inputs},
   {"NNodes", 8, k_text, node_count, k_node_inputs, k_step_node_inputs},
   {"NodeList", 15, k_text, node_list, "node_list", "node_list"},
   {"NTasks", 8, k_number, tasks, "", "tasks"},
-  {"OriginalSLUID", 14, k_number, sluid<&Job::original_sluid>, "original_sluid", "-", {26, 5}},
-  {"OverSubscribe", 13, k_text, text<&Job::oversubscribe>, "oversubscribe", "", {26, 5}},
-  {"Partition", 10, k_text, text<&Job::partition>, "partition"},
+  {"OriginalSLUID", 14, k_number, sluid<&model::Job::original_sluid>, "original_sluid", "-", {26, 5}},
+  {"OverSubscribe", 13, k_text, text<&model::Job::oversubscribe>, "oversubscribe", "", {26, 5}},
+  {"Partition", 10, k_text, text<&model::Job::partition>, "partition"},
   {"Planned", 10, k_number, planned, "eligible", "", {23, 2}},
   {"PlannedCPU", 10, k_number, planned_cpu, "eligible req_cpus", "", {23, 2}},
   {"PlannedCPURAW", 13, k_number, planned_cpu_raw, "eligible req_cpus", "", {23, 2}},
-  {"Priority", 10, k_number, number<&Job::priority>, "priority"},
+  {"Priority", 10, k_number, number<&model::Job::priority>, "priority"},
   {"QOS", 10, k_text, qos, "qos"},
-  {"QOSRAW", 6, k_number, number<&Job::qos_id>, "qos_id"},
-  {"QOSREQ", 10, k_text, text<&Job::qos_requested>, "qos_requested", "", {24, 11}},
-  {"Reason", 22, k_text, text<&Job::reason>, "reason", "", {19, 5}},
-  {"ReqCPUFreq", 10, k_text, step_text<&Step::req_frequency_max>, "-", "req_frequency_max"},
-  {"ReqCPUFreqGov", 13, k_text, step_text<&Step::req_frequency_governor>, "-", "req_frequency_governor"},
-  {"ReqCPUFreqMax", 13, k_text, step_text<&Step::req_frequency_max>, "-", "req_frequency_max"},
-  {"ReqCPUFreqMin", 13, k_text, step_text<&Step::req_frequency_min>, "-", "req_frequency_min"},
+  {"QOSRAW", 6, k_number, number<&model::Job::qos_id>, "qos_id"},
+  {"QOSREQ", 10, k_text, text<&model::Job::qos_requested>, "qos_requested", "", {24, 11}},
+  {"Reason", 22, k_text, text<&model::Job::reason>, "reason", "", {19, 5}},
+  {"ReqCPUFreq", 10, k_text, step_text<&model::Step::req_frequency_max>, "-", "req_frequency_max"},
+  {"ReqCPUFreqGov", 13, k_text, step_text<&model::Step::req_frequency_governor>, "-", "req_frequency_governor"},
+  {"ReqCPUFreqMax", 13, k_text, step_text<&model::Step::req_frequency_max>, "-", "req_frequency_max"},
+  {"ReqCPUFreqMin", 13, k_text, step_text<&model::Step::req_frequency_min>, "-", "req_frequency_min"},
   {"ReqCPUS", 8, k_number, req_cpus, "req_cpus tres_alloc tres_req", k_step_cpu_inputs},
-  {"ReqGRES", 12, k_text, text<&Job::gres_req>, "gres_req", "-", {}, {20, 11}},
+  {"ReqGRES", 12, k_text, text<&model::Job::gres_req>, "gres_req", "-", {}, {20, 11}},
   {"ReqMem", 10, k_text, req_mem, "req_mem tres_req", "-"},
   {"ReqNodes", 8, k_text, req_nodes, "req_nodes tres_req", k_step_node_inputs},
-  {"ReqReservation", 20, k_text, text<&Job::reservation_requested>, "reservation_requested", "", {25, 5}},
+  {"ReqReservation", 20, k_text, text<&model::Job::reservation_requested>, "reservation_requested", "", {25, 5}},
   {"ReqTRES", 10, k_text, req_tres, "tres_req"},
-  {"Reservation", 20, k_text, text<&Job::reservation>, "reservation"},
-  {"ReservationId", 8, k_number, number_unless_zero<&Job::reservation_id>, "reservation_id"},
+  {"Reservation", 20, k_text, text<&model::Job::reservation>, "reservation"},
+  {"ReservationId", 8, k_number, number_unless_zero<&model::Job::reservation_id>, "reservation_id"},
   {"Reserved", 10, k_number, planned, "eligible", "", {}, {23, 2}},
-  {"Restarts", 8, k_number, number<&Job::restarts>, "restarts", "", {24, 11}},
+  {"Restarts", 8, k_number, number<&model::Job::restarts>, "restarts", "", {24, 11}},
   {"ResvCPU", 10, k_number, planned_cpu, "eligible req_cpus", "", {}, {23, 2}},
   {"ResvCPURAW", 10, k_number, planned_cpu_raw, "eligible req_cpus", "", {}, {23, 2}},
-  {"SegmentSize", 11, k_number, number_unless_zero<&Job::segment_size>, "segment_size", "", {25, 5}},
-  {"SLUID", 14, k_number, sluid<&Job::db_index>, "db_index", "-", {24, 11}},
+  {"SegmentSize", 11, k_number, number_unless_zero<&model::Job::segment_size>, "segment_size", "", {25, 5}},
+  {"SLUID", 14, k_number, sluid<&model::Job::db_index>, "db_index", "-", {24, 11}},
   {"Start", 19, k_time, moment<&Timing::start>, "start", "start"},
   {"State", 10, k_text, state, "state cancelled_by", "state cancelled_by"},
-  {"StdErr", 20, k_text, file_pattern<&Job::std_err, &Step::std_err>, "std_err", "std_err", {24, 5}},
-  {"StdIn", 20, k_text, file_pattern<&Job::std_in, &Step::std_in>, "std_in", "std_in", {24, 5}},
-  {"StdOut", 20, k_text, file_pattern<&Job::std_out, &Step::std_out>, "std_out", "std_out", {24, 5}},
-  {"Submit", 19, k_time, moment_or_step_start<&Job::submit>, "submit", "start"},
-  {"SubmitLine", 20, k_text, text<&Job::submit_line, &Step::submit_line>, "submit_line", "submit_line", {21, 8}},
+  {"StdErr", 20, k_text, file_pattern<&model::Job::std_err, &model::Step::std_err>, "std_err", "std_err", {24, 5}},
+  {"StdIn", 20, k_text, file_pattern<&model::Job::std_in, &model::Step::std_in>, "std_in", "std_in", {24, 5}},
+  {"StdOut", 20, k_text, file_pattern<&model::Job::std_out, &model::Step::std_out>, "std_out", "std_out", {24, 5}},
+  {"Submit", 19, k_time, moment_or_step_start<&model::Job::submit>, "submit", "start"},
+  {"SubmitLine", 20, k_text, text<&model::Job::submit_line, &model::Step::submit_line>, "submit_line", "submit_line", {21, 8}},
   {"Suspended", 10, k_number, duration<&Timing::suspended>, "suspended", "suspended"},
-  {"SystemComment", 15, k_text, text<&Job::system_comment>, "system_comment", "", {18, 8}},
+  {"SystemComment", 15, k_text, text<&model::Job::system_comment>, "system_comment", "", {18, 8}},
   {"SystemCPU", 10, k_text, cpu_used<&CpuTimes::system>, "system_cpu_us", "system_cpu_us"},
   {"Timelimit", 10, k_text, time_limit<false>, "time_limit_minutes", "time_limit_minutes"},
   {"TimelimitRaw", 10, k_text, time_limit<true>, "time_limit_minutes", "time_limit_minutes", {18, 8}},
   {"TotalCPU", 10, k_text, cpu_used<&CpuTimes::total>, k_used_inputs, k_used_inputs},
-  {"TRESUsageInAve", 14, k_text, measurements<&Step::in_average>, "", "in_average", {18, 8}},
-  {"TRESUsageInMax", 14, k_text, measurements<&Step::in_max>, "", "in_max", {18, 8}},
-  {"TRESUsageInMaxNode", 18, k_text, step_text<&Step::in_max_node>, "", "in_max_node", {18, 8}},
-  {"TRESUsageInMaxTask", 18, k_text, step_text<&Step::in_max_task>, "", "in_max_task", {18, 8}},
-  {"TRESUsageInMin", 14, k_text, measurements<&Step::in_min>, "", "in_min", {18, 8}},
-  {"TRESUsageInMinNode", 18, k_text, step_text<&Step::in_min_node>, "", "in_min_node", {18, 8}},
-  {"TRESUsageInMinTask", 18, k_text, step_text<&Step::in_min_task>, "", "in_min_task", {18, 8}},
-  {"TRESUsageInTot", 14, k_text, measurements<&Step::in_total>, "", "in_total", {18, 8}},
-  {"TRESUsageOutAve", 15, k_text, measurements<&Step::out_average>, "", "out_average", {18, 8}},
-  {"TRESUsageOutMax", 15, k_text, measurements<&Step::out_max>, "", "out_max", {18, 8}},
-  {"TRESUsageOutMaxNode", 19, k_text, step_text<&Step::out_max_node>, "", "out_max_node", {18, 8}},
-  {"TRESUsageOutMaxTask", 19, k_text, step_text<&Step::out_max_task>, "", "out_max_task", {18, 8}},
-  {"TRESUsageOutMin", 15, k_text, measurements<&Step::out_min>, "", "out_min", {18, 8}},
-  {"TRESUsageOutMinNode", 19, k_text, step_text<&Step::out_min_node>, "", "out_min_node", {18, 8}},
-  {"TRESUsageOutMinTask", 19, k_text, step_text<&Step::out_min_task>, "", "out_min_task", {18, 8}},
-  {"TRESUsageOutTot", 15, k_text, measurements<&Step::out_total>, "", "out_total", {18, 8}},
+  {"TRESUsageInAve", 14, k_text, measurements<&model::Step::in_average>, "", "in_average", {18, 8}},
+  {"TRESUsageInMax", 14, k_text, measurements<&model::Step::in_max>, "", "in_max", {18, 8}},
+  {"TRESUsageInMaxNode", 18, k_text, step_text<&model::Step::in_max_node>, "", "in_max_node", {18, 8}},
+  {"TRESUsageInMaxTask", 18, k_text, step_text<&model::Step::in_max_task>, "", "in_max_task", {18, 8}},
+  {"TRESUsageInMin", 14, k_text, measurements<&model::Step::in_min>, "", "in_min", {18, 8}},
+  {"TRESUsageInMinNode", 18, k_text, step_text<&model::Step::in_min_node>, "", "in_min_node", {18, 8}},
+  {"TRESUsageInMinTask", 18, k_text, step_text<&model::Step::in_min_task>, "", "in_min_task", {18, 8}},
+  {"TRESUsageInTot", 14, k_text, measurements<&model::Step::in_total>, "", "in_total", {18, 8}},
+  {"TRESUsageOutAve", 15, k_text, measurements<&model::Step::out_average>, "", "out_average", {18, 8}},
+  {"TRESUsageOutMax", 15, k_text, measurements<&model::Step::out_max>, "", "out_max", {18, 8}},
+  {"TRESUsageOutMaxNode", 19, k_text, step_text<&model::Step::out_max_node>, "", "out_max_node", {18, 8}},
+  {"TRESUsageOutMaxTask", 19, k_text, step_text<&model::Step::out_max_task>, "", "out_max_task", {18, 8}},
+  {"TRESUsageOutMin", 15, k_text, measurements<&model::Step::out_min>, "", "out_min", {18, 8}},
+  {"TRESUsageOutMinNode", 19, k_text, step_text<&model::Step::out_min_node>, "", "out_min_node", {18, 8}},
+  {"TRESUsageOutMinTask", 19, k_text, step_text<&model::Step::out_min_task>, "", "out_min_task", {18, 8}},
+  {"TRESUsageOutTot", 15, k_text, measurements<&model::Step::out_total>, "", "out_total", {18, 8}},
   {"UID", 6, k_number, uid, "uid user"},
   {"User", 9, k_text, user, "user uid"},
   {"UserCPU", 10, k_text, cpu_used<&CpuTimes::user>, "user_cpu_us", "user_cpu_us"},
-  {"WCKey", 10, k_text, text<&Job::wckey>, "wckey"},
-  {"WCKeyID", 10, k_number, number<&Job::wckey_id>, "wckey_id"},
-  {"WorkDir", 20, k_text, text<&Job::work_dir, &Step::work_dir>, "work_dir", "work_dir", {17, 11}},
+  {"WCKey", 10, k_text, text<&model::Job::wckey>, "wckey"},
+  {"WCKeyID", 10, k_number, number<&model::Job::wckey_id>, "wckey_id"},
+  {"WorkDir", 20, k_text, text<&model::Job::work_dir, &model::Step::work_dir>, "work_dir", "work_dir", {17, 11}},
 });
 // clang-format on
 

@@ -15,9 +15,9 @@ struct Row {
   const TimeFormat& time_format;
   PrintCache& repeats;
   const Entry& entry;
-  const Job& job;
+  const model::Job& job;
   const StepEntry* step_entry; // Null on the job's own line.
-  const Step* step;
+  const model::Step* step;
 
   const Timing& timing() const { return step_entry != nullptr ? step_entry->timing : entry.timing; }
   const CpuTimes& cpu() const { return step_entry != nullptr ? step_entry->cpu : entry.cpu; }

@@ -128,7 +128,7 @@ private:
     m_out.number("allocation_nodes", m_job.alloc_nodes ? m_job.alloc_nodes : count_in(m_job.tres_alloc, "node"));
     m_out.object("array", [&] { write_array(); });
     m_out.object("association", [&] {
-      const Association* known = m_directory.association(m_job.association_id.value_or(0));
+      const model::Association* known = m_directory.association(m_job.association_id.value_or(0));
       m_out.text("account", known != nullptr ? Text(known->account) : m_job.account);
       m_out.text("cluster", cluster);
       m_out.optional_text("partition", known != nullptr ? Text(known->partition) : Text());
@@ -278,7 +278,7 @@ private:
   }
 
   void write_step(const StepEntry& entry) {
-    const Step& step = *entry.step;
+    const model::Step& step = *entry.step;
     if (is_early()) {
       write_step_nodes(step);
       write_step_tres(step);
@@ -307,7 +307,7 @@ private:
     }
   }
 
-  void write_step_nodes(const Step& step) {
+  void write_step_nodes(const model::Step& step) {
     const auto write_list = [&] {
       for (const std::string& node : slurm::expand_hostlist(step.node_list.value_or("")).value_or(Request::Names())) {
         m_out.text("", node);
@@ -325,7 +325,7 @@ private:
     });
   }
 
-  void write_step_tres(const Step& step) {
+  void write_step_tres(const model::Step& step) {
     m_out.object("tres", [&] {
       m_out.object("requested", [&] {
         m_out.tres("max", m_directory, step.in_max, &step.in_max_task, &step.in_max_node);
@@ -357,7 +357,7 @@ private:
     m_out.cpu_time("user", entry.cpu.user);
   }
 
-  void write_step_frequency(const Step& step) {
+  void write_step_frequency(const model::Step& step) {
     m_out.object("requested_frequency", [&] {
       m_out.frequency("min", step.req_frequency_min);
       m_out.frequency("max", step.req_frequency_max);
@@ -376,7 +376,7 @@ private:
     });
   }
 
-  void write_step_identity(const Step& step) {
+  void write_step_identity(const model::Step& step) {
     const int64_t number = step.id.value_or(-1);
     if (m_version >= k_state_lists) {
       m_out.text("id", fmt::format("{}.{}", m_job.id.value_or(0), slurm::format_step_id({number, step.het_component})));
@@ -400,7 +400,7 @@ private:
   const Session& m_session;
   int m_version;
   const Entry& m_entry;
-  const Job& m_job;
+  const model::Job& m_job;
   Directory& m_directory;
 };
 
@@ -413,10 +413,10 @@ public:
   // Called before the first job, and then no longer set.
   std::function<void()> begin;
 
-  JobQuery query() const override {
-    JobQuery query{.step_columns = all_columns<Step>()};
-    for (const Field<Job>& field : fields_of<Job>()) {
-      if (field.role == FieldRole::recorded || field.role == FieldRole::changing) {
+  store::JobQuery query() const override {
+    store::JobQuery query{.step_columns = model::all_columns<model::Step>()};
+    for (const model::Field<model::Job>& field : model::fields_of<model::Job>()) {
+      if (field.role == model::FieldRole::recorded || field.role == model::FieldRole::changing) {
         query.columns.emplace_back(field);
       }
     }
@@ -447,7 +447,7 @@ private:
 void write_meta(JsonValues& out, const Session& session, int version, Source& source,
                 std::span<const std::string> arguments) {
   const Release release = session.release;
-  const Caller& caller = session.context.caller();
+  const access::Caller& caller = session.context.caller();
   const bool is_recent = version >= k_state_lists;
   out.object(version == k_number_objects ? "plugins" : "plugin", [&] {
     if (version != k_number_objects) {

@@ -3,7 +3,7 @@
 namespace tresor::compat::sacct {
 
 void JsonText::on_closed() {
-  if (const size_t size = view().size(); size >= BackgroundOutput::k_block_size && !m_holds) {
+  if (const size_t size = view().size(); size >= output::BackgroundOutput::k_block_size && !m_holds) {
     clear();
     m_output.send(buffer(), size);
   }

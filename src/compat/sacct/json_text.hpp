@@ -13,7 +13,7 @@ namespace tresor::compat::sacct {
 class JsonText : public JsonWriter {
 public:
   // Early releases put the end of an empty array on a line of its own, and end without a line break.
-  JsonText(Console& console, bool is_early)
+  JsonText(output::Console& console, bool is_early)
       : JsonWriter({.is_indented = true, .escapes_as_slurm = true, .breaks_empty_brackets = is_early}),
         m_is_early(is_early), m_output(console) {}
 
@@ -39,7 +39,7 @@ private:
 
   bool m_is_early;
   bool m_holds = false;
-  BackgroundOutput m_output;
+  output::BackgroundOutput m_output;
 };
 
 } // namespace tresor::compat::sacct

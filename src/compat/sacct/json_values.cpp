@@ -46,7 +46,9 @@ void JsonValues::optional_number(std::string_view key, const Int& value) {
 }
 
 void JsonValues::time_limit(const Int& minutes) {
-  optional_number("limit", minutes == k_unlimited ? k_infinite : minutes == k_partition_limit ? k_no_value : minutes);
+  optional_number("limit", minutes == model::k_unlimited         ? k_infinite
+                           : minutes == model::k_partition_limit ? k_no_value
+                                                                 : minutes);
 }
 
 void JsonValues::state(std::string_view key, const Text& name) {

@@ -14,7 +14,7 @@ namespace {
 constexpr int64_t k_longest_polling_window = 7 * k_day;
 
 // After these states the job may go on under the same id, in a record that the last sync came too early for.
-bool may_still_change(const Job& job, const Cluster& cluster) {
+bool may_still_change(const model::Job& job, const store::Cluster& cluster) {
   constexpr auto k_interrupted = std::to_array<std::string_view>({"REQUEUED", "RESIZING", "NODE_FAIL", "PREEMPTED"});
   return job.end == 0 ||
          (job.end > cluster.as_of - k_hour && std::ranges::contains(k_interrupted, job.state.value_or("")));
@@ -28,16 +28,18 @@ bool names_unfinished_or_unknown_job(const Session& session, std::span<const Sou
     numbers.push_back(id.base);
     unknown.emplace(id.base, id.task);
   }
-  const JobFilter filter{
-      .condition = any_of({is_in(&Job::id, numbers), is_in(&Job::base_id, numbers), sluid_condition(request.sluids)}),
+  const store::JobFilter filter{
+      .condition = store::any_of({store::is_in(&model::Job::id, numbers), store::is_in(&model::Job::base_id, numbers),
+                                  sluid_condition(request.sluids)}),
       .ids = request.sluids.empty() ? numbers : std::vector<int64_t>()};
-  const JobQuery query{.filter = filter,
-                       .columns = {&Job::id, &Job::base_id, &Job::array_task, &Job::db_index, &Job::original_sluid,
-                                   &Job::state, &Job::end}};
+  const store::JobQuery query{.filter = filter,
+                              .columns = {&model::Job::id, &model::Job::base_id, &model::Job::array_task,
+                                          &model::Job::db_index, &model::Job::original_sluid, &model::Job::state,
+                                          &model::Job::end}};
   const std::set named = unknown;
   bool is_unfinished = false;
   for (const Source& source : sources) {
-    session.snapshot.scan(source.cluster, query, [&](const Job& job, std::span<const Step>) {
+    session.snapshot.scan(source.cluster, query, [&](const model::Job& job, std::span<const model::Step>) {
       std::vector<std::pair<int64_t, Int>> names{{job.base_id.value_or(0), job.array_task}};
       for (const int64_t number : request.numbers_of(job)) {
         names.emplace_back(number, std::nullopt);
@@ -73,7 +75,7 @@ bool needs_live_answer(const Session& session, std::span<const Source> sources) 
 }
 
 bool print_live_answer(Session& session, std::span<const Source> sources, std::span<const std::string> arguments) {
-  const Cluster& cluster = sources.front().cluster;
+  const store::Cluster& cluster = sources.front().cluster;
   const auto fall_back = [&](std::string_view cause) {
     session.note(fmt::format("{}, so this is the state at {}; jobs may have started or ended since", cause,
                              session.context.local_zone().local_iso(cluster.as_of)));

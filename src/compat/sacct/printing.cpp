@@ -17,7 +17,7 @@ constexpr size_t k_records_in_a_batch = 384;
 void print_listed(const Session& session, const Listed& listed, Entry& entry, Printer& printer) {
   enter_job(session, *listed.source, *listed.job, entry);
   entry.shows_job = listed.shows_job;
-  for (const Step& step : listed.steps) {
+  for (const model::Step& step : listed.steps) {
     enter_step(session, step, entry);
   }
   printer.print(entry);
@@ -36,7 +36,7 @@ public:
   size_t records() const { return m_records; }
 
   void add(const Listed& listed, size_t source) {
-    pack(*listed.job, listed.steps, m_bytes);
+    model::pack(*listed.job, listed.steps, m_bytes);
     m_batch.push_back({m_bytes.size(), source, listed.shows_job});
     m_records += 1 + listed.steps.size();
   }
@@ -62,11 +62,11 @@ private:
   };
 
   void print_batch() {
-    Job job;
-    std::vector<Step> steps;
+    model::Job job;
+    std::vector<model::Step> steps;
     Entry entry;
     for (size_t start = 0; const Item& item : m_batch) {
-      unpack(std::string_view(m_bytes).substr(start, item.end - start), job, steps);
+      model::unpack(std::string_view(m_bytes).substr(start, item.end - start), job, steps);
       print_listed(m_session, {&m_sources[item.source], &job, steps, item.shows_job}, entry, *m_printer);
       start = item.end;
     }
@@ -145,7 +145,7 @@ private:
 } // namespace
 
 void print_jobs(Session& session, std::span<Source> sources, Printer& printer) {
-  const JobQuery query = printer.query();
+  const store::JobQuery query = printer.query();
   PrintQueue queue(session, sources, printer,
                    worker_threads() > 1 && query.columns.size() + query.step_columns.size() >= k_columns_worth_sharing);
   list_jobs(session, sources, query, [&](const Listed& listed) { queue.take(listed); });

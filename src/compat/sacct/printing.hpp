@@ -12,7 +12,7 @@ public:
   virtual ~Printer() = default;
 
   // The columns that it needs. The filter is not used.
-  virtual JobQuery query() const = 0;
+  virtual store::JobQuery query() const = 0;
   virtual void print(const Entry& entry) = 0;
   virtual void flush() = 0;
 

@@ -285,7 +285,7 @@ void settle_format(Draft& draft, const Environment& environment) {
 
 } // namespace
 
-std::vector<int64_t> Request::numbers_of(const Job& job) const {
+std::vector<int64_t> Request::numbers_of(const model::Job& job) const {
   std::vector<int64_t> numbers{job.id.value_or(0), job.base_id.value_or(0)};
   for (const int64_t sluid : sluids) {
     if (job.db_index == sluid || job.original_sluid == sluid) {

@@ -78,7 +78,7 @@ struct Request {
   std::vector<std::pair<std::string, Release>> newer_options;
 
   // The numbers by which -j can name the job.
-  std::vector<int64_t> numbers_of(const Job& job) const;
+  std::vector<int64_t> numbers_of(const model::Job& job) const;
 };
 
 // Also reads SACCT_FORMAT and SLURM_BITSTR_LEN. Throws CallError, which names any option that cannot be served.

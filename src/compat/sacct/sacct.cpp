@@ -80,9 +80,9 @@ std::string describe_release(Request::Task task, Release release) {
   return fmt::format("slurm {}\n", release.text());
 }
 
-std::vector<Source> sources_of(const Request& request, const Site& site, const Environment& environment) {
+std::vector<Source> sources_of(const Request& request, const usage::Site& site, const Environment& environment) {
   std::vector<Source> sources;
-  const auto add = [&](const Cluster& cluster) {
+  const auto add = [&](const store::Cluster& cluster) {
     if (std::ranges::none_of(sources, [&](const Source& source) { return &source.cluster == &cluster; })) {
       sources.push_back({cluster, Directory(site.snapshot.facts(cluster))});
     }
@@ -101,15 +101,15 @@ std::vector<Source> sources_of(const Request& request, const Site& site, const E
   return sources;
 }
 
-void run(Context& context, std::span<const std::string> arguments) {
+void run(access::Context& context, std::span<const std::string> arguments) {
   Request request = parse_request(arguments, context.environment());
   if (request.task == Request::Task::help || request.task == Request::Task::usage) {
     context.console().write(request.task == Request::Task::help ? k_help
                                                                 : "Usage: sacct [options]\n\tUse --help for help\n");
     return;
   }
-  warm_up_engine();
-  const Site site = context.site();
+  store::warm_up_engine();
+  const usage::Site site = context.site();
   Session session{.context = context,
                   .snapshot = site.snapshot,
                   .settings = site.settings,
@@ -146,7 +146,7 @@ void run(Context& context, std::span<const std::string> arguments) {
 } // namespace
 } // namespace sacct
 
-int run_sacct(Context& context, std::span<const std::string> arguments) try {
+int run_sacct(access::Context& context, std::span<const std::string> arguments) try {
   sacct::run(context, arguments);
   return 0;
 } catch (const Error& error) {

@@ -9,6 +9,6 @@
 namespace tresor::compat {
 
 // The arguments follow the program's name. Returns the exit code, which is 1 for every failure, as sacct's is.
-int run_sacct(Context& context, std::span<const std::string> arguments);
+int run_sacct(access::Context& context, std::span<const std::string> arguments);
 
 } // namespace tresor::compat

@@ -16,7 +16,7 @@ void settle_window(Session& session);
 std::span<const std::string_view> reasons_in(Release release);
 
 // The records that have one of these SLUIDs, now or since their submission.
-Condition sluid_condition(const std::vector<int64_t>& sluids);
+store::Condition sluid_condition(const std::vector<int64_t>& sluids);
 
 // The selection on one cluster. The store applies `filter`, and the tests that it cannot make are the methods below.
 class JobSelection {
@@ -24,31 +24,31 @@ public:
   // Throws CallError for an unknown user, group, QOS, reason or flag.
   JobSelection(Session& session, Source& source);
 
-  const JobFilter& filter() const { return m_filter; }
+  const store::JobFilter& filter() const { return m_filter; }
 
   // What `accepts` and `ran_on_wanted_node` read.
-  JobColumns columns() const;
+  model::JobColumns columns() const;
 
   // The rest of the filter. Like the filter, it comes before duplicates are hidden.
   bool is_narrower_than_filter() const;
-  bool accepts(const Job& job) const;
+  bool accepts(const model::Job& job) const;
 
   // -N, which comes after duplicates are hidden, and applies to steps too.
   bool ran_on_wanted_node(const Text& node_list, const Int& start) const;
 
 private:
-  Condition state_condition();
-  Condition id_condition();
-  Condition user_condition();
-  Condition group_condition();
-  Condition qos_condition() const;
+  store::Condition state_condition();
+  store::Condition id_condition();
+  store::Condition user_condition();
+  store::Condition group_condition();
+  store::Condition qos_condition() const;
   void choose_nodes(std::string_view list);
-  int64_t cpus_as_slurm_reads(const Job& job) const;
+  int64_t cpus_as_slurm_reads(const model::Job& job) const;
 
   Session& m_session;
   Source& m_source;
-  JobFilter m_filter;
-  std::optional<Condition> m_states_but_suspended; // If SUSPENDED is asked for.
+  store::JobFilter m_filter;
+  std::optional<store::Condition> m_states_but_suspended; // If SUSPENDED is asked for.
   std::unordered_set<std::string> m_nodes;
   std::vector<Window> m_node_periods;
   mutable std::unordered_map<std::string, bool, TextHash, std::equal_to<>> m_known_node_lists;

@@ -18,8 +18,8 @@ constexpr int64_t k_no_count = -2;
 constexpr int64_t k_infinite_count = -1;
 
 struct Session {
-  const Context& context;
-  const Snapshot& snapshot;
+  const access::Context& context;
+  const store::Snapshot& snapshot;
   const Settings& settings;
   Request request;
   Release release;
@@ -44,7 +44,7 @@ struct Session {
 
 // One of the clusters asked about.
 struct Source {
-  const Cluster& cluster;
+  const store::Cluster& cluster;
   Directory directory;
 };
 

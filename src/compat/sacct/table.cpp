@@ -55,26 +55,26 @@ std::vector<SacctField> chosen_fields(const Session& session) {
 }
 
 template <typename Record>
-std::vector<ColumnOf<Record>> columns_named(std::string_view names) {
-  std::vector<ColumnOf<Record>> columns;
+std::vector<model::ColumnOf<Record>> columns_named(std::string_view names) {
+  std::vector<model::ColumnOf<Record>> columns;
   for (const std::string_view name : words(names)) {
     if (name != "-") {
-      columns.emplace_back(*std::ranges::find(fields_of<Record>(), name, &Field<Record>::name));
+      columns.emplace_back(*std::ranges::find(model::fields_of<Record>(), name, &model::Field<Record>::name));
     }
   }
   return columns;
 }
 
 template <typename Record>
-bool lacks_all(const Record& record, const std::vector<ColumnOf<Record>>& columns) {
-  return record.origin != origin::k_database && !columns.empty() &&
-         std::ranges::none_of(columns, [&](ColumnOf<Record> column) { return column->is_set(record); });
+bool lacks_all(const Record& record, const std::vector<model::ColumnOf<Record>>& columns) {
+  return record.origin != model::origin::k_database && !columns.empty() &&
+         std::ranges::none_of(columns, [&](model::ColumnOf<Record> column) { return column->is_set(record); });
 }
 
 struct Cell {
   SacctField field;
-  JobColumns job_inputs;
-  StepColumns step_inputs;
+  model::JobColumns job_inputs;
+  model::StepColumns step_inputs;
   std::atomic<bool> was_lacking = false;
 };
 
@@ -83,7 +83,8 @@ struct TableLayout {
   TableLayout(const Session& session, const std::vector<SacctField>& fields)
       : time_format(session.context, session.present) {
     for (const SacctField& field : fields) {
-      cells.emplace_back(field, columns_named<Job>(field.job_inputs), columns_named<Step>(field.step_inputs));
+      cells.emplace_back(field, columns_named<model::Job>(field.job_inputs),
+                         columns_named<model::Step>(field.step_inputs));
       headings.push_back({std::string(field.name), field.width});
     }
   }
@@ -108,16 +109,17 @@ public:
 
   void flush() override { m_writer.flush(); }
 
-  JobQuery query() const override {
-    JobQuery query;
+  store::JobQuery query() const override {
+    store::JobQuery query;
     for (const Cell& cell : m_layout.cells) {
       query.columns.append_range(cell.job_inputs);
       query.step_columns.append_range(cell.step_inputs);
     }
     if (m_session.request.expands_arrays || m_session.request.expands_patterns) {
-      query.columns.append_range(job_label_columns());
-      query.columns.append_range(JobColumns{&Job::work_dir, &Job::user, &Job::uid, &Job::name});
-      query.step_columns.append_range(StepColumns{&Step::name, &Step::node_list});
+      query.columns.append_range(model::job_label_columns());
+      query.columns.append_range(
+          model::JobColumns{&model::Job::work_dir, &model::Job::user, &model::Job::uid, &model::Job::name});
+      query.step_columns.append_range(model::StepColumns{&model::Step::name, &model::Step::node_list});
     }
     return query;
   }
@@ -164,7 +166,7 @@ private:
   }
 
   void print_tasks(Entry entry) {
-    Job task = *entry.job;
+    model::Job task = *entry.job;
     entry.job = &task;
     for (const int64_t number : tasks_of(*task.pending_tasks)) {
       task.array_task = number;

@@ -36,7 +36,7 @@ std::string clause(std::string_view key, const Call& call, std::string_view opti
 
 int sacctmgr(std::vector<std::string> arguments) {
   arguments.insert(arguments.begin(), {"sacctmgr", "-i"});
-  write_output(output_of({arguments}));
+  output::write_output(output_of({arguments}));
   return 0;
 }
 
@@ -63,13 +63,13 @@ bank::Posting take_all(const bank::Bank& bank, const bank::Project& project) {
 }
 
 bool has_account(Call& call, const std::string& account) {
-  return std::ranges::any_of(call.facts().all<Association>(), [&](const Association& association) {
+  return std::ranges::any_of(call.facts().all<model::Association>(), [&](const model::Association& association) {
     return association.account == account && association.deleted != 1;
   });
 }
 
 int print_rows(const Call& call, std::vector<SlurmColumn> columns, const std::set<std::vector<std::string>>& rows) {
-  RowWriter writer(standard_console(), {.has_header = call.has("verbose")}, std::move(columns));
+  RowWriter writer(output::standard_console(), {.has_header = call.has("verbose")}, std::move(columns));
   writer.header();
   for (const std::vector<std::string>& row : rows) {
     for (const std::string& cell : row) {
@@ -101,7 +101,7 @@ int deduct(Call& call) {
 }
 
 int refund_job(Call& call) {
-  Selection selection{.jobs = {call.required("jobid")}};
+  usage::Selection selection{.jobs = {call.required("jobid")}};
   if (call.has("cluster")) {
     selection.clusters = {call.cluster().name};
   }
@@ -117,7 +117,8 @@ int project_create(Call& call) {
   if (const bank::Project* project = find_project(call.bank(), call.required("cluster"), account)) {
     throw Error("the project {} already exists, tied to {}", project->name, project->subject());
   }
-  const bool is_known_cluster = std::ranges::contains(call.bank().clusters(), call.required("cluster"), &Cluster::name);
+  const bool is_known_cluster =
+      std::ranges::contains(call.bank().clusters(), call.required("cluster"), &store::Cluster::name);
   if (!has_account(call, account)) {
     sacctmgr({"add", "account", clause("name", call, "account"), clause("cluster", call, "cluster")});
   }
@@ -153,7 +154,7 @@ int project_delete(Call& call) {
 int project_list(Call& call) {
   const std::string cluster = call.cluster().name;
   std::set<std::vector<std::string>> rows;
-  for (const Association& association : call.facts().all<Association>()) {
+  for (const model::Association& association : call.facts().all<model::Association>()) {
     if (association.deleted != 1) {
       rows.insert({cluster, *association.account});
     }
@@ -181,12 +182,12 @@ int user_create(Call& call) {
 
 int user_list(Call& call) {
   std::map<std::string, std::string> levels;
-  for (const SlurmUser& user : call.facts().all<SlurmUser>()) {
+  for (const model::SlurmUser& user : call.facts().all<model::SlurmUser>()) {
     levels[*user.name] = user.admin_level.value_or("");
   }
   std::map<std::string, std::string> defaults;
   std::set<std::string> users;
-  for (const Association& association : call.facts().all<Association>()) {
+  for (const model::Association& association : call.facts().all<model::Association>()) {
     if (association.user->empty() || association.deleted == 1) {
       continue;
     }
@@ -214,14 +215,14 @@ int user_account(Call& call) {
   if (call.has("verbose")) {
     return print_rows(call, {{"User", 10}, {"Cluster", 10}, {"Def Acct", 30}}, {{user, call.cluster().name, account}});
   }
-  write_output(printable(account) + '\n');
+  output::write_output(printable(account) + '\n');
   return 0;
 }
 
 int cluster_list(Call& call) {
-  for (const Cluster& cluster : call.bank().clusters()) {
+  for (const store::Cluster& cluster : call.bank().clusters()) {
     if (call.has("all") || cluster.name == call.cluster().name) {
-      write_output(printable(cluster.name) + '\n');
+      output::write_output(printable(cluster.name) + '\n');
     }
   }
   return 0;

@@ -37,9 +37,9 @@ int64_t Call::count(std::string_view option) const {
   return number;
 }
 
-const Snapshot* Call::snapshot() {
-  if (!m_snapshot && Snapshot::exists(m_store)) {
-    m_snapshot = std::make_unique<Snapshot>(m_store);
+const store::Snapshot* Call::snapshot() {
+  if (!m_snapshot && store::Snapshot::exists(m_store)) {
+    m_snapshot = std::make_unique<store::Snapshot>(m_store);
   }
   return m_snapshot.get();
 }
@@ -61,14 +61,14 @@ void Call::post(const std::string& command, const std::function<bank::Posting(co
                                      .reason = value("reason").value_or(""),
                                      .id = value("id").value_or("")};
   const bank::Receipt receipt = bank::post(m_store, snapshot(), m_settings, request, decide);
-  std::ranges::for_each(write_receipt(receipt, write_output), write_message);
+  std::ranges::for_each(write_receipt(receipt, output::write_output), output::write_message);
   if (receipt.entry != 0) {
-    write_message("Slurm learns of it with the next 'tresor bank push --apply'.");
+    output::write_message("Slurm learns of it with the next 'tresor bank push --apply'.");
   }
 }
 
-Cluster Call::cluster() {
-  const std::span<const Cluster> clusters = bank().clusters();
+store::Cluster Call::cluster() {
+  const std::span<const store::Cluster> clusters = bank().clusters();
   if (clusters.size() == 1 && clusters.front().name_is_provisional) {
     return clusters.front();
   }

@@ -28,16 +28,16 @@ public:
   void post(const std::string& command, const std::function<bank::Posting(const bank::Bank&)>& decide);
 
   // The one in -c, else the local one. In a store without jobs, nothing is known of it.
-  Cluster cluster();
-  const Facts& facts() { return bank().facts(cluster()); }
+  store::Cluster cluster();
+  const model::Facts& facts() { return bank().facts(cluster()); }
 
 private:
-  const Snapshot* snapshot();
+  const store::Snapshot* snapshot();
 
   const Path& m_store;
   const Settings& m_settings;
   std::map<std::string, std::string, std::less<>> m_options;
-  std::unique_ptr<Snapshot> m_snapshot;
+  std::unique_ptr<store::Snapshot> m_snapshot;
   std::unique_ptr<bank::Bank> m_bank;
 };
 

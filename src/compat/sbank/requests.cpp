@@ -22,7 +22,7 @@ struct Script {
 };
 
 Script read_script(Call& call) {
-  const Inventory inventory(call.facts());
+  const derive::Inventory inventory(call.facts());
   const std::vector<slurm::Request> components = bank::read_submission({call.required("scriptname")});
   Script script{.account = components.front().account};
   for (const slurm::Request& request : components) {
@@ -65,28 +65,28 @@ int check(Call& call, const std::optional<std::string>& account, const Need& nee
     const bank::Amount amount = need.at(resource);
     const int64_t current = whole_hours(balance.available());
     const int64_t expected = current - whole_hours(amount);
-    write_output(
+    output::write_output(
         !call.has("verbose")
             ? fmt::format("{}\n", expected)
             : fmt::format("Current {0}balance = {1:9}\nRequested {0}hours = {2:9}\nExpected {0}balance = {3:8}\n",
                           resource == bank::k_gpu ? "GPU " : "", current, whole_hours(amount), expected));
     if (amount > std::max<bank::Amount>(balance.available(), 0)) {
-      write_message(fmt::format("The request does not fit: {} lacks {}.", project.name,
-                                bank::describe(amount - balance.available(), resource)));
+      output::write_message(fmt::format("The request does not fit: {} lacks {}.", project.name,
+                                        bank::describe(amount - balance.available(), resource)));
       exit_code = 1;
     }
   }
-  std::ranges::for_each(balance_notes(call.bank(), found), write_message);
+  std::ranges::for_each(balance_notes(call.bank(), found), output::write_message);
   return exit_code;
 }
 
 // Of each node that the cluster has now.
 std::vector<int64_t> node_sizes(Call& call) {
-  const Inventory inventory(call.facts());
+  const derive::Inventory inventory(call.facts());
   const Instant moment = call.bank().now();
   std::vector<int64_t> sizes;
   for (const auto& [name, history] : inventory.nodes()) {
-    const Hardware* hardware = hardware_at(history, moment);
+    const derive::Hardware* hardware = derive::hardware_at(history, moment);
     if (hardware != nullptr &&
         std::ranges::any_of(history.presence, [&](Window present) { return present.contains(moment); })) {
       sizes.push_back(hardware->cpus);
@@ -119,11 +119,11 @@ int submit(Call& call) {
   const std::string script = call.required("scriptname");
   call.set("verbose", "");
   balance_statement(call);
-  write_output("\n");
+  output::write_output("\n");
   if (balance_checkscript(call) != 0) {
     throw Error("the job was not submitted");
   }
-  write_output(output_of({{"sbatch", script}}));
+  output::write_output(output_of({{"sbatch", script}}));
   return 0;
 }
 
@@ -132,7 +132,7 @@ int time_calc(Call& call) {
   if (!seconds) {
     throw CallError("{} is no time limit, such as 2-12:00:00", in_quotes(call.required("time")));
   }
-  write_output(fmt::format("{}\n", std::max<int64_t>(whole_hours(bank::of_seconds(*seconds)), 1)));
+  output::write_output(fmt::format("{}\n", std::max<int64_t>(whole_hours(bank::of_seconds(*seconds)), 1)));
   return 0;
 }
 
@@ -144,19 +144,19 @@ int time_estimate(Call& call) {
     cpus = bank::Amount{call.count("nodes")} *
            (call.has("cores") ? call.count("cores") : std::ranges::max(node_sizes(call)));
   }
-  write_output(fmt::format("{}\n", cpus * call.count("time")));
+  output::write_output(fmt::format("{}\n", cpus * call.count("time")));
   return 0;
 }
 
 int time_estimatescript(Call& call) {
   const int64_t hours = whole_hours(read_script(call).need.at(call.has("gpu") ? bank::k_gpu : bank::k_cpu));
-  write_output(fmt::format("{}{}\n", call.has("verbose") ? "Requested hours = " : "", hours));
+  output::write_output(fmt::format("{}{}\n", call.has("verbose") ? "Requested hours = " : "", hours));
   return 0;
 }
 
 int cluster_cpupernode(Call& call) {
   const auto [fewest, most] = std::ranges::minmax(node_sizes(call));
-  write_output(fmt::format("{}\n", call.has("min") ? fewest : most));
+  output::write_output(fmt::format("{}\n", call.has("min") ? fewest : most));
   return 0;
 }
 
@@ -164,8 +164,8 @@ int cluster_cpuhrs(Call& call) {
   const int64_t cores = std::ranges::fold_left(node_sizes(call), int64_t{0}, std::plus());
   for (const auto& [period, days] :
        {std::pair("year", 365), std::pair("month", 30), std::pair("week", 7), std::pair("day", 1)}) {
-    write_output(fmt::format("Cluster = {}\tCores = {}\tPeriod = {}\tAvail = {}\n", call.cluster().name, cores, period,
-                             cores * days * (k_day / k_hour)));
+    output::write_output(fmt::format("Cluster = {}\tCores = {}\tPeriod = {}\tAvail = {}\n", call.cluster().name, cores,
+                                     period, cores * days * (k_day / k_hour)));
   }
   return 0;
 }

@@ -34,7 +34,7 @@ constexpr Flag k_reason{'r', "reason", "TEXT"};
 constexpr Flag k_id{'i', "id", "TEXT"};
 
 int version(Call& /*call*/) {
-  write_output("1.4.3\n");
+  output::write_output("1.4.3\n");
   return 0;
 }
 
@@ -158,7 +158,7 @@ bool asks_for_help(std::string_view word) {
 
 } // namespace
 
-int run(Context& context, std::span<const std::string> arguments) {
+int run(access::Context& context, std::span<const std::string> arguments) {
   while (!arguments.empty() && (arguments.front() == "-d" || arguments.front() == "--debug")) {
     arguments = arguments.subspan(1);
   }
@@ -169,7 +169,8 @@ int run(Context& context, std::span<const std::string> arguments) {
   if (action == actions.end()) {
     const std::string usage = usage_of(actions, asks_for_help(word(0)) ? "" : word(0));
     if (asks_for_help(word(0)) || (asks_for_help(word(1)) && !usage.empty())) {
-      write_output(usage + "\nExamples:\n  sbank balance statement -a chem\n  sbank deposit -a chem -t 1000 -g 50\n");
+      output::write_output(usage +
+                           "\nExamples:\n  sbank balance statement -a chem\n  sbank deposit -a chem -t 1000 -g 50\n");
       return 0;
     }
     throw CallError("{} is no command of sbank; they are:\n{}", in_quotes(trim(word(0) + ' ' + word(1))),
@@ -177,7 +178,7 @@ int run(Context& context, std::span<const std::string> arguments) {
   }
   arguments = arguments.subspan(action->command.contains(' ') ? 1 : 0);
   if (asks_for_help(word(1))) {
-    write_output(usage_of(actions, action->command));
+    output::write_output(usage_of(actions, action->command));
     return 0;
   }
   Call call(context.store_directory(), context.settings());

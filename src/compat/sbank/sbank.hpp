@@ -9,6 +9,6 @@
 namespace tresor::compat::sbank {
 
 // The arguments follow the program's name. Returns the exit code.
-int run(Context& context, std::span<const std::string> arguments);
+int run(access::Context& context, std::span<const std::string> arguments);
 
 } // namespace tresor::compat::sbank

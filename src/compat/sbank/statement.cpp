@@ -31,7 +31,7 @@ Blocks find_blocks(Call& call) {
       blocks.emplace(upper(project.qos.empty() ? project.account : name), Block{.project = project});
     }
   }
-  for (const Association& association : call.facts().all<Association>()) {
+  for (const model::Association& association : call.facts().all<model::Association>()) {
     if (association.deleted != 1) {
       const Block unfunded{{.account = *association.account, .cluster = cluster}};
       Block& block = blocks.emplace(upper(*association.account), unfunded).first->second;
@@ -72,16 +72,16 @@ Blocks filled(const bank::Bank& bank, Blocks blocks, std::string_view resource, 
   for (size_t index = 0; index < order.size(); ++index) {
     requests.push_back({.budget = &subjects[index], .edges = {std::min(starts[index], bank.now()), bank.now()}});
   }
-  for_each_job_charge(
-      bank, requests,
-      [&](size_t index, size_t /*period*/, const Cluster& /*cluster*/, const Job& job, const bank::Charge& charge) {
-        Block& block = *order[index];
-        block.usage += charge.charged - charge.refunded;
-        block.incomplete_jobs += charge.incomplete.present;
-        if (block.project.account.empty() || job.account == block.project.account) {
-          block.members[printable(job.user.value_or("?"))] += charge.charged - charge.refunded;
-        }
-      });
+  for_each_job_charge(bank, requests,
+                      [&](size_t index, size_t /*period*/, const store::Cluster& /*cluster*/, const model::Job& job,
+                          const bank::Charge& charge) {
+                        Block& block = *order[index];
+                        block.usage += charge.charged - charge.refunded;
+                        block.incomplete_jobs += charge.incomplete.present;
+                        if (block.project.account.empty() || job.account == block.project.account) {
+                          block.members[printable(job.user.value_or("?"))] += charge.charged - charge.refunded;
+                        }
+                      });
   const std::vector<bank::BudgetHistory> histories = replay_budgets(bank, funded, {}, bank.now());
   auto history = histories.begin();
   for (Block* block : order) {
@@ -97,7 +97,7 @@ void say_what_is_missing(const Blocks& blocks, std::string_view resource) {
   for (const auto& [name, block] : blocks) {
     if (block.incomplete_jobs > 0) {
       const bank::Project shown{.name = name};
-      write_message(
+      output::write_message(
           bank::incomplete_note({.project = &shown, .resource = std::string(resource)}, block.incomplete_jobs));
     }
   }
@@ -162,21 +162,21 @@ int balance_statement(Call& call) {
   }
 
   if (start) {
-    write_output(fmt::format("{0:-<70}\nUser/Account Utilisation on {1} {2} - {3}\n{0:-<70}\n", "", call.cluster().name,
-                             bank.zone().date(*start), bank.zone().date(bank.now())));
+    output::write_output(fmt::format("{0:-<70}\nUser/Account Utilisation on {1} {2} - {3}\n{0:-<70}\n", "",
+                                     call.cluster().name, bank.zone().date(*start), bank.zone().date(bank.now())));
   }
   std::vector<bank::Budget> shown; // Each from the start of the usage that is printed.
   for (const std::string_view resource : resources) {
     Blocks blocks = resource == bank::k_cpu ? cpu : filled(bank, wanted, resource, start);
     std::erase_if(blocks, is_hidden);
     if (!call.has("account2")) {
-      write_output(fmt::format("{}{}{}", resource == resources.front() ? "" : "\n",
-                               start ? fmt::format("Time reported in {} Hours\n", upper(resource)) : "",
-                               table_of(call, blocks, resource, user)));
+      output::write_output(fmt::format("{}{}{}", resource == resources.front() ? "" : "\n",
+                                       start ? fmt::format("Time reported in {} Hours\n", upper(resource)) : "",
+                                       table_of(call, blocks, resource, user)));
     } else if (!blocks.empty()) {
       const Block& block = blocks.begin()->second;
-      write_output(!block.has_grant ? "N/A\n"
-                                    : fmt::format("{}\n", whole_hours(block.limit) - whole_hours(block.usage)));
+      output::write_output(!block.has_grant ? "N/A\n"
+                                            : fmt::format("{}\n", whole_hours(block.limit) - whole_hours(block.usage)));
     }
     say_what_is_missing(blocks, resource);
     for (const auto& [name, block] : blocks) {
@@ -192,7 +192,7 @@ int balance_statement(Call& call) {
   }
   std::vector<const bank::Budget*> budgets(shown.size());
   std::ranges::transform(shown, budgets.begin(), [](const bank::Budget& budget) { return &budget; });
-  std::ranges::for_each(data_notes(bank, budgets, {}), write_message);
+  std::ranges::for_each(data_notes(bank, budgets, {}), output::write_message);
   return 0;
 }
 

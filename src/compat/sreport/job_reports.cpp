@@ -47,30 +47,31 @@ int64_t number_in(std::string_view text, std::string_view keyword) {
   return *number;
 }
 
-Condition user_condition(const Facts& facts, std::span<const std::string> users, Console& console) {
+store::Condition user_condition(const model::Facts& facts, std::span<const std::string> users,
+                                output::Console& console) {
   std::set<Name> known;
-  for (const Person& person : facts.all<Person>()) {
+  for (const model::Person& person : facts.all<model::Person>()) {
     known.insert(person.login);
   }
   const bool knows_everyone = !known.empty();
-  for (const SlurmUser& user : facts.all<SlurmUser>()) {
+  for (const model::SlurmUser& user : facts.all<model::SlurmUser>()) {
     known.insert(user.name);
   }
-  std::vector<Condition> wanted;
+  std::vector<store::Condition> wanted;
   for (const std::string& user : users) {
     if (const Int uid = parse_int(user)) {
-      wanted.push_back(equals(&Job::uid, *uid));
+      wanted.push_back(store::equals(&model::Job::uid, *uid));
     } else if (knows_everyone && !known.contains(user)) {
       console.message(fmt::format("sreport: error: Invalid user id: {}", user));
     } else {
-      wanted.push_back(equals(&Job::user, user));
+      wanted.push_back(store::equals(&model::Job::user, user));
     }
   }
-  return wanted.empty() ? Condition() : any_of(std::move(wanted));
+  return wanted.empty() ? store::Condition() : store::any_of(std::move(wanted));
 }
 
 // Slurm reads only the ids that a comma follows, and takes each for the whole of its array or heterogeneous job.
-Condition job_condition(const Session& session, const Request& request) {
+store::Condition job_condition(const Session& session, const Request& request) {
   const std::string list = request.value(Key::jobs).value_or("");
   std::vector<std::string_view> entries = split(list, ',');
   if (!entries.empty() && !entries.back().empty()) {
@@ -87,37 +88,38 @@ Condition job_condition(const Session& session, const Request& request) {
     }
     ids.push_back(id->base);
   }
-  return ids.empty() ? negated(slurm_rules::never_eligible())
-                     : any_of({is_in(&Job::id, ids), is_in(&Job::base_id, ids)});
+  return ids.empty() ? store::negated(usage::slurm_rules::never_eligible())
+                     : store::any_of({store::is_in(&model::Job::id, ids), store::is_in(&model::Job::base_id, ids)});
 }
 
-Condition condition_of(const Request& request, const Facts& facts, Console& console) {
-  std::vector<Condition> parts{user_condition(facts, request.list(Key::users), console)};
+store::Condition condition_of(const Request& request, const model::Facts& facts, output::Console& console) {
+  std::vector<store::Condition> parts{user_condition(facts, request.list(Key::users), console)};
   const auto add_any = [&](Key key, const auto& condition_for) {
-    std::vector<Condition> wanted;
+    std::vector<store::Condition> wanted;
     for (const std::string& entry : request.list(key)) {
       wanted.push_back(condition_for(entry));
     }
     if (!wanted.empty()) {
-      parts.push_back(any_of(std::move(wanted)));
+      parts.push_back(store::any_of(std::move(wanted)));
     }
   };
-  add_any(Key::gid, [](const std::string& gid) { return equals(&Job::gid, number_in(gid, "GID")); });
-  add_any(Key::partitions, [](const std::string& name) { return is_in_any_case(&Job::partition, {name}); });
-  return all_of(std::move(parts));
+  add_any(Key::gid, [](const std::string& gid) { return store::equals(&model::Job::gid, number_in(gid, "GID")); });
+  add_any(Key::partitions,
+          [](const std::string& name) { return store::is_in_any_case(&model::Job::partition, {name}); });
+  return store::all_of(std::move(parts));
 }
 
 struct Bins {
-  std::vector<slurm_rules::SizeBin> bins;
+  std::vector<usage::slurm_rules::SizeBin> bins;
   std::vector<std::string> labels;
 };
 
-Bins bins_of(const Request& request, std::span<const slurm_rules::JobSizes> clusters) {
+Bins bins_of(const Request& request, std::span<const usage::slurm_rules::JobSizes> clusters) {
   Bins result;
   std::vector<std::string> limits = request.list(Key::grouping);
   if (limits.size() == 1 && abbreviates(limits.front(), "individual", 1)) {
     std::set<int64_t> sizes;
-    for (const slurm_rules::JobSizes& cluster : clusters) {
+    for (const usage::slurm_rules::JobSizes& cluster : clusters) {
       sizes.insert(cluster.sizes().begin(), cluster.sizes().end());
     }
     for (const int64_t size : sizes) {
@@ -141,10 +143,10 @@ Bins bins_of(const Request& request, std::span<const slurm_rules::JobSizes> clus
   return result;
 }
 
-std::vector<slurm_rules::JobSizes> sizes_of_clusters(const Session& session, const Request& request,
-                                                     slurm_rules::SizeQuery::Rows rows) {
-  using Accounts = slurm_rules::SizeQuery::Accounts;
-  slurm_rules::SizeQuery query{
+std::vector<usage::slurm_rules::JobSizes> sizes_of_clusters(const Session& session, const Request& request,
+                                                            usage::slurm_rules::SizeQuery::Rows rows) {
+  using Accounts = usage::slurm_rules::SizeQuery::Accounts;
+  usage::slurm_rules::SizeQuery query{
       .window = request.window(),
       .tres = request.tres().front(),
       .rows = rows,
@@ -152,21 +154,22 @@ std::vector<slurm_rules::JobSizes> sizes_of_clusters(const Session& session, con
                   : request.has(Key::account_as_parent) ? Accounts::children
                                                         : Accounts::named,
       .filter = {.accounts = {request.list(Key::accounts)}, .wckeys = {request.list(Key::wckeys)}},
-      .nodes = slurm_rules::sorted_nodes(request.value(Key::nodes).value_or(""))};
+      .nodes = usage::slurm_rules::sorted_nodes(request.value(Key::nodes).value_or(""))};
   if (request.has(Key::nodes) && query.nodes.empty()) {
     throw Error("error: Nodes= takes a host list");
   }
-  const Condition jobs = job_condition(session, request);
-  std::vector<slurm_rules::JobSizes> sizes;
-  for (const Cluster* cluster : request.clusters()) {
+  const store::Condition jobs = job_condition(session, request);
+  std::vector<usage::slurm_rules::JobSizes> sizes;
+  for (const store::Cluster* cluster : request.clusters()) {
     query.condition =
-        all_of({jobs, condition_of(request, session.site.snapshot.facts(*cluster), session.context.console())});
+        store::all_of({jobs, condition_of(request, session.site.snapshot.facts(*cluster), session.context.console())});
     sizes.emplace_back(session.site.snapshot, *cluster, query);
   }
   return sizes;
 }
 
-void print_sizes(Session& session, Words words, slurm_rules::SizeQuery::Rows rows, std::string_view usual_fields) {
+void print_sizes(Session& session, Words words, usage::slurm_rules::SizeQuery::Rows rows,
+                 std::string_view usual_fields) {
   const Request request(session, words, k_job_keywords, Key::clusters);
   if (request.has(Key::associations)) {
     throw Error("error: Associations= is not supported; use Accounts= and Users=");
@@ -176,7 +179,7 @@ void print_sizes(Session& session, Words words, slurm_rules::SizeQuery::Rows row
         " Job report only supports a single --tres type.\n Generate a separate report for each TRES type.");
     return;
   }
-  const std::vector<slurm_rules::JobSizes> sizes = sizes_of_clusters(session, request, rows);
+  const std::vector<usage::slurm_rules::JobSizes> sizes = sizes_of_clusters(session, request, rows);
   const Bins bins = bins_of(request, sizes);
   if (bins.bins.empty()) {
     session.complain(" We need a grouping list to set up the print.");
@@ -195,17 +198,17 @@ void print_sizes(Session& session, Words words, slurm_rules::SizeQuery::Rows row
   }
   page.add_column(Field::share, "% of cluster", 12, Shape::text);
 
-  page.begin(fmt::format("Job Sizes {}{}\n{}{}", rows == slurm_rules::SizeQuery::Rows::wckeys ? "by Wckey " : "",
+  page.begin(fmt::format("Job Sizes {}{}\n{}{}", rows == usage::slurm_rules::SizeQuery::Rows::wckeys ? "by Wckey " : "",
                          page.period_with_length(), session.tres_option ? "TRES type is " + tres + "\n" : "",
                          counts_jobs ? "Units are in number of jobs ran"
                                      : fmt::format("Time reported in {}", session.unit.name)));
-  const auto measure = counts_jobs ? &slurm_rules::SizeCell::jobs : &slurm_rules::SizeCell::usage;
-  const auto text_of = [&](const slurm_rules::SizeCell& cell, const slurm_rules::SizeCell& total) {
+  const auto measure = counts_jobs ? &usage::slurm_rules::SizeCell::jobs : &usage::slurm_rules::SizeCell::usage;
+  const auto text_of = [&](const usage::slurm_rules::SizeCell& cell, const usage::slurm_rules::SizeCell& total) {
     return counts_jobs ? std::to_string(cell.jobs) : session.unit.format(cell.usage, total.usage);
   };
   for (size_t cluster = 0; cluster < sizes.size(); ++cluster) {
-    const slurm_rules::JobSizes::Table table = sizes[cluster].table(bins.bins);
-    for (const slurm_rules::JobSizes::Row& row : table.rows) {
+    const usage::slurm_rules::JobSizes::Table table = sizes[cluster].table(bins.bins);
+    for (const usage::slurm_rules::JobSizes::Row& row : table.rows) {
       size_t bin = 0;
       page.row([&](Field field) -> Page::Cell {
         switch (field) {
@@ -232,15 +235,15 @@ void print_sizes(Session& session, Words words, slurm_rules::SizeQuery::Rows row
 } // namespace
 
 void sizes_by_account(Session& session, Words words) {
-  print_sizes(session, words, slurm_rules::SizeQuery::Rows::accounts, "Cluster,Account");
+  print_sizes(session, words, usage::slurm_rules::SizeQuery::Rows::accounts, "Cluster,Account");
 }
 
 void sizes_by_wckey(Session& session, Words words) {
-  print_sizes(session, words, slurm_rules::SizeQuery::Rows::wckeys, "Cluster,Wckey");
+  print_sizes(session, words, usage::slurm_rules::SizeQuery::Rows::wckeys, "Cluster,Wckey");
 }
 
 void sizes_by_account_and_wckey(Session& session, Words words) {
-  print_sizes(session, words, slurm_rules::SizeQuery::Rows::accounts_and_wckeys, "Cluster,Account%-20");
+  print_sizes(session, words, usage::slurm_rules::SizeQuery::Rows::accounts_and_wckeys, "Cluster,Account%-20");
 }
 
 } // namespace tresor::compat::sreport

@@ -97,7 +97,7 @@ void Request::choose_clusters() {
   if (names.empty() && !takes_all) {
     names.push_back(local_cluster(m_session.site, m_session.context.environment()).name);
   }
-  for (const Cluster& cluster : m_session.site.snapshot.clusters()) {
+  for (const store::Cluster& cluster : m_session.site.snapshot.clusters()) {
     if (std::erase_if(names, [&](const auto& name) { return equals_ignoring_case(name, cluster.name); }) > 0 ||
         takes_all) {
       m_clusters.push_back(&cluster);
@@ -114,8 +114,8 @@ void Request::choose_tres() {
     return;
   }
   std::vector<std::string> tracked;
-  for (const Cluster& cluster : m_session.site.snapshot.clusters()) {
-    for (std::string& name : slurm_rules::tracked_tres(m_session.site.snapshot.facts(cluster))) {
+  for (const store::Cluster& cluster : m_session.site.snapshot.clusters()) {
+    for (std::string& name : usage::slurm_rules::tracked_tres(m_session.site.snapshot.facts(cluster))) {
       if (!std::ranges::contains(tracked, name)) {
         tracked.push_back(std::move(name));
       }

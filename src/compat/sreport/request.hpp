@@ -54,7 +54,7 @@ public:
 
   // Rounded to hours.
   Window window() const { return m_window; }
-  const std::vector<const Cluster*>& clusters() const { return m_clusters; }
+  const std::vector<const store::Cluster*>& clusters() const { return m_clusters; }
 
   // Those of -T, else CPUs.
   const std::vector<std::string>& tres() const { return m_tres; }
@@ -70,7 +70,7 @@ private:
   Session& m_session;
   std::map<Key, std::vector<std::string>> m_values;
   Window m_window;
-  std::vector<const Cluster*> m_clusters;
+  std::vector<const store::Cluster*> m_clusters;
   std::vector<std::string> m_tres;
 };
 

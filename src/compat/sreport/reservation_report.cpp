@@ -54,18 +54,18 @@ std::string flags_text(int64_t flags) {
   return text;
 }
 
-bool is_selected(const Request& request, const Reservation& reservation) {
-  const std::vector<std::string> wanted = slurm_rules::sorted_nodes(request.value(Key::nodes).value_or(""));
+bool is_selected(const Request& request, const model::Reservation& reservation) {
+  const std::vector<std::string> wanted = usage::slurm_rules::sorted_nodes(request.value(Key::nodes).value_or(""));
   const auto is_wanted = [&](const std::string& node) { return std::ranges::binary_search(wanted, node); };
-  return slurm_rules::NameFilter{request.list(Key::names)}.admits(reservation.name.value_or("")) &&
-         slurm_rules::NameFilter{request.list(Key::ids)}.admits(std::to_string(reservation.id.value_or(0))) &&
+  return usage::slurm_rules::NameFilter{request.list(Key::names)}.admits(reservation.name.value_or("")) &&
+         usage::slurm_rules::NameFilter{request.list(Key::ids)}.admits(std::to_string(reservation.id.value_or(0))) &&
          (!request.has(Key::nodes) ||
-          std::ranges::any_of(slurm_rules::sorted_nodes(reservation.node_list.value_or("")), is_wanted));
+          std::ranges::any_of(usage::slurm_rules::sorted_nodes(reservation.node_list.value_or("")), is_wanted));
 }
 
-Page::Cell cell_of(const Session& session, const Page& page, const slurm_rules::ReservationUse& use, size_t tres,
+Page::Cell cell_of(const Session& session, const Page& page, const usage::slurm_rules::ReservationUse& use, size_t tres,
                    Field field) {
-  const Reservation& reservation = use.reservation;
+  const model::Reservation& reservation = use.reservation;
   switch (field) {
   case Field::allocated:
     return session.unit.format(use.allocated[tres], use.total(tres));
@@ -105,11 +105,11 @@ void reservation_utilization(Session& session, Words words) {
   }
   Page page(session, request, k_reservation_fields, "Cluster,Name,Start,End,TresName,Allocated,Idle");
   page.begin(fmt::format("Reservation Utilization {}\n{}", page.period(), page.usage_line(false)));
-  for (const Cluster* cluster : request.clusters()) {
-    const std::vector<std::string> names = slurm_rules::tracked_tres(session.site.snapshot.facts(*cluster));
-    const slurm_rules::TresSet tres(names);
-    for (const slurm_rules::ReservationUse& use :
-         slurm_rules::reservation_use(session.site.snapshot, *cluster, request.window(), tres)) {
+  for (const store::Cluster* cluster : request.clusters()) {
+    const std::vector<std::string> names = usage::slurm_rules::tracked_tres(session.site.snapshot.facts(*cluster));
+    const usage::slurm_rules::TresSet tres(names);
+    for (const usage::slurm_rules::ReservationUse& use :
+         usage::slurm_rules::reservation_use(session.site.snapshot, *cluster, request.window(), tres)) {
       if (use.seconds() <= 0 || !is_selected(request, use.reservation)) {
         continue;
       }

@@ -35,8 +35,8 @@ struct Options {
 };
 
 struct Session : Options {
-  const Context& context;
-  const Site& site;
+  const access::Context& context;
+  const usage::Site& site;
   Release release;
   int exit_code = 0;
 

@@ -86,7 +86,7 @@ constexpr auto k_units = std::to_array<std::tuple<std::string_view, size_t, Time
     {"Percent", 1, {"Percentage of Total", 0, true}},
 });
 
-void set_unit(Options& options, std::string_view word, Console& console) {
+void set_unit(Options& options, std::string_view word, output::Console& console) {
   for (const auto& [name, shortest, unit] : k_units) {
     // Slurm compares no more than six letters, so that HourPercent will do.
     if (abbreviates(word.substr(0, 6), name, shortest)) {
@@ -121,7 +121,7 @@ void print_report(Session& session, std::string_view type, Words words) {
 
 // Returns false for a command that ends the session.
 bool run_command(Session& session, Words words) {
-  Console& console = session.context.console();
+  output::Console& console = session.context.console();
   const auto is = [&](std::string_view name, size_t shortest) { return abbreviates(words.front(), name, shortest); };
   if (is("cluster", 2)) {
     print_report(session, "cluster", words.subspan(1));
@@ -153,7 +153,7 @@ bool run_command(Session& session, Words words) {
 
 // Slurm echoes commands that do not come from a terminal, and ends with 0 whatever went wrong.
 void converse(Session& session) {
-  Console& console = session.context.console();
+  output::Console& console = session.context.console();
   Input input("standard input", [&](char* buffer, size_t size) { return console.read(buffer, size); });
   std::vector<std::string> command;
   do {
@@ -174,7 +174,7 @@ void converse(Session& session) {
 }
 
 // Also reads the environment. Returns the words that are no options.
-std::vector<std::string> read_options(const Context& context, std::span<const std::string> arguments,
+std::vector<std::string> read_options(const access::Context& context, std::span<const std::string> arguments,
                                       Options& options) try {
   constexpr size_t k_help_place = 0;
   constexpr size_t k_verbose_place = 1;
@@ -244,14 +244,14 @@ std::vector<std::string> read_options(const Context& context, std::span<const st
 }
 
 // With several clusters and none chosen, one slurmdbd has served them all.
-Release release_to_speak(const Options& options, const Site& site) {
-  const std::vector<Cluster>& clusters = site.snapshot.clusters();
-  const auto named = std::ranges::find_first_of(clusters, options.clusters, {}, &Cluster::name);
+Release release_to_speak(const Options& options, const usage::Site& site) {
+  const std::vector<store::Cluster>& clusters = site.snapshot.clusters();
+  const auto named = std::ranges::find_first_of(clusters, options.clusters, {}, &store::Cluster::name);
   if (named != clusters.end()) {
     return release_of(site, *named);
   }
   Release newest;
-  for (const Cluster& cluster : clusters) {
+  for (const store::Cluster& cluster : clusters) {
     newest = std::max(newest, release_of(site, cluster));
   }
   return newest;
@@ -260,14 +260,14 @@ Release release_to_speak(const Options& options, const Site& site) {
 } // namespace
 } // namespace sreport
 
-int run_sreport(Context& context, std::span<const std::string> arguments) try {
+int run_sreport(access::Context& context, std::span<const std::string> arguments) try {
   sreport::Options options;
   const std::vector<std::string> words = sreport::read_options(context, arguments, options);
   if (!words.empty() && sreport::abbreviates(words.front(), "help", 2)) {
     context.console().write(sreport::k_help);
     return 0;
   }
-  const Site site = context.site();
+  const usage::Site site = context.site();
   sreport::Session session{options, context, site, sreport::release_to_speak(options, site)};
   if (words.empty()) {
     sreport::converse(session);

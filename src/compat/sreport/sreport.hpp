@@ -8,6 +8,6 @@
 namespace tresor::compat {
 
 // Stands in for Slurm's sreport, and returns its exit code. The arguments are those after the program's name.
-int run_sreport(Context& context, std::span<const std::string> arguments);
+int run_sreport(access::Context& context, std::span<const std::string> arguments);
 
 } // namespace tresor::compat

@@ -73,9 +73,9 @@ std::vector<FieldSpec> cluster_fields(Release release, bool is_tree) {
   return specs;
 }
 
-slurm_rules::Replay replay_of(const Session& session, const Request& request, const Cluster& cluster,
-                              const slurm_rules::TresSet& tres) {
-  const Window hours = slurm_rules::finished_hours(cluster, request.window());
+usage::slurm_rules::Replay replay_of(const Session& session, const Request& request, const store::Cluster& cluster,
+                                     const usage::slurm_rules::TresSet& tres) {
+  const Window hours = usage::slurm_rules::finished_hours(cluster, request.window());
   if (hours.to < request.window().to && cluster.as_of + k_hour < now()) {
     session.note(
         fmt::format("the data of cluster {} ends at {}", cluster.name, cluster.zone().local_iso(cluster.as_of)));
@@ -83,19 +83,20 @@ slurm_rules::Replay replay_of(const Session& session, const Request& request, co
   return {session.site.snapshot, cluster, hours, tres};
 }
 
-std::vector<slurm_rules::ClusterUsage> usage_of_cluster(const Session& session, const Request& request,
-                                                        const slurm_rules::Replay& replay) {
-  return slurm_rules::cluster_usage(replay, slurm_rules::rollup_unit(request.window(), replay.cluster().zone()),
-                                    {.cloud_and_future_nodes_are_planned_down = session.release >= Release{22, 5},
-                                     .all_powered_down_nodes_are_planned_down = session.release >= Release{23, 11},
-                                     .waits_count_where_jobs_are_ignored = session.release >= Release{23, 2}});
+std::vector<usage::slurm_rules::ClusterUsage> usage_of_cluster(const Session& session, const Request& request,
+                                                               const usage::slurm_rules::Replay& replay) {
+  return usage::slurm_rules::cluster_usage(
+      replay, usage::slurm_rules::rollup_unit(request.window(), replay.cluster().zone()),
+      {.cloud_and_future_nodes_are_planned_down = session.release >= Release{22, 5},
+       .all_powered_down_nodes_are_planned_down = session.release >= Release{23, 11},
+       .waits_count_where_jobs_are_ignored = session.release >= Release{23, 2}});
 }
 
 // From the imported passwd file, or without one from the system.
 class ProperNames {
 public:
-  explicit ProperNames(const Facts& facts) {
-    for (const Person& person : facts.all<Person>()) {
+  explicit ProperNames(const model::Facts& facts) {
+    for (const model::Person& person : facts.all<model::Person>()) {
       m_gecos[person.login.value_or("")] = person.full_name.value_or("");
     }
   }
@@ -120,34 +121,37 @@ struct Listing {
   std::span<const FieldSpec> fields;
   std::string_view leading_fields;
   bool shows_energy = true;
-  std::function<std::vector<slurm_rules::UsageRow>(slurm_rules::Listings& listings, const slurm_rules::TresSet& tres)>
+  std::function<std::vector<usage::slurm_rules::UsageRow>(usage::slurm_rules::Listings& listings,
+                                                          const usage::slurm_rules::TresSet& tres)>
       rows;
 };
 
 // One cluster's part of a listing.
 struct Section {
-  const Cluster* cluster = nullptr;
-  std::vector<slurm_rules::UsageRow> rows;
-  slurm_rules::Amounts totals; // What percentages are of.
-  slurm_rules::Amounts widest; // What the columns are fitted to.
+  const store::Cluster* cluster = nullptr;
+  std::vector<usage::slurm_rules::UsageRow> rows;
+  usage::slurm_rules::Amounts totals; // What percentages are of.
+  usage::slurm_rules::Amounts widest; // What the columns are fitted to.
 };
 
-slurm_rules::PartitionRows partition_rows_in(Release release) {
+usage::slurm_rules::PartitionRows partition_rows_in(Release release) {
   if (release >= k_has_partition_column) {
-    return slurm_rules::PartitionRows::folded;
+    return usage::slurm_rules::PartitionRows::folded;
   }
-  return release >= Release{23, 11} ? slurm_rules::PartitionRows::counted_twice : slurm_rules::PartitionRows::apart;
+  return release >= Release{23, 11} ? usage::slurm_rules::PartitionRows::counted_twice
+                                    : usage::slurm_rules::PartitionRows::apart;
 }
 
 Section section_of(const Session& session, const Request& request, const Listing& listing,
-                   const slurm_rules::Replay& replay) {
-  slurm_rules::Listings listings(replay,
-                                 {.accounts = {request.list(Key::accounts)},
-                                  .users = {request.list(Key::users)},
-                                  .wckeys = {request.list(Key::wckeys)},
-                                  .qos = {request.list(Key::qos)}},
-                                 partition_rows_in(session.release));
-  Section section{&replay.cluster(), listing.rows(listings, replay.tres()), slurm_rules::cluster_capacity(replay)};
+                   const usage::slurm_rules::Replay& replay) {
+  usage::slurm_rules::Listings listings(replay,
+                                        {.accounts = {request.list(Key::accounts)},
+                                         .users = {request.list(Key::users)},
+                                         .wckeys = {request.list(Key::wckeys)},
+                                         .qos = {request.list(Key::qos)}},
+                                        partition_rows_in(session.release));
+  Section section{&replay.cluster(), listing.rows(listings, replay.tres()),
+                  usage::slurm_rules::cluster_capacity(replay)};
   if (listings.has_counted_twice()) {
     session.note("as in Slurm 23.11 to 24.11, a user's row also includes their partition associations, which so count "
                  "twice; `tresor usage --by user,account` counts them once");
@@ -157,11 +161,11 @@ Section section_of(const Session& session, const Request& request, const Listing
                 replay.cluster().name);
   }
   section.totals.resize(replay.tres().size());
-  const std::optional<size_t> energy = replay.tres().find(slurm_rules::TresSet::k_energy);
-  const auto has_energy = [&](const slurm_rules::UsageRow& row) { return row.amounts[*energy] > 0; };
+  const std::optional<size_t> energy = replay.tres().find(usage::slurm_rules::TresSet::k_energy);
+  const auto has_energy = [&](const usage::slurm_rules::UsageRow& row) { return row.amounts[*energy] > 0; };
   if (section.rows.empty() || (energy && session.unit.has_percent && std::ranges::any_of(section.rows, has_energy))) {
     section.totals.clear();
-    for (const slurm_rules::ClusterUsage& usage : usage_of_cluster(session, request, replay)) {
+    for (const usage::slurm_rules::ClusterUsage& usage : usage_of_cluster(session, request, replay)) {
       section.totals.push_back(usage.reported());
       section.widest.push_back(usage.reported());
     }
@@ -173,7 +177,7 @@ Section section_of(const Session& session, const Request& request, const Listing
 }
 
 // Beside Energy, Slurm fits Used to the CPU time whatever it shows.
-void fit_listing(Page& page, const Request& request, const slurm_rules::TresSet& tres,
+void fit_listing(Page& page, const Request& request, const usage::slurm_rules::TresSet& tres,
                  std::span<const Section> sections) {
   const auto largest = [&](std::span<const std::string> names) {
     int64_t seconds = 0;
@@ -186,7 +190,7 @@ void fit_listing(Page& page, const Request& request, const slurm_rules::TresSet&
     return seconds;
   };
   page.fit(Field::used, page.has(Field::energy) ? largest(std::array{std::string("cpu")}) : largest(request.tres()));
-  page.fit(Field::energy, largest(std::array{std::string(slurm_rules::TresSet::k_energy)}));
+  page.fit(Field::energy, largest(std::array{std::string(usage::slurm_rules::TresSet::k_energy)}));
 }
 
 void print_listing(Session& session, const Request& request, const Listing& listing) {
@@ -196,11 +200,11 @@ void print_listing(Session& session, const Request& request, const Listing& list
   Page page(session, request, listing.fields, fmt::format("{},{}", listing.leading_fields, usage_fields));
   std::vector<std::string> names = request.tres();
   if (page.has(Field::energy)) {
-    names.emplace_back(slurm_rules::TresSet::k_energy);
+    names.emplace_back(usage::slurm_rules::TresSet::k_energy);
   }
-  const slurm_rules::TresSet tres(names);
+  const usage::slurm_rules::TresSet tres(names);
   std::vector<Section> sections;
-  for (const Cluster* cluster : request.clusters()) {
+  for (const store::Cluster* cluster : request.clusters()) {
     sections.push_back(section_of(session, request, listing, replay_of(session, request, *cluster, tres)));
   }
   fit_listing(page, request, tres, sections);
@@ -208,7 +212,7 @@ void print_listing(Session& session, const Request& request, const Listing& list
   page.begin(fmt::format("{} {}\n{}", listing.title, page.period_with_length(), page.usage_line(!session.tres_option)));
   for (const Section& section : sections) {
     const ProperNames proper_names(session.site.snapshot.facts(*section.cluster));
-    for (const slurm_rules::UsageRow& row : section.rows) {
+    for (const usage::slurm_rules::UsageRow& row : section.rows) {
       const auto usage_of = [&](std::string_view name) {
         const size_t index = tres.find(name).value_or(0);
         return session.unit.format(row.amounts[index], section.totals[index]);
@@ -235,7 +239,7 @@ void print_listing(Session& session, const Request& request, const Listing& list
           case Field::used:
             return usage_of(name);
           case Field::energy:
-            return listing.shows_energy ? Page::Cell(usage_of(slurm_rules::TresSet::k_energy)) : Page::Cell();
+            return listing.shows_energy ? Page::Cell(usage_of(usage::slurm_rules::TresSet::k_energy)) : Page::Cell();
           default:
             return std::nullopt;
           }
@@ -246,7 +250,7 @@ void print_listing(Session& session, const Request& request, const Listing& list
   page.end();
 }
 
-using RowsOf = std::vector<slurm_rules::UsageRow> (slurm_rules::Listings::*)();
+using RowsOf = std::vector<usage::slurm_rules::UsageRow> (usage::slurm_rules::Listings::*)();
 
 void print_cluster_listing(Session& session, const Request& request, std::string_view subjects,
                            std::string_view leading_fields, RowsOf rows_of) {
@@ -254,7 +258,9 @@ void print_cluster_listing(Session& session, const Request& request, std::string
   const std::vector<FieldSpec> fields = cluster_fields(session.release, request.has(Key::tree));
   print_listing(session, request,
                 {fmt::format("Cluster/{} Utilization", subjects), fields, leading_fields, !is_of_wckeys,
-                 [&](slurm_rules::Listings& listings, const slurm_rules::TresSet&) { return (listings.*rows_of)(); }});
+                 [&](usage::slurm_rules::Listings& listings, const usage::slurm_rules::TresSet&) {
+                   return (listings.*rows_of)();
+                 }});
 }
 
 Request association_request(Session& session, Words words) {
@@ -262,7 +268,7 @@ Request association_request(Session& session, Words words) {
   return {session, words, std::span(k_association_keywords).first(k_association_keywords.size() - unknown), Key::users};
 }
 
-Int usage_in(const slurm_rules::ClusterUsage& usage, Field field) {
+Int usage_in(const usage::slurm_rules::ClusterUsage& usage, Field field) {
   switch (field) {
   case Field::allocated:
     return usage.allocated;
@@ -298,27 +304,28 @@ void cluster_utilization(Session& session, Words words) {
                         hides_planned_down ? "Planned" : "PlannedDown"));
   std::vector<std::string> names = request.tres();
   if (page.has(Field::energy)) {
-    names.emplace_back(slurm_rules::TresSet::k_energy);
+    names.emplace_back(usage::slurm_rules::TresSet::k_energy);
   }
-  const slurm_rules::TresSet tres(names);
+  const usage::slurm_rules::TresSet tres(names);
 
   struct Line {
     std::string_view cluster;
     std::string_view tres;
-    slurm_rules::ClusterUsage usage;
-    slurm_rules::ClusterUsage energy;
+    usage::slurm_rules::ClusterUsage usage;
+    usage::slurm_rules::ClusterUsage energy;
   };
   std::vector<Line> lines;
-  for (const Cluster* cluster : request.clusters()) {
-    const slurm_rules::Replay replay = replay_of(session, request, *cluster, tres);
-    const std::vector<slurm_rules::ClusterUsage> usage = usage_of_cluster(session, request, replay);
+  for (const store::Cluster* cluster : request.clusters()) {
+    const usage::slurm_rules::Replay replay = replay_of(session, request, *cluster, tres);
+    const std::vector<usage::slurm_rules::ClusterUsage> usage = usage_of_cluster(session, request, replay);
     if (replay.events().empty()) {
       session.note(fmt::format("the size of cluster {} is unknown: import slurmdbd's database or `sacctmgr show event`",
                                cluster->name));
     }
     for (const std::string& name : request.tres()) {
-      if (const slurm_rules::ClusterUsage& of_tres = usage[tres.find(name).value_or(0)]; of_tres.is_registered) {
-        lines.emplace_back(cluster->name, name, of_tres, usage[tres.find(slurm_rules::TresSet::k_energy).value_or(0)]);
+      if (const usage::slurm_rules::ClusterUsage& of_tres = usage[tres.find(name).value_or(0)]; of_tres.is_registered) {
+        lines.emplace_back(cluster->name, name, of_tres,
+                           usage[tres.find(usage::slurm_rules::TresSet::k_energy).value_or(0)]);
       }
     }
   }
@@ -357,7 +364,7 @@ void cluster_utilization(Session& session, Words words) {
 
 void account_utilization_by_user(Session& session, Words words) {
   print_cluster_listing(session, association_request(session, words), "Account/User", "Cluster,Account,Login,Proper",
-                        &slurm_rules::Listings::accounts_by_user);
+                        &usage::slurm_rules::Listings::accounts_by_user);
 }
 
 void account_utilization_by_qos(Session& session, Words words) {
@@ -366,22 +373,22 @@ void account_utilization_by_qos(Session& session, Words words) {
     throw Error("error: Users= is not supported in this report; see `tresor usage --by user,qos`");
   }
   print_cluster_listing(session, request, "Account/QOS", "Cluster,Account,QOS",
-                        &slurm_rules::Listings::accounts_by_qos);
+                        &usage::slurm_rules::Listings::accounts_by_qos);
 }
 
 void user_utilization_by_account(Session& session, Words words) {
   print_cluster_listing(session, association_request(session, words), "User/Account", "Cluster,Login,Proper,Account",
-                        &slurm_rules::Listings::users_by_account);
+                        &usage::slurm_rules::Listings::users_by_account);
 }
 
 void user_utilization_by_wckey(Session& session, Words words) {
   print_cluster_listing(session, {session, words, k_wckey_keywords, Key::wckeys}, "User/WCKey",
-                        "Cluster,Login,Proper,WCKey", &slurm_rules::Listings::users_by_wckey);
+                        "Cluster,Login,Proper,WCKey", &usage::slurm_rules::Listings::users_by_wckey);
 }
 
 void wckey_utilization_by_user(Session& session, Words words) {
   print_cluster_listing(session, {session, words, k_wckey_keywords, Key::wckeys}, "WCKey/User",
-                        "Cluster,WCKey,Login,Proper", &slurm_rules::Listings::wckeys_by_user);
+                        "Cluster,WCKey,Login,Proper", &usage::slurm_rules::Listings::wckeys_by_user);
 }
 
 void top_usage(Session& session, Words words) {
@@ -391,9 +398,9 @@ void top_usage(Session& session, Words words) {
   if (!count) {
     throw Error("error: Invalid value for TopCount ({})", printable(count_text));
   }
-  const auto rows_of = [&](slurm_rules::Listings& listings, const slurm_rules::TresSet& tres) {
+  const auto rows_of = [&](usage::slurm_rules::Listings& listings, const usage::slurm_rules::TresSet& tres) {
     const size_t ranked = session.release >= Release{21, 8} ? tres.find(request.tres().front()).value_or(0) : 0;
-    std::vector<slurm_rules::UsageRow> rows = listings.top_users(request.has(Key::group), ranked);
+    std::vector<usage::slurm_rules::UsageRow> rows = listings.top_users(request.has(Key::group), ranked);
     rows.resize(std::min<size_t>(rows.size(), std::max<uint64_t>(*count, 1)));
     return rows;
   };

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace tresor::reconcile {
+namespace tresor::doctor::reconcile {
 namespace {
 
 // clang-format off
@@ -94,7 +94,7 @@ void Differences::keep_largest(CauseAmount& share) const {
   share.largest.resize(std::min(share.largest.size(), m_most_named));
 }
 
-void Differences::add_subtrees(const AccountTree& tree) {
+void Differences::add_subtrees(const usage::AccountTree& tree) {
   regroup([&](const std::string& account) { return account.empty() ? std::vector{account} : tree.path(account); });
 }
 
@@ -119,4 +119,4 @@ void Differences::regroup(const std::function<std::vector<std::string>(const std
   }
 }
 
-} // namespace tresor::reconcile
+} // namespace tresor::doctor::reconcile

@@ -10,9 +10,9 @@
 #include <string>
 #include <vector>
 
-namespace tresor::reconcile {
+namespace tresor::doctor::reconcile {
 
-using slurm_rules::Amounts;
+using usage::slurm_rules::Amounts;
 
 enum class Cause {
   suspension,
@@ -88,7 +88,7 @@ public:
   void regroup(const std::function<std::vector<std::string>(const std::string& subject)>& groups_of);
 
   // Makes each account include those below it.
-  void add_subtrees(const AccountTree& tree);
+  void add_subtrees(const usage::AccountTree& tree);
 
   // Sorts the contributors, the largest first, and keeps those that are to be named.
   void keep_largest(CauseAmount& share) const;
@@ -99,4 +99,4 @@ private:
   Lines m_lines;
 };
 
-} // namespace tresor::reconcile
+} // namespace tresor::doctor::reconcile

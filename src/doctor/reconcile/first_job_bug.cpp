@@ -5,7 +5,7 @@
 
 #include <set>
 
-namespace tresor::reconcile {
+namespace tresor::doctor::reconcile {
 namespace {
 
 struct Run {
@@ -43,13 +43,16 @@ class MonthOfRuns {
 public:
   MonthOfRuns(const Comparison& comparison, Window window, Evidence evidence)
       : m_replay(comparison.snapshot, comparison.cluster, window, comparison.tres), m_evidence(evidence) {
-    comparison.scan(window, negated(slurm_rules::never_eligible()), {&Job::eligible}, [&](const Job& job) {
-      if (const Name subject = comparison.slurm_subject(job); subject && job.association_id) {
-        AssociationRuns& association = m_associations[*job.association_id];
-        association.subject = *subject;
-        add_run({job_label(job), job.eligible.value_or(0), held_span(job), comparison.tres.counts(job)}, association);
-      }
-    });
+    comparison.scan(window, store::negated(usage::slurm_rules::never_eligible()), {&model::Job::eligible},
+                    [&](const model::Job& job) {
+                      if (const Name subject = comparison.slurm_subject(job); subject && job.association_id) {
+                        AssociationRuns& association = m_associations[*job.association_id];
+                        association.subject = *subject;
+                        add_run({model::job_label(job), job.eligible.value_or(0), model::held_span(job),
+                                 comparison.tres.counts(job)},
+                                association);
+                      }
+                    });
     if (evidence == Evidence::hourly_totals) {
       read_hourly_totals(comparison);
     }
@@ -92,7 +95,7 @@ private:
 
   // Rows can also be missing through damage, so the rule must hold for all associations for a day.
   void read_hourly_totals(const Comparison& comparison) {
-    comparison.snapshot.scan_rollups(comparison.cluster, "hour", m_replay.window(), [&](const Rollup& rollup) {
+    comparison.snapshot.scan_rollups(comparison.cluster, "hour", m_replay.window(), [&](const model::Rollup& rollup) {
       const auto association = m_associations.find(rollup.id.value_or(0));
       const std::optional<size_t> tres = comparison.tres.find(rollup.tres.value_or(""));
       if (rollup.subject == "association" && tres && association != m_associations.end()) {
@@ -120,7 +123,7 @@ private:
     return cell.is_lost() && !m_unaffected_days.contains({hour / k_hours_judged_together, tres});
   }
 
-  slurm_rules::Replay m_replay;
+  usage::slurm_rules::Replay m_replay;
   Evidence m_evidence;
   std::map<int64_t, AssociationRuns> m_associations;
   std::set<std::pair<size_t, size_t>> m_unaffected_days; // With a TRES on which the bug was not at work.
@@ -135,7 +138,7 @@ void add_first_job_bug(const Comparison& comparison, Window window, Evidence evi
   }
 }
 
-void recognise_first_job_bug(const Comparison& comparison, Window window, int64_t slack, const AccountTree* tree,
+void recognise_first_job_bug(const Comparison& comparison, Window window, int64_t slack, const usage::AccountTree* tree,
                              Differences& differences) {
   if (comparison.is_by_qos || !differences.has_shortfall_beside_cpus(slack)) {
     return;
@@ -156,4 +159,4 @@ void recognise_first_job_bug(const Comparison& comparison, Window window, int64_
   }
 }
 
-} // namespace tresor::reconcile
+} // namespace tresor::doctor::reconcile

@@ -12,7 +12,7 @@
 
 #include <fmt/ranges.h>
 
-namespace tresor::reconcile {
+namespace tresor::doctor::reconcile {
 namespace {
 
 std::vector<Cause> causes_against(Against against) {
@@ -25,15 +25,15 @@ std::vector<Cause> causes_against(Against against) {
           not_rolled_up, purged_jobs,        first_job_bug, listed_twice, rounding};
 }
 
-std::vector<std::string> tres_of(const Request& request, const Facts& facts) {
-  std::vector<std::string> known = slurm_rules::tracked_tres(facts);
-  std::erase(known, slurm_rules::TresSet::k_energy);
+std::vector<std::string> tres_of(const Request& request, const model::Facts& facts) {
+  std::vector<std::string> known = usage::slurm_rules::tracked_tres(facts);
+  std::erase(known, usage::slurm_rules::TresSet::k_energy);
   if (!std::ranges::contains(known, slurm::k_gpu)) {
     known.emplace_back(slurm::k_gpu);
   }
   std::vector<std::string> chosen;
   for (const std::string& typed : request.tres) {
-    const AllocatedResource* resource = find_allocated_resource(typed);
+    const model::AllocatedResource* resource = model::find_allocated_resource(typed);
     const std::string& name = chosen.emplace_back(resource != nullptr ? resource->tres : typed);
     if (!std::ranges::contains(known, name)) {
       throw CallError("{} cannot be reconciled; choose from {}", in_quotes(typed), fmt::join(known, ", "));
@@ -57,13 +57,13 @@ std::optional<Differences> differences_of(const Request& request, const Comparis
   if (request.against == Against::counters) {
     return against_counters(comparison, window, table);
   }
-  if (!comparison.facts().all<Counter>().empty()) {
+  if (!comparison.facts().all<model::Counter>().empty()) {
     table.note("The store also holds slurmctld's counters: see --against counters.");
   }
   std::optional<Differences> differences =
       request.against == Against::report ? std::nullopt : against_rollups(comparison, window);
   if (differences && request.includes_subtrees && comparison.is_by_account()) {
-    differences->add_subtrees(AccountTree(comparison.facts()));
+    differences->add_subtrees(usage::AccountTree(comparison.facts()));
   }
   return differences || request.against == Against::rollups ? differences : against_report(comparison, window, table);
 }
@@ -126,8 +126,8 @@ public:
     if (m_request.shows_users) {
       key.push_back(name_or_unknown(user));
     }
-    key.insert(key.end(), {tres, std::string(is_counted_in_mib(tres) ? "MiB" : "")});
-    m_shows_sizes = m_shows_sizes || (is_counted_in_mib(tres) && (line.jobs != 0 || line.slurm != 0));
+    key.insert(key.end(), {tres, std::string(model::is_counted_in_mib(tres) ? "MiB" : "")});
+    m_shows_sizes = m_shows_sizes || (model::is_counted_in_mib(tres) && (line.jobs != 0 || line.slurm != 0));
 
     std::vector<std::string_view> names;
     std::vector<std::string> behind;
@@ -192,19 +192,20 @@ private:
   bool m_shows_sizes = false;
 };
 
-bool is_asked_about(const Request& request, const AccountTree& tree, const std::string& subject) {
+bool is_asked_about(const Request& request, const usage::AccountTree& tree, const std::string& subject) {
   if (request.is_by_qos) {
-    return slurm_rules::NameFilter{request.selection.qos}.admits(subject);
+    return usage::slurm_rules::NameFilter{request.selection.qos}.admits(subject);
   }
-  const slurm_rules::NameFilter filter{request.selection.accounts};
+  const usage::slurm_rules::NameFilter filter{request.selection.accounts};
   return std::ranges::any_of(tree.path(subject), [&](const std::string& account) { return filter.admits(account); });
 }
 
 // The rows that a user's figures within an account belong to.
-std::vector<std::string> rows_of_user(const Request& request, const AccountTree& tree, std::string_view subject) {
+std::vector<std::string> rows_of_user(const Request& request, const usage::AccountTree& tree,
+                                      std::string_view subject) {
   const auto [account, user] = account_and_user(subject);
   if (!is_asked_about(request, tree, std::string(account)) ||
-      !slurm_rules::NameFilter{request.selection.users}.admits(user)) {
+      !usage::slurm_rules::NameFilter{request.selection.users}.admits(user)) {
     return {};
   }
   const std::string_view shown_user = request.shows_users ? user : "";
@@ -223,15 +224,15 @@ std::vector<std::string> rows_of_user(const Request& request, const AccountTree&
 
 } // namespace
 
-void reconcile(const Site& site, const Request& request, TableSink& table) {
-  const std::vector<Scope> scopes = resolve(site, request.selection);
+void reconcile(const usage::Site& site, const Request& request, TableSink& table) {
+  const std::vector<usage::Scope> scopes = usage::resolve(site, request.selection);
   std::optional<Report> report;
-  for (const Scope& scope : scopes) {
-    const Facts& facts = site.snapshot.facts(scope.cluster);
+  for (const usage::Scope& scope : scopes) {
+    const model::Facts& facts = site.snapshot.facts(scope.cluster);
     const std::vector<std::string> names = tres_of(request, facts);
-    const slurm_rules::TresSet tres(names);
-    const slurm_rules::Payers payers(facts);
-    const Logins logins(facts);
+    const usage::slurm_rules::TresSet tres(names);
+    const usage::slurm_rules::Payers payers(facts);
+    const usage::Logins logins(facts);
     const Comparison comparison{.snapshot = site.snapshot,
                                 .cluster = scope.cluster,
                                 .tres = tres,
@@ -249,7 +250,7 @@ void reconcile(const Site& site, const Request& request, TableSink& table) {
       continue;
     }
     Report& rows = report ? *report : report.emplace(request, scopes.size() > 1, table);
-    const AccountTree tree(facts);
+    const usage::AccountTree tree(facts);
     if (comparison.is_by_user) {
       differences->regroup([&](const std::string& subject) { return rows_of_user(request, tree, subject); });
     }
@@ -267,4 +268,4 @@ void reconcile(const Site& site, const Request& request, TableSink& table) {
   report->finish();
 }
 
-} // namespace tresor::reconcile
+} // namespace tresor::doctor::reconcile

@@ -2,7 +2,7 @@
 
 #include "usage/query/selection.hpp"
 
-namespace tresor::reconcile {
+namespace tresor::doctor::reconcile {
 
 enum class Against {
   sreport, // The rollups, or without them an imported report.
@@ -12,7 +12,7 @@ enum class Against {
 };
 
 struct Request {
-  Selection selection; // Its clusters, window, and accounts and users, or QOS.
+  usage::Selection selection; // Its clusters, window, and accounts and users, or QOS.
   Against against = Against::sreport;
   bool is_by_qos = false;
   bool shows_accounts = true;
@@ -24,6 +24,6 @@ struct Request {
 };
 
 // Throws an Error that says what to import if Slurm's figures are missing.
-void reconcile(const Site& site, const Request& request, TableSink& table);
+void reconcile(const usage::Site& site, const Request& request, TableSink& table);
 
-} // namespace tresor::reconcile
+} // namespace tresor::doctor::reconcile

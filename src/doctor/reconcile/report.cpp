@@ -5,15 +5,15 @@
 
 #include <fmt/format.h>
 
-namespace tresor::reconcile {
+namespace tresor::doctor::reconcile {
 namespace {
 
 // The report's figure for one subject, which stands in place of the account.
-struct ReportedFigure : ReportedUsage {
+struct ReportedFigure : model::ReportedUsage {
   int64_t seconds_beside_largest_row = 0;
 };
 
-Differences compare(const Comparison& comparison, std::span<const ReportedFigure> rows, const AccountTree& tree,
+Differences compare(const Comparison& comparison, std::span<const ReportedFigure> rows, const usage::AccountTree& tree,
                     Window period, Window rolled) {
   Differences all = comparison.differences();
   add_sreport_rules(comparison, period, rolled, all);
@@ -52,12 +52,12 @@ Differences compare(const Comparison& comparison, std::span<const ReportedFigure
 std::vector<ReportedFigure> reported_figures(const Comparison& comparison) {
   std::vector<ReportedFigure> figures;
   if (!comparison.is_by_user) {
-    for (const ReportedUsage& row : comparison.facts().all<ReportedUsage>()) {
+    for (const model::ReportedUsage& row : comparison.facts().all<model::ReportedUsage>()) {
       figures.emplace_back(row);
     }
     return figures;
   }
-  for (const ReportedUserUsage& row : comparison.facts().all<ReportedUserUsage>()) {
+  for (const model::ReportedUserUsage& row : comparison.facts().all<model::ReportedUserUsage>()) {
     figures.emplace_back(row.usage, *row.usage.seconds - *row.largest_row_seconds).account =
         user_subject(*row.usage.account, *row.user);
   }
@@ -68,8 +68,11 @@ std::vector<ReportedFigure> reported_figures(const Comparison& comparison) {
 
 std::optional<Differences> against_report(const Comparison& comparison, Window window, TableSink& notes) {
   std::vector<ReportedFigure> rows = reported_figures(comparison);
-  const auto period_of = [](const ReportedUsage& row) { return Window{row.start.value_or(0), row.end.value_or(0)}; };
-  std::erase_if(rows, [&](const ReportedUsage& row) { return period_of(row).clipped_to(window) != period_of(row); });
+  const auto period_of = [](const model::ReportedUsage& row) {
+    return Window{row.start.value_or(0), row.end.value_or(0)};
+  };
+  std::erase_if(rows,
+                [&](const model::ReportedUsage& row) { return period_of(row).clipped_to(window) != period_of(row); });
   if (rows.empty() || comparison.is_by_qos) {
     return std::nullopt;
   }
@@ -81,7 +84,7 @@ std::optional<Differences> against_report(const Comparison& comparison, Window w
                          zone.local_iso(period.from), zone.local_iso(period.to),
                          has_others ? " --from and --to choose an earlier report." : ""));
 
-  const AccountTree tree(comparison.facts());
+  const usage::AccountTree tree(comparison.facts());
   if (!tree.is_known() && comparison.is_by_account()) {
     notes.note("sreport includes sub-accounts, which are not known: import `sacctmgr -P show associations`.");
   }
@@ -96,4 +99,4 @@ std::optional<Differences> against_report(const Comparison& comparison, Window w
   return differences;
 }
 
-} // namespace tresor::reconcile
+} // namespace tresor::doctor::reconcile

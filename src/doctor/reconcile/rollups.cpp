@@ -8,7 +8,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-namespace tresor::reconcile {
+namespace tresor::doctor::reconcile {
 namespace {
 
 constexpr std::array k_units{CalendarUnit::hour, CalendarUnit::day, CalendarUnit::month};
@@ -31,12 +31,12 @@ struct Month {
 class StoredTotals {
 public:
   StoredTotals(const Comparison& comparison, Window window) : m_comparison(comparison) {
-    for (const Qos& qos : comparison.facts().all<Qos>()) {
+    for (const model::Qos& qos : comparison.facts().all<model::Qos>()) {
       m_qos_names[qos.id] = qos.name.value_or("");
     }
     const Instant first_job = comparison.snapshot.contents(comparison.cluster).period.from;
     m_first_job_hour = period_around(first_job, CalendarUnit::hour, comparison.cluster.zone()).from;
-    const Int last = parse_int(find_property(comparison.facts(), property::k_last_rollup).value_or(""));
+    const Int last = parse_int(model::find_property(comparison.facts(), model::property::k_last_rollup).value_or(""));
     m_last_rollup = period_around(last.value_or(0), CalendarUnit::hour, comparison.cluster.zone()).from;
     if (window.seconds() == 0) {
       return;
@@ -65,7 +65,7 @@ private:
     Month month{span};
     std::array<bool, 3>& has_rows = month.has_rows;
     const std::string_view kind = m_comparison.is_by_qos ? "qos" : "association";
-    const auto add_row = [&](size_t table, const Rollup& row) {
+    const auto add_row = [&](size_t table, const model::Rollup& row) {
       const std::optional<size_t> tres = m_comparison.tres.find(row.tres.value_or(""));
       const Instant start = row.start.value_or(0);
       // sreport never shows the rows of jobs without an association, or of those that a reservation excludes.
@@ -91,7 +91,7 @@ private:
     };
     for (size_t table = 0; table < whole.size(); ++table) {
       m_comparison.snapshot.scan_rollups(m_comparison.cluster, k_periods[table], span,
-                                         [&](const Rollup& row) { add_row(table, row); });
+                                         [&](const model::Rollup& row) { add_row(table, row); });
     }
     // A dump may leave tables out, and a purge takes a month's row before its last hours.
     for (size_t table = 0; table < whole.size(); ++table) {
@@ -105,11 +105,11 @@ private:
     }
   }
 
-  const std::string& subject_of(const Rollup& row) {
+  const std::string& subject_of(const model::Rollup& row) {
     const Int id = m_comparison.is_by_qos ? row.qos_id : row.id;
     const auto [known, is_new] = (m_comparison.is_by_qos ? m_qos_names : m_accounts).try_emplace(id);
     if (is_new && !m_comparison.is_by_qos) {
-      Job job;
+      model::Job job;
       job.association_id = id;
       known->second = m_comparison.slurm_subject(job).value_or("");
     }
@@ -127,7 +127,7 @@ private:
 };
 
 // The whole hours of the window that Slurm can have totals for. A rollup made by hand includes the current hour.
-Window whole_hours(const Cluster& cluster, Window window) {
+Window whole_hours(const store::Cluster& cluster, Window window) {
   constexpr Instant k_before_slurm = 1'000'000'000;
   window = window.clipped_to({k_before_slurm, cluster.as_of + k_hour});
   return {period_around(window.from - 1, CalendarUnit::hour, cluster.zone()).to,
@@ -202,7 +202,7 @@ std::optional<Differences> against_rollups(const Comparison& comparison, Window 
     return std::nullopt;
   }
   const CalendarUnit unit =
-      rolled == window ? slurm_rules::rollup_unit(window, comparison.cluster.zone()) : CalendarUnit::hour;
+      rolled == window ? usage::slurm_rules::rollup_unit(window, comparison.cluster.zone()) : CalendarUnit::hour;
   const auto preferred = static_cast<size_t>(std::ranges::find(k_units, unit) - k_units.begin());
   rolled = rolled.clipped_to(stored.period());
   rolled.to = std::max(rolled.from, rolled.to);
@@ -231,4 +231,4 @@ std::optional<Differences> against_rollups(const Comparison& comparison, Window 
   return differences;
 }
 
-} // namespace tresor::reconcile
+} // namespace tresor::doctor::reconcile

@@ -15,7 +15,7 @@ struct Metric {
 
 std::string label(std::string_view name, std::string_view value) {
   return fmt::format(R"({}="{}")", name,
-                     escape_characters(repair_utf8(value), {{'\n', "\\n"}, {'"', "\\\""}, {'\\', "\\\\"}}));
+                     output::escape_characters(repair_utf8(value), {{'\n', "\\n"}, {'"', "\\\""}, {'\\', "\\\\"}}));
 }
 
 std::string metric_header(std::string_view name, std::string_view help, std::string_view type = "gauge") {
@@ -29,10 +29,10 @@ std::string table_metrics(const Table& table, std::string_view prefix, std::init
   for (const auto& [key, help] : metrics) {
     text += metric_header(fmt::format("{}_{}", prefix, key), help);
     for (size_t row = 0; row < table.rows().size(); ++row) {
-      if (const std::optional<int64_t> number = number_at(table, row, key)) {
+      if (const std::optional<int64_t> number = commands::number_at(table, row, key)) {
         std::vector<std::string> pairs;
         for (const std::string_view name : labels) {
-          pairs.push_back(label(name, text_at(table, row, name)));
+          pairs.push_back(label(name, commands::text_at(table, row, name)));
         }
         text += fmt::format("tresor_{}_{}{{{}}} {}\n", prefix, key, fmt::join(pairs, ","), *number);
       }
@@ -41,31 +41,32 @@ std::string table_metrics(const Table& table, std::string_view prefix, std::init
   return text;
 }
 
-Table cluster_table(const Snapshot& snapshot) {
+Table cluster_table(const store::Snapshot& snapshot) {
   Table table;
   table.columns(std::to_array<Column>({{"cluster"}, {"age_seconds"}, {"jobs"}, {"unfinished_jobs"}, {"bytes"}}));
-  for (const Cluster& cluster : snapshot.clusters()) {
-    const ClusterContents contents = snapshot.contents(cluster);
+  for (const store::Cluster& cluster : snapshot.clusters()) {
+    const store::ClusterContents contents = snapshot.contents(cluster);
     const Value age = cluster.as_of != 0 ? Value(now() - cluster.as_of) : Value();
     table.row(Row{cluster.name, age, contents.jobs, contents.unfinished_jobs, contents.bytes});
   }
   return table;
 }
 
-std::string store_metrics(Context& context) {
+std::string store_metrics(access::Context& context) {
   return table_metrics(cluster_table(context.site().snapshot), "data", {"cluster"},
                        {{"age_seconds", "Time since the newest data was taken."},
                         {"jobs", "Job records in the store."},
                         {"unfinished_jobs", "Jobs last seen pending or running."},
                         {"bytes", "Size of the jobs' files."}}) +
-         table_metrics(run_report(context, "usage", {{"by", "cluster,account"}}), "usage", {"cluster", "account"},
+         table_metrics(commands::run_report(context, "usage", {{"by", "cluster,account"}}), "usage",
+                       {"cluster", "account"},
                        {{"jobs", "Jobs of all time."},
                         {"cpu_seconds", "CPU time allocated, of all time."},
                         {"gpu_seconds", "GPU time allocated, of all time."},
                         {"mem_mib_seconds", "Memory allocated, of all time."},
                         {"billing_seconds", "Slurm's billing units, of all time."},
                         {"gpu_unknown_jobs", "Jobs whose GPUs are unknown."}}) +
-         table_metrics(run_report(context, "bank balance", {}), "budget", {"project", "resource"},
+         table_metrics(commands::run_report(context, "bank balance", {}), "budget", {"project", "resource"},
                        {{"granted_seconds", "Granted. A service unit or a unit of money counts as an hour."},
                         {"used_seconds", "Used, net of refunds."},
                         {"held_seconds", "What running jobs may still use."},
@@ -74,7 +75,7 @@ std::string store_metrics(Context& context) {
 
 } // namespace
 
-std::string metrics_text(Context& context, const std::map<int, int64_t>& responses_by_status) {
+std::string metrics_text(access::Context& context, const std::map<int, int64_t>& responses_by_status) {
   context.require_admin("metrics");
   std::string text = metric_header("build_info", "The running release.");
   text += fmt::format("tresor_build_info{{{}}} 1\n", label("version", version()));

@@ -34,8 +34,8 @@ constexpr std::string_view k_components = R"({
 constexpr std::string_view k_report_responses =
     R"({"200": {"$ref": "#/components/responses/Report"}, "4XX": {"$ref": "#/components/responses/Refusal"}})";
 
-void write_schema(JsonWriter& json, const Option& option) {
-  using enum Option::Shape;
+void write_schema(JsonWriter& json, const commands::Option& option) {
+  using enum commands::Option::Shape;
   const auto write_value_type = [&] {
     json.text("type", option.placeholder == "N" ? "integer" : "string");
     if (!option.choices.empty()) {
@@ -54,7 +54,7 @@ void write_schema(JsonWriter& json, const Option& option) {
   });
 }
 
-void write_parameter(JsonWriter& json, const Option& option) {
+void write_parameter(JsonWriter& json, const commands::Option& option) {
   json.object("", [&] {
     json.text("name", option.name);
     json.text("in", "query");
@@ -64,7 +64,7 @@ void write_parameter(JsonWriter& json, const Option& option) {
   });
 }
 
-void write_report_path(JsonWriter& json, const Command& command) {
+void write_report_path(JsonWriter& json, const commands::Command& command) {
   std::string id = command.name;
   std::ranges::replace(id, ' ', '-');
   json.open(route_of(command), '{');
@@ -73,7 +73,7 @@ void write_report_path(JsonWriter& json, const Command& command) {
     json.text("summary", command.summary);
     json.text("description", command.details);
     json.array("parameters", [&] {
-      for (const Option& option : parameters_of(command)) {
+      for (const commands::Option& option : parameters_of(command)) {
         write_parameter(json, option);
       }
     });
@@ -96,7 +96,7 @@ void write_plain_path(JsonWriter& json, std::string_view path, std::string_view 
 
 } // namespace
 
-std::string openapi_description(std::span<const Command> commands) {
+std::string openapi_description(std::span<const commands::Command> commands) {
   JsonWriter json;
   json.open("", '{');
   json.text("openapi", "3.1.0");
@@ -106,7 +106,7 @@ std::string openapi_description(std::span<const Command> commands) {
   });
   json.raw("security", R"([{"token":[]}])");
   json.object("paths", [&] {
-    for (const Command& command : commands) {
+    for (const commands::Command& command : commands) {
       write_report_path(json, command);
     }
     write_plain_path(json, "/api/v1/session", "Who asks, what they may ask for, and the age of the data", true);

@@ -10,17 +10,17 @@ namespace tresor::server {
 constexpr std::string_view k_api_root = "/api/v1/";
 
 // The reports that can do without a local option, which are all that the API offers.
-std::vector<Command> api_commands();
+std::vector<commands::Command> api_commands();
 
 // /api/v1/bank/balance
-std::string route_of(const Command& command);
+std::string route_of(const commands::Command& command);
 
 // The command's own options that are not local, then format, columns, unit, limit and offset.
-std::vector<Option> parameters_of(const Command& command);
+std::vector<commands::Option> parameters_of(const commands::Command& command);
 
 struct Query {
-  Arguments arguments;
-  OutputStyle style{.format = OutputFormat::json};
+  commands::Arguments arguments;
+  output::OutputStyle style{.format = output::OutputFormat::json};
   std::vector<std::string> columns; // All, if empty.
   bool is_annotated = false;        // The rows come in an object, with columns, totals and notes.
 
@@ -34,9 +34,9 @@ struct Query {
 };
 
 // Throws CallError for a parameter that is unknown, local, repeated or missing.
-Query parse_query(const Command& command, const NamedTexts& parameters);
+Query parse_query(const commands::Command& command, const commands::NamedTexts& parameters);
 
 // The parameters of the next page, as ?name=value&...
-std::string next_page(const Query& query, const NamedTexts& parameters);
+std::string next_page(const Query& query, const commands::NamedTexts& parameters);
 
 } // namespace tresor::server

@@ -31,7 +31,7 @@ std::string_view type_name(ColumnType type) {
 void write_column(JsonWriter& json, const Column& column) {
   json.object("", [&] {
     json.text("key", column.key);
-    json.text("heading", heading_text(column, k_hour));
+    json.text("heading", output::heading_text(column, k_hour));
     json.text("type", type_name(column.type));
     json.flag("is_detail", column.json_only);
   });
@@ -40,8 +40,8 @@ void write_column(JsonWriter& json, const Column& column) {
 // Returns an array with the row of totals, or an empty one if the report has none.
 std::string totals_json(const Table& frame) {
   std::string json;
-  const auto writer = make_table_writer(
-      {.format = OutputFormat::json}, [&](std::string_view text) { json += text; }, [](std::string_view) {});
+  const auto writer = output::make_table_writer(
+      {.format = output::OutputFormat::json}, [&](std::string_view text) { json += text; }, [](std::string_view) {});
   writer->columns(frame.columns());
   if (!frame.totals().empty()) {
     writer->row(frame.totals());
@@ -55,8 +55,8 @@ std::string totals_json(const Table& frame) {
 ReportResponse::ReportResponse(const Query& query, int64_t most_mib, const std::atomic<bool>& is_abandoned)
     : m_query(query), m_most_mib(most_mib), m_is_abandoned(is_abandoned),
       m_rows(query.command_applies_offset ? query.offset : 0),
-      m_writer(
-          make_table_writer(query.style, [this](std::string_view text) { append(text); }, [](std::string_view) {})) {
+      m_writer(output::make_table_writer(
+          query.style, [this](std::string_view text) { append(text); }, [](std::string_view) {})) {
   if (query.is_annotated) {
     append("{\"rows\":");
   }
@@ -121,7 +121,7 @@ std::string ReportResponse::annotations(bool has_more) const {
   return json.str();
 }
 
-Response ReportResponse::finish(const NamedTexts& parameters) {
+Response ReportResponse::finish(const commands::NamedTexts& parameters) {
   m_writer->finish();
 
   // A command that applies the limit itself does not say whether more rows exist, so a full page gets a next one.
@@ -136,7 +136,7 @@ Response ReportResponse::finish(const NamedTexts& parameters) {
   if (m_query.is_annotated) {
     append(annotations(has_more));
   }
-  if (m_query.style.format == OutputFormat::csv) {
+  if (m_query.style.format == output::OutputFormat::csv) {
     m_response.content_type = "text/csv; charset=utf-8";
   }
   return std::move(m_response);

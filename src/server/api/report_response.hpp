@@ -17,7 +17,7 @@ public:
   void totals(std::span<const Value> values) override;
   void note(std::string_view text) override;
 
-  Response finish(const NamedTexts& parameters);
+  Response finish(const commands::NamedTexts& parameters);
 
 private:
   void append(std::string_view text);
@@ -30,7 +30,7 @@ private:
   int64_t m_bytes = 0;
   int64_t m_rows;       // Seen so far, with those that the command skipped.
   Table m_without_rows; // The columns, totals and notes.
-  std::unique_ptr<TableWriter> m_writer;
+  std::unique_ptr<output::TableWriter> m_writer;
 };
 
 } // namespace tresor::server

@@ -10,9 +10,9 @@
 namespace tresor::server {
 namespace {
 
-void write_cluster(JsonWriter& json, const Site& site, const Cluster& cluster) {
-  const Snapshot& snapshot = site.snapshot;
-  const ClusterContents contents = snapshot.contents(cluster);
+void write_cluster(JsonWriter& json, const usage::Site& site, const store::Cluster& cluster) {
+  const store::Snapshot& snapshot = site.snapshot;
+  const store::ClusterContents contents = snapshot.contents(cluster);
   const Instant as_of = std::max(cluster.as_of, contents.period.to);
   const bool has_jobs = contents.jobs > 0;
   const auto local_time = [&](Instant moment) {
@@ -23,9 +23,9 @@ void write_cluster(JsonWriter& json, const Site& site, const Cluster& cluster) {
     json.text("zone", cluster.zone_name);
     json.text("from", local_time(contents.period.from > 0 ? contents.period.from : as_of));
     json.text("as_of", local_time(as_of));
-    json.flag("has_nodes", Inventory(snapshot.facts(cluster)).has_nodes());
-    json.flag("has_account_tree", AccountTree(snapshot.facts(cluster)).is_known());
-    json.flag("stale", has_jobs && is_stale(site.settings, now() - as_of));
+    json.flag("has_nodes", derive::Inventory(snapshot.facts(cluster)).has_nodes());
+    json.flag("has_account_tree", usage::AccountTree(snapshot.facts(cluster)).is_known());
+    json.flag("stale", has_jobs && usage::is_stale(site.settings, now() - as_of));
     json.number("age_seconds", has_jobs ? Int(now() - as_of) : Int());
   });
 }
@@ -38,16 +38,16 @@ void write_dimension(JsonWriter& json, std::string_view name, const Column& colu
   });
 }
 
-std::string_view role_name(Role role) {
-  if (role == Role::admin) {
+std::string_view role_name(access::Role role) {
+  if (role == access::Role::admin) {
     return "admin";
   }
-  return role == Role::coordinator ? "coordinator" : "user";
+  return role == access::Role::coordinator ? "coordinator" : "user";
 }
 
 } // namespace
 
-std::string session_json(Context& context, std::span<const Command> commands) {
+std::string session_json(access::Context& context, std::span<const commands::Command> commands) {
   const std::string& user = context.caller().user;
   JsonWriter json;
   json.open("", '{');
@@ -56,27 +56,28 @@ std::string session_json(Context& context, std::span<const Command> commands) {
   json.text("store", context.is_admin() ? std::optional(std::filesystem::absolute(context.store_directory()).string())
                                         : std::nullopt);
   json.array("commands", [&] {
-    for (const Command& command : commands) {
-      if (may_run(context, command)) {
+    for (const commands::Command& command : commands) {
+      if (commands::may_run(context, command)) {
         json.text("", command.name);
       }
     }
   });
   json.array("dimensions", [&] {
     if (context.has_snapshot()) {
-      for (const Dimension& dimension : dimensions(context.settings())) {
+      for (const usage::Dimension& dimension : usage::dimensions(context.settings())) {
         write_dimension(json, dimension.name, dimension.column);
       }
     }
   });
   json.array("node_dimensions", [&] {
-    for (size_t index = 0; index < k_node_trait_names.size(); ++index) {
-      write_dimension(json, k_node_trait_names.at(index), column_of(static_cast<NodeTrait>(index)));
+    for (size_t index = 0; index < usage::k_node_trait_names.size(); ++index) {
+      write_dimension(json, usage::k_node_trait_names.at(index),
+                      usage::column_of(static_cast<usage::NodeTrait>(index)));
     }
   });
   json.array("clusters", [&] {
     if (context.has_snapshot()) {
-      for (const Cluster& cluster : context.snapshot().clusters()) {
+      for (const store::Cluster& cluster : context.snapshot().clusters()) {
         write_cluster(json, context.site(), cluster);
       }
     }

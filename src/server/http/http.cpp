@@ -107,7 +107,7 @@ void configure(httplib::Server& http, const HttpServer& server) {
 
 } // namespace
 
-std::string query_string(const NamedTexts& parameters) {
+std::string query_string(const commands::NamedTexts& parameters) {
   return httplib::append_query_params("", {parameters.begin(), parameters.end()});
 }
 

@@ -29,9 +29,9 @@ private:
 
 struct Request {
   std::string path;
-  NamedTexts query;
-  NamedTexts headers; // As they were sent.
-  std::string peer;   // The address that connected, whatever the headers claim.
+  commands::NamedTexts query;
+  commands::NamedTexts headers; // As they were sent.
+  std::string peer;             // The address that connected, whatever the headers claim.
 };
 
 struct Response {
@@ -39,14 +39,14 @@ struct Response {
   std::string content_type = "application/json";
   std::string body;
   std::shared_ptr<File> file; // Sent in place of a body that is too long to hold in memory.
-  NamedTexts headers;
+  commands::NamedTexts headers;
 };
 
 // {"error": cause}, with the headers that the status calls for.
 Response error_response(int status, std::string_view cause);
 
 // As ?name=value&..., escaped.
-std::string query_string(const NamedTexts& parameters);
+std::string query_string(const commands::NamedTexts& parameters);
 
 struct HttpServer {
   std::string host;

@@ -9,7 +9,7 @@
 
 #include <glob.h>
 
-namespace tresor {
+namespace tresor::sources {
 namespace {
 
 constexpr std::string_view k_include = "include";
@@ -226,4 +226,4 @@ std::vector<ConfLine> leading_conf_lines(std::string_view head) {
   return lines;
 }
 
-} // namespace tresor
+} // namespace tresor::sources

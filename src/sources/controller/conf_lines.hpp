@@ -7,11 +7,11 @@
 
 #include <functional>
 
-namespace tresor {
+namespace tresor::sources {
 
 struct ConfLine {
   std::string first_key; // In lower case.
-  KeyValues keys;
+  model::KeyValues keys;
 };
 
 // Gives each line that holds keys, without comments, with continuations joined and included files in their place.
@@ -21,4 +21,4 @@ bool read_conf_lines(Input& input, RecordSink& sink, const std::function<void(co
 // The lines at the start of a file, for recognising it. None if most of them are not of this syntax.
 std::vector<ConfLine> leading_conf_lines(std::string_view head);
 
-} // namespace tresor
+} // namespace tresor::sources

@@ -8,7 +8,7 @@
 
 #include <sys/stat.h>
 
-namespace tresor {
+namespace tresor::sources {
 namespace {
 
 constexpr std::string_view k_started_on = " started on cluster ";
@@ -74,4 +74,4 @@ void read_controller_log(Input& input, const ReadOptions& options, RecordSink& s
   }
 }
 
-} // namespace tresor
+} // namespace tresor::sources

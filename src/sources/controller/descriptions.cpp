@@ -12,14 +12,14 @@
 
 #include <fmt/ranges.h>
 
-namespace tresor {
+namespace tresor::sources {
 namespace {
 
 // Slurm holds counts of CPUs in 16 bits, which also keeps their products far from overflow.
 constexpr int64_t k_most_cpus = 65535;
 constexpr int64_t k_most_mib = int64_t{1} << 36;
 
-Int count_of(const KeyValues& keys, std::string_view key, int64_t most = k_most_cpus) {
+Int count_of(const model::KeyValues& keys, std::string_view key, int64_t most = k_most_cpus) {
   const Text text = keys.get(key);
   const Int count = text ? slurm::parse_scaled(*text) : std::nullopt;
   if (text && (!count || *count > most)) {
@@ -36,7 +36,7 @@ int64_t count_listed_cpus(std::string_view list) {
   return std::ssize(*listed);
 }
 
-int64_t configured_cpus(const KeyValues& given) {
+int64_t configured_cpus(const model::KeyValues& given) {
   const int64_t boards = count_of(given, "Boards").value_or(1);
   const Int per_board = count_of(given, "SocketsPerBoard");
   const int64_t sockets = per_board ? boards * *per_board : count_of(given, "Sockets").value_or(boards);
@@ -53,7 +53,7 @@ int64_t configured_cpus(const KeyValues& given) {
   return std::max<int64_t>(cpus - kept_back, 0);
 }
 
-slurm::GpuCounts gpus_of(const KeyValues& given, std::string_view tres) {
+slurm::GpuCounts gpus_of(const model::KeyValues& given, std::string_view tres) {
   const std::string_view gres = given.get("Gres").value_or("");
   const std::optional<slurm::GpuCounts> gpus = slurm::parse_gres(gres);
   if (!gpus || slurm::total_of(*gpus) > k_most_cpus) {
@@ -101,12 +101,12 @@ std::string format_gpus(const slurm::GpuCounts& gpus) {
   return text;
 }
 
-KeyValues describe_node(const KeyValues& given) {
+model::KeyValues describe_node(const model::KeyValues& given) {
   const std::string tres = slurm::parse_tres(given.get("CfgTRES").value_or("")).value_or("");
   Int cpus = count_of(given, "CPUEfctv");
   cpus = cpus ? cpus : count_of(given, "CPUTot");
 
-  KeyValues node;
+  model::KeyValues node;
   const auto set = [&](std::string_view key, std::string_view value) {
     if (!value.empty()) {
       node.set(key, value);
@@ -129,15 +129,15 @@ KeyValues describe_node(const KeyValues& given) {
   return node;
 }
 
-void keep_setting(KeyValues& settings, std::string_view key, std::string_view value) {
+void keep_setting(model::KeyValues& settings, std::string_view key, std::string_view value) {
   const std::string name = lower(key);
   if (!is_unset(name, value) && !may_be_secret(name) && !is_fleeting(name)) {
     settings.set(name, value);
   }
 }
 
-void record_members(WritableFacts& facts, std::string_view subject, DescriptionSource source, Instant moment,
-                    const DescriptionsByName& members, bool is_whole) {
+void record_members(model::WritableFacts& facts, std::string_view subject, model::DescriptionSource source,
+                    Instant moment, const model::DescriptionsByName& members, bool is_whole) {
   if (members.empty()) {
     return;
   }
@@ -145,13 +145,13 @@ void record_members(WritableFacts& facts, std::string_view subject, DescriptionS
   for (const auto& [name, keys] : members) {
     names.push_back(name);
   }
-  KeyValues name_list;
+  model::KeyValues name_list;
   name_list.set("Names", slurm::compress_host_set(names));
   if (!is_whole) {
     name_list.set("Partial", "yes");
   }
-  record_descriptions(facts, subject, source, moment, members);
-  record_descriptions(facts, subject::k_name_list, source, moment, {{std::string(subject), name_list}});
+  model::record_descriptions(facts, subject, source, moment, members);
+  model::record_descriptions(facts, model::subject::k_name_list, source, moment, {{std::string(subject), name_list}});
 }
 
-} // namespace tresor
+} // namespace tresor::sources

@@ -4,22 +4,22 @@
 #include "model/hardware.hpp"
 #include "slurm/request.hpp"
 
-namespace tresor {
+namespace tresor::sources {
 
 // More than the largest machine has.
 constexpr size_t k_most_nodes = 250'000;
 
 // From the keys of a NodeName line or of scontrol show node. Throws Error for a malformed value.
-KeyValues describe_node(const KeyValues& given);
+model::KeyValues describe_node(const model::KeyValues& given);
 
 // As the key Gpus has them.
 std::string format_gpus(const slurm::GpuCounts& gpus);
 
 // Sets a key of a partition or of the configuration, unless it is unset, secret, or changes all the time.
-void keep_setting(KeyValues& settings, std::string_view key, std::string_view value);
+void keep_setting(model::KeyValues& settings, std::string_view key, std::string_view value);
 
 // Records nodes or partitions together with their roster. Does nothing if there are none.
-void record_members(WritableFacts& facts, std::string_view subject, DescriptionSource source, Instant moment,
-                    const DescriptionsByName& members, bool is_whole = true);
+void record_members(model::WritableFacts& facts, std::string_view subject, model::DescriptionSource source,
+                    Instant moment, const model::DescriptionsByName& members, bool is_whole = true);
 
-} // namespace tresor
+} // namespace tresor::sources

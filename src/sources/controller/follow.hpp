@@ -5,7 +5,7 @@
 #include "model/fact.hpp"
 #include "sources/sink.hpp"
 
-namespace tresor {
+namespace tresor::sources {
 
 // Runs scontrol for the configuration, nodes, partitions and jobs. Returns the cluster's name.
 std::string snapshot_controller(RecordSink& sink);
@@ -18,7 +18,7 @@ struct LogPosition {
   Int offset;
   Int moment; // Of the last line read.
 
-  void describe(FactFields& fields) {
+  void describe(model::FactFields& fields) {
     fields.key("path", path).add("first_line_hash", first_line_hash).add("offset", offset).add("moment", moment);
   }
 };
@@ -27,4 +27,4 @@ struct LogPosition {
 // and records the new position. Without an offset it reads all those files.
 void follow_log(LogPosition position, std::string_view cluster, RecordSink& sink);
 
-} // namespace tresor
+} // namespace tresor::sources

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-namespace tresor {
+namespace tresor::sources {
 namespace {
 
 struct LogFile {
@@ -104,4 +104,4 @@ void follow_log(LogPosition position, std::string_view cluster, RecordSink& sink
   sink.fact(cluster, position);
 }
 
-} // namespace tresor
+} // namespace tresor::sources

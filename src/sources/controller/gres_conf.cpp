@@ -8,7 +8,7 @@
 
 #include <algorithm>
 
-namespace tresor {
+namespace tresor::sources {
 namespace {
 
 std::vector<std::string> names_in(const ConfLine& line, std::string_view key, std::string_view otherwise) {
@@ -46,7 +46,7 @@ void read_gres_conf(Input& input, const ReadOptions& /*options*/, RecordSink& si
   read_conf_lines(input, sink, [&](const ConfLine& line) {
     if (equals_ignoring_case(line.keys.get("Name").value_or(""), "gpu")) {
       const slurm::GpuCount entry{std::string(line.keys.get("Type").value_or("")), devices_in(line)};
-      for (const std::string& node : names_in(line, "NodeName", subject::k_every_node)) {
+      for (const std::string& node : names_in(line, "NodeName", model::subject::k_every_node)) {
         if (gpus.size() == k_most_nodes && !gpus.contains(node)) {
           throw Error("this makes more than {} nodes", with_commas(k_most_nodes));
         }
@@ -54,16 +54,16 @@ void read_gres_conf(Input& input, const ReadOptions& /*options*/, RecordSink& si
       }
     }
   });
-  DescriptionsByName described;
+  model::DescriptionsByName described;
   for (const auto& [node, counts] : gpus) {
     described[node].set("Gpus", format_gpus(counts));
   }
   if (described.empty()) {
     sink.note("gres.conf lists no GPUs; where Slurm detects them, 'scontrol show node' gives their types.");
   }
-  sink.change_facts("", [described = std::move(described)](WritableFacts& facts, Instant as_of) {
-    record_descriptions(facts, subject::k_gres, DescriptionSource::file, as_of, described);
+  sink.change_facts("", [described = std::move(described)](model::WritableFacts& facts, Instant as_of) {
+    model::record_descriptions(facts, model::subject::k_gres, model::DescriptionSource::file, as_of, described);
   });
 }
 
-} // namespace tresor
+} // namespace tresor::sources

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <array>
 
-namespace tresor {
+namespace tresor::sources {
 namespace {
 
 void set_owner(Text& name, Int& id, const Text& text) {
@@ -20,7 +20,7 @@ void set_owner(Text& name, Int& id, const Text& text) {
   }
 }
 
-void set_array_tasks(Job& job, std::string_view tasks) {
+void set_array_tasks(model::Job& job, std::string_view tasks) {
   constexpr int64_t k_no_task = 4294967294;
   job.array_task = parse_int(tasks);
   if (job.array_task >= k_no_task) {
@@ -61,7 +61,7 @@ std::optional<Zone::Readings> read_time(std::string_view key, const Text& text, 
   return Zone::Readings();
 }
 
-void set_times(Job& job, const Pairs& pairs, const Zone& zone) {
+void set_times(model::Job& job, const Pairs& pairs, const Zone& zone) {
   const auto time = [&](std::string_view key) { return read_time(key, pairs.get(key), zone); };
   const auto submit = time("SubmitTime");
   const auto eligible = time("EligibleTime");
@@ -94,7 +94,7 @@ void set_times(Job& job, const Pairs& pairs, const Zone& zone) {
   }
 }
 
-void set_identity(Job& job, const Pairs& pairs) {
+void set_identity(model::Job& job, const Pairs& pairs) {
   job.id = job.base_id = pairs.number("JobId");
   if (!job.id) {
     throw Error("JobId is {}, which is not a job id", in_quotes(pairs.required("JobId")));
@@ -114,7 +114,7 @@ void set_identity(Job& job, const Pairs& pairs) {
   set_owner(job.group, job.gid, pairs.get("GroupId"));
 }
 
-void set_exit_codes(Job& job, const Pairs& pairs) {
+void set_exit_codes(model::Job& job, const Pairs& pairs) {
   job.exit_status = parsed("ExitCode", pairs.get("ExitCode"), slurm::parse_exit_code);
   job.derived_exit_status = parsed("DerivedExitCode", pairs.get("DerivedExitCode"), slurm::parse_exit_code);
 }
@@ -132,7 +132,7 @@ Text final_state(std::string_view name) {
   return state != nullptr && state->is_final ? Text(state->name) : std::nullopt;
 }
 
-void mark_never_started(Job& job) {
+void mark_never_started(model::Job& job) {
   job.start = job.elapsed = 0;
   job.node_list = "";
   job.tres_alloc.reset();
@@ -140,4 +140,4 @@ void mark_never_started(Job& job) {
   job.alloc_nodes.reset();
 }
 
-} // namespace tresor
+} // namespace tresor::sources

@@ -9,7 +9,7 @@
 #include "slurm/out_of_range.hpp"
 #include "sources/controller/pairs.hpp"
 
-namespace tresor {
+namespace tresor::sources {
 
 template <typename Parse>
 auto parsed(std::string_view key, const Text& text, const Parse& parse) -> decltype(parse(*text)) {
@@ -28,13 +28,13 @@ std::optional<Zone::Readings> read_time(std::string_view key, const Text& text, 
 
 // From SubmitTime, EligibleTime, StartTime and EndTime. In an hour that a clock change repeats, the readings are those
 // that keep the times in order and leave room for job.elapsed.
-void set_times(Job& job, const Pairs& pairs, const Zone& zone);
+void set_times(model::Job& job, const Pairs& pairs, const Zone& zone);
 
 // From JobId, the keys of arrays and heterogeneous jobs, UserId=name(uid) and GroupId=name(gid).
-void set_identity(Job& job, const Pairs& pairs);
+void set_identity(model::Job& job, const Pairs& pairs);
 
 // From ExitCode and DerivedExitCode.
-void set_exit_codes(Job& job, const Pairs& pairs);
+void set_exit_codes(model::Job& job, const Pairs& pairs);
 
 Text read_tres(std::string_view key, const Text& text, Arena& arena);
 
@@ -43,6 +43,6 @@ Text read_tres(std::string_view key, const Text& text, Arena& arena);
 Text final_state(std::string_view name);
 
 // Gives a job that got no nodes the form that it has in accounting.
-void mark_never_started(Job& job);
+void mark_never_started(model::Job& job);
 
-} // namespace tresor
+} // namespace tresor::sources

@@ -9,7 +9,7 @@
 
 #include <simdjson.h>
 
-namespace tresor {
+namespace tresor::sources {
 namespace {
 
 using JsonValue = simdjson::dom::element;
@@ -59,7 +59,7 @@ private:
   JsonValue m_object;
 };
 
-void set_ids(Job& job, const Document& document) {
+void set_ids(model::Job& job, const Document& document) {
   constexpr int64_t k_unset = 4294967294;
   job.id = job.base_id = document.number("jobid");
   if (const Int array = document.number("array_job_id"); array > 0) {
@@ -78,7 +78,7 @@ void set_ids(Job& job, const Document& document) {
   }
 }
 
-void set_document_texts(Job& job, const Document& document) {
+void set_document_texts(model::Job& job, const Document& document) {
   job.user = document.text("username");
   job.group = document.text("groupname");
   job.account = document.text("account");
@@ -96,7 +96,7 @@ void set_document_texts(Job& job, const Document& document) {
   job.failed_node = document.text("failed_node");
 }
 
-void set_run(Job& job, const Document& document) {
+void set_run(model::Job& job, const Document& document) {
   const std::string_view state = document.text("state").value_or("");
   job.submit = document.time("@submit");
   job.eligible = document.time("@eligible");
@@ -118,8 +118,8 @@ void read_job(const Document& document, RecordSink& sink) {
   // No limit is Slurm's largest number of minutes, multiplied in 32 bits or in 64.
   constexpr int64_t k_no_limit = 4294967236;
   Arena arena;
-  Job job;
-  job.origin = origin::k_jobcomp;
+  model::Job job;
+  job.origin = model::origin::k_jobcomp;
   set_ids(job, document);
   set_document_texts(job, document);
   set_run(job, document);
@@ -130,7 +130,7 @@ void read_job(const Document& document, RecordSink& sink) {
   job.tres_req = read_tres("tres_req", document.text("tres_req"), arena);
   job.tres_alloc = read_tres("tres_alloc", document.text("tres_alloc"), arena);
   if (const Int limit = document.number("time_limit")) {
-    job.time_limit_minutes = *limit >= k_no_limit ? k_unlimited : *limit / k_minute;
+    job.time_limit_minutes = *limit >= k_no_limit ? model::k_unlimited : *limit / k_minute;
   }
   if (const Text script = document.text("script")) {
     job.script_options = arena.keep(slurm::script_options(*script));
@@ -207,4 +207,4 @@ void read_jobcomp_json(Input& input, const ReadOptions& /*options*/, RecordSink&
   }
 }
 
-} // namespace tresor
+} // namespace tresor::sources

@@ -6,7 +6,7 @@
 
 #include <array>
 
-namespace tresor {
+namespace tresor::sources {
 namespace {
 
 constexpr auto k_after_completed_name = std::to_array<std::string_view>({"JobState Partition TimeLimit StartTime"});
@@ -26,8 +26,8 @@ void read_record(std::string_view record, RecordSink& sink) {
   pairs.required(pairs.get("ReservationName") ? "ExitCode" : "WorkDir");
 
   Arena arena;
-  Job job;
-  job.origin = origin::k_jobcomp;
+  model::Job job;
+  job.origin = model::origin::k_jobcomp;
   set_identity(job, pairs);
   job.name = pairs.get("Name");
   job.state = final_state(pairs.required("JobState"));
@@ -91,4 +91,4 @@ void read_jobcomp_text(Input& input, const ReadOptions& /*options*/, RecordSink&
   sink.note("jobcomp/filetxt records the resources asked for and not those allocated, and no suspensions.");
 }
 
-} // namespace tresor
+} // namespace tresor::sources

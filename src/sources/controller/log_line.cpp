@@ -9,7 +9,7 @@
 
 #include <fmt/format.h>
 
-namespace tresor {
+namespace tresor::sources {
 namespace {
 
 // A message is known by how it starts, so that text which users put into other messages is never taken for one.
@@ -20,20 +20,20 @@ struct Message {
 };
 
 constexpr auto k_messages = std::to_array<Message>({
-    {"sched: Allocate ", " NodeList=", timeline::k_allocated},
-    {"sched: _slurm_rpc_allocate_resources ", " NodeList=", timeline::k_allocated},
-    {"_slurm_rpc_allocate_resources ", " NodeList=", timeline::k_allocated},
-    {"sched/backfill: _start_job: Started ", " on ", timeline::k_allocated},
-    {"backfill: Started ", " on ", timeline::k_allocated},
-    {"prolog_running_decr: Configuration for ", "complete", timeline::k_prolog_done},
-    {"job_time_limit: Configuration for ", "complete", timeline::k_ready},
-    {"_pick_step_nodes: Configuration for ", "complete", timeline::k_ready},
-    {"_pick_step_nodes_cpus: Configuration for ", "complete", timeline::k_ready},
-    {"Configuration for ", "complete", timeline::k_ready},
-    {"Resetting ", "start time for node power up", timeline::k_restarted},
-    {"_job_complete: ", " WEXITSTATUS ", timeline::k_ran},
-    {"job_complete: ", " WEXITSTATUS ", timeline::k_ran},
-    {"Time limit exhausted for ", "", timeline::k_ran},
+    {"sched: Allocate ", " NodeList=", model::timeline::k_allocated},
+    {"sched: _slurm_rpc_allocate_resources ", " NodeList=", model::timeline::k_allocated},
+    {"_slurm_rpc_allocate_resources ", " NodeList=", model::timeline::k_allocated},
+    {"sched/backfill: _start_job: Started ", " on ", model::timeline::k_allocated},
+    {"backfill: Started ", " on ", model::timeline::k_allocated},
+    {"prolog_running_decr: Configuration for ", "complete", model::timeline::k_prolog_done},
+    {"job_time_limit: Configuration for ", "complete", model::timeline::k_ready},
+    {"_pick_step_nodes: Configuration for ", "complete", model::timeline::k_ready},
+    {"_pick_step_nodes_cpus: Configuration for ", "complete", model::timeline::k_ready},
+    {"Configuration for ", "complete", model::timeline::k_ready},
+    {"Resetting ", "start time for node power up", model::timeline::k_restarted},
+    {"_job_complete: ", " WEXITSTATUS ", model::timeline::k_ran},
+    {"job_complete: ", " WEXITSTATUS ", model::timeline::k_ran},
+    {"Time limit exhausted for ", "", model::timeline::k_ran},
 });
 
 // Nov 02 08:00:00, or Nov  2 08:00:00.123456 and more.
@@ -101,4 +101,4 @@ std::optional<JobEvent> parse_job_event(std::string_view message) {
   return std::nullopt;
 }
 
-} // namespace tresor
+} // namespace tresor::sources

@@ -4,7 +4,7 @@
 #include "base/time.hpp"
 #include "model/job.hpp"
 
-namespace tresor {
+namespace tresor::sources {
 
 struct LogLine {
   // The formats short and thread_id, and syslog's, have no year.
@@ -27,4 +27,4 @@ struct JobEvent {
 // Nothing for a message that does not bear on CONFIGURING.
 std::optional<JobEvent> parse_job_event(std::string_view message);
 
-} // namespace tresor
+} // namespace tresor::sources

@@ -6,12 +6,12 @@
 
 #include <fmt/format.h>
 
-namespace tresor {
+namespace tresor::sources {
 namespace {
 
 constexpr std::string_view k_mode_set = " active features set to: ";
 
-std::optional<FeatureChange> parse_mode_change(std::string_view message) {
+std::optional<model::FeatureChange> parse_mode_change(std::string_view message) {
   constexpr std::string_view k_nodes = ": nodes ";
   const size_t end = message.find(k_mode_set);
   const size_t start = message.substr(0, end).find(k_nodes);
@@ -23,7 +23,7 @@ std::optional<FeatureChange> parse_mode_change(std::string_view message) {
   if (lead.empty() || lead.size() > 2 || !lead.back().contains("update_node") || !slurm::expand_hostlist(nodes)) {
     return std::nullopt;
   }
-  return FeatureChange{0, std::string(nodes), std::string(message.substr(end + k_mode_set.size()))};
+  return model::FeatureChange{0, std::string(nodes), std::string(message.substr(end + k_mode_set.size()))};
 }
 
 } // namespace
@@ -75,8 +75,8 @@ Instant LogReader::moment_of(const WrittenTime& time) {
 void LogReader::record(Instant moment, std::string_view message) {
   if (const std::optional<JobEvent> event = parse_job_event(message)) {
     const std::string entry = fmt::format("{}:{}", moment, event->name);
-    Job job;
-    job.origin = origin::k_log;
+    model::Job job;
+    job.origin = model::origin::k_log;
     job.stub = 1;
     job.id = event->id;
     job.base_id = event->base_id != 0 ? Int(event->base_id) : std::nullopt;
@@ -85,10 +85,10 @@ void LogReader::record(Instant moment, std::string_view message) {
     job.timeline = entry;
     m_sink.job(m_cluster, job, {});
     m_has_events = true;
-  } else if (std::optional<FeatureChange> change = parse_mode_change(message)) {
+  } else if (std::optional<model::FeatureChange> change = parse_mode_change(message)) {
     change->moment = moment;
     m_sink.fact(m_cluster, std::move(*change));
   }
 }
 
-} // namespace tresor
+} // namespace tresor::sources

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-namespace tresor {
+namespace tresor::sources {
 
 // Hands the events in the lines of a controller's log to a sink.
 class LogReader {
@@ -35,4 +35,4 @@ private:
   std::vector<std::pair<CalendarTime, std::string>> m_yearless;
 };
 
-} // namespace tresor
+} // namespace tresor::sources

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <cctype>
 
-namespace tresor {
+namespace tresor::sources {
 namespace {
 
 constexpr std::string_view k_blanks = " \t\r\n";
@@ -91,4 +91,4 @@ std::string_view Pairs::required(std::string_view key) const {
   return *text;
 }
 
-} // namespace tresor
+} // namespace tresor::sources

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-namespace tresor {
+namespace tresor::sources {
 
 // A key whose value is anyone's text, and so may look like more keys.
 struct FreeText {
@@ -42,4 +42,4 @@ private:
   std::vector<Pair> m_pairs;
 };
 
-} // namespace tresor
+} // namespace tresor::sources

@@ -3,7 +3,7 @@
 
 #include "sources/formats.hpp"
 
-namespace tresor {
+namespace tresor::sources {
 
 // slurm.conf, a file that it includes, or slurmdbd.conf.
 bool is_slurm_conf(std::string_view head, const ReadOptions& options);
@@ -28,4 +28,4 @@ void read_jobcomp_text(Input& input, const ReadOptions& options, RecordSink& sin
 bool is_jobcomp_json(std::string_view head, const ReadOptions& options);
 void read_jobcomp_json(Input& input, const ReadOptions& options, RecordSink& sink);
 
-} // namespace tresor
+} // namespace tresor::sources

@@ -10,7 +10,7 @@
 #include <algorithm>
 #include <array>
 
-namespace tresor {
+namespace tresor::sources {
 namespace {
 
 enum class Record { none, job, node, partition, configuration };
@@ -45,7 +45,7 @@ bool is_rule(std::string_view line) {
 // Nodes or partitions as of one moment.
 struct MemberListing {
   std::string_view subject;
-  DescriptionsByName members;
+  model::DescriptionsByName members;
   LatestTime attested;
 };
 
@@ -111,7 +111,7 @@ private:
   }
 
   // A name that comes again starts the next snapshot of a file to which several were appended.
-  void add_member(MemberListing& listing, std::string_view name, KeyValues keys) {
+  void add_member(MemberListing& listing, std::string_view name, model::KeyValues keys) {
     if (listing.members.contains(name)) {
       finish_listing(listing, false);
     }
@@ -121,10 +121,11 @@ private:
   void finish_listing(MemberListing& listing, bool is_last) {
     if (!listing.members.empty()) {
       m_sink.attest(listing.attested.value());
-      m_sink.change_facts(m_cluster, [listing, is_last, is_whole = m_is_whole](WritableFacts& facts, Instant as_of) {
+      m_sink.change_facts(m_cluster, [listing, is_last, is_whole = m_is_whole](model::WritableFacts& facts,
+                                                                               Instant as_of) {
         const Instant attested = listing.attested.value();
         const Instant moment = is_last || attested == 0 ? as_of : std::min(as_of, attested);
-        record_members(facts, listing.subject, DescriptionSource::scontrol, moment, listing.members, is_whole);
+        record_members(facts, listing.subject, model::DescriptionSource::scontrol, moment, listing.members, is_whole);
       });
     }
     listing.members.clear();
@@ -135,7 +136,7 @@ private:
   }
 
   void read_node(const Pairs& pairs) {
-    KeyValues given;
+    model::KeyValues given;
     for (const auto& [key, value] : pairs.all()) {
       if (!given.get(key)) {
         given.set(key, value);
@@ -153,7 +154,7 @@ private:
 
   void read_partition(const Pairs& pairs) {
     pairs.required("TotalNodes");
-    KeyValues partition;
+    model::KeyValues partition;
     for (const auto& [key, value] : pairs.all()) {
       keep_setting(partition, key == "Shared" ? "OverSubscribe" : key, value);
     }
@@ -163,7 +164,7 @@ private:
   void read_configuration(std::string_view text) {
     const std::string_view heading = trim(take_until(text, '\n'));
     const Instant taken = moment_in("The heading's time", heading.substr(k_configuration_heading.size()));
-    KeyValues settings;
+    model::KeyValues settings;
     while (!text.empty()) {
       const auto [key, value] = split_once(take_until(text, '\n'), '=');
       if (words(key).size() == 1 && !settings.get(trim(key))) {
@@ -172,13 +173,14 @@ private:
     }
     const bool is_slurmdbd = settings.get("DbdHost") || settings.get("SLURMDBD_CONF");
     if (const Text release = settings.get("SLURM_VERSION"); release && !is_slurmdbd) {
-      m_sink.fact(m_cluster, Property{std::string(property::k_slurm_release), std::string(*release)});
+      m_sink.fact(m_cluster, model::Property{std::string(model::property::k_slurm_release), std::string(*release)});
     }
     m_sink.attest(taken);
-    const DescriptionsByName described{{std::string(is_slurmdbd ? subject::k_slurmdbd : subject::k_slurm), settings}};
-    m_sink.change_facts(m_cluster, [described, taken](WritableFacts& facts, Instant as_of) {
-      record_descriptions(facts, subject::k_configuration, DescriptionSource::scontrol, taken != 0 ? taken : as_of,
-                          described);
+    const model::DescriptionsByName described{
+        {std::string(is_slurmdbd ? model::subject::k_slurmdbd : model::subject::k_slurm), settings}};
+    m_sink.change_facts(m_cluster, [described, taken](model::WritableFacts& facts, Instant as_of) {
+      model::record_descriptions(facts, model::subject::k_configuration, model::DescriptionSource::scontrol,
+                                 taken != 0 ? taken : as_of, described);
     });
   }
 
@@ -189,8 +191,8 @@ private:
   std::string m_text;
   bool m_is_closed = false; // By an empty line, or the end of its only line.
   bool m_is_whole = true;
-  MemberListing m_nodes{subject::k_node};
-  MemberListing m_partitions{subject::k_partition};
+  MemberListing m_nodes{model::subject::k_node};
+  MemberListing m_partitions{model::subject::k_partition};
 };
 
 // Only scontrol show config names the cluster.
@@ -290,4 +292,4 @@ void read_scontrol(Input& input, const ReadOptions& options, RecordSink& sink) {
   reader.finish();
 }
 
-} // namespace tresor
+} // namespace tresor::sources

@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <array>
 
-namespace tresor {
+namespace tresor::sources {
 namespace {
 
 constexpr auto k_after_name = std::to_array<std::string_view>({"UserId GroupId"});
@@ -32,7 +32,7 @@ constexpr auto k_request_keys = std::to_array<std::string_view>({
 
 enum class Phase { waiting, running, over };
 
-Phase phase_of(std::string_view state, const Job& job) {
+Phase phase_of(std::string_view state, const model::Job& job) {
   constexpr std::array<std::string_view, 6> k_running{"RUNNING", "CONFIGURING", "SUSPENDED",
                                                       "STOPPED", "SIGNALING",   "RESIZING"};
   if (std::ranges::contains(k_running, state)) {
@@ -57,7 +57,7 @@ Text request_of(const Pairs& pairs, bool is_closed, Arena& arena) {
   return arena.keep(request);
 }
 
-void set_texts(Job& job, const Pairs& pairs) {
+void set_texts(model::Job& job, const Pairs& pairs) {
   job.name = pairs.get("JobName") ? pairs.get("JobName") : pairs.get("Name");
   job.account = pairs.get("Account");
   job.partition = pairs.required("Partition");
@@ -76,7 +76,7 @@ void set_texts(Job& job, const Pairs& pairs) {
 }
 
 // Up to 22.05 one key, TRES, holds the request while the job waits and the allocation after that.
-void set_resources(Job& job, const Pairs& pairs, bool has_started, Arena& arena) {
+void set_resources(model::Job& job, const Pairs& pairs, bool has_started, Arena& arena) {
   const std::string_view cpus = pairs.required("NumCPUs");
   job.tres_req = read_tres("ReqTRES", pairs.get("ReqTRES"), arena);
   job.tres_alloc = read_tres("AllocTRES", pairs.get("AllocTRES"), arena);
@@ -88,7 +88,7 @@ void set_resources(Job& job, const Pairs& pairs, bool has_started, Arena& arena)
 }
 
 // Accounting starts a new record when a job is resized.
-void apply_resize(Job& job, const Pairs& pairs, const Zone& zone) {
+void apply_resize(model::Job& job, const Pairs& pairs, const Zone& zone) {
   const auto resized = read_time("ResizeTime", pairs.get("ResizeTime"), zone);
   if (resized && resized->earlier > job.start) {
     job.elapsed = std::max<int64_t>(job.elapsed.value_or(0) - (resized->earlier - job.start.value_or(0)), 0);
@@ -104,8 +104,8 @@ void read_scontrol_job(std::string_view record, bool is_closed, std::string_view
   const Zone& zone = sink.zone(cluster);
   const std::string_view state = pairs.required("JobState");
   Arena arena;
-  Job job;
-  job.origin = origin::k_scontrol;
+  model::Job job;
+  job.origin = model::origin::k_scontrol;
   set_identity(job, pairs);
   set_texts(job, pairs);
   job.restarts = pairs.number("Restarts");
@@ -139,8 +139,8 @@ void read_scontrol_job(std::string_view record, bool is_closed, std::string_view
 
   const Instant seen = job.start.value_or(0) + job.elapsed.value_or(0);
   if (state == "CONFIGURING") {
-    job.timeline = arena.keep(
-        fmt::format("{}:{},{}:{}", job.start.value_or(0), timeline::k_allocated, seen, timeline::k_configuring));
+    job.timeline = arena.keep(fmt::format("{}:{},{}:{}", job.start.value_or(0), model::timeline::k_allocated, seen,
+                                          model::timeline::k_configuring));
   }
   if (has_started) {
     apply_resize(job, pairs, zone);
@@ -152,4 +152,4 @@ void read_scontrol_job(std::string_view record, bool is_closed, std::string_view
   sink.job(cluster, job, {});
 }
 
-} // namespace tresor
+} // namespace tresor::sources

@@ -10,7 +10,7 @@
 #include <array>
 #include <set>
 
-namespace tresor {
+namespace tresor::sources {
 namespace {
 
 using Names = std::set<std::string>;
@@ -29,7 +29,7 @@ std::vector<std::string> hosts_in(std::string_view list) {
   return std::move(*names);
 }
 
-KeyValues over(KeyValues defaults, const KeyValues& given) {
+model::KeyValues over(model::KeyValues defaults, const model::KeyValues& given) {
   for (const auto& [key, value] : given.entries()) {
     defaults.set(key, value);
   }
@@ -73,9 +73,9 @@ public:
   // Slurm keeps a cluster's name in lower case.
   std::string cluster() const { return lower(m_settings.get("ClusterName").value_or("")); }
 
-  void record(WritableFacts& facts, Instant moment, bool is_complete) const {
+  void record(model::WritableFacts& facts, Instant moment, bool is_complete) const {
     if (m_nodes.empty() && (m_settings.get("DbdHost") || m_settings.get("StorageType") || is_about_purging())) {
-      record_settings(facts, subject::k_slurmdbd, moment);
+      record_settings(facts, model::subject::k_slurmdbd, moment);
       return;
     }
     const bool is_fragment = cluster().empty() && (m_nodes.empty() || m_settings.entries().empty());
@@ -83,36 +83,37 @@ public:
       return;
     }
     if (!m_settings.entries().empty()) {
-      record_settings(facts, subject::k_slurm, moment);
+      record_settings(facts, model::subject::k_slurm, moment);
     }
-    record_members(facts, subject::k_node, DescriptionSource::file, moment, m_nodes, is_complete);
-    record_members(facts, subject::k_partition, DescriptionSource::file, moment, m_partitions, is_complete);
+    record_members(facts, model::subject::k_node, model::DescriptionSource::file, moment, m_nodes, is_complete);
+    record_members(facts, model::subject::k_partition, model::DescriptionSource::file, moment, m_partitions,
+                   is_complete);
   }
 
 private:
   bool is_about_purging() const { return cluster().empty() && m_settings.get("PurgeJobAfter"); }
 
   // A file that slurm.conf includes says less on its own than it did there, and must not replace that.
-  bool has_main_file(const Facts& facts, Instant moment) const {
+  bool has_main_file(const model::Facts& facts, Instant moment) const {
     bool has_settings = false;
     size_t known_nodes = 0;
-    for (const Description& stored : facts.all<Description>()) {
-      if (stored.source == std::to_underlying(DescriptionSource::file) && stored.last_seen == moment) {
-        has_settings = has_settings || KeyValues::parse(*stored.keys).get("ClusterName");
-        known_nodes += stored.subject == subject::k_node && m_nodes.contains(*stored.name) ? 1 : 0;
+    for (const model::Description& stored : facts.all<model::Description>()) {
+      if (stored.source == std::to_underlying(model::DescriptionSource::file) && stored.last_seen == moment) {
+        has_settings = has_settings || model::KeyValues::parse(*stored.keys).get("ClusterName");
+        known_nodes += stored.subject == model::subject::k_node && m_nodes.contains(*stored.name) ? 1 : 0;
       }
     }
     return has_settings && known_nodes == m_nodes.size();
   }
 
-  void record_settings(WritableFacts& facts, std::string_view name, Instant moment) const {
-    record_descriptions(facts, subject::k_configuration, DescriptionSource::file, moment,
-                        {{std::string(name), m_settings}});
+  void record_settings(model::WritableFacts& facts, std::string_view name, Instant moment) const {
+    model::record_descriptions(facts, model::subject::k_configuration, model::DescriptionSource::file, moment,
+                               {{std::string(name), m_settings}});
   }
 
-  void add_nodes(const KeyValues& keys) {
-    const KeyValues given = over(m_node_defaults, keys);
-    const KeyValues node = describe_node(given);
+  void add_nodes(const model::KeyValues& keys) {
+    const model::KeyValues given = over(m_node_defaults, keys);
+    const model::KeyValues node = describe_node(given);
     if (equals_ignoring_case(*keys.get("NodeName"), "DEFAULT")) {
       m_node_defaults = given;
       return;
@@ -131,15 +132,15 @@ private:
     }
   }
 
-  void add_partition(const KeyValues& keys) {
+  void add_partition(const model::KeyValues& keys) {
     const std::string name(*keys.get("PartitionName"));
-    const KeyValues given = over(m_partition_defaults, keys);
+    const model::KeyValues given = over(m_partition_defaults, keys);
     hosts_in(given.get("Nodes").value_or(""));
     if (equals_ignoring_case(name, "DEFAULT")) {
       m_partition_defaults = given;
       return;
     }
-    KeyValues& partition = m_partitions[name];
+    model::KeyValues& partition = m_partitions[name];
     for (const auto& [key, value] : given.entries()) {
       keep_setting(partition, key == "shared" ? "OverSubscribe" : key, value);
     }
@@ -182,12 +183,12 @@ private:
     return names;
   }
 
-  KeyValues m_settings;
-  KeyValues m_node_defaults;
-  KeyValues m_partition_defaults;
-  DescriptionsByName m_nodes;
-  DescriptionsByName m_partitions;
-  DescriptionsByName m_node_sets;
+  model::KeyValues m_settings;
+  model::KeyValues m_node_defaults;
+  model::KeyValues m_partition_defaults;
+  model::DescriptionsByName m_nodes;
+  model::DescriptionsByName m_partitions;
+  model::DescriptionsByName m_node_sets;
 };
 
 } // namespace
@@ -203,9 +204,9 @@ void read_slurm_conf(Input& input, const ReadOptions& /*options*/, RecordSink& s
   const bool is_complete = read_conf_lines(input, sink, [&](const ConfLine& line) { conf.add(line); });
   conf.resolve_partitions();
   const std::string cluster = conf.cluster();
-  sink.change_facts(cluster, [conf = std::move(conf), is_complete](WritableFacts& facts, Instant as_of) {
+  sink.change_facts(cluster, [conf = std::move(conf), is_complete](model::WritableFacts& facts, Instant as_of) {
     conf.record(facts, as_of, is_complete);
   });
 }
 
-} // namespace tresor
+} // namespace tresor::sources

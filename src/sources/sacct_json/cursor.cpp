@@ -3,7 +3,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 
-namespace tresor::sacct_json {
+namespace tresor::sources::sacct_json {
 namespace {
 
 constexpr std::string_view k_cut_off = "the JSON ends early, so the file is cut off";
@@ -132,4 +132,4 @@ void Cursor::fail(std::string_view cause) const {
   throw Error("{}:{}: {}", m_input.name(), m_line, cause);
 }
 
-} // namespace tresor::sacct_json
+} // namespace tresor::sources::sacct_json

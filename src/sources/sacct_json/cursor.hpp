@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-namespace tresor::sacct_json {
+namespace tresor::sources::sacct_json {
 
 class Cursor {
 public:
@@ -43,4 +43,4 @@ private:
   int64_t m_line = 1;
 };
 
-} // namespace tresor::sacct_json
+} // namespace tresor::sources::sacct_json

@@ -16,7 +16,7 @@
 #include <fmt/ranges.h>
 #include <simdjson.h>
 
-namespace tresor::sacct_json {
+namespace tresor::sources::sacct_json {
 namespace {
 
 constexpr int64_t k_no_value = UINT32_MAX - 1;
@@ -112,7 +112,7 @@ Int microseconds(const Value& time) {
 
 Int time_limit(const Value& limit) {
   const bool is_unlimited = limit["infinite"].is_true() || limit.number() == UINT32_MAX || limit.number() == -1;
-  return is_unlimited ? k_unlimited : limit.small();
+  return is_unlimited ? model::k_unlimited : limit.small();
 }
 
 // Up to 22.05 every exit code is given as 0, so there a 0 holds only for what completed.
@@ -167,7 +167,7 @@ std::optional<slurm::StepId> step_id(const Value& step) {
 }
 
 // Up to 22.05 the figure comes without its unit, which only the total can show.
-std::optional<slurm::MemoryRequest> memory_request(const Value& required, const Job& job) {
+std::optional<slurm::MemoryRequest> memory_request(const Value& required, const model::Job& job) {
   using Per = slurm::MemoryRequest::Per;
   if (const Int mib = required["memory_per_cpu"].count(); mib > 0) {
     return slurm::MemoryRequest{*mib, Per::cpu};
@@ -196,9 +196,9 @@ public:
     return value.text().transform([&](auto text) { return m_arena.keep(text); });
   }
 
-  Job job(const Value& from) {
-    Job job;
-    job.origin = origin::k_json;
+  model::Job job(const Value& from) {
+    model::Job job;
+    job.origin = model::origin::k_json;
     set_ids(from, job);
     set_owner(from, job);
     set_texts(from, job);
@@ -216,7 +216,7 @@ public:
     job.eligible = moment(time, "eligible");
     set_times(time, job);
     if (!job.time_limit_minutes && time["limit"].is_object()) {
-      job.time_limit_minutes = k_partition_limit;
+      job.time_limit_minutes = model::k_partition_limit;
     }
     // Up to 22.05, and without steps, the sums are zeros.
     if (job.total_cpu_us == 0) {
@@ -238,9 +238,9 @@ public:
     return job;
   }
 
-  Step step(const Value& from) {
-    Step step;
-    step.origin = origin::k_json;
+  model::Step step(const Value& from) {
+    model::Step step;
+    step.origin = model::origin::k_json;
     if (const auto id = step_id(from["step"])) {
       step.id = id->number;
       step.het_component = id->het_component;
@@ -274,7 +274,7 @@ public:
   }
 
 private:
-  void set_ids(const Value& from, Job& job) {
+  void set_ids(const Value& from, model::Job& job) {
     job.id = job.base_id = checked(from, "job_id");
     if (!job.id || !from["time"].is_object()) {
       throw Error("the job has no \"job_id\" or no \"time\", as those of sacct --json have");
@@ -301,7 +301,7 @@ private:
   // A name is blank where sacct could not look it up.
   Text name(const Value& value) { return value.text() == "" ? std::nullopt : text(value); }
 
-  void set_owner(const Value& from, Job& job) {
+  void set_owner(const Value& from, model::Job& job) {
     job.user = name(from["user"]).or_else([&] { return name(from["association"]["user"]); });
     job.group = name(from["group"]);
     job.account = name(from["account"]).or_else([&] { return name(from["association"]["account"]); });
@@ -318,22 +318,22 @@ private:
     }
   }
 
-  void set_texts(const Value& from, Job& job) {
-    static constexpr auto k_texts = std::to_array<std::pair<std::string_view, Text Job::*>>({
-        {"name", &Job::name},
-        {"constraints", &Job::constraints},
-        {"licenses", &Job::licenses},
-        {"extra", &Job::extra},
-        {"working_directory", &Job::work_dir},
-        {"submit_line", &Job::submit_line},
-        {"stdin", &Job::std_in},
-        {"stdout", &Job::std_out},
-        {"stderr", &Job::std_err},
-        {"container", &Job::container},
-        {"failed_node", &Job::failed_node},
-        {"block", &Job::block_id},
-        {"exclusive", &Job::exclusive},
-        {"oversubscribe", &Job::oversubscribe},
+  void set_texts(const Value& from, model::Job& job) {
+    static constexpr auto k_texts = std::to_array<std::pair<std::string_view, Text model::Job::*>>({
+        {"name", &model::Job::name},
+        {"constraints", &model::Job::constraints},
+        {"licenses", &model::Job::licenses},
+        {"extra", &model::Job::extra},
+        {"working_directory", &model::Job::work_dir},
+        {"submit_line", &model::Job::submit_line},
+        {"stdin", &model::Job::std_in},
+        {"stdout", &model::Job::std_out},
+        {"stderr", &model::Job::std_err},
+        {"container", &model::Job::container},
+        {"failed_node", &model::Job::failed_node},
+        {"block", &model::Job::block_id},
+        {"exclusive", &model::Job::exclusive},
+        {"oversubscribe", &model::Job::oversubscribe},
     });
     for (const auto& [key, member] : k_texts) {
       job.*member = text(from[key]);
@@ -415,7 +415,7 @@ ObjectParser::ClusterJob ObjectParser::job(std::string_view json, Arena& arena) 
           .is_old_format = !root["time"]["limit"].is_object() && !root["submit_line"].exists()};
 }
 
-Step ObjectParser::step(std::string_view json, Arena& arena) {
+model::Step ObjectParser::step(std::string_view json, Arena& arena) {
   return JobMapper(arena).step(m_state->parse(json));
 }
 
@@ -434,4 +434,4 @@ std::vector<std::string> ObjectParser::errors(std::string_view json) {
   return descriptions;
 }
 
-} // namespace tresor::sacct_json
+} // namespace tresor::sources::sacct_json

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-namespace tresor::sacct_json {
+namespace tresor::sources::sacct_json {
 
 // Each function takes the text of one JSON value, and throws an Error with the cause if it is malformed.
 class ObjectParser {
@@ -19,13 +19,13 @@ public:
 
   struct ClusterJob {
     std::string_view cluster;
-    Job job;
+    model::Job job;
     bool is_old_format = false; // Up to dbv0.0.38, of Slurm 22.05.
   };
 
   // The records' text is kept in the arena.
   ClusterJob job(std::string_view json, Arena& arena);
-  Step step(std::string_view json, Arena& arena);
+  model::Step step(std::string_view json, Arena& arena);
 
   // Of a reply's "meta": Slurm's release, or "".
   std::string release(std::string_view json);
@@ -38,4 +38,4 @@ private:
   std::unique_ptr<State> m_state;
 };
 
-} // namespace tresor::sacct_json
+} // namespace tresor::sources::sacct_json

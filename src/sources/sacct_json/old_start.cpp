@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-namespace tresor::sacct_json {
+namespace tresor::sources::sacct_json {
 namespace {
 
 bool prints_true_start(std::string_view release) {
@@ -18,7 +18,7 @@ bool prints_true_start(std::string_view release) {
 }
 
 // Nothing if the record does not show it.
-Int derived_start(const Job& job, std::span<const Step> steps) {
+Int derived_start(const model::Job& job, std::span<const model::Step> steps) {
   if (job.state == "PENDING" || (job.node_list == "" && job.elapsed.value_or(0) == 0)) {
     return 0;
   }
@@ -26,7 +26,7 @@ Int derived_start(const Job& job, std::span<const Step> steps) {
     return *job.end - *job.elapsed - job.suspended.value_or(0);
   }
   // These two steps start with their job.
-  const auto first = std::ranges::find_if(steps, [](const Step& step) {
+  const auto first = std::ranges::find_if(steps, [](const model::Step& step) {
     return (step.id == slurm::k_batch_step || step.id == slurm::k_extern_step) && step.start > 0;
   });
   return first != steps.end() ? first->start : std::nullopt;
@@ -34,7 +34,7 @@ Int derived_start(const Job& job, std::span<const Step> steps) {
 
 } // namespace
 
-bool correct_old_start(Job& job, std::span<const Step> steps, std::string_view release) {
+bool correct_old_start(model::Job& job, std::span<const model::Step> steps, std::string_view release) {
   if (!job.start || job.start != job.eligible || prints_true_start(release)) {
     return false;
   }
@@ -46,4 +46,4 @@ bool correct_old_start(Job& job, std::span<const Step> steps, std::string_view r
   return true;
 }
 
-} // namespace tresor::sacct_json
+} // namespace tresor::sources::sacct_json

@@ -10,7 +10,7 @@
 
 #include <algorithm>
 
-namespace tresor::sacct_text {
+namespace tresor::sources::sacct_text {
 namespace {
 
 using enum Cell::Status;
@@ -220,4 +220,4 @@ std::string_view describe(CellType type) {
   }
 }
 
-} // namespace tresor::sacct_text
+} // namespace tresor::sources::sacct_text

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-namespace tresor::sacct_text {
+namespace tresor::sources::sacct_text {
 
 enum class CellType {
   nothing, // After the last delimiter of sacct -p.
@@ -48,4 +48,4 @@ Cell parse_cell(CellType type, std::string_view printed, std::string& scratch);
 // For messages: "a time such as 2025-03-09T08:00:00".
 std::string_view describe(CellType type);
 
-} // namespace tresor::sacct_text
+} // namespace tresor::sources::sacct_text

@@ -3,7 +3,7 @@
 #include <tuple>
 #include <vector>
 
-namespace tresor::sacct_text {
+namespace tresor::sources::sacct_text {
 namespace {
 
 int64_t length_of(const Moments& moments) {
@@ -63,4 +63,4 @@ Resolution resolve(const MomentReadings& readings, const Durations& durations) {
   return resolution;
 }
 
-} // namespace tresor::sacct_text
+} // namespace tresor::sources::sacct_text

@@ -6,7 +6,7 @@
 
 #include <array>
 
-namespace tresor::sacct_text {
+namespace tresor::sources::sacct_text {
 
 // A row's times in the order in which they happen. An unset one is 0.
 enum Moment : size_t { k_submit, k_eligible, k_start, k_end, k_moment_count };
@@ -28,4 +28,4 @@ struct Resolution {
 // The readings that keep the order and the durations best. Of equally good ones, the shortest run and then the latest.
 Resolution resolve(const MomentReadings& readings, const Durations& durations);
 
-} // namespace tresor::sacct_text
+} // namespace tresor::sources::sacct_text

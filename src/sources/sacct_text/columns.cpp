@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <array>
 
-namespace tresor::sacct_text {
+namespace tresor::sources::sacct_text {
 namespace {
 
 using enum CellType;
@@ -20,7 +20,7 @@ struct Definition {
 
 struct Measurement {
   std::string_view name;
-  Text Step::* list;
+  Text model::Step::* list;
   std::string_view tres;
 };
 
@@ -66,30 +66,30 @@ constexpr auto k_definitions = std::to_array<Definition>({
 });
 
 constexpr auto k_measurements = std::to_array<Measurement>({
-  {"AveCPU", &Step::in_average, "cpu"},
-  {"AveDiskRead", &Step::in_average, "fs/disk"},
-  {"AveDiskWrite", &Step::out_average, "fs/disk"},
-  {"AvePages", &Step::in_average, "pages"},
-  {"AveRSS", &Step::in_average, "mem"},
-  {"AveVMSize", &Step::in_average, "vmem"},
-  {"MaxDiskRead", &Step::in_max, "fs/disk"},
-  {"MaxDiskReadNode", &Step::in_max_node, "fs/disk"},
-  {"MaxDiskReadTask", &Step::in_max_task, "fs/disk"},
-  {"MaxDiskWrite", &Step::out_max, "fs/disk"},
-  {"MaxDiskWriteNode", &Step::out_max_node, "fs/disk"},
-  {"MaxDiskWriteTask", &Step::out_max_task, "fs/disk"},
-  {"MaxPages", &Step::in_max, "pages"},
-  {"MaxPagesNode", &Step::in_max_node, "pages"},
-  {"MaxPagesTask", &Step::in_max_task, "pages"},
-  {"MaxRSS", &Step::in_max, "mem"},
-  {"MaxRSSNode", &Step::in_max_node, "mem"},
-  {"MaxRSSTask", &Step::in_max_task, "mem"},
-  {"MaxVMSize", &Step::in_max, "vmem"},
-  {"MaxVMSizeNode", &Step::in_max_node, "vmem"},
-  {"MaxVMSizeTask", &Step::in_max_task, "vmem"},
-  {"MinCPU", &Step::in_min, "cpu"},
-  {"MinCPUNode", &Step::in_min_node, "cpu"},
-  {"MinCPUTask", &Step::in_min_task, "cpu"},
+  {"AveCPU", &model::Step::in_average, "cpu"},
+  {"AveDiskRead", &model::Step::in_average, "fs/disk"},
+  {"AveDiskWrite", &model::Step::out_average, "fs/disk"},
+  {"AvePages", &model::Step::in_average, "pages"},
+  {"AveRSS", &model::Step::in_average, "mem"},
+  {"AveVMSize", &model::Step::in_average, "vmem"},
+  {"MaxDiskRead", &model::Step::in_max, "fs/disk"},
+  {"MaxDiskReadNode", &model::Step::in_max_node, "fs/disk"},
+  {"MaxDiskReadTask", &model::Step::in_max_task, "fs/disk"},
+  {"MaxDiskWrite", &model::Step::out_max, "fs/disk"},
+  {"MaxDiskWriteNode", &model::Step::out_max_node, "fs/disk"},
+  {"MaxDiskWriteTask", &model::Step::out_max_task, "fs/disk"},
+  {"MaxPages", &model::Step::in_max, "pages"},
+  {"MaxPagesNode", &model::Step::in_max_node, "pages"},
+  {"MaxPagesTask", &model::Step::in_max_task, "pages"},
+  {"MaxRSS", &model::Step::in_max, "mem"},
+  {"MaxRSSNode", &model::Step::in_max_node, "mem"},
+  {"MaxRSSTask", &model::Step::in_max_task, "mem"},
+  {"MaxVMSize", &model::Step::in_max, "vmem"},
+  {"MaxVMSizeNode", &model::Step::in_max_node, "vmem"},
+  {"MaxVMSizeTask", &model::Step::in_max_task, "vmem"},
+  {"MinCPU", &model::Step::in_min, "cpu"},
+  {"MinCPUNode", &model::Step::in_min_node, "cpu"},
+  {"MinCPUTask", &model::Step::in_min_task, "cpu"},
 });
 // clang-format on
 
@@ -107,8 +107,8 @@ bool is_among(std::string_view name, std::string_view names) {
 }
 
 template <typename Record>
-const Field<Record>* field_given_by(std::string_view name) {
-  const auto fields = fields_of<Record>();
+const model::Field<Record>* field_given_by(std::string_view name) {
+  const auto fields = model::fields_of<Record>();
   const auto found = std::ranges::find_if(fields, [&](const auto& field) { return is_among(name, field.sacct_names); });
   return found == fields.end() ? nullptr : &*found;
 }
@@ -139,8 +139,8 @@ Column column_named(std::string_view name, bool may_be_cut) {
   Column column{std::string(name), definition->type, definition->width, definition->role};
   column.is_known = true;
   column.is_essential = is_among(name, k_essential);
-  column.job_field = field_given_by<Job>(name);
-  column.step_field = field_given_by<Step>(name);
+  column.job_field = field_given_by<model::Job>(name);
+  column.step_field = field_given_by<model::Step>(name);
   if (const auto* found = std::ranges::find(k_measurements, name, &Measurement::name); found != k_measurements.end()) {
     column.role = Role::measurement;
     column.list = found->list;
@@ -166,4 +166,4 @@ Column column_in_format(std::string_view format) {
   return column;
 }
 
-} // namespace tresor::sacct_text
+} // namespace tresor::sources::sacct_text

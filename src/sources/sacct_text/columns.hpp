@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-namespace tresor::sacct_text {
+namespace tresor::sources::sacct_text {
 
 // What a column means, where that takes more than copying it into its field.
 enum class Role {
@@ -39,11 +39,11 @@ struct Column {
   // Usage depends on it, so a row is refused if its value is malformed or in doubt.
   bool is_essential = false;
 
-  const Field<Job>* job_field = nullptr;
-  const Field<Step>* step_field = nullptr;
+  const model::Field<model::Job>* job_field = nullptr;
+  const model::Field<model::Step>* step_field = nullptr;
 
   // A measurement such as MaxRSS is the entry `tres` of a step's list.
-  Text Step::* list = nullptr;
+  Text model::Step::* list = nullptr;
   std::string_view tres;
 };
 
@@ -54,4 +54,4 @@ Column column_named(std::string_view name, bool may_be_cut);
 // As sacct's --format takes it: a name or prefix with an optional %WIDTH. Throws CallError for an unknown one.
 Column column_in_format(std::string_view format);
 
-} // namespace tresor::sacct_text
+} // namespace tresor::sources::sacct_text

@@ -6,7 +6,7 @@
 
 #include <fmt/format.h>
 
-namespace tresor::sacct_text {
+namespace tresor::sources::sacct_text {
 namespace {
 
 constexpr std::string_view k_forgery_advice =
@@ -72,4 +72,4 @@ std::optional<std::string> ForgeryCheck::check_step(const Row& row) const {
                      k_forgery_advice);
 }
 
-} // namespace tresor::sacct_text
+} // namespace tresor::sources::sacct_text

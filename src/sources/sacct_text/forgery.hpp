@@ -5,7 +5,7 @@
 
 #include "sources/sacct_text/row.hpp"
 
-namespace tresor::sacct_text {
+namespace tresor::sources::sacct_text {
 
 class ForgeryCheck {
 public:
@@ -24,4 +24,4 @@ private:
   std::string m_account; // Of the last job.
 };
 
-} // namespace tresor::sacct_text
+} // namespace tresor::sources::sacct_text

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-namespace tresor::sacct_text {
+namespace tresor::sources::sacct_text {
 namespace {
 
 constexpr size_t k_longest_header = 16 << 10;
@@ -197,4 +197,4 @@ void learn_usual_words(std::string_view head, Layout& layout) {
   layout.usual_words = std::move(found);
 }
 
-} // namespace tresor::sacct_text
+} // namespace tresor::sources::sacct_text

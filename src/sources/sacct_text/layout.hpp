@@ -10,7 +10,7 @@
 #include <unordered_set>
 #include <vector>
 
-namespace tresor::sacct_text {
+namespace tresor::sources::sacct_text {
 
 // Every field four times over.
 constexpr size_t k_most_columns = 512;
@@ -48,4 +48,4 @@ void learn_usual_words(std::string_view head, Layout& layout);
 // Removes the first line and returns it without its line end.
 std::string_view take_line(std::string_view& text);
 
-} // namespace tresor::sacct_text
+} // namespace tresor::sources::sacct_text

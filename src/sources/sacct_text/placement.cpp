@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace tresor::sacct_text {
+namespace tresor::sources::sacct_text {
 namespace {
 
 // A placement costs the sum over its cells of how unlikely each is.
@@ -225,4 +225,4 @@ Placement place(const Layout& layout, std::span<const std::string_view> pieces) 
   return ColumnAligner(layout, pieces).place();
 }
 
-} // namespace tresor::sacct_text
+} // namespace tresor::sources::sacct_text

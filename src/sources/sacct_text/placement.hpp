@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-namespace tresor::sacct_text {
+namespace tresor::sources::sacct_text {
 
 constexpr size_t k_most_stray_delimiters = 10'000;
 
@@ -20,4 +20,4 @@ struct Placement {
 // `pieces` are the parts of one text between its delimiters, more of them than there are columns.
 Placement place(const Layout& layout, std::span<const std::string_view> pieces);
 
-} // namespace tresor::sacct_text
+} // namespace tresor::sources::sacct_text

@@ -7,7 +7,7 @@
 
 #include <fmt/format.h>
 
-namespace tresor::sacct_text {
+namespace tresor::sources::sacct_text {
 namespace {
 
 // Nodes stamp their steps by their own clocks, and a cancelled job's steps can start while it is being ended.
@@ -28,8 +28,8 @@ std::optional<slurm::StepId> named_step(std::string_view start_of_name, bool is_
   return std::nullopt;
 }
 
-void set_ids(const std::optional<slurm::JobId>& label, const Int& raw, Job& job) {
-  job.origin = origin::k_text;
+void set_ids(const std::optional<slurm::JobId>& label, const Int& raw, model::Job& job) {
+  job.origin = model::origin::k_text;
   job.id = raw;
   if (!label) {
     return;
@@ -54,14 +54,14 @@ RecordBuilder::RecordBuilder(const Layout& layout, Remarks& remarks, RecordSink&
     }
     if (column.role == Role::field && column.job_field != nullptr) {
       m_job_fields.emplace_back(i, column.job_field);
-      m_db_index_column = column.job_field->number == &Job::db_index ? i : m_db_index_column;
+      m_db_index_column = column.job_field->number == &model::Job::db_index ? i : m_db_index_column;
     }
     if (column.role == Role::field && column.step_field != nullptr) {
       m_step_fields.emplace_back(i, column.step_field);
     }
   }
   const auto list_and_entry = [&](size_t i) {
-    return std::pair(StepColumn(layout.columns[i].list), layout.columns[i].tres);
+    return std::pair(model::StepColumn(layout.columns[i].list), layout.columns[i].tres);
   };
   std::ranges::sort(m_measurements, {}, list_and_entry);
   m_measurements.erase(std::ranges::unique(m_measurements, {}, list_and_entry).begin(), m_measurements.end());
@@ -175,18 +175,19 @@ void RecordBuilder::identify_cut(Identity& identity) {
 }
 
 template <typename Record>
-void RecordBuilder::copy_cells(const std::vector<std::pair<size_t, const Field<Record>*>>& fields, Record& record) {
+void RecordBuilder::copy_cells(const std::vector<std::pair<size_t, const model::Field<Record>*>>& fields,
+                               Record& record) {
   const std::span<const Cell> cells = row().cells();
   for (const auto& [column, field] : fields) {
     const Cell& cell = cells[column];
     if (!cell.is_set()) {
       continue;
     }
-    if (field->kind == FieldKind::seconds && !slurm::is_possible_run(cell.number)) {
+    if (field->kind == model::FieldKind::seconds && !slurm::is_possible_run(cell.number)) {
       m_remarks.add(Remark::malformed_value, m_scanner.line(), m_layout.columns[column].name);
     } else if (field->number != nullptr) {
       record.*field->number = cell.number;
-    } else if (!cell.text.empty() || field->kind != FieldKind::tres_places) {
+    } else if (!cell.text.empty() || field->kind != model::FieldKind::tres_places) {
       record.*field->text = keep(cell.text);
     }
   }
@@ -244,7 +245,7 @@ void RecordBuilder::add_job(const Identity& identity) {
   m_has_job = true;
   m_identity = identity;
   m_printed_id = keep(row().cell(Role::job_id).text);
-  Job& job = m_job = {};
+  model::Job& job = m_job = {};
   set_ids(identity.label, identity.raw, job);
   if (identity.label && !identity.label->pending_tasks.empty()) {
     job.pending_tasks = keep(identity.label->pending_tasks);
@@ -276,7 +277,7 @@ void RecordBuilder::add_job(const Identity& identity) {
 }
 
 void RecordBuilder::settle_counts() {
-  Job& job = m_job;
+  model::Job& job = m_job;
   const bool got_nothing = m_has_alloc_tres && row().cell(Role::alloc_tres).status == Cell::Status::empty &&
                            job.state == "CANCELLED" && job.start == job.end && !job.node_list;
   if (job.elapsed.value_or(0) == 0 &&
@@ -316,7 +317,7 @@ bool RecordBuilder::has_ids_of_job(const Identity& identity) const {
 }
 
 // In a file that was sorted, a step can follow another attempt of its job.
-bool RecordBuilder::lies_within_job(const Step& step) const {
+bool RecordBuilder::lies_within_job(const model::Step& step) const {
   if (m_db_index_column && m_job.db_index && row().cells()[*m_db_index_column].is_set()) {
     return row().cells()[*m_db_index_column].number == m_job.db_index;
   }
@@ -330,8 +331,8 @@ void RecordBuilder::add_step(const Identity& identity) {
   if (!has_ids_of_job(identity)) {
     flush();
   }
-  Step step;
-  step.origin = origin::k_text;
+  model::Step step;
+  step.origin = model::origin::k_text;
   copy_cells(m_step_fields, step);
   copy_outcome(step);
   add_measurements(step);
@@ -355,14 +356,14 @@ void RecordBuilder::add_step(const Identity& identity) {
     m_steps.push_back(step);
     return;
   }
-  Job stub;
+  model::Job stub;
   set_ids(identity.label, identity.raw, stub);
   stub.stub = 1;
   m_sink.job(m_cluster, stub, {&step, 1});
 }
 
 // MaxRSS and its like are single entries of the TRESUsage lists, which are more exact where they are given.
-void RecordBuilder::add_measurements(Step& step) {
+void RecordBuilder::add_measurements(model::Step& step) {
   for (size_t next = 0; next < m_measurements.size();) {
     const auto list = m_layout.columns[m_measurements[next]].list;
     m_list.clear();
@@ -397,4 +398,4 @@ void RecordBuilder::flush() {
   m_arena.clear();
 }
 
-} // namespace tresor::sacct_text
+} // namespace tresor::sources::sacct_text

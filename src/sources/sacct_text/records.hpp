@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-namespace tresor::sacct_text {
+namespace tresor::sources::sacct_text {
 
 // Makes jobs and steps of rows, and gives each job to the sink with the steps that follow it.
 class RecordBuilder {
@@ -38,7 +38,7 @@ private:
   std::optional<std::string> sign_of_forgery(const Identity& identity);
 
   template <typename Record>
-  void copy_cells(const std::vector<std::pair<size_t, const Field<Record>*>>& fields, Record& record);
+  void copy_cells(const std::vector<std::pair<size_t, const model::Field<Record>*>>& fields, Record& record);
   template <typename Record>
   void copy_outcome(Record& record);
   Zone::Readings readings_of(Role role);
@@ -47,9 +47,9 @@ private:
   void add_job(const Identity& identity);
   void settle_counts();
   void add_step(const Identity& identity);
-  void add_measurements(Step& step);
+  void add_measurements(model::Step& step);
   bool has_ids_of_job(const Identity& identity) const;
-  bool lies_within_job(const Step& step) const;
+  bool lies_within_job(const model::Step& step) const;
   void flush();
 
   const Layout& m_layout;
@@ -57,8 +57,8 @@ private:
   RecordSink& m_sink;
   Scanner m_scanner;
   ForgeryCheck m_forgery{m_layout};
-  std::vector<std::pair<size_t, const Field<Job>*>> m_job_fields; // By column.
-  std::vector<std::pair<size_t, const Field<Step>*>> m_step_fields;
+  std::vector<std::pair<size_t, const model::Field<model::Job>*>> m_job_fields; // By column.
+  std::vector<std::pair<size_t, const model::Field<model::Step>*>> m_step_fields;
   std::vector<size_t> m_measurements; // Columns, in the order of their entries in a list.
   std::optional<size_t> m_db_index_column;
   bool m_has_alloc_tres = false;
@@ -70,11 +70,11 @@ private:
   std::string m_list;
 
   bool m_has_job = false;
-  Job m_job;
+  model::Job m_job;
   Identity m_identity;
   std::string_view m_printed_id;
-  std::vector<Step> m_steps;
+  std::vector<model::Step> m_steps;
   int64_t m_next_nameless_step = slurm::k_first_nameless_step;
 };
 
-} // namespace tresor::sacct_text
+} // namespace tresor::sources::sacct_text

@@ -7,7 +7,7 @@
 
 #include <fmt/ranges.h>
 
-namespace tresor::sacct_text {
+namespace tresor::sources::sacct_text {
 namespace {
 
 std::string sentence(Remark remark, int64_t count, std::string_view columns) {
@@ -140,11 +140,11 @@ void report_release(const Layout& layout, std::string_view head, std::string_vie
   if (release.empty()) {
     return;
   }
-  sink.change_facts(cluster, [release](WritableFacts& facts, Instant as_of) {
-    if (!find_property(facts, property::k_slurm_release)) {
-      facts.put(Property{std::string(property::k_slurm_release), std::string(release)}, as_of);
+  sink.change_facts(cluster, [release](model::WritableFacts& facts, Instant as_of) {
+    if (!model::find_property(facts, model::property::k_slurm_release)) {
+      facts.put(model::Property{std::string(model::property::k_slurm_release), std::string(release)}, as_of);
     }
   });
 }
 
-} // namespace tresor::sacct_text
+} // namespace tresor::sources::sacct_text

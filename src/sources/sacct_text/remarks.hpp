@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-namespace tresor::sacct_text {
+namespace tresor::sources::sacct_text {
 
 enum class Remark {
   skipped_line,
@@ -47,4 +47,4 @@ void report_columns(const Layout& layout, RecordSink& sink);
 // Stores the release of Slurm if the header and first rows show it and none is known.
 void report_release(const Layout& layout, std::string_view head, std::string_view cluster, RecordSink& sink);
 
-} // namespace tresor::sacct_text
+} // namespace tresor::sources::sacct_text

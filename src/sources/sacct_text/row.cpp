@@ -8,7 +8,7 @@
 
 #include <fmt/format.h>
 
-namespace tresor::sacct_text {
+namespace tresor::sources::sacct_text {
 namespace {
 
 constexpr size_t k_not_found = std::string_view::npos;
@@ -221,4 +221,4 @@ bool Row::resembles_a_row(std::string_view line) {
   return false;
 }
 
-} // namespace tresor::sacct_text
+} // namespace tresor::sources::sacct_text

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-namespace tresor::sacct_text {
+namespace tresor::sources::sacct_text {
 
 // Replaces `pieces` with the parts of the text between delimiters.
 void split_at(std::string_view text, std::string_view delimiter, std::vector<std::string_view>& pieces);
@@ -72,4 +72,4 @@ private:
   const Column* m_in_doubt = nullptr;
 };
 
-} // namespace tresor::sacct_text
+} // namespace tresor::sources::sacct_text

@@ -7,7 +7,7 @@
 
 #include <fmt/format.h>
 
-namespace tresor::sacct_text {
+namespace tresor::sources::sacct_text {
 namespace {
 
 // Bounds the work on one row, which is read again for each line that could be its last.
@@ -291,4 +291,4 @@ bool Scanner::may_be_cut_off() {
   }
 }
 
-} // namespace tresor::sacct_text
+} // namespace tresor::sources::sacct_text

@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-namespace tresor::sacct_text {
+namespace tresor::sources::sacct_text {
 
 // The most lines that free text can spread one row over.
 constexpr int64_t k_most_lines_in_row = 10'000;
@@ -63,4 +63,4 @@ private:
   int64_t m_next_line = 0;
 };
 
-} // namespace tresor::sacct_text
+} // namespace tresor::sources::sacct_text

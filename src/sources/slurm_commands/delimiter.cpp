@@ -5,7 +5,7 @@
 
 #include <random>
 
-namespace tresor::slurm_commands {
+namespace tresor::sources::slurm_commands {
 namespace {
 
 constexpr char k_separator = '\x1f';
@@ -92,7 +92,7 @@ private:
 
 template <typename Record>
 void unescape_fields(Record& record, Arena& arena) {
-  for (const Field<Record>& field : fields_of<Record>()) {
+  for (const model::Field<Record>& field : model::fields_of<Record>()) {
     if (field.text == nullptr || !(record.*field.text).value_or("").contains(k_escape)) {
       continue;
     }
@@ -129,12 +129,12 @@ Input escaped_rows(Input& output, std::string delimiter) {
   return {output.name(), RowEscaper(output, std::move(delimiter))};
 }
 
-void unescape(Job& job, Arena& arena) {
+void unescape(model::Job& job, Arena& arena) {
   unescape_fields(job, arena);
 }
 
-void unescape(Step& step, Arena& arena) {
+void unescape(model::Step& step, Arena& arena) {
   unescape_fields(step, arena);
 }
 
-} // namespace tresor::slurm_commands
+} // namespace tresor::sources::slurm_commands

@@ -6,7 +6,7 @@
 #include "base/input.hpp"
 #include "model/job.hpp"
 
-namespace tresor::slurm_commands {
+namespace tresor::sources::slurm_commands {
 
 std::string random_delimiter();
 
@@ -15,7 +15,7 @@ std::string random_delimiter();
 Input escaped_rows(Input& output, std::string delimiter);
 
 // Undoes the escapes in a record that was read from such rows.
-void unescape(Job& job, Arena& arena);
-void unescape(Step& step, Arena& arena);
+void unescape(model::Job& job, Arena& arena);
+void unescape(model::Step& step, Arena& arena);
 
-} // namespace tresor::slurm_commands
+} // namespace tresor::sources::slurm_commands

@@ -15,7 +15,7 @@
 
 #include <fmt/ranges.h>
 
-namespace tresor::slurm_commands {
+namespace tresor::sources::slurm_commands {
 namespace {
 
 // "slurm 22.05.8" or "slurm-wlm 22.05.8".
@@ -103,8 +103,8 @@ private:
                                     m_context, m_running, m_sink);
     m_latest_job_time = std::max(m_latest_job_time, read.latest_time);
     m_sink.fact(cluster, read.next_cursor);
-    m_sink.fact(cluster, Property{Name(property::k_slurm_release), m_release});
-    m_sink.fact(cluster, Property{Name(k_jobs_hidden_property), sees_all_jobs ? "no" : "yes"});
+    m_sink.fact(cluster, model::Property{Name(model::property::k_slurm_release), m_release});
+    m_sink.fact(cluster, model::Property{Name(model::k_jobs_hidden_property), sees_all_jobs ? "no" : "yes"});
     if (sees_all_jobs) {
       give_followed(m_sink, cluster);
     }
@@ -114,7 +114,7 @@ private:
 
   // One that lies in the future was set by a wrong clock, and says nothing.
   SacctCursor stored_cursor(const std::string& cluster, int64_t view) const {
-    const Facts* facts = m_context.is_full ? nullptr : m_context.stored_facts(cluster);
+    const model::Facts* facts = m_context.is_full ? nullptr : m_context.stored_facts(cluster);
     for (const SacctCursor& cursor : facts != nullptr ? facts->all<SacctCursor>() : std::vector<SacctCursor>()) {
       if (cursor.view == view && cursor.resume_at <= m_context.clock) {
         return cursor;
@@ -188,7 +188,7 @@ private:
     const std::vector<std::string_view> current_ids = words(current);
     const std::set<std::string_view> is_current(current_ids.begin(), current_ids.end());
 
-    std::vector<Wckey> wckeys;
+    std::vector<model::Wckey> wckeys;
     size_t name_start = 0;
     const auto end_name = [&](size_t end) {
       if (!wckeys.empty()) {
@@ -257,4 +257,4 @@ SyncResult sync_clusters(const SyncContext& context, std::optional<Instant> sinc
   return CommandSync(context, since, sink).run();
 }
 
-} // namespace tresor::slurm_commands
+} // namespace tresor::sources::slurm_commands

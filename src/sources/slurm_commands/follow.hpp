@@ -4,10 +4,10 @@
 #include "sources/following.hpp"
 #include "sources/sink.hpp"
 
-namespace tresor::slurm_commands {
+namespace tresor::sources::slurm_commands {
 
 // Gives the sink what is new in each cluster, as far as the user may see it. Reading starts at `since` if that is
 // given; else where the last sync stopped, or the first time at the cluster's first job.
 SyncResult sync_clusters(const SyncContext& context, std::optional<Instant> since, RecordSink& sink);
 
-} // namespace tresor::slurm_commands
+} // namespace tresor::sources::slurm_commands

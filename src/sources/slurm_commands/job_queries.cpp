@@ -11,7 +11,7 @@
 
 #include <fmt/ranges.h>
 
-namespace tresor::slurm_commands {
+namespace tresor::sources::slurm_commands {
 namespace {
 
 // slurmdbd and sacct each hold a whole answer in memory, so windows grow and shrink to keep it near this.
@@ -78,7 +78,7 @@ public:
 
   // A job that has never been eligible matches no window. Ids are given out in turn, so it lies near a new one.
   void read_hidden() {
-    for (IdSet starts; true;) {
+    for (model::IdSet starts; true;) {
       starts = std::exchange(m_new, {});
       std::vector<int64_t> ids;
       starts.for_each([&](int64_t start) {
@@ -113,18 +113,19 @@ public:
             .latest_time = m_latest};
   }
 
-  void job(std::string_view cluster, const Job& escaped_job, std::span<const Step> escaped_steps) override {
+  void job(std::string_view cluster, const model::Job& escaped_job,
+           std::span<const model::Step> escaped_steps) override {
     Arena arena;
-    Job job = escaped_job;
+    model::Job job = escaped_job;
     unescape(job, arena);
-    std::vector<Step> steps(escaped_steps.begin(), escaped_steps.end());
-    for (Step& step : steps) {
+    std::vector<model::Step> steps(escaped_steps.begin(), escaped_steps.end());
+    for (model::Step& step : steps) {
       unescape(step, arena);
     }
     // sacct sums these over the steps in the window only. The steps themselves add up over all windows.
     job.user_cpu_us = job.system_cpu_us = job.total_cpu_us = job.energy_joules = std::nullopt;
 
-    const bool is_running = job.start > 0 && !is_finished(job.state, job.end);
+    const bool is_running = job.start > 0 && !model::is_finished(job.state, job.end);
     if (!is_running) {
       ForwardingSink::job(cluster, job, steps);
     }
@@ -146,12 +147,12 @@ public:
   void note(std::string /*text*/) override {}
 
 private:
-  void note_job(const Job& job, std::span<const Step> steps) {
+  void note_job(const model::Job& job, std::span<const model::Step> steps) {
     const Instant submit = job.submit.value_or(0);
     if ((submit >= m_from || m_request.looks_earlier) && !m_seen.contains(*job.id)) {
       m_new.insert(*job.id);
     }
-    if (!is_finished(job.state, job.end)) {
+    if (!model::is_finished(job.state, job.end)) {
       m_open.insert(*job.id);
     }
     m_job_count += m_seen.contains(*job.id) ? 0 : 1;
@@ -161,7 +162,7 @@ private:
       m_earliest_submit = std::min(m_earliest_submit, submit);
     }
     note_times({job.submit, job.start, job.end});
-    for (const Step& step : steps) {
+    for (const model::Step& step : steps) {
       note_times({step.start, step.end});
     }
     if (job.restarts.value_or(0) == 0 && submit <= m_context.clock) {
@@ -234,10 +235,10 @@ private:
   int64_t m_length = 0; // Of the next window.
 
   std::mutex m_mutex;
-  IdSet m_seen;
-  IdSet m_open;
-  IdSet m_asked; // Or seen.
-  IdSet m_new;   // Submitted since the cursor, and not yet searched from.
+  model::IdSet m_seen;
+  model::IdSet m_open;
+  model::IdSet m_asked; // Or seen.
+  model::IdSet m_new;   // Submitted since the cursor, and not yet searched from.
   int64_t m_job_count = 0;
   Instant m_earliest_submit = k_max_time;
   Instant m_latest = 0;
@@ -245,16 +246,16 @@ private:
 
 } // namespace
 
-void RunningJobs::hold(std::string_view cluster, const Job& job, std::span<const Step> steps) {
-  m_jobs.emplace_back(cluster, PackedJob(job, steps));
+void RunningJobs::hold(std::string_view cluster, const model::Job& job, std::span<const model::Step> steps) {
+  m_jobs.emplace_back(cluster, model::PackedJob(job, steps));
 }
 
 void RunningJobs::release(Instant taken, RecordSink& sink) {
   for (const auto& [cluster, packed] : std::exchange(m_jobs, {})) {
-    Job job = packed.job();
-    std::vector<Step> steps = packed.steps();
+    model::Job job = packed.job();
+    std::vector<model::Step> steps = packed.steps();
     cut_elapsed(job, taken);
-    for (Step& step : steps) {
+    for (model::Step& step : steps) {
       cut_elapsed(step, taken);
     }
     sink.job(cluster, job, steps);
@@ -274,4 +275,4 @@ JobsRead read_jobs(const JobsToRead& request, const SyncContext& context, Runnin
   return queries.result();
 }
 
-} // namespace tresor::slurm_commands
+} // namespace tresor::sources::slurm_commands

@@ -4,7 +4,7 @@
 #include "sources/following.hpp"
 #include "sources/sink.hpp"
 
-namespace tresor::slurm_commands {
+namespace tresor::sources::slurm_commands {
 
 // Where the reading of a cluster through sacct stands.
 struct SacctCursor {
@@ -18,18 +18,20 @@ struct SacctCursor {
   Int resume_at;
   Int newest_id; // Of the job submitted last.
 
-  void describe(FactFields& fields) { fields.key("row", view).add("resume_at", resume_at).add("newest_id", newest_id); }
+  void describe(model::FactFields& fields) {
+    fields.key("row", view).add("resume_at", resume_at).add("newest_id", newest_id);
+  }
 };
 
 // sacct counts a running job's Elapsed up to this machine's clock. Such jobs wait here until it is known when the data
 // was taken, and are cut to that.
 class RunningJobs {
 public:
-  void hold(std::string_view cluster, const Job& job, std::span<const Step> steps);
+  void hold(std::string_view cluster, const model::Job& job, std::span<const model::Step> steps);
   void release(Instant taken, RecordSink& sink);
 
 private:
-  std::vector<std::pair<std::string, PackedJob>> m_jobs;
+  std::vector<std::pair<std::string, model::PackedJob>> m_jobs;
 };
 
 struct JobsToRead {
@@ -49,4 +51,4 @@ struct JobsRead {
 // Asks for the jobs from the cursor until now in bounded windows, then by id for those that no window shows.
 JobsRead read_jobs(const JobsToRead& request, const SyncContext& context, RunningJobs& running, RecordSink& sink);
 
-} // namespace tresor::slurm_commands
+} // namespace tresor::sources::slurm_commands

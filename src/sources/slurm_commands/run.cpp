@@ -5,7 +5,7 @@
 #include "base/process.hpp"
 #include "base/text.hpp"
 
-namespace tresor::slurm_commands {
+namespace tresor::sources::slurm_commands {
 namespace {
 
 // Slurm's commands can report an error and still exit with 0.
@@ -81,4 +81,4 @@ std::string time_argument(int64_t moment) {
   return fmt::format("uts{}", moment);
 }
 
-} // namespace tresor::slurm_commands
+} // namespace tresor::sources::slurm_commands

@@ -5,7 +5,7 @@
 
 #include <vector>
 
-namespace tresor::slurm_commands {
+namespace tresor::sources::slurm_commands {
 
 // The query spans more than slurmdbd's MaxQueryTimeRange, or its answer is more than slurmdbd will send.
 class QueryTooLarge : public Error {
@@ -35,4 +35,4 @@ constexpr int64_t k_beginning = 1'000'000'000;
 // In epoch seconds, so that neither their time zone nor a clock change matters.
 std::string time_argument(int64_t moment);
 
-} // namespace tresor::slurm_commands
+} // namespace tresor::sources::slurm_commands

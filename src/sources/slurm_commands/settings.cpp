@@ -7,7 +7,7 @@
 #include <pwd.h>
 #include <unistd.h>
 
-namespace tresor::slurm_commands {
+namespace tresor::sources::slurm_commands {
 namespace {
 
 // "12 months", "30 days*" or "NONE". A month is taken at its shortest, so that no purged time passes for kept.
@@ -65,4 +65,4 @@ DbdSettings read_dbd_settings(const std::string& sacctmgr, Instant clock) {
   return settings;
 }
 
-} // namespace tresor::slurm_commands
+} // namespace tresor::sources::slurm_commands

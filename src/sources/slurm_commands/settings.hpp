@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-namespace tresor::slurm_commands {
+namespace tresor::sources::slurm_commands {
 
 // What slurmdbd keeps, and what it lets the calling user ask and see.
 struct DbdSettings {
@@ -19,4 +19,4 @@ struct DbdSettings {
 
 DbdSettings read_dbd_settings(const std::string& sacctmgr, Instant clock);
 
-} // namespace tresor::slurm_commands
+} // namespace tresor::sources::slurm_commands

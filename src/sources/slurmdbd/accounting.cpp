@@ -7,7 +7,7 @@
 
 #include <set>
 
-namespace tresor::slurmdbd {
+namespace tresor::sources::slurmdbd {
 namespace {
 
 constexpr int64_t k_placeholder_tres = 1000;
@@ -120,31 +120,31 @@ private:
       if (row.id("id") != k_placeholder_tres) {
         const std::string name = row.key("type") + (row.key("name").empty() ? "" : "/" + row.key("name"));
         m_names.tres.add(row.id("id"), name);
-        m_sink.fact(m_cluster, TresType{name, row.id("id"), row.time("creation_time"), row.id("deleted")});
+        m_sink.fact(m_cluster, model::TresType{name, row.id("id"), row.time("creation_time"), row.id("deleted")});
       }
     });
   }
 
   void read_qos() {
-    read_facts<Qos>("qos_table", [&](const Row& row) {
+    read_facts<model::Qos>("qos_table", [&](const Row& row) {
       m_names.qos[row.id("id")] = row.key("name");
-      return Qos{.name = row.key("name"),
-                 .id = row.id("id"),
-                 .flags = row.bits("flags"),
-                 .usage_factor = row.name("usage_factor"),
-                 .grp_tres_mins = tres(row, "grp_tres_mins", "grp_cpu_mins"),
-                 .deleted = row.id("deleted")};
+      return model::Qos{.name = row.key("name"),
+                        .id = row.id("id"),
+                        .flags = row.bits("flags"),
+                        .usage_factor = row.name("usage_factor"),
+                        .grp_tres_mins = tres(row, "grp_tres_mins", "grp_cpu_mins"),
+                        .deleted = row.id("deleted")};
     });
   }
 
   void read_people() {
-    read_facts<SlurmUser>("user_table", [](const Row& row) {
+    read_facts<model::SlurmUser>("user_table", [](const Row& row) {
       const int64_t level = row.id("admin_level");
-      return SlurmUser{row.key("name"),
-                       level == 3   ? "Administrator"
-                       : level == 2 ? "Operator"
-                                    : "None",
-                       row.id("deleted")};
+      return model::SlurmUser{row.key("name"),
+                              level == 3   ? "Administrator"
+                              : level == 2 ? "Operator"
+                                           : "None",
+                              row.id("deleted")};
     });
   }
 
@@ -166,7 +166,7 @@ private:
         }
       }
     }
-    std::vector<Coordinator> coordinators;
+    std::vector<model::Coordinator> coordinators;
     coordinators.reserve(deleted.size());
     for (const auto& [key, is_deleted] : deleted) {
       coordinators.push_back({.account = key.first, .user = key.second, .deleted = is_deleted});
@@ -200,7 +200,7 @@ private:
     int64_t default_id = 0;
   };
 
-  void inherit_qos(Association& association, const OwnQos& own_qos,
+  void inherit_qos(model::Association& association, const OwnQos& own_qos,
                    const std::map<std::string, OwnQos>& accounts) const {
     std::vector<const OwnQos*> line{&own_qos};
     for (auto up = accounts.find(own_qos.parent); up != accounts.end() && line.size() <= accounts.size();
@@ -230,7 +230,7 @@ private:
   }
 
   void read_associations() {
-    std::vector<Association> associations;
+    std::vector<model::Association> associations;
     std::vector<OwnQos> own_qos;
     std::map<std::string, OwnQos> accounts;
     const bool exists = for_each_row(own("assoc"), [&](const Row& row) {
@@ -271,20 +271,20 @@ private:
   }
 
   void read_wckeys() {
-    read_facts<Wckey>(own("wckey"), [](const Row& row) {
-      return Wckey{row.key("wckey_name"), row.key("user"), row.id("id_wckey"), row.id("deleted")};
+    read_facts<model::Wckey>(own("wckey"), [](const Row& row) {
+      return model::Wckey{row.key("wckey_name"), row.key("user"), row.id("id_wckey"), row.id("deleted")};
     });
   }
 
   void read_events() {
     for_each_row(own("event"), [&](const Row& row) {
-      const Event event{.node = row.key("node_name"),
-                        .start = row.time("time_start").value_or(0),
-                        .end = row.time("time_end"),
-                        .state = row.bits("state"),
-                        .tres = tres(row, "tres", "cpu_count"),
-                        .cluster_nodes = row.name("cluster_nodes"),
-                        .reason = row.name("reason")};
+      const model::Event event{.node = row.key("node_name"),
+                               .start = row.time("time_start").value_or(0),
+                               .end = row.time("time_end"),
+                               .state = row.bits("state"),
+                               .tres = tres(row, "tres", "cpu_count"),
+                               .cluster_nodes = row.name("cluster_nodes"),
+                               .reason = row.name("reason")};
       m_latest.add(event.start);
       m_latest.add(event.end);
       m_sink.fact(m_cluster, event);
@@ -292,20 +292,20 @@ private:
   }
 
   void read_reservations() {
-    const auto reservations = read_facts<Reservation>(own("resv"), [&](const Row& row) {
-      return Reservation{.name = row.key("resv_name"),
-                         .start = row.time("time_start").value_or(0),
-                         .end = row.time("time_end"),
-                         .id = row.id("id_resv"),
-                         .flags = row.bits("flags"),
-                         .association_ids = fmt::format("{}", fmt::join(items(row.text("assoclist")), ",")),
-                         .node_list = row.name("nodelist"),
-                         .tres = tres(row, "tres", "cpus"),
-                         .unused_wall = row.name("unused_wall"),
-                         .counts_from = row.time("time_force"),
-                         .deleted = row.id("deleted")};
+    const auto reservations = read_facts<model::Reservation>(own("resv"), [&](const Row& row) {
+      return model::Reservation{.name = row.key("resv_name"),
+                                .start = row.time("time_start").value_or(0),
+                                .end = row.time("time_end"),
+                                .id = row.id("id_resv"),
+                                .flags = row.bits("flags"),
+                                .association_ids = fmt::format("{}", fmt::join(items(row.text("assoclist")), ",")),
+                                .node_list = row.name("nodelist"),
+                                .tres = tres(row, "tres", "cpus"),
+                                .unused_wall = row.name("unused_wall"),
+                                .counts_from = row.time("time_force"),
+                                .deleted = row.id("deleted")};
     });
-    for (const Reservation& reservation : reservations) {
+    for (const model::Reservation& reservation : reservations) {
       m_names.reservations[*reservation.id].push_back(reservation);
     }
   }
@@ -332,7 +332,7 @@ private:
     for_each_row(own("last_ran"), [&](const Row& row) {
       const Instant rolled = row.time("hourly_rollup").value_or(0);
       m_latest.add(rolled);
-      m_sink.fact(m_cluster, Property{Name(property::k_last_rollup), std::to_string(rolled)});
+      m_sink.fact(m_cluster, model::Property{Name(model::property::k_last_rollup), std::to_string(rolled)});
     });
   }
 
@@ -350,4 +350,4 @@ Names read_accounting(Database& database, const std::string& cluster, RecordSink
   return AccountingReader(database, cluster, sink).read();
 }
 
-} // namespace tresor::slurmdbd
+} // namespace tresor::sources::slurmdbd

@@ -6,17 +6,17 @@
 
 #include <unordered_map>
 
-namespace tresor::slurmdbd {
+namespace tresor::sources::slurmdbd {
 
 // What the ids in a job's row stand for.
 struct Names {
   TresNames tres;
   std::unordered_map<int64_t, std::string> qos;
-  std::unordered_map<int64_t, Association> associations;
-  std::unordered_map<int64_t, std::vector<Reservation>> reservations; // An id has a row for each change.
+  std::unordered_map<int64_t, model::Association> associations;
+  std::unordered_map<int64_t, std::vector<model::Reservation>> reservations; // An id has a row for each change.
 };
 
 // Gives the sink the cluster's facts.
 Names read_accounting(Database& database, const std::string& cluster, RecordSink& sink);
 
-} // namespace tresor::slurmdbd
+} // namespace tresor::sources::slurmdbd

@@ -2,7 +2,7 @@
 
 #include "slurm/state.hpp"
 
-namespace tresor::slurmdbd {
+namespace tresor::sources::slurmdbd {
 
 Text CellReader::text(Column column) const {
   const Text cell = m_rows.text(column);
@@ -31,7 +31,7 @@ Text CellReader::node_list(Column column) const {
 
 Int CellReader::time_limit(Column column) const {
   return m_rows.bits(column).transform([](int64_t minutes) {
-    return minutes == k_infinite ? k_unlimited : minutes == k_unset ? k_partition_limit : minutes;
+    return minutes == k_infinite ? model::k_unlimited : minutes == k_unset ? model::k_partition_limit : minutes;
   });
 }
 
@@ -50,4 +50,4 @@ Int CellReader::suspended(Column column, Instant open_since, Instant end) const 
   return std::max<int64_t>((end != 0 ? end : open_since) - stopped, 0);
 }
 
-} // namespace tresor::slurmdbd
+} // namespace tresor::sources::slurmdbd

@@ -5,7 +5,7 @@
 #include "sources/slurmdbd/rows.hpp"
 #include "sources/slurmdbd/tres_names.hpp"
 
-namespace tresor::slurmdbd {
+namespace tresor::sources::slurmdbd {
 
 // The fields of a record that are each one column, and of the same kind. Missing columns are left out.
 template <typename Record, typename Value>
@@ -55,4 +55,4 @@ private:
   Arena& m_arena;
 };
 
-} // namespace tresor::slurmdbd
+} // namespace tresor::sources::slurmdbd

@@ -5,7 +5,7 @@
 #include "model/coverage.hpp"
 #include "sources/current_facts.hpp"
 
-namespace tresor::slurmdbd {
+namespace tresor::sources::slurmdbd {
 namespace {
 
 constexpr int64_t k_jobs_per_range = 4000;
@@ -80,12 +80,12 @@ std::string Changes::Range::condition(std::string_view alias) const {
 Changes::Changes(Session& session, std::string cluster, const SyncContext& context, RecordSink& sink)
     : m_session(session), m_cluster(std::move(cluster)), m_context(context), m_sink(sink) {
   if (context.is_full) {
-    sink.change_facts(m_cluster, [](WritableFacts& facts, Instant /*as_of*/) {
+    sink.change_facts(m_cluster, [](model::WritableFacts& facts, Instant /*as_of*/) {
       for (const Cursor& cursor : facts.all<Cursor>()) {
         facts.erase(cursor);
       }
     });
-  } else if (const Facts* facts = context.stored_facts(m_cluster)) {
+  } else if (const model::Facts* facts = context.stored_facts(m_cluster)) {
     m_cursors = facts->all<Cursor>();
   }
 }
@@ -330,7 +330,7 @@ SyncResult sync_database(const Server& server, const SyncContext& context, Recor
     Changes changes(session, cluster, context, sink);
     read_cluster(changes, cluster, context.scratch_directory, sink);
     give_followed(sink, cluster);
-    sink.fact(cluster, Property{Name(k_jobs_hidden_property), "no"});
+    sink.fact(cluster, model::Property{Name(model::k_jobs_hidden_property), "no"});
 
     // A first sync leaves it to the jobs to show where the history begins. So does one after a wrong clock.
     SyncedCluster synced{.name = cluster, .purged_before = k_max_time};
@@ -344,4 +344,4 @@ SyncResult sync_database(const Server& server, const SyncContext& context, Recor
   return result;
 }
 
-} // namespace tresor::slurmdbd
+} // namespace tresor::sources::slurmdbd

@@ -11,7 +11,7 @@
 
 #include <future>
 
-namespace tresor::slurmdbd {
+namespace tresor::sources::slurmdbd {
 
 // Where the reading of a table, or of a range of jobs, stands.
 struct Cursor {
@@ -24,7 +24,7 @@ struct Cursor {
   Int checksum;
   Int fresh_rows;
 
-  void describe(FactFields& fields) {
+  void describe(model::FactFields& fields) {
     fields.key("source_table", table).key("first_key", first_key).add("stamp", stamp).add("turn", turn);
     fields.add("horizon", horizon).add("checksum", checksum).add("fresh_rows", fresh_rows);
   }
@@ -91,4 +91,4 @@ private:
 // Gives the sink what is new in each cluster of the database.
 SyncResult sync_database(const Server& server, const SyncContext& context, RecordSink& sink);
 
-} // namespace tresor::slurmdbd
+} // namespace tresor::sources::slurmdbd

@@ -8,7 +8,7 @@
 
 #include <fmt/format.h>
 
-namespace tresor::slurmdbd {
+namespace tresor::sources::slurmdbd {
 namespace {
 
 using Named = std::pair<int64_t, std::string_view>;
@@ -128,4 +128,4 @@ std::optional<std::string_view> release_of_protocol(int64_t rpc_version) {
   return place < k_releases.size() ? std::optional(k_releases[place]) : std::nullopt;
 }
 
-} // namespace tresor::slurmdbd
+} // namespace tresor::sources::slurmdbd

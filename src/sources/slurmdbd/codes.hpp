@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-namespace tresor::slurmdbd {
+namespace tresor::sources::slurmdbd {
 
 // Priority, Resources and so on. A reason newer than this program is its number.
 std::string reason_name(int64_t code, slurm::ReasonCodes codes);
@@ -25,4 +25,4 @@ std::optional<std::string> tasks_of_mask(std::string_view mask);
 // 22.05 for 9728.
 std::optional<std::string_view> release_of_protocol(int64_t rpc_version);
 
-} // namespace tresor::slurmdbd
+} // namespace tresor::sources::slurmdbd

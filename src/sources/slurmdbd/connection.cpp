@@ -11,7 +11,7 @@
 #include <mysql.h>
 #include <mysqld_error.h>
 
-namespace tresor::slurmdbd {
+namespace tresor::sources::slurmdbd {
 namespace {
 
 constexpr unsigned k_connect_seconds = 20;
@@ -243,4 +243,4 @@ Int Connection::number(const std::string& sql) {
   return rows->next() ? rows->bits(0) : std::nullopt;
 }
 
-} // namespace tresor::slurmdbd
+} // namespace tresor::sources::slurmdbd

@@ -7,7 +7,7 @@
 
 struct st_mysql; // NOLINT(readability-identifier-naming)
 
-namespace tresor::slurmdbd {
+namespace tresor::sources::slurmdbd {
 
 struct Server {
   std::string user;
@@ -69,4 +69,4 @@ private:
   std::unique_ptr<st_mysql, void (*)(st_mysql*)> m_handle;
 };
 
-} // namespace tresor::slurmdbd
+} // namespace tresor::sources::slurmdbd

@@ -7,7 +7,7 @@
 
 #include <set>
 
-namespace tresor::slurmdbd {
+namespace tresor::sources::slurmdbd {
 
 bool Database::has_column(const std::string& table, std::string_view column) const {
   const auto found = tables().find(table);
@@ -63,4 +63,4 @@ void read_cluster(Database& database, const std::string& cluster, const Path& sc
   }
 }
 
-} // namespace tresor::slurmdbd
+} // namespace tresor::sources::slurmdbd

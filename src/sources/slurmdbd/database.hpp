@@ -7,7 +7,7 @@
 #include <map>
 #include <memory>
 
-namespace tresor::slurmdbd {
+namespace tresor::sources::slurmdbd {
 
 // Some jobs and what belongs to them. Scripts are in the order of hash_inx, and the others in that of job_db_inx.
 struct JobTables {
@@ -51,4 +51,4 @@ std::vector<std::string> cluster_names(const std::map<std::string, ColumnNames>&
 
 void read_cluster(Database& database, const std::string& cluster, const Path& scratch_directory, RecordSink& sink);
 
-} // namespace tresor::slurmdbd
+} // namespace tresor::sources::slurmdbd

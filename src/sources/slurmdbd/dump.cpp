@@ -8,7 +8,7 @@
 
 #include <set>
 
-namespace tresor::slurmdbd {
+namespace tresor::sources::slurmdbd {
 namespace {
 
 class SpooledDatabase : public Database {
@@ -156,4 +156,4 @@ void read_dump(Input& input, const ReadOptions& options, RecordSink& sink) {
   }
 }
 
-} // namespace tresor::slurmdbd
+} // namespace tresor::sources::slurmdbd

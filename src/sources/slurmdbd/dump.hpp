@@ -3,11 +3,11 @@
 
 #include "sources/formats.hpp"
 
-namespace tresor::slurmdbd {
+namespace tresor::sources::slurmdbd {
 
 bool is_dump(std::string_view head, const ReadOptions& options);
 
 // Memory is bounded: tables that name things come after the jobs, so rows wait in a temporary file.
 void read_dump(Input& input, const ReadOptions& options, RecordSink& sink);
 
-} // namespace tresor::slurmdbd
+} // namespace tresor::sources::slurmdbd

@@ -8,7 +8,7 @@
 #include "sources/slurmdbd/script_index.hpp"
 #include "sources/slurmdbd/steps.hpp"
 
-namespace tresor::slurmdbd {
+namespace tresor::sources::slurmdbd {
 namespace {
 
 // Walks a table beside the jobs, in the order of job_db_inx.
@@ -57,7 +57,7 @@ public:
   JobMapping(const Rows& rows, Names& names, ScriptIndex& scripts, Arena& arena)
       : m_rows(rows), m_names(names), m_scripts(scripts), m_arena(arena), m_cells(rows, names.tres, arena) {}
 
-  void read(Job& job) {
+  void read(model::Job& job) {
     m_bits.fill(job, [&](Column column) { return m_rows.bits(column); });
     m_numbers.fill(job, [&](Column column) { return m_rows.number(column); });
     m_times.fill(job, [&](Column column) { return m_rows.time(column); });
@@ -66,7 +66,7 @@ public:
     if (!job.id || !job.db_index) {
       throw BadRow("the job has no {}", job.id ? "job_db_inx" : "id_job");
     }
-    job.origin = origin::k_database;
+    job.origin = model::origin::k_database;
     job.state = m_cells.state(m_state);
     job.node_list = m_cells.node_list(m_node_list);
     job.time_limit_minutes = m_cells.time_limit(m_time_limit);
@@ -84,7 +84,7 @@ public:
   }
 
   // Returns the start of the suspension that is not over, or 0.
-  Instant add_suspensions(Job& job, std::vector<Window>& spans, bool has_table) {
+  Instant add_suspensions(model::Job& job, std::vector<Window>& spans, bool has_table) {
     std::ranges::sort(spans);
     const Instant end = job.end.value_or(0);
     const Instant stopped = m_cells.stopped_clock(m_suspended);
@@ -97,7 +97,7 @@ public:
 
     // Rows that were purged, or never dumped, must not erase those that are known.
     if (!spans.empty() || (has_table && job.suspended == 0)) {
-      job.suspensions = m_arena.keep(format_spans(spans));
+      job.suspensions = m_arena.keep(model::format_spans(spans));
     }
     return open_since;
   }
@@ -112,7 +112,7 @@ private:
     return m_arena.keep(fmt::format("{}{}", mib, stored < 0 || is_old_flag ? 'c' : 'n'));
   }
 
-  void read_ids(Job& job) {
+  void read_ids(model::Job& job) {
     const int64_t array = m_rows.number(m_array).value_or(0);
     const int64_t het_job = m_rows.number(m_het_job).value_or(0);
     job.base_id = array != 0 ? array : het_job != 0 ? het_job : job.id;
@@ -128,7 +128,7 @@ private:
     }
   }
 
-  void read_names(Job& job) const {
+  void read_names(model::Job& job) const {
     if (const auto found = m_names.associations.find(job.association_id.value_or(0));
         found != m_names.associations.end()) {
       job.user = found->second.user->empty() ? Text() : *found->second.user;
@@ -148,8 +148,8 @@ private:
   }
 
   // A controller that starts cold uses the ids of reservations again.
-  static const Reservation& nearest(const std::vector<Reservation>& rows, Instant moment) {
-    return *std::ranges::min_element(rows, {}, [&](const Reservation& row) {
+  static const model::Reservation& nearest(const std::vector<model::Reservation>& rows, Instant moment) {
+    return *std::ranges::min_element(rows, {}, [&](const model::Reservation& row) {
       return std::max<int64_t>({*row.start - moment, row.end > 0 ? moment - *row.end + 1 : 0, 0});
     });
   }
@@ -160,62 +160,63 @@ private:
   Arena& m_arena;
   CellReader m_cells;
 
-  Binding<Job, Int> m_bits{m_rows,
-                           {{&Job::db_index, "job_db_inx"},
-                            {&Job::original_sluid, "sluid"},
-                            {&Job::flags, "flags"},
-                            {&Job::priority, "priority"}}};
-  Binding<Job, Int> m_numbers{m_rows,
-                              {{&Job::id, "id_job"},
-                               {&Job::pending_task_count, "array_task_pending"},
-                               {&Job::most_running_tasks, "array_max_tasks"},
-                               {&Job::uid, "id_user"},
-                               {&Job::gid, "id_group"},
-                               {&Job::association_id, "id_assoc"},
-                               {&Job::qos_id, "id_qos"},
-                               {&Job::wckey_id, "id_wckey"},
-                               {&Job::reservation_id, "id_resv"},
-                               {&Job::cancelled_by, "kill_requid"},
-                               {&Job::exit_status, "exit_code"},
-                               {&Job::derived_exit_status, "derived_ec"},
-                               {&Job::restarts, "restart_cnt"},
-                               {&Job::alloc_cpus, "cpus_alloc"},
-                               {&Job::alloc_nodes, "nodes_alloc"},
-                               {&Job::req_cpus, "cpus_req"},
-                               {&Job::segment_size, "segment_size"}}};
-  Binding<Job, Int> m_times{m_rows,
-                            {{&Job::submit, "time_submit"},
-                             {&Job::eligible, "time_eligible"},
-                             {&Job::start, "time_start"},
-                             {&Job::end, "time_end"}}};
-  Binding<Job, Text> m_texts{m_rows,
-                             {{&Job::account, "account"},
-                              {&Job::partition, "partition"},
-                              {&Job::qos_requested, "qos_req"},
-                              {&Job::wckey, "wckey"},
-                              {&Job::reservation_requested, "resv_req"},
-                              {&Job::name, "job_name"},
-                              {&Job::gres_alloc, "gres_alloc"},
-                              {&Job::gres_req, "gres_req"},
-                              {&Job::constraints, "constraints"},
-                              {&Job::licenses, "licenses"},
-                              {&Job::script_options, "batch_script"},
-                              {&Job::comment, "derived_es"},
-                              {&Job::admin_comment, "admin_comment"},
-                              {&Job::system_comment, "system_comment"},
-                              {&Job::extra, "extra"},
-                              {&Job::work_dir, "work_dir"},
-                              {&Job::submit_line, "submit_line"},
-                              {&Job::std_in, "std_in"},
-                              {&Job::std_out, "std_out"},
-                              {&Job::std_err, "std_err"},
-                              {&Job::container, "container"},
-                              {&Job::failed_node, "failed_node"},
-                              {&Job::mcs_label, "mcs_label"},
-                              {&Job::block_id, "id_block"},
-                              {&Job::exclusive, "exclusive"},
-                              {&Job::oversubscribe, "oversubscribe"}}};
-  Binding<Job, Text> m_tres_lists{m_rows, {{&Job::tres_alloc, "tres_alloc"}, {&Job::tres_req, "tres_req"}}};
+  Binding<model::Job, Int> m_bits{m_rows,
+                                  {{&model::Job::db_index, "job_db_inx"},
+                                   {&model::Job::original_sluid, "sluid"},
+                                   {&model::Job::flags, "flags"},
+                                   {&model::Job::priority, "priority"}}};
+  Binding<model::Job, Int> m_numbers{m_rows,
+                                     {{&model::Job::id, "id_job"},
+                                      {&model::Job::pending_task_count, "array_task_pending"},
+                                      {&model::Job::most_running_tasks, "array_max_tasks"},
+                                      {&model::Job::uid, "id_user"},
+                                      {&model::Job::gid, "id_group"},
+                                      {&model::Job::association_id, "id_assoc"},
+                                      {&model::Job::qos_id, "id_qos"},
+                                      {&model::Job::wckey_id, "id_wckey"},
+                                      {&model::Job::reservation_id, "id_resv"},
+                                      {&model::Job::cancelled_by, "kill_requid"},
+                                      {&model::Job::exit_status, "exit_code"},
+                                      {&model::Job::derived_exit_status, "derived_ec"},
+                                      {&model::Job::restarts, "restart_cnt"},
+                                      {&model::Job::alloc_cpus, "cpus_alloc"},
+                                      {&model::Job::alloc_nodes, "nodes_alloc"},
+                                      {&model::Job::req_cpus, "cpus_req"},
+                                      {&model::Job::segment_size, "segment_size"}}};
+  Binding<model::Job, Int> m_times{m_rows,
+                                   {{&model::Job::submit, "time_submit"},
+                                    {&model::Job::eligible, "time_eligible"},
+                                    {&model::Job::start, "time_start"},
+                                    {&model::Job::end, "time_end"}}};
+  Binding<model::Job, Text> m_texts{m_rows,
+                                    {{&model::Job::account, "account"},
+                                     {&model::Job::partition, "partition"},
+                                     {&model::Job::qos_requested, "qos_req"},
+                                     {&model::Job::wckey, "wckey"},
+                                     {&model::Job::reservation_requested, "resv_req"},
+                                     {&model::Job::name, "job_name"},
+                                     {&model::Job::gres_alloc, "gres_alloc"},
+                                     {&model::Job::gres_req, "gres_req"},
+                                     {&model::Job::constraints, "constraints"},
+                                     {&model::Job::licenses, "licenses"},
+                                     {&model::Job::script_options, "batch_script"},
+                                     {&model::Job::comment, "derived_es"},
+                                     {&model::Job::admin_comment, "admin_comment"},
+                                     {&model::Job::system_comment, "system_comment"},
+                                     {&model::Job::extra, "extra"},
+                                     {&model::Job::work_dir, "work_dir"},
+                                     {&model::Job::submit_line, "submit_line"},
+                                     {&model::Job::std_in, "std_in"},
+                                     {&model::Job::std_out, "std_out"},
+                                     {&model::Job::std_err, "std_err"},
+                                     {&model::Job::container, "container"},
+                                     {&model::Job::failed_node, "failed_node"},
+                                     {&model::Job::mcs_label, "mcs_label"},
+                                     {&model::Job::block_id, "id_block"},
+                                     {&model::Job::exclusive, "exclusive"},
+                                     {&model::Job::oversubscribe, "oversubscribe"}}};
+  Binding<model::Job, Text> m_tres_lists{
+      m_rows, {{&model::Job::tres_alloc, "tres_alloc"}, {&model::Job::tres_req, "tres_req"}}};
 
   Column m_changed = m_rows.column("mod_time");
   Column m_state = m_rows.column("state");
@@ -251,12 +252,12 @@ int64_t read_jobs(const JobTables& tables, const std::string& cluster, Names& na
 
   LatestTime latest;
   std::vector<Window> spans;
-  std::vector<Step> steps;
+  std::vector<model::Step> steps;
   tables.jobs.for_each(sink, [&] {
     arena.clear();
     spans.clear();
     steps.clear();
-    Job job;
+    model::Job job;
     job_mapping.read(job);
     latest.add(job_mapping.changed());
 
@@ -268,7 +269,7 @@ int64_t read_jobs(const JobTables& tables, const std::string& cluster, Names& na
     });
     const Instant suspended_since = job_mapping.add_suspensions(job, spans, tables.suspensions.exists());
     step_rows.for_each_of(key, [&] {
-      Step step;
+      model::Step step;
       step_mapping.read(step, suspended_since);
       // As in sacct, a step whose end was never recorded ends with its job.
       if (step.end == 0 && job.end > 0) {
@@ -284,4 +285,4 @@ int64_t read_jobs(const JobTables& tables, const std::string& cluster, Names& na
   return step_rows.finish();
 }
 
-} // namespace tresor::slurmdbd
+} // namespace tresor::sources::slurmdbd

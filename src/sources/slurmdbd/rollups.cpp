@@ -2,7 +2,7 @@
 
 #include "sources/latest_time.hpp"
 
-namespace tresor::slurmdbd {
+namespace tresor::sources::slurmdbd {
 namespace {
 
 struct Subject {
@@ -18,28 +18,28 @@ constexpr auto k_subjects = std::to_array<Subject>({{"cluster", "usage", ""},
 // The older names are those from before TRES, when only CPUs were counted.
 void read_table(Rows& rows, const Subject& subject, std::string_view period, const std::string& cluster,
                 TresNames& tres, RecordSink& sink) {
-  std::vector<std::pair<Int Rollup::*, Column>> numbers{
-      {&Rollup::allocated_seconds, rows.column("alloc_secs", "alloc_cpu_secs")}};
+  std::vector<std::pair<Int model::Rollup::*, Column>> numbers{
+      {&model::Rollup::allocated_seconds, rows.column("alloc_secs", "alloc_cpu_secs")}};
   if (subject.name == "cluster") {
     const Column planned = rows.column("plan_secs", "resv_secs");
-    numbers.insert(numbers.end(), {{&Rollup::count, rows.column("count", "cpu_count")},
-                                   {&Rollup::down_seconds, rows.column("down_secs", "down_cpu_secs")},
-                                   {&Rollup::planned_down_seconds, rows.column("pdown_secs", "pdown_cpu_secs")},
-                                   {&Rollup::idle_seconds, rows.column("idle_secs", "idle_cpu_secs")},
-                                   {&Rollup::planned_seconds, planned ? planned : rows.column("resv_cpu_secs")},
-                                   {&Rollup::overcommitted_seconds, rows.column("over_secs", "over_cpu_secs")}});
+    numbers.insert(numbers.end(), {{&model::Rollup::count, rows.column("count", "cpu_count")},
+                                   {&model::Rollup::down_seconds, rows.column("down_secs", "down_cpu_secs")},
+                                   {&model::Rollup::planned_down_seconds, rows.column("pdown_secs", "pdown_cpu_secs")},
+                                   {&model::Rollup::idle_seconds, rows.column("idle_secs", "idle_cpu_secs")},
+                                   {&model::Rollup::planned_seconds, planned ? planned : rows.column("resv_cpu_secs")},
+                                   {&model::Rollup::overcommitted_seconds, rows.column("over_secs", "over_cpu_secs")}});
   } else {
-    numbers.emplace_back(&Rollup::id, rows.column("id", subject.older_id));
+    numbers.emplace_back(&model::Rollup::id, rows.column("id", subject.older_id));
   }
   if (subject.name == "qos") {
-    numbers.emplace_back(&Rollup::qos_id, rows.column("id_alt"));
+    numbers.emplace_back(&model::Rollup::qos_id, rows.column("id_alt"));
   }
   const Column start = rows.column("time_start");
   const Column tres_id = rows.column("id_tres");
   const Column changed = rows.column("mod_time");
 
   LatestTime latest;
-  Rollup rollup{.subject = subject.name, .period = period};
+  model::Rollup rollup{.subject = subject.name, .period = period};
   rows.for_each(sink, [&] {
     for (const auto& [member, column] : numbers) {
       rollup.*member = rows.bits(column);
@@ -65,4 +65,4 @@ void read_rollups(Database& database, const std::string& cluster, TresNames& tre
   }
 }
 
-} // namespace tresor::slurmdbd
+} // namespace tresor::sources::slurmdbd

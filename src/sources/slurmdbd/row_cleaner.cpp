@@ -7,7 +7,7 @@
 #include <unicode/ucnv.h>
 #include <unicode/utf8.h>
 
-namespace tresor::slurmdbd {
+namespace tresor::sources::slurmdbd {
 namespace {
 
 // Undoes a second encoding to UTF-8. Gives nothing unless the text's bytes in MySQL's latin1, which is Windows-1252,
@@ -53,4 +53,4 @@ void RowCleaner::apply(std::span<Text> cells) {
   }
 }
 
-} // namespace tresor::slurmdbd
+} // namespace tresor::sources::slurmdbd

@@ -3,7 +3,7 @@
 #include "base/arena.hpp"
 #include "sources/slurmdbd/rows.hpp"
 
-namespace tresor::slurmdbd {
+namespace tresor::sources::slurmdbd {
 
 // Each source passes its rows through this before anything else sees them.
 class RowCleaner {
@@ -22,4 +22,4 @@ private:
   Arena m_arena;
 };
 
-} // namespace tresor::slurmdbd
+} // namespace tresor::sources::slurmdbd

@@ -6,7 +6,7 @@
 #include <charconv>
 #include <cmath>
 
-namespace tresor::slurmdbd {
+namespace tresor::sources::slurmdbd {
 namespace {
 
 bool is_sentinel(int64_t number) {
@@ -95,4 +95,4 @@ void Rows::for_each(RecordSink& sink, const std::function<void()>& on_row) {
   }
 }
 
-} // namespace tresor::slurmdbd
+} // namespace tresor::sources::slurmdbd

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-namespace tresor::slurmdbd {
+namespace tresor::sources::slurmdbd {
 
 using ColumnNames = std::vector<std::string>;
 
@@ -78,4 +78,4 @@ private:
   int64_t m_line = 0;
 };
 
-} // namespace tresor::slurmdbd
+} // namespace tresor::sources::slurmdbd

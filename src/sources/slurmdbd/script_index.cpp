@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-namespace tresor::slurmdbd {
+namespace tresor::sources::slurmdbd {
 namespace {
 
 constexpr size_t k_block_size = 8192;
@@ -63,4 +63,4 @@ Text ScriptIndex::find(int64_t script) {
   return std::nullopt;
 }
 
-} // namespace tresor::slurmdbd
+} // namespace tresor::sources::slurmdbd

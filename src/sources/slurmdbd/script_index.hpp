@@ -3,7 +3,7 @@
 #include "base/file.hpp"
 #include "sources/slurmdbd/rows.hpp"
 
-namespace tresor::slurmdbd {
+namespace tresor::sources::slurmdbd {
 
 // The resource options of each stored script. There may be as many as jobs, so they are kept in a temporary file.
 class ScriptIndex {
@@ -27,4 +27,4 @@ private:
   std::string m_bytes;
 };
 
-} // namespace tresor::slurmdbd
+} // namespace tresor::sources::slurmdbd

@@ -3,7 +3,7 @@
 #include "base/text.hpp"
 #include "sources/slurmdbd/database.hpp"
 
-namespace tresor::slurmdbd {
+namespace tresor::sources::slurmdbd {
 namespace {
 
 // MySQL 8 caches update_time for a day unless told not to. MariaDB passes over comments for that release.
@@ -107,4 +107,4 @@ std::string Session::checksum_sql(const std::string& table, std::string_view ali
   return sql + "))";
 }
 
-} // namespace tresor::slurmdbd
+} // namespace tresor::sources::slurmdbd

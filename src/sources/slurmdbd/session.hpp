@@ -4,7 +4,7 @@
 
 #include <map>
 
-namespace tresor::slurmdbd {
+namespace tresor::sources::slurmdbd {
 
 // One consistent snapshot of the database. Reading it locks no row, so slurmdbd writes on.
 class Session {
@@ -42,4 +42,4 @@ private:
   std::map<std::string, Status> m_status;
 };
 
-} // namespace tresor::slurmdbd
+} // namespace tresor::sources::slurmdbd

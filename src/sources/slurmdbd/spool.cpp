@@ -4,7 +4,7 @@
 
 // A packed row is its line number and then its cells. A cell is a byte that gives its length, and its text.
 
-namespace tresor::slurmdbd {
+namespace tresor::sources::slurmdbd {
 namespace {
 
 constexpr unsigned char k_null = 0xff;
@@ -75,4 +75,4 @@ std::unique_ptr<Rows> Spool::rows(TableId table, std::string name, ColumnNames c
   return std::make_unique<SpooledRows>(std::move(name), std::move(columns), m_sort.read(table));
 }
 
-} // namespace tresor::slurmdbd
+} // namespace tresor::sources::slurmdbd

@@ -5,7 +5,7 @@
 
 #include <memory>
 
-namespace tresor::slurmdbd {
+namespace tresor::sources::slurmdbd {
 
 // Holds the rows of any number of tables, and gives each table back in the order of its keys.
 class Spool {
@@ -28,4 +28,4 @@ private:
   std::string m_packed_row;
 };
 
-} // namespace tresor::slurmdbd
+} // namespace tresor::sources::slurmdbd

@@ -6,7 +6,7 @@
 #include <charconv>
 #include <set>
 
-namespace tresor::slurmdbd {
+namespace tresor::sources::slurmdbd {
 namespace {
 
 using Kind = SqlTokens::Kind;
@@ -257,4 +257,4 @@ void read_statements(Input& input, DumpListener& listener) {
   StatementReader(input, listener).read();
 }
 
-} // namespace tresor::slurmdbd
+} // namespace tresor::sources::slurmdbd

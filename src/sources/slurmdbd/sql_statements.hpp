@@ -3,7 +3,7 @@
 #include "base/input.hpp"
 #include "sources/slurmdbd/rows.hpp"
 
-namespace tresor::slurmdbd {
+namespace tresor::sources::slurmdbd {
 
 // Receives what the statements of a dump say.
 class DumpListener {
@@ -22,4 +22,4 @@ public:
 // cut off, or if the listener throws BadRow.
 void read_statements(Input& input, DumpListener& listener);
 
-} // namespace tresor::slurmdbd
+} // namespace tresor::sources::slurmdbd

@@ -3,7 +3,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 
-namespace tresor::slurmdbd {
+namespace tresor::sources::slurmdbd {
 namespace {
 
 // Signs and points are included so that a number is one word.
@@ -162,4 +162,4 @@ void SqlTokens::refuse_cut_off() const {
   refuse("the dump is cut off here; make or copy it again");
 }
 
-} // namespace tresor::slurmdbd
+} // namespace tresor::sources::slurmdbd

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace tresor::slurmdbd {
+namespace tresor::sources::slurmdbd {
 
 // Cuts MySQL's SQL into tokens as it streams by. Lines and statements may be of any length.
 class SqlTokens {
@@ -57,4 +57,4 @@ private:
   int64_t m_line = 1;
 };
 
-} // namespace tresor::slurmdbd
+} // namespace tresor::sources::slurmdbd

@@ -6,46 +6,46 @@
 
 #include <cmath>
 
-namespace tresor::slurmdbd {
+namespace tresor::sources::slurmdbd {
 
 StepMapping::StepMapping(const Rows& rows, TresNames& tres, Arena& arena)
     : m_rows(rows), m_arena(arena), m_cells(rows, tres, arena),
-      m_numbers(rows, {{&Step::het_component, "step_het_comp"},
-                       {&Step::cancelled_by, "kill_requid"},
-                       {&Step::exit_status, "exit_code"},
-                       {&Step::alloc_cpus, "cpus_alloc"},
-                       {&Step::alloc_nodes, "nodes_alloc"},
-                       {&Step::tasks, "task_cnt"}}),
-      m_times(rows, {{&Step::start, "time_start"}, {&Step::end, "time_end"}}),
-      m_texts(rows, {{&Step::name, "step_name"},
-                     {&Step::submit_line, "submit_line"},
-                     {&Step::container, "container"},
-                     {&Step::work_dir, "cwd"},
-                     {&Step::std_in, "std_in"},
-                     {&Step::std_out, "std_out"},
-                     {&Step::std_err, "std_err"}}),
-      m_tres_lists(rows, {{&Step::tres_alloc, "tres_alloc"},
-                          {&Step::in_average, "tres_usage_in_ave"},
-                          {&Step::in_max, "tres_usage_in_max"},
-                          {&Step::in_max_task, "tres_usage_in_max_taskid"},
-                          {&Step::in_min, "tres_usage_in_min"},
-                          {&Step::in_min_task, "tres_usage_in_min_taskid"},
-                          {&Step::in_total, "tres_usage_in_tot"},
-                          {&Step::out_average, "tres_usage_out_ave"},
-                          {&Step::out_max, "tres_usage_out_max"},
-                          {&Step::out_max_task, "tres_usage_out_max_taskid"},
-                          {&Step::out_min, "tres_usage_out_min"},
-                          {&Step::out_min_task, "tres_usage_out_min_taskid"},
-                          {&Step::out_total, "tres_usage_out_tot"}}),
-      m_node_lists(rows, {{&Step::in_max_node, "tres_usage_in_max_nodeid"},
-                          {&Step::in_min_node, "tres_usage_in_min_nodeid"},
-                          {&Step::out_max_node, "tres_usage_out_max_nodeid"},
-                          {&Step::out_min_node, "tres_usage_out_min_nodeid"}}),
-      m_frequencies(rows, {{&Step::req_frequency_min, "req_cpufreq_min"},
-                           {&Step::req_frequency_max, "req_cpufreq"},
-                           {&Step::req_frequency_governor, "req_cpufreq_gov"}}) {
+      m_numbers(rows, {{&model::Step::het_component, "step_het_comp"},
+                       {&model::Step::cancelled_by, "kill_requid"},
+                       {&model::Step::exit_status, "exit_code"},
+                       {&model::Step::alloc_cpus, "cpus_alloc"},
+                       {&model::Step::alloc_nodes, "nodes_alloc"},
+                       {&model::Step::tasks, "task_cnt"}}),
+      m_times(rows, {{&model::Step::start, "time_start"}, {&model::Step::end, "time_end"}}),
+      m_texts(rows, {{&model::Step::name, "step_name"},
+                     {&model::Step::submit_line, "submit_line"},
+                     {&model::Step::container, "container"},
+                     {&model::Step::work_dir, "cwd"},
+                     {&model::Step::std_in, "std_in"},
+                     {&model::Step::std_out, "std_out"},
+                     {&model::Step::std_err, "std_err"}}),
+      m_tres_lists(rows, {{&model::Step::tres_alloc, "tres_alloc"},
+                          {&model::Step::in_average, "tres_usage_in_ave"},
+                          {&model::Step::in_max, "tres_usage_in_max"},
+                          {&model::Step::in_max_task, "tres_usage_in_max_taskid"},
+                          {&model::Step::in_min, "tres_usage_in_min"},
+                          {&model::Step::in_min_task, "tres_usage_in_min_taskid"},
+                          {&model::Step::in_total, "tres_usage_in_tot"},
+                          {&model::Step::out_average, "tres_usage_out_ave"},
+                          {&model::Step::out_max, "tres_usage_out_max"},
+                          {&model::Step::out_max_task, "tres_usage_out_max_taskid"},
+                          {&model::Step::out_min, "tres_usage_out_min"},
+                          {&model::Step::out_min_task, "tres_usage_out_min_taskid"},
+                          {&model::Step::out_total, "tres_usage_out_tot"}}),
+      m_node_lists(rows, {{&model::Step::in_max_node, "tres_usage_in_max_nodeid"},
+                          {&model::Step::in_min_node, "tres_usage_in_min_nodeid"},
+                          {&model::Step::out_max_node, "tres_usage_out_max_nodeid"},
+                          {&model::Step::out_min_node, "tres_usage_out_min_nodeid"}}),
+      m_frequencies(rows, {{&model::Step::req_frequency_min, "req_cpufreq_min"},
+                           {&model::Step::req_frequency_max, "req_cpufreq"},
+                           {&model::Step::req_frequency_governor, "req_cpufreq_gov"}}) {
   const auto add = [&](std::string_view name, double scale, std::string_view extreme, std::string_view stem,
-                       Text Step::* average_field, std::array<Text Step::*, 3> extreme_fields) {
+                       Text model::Step::* average_field, std::array<Text model::Step::*, 3> extreme_fields) {
     const std::string first = fmt::format("{}_{}", extreme, stem);
     if (rows.column(first) && !rows.column("tres_usage_in_ave")) {
       m_old_measures.push_back({name,
@@ -57,17 +57,18 @@ StepMapping::StepMapping(const Rows& rows, TresNames& tres, Arena& arena)
     }
   };
   // In the order of a TRES list.
-  const std::array most_in{&Step::in_max, &Step::in_max_task, &Step::in_max_node};
-  add("cpu", 1000, "min", "cpu", &Step::in_average, {&Step::in_min, &Step::in_min_task, &Step::in_min_node});
-  add("fs/disk", 1 << 20, "max", "disk_read", &Step::in_average, most_in);
-  add("fs/disk", 1 << 20, "max", "disk_write", &Step::out_average,
-      {&Step::out_max, &Step::out_max_task, &Step::out_max_node});
-  add("mem", 1 << 10, "max", "rss", &Step::in_average, most_in);
-  add("pages", 1, "max", "pages", &Step::in_average, most_in);
-  add("vmem", 1 << 10, "max", "vsize", &Step::in_average, most_in);
+  const std::array most_in{&model::Step::in_max, &model::Step::in_max_task, &model::Step::in_max_node};
+  add("cpu", 1000, "min", "cpu", &model::Step::in_average,
+      {&model::Step::in_min, &model::Step::in_min_task, &model::Step::in_min_node});
+  add("fs/disk", 1 << 20, "max", "disk_read", &model::Step::in_average, most_in);
+  add("fs/disk", 1 << 20, "max", "disk_write", &model::Step::out_average,
+      {&model::Step::out_max, &model::Step::out_max_task, &model::Step::out_max_node});
+  add("mem", 1 << 10, "max", "rss", &model::Step::in_average, most_in);
+  add("pages", 1, "max", "pages", &model::Step::in_average, most_in);
+  add("vmem", 1 << 10, "max", "vsize", &model::Step::in_average, most_in);
 }
 
-void StepMapping::read(Step& step, Instant suspended_since) {
+void StepMapping::read(model::Step& step, Instant suspended_since) {
   step.id = read_id();
   m_numbers.fill(step, [&](Column column) { return m_rows.number(column); });
   m_times.fill(step, [&](Column column) { return m_rows.time(column); });
@@ -101,7 +102,7 @@ int64_t StepMapping::read_id() const {
   return id == -2 ? slurm::k_batch_step : id == -1 ? slurm::k_extern_step : id;
 }
 
-void StepMapping::read_cpu_time(Step& step) const {
+void StepMapping::read_cpu_time(model::Step& step) const {
   const auto microseconds = [&](Column whole, Column fraction) -> Int {
     const Int seconds = m_rows.number(whole);
     const int64_t rest = m_rows.number(fraction).value_or(0);
@@ -115,9 +116,9 @@ void StepMapping::read_cpu_time(Step& step) const {
   }
 }
 
-void StepMapping::read_usage_before_tres(Step& step) {
+void StepMapping::read_usage_before_tres(model::Step& step) {
   for (const OldMeasure& measure : m_old_measures) {
-    const auto append = [&](Text Step::* field, const auto& value) {
+    const auto append = [&](Text model::Step::* field, const auto& value) {
       if (value) {
         step.*field = m_arena.keep(
             fmt::format("{}{}{}={}", (step.*field).value_or(""), step.*field ? "," : "", measure.tres, *value));
@@ -155,4 +156,4 @@ Int StepMapping::measured(Column column, double scale) const {
   return std::llround(*value * scale);
 }
 
-} // namespace tresor::slurmdbd
+} // namespace tresor::sources::slurmdbd

@@ -2,7 +2,7 @@
 
 #include "sources/slurmdbd/binding.hpp"
 
-namespace tresor::slurmdbd {
+namespace tresor::sources::slurmdbd {
 
 // Maps the current row of a step table.
 class StepMapping {
@@ -11,12 +11,12 @@ public:
   StepMapping(const Rows& rows, TresNames& tres, Arena& arena);
 
   // `suspended_since` is the start of the job's open suspension, or 0. Throws BadRow.
-  void read(Step& step, Instant suspended_since);
+  void read(model::Step& step, Instant suspended_since);
 
 private:
   int64_t read_id() const;
-  void read_cpu_time(Step& step) const;
-  void read_usage_before_tres(Step& step);
+  void read_cpu_time(model::Step& step) const;
+  void read_usage_before_tres(model::Step& step);
   Text node_name(std::string_view node_list, size_t index);
   Text kept_name(Column column, std::string (*name_of)(int64_t)) const;
   Int measured(Column column, double scale = 1) const;
@@ -24,12 +24,12 @@ private:
   const Rows& m_rows;
   Arena& m_arena;
   CellReader m_cells;
-  Binding<Step, Int> m_numbers;
-  Binding<Step, Int> m_times;
-  Binding<Step, Text> m_texts;
-  Binding<Step, Text> m_tres_lists;
-  Binding<Step, Text> m_node_lists;
-  Binding<Step, Text> m_frequencies;
+  Binding<model::Step, Int> m_numbers;
+  Binding<model::Step, Int> m_times;
+  Binding<model::Step, Text> m_texts;
+  Binding<model::Step, Text> m_tres_lists;
+  Binding<model::Step, Text> m_node_lists;
+  Binding<model::Step, Text> m_frequencies;
 
   Column m_id = m_rows.column("id_step");
   Column m_state = m_rows.column("state");
@@ -48,8 +48,8 @@ private:
   struct OldMeasure {
     std::string_view tres;
     double scale;
-    Text Step::* average_field;
-    std::array<Text Step::*, 3> extreme_fields; // The value, its task and its node.
+    Text model::Step::* average_field;
+    std::array<Text model::Step::*, 3> extreme_fields; // The value, its task and its node.
     Column average;
     std::array<Column, 3> extreme;
   };
@@ -59,4 +59,4 @@ private:
   std::vector<std::string> m_expanded_nodes;
 };
 
-} // namespace tresor::slurmdbd
+} // namespace tresor::sources::slurmdbd

@@ -5,7 +5,7 @@
 
 #include <charconv>
 
-namespace tresor::slurmdbd {
+namespace tresor::sources::slurmdbd {
 namespace {
 
 constexpr int64_t k_energy = 3;
@@ -108,4 +108,4 @@ std::string_view TresNames::translate(std::string_view list, const NameOfCount& 
   return {m_result.data(), size > 0 ? size - 1 : 0};
 }
 
-} // namespace tresor::slurmdbd
+} // namespace tresor::sources::slurmdbd

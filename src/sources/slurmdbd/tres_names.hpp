@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-namespace tresor::slurmdbd {
+namespace tresor::sources::slurmdbd {
 
 // Turns slurmdbd's lists, such as 1=8,2=4096,1001=1, into the form of slurm/tres.hpp. Every step has seventeen.
 class TresNames {
@@ -49,4 +49,4 @@ private:
   std::string m_result;
 };
 
-} // namespace tresor::slurmdbd
+} // namespace tresor::sources::slurmdbd

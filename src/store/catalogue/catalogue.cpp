@@ -14,7 +14,7 @@
 
 #include <sys/stat.h>
 
-namespace tresor {
+namespace tresor::store {
 namespace {
 
 namespace fs = std::filesystem;
@@ -145,7 +145,7 @@ void Catalogue::load_clusters() {
   });
 }
 
-WritableFacts& Catalogue::facts(int64_t cluster) const {
+model::WritableFacts& Catalogue::facts(int64_t cluster) const {
   std::unique_ptr<FactTables>& tables = m_facts[cluster];
   if (!tables) {
     tables = std::make_unique<FactTables>(m_database, cluster);
@@ -410,4 +410,4 @@ void Catalogue::delete_unused_files() {
   }
 }
 
-} // namespace tresor
+} // namespace tresor::store

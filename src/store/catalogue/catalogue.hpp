@@ -10,7 +10,7 @@
 #include <map>
 #include <span>
 
-namespace tresor {
+namespace tresor::store {
 
 class CheckedFile;
 class FactTables;
@@ -35,7 +35,7 @@ public:
 
   // Sorted by name.
   const std::vector<Cluster>& clusters() const { return m_clusters; }
-  WritableFacts& facts(int64_t cluster) const;
+  model::WritableFacts& facts(int64_t cluster) const;
   std::vector<Segment> segments(int64_t cluster) const;
   std::optional<ImportRecord> last_import() const;
 
@@ -98,4 +98,4 @@ private:
   mutable std::map<std::string, std::shared_ptr<CheckedFile>> m_checked_files;
 };
 
-} // namespace tresor
+} // namespace tresor::store

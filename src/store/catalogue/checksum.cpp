@@ -5,7 +5,7 @@
 
 #include <xxhash.h>
 
-namespace tresor {
+namespace tresor::store {
 namespace {
 
 std::string_view remedy_for(const Path& path) {
@@ -56,4 +56,4 @@ FileRecord FileDigest::finish() {
 DamagedFile::DamagedFile(const Path& path, std::string_view state)
     : Error("{} is {}; {}", printable(path.string()), state, remedy_for(path)) {}
 
-} // namespace tresor
+} // namespace tresor::store

@@ -7,7 +7,7 @@
 
 struct XXH3_state_s;
 
-namespace tresor {
+namespace tresor::store {
 
 // XXH3.
 uint64_t checksum_of(std::string_view bytes, uint64_t seed = 0);
@@ -49,4 +49,4 @@ public:
   DamagedFile(const Path& path, std::string_view state);
 };
 
-} // namespace tresor
+} // namespace tresor::store

@@ -1,6 +1,6 @@
 #include "store/catalogue/data_file.hpp"
 
-namespace tresor {
+namespace tresor::store {
 
 DataFileWriter::DataFileWriter(const Path& path, const FilePermissions& permissions)
     : m_file(create_file(path, permissions)), m_digest(path.filename()) {}
@@ -32,4 +32,4 @@ FileRecord digest_file(const Path& path, const OnBytes& on_bytes) {
   return digest.finish();
 }
 
-} // namespace tresor
+} // namespace tresor::store

@@ -5,7 +5,7 @@
 
 #include <functional>
 
-namespace tresor {
+namespace tresor::store {
 
 // Writes a new file. Its checksums are of the bytes that were meant, and never of what the disk gives back.
 class DataFileWriter {
@@ -35,4 +35,4 @@ using OnBytes = std::function<void(std::string_view bytes)>;
 // Reads a whole file and returns its record. `on_bytes` may be empty.
 FileRecord digest_file(const Path& path, const OnBytes& on_bytes);
 
-} // namespace tresor
+} // namespace tresor::store

@@ -8,7 +8,7 @@
 
 // The names of tables and columns in this file's SQL come from the program, never from input.
 
-namespace tresor {
+namespace tresor::store {
 namespace {
 
 // A value is as of its row's _as_of, unless the column beside it holds an earlier time.
@@ -49,30 +49,30 @@ std::vector<std::string> fact_table_names(const Sqlite& database) {
   return tables;
 }
 
-std::string table_name(const FactFields& fields) {
+std::string table_name(const model::FactFields& fields) {
   return fmt::format("fact_{}", fields.table());
 }
 
-std::string key_list(const FactFields& fields) {
+std::string key_list(const model::FactFields& fields) {
   std::string keys = "_cluster";
-  for (const FactField& field : fields.fields()) {
+  for (const model::FactField& field : fields.fields()) {
     keys += field.is_key ? fmt::format(", \"{}\"", field.name) : "";
   }
   return keys;
 }
 
-Sqlite::Parameter parameter_of(const FactFields& fields, const FactField& field) {
+Sqlite::Parameter parameter_of(const model::FactFields& fields, const model::FactField& field) {
   if (field.is_key && (field.number != nullptr ? !*field.number : !*field.text)) {
     throw Error("a record of {} has no {}", fields.table(), field.name);
   }
   return field.number != nullptr ? Sqlite::Parameter(*field.number) : Sqlite::Parameter(*field.text);
 }
 
-std::string upsert_sql(const FactFields& fields) {
+std::string upsert_sql(const model::FactFields& fields) {
   std::string names = "_cluster, _as_of";
   std::string places = "?, ?";
   std::vector<std::string> value_columns;
-  for (const FactField& field : fields.fields()) {
+  for (const model::FactField& field : fields.fields()) {
     names += fmt::format(", \"{}\"", field.name);
     places += ", ?";
     if (!field.is_key) {
@@ -113,7 +113,7 @@ void FactTables::correct_as_of(const Sqlite& database, int64_t cluster, Window w
   }
 }
 
-void FactTables::make_table(const FactFields& fields) const {
+void FactTables::make_table(const model::FactFields& fields) const {
   m_database.run(fmt::format("CREATE TABLE IF NOT EXISTS {0} ({1}, _as_of, PRIMARY KEY ({1})) WITHOUT ROWID",
                              table_name(fields), key_list(fields)));
   const std::vector<std::string> stored = columns_of(m_database, table_name(fields));
@@ -122,7 +122,7 @@ void FactTables::make_table(const FactFields& fields) const {
       m_database.run(fmt::format("ALTER TABLE {} ADD COLUMN \"{}\"", table_name(fields), name));
     }
   };
-  for (const FactField& field : fields.fields()) {
+  for (const model::FactField& field : fields.fields()) {
     if (!field.is_key) {
       add_column(std::string(field.name));
       add_column(std::string(field.name).append(k_as_of_suffix));
@@ -130,20 +130,20 @@ void FactTables::make_table(const FactFields& fields) const {
   }
 }
 
-void FactTables::read(const FactFields& fields, const std::function<void()>& on_fact) const {
+void FactTables::read(const model::FactFields& fields, const std::function<void()>& on_fact) const {
   const std::vector<std::string> stored = columns_of(m_database, table_name(fields));
   if (stored.empty()) {
     return;
   }
   std::vector<std::string> selected;
-  for (const FactField& field : fields.fields()) {
+  for (const model::FactField& field : fields.fields()) {
     selected.push_back(std::ranges::contains(stored, field.name) ? fmt::format("\"{}\"", field.name) : "NULL");
   }
   m_database.run(fmt::format("SELECT {} FROM {} WHERE _cluster = ? ORDER BY {}", fmt::join(selected, ", "),
                              table_name(fields), key_list(fields)),
                  {owner(fields)}, [&](const Sqlite::Cells& row) {
                    int column = 0;
-                   for (const FactField& field : fields.fields()) {
+                   for (const model::FactField& field : fields.fields()) {
                      if (field.number != nullptr) {
                        *field.number = row.maybe_number(column++);
                      } else {
@@ -154,26 +154,26 @@ void FactTables::read(const FactFields& fields, const std::function<void()>& on_
                  });
 }
 
-void FactTables::write(const FactFields& fields, int64_t as_of) {
+void FactTables::write(const model::FactFields& fields, int64_t as_of) {
   std::string& upsert = m_upserts[fields.table()];
   if (upsert.empty()) {
     make_table(fields);
     upsert = upsert_sql(fields);
   }
   Sqlite::Parameters parameters{owner(fields), as_of};
-  for (const FactField& field : fields.fields()) {
+  for (const model::FactField& field : fields.fields()) {
     parameters.push_back(parameter_of(fields, field));
   }
   m_database.run(upsert, parameters);
 }
 
-void FactTables::remove(const FactFields& fields) {
+void FactTables::remove(const model::FactFields& fields) {
   if (!m_upserts.contains(fields.table()) && columns_of(m_database, table_name(fields)).empty()) {
     return;
   }
   std::string sql = fmt::format("DELETE FROM {} WHERE _cluster = ?", table_name(fields));
   Sqlite::Parameters parameters{owner(fields)};
-  for (const FactField& field : fields.fields()) {
+  for (const model::FactField& field : fields.fields()) {
     if (field.is_key) {
       sql += fmt::format(" AND \"{}\" = ?", field.name);
       parameters.push_back(parameter_of(fields, field));
@@ -182,4 +182,4 @@ void FactTables::remove(const FactFields& fields) {
   m_database.run(sql, parameters);
 }
 
-} // namespace tresor
+} // namespace tresor::store

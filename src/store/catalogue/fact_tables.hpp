@@ -6,11 +6,11 @@
 
 #include <map>
 
-namespace tresor {
+namespace tresor::store {
 
 // The facts of one cluster, in catalogue tables that are made and widened as the types of fact require. A column that
 // an older store lacks reads as empty.
-class FactTables : public WritableFacts {
+class FactTables : public model::WritableFacts {
 public:
   FactTables(const Sqlite& database, int64_t cluster) : m_database(database), m_cluster(cluster) {}
 
@@ -20,16 +20,16 @@ public:
   static void correct_as_of(const Sqlite& database, int64_t cluster, Window wrong, Instant right);
 
 private:
-  void read(const FactFields& fields, const std::function<void()>& on_fact) const override;
-  void write(const FactFields& fields, int64_t as_of) override;
-  void remove(const FactFields& fields) override;
+  void read(const model::FactFields& fields, const std::function<void()>& on_fact) const override;
+  void write(const model::FactFields& fields, int64_t as_of) override;
+  void remove(const model::FactFields& fields) override;
 
-  int64_t owner(const FactFields& fields) const { return fields.is_shared() ? 0 : m_cluster; }
-  void make_table(const FactFields& fields) const;
+  int64_t owner(const model::FactFields& fields) const { return fields.is_shared() ? 0 : m_cluster; }
+  void make_table(const model::FactFields& fields) const;
 
   const Sqlite& m_database;
   int64_t m_cluster;
   std::map<std::string_view, std::string> m_upserts; // By table.
 };
 
-} // namespace tresor
+} // namespace tresor::store

@@ -5,7 +5,7 @@
 
 #include <sys/stat.h>
 
-namespace tresor::layout {
+namespace tresor::store::layout {
 namespace {
 
 namespace fs = std::filesystem;
@@ -72,4 +72,4 @@ TreePermissions prepare_for_writing(const Path& file, const Path& lock_file) {
   return tree;
 }
 
-} // namespace tresor::layout
+} // namespace tresor::store::layout

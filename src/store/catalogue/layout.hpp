@@ -3,7 +3,7 @@
 
 #include "base/file_permissions.hpp"
 
-namespace tresor::layout {
+namespace tresor::store::layout {
 
 inline Path catalogue(const Path& store) {
   return store / "catalogue.sqlite";
@@ -32,4 +32,4 @@ inline Path settings(const Path& store) {
 // readers whoever writes. A new store is private; see TreePermissions::for_new_content().
 TreePermissions prepare_for_writing(const Path& file, const Path& lock_file);
 
-} // namespace tresor::layout
+} // namespace tresor::store::layout

@@ -9,7 +9,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-namespace tresor {
+namespace tresor::store {
 namespace {
 
 // A length of 0 reaches to the end of any file.
@@ -66,4 +66,4 @@ bool ReaderMark::are_all_visible(const Path& store) {
   return is_on_local_disk(store) && oldest_generation(store, 1) == 0;
 }
 
-} // namespace tresor
+} // namespace tresor::store

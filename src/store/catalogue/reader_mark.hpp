@@ -4,7 +4,7 @@
 
 #include <optional>
 
-namespace tresor {
+namespace tresor::store {
 
 // Tells writers which generation of the store is being read, so that they keep its files. The mark is a shared lock
 // on the bytes of readers.lock from that generation's number on. Writers only test for it, so nobody ever waits, and
@@ -26,4 +26,4 @@ private:
   std::optional<File> m_file; // Empty for a store that no writer has used since it was copied.
 };
 
-} // namespace tresor
+} // namespace tresor::store

@@ -16,7 +16,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-namespace tresor {
+namespace tresor::store {
 namespace {
 
 namespace fs = std::filesystem;
@@ -233,4 +233,4 @@ void WriterLock::replace(const Path& target, std::string_view content) const {
   }
 }
 
-} // namespace tresor
+} // namespace tresor::store

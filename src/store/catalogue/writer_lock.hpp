@@ -12,7 +12,7 @@
 
 #include <thread>
 
-namespace tresor {
+namespace tresor::store {
 
 class WriterLock {
 public:
@@ -59,4 +59,4 @@ private:
   std::jthread m_heartbeat;
 };
 
-} // namespace tresor
+} // namespace tresor::store

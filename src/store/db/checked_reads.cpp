@@ -8,7 +8,7 @@
 
 #include <unistd.h>
 
-namespace tresor {
+namespace tresor::store {
 namespace {
 
 struct WatchedFiles {
@@ -173,4 +173,4 @@ ssize_t exported_pread(int descriptor, void* buffer, size_t size, off_t offset) 
   return checked_pread(descriptor, buffer, size, offset);
 }
 
-} // namespace tresor
+} // namespace tresor::store

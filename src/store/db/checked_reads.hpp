@@ -11,7 +11,7 @@
 
 #include <sys/stat.h>
 
-namespace tresor {
+namespace tresor::store {
 
 // While one exists, every pread() of its file gives bytes that match the record, or fails.
 class CheckedFile {
@@ -49,4 +49,4 @@ private:
 // What this program's pread() does.
 ssize_t checked_pread(int descriptor, void* buffer, size_t size, off_t offset);
 
-} // namespace tresor
+} // namespace tresor::store

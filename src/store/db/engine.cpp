@@ -14,7 +14,7 @@
 #include <mutex>
 #include <thread>
 
-namespace tresor {
+namespace tresor::store {
 
 namespace {
 
@@ -320,4 +320,4 @@ void* ObjectHandle::find(int64_t number) {
   return found == objects_by_handle.end() ? nullptr : found->second;
 }
 
-} // namespace tresor
+} // namespace tresor::store

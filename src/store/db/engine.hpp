@@ -10,7 +10,7 @@
 
 #include <duckdb.h>
 
-namespace tresor {
+namespace tresor::store {
 
 // SQL with a ? for each text. Users' text is always passed this way.
 struct Statement {
@@ -143,4 +143,4 @@ private:
   duckdb_logical_type m_type;
 };
 
-} // namespace tresor
+} // namespace tresor::store

@@ -11,7 +11,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-namespace tresor {
+namespace tresor::store {
 namespace {
 
 // Version 2 stores ids and times as differences, which with LZ4 reads a third faster than DuckDB's defaults.
@@ -189,4 +189,4 @@ int64_t copy_to_parquet(Statement select, std::string_view options, DataFileWrit
   return rows;
 }
 
-} // namespace tresor
+} // namespace tresor::store

@@ -10,7 +10,7 @@
 
 #include <duckdb.h>
 
-namespace tresor {
+namespace tresor::store {
 
 struct ParquetColumn {
   std::string_view name;
@@ -59,4 +59,4 @@ FileRecord write_parquet(DataFileWriter& file, std::span<const ParquetColumn> co
 // file.
 int64_t copy_to_parquet(Statement select, std::string_view options, DataFileWriter& file);
 
-} // namespace tresor
+} // namespace tresor::store

@@ -13,7 +13,7 @@
 // The whole file is read into memory, so SQLite itself touches no file, and what is checked is what is used. The
 // header's application id holds a checksum of all other bytes.
 
-namespace tresor {
+namespace tresor::store {
 namespace {
 
 constexpr size_t k_version_offset = 60;
@@ -211,4 +211,4 @@ Int Sqlite::number(std::string_view sql, const Parameters& parameters) const {
   return first;
 }
 
-} // namespace tresor
+} // namespace tresor::store

@@ -12,7 +12,7 @@
 struct sqlite3;
 struct sqlite3_stmt;
 
-namespace tresor {
+namespace tresor::store {
 
 class WriterLock;
 
@@ -92,4 +92,4 @@ private:
   std::unique_ptr<State> m_state;
 };
 
-} // namespace tresor
+} // namespace tresor::store

@@ -2,7 +2,7 @@
 
 #include "base/text.hpp"
 
-namespace tresor {
+namespace tresor::store {
 namespace {
 
 constexpr size_t k_escape_size = 4;
@@ -41,4 +41,4 @@ std::string unescape_stray_bytes(std::string_view text) {
   return result;
 }
 
-} // namespace tresor
+} // namespace tresor::store

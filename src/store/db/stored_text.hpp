@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace tresor {
+namespace tresor::store {
 
 // Whether either function below could change the text.
 bool needs_escaping(std::string_view text);
@@ -16,4 +16,4 @@ inline bool may_hold_escapes(std::string_view text) {
 std::string escape_stray_bytes(std::string_view text);
 std::string unescape_stray_bytes(std::string_view text);
 
-} // namespace tresor
+} // namespace tresor::store

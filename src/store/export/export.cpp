@@ -10,7 +10,7 @@
 #include "store/export/open_schema.hpp"
 #include "store/export/pseudonyms.hpp"
 
-namespace tresor {
+namespace tresor::store {
 namespace {
 
 namespace fs = std::filesystem;
@@ -20,11 +20,11 @@ constexpr std::string_view k_export_options = "COMPRESSION zstd, ROW_GROUP_SIZE 
 
 // Dates a job for its folder.
 Condition submitted_in(Window month) {
-  const auto within = [&](JobColumn column) {
+  const auto within = [&](model::JobColumn column) {
     return all_of({at_least(column, month.from), less_than(column, month.to)});
   };
-  return any_of({all_of({at_least(&Job::submit, 1), within(&Job::submit)}),
-                 all_of({negated(at_least(&Job::submit, 1)), within(&Job::run_start)})});
+  return any_of({all_of({at_least(&model::Job::submit, 1), within(&model::Job::submit)}),
+                 all_of({negated(at_least(&model::Job::submit, 1)), within(&model::Job::run_start)})});
 }
 
 // As Hive and Spark escape the value in a folder's name.
@@ -52,7 +52,7 @@ public:
 
 private:
   template <typename Record>
-  std::string selection(const std::vector<ColumnOf<Record>>& columns) const;
+  std::string selection(const std::vector<model::ColumnOf<Record>>& columns) const;
   void add_month(const Cluster& cluster, const JobFilter& filter, const std::string& month);
   int64_t copy(Statement select, const Path& folder) const;
 
@@ -65,11 +65,11 @@ private:
 };
 
 template <typename Record>
-std::string Exporter::selection(const std::vector<ColumnOf<Record>>& columns) const {
+std::string Exporter::selection(const std::vector<model::ColumnOf<Record>>& columns) const {
   std::string list;
-  for (const ColumnOf<Record>& column : columns) {
+  for (const model::ColumnOf<Record>& column : columns) {
     std::string value = fmt::format("\"{}\"", column->name);
-    if (column->kind == FieldKind::text && (m_options.drops_text || m_options.pseudonym_key)) {
+    if (column->kind == model::FieldKind::text && (m_options.drops_text || m_options.pseudonym_key)) {
       value = "NULL::VARCHAR";
     } else if (m_pseudonyms) {
       value = m_pseudonyms->expression(column);
@@ -172,4 +172,4 @@ ExportCounts export_records(const Snapshot& snapshot, std::span<const Snapshot::
   throw Error("cannot write {}: {}", printable(options.directory.string()), problem.code().message());
 }
 
-} // namespace tresor
+} // namespace tresor::store

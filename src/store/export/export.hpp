@@ -2,7 +2,7 @@
 
 #include "store/snapshot.hpp"
 
-namespace tresor {
+namespace tresor::store {
 
 struct ExportOptions {
   static constexpr size_t k_shortest_key = 16;
@@ -23,4 +23,4 @@ struct ExportCounts {
 ExportCounts export_records(const Snapshot& snapshot, std::span<const Snapshot::ClusterFilter> filters,
                             const ExportOptions& options);
 
-} // namespace tresor
+} // namespace tresor::store

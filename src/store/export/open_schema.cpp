@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-namespace tresor {
+namespace tresor::store {
 namespace {
 
 constexpr std::string_view k_record = "file || ':' || job_row AS record";
@@ -14,10 +14,10 @@ constexpr std::string_view k_job_id = R"(coalesce(base_id, id) || CASE
     ELSE coalesce('+' || het_offset, '') END AS job_id)";
 
 template <typename Record>
-std::vector<ColumnOf<Record>> public_columns() {
-  std::vector<ColumnOf<Record>> columns = all_columns<Record>();
-  std::erase_if(columns, [](const ColumnOf<Record>& column) {
-    return column->role == FieldRole::provenance && column->name != "origin" && column->name != "as_of";
+std::vector<model::ColumnOf<Record>> public_columns() {
+  std::vector<model::ColumnOf<Record>> columns = model::all_columns<Record>();
+  std::erase_if(columns, [](const model::ColumnOf<Record>& column) {
+    return column->role == model::FieldRole::provenance && column->name != "origin" && column->name != "as_of";
   });
   return columns;
 }
@@ -29,9 +29,9 @@ constexpr std::string_view k_tres_without_unset =
 template <typename Record>
 std::string public_column_list() {
   std::string list;
-  for (const ColumnOf<Record>& column : public_columns<Record>()) {
-    list += column->kind == FieldKind::tres ? fmt::format(k_tres_without_unset, column->name)
-                                            : column_list<Record>({column});
+  for (const model::ColumnOf<Record>& column : public_columns<Record>()) {
+    list += column->kind == model::FieldKind::tres ? fmt::format(k_tres_without_unset, column->name)
+                                                   : column_list<Record>({column});
   }
   return list;
 }
@@ -40,7 +40,7 @@ std::string public_column_list() {
 template <typename Record>
 std::string no_records() {
   std::string selection = "0 AS job_row, '' AS file";
-  for (const ColumnOf<Record>& column : public_columns<Record>()) {
+  for (const model::ColumnOf<Record>& column : public_columns<Record>()) {
     selection += fmt::format(", NULL::{} AS \"{}\"", column->number ? "BIGINT" : "VARCHAR", column->name);
   }
   return fmt::format("(SELECT {} WHERE false)", selection);
@@ -48,23 +48,24 @@ std::string no_records() {
 
 } // namespace
 
-JobColumns open_job_columns() {
-  return public_columns<Job>();
+model::JobColumns open_job_columns() {
+  return public_columns<model::Job>();
 }
 
-StepColumns open_step_columns() {
-  return public_columns<Step>();
+model::StepColumns open_step_columns() {
+  return public_columns<model::Step>();
 }
 
 std::string public_jobs(const Catalogue& catalogue, std::span<const Segment> segments) {
-  return fmt::format("(SELECT {}, {}{} FROM {})", k_record, k_job_id, public_column_list<Job>(),
-                     segments.empty() ? no_records<Job>() : jobs_of(catalogue, segments, open_job_columns(), true));
+  return fmt::format("(SELECT {}, {}{} FROM {})", k_record, k_job_id, public_column_list<model::Job>(),
+                     segments.empty() ? no_records<model::Job>()
+                                      : jobs_of(catalogue, segments, open_job_columns(), true));
 }
 
 std::string public_steps(const Catalogue& catalogue, std::span<const Segment> segments) {
   const bool has_steps = std::ranges::any_of(segments, [](const Segment& segment) { return segment.steps > 0; });
-  return fmt::format("(SELECT {}{} FROM {})", k_record, public_column_list<Step>(),
-                     has_steps ? steps_of(catalogue, segments, open_step_columns(), true) : no_records<Step>());
+  return fmt::format("(SELECT {}{} FROM {})", k_record, public_column_list<model::Step>(),
+                     has_steps ? steps_of(catalogue, segments, open_step_columns(), true) : no_records<model::Step>());
 }
 
-} // namespace tresor
+} // namespace tresor::store

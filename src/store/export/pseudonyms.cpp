@@ -12,7 +12,7 @@
 #include <openssl/evp.h>
 #include <openssl/hmac.h>
 
-namespace tresor {
+namespace tresor::store {
 namespace {
 
 // A login of this length is seldom part of another word by chance, so it also counts in "smithlab".
@@ -58,16 +58,16 @@ Pseudonyms::Pseudonyms(const Snapshot& snapshot, std::string key) : m_key(std::m
     for (Query users({"SELECT DISTINCT \"user\" FROM " + jobs}); users.next();) {
       m_logins.insert(lower(users.text(0).value_or("")));
     }
-    const Facts& facts = snapshot.facts(cluster);
-    for (const Association& association : facts.all<Association>()) {
+    const model::Facts& facts = snapshot.facts(cluster);
+    for (const model::Association& association : facts.all<model::Association>()) {
       m_logins.insert(lower(association.user.value_or("")));
     }
-    for (const SlurmUser& user : facts.all<SlurmUser>()) {
+    for (const model::SlurmUser& user : facts.all<model::SlurmUser>()) {
       m_logins.insert(lower(user.name.value_or("")));
     }
     // Below this are the system's accounts, such as sys and backup.
     constexpr int64_t k_first_personal_uid = 1000;
-    for (const Person& person : facts.all<Person>()) {
+    for (const model::Person& person : facts.all<model::Person>()) {
       if (person.uid >= k_first_personal_uid) {
         m_logins.insert(lower(person.login.value_or("")));
       }
@@ -143,30 +143,31 @@ std::string Pseudonyms::call(std::string_view column, Rule rule) const {
   return fmt::format("tresor_pseudonym({}, {}, \"{}\")", m_handle.number(), std::to_underlying(rule), column);
 }
 
-std::string Pseudonyms::expression(JobColumn column) const {
-  const auto is_among = [&](const JobColumns& columns) { return std::ranges::contains(columns, column); };
+std::string Pseudonyms::expression(model::JobColumn column) const {
+  const auto is_among = [&](const model::JobColumns& columns) { return std::ranges::contains(columns, column); };
   // Groups and workload keys are often one person's own.
-  if (is_among({&Job::user, &Job::group, &Job::wckey, &Job::mcs_label})) {
+  if (is_among({&model::Job::user, &model::Job::group, &model::Job::wckey, &model::Job::mcs_label})) {
     return call(column->name, Rule::always);
   }
-  if (is_among({&Job::reservation, &Job::reservation_requested})) {
+  if (is_among({&model::Job::reservation, &model::Job::reservation_requested})) {
     return call(column->name, Rule::if_login_or_automatic);
   }
-  if (is_among({&Job::account, &Job::qos, &Job::qos_requested, &Job::partition, &Job::node_list, &Job::failed_node,
-                &Job::features_used, &Job::reason})) {
+  if (is_among({&model::Job::account, &model::Job::qos, &model::Job::qos_requested, &model::Job::partition,
+                &model::Job::node_list, &model::Job::failed_node, &model::Job::features_used, &model::Job::reason})) {
     return call(column->name, Rule::if_login);
   }
-  if (is_among({&Job::uid, &Job::gid, &Job::cancelled_by, &Job::association_id, &Job::wckey_id})) {
+  if (is_among({&model::Job::uid, &model::Job::gid, &model::Job::cancelled_by, &model::Job::association_id,
+                &model::Job::wckey_id})) {
     return "NULL::BIGINT";
   }
   return fmt::format("\"{}\"", column->name);
 }
 
-std::string Pseudonyms::expression(StepColumn column) const {
-  if (column == StepColumn(&Step::node_list) || column->kind == FieldKind::tres_places) {
+std::string Pseudonyms::expression(model::StepColumn column) const {
+  if (column == model::StepColumn(&model::Step::node_list) || column->kind == model::FieldKind::tres_places) {
     return call(column->name, Rule::if_login);
   }
-  return column == StepColumn(&Step::cancelled_by) ? "NULL::BIGINT" : fmt::format("\"{}\"", column->name);
+  return column == model::StepColumn(&model::Step::cancelled_by) ? "NULL::BIGINT" : fmt::format("\"{}\"", column->name);
 }
 
-} // namespace tresor
+} // namespace tresor::store

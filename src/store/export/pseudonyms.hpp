@@ -7,7 +7,7 @@
 
 #include <set>
 
-namespace tresor {
+namespace tresor::store {
 
 class Pseudonyms {
 public:
@@ -15,8 +15,8 @@ public:
   Pseudonyms(const Snapshot& snapshot, std::string key);
 
   // The SQL for a column that is not free text. It is valid while this object lives.
-  std::string expression(JobColumn column) const;
-  std::string expression(StepColumn column) const;
+  std::string expression(model::JobColumn column) const;
+  std::string expression(model::StepColumn column) const;
 
 private:
   enum class Rule : int64_t { always, if_login, if_login_or_automatic };
@@ -31,4 +31,4 @@ private:
   ObjectHandle m_handle{this};
 };
 
-} // namespace tresor
+} // namespace tresor::store

@@ -11,7 +11,7 @@
 
 #include <fmt/ranges.h>
 
-namespace tresor {
+namespace tresor::store {
 namespace {
 
 // The spans charged: a run's start, the ends of its gaps and its end, taken in pairs.
@@ -21,7 +21,7 @@ constexpr std::string_view k_runs = R"(
         FROM (SELECT *, [run_start] || coalesce(regexp_split_to_array(run_gaps, '[-,]')::BIGINT[], []) || [run_end] AS edges
               FROM jobs WHERE run_end > run_start)))";
 
-std::string literal_of(const FactField& field) {
+std::string literal_of(const model::FactField& field) {
   if (field.number != nullptr) {
     return fmt::format("{}::BIGINT", *field.number ? std::to_string(**field.number) : "NULL");
   }
@@ -34,8 +34,8 @@ template <typename Fact>
 std::string facts_view(const Snapshot& snapshot) {
   const auto row_of = [](const std::string& cluster, Fact fact) {
     std::string row = "(" + cluster;
-    const FactFields described(fact);
-    for (const FactField& field : described.fields()) {
+    const model::FactFields described(fact);
+    for (const model::FactField& field : described.fields()) {
       row += ", " + literal_of(field);
     }
     return row + ")";
@@ -48,8 +48,8 @@ std::string facts_view(const Snapshot& snapshot) {
   }
   std::string names = "cluster";
   Fact blank;
-  const FactFields columns(blank);
-  for (const FactField& field : columns.fields()) {
+  const model::FactFields columns(blank);
+  for (const model::FactField& field : columns.fields()) {
     names += fmt::format(", \"{}\"", field.name);
   }
   return fmt::format("FROM (VALUES {}) AS facts({}) WHERE cluster IS NOT NULL", fmt::join(rows, ", "), names);
@@ -77,10 +77,10 @@ void define_views(const Snapshot& snapshot, const std::string& sql, duckdb_datab
   define("jobs", text.contains("runs"), [&] { return records_view(snapshot, public_jobs); });
   define("steps", false, [&] { return records_view(snapshot, public_steps); });
   define("runs", false, [] { return k_runs; });
-  define(Association::k_table, false, [&] { return facts_view<Association>(snapshot); });
-  define(Qos::k_table, false, [&] { return facts_view<Qos>(snapshot); });
-  define(Event::k_table, false, [&] { return facts_view<Event>(snapshot); });
-  define(Reservation::k_table, false, [&] { return facts_view<Reservation>(snapshot); });
+  define(model::Association::k_table, false, [&] { return facts_view<model::Association>(snapshot); });
+  define(model::Qos::k_table, false, [&] { return facts_view<model::Qos>(snapshot); });
+  define(model::Event::k_table, false, [&] { return facts_view<model::Event>(snapshot); });
+  define(model::Reservation::k_table, false, [&] { return facts_view<model::Reservation>(snapshot); });
 }
 
 // The clusters' zone, or UTC where they differ.
@@ -186,4 +186,4 @@ void run_user_sql(const Snapshot& snapshot, const std::string& sql, TableSink& t
   }
 }
 
-} // namespace tresor
+} // namespace tresor::store

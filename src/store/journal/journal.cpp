@@ -6,7 +6,7 @@
 
 #include <zstd.h>
 
-namespace tresor {
+namespace tresor::store {
 namespace {
 
 // Closing a year of a large cluster holds the lock for this long at most.
@@ -157,4 +157,4 @@ void JournalWriter::append(const JournalEntry& entry, std::span<const StoredStat
   }
 }
 
-} // namespace tresor
+} // namespace tresor::store

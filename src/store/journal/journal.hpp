@@ -12,7 +12,7 @@
 #include <string>
 #include <vector>
 
-namespace tresor {
+namespace tresor::store {
 
 // One effect of an entry. Its action decides which other members it uses.
 struct JournalLine {
@@ -84,4 +84,4 @@ private:
   WriterLock m_lock;
 };
 
-} // namespace tresor
+} // namespace tresor::store

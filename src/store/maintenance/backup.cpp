@@ -7,7 +7,7 @@
 #include "store/catalogue/layout.hpp"
 #include "store/catalogue/reader_mark.hpp"
 
-namespace tresor {
+namespace tresor::store {
 namespace {
 
 namespace fs = std::filesystem;
@@ -73,4 +73,4 @@ BackupSummary back_up(const Path& store, const Path& target) {
   return summary;
 }
 
-} // namespace tresor
+} // namespace tresor::store

@@ -2,7 +2,7 @@
 
 #include "store/write/batch_merge.hpp"
 
-namespace tresor {
+namespace tresor::store {
 
 int64_t count_copies(Transaction& transaction, const Cluster& cluster, const Transaction::Rows& rows, Window period) {
   const Catalogue& catalogue = transaction.catalogue_for_files();
@@ -23,4 +23,4 @@ int64_t count_copies(Transaction& transaction, const Cluster& cluster, const Tra
   return copies;
 }
 
-} // namespace tresor
+} // namespace tresor::store

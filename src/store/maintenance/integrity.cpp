@@ -5,23 +5,25 @@
 #include "store/segments/segment_cursor.hpp"
 #include "store/segments/summaries.hpp"
 
-namespace tresor {
+namespace tresor::store {
 namespace {
 
-bool has_correct_derived_fields(const Job& stored, StepRange steps, Deriver& deriver, Arena& arena) {
-  Job job;
-  for (const Field<Job>& field : fields_of<Job>()) {
-    if (field.role != FieldRole::derived) {
+bool has_correct_derived_fields(const model::Job& stored, model::StepRange steps, model::Deriver& deriver,
+                                Arena& arena) {
+  model::Job job;
+  for (const model::Field<model::Job>& field : model::fields_of<model::Job>()) {
+    if (field.role != model::FieldRole::derived) {
       field.copy(stored, job);
     }
   }
   arena.clear();
   deriver.derive(job, steps, arena);
-  return std::ranges::all_of(fields_of<Job>(), [&](const Field<Job>& field) { return field.is_equal(stored, job); });
+  return std::ranges::all_of(model::fields_of<model::Job>(),
+                             [&](const model::Field<model::Job>& field) { return field.is_equal(stored, job); });
 }
 
 // Returns the first problem of the segment, if it has any.
-std::optional<std::string> check_segment(const Catalogue& catalogue, const Segment& segment, Deriver& deriver) {
+std::optional<std::string> check_segment(const Catalogue& catalogue, const Segment& segment, model::Deriver& deriver) {
   // A segment that was written under other rules is derived again by the next import.
   const bool is_current =
       segment.bucket.kind != SegmentKind::stubs && segment.fingerprint == deriver.fingerprint(segment.derived_for());
@@ -29,20 +31,22 @@ std::optional<std::string> check_segment(const Catalogue& catalogue, const Segme
   int64_t steps = 0;
   std::optional<JobOrder> last;
   Arena arena;
-  for (SegmentCursor cursor(catalogue, segment, {{}, all_columns<Job>(), all_columns<Step>()}); cursor.next(); ++jobs) {
-    const Job& job = cursor.job();
-    const StepRange own_steps = cursor.read_step_list();
+  for (SegmentCursor cursor(catalogue, segment,
+                            {{}, model::all_columns<model::Job>(), model::all_columns<model::Step>()});
+       cursor.next(); ++jobs) {
+    const model::Job& job = cursor.job();
+    const model::StepRange own_steps = cursor.read_step_list();
     steps += std::ssize(own_steps);
     if (cursor.row() != jobs || (last && *last > order_of(job))) {
-      return fmt::format("job {} is out of order", job_label(job));
+      return fmt::format("job {} is out of order", model::job_label(job));
     }
     last = order_of(job);
     if ((job.id && !segment.ids.holds_any({&*job.id, 1})) ||
         (job.run_start && (job.run_start < segment.runs.from || job.run_end > segment.runs.to))) {
-      return fmt::format("job {} lies outside the ranges in the catalogue", job_label(job));
+      return fmt::format("job {} lies outside the ranges in the catalogue", model::job_label(job));
     }
     if (is_current && !has_correct_derived_fields(job, own_steps, deriver, arena)) {
-      return fmt::format("the derived fields of job {} do not follow from its recorded ones", job_label(job));
+      return fmt::format("the derived fields of job {} do not follow from its recorded ones", model::job_label(job));
     }
   }
   if (jobs != segment.jobs || steps != segment.steps) {
@@ -55,14 +59,16 @@ std::optional<std::string> check_segment(const Catalogue& catalogue, const Segme
 // Equal attempts have equal submit times, so a scan gives them one after the other.
 void check_uniqueness(const Snapshot& snapshot, const Cluster& cluster, std::vector<std::string>& problems) {
   std::optional<JobOrder> last;
-  snapshot.scan(cluster, {.columns = job_label_columns()}, [&](const Job& job, std::span<const Step>) {
-    const bool is_repeated =
-        std::exchange(last, order_of(job)) == order_of(job) && job.submit.value_or(0) != 0 && job.id;
-    if (is_repeated) {
-      problems.push_back(fmt::format("job {} of {} is stored twice", job_label(job), printable(cluster.name)));
-    }
-    return !is_repeated;
-  });
+  snapshot.scan(cluster, {.columns = model::job_label_columns()},
+                [&](const model::Job& job, std::span<const model::Step>) {
+                  const bool is_repeated =
+                      std::exchange(last, order_of(job)) == order_of(job) && job.submit.value_or(0) != 0 && job.id;
+                  if (is_repeated) {
+                    problems.push_back(
+                        fmt::format("job {} of {} is stored twice", model::job_label(job), printable(cluster.name)));
+                  }
+                  return !is_repeated;
+                });
 }
 
 } // namespace
@@ -93,8 +99,8 @@ std::vector<std::string> check_files_present(const Snapshot& snapshot) {
   return problems;
 }
 
-std::vector<std::string> check_records(const Snapshot& snapshot, const Cluster& cluster, Deriver& deriver,
-                                       const Summariser& summariser) {
+std::vector<std::string> check_records(const Snapshot& snapshot, const Cluster& cluster, model::Deriver& deriver,
+                                       const model::Summariser& summariser) {
   std::vector<std::string> problems;
   for (const Segment& segment : snapshot.catalogue().segments(cluster.id)) {
     if (const auto problem = check_segment(snapshot.catalogue(), segment, deriver)) {
@@ -111,4 +117,4 @@ std::vector<std::string> check_records(const Snapshot& snapshot, const Cluster& 
   return problems;
 }
 
-} // namespace tresor
+} // namespace tresor::store

@@ -4,7 +4,7 @@
 #include "model/deriver.hpp"
 #include "store/snapshot.hpp"
 
-namespace tresor {
+namespace tresor::store {
 
 // Each returns what is wrong, as sentences.
 std::vector<std::string> check_files(const Snapshot& snapshot);
@@ -13,8 +13,8 @@ std::vector<std::string> check_files(const Snapshot& snapshot);
 std::vector<std::string> check_files_present(const Snapshot& snapshot);
 
 // Reads every record: counts, order, uniqueness, derived fields and summaries must agree with what is stored.
-std::vector<std::string> check_records(const Snapshot& snapshot, const Cluster& cluster, Deriver& deriver,
-                                       const Summariser& summariser);
+std::vector<std::string> check_records(const Snapshot& snapshot, const Cluster& cluster, model::Deriver& deriver,
+                                       const model::Summariser& summariser);
 
 struct BackupSummary {
   int64_t files = 0;
@@ -24,4 +24,4 @@ struct BackupSummary {
 // The copy is a store, and appears whole or not at all. Throws Error if the target exists and is not an empty folder.
 BackupSummary back_up(const Path& store, const Path& target);
 
-} // namespace tresor
+} // namespace tresor::store

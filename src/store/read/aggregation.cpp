@@ -13,14 +13,15 @@
 
 #include <fmt/format.h>
 
-namespace tresor {
+namespace tresor::store {
 namespace {
 
 // The aggregate's arguments after the handle's number.
-JobColumns measure_columns() {
-  JobColumns columns{&Job::run_start, &Job::run_end,    &Job::run_gaps,  &Job::run_seconds,
-                     &Job::recovered, &Job::gpus_least, &Job::gpus_most, &Job::suspect};
-  columns.append_range(allocation_columns());
+model::JobColumns measure_columns() {
+  model::JobColumns columns{&model::Job::run_start,   &model::Job::run_end,   &model::Job::run_gaps,
+                            &model::Job::run_seconds, &model::Job::recovered, &model::Job::gpus_least,
+                            &model::Job::gpus_most,   &model::Job::suspect};
+  columns.append_range(model::allocation_columns());
   return columns;
 }
 
@@ -44,8 +45,8 @@ struct Measures {
   ColumnData gpus_least = column();
   ColumnData gpus_most = column();
   ColumnData suspect = column();
-  std::array<ColumnData, k_allocated_resources.size()> counts =
-      columns(std::make_index_sequence<k_allocated_resources.size()>());
+  std::array<ColumnData, model::k_allocated_resources.size()> counts =
+      columns(std::make_index_sequence<model::k_allocated_resources.size()>());
 };
 
 // Owns the series; the aggregate's state is only a pointer to one.
@@ -53,7 +54,7 @@ class SeriesPool {
 public:
   explicit SeriesPool(std::span<const Instant> edges) : m_edges(edges) {}
 
-  Series* new_series() {
+  model::Series* new_series() {
     const std::scoped_lock lock(m_mutex);
     return &m_series.emplace_back(m_edges);
   }
@@ -63,22 +64,22 @@ public:
 private:
   std::span<const Instant> m_edges;
   std::mutex m_mutex;
-  std::deque<Series> m_series;
+  std::deque<model::Series> m_series;
 };
 
-Series*& series_of(duckdb_aggregate_state state) {
-  return *reinterpret_cast<Series**>(state);
+model::Series*& series_of(duckdb_aggregate_state state) {
+  return *reinterpret_cast<model::Series**>(state);
 }
 
-void add_job(const Measures& in, size_t row, bool counts_undated, Series& series) {
+void add_job(const Measures& in, size_t row, bool counts_undated, model::Series& series) {
   const bool has_length = in.run_seconds.is_set(row);
   const auto is_unknown = [&](const ColumnData& count) { return int64_t{!has_length || !count.is_set(row)}; };
   const int64_t recovered = in.recovered.number(row).value_or(0);
-  Usage rate{.seconds = 1,
-             .unknown_gpu_seconds_least = in.gpus_least.number(row).value_or(0),
-             .unknown_gpu_seconds_most = in.gpus_most.number(row).value_or(0)};
-  JobCounts job{.all = 1, .suspect = int64_t{spoils(in.suspect.text(row), SuspectPart::run_time)}};
-  for_each_resource([&](const AllocatedResource& resource, size_t index) {
+  model::Usage rate{.seconds = 1,
+                    .unknown_gpu_seconds_least = in.gpus_least.number(row).value_or(0),
+                    .unknown_gpu_seconds_most = in.gpus_most.number(row).value_or(0)};
+  model::JobCounts job{.all = 1, .suspect = int64_t{model::spoils(in.suspect.text(row), model::SuspectPart::run_time)}};
+  model::for_each_resource([&](const model::AllocatedResource& resource, size_t index) {
     rate.*resource.seconds = in.counts[index].number(row).value_or(0);
     job.*resource.unknown = is_unknown(in.counts[index]);
     if ((recovered & resource.recovered_flag) != 0) {
@@ -92,7 +93,7 @@ void add_job(const Measures& in, size_t row, bool counts_undated, Series& series
     series.add_undated(in.run_seconds.number(row).value_or(0), rate, job);
   }
   if (in.run_gaps.is_set(row)) {
-    for (const Window& gap : parse_spans(*in.run_gaps.text(row))) {
+    for (const Window& gap : model::parse_spans(*in.run_gaps.text(row))) {
       series.add_gap(gap, rate);
     }
   }
@@ -109,16 +110,16 @@ uint64_t plain_rows(const Measures& in, size_t block) {
 }
 
 // The fast path for most jobs. Returns false, having changed nothing, for a job that needs add_job().
-bool add_plain_job(const Measures& in, size_t row, const Series& series) {
+bool add_plain_job(const Measures& in, size_t row, const model::Series& series) {
   const Window run{in.run_start.numbers()[row], in.run_end.numbers()[row]};
-  Series::Cell* cell = series.cell_holding(run);
+  model::Series::Cell* cell = series.cell_holding(run);
   if (cell == nullptr) {
     return false;
   }
   bool overflowed = false;
-  Usage& usage = cell->partial;
-  std::array<int64_t, k_allocated_resources.size()> sums{};
-  for_each_resource([&](const AllocatedResource& resource, size_t index) {
+  model::Usage& usage = cell->partial;
+  std::array<int64_t, model::k_allocated_resources.size()> sums{};
+  model::for_each_resource([&](const model::AllocatedResource& resource, size_t index) {
     int64_t sum = 0;
     overflowed |= __builtin_mul_overflow(in.counts[index].numbers()[row], run.to - run.from, &sum);
     overflowed |= __builtin_add_overflow(usage.*resource.seconds, sum, &sum);
@@ -126,7 +127,8 @@ bool add_plain_job(const Measures& in, size_t row, const Series& series) {
   });
   if (!overflowed) {
     usage.seconds += run.to - run.from;
-    for_each_resource([&](const AllocatedResource& resource, size_t index) { usage.*resource.seconds = sums[index]; });
+    model::for_each_resource(
+        [&](const model::AllocatedResource& resource, size_t index) { usage.*resource.seconds = sums[index]; });
     ++cell->arriving.all;
     ++cell->leaving.all;
   }
@@ -140,7 +142,7 @@ void update(duckdb_function_info info, duckdb_data_chunk input, duckdb_aggregate
   const bool counts_undated = pool != nullptr && pool->counts_undated();
   uint64_t plain = 0;
   for (idx_t row = 0; pool != nullptr && row < rows; ++row) {
-    Series*& series = series_of(states[row]);
+    model::Series*& series = series_of(states[row]);
     series = series != nullptr ? series : pool->new_series();
     plain = row % 64 == 0 ? plain_rows(measures, row / 64) : plain >> 1;
     if ((plain & 1) == 0 || !add_plain_job(measures, row, *series)) {
@@ -181,9 +183,9 @@ void run_job_test(duckdb_function_info /*info*/, duckdb_data_chunk input, duckdb
   if (test == nullptr) {
     return;
   }
-  Job job = blank_record(test->columns);
+  model::Job job = blank_record(test->columns);
   std::vector<std::pair<Int*, ColumnData>> fields;
-  for (const JobColumn column : test->columns) {
+  for (const model::JobColumn column : test->columns) {
     fields.emplace_back(&(job.*column->number), duckdb_data_chunk_get_vector(input, fields.size() + 1));
   }
   for (idx_t row = 0; row < rows; ++row) {
@@ -214,7 +216,7 @@ void define_aggregate_function(duckdb_connection connection) {
   duckdb_aggregate_function function = duckdb_create_aggregate_function();
   duckdb_aggregate_function_set_name(function, "tresor_usage");
   duckdb_aggregate_function_add_parameter(function, number);
-  for (const JobColumn column : measure_columns()) {
+  for (const model::JobColumn column : measure_columns()) {
     duckdb_aggregate_function_add_parameter(function, column->number ? number : text);
   }
   duckdb_aggregate_function_set_return_type(function, number);
@@ -229,17 +231,17 @@ void define_aggregate_function(duckdb_connection connection) {
 
 } // namespace
 
-static_assert(Snapshot::k_undated == Series::k_undated);
+static_assert(Snapshot::k_undated == model::Series::k_undated);
 
-void Snapshot::aggregate(const Cluster& cluster, const JobFilter& filter, const JobColumns& by,
+void Snapshot::aggregate(const Cluster& cluster, const JobFilter& filter, const model::JobColumns& by,
                          std::span<const Instant> edges, const OnTotals& on_totals) const {
   aggregate_split(cluster, filter, by, {}, edges,
-                  [&](const Job& group, bool /*passes*/, size_t period, const UsageTotals& sums) {
+                  [&](const model::Job& group, bool /*passes*/, size_t period, const model::UsageTotals& sums) {
                     on_totals(group, period, sums);
                   });
 }
 
-void Snapshot::aggregate_split(const Cluster& cluster, const JobFilter& filter, const JobColumns& by,
+void Snapshot::aggregate_split(const Cluster& cluster, const JobFilter& filter, const model::JobColumns& by,
                                const JobTest& test, std::span<const Instant> edges,
                                const OnSplitTotals& on_totals) const {
   if (edges.size() < 2) {
@@ -256,9 +258,9 @@ void Snapshot::aggregate_split(const Cluster& cluster, const JobFilter& filter, 
   static std::once_flag once;
   std::call_once(once, with_connection, define_aggregate_function);
 
-  JobColumns keys = by;
+  model::JobColumns keys = by;
   remove_duplicates(keys);
-  JobColumns needed = measure_columns();
+  model::JobColumns needed = measure_columns();
   needed.append_range(keys);
   needed.append_range(test.columns);
   add_columns_of(wanted.condition, needed);
@@ -275,15 +277,15 @@ void Snapshot::aggregate_split(const Cluster& cluster, const JobFilter& filter, 
   statement.sql += " GROUP BY ALL";
 
   const AllCores all_cores;
-  Job group = blank_record(keys);
+  model::Job group = blank_record(keys);
   Arena arena;
   for (Query query(statement); query.next(); arena.clear()) {
     read_record(query, 1, keys, group, arena);
-    if (const auto* series = std::bit_cast<const Series*>(*query.number(0))) {
+    if (const auto* series = std::bit_cast<const model::Series*>(*query.number(0))) {
       const bool passes = test.passes && query.number(1 + keys.size()) == 1;
-      series->sweep([&](size_t period, const UsageTotals& totals) { on_totals(group, passes, period, totals); });
+      series->sweep([&](size_t period, const model::UsageTotals& totals) { on_totals(group, passes, period, totals); });
     }
   }
 }
 
-} // namespace tresor
+} // namespace tresor::store

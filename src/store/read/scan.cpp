@@ -9,11 +9,12 @@
 
 #include <fmt/ranges.h>
 
-namespace tresor {
+namespace tresor::store {
 namespace {
 
-JobColumns order_columns() {
-  return {&Job::submit, &Job::id, &Job::base_id, &Job::array_task, &Job::pending_tasks, &Job::het_offset};
+model::JobColumns order_columns() {
+  return {&model::Job::submit,        &model::Job::id,        &model::Job::base_id, &model::Job::array_task,
+          &model::Job::pending_tasks, &model::Job::het_offset};
 }
 
 struct OpenSegment {
@@ -102,8 +103,8 @@ void Snapshot::scan(const Cluster& cluster, const JobQuery& query, const OnJob& 
 void Snapshot::scan_sorted(std::span<const ClusterFilter> filters, const JobQuery& query,
                            std::span<const SortKey> order, std::optional<int64_t> limit,
                            const OnClusterJob& on_job) const {
-  JobColumns columns = query.columns;
-  columns.append_range(JobColumns{&Job::submit, &Job::id});
+  model::JobColumns columns = query.columns;
+  columns.append_range(model::JobColumns{&model::Job::submit, &model::Job::id});
   for (const SortKey& key : order) {
     columns.push_back(key.column);
   }
@@ -118,7 +119,7 @@ void Snapshot::scan_sorted(std::span<const ClusterFilter> filters, const JobQuer
       continue;
     }
     std::ranges::copy_if(segments, std::back_inserter(with_steps), [](const Segment& s) { return s.steps > 0; });
-    JobColumns needed = columns;
+    model::JobColumns needed = columns;
     add_columns_of(filter.condition, needed);
     jobs.sql += fmt::format("{}SELECT {}::BIGINT AS cluster, file, job_row{} FROM {} WHERE ",
                             jobs.sql.empty() ? "" : " UNION ALL ", place, column_list(columns),
@@ -131,9 +132,9 @@ void Snapshot::scan_sorted(std::span<const ClusterFilter> filters, const JobQuer
   jobs.sql = fmt::format("FROM ({}) ORDER BY {}{}", jobs.sql, order_list(order, ""),
                          limit ? fmt::format(" LIMIT {}", *limit) : "");
 
-  StepColumns step_columns = with_steps.empty() ? StepColumns() : query.step_columns;
+  model::StepColumns step_columns = with_steps.empty() ? model::StepColumns() : query.step_columns;
   if (!step_columns.empty()) {
-    step_columns.append_range(StepColumns{&Step::id, &Step::het_component});
+    step_columns.append_range(model::StepColumns{&model::Step::id, &model::Step::het_component});
     jobs.sql = fmt::format("SELECT j.*{} FROM ({}) j LEFT JOIN {} s USING (file, job_row) ORDER BY {}, s.id, "
                            "s.het_component NULLS FIRST",
                            column_list(step_columns, "s."), jobs.sql,
@@ -145,9 +146,9 @@ void Snapshot::scan_sorted(std::span<const ClusterFilter> filters, const JobQuer
   constexpr size_t k_first_job_cell = 3;
   Query rows(jobs);
   Arena arena;
-  Job job = blank_record(columns);
-  const Step blank_step = blank_record(step_columns);
-  std::vector<Step> steps;
+  model::Job job = blank_record(columns);
+  const model::Step blank_step = blank_record(step_columns);
+  std::vector<model::Step> steps;
   for (bool has_row = rows.next(); has_row; arena.clear(), steps.clear()) {
     const Cluster& cluster = *filters[static_cast<size_t>(*rows.number(0))].cluster;
     const std::pair<Text, Int> identity{arena.keep(*rows.text(1)), rows.number(2)};
@@ -166,4 +167,4 @@ void Snapshot::scan_sorted(std::span<const ClusterFilter> filters, const JobQuer
   }
 }
 
-} // namespace tresor
+} // namespace tresor::store

@@ -7,24 +7,24 @@
 
 #include <cstdlib>
 
-namespace tresor {
+namespace tresor::store {
 
 // The record into which a scan of these columns reads.
 template <typename Record>
-Record blank_record(const std::vector<ColumnOf<Record>>& loaded) {
+Record blank_record(const std::vector<model::ColumnOf<Record>>& loaded) {
   static const bool poisons = std::getenv("TRESOR_POISON_COLUMNS") != nullptr;
-  const auto is_loaded = [&](const Field<Record>& field) {
-    return std::ranges::contains(loaded, ColumnOf<Record>(field));
+  const auto is_loaded = [&](const model::Field<Record>& field) {
+    return std::ranges::contains(loaded, model::ColumnOf<Record>(field));
   };
   // A writer loads all but the derived fields, and needs those empty.
-  const auto is_loaded_or_derived = [&](const Field<Record>& field) {
-    return field.role == FieldRole::derived || is_loaded(field);
+  const auto is_loaded_or_derived = [&](const model::Field<Record>& field) {
+    return field.role == model::FieldRole::derived || is_loaded(field);
   };
   Record record;
-  if (!poisons || std::ranges::all_of(fields_of<Record>(), is_loaded_or_derived)) {
+  if (!poisons || std::ranges::all_of(model::fields_of<Record>(), is_loaded_or_derived)) {
     return record;
   }
-  for (const Field<Record>& field : fields_of<Record>()) {
+  for (const model::Field<Record>& field : model::fields_of<Record>()) {
     if (is_loaded(field)) {
       continue;
     }
@@ -37,4 +37,4 @@ Record blank_record(const std::vector<ColumnOf<Record>>& loaded) {
   return record;
 }
 
-} // namespace tresor
+} // namespace tresor::store

@@ -7,7 +7,7 @@
 #include "store/db/parquet_writer.hpp"
 #include "store/snapshot.hpp"
 
-namespace tresor {
+namespace tresor::store {
 namespace {
 
 constexpr size_t k_most_held_numbers = size_t{2} << 20;
@@ -24,9 +24,10 @@ struct Period {
 constexpr std::array<Period, 3> k_periods{{{"hour", 7 * k_day}, {"day", 128 * k_day}, {"month", 2048 * k_day}}};
 
 // Rows of other subjects than the cluster have only the first measure.
-constexpr std::array k_measures{&Rollup::allocated_seconds,    &Rollup::count,        &Rollup::down_seconds,
-                                &Rollup::planned_down_seconds, &Rollup::idle_seconds, &Rollup::planned_seconds,
-                                &Rollup::overcommitted_seconds};
+constexpr std::array k_measures{&model::Rollup::allocated_seconds,    &model::Rollup::count,
+                                &model::Rollup::down_seconds,         &model::Rollup::planned_down_seconds,
+                                &model::Rollup::idle_seconds,         &model::Rollup::planned_seconds,
+                                &model::Rollup::overcommitted_seconds};
 
 constexpr auto k_columns = std::to_array<ParquetColumn>({{"subject", true},
                                                          {"start"},
@@ -52,7 +53,7 @@ struct RollupFile {
   Int end;
   Name name;
 
-  void describe(FactFields& fields) {
+  void describe(model::FactFields& fields) {
     fields.key("period", period).key("start", start).add("end", end).add("name", name);
   }
 };
@@ -73,7 +74,7 @@ size_t packed_size(const int64_t* packed) {
   return std::tuple_size_v<Key> + measure_count(packed);
 }
 
-void pack(const Rollup& rollup, std::vector<std::string>& tres_names, std::vector<int64_t>& numbers) {
+void pack(const model::Rollup& rollup, std::vector<std::string>& tres_names, std::vector<int64_t>& numbers) {
   const auto halves = [](int64_t high, int64_t low) { return high << k_half | (low & UINT32_MAX); };
   const auto tres = static_cast<size_t>(std::ranges::find(tres_names, *rollup.tres) - tres_names.begin());
   if (tres == tres_names.size()) {
@@ -115,12 +116,12 @@ void read_file_rows(const Catalogue& catalogue, const RollupFile& file, Window w
   Query query({fmt::format("FROM read_parquet({}) WHERE start >= {} AND start < {}",
                            sql_file_pattern(catalogue.checked_path(*file.name)), window.from, window.to)});
   while (query.next()) {
-    Rollup rollup{.subject = query.text(0),
-                  .period = *file.period,
-                  .start = query.number(1),
-                  .id = query.number(2),
-                  .qos_id = query.number(3),
-                  .tres = query.text(4)};
+    model::Rollup rollup{.subject = query.text(0),
+                         .period = *file.period,
+                         .start = query.number(1),
+                         .id = query.number(2),
+                         .qos_id = query.number(3),
+                         .tres = query.text(4)};
     for (size_t measure = 0; measure < k_measures.size(); ++measure) {
       rollup.*k_measures[measure] = query.number(k_first_measure_column + measure);
     }
@@ -144,7 +145,7 @@ void keep_latest(std::vector<Entry>& entries) {
 
 } // namespace
 
-void RollupStaging::add(const Rollup& rollup) {
+void RollupStaging::add(const model::Rollup& rollup) {
   const auto period =
       static_cast<size_t>(std::ranges::find(k_periods, *rollup.period, &Period::name) - k_periods.begin());
   const int64_t length = k_periods.at(period).file_seconds;
@@ -180,9 +181,9 @@ std::vector<int64_t> RollupStaging::numbers_of(const FileRows& rows) const {
 }
 
 void RollupStaging::merge_into(Catalogue& catalogue, int64_t cluster, Instant as_of) {
-  WritableFacts& facts = catalogue.facts(cluster);
+  model::WritableFacts& facts = catalogue.facts(cluster);
   const std::vector<RollupFile> files = facts.all<RollupFile>();
-  const Instant latest_possible = now() + k_future_tolerance;
+  const Instant latest_possible = now() + model::k_future_tolerance;
   for (const auto& [key, rows] : m_files) {
     const Period& period = k_periods[key.first];
     RollupFile file{.period = Name(period.name), .start = key.second, .end = key.second + period.file_seconds};
@@ -190,7 +191,7 @@ void RollupStaging::merge_into(Catalogue& catalogue, int64_t cluster, Instant as
     std::vector<Instant> stored_as_of;
     for (const RollupFile& old : files) {
       if (old.period == file.period && old.start == file.start) {
-        read_file_rows(catalogue, old, {}, [&](const Rollup& rollup, Instant seen) {
+        read_file_rows(catalogue, old, {}, [&](const model::Rollup& rollup, Instant seen) {
           pack(rollup, m_tres_names, stored);
           // A time past the clock is wrong, and would beat every later total.
           stored_as_of.push_back(seen > latest_possible ? 0 : seen);
@@ -224,12 +225,13 @@ void RollupStaging::merge_into(Catalogue& catalogue, int64_t cluster, Instant as
 }
 
 void Snapshot::scan_rollups(const Cluster& cluster, std::string_view period, Window window,
-                            const std::function<void(const Rollup&)>& on_rollup) const {
+                            const std::function<void(const model::Rollup&)>& on_rollup) const {
   for (const RollupFile& file : facts(cluster).all<RollupFile>()) {
     if (file.period == period && window.clipped_to({*file.start, *file.end}).seconds() > 0) {
-      read_file_rows(*m_catalogue, file, window, [&](const Rollup& rollup, Instant /*as_of*/) { on_rollup(rollup); });
+      read_file_rows(*m_catalogue, file, window,
+                     [&](const model::Rollup& rollup, Instant /*as_of*/) { on_rollup(rollup); });
     }
   }
 }
 
-} // namespace tresor
+} // namespace tresor::store

@@ -9,7 +9,7 @@
 #include <map>
 #include <vector>
 
-namespace tresor {
+namespace tresor::store {
 
 class Catalogue;
 
@@ -18,7 +18,7 @@ class RollupStaging {
 public:
   explicit RollupStaging(const Path& scratch_directory) : m_file(File::temporary(scratch_directory)) {}
 
-  void add(const Rollup& rollup);
+  void add(const model::Rollup& rollup);
 
   // Of rows for the same subject, time and TRES, the one with the latest as-of time is kept.
   void merge_into(Catalogue& catalogue, int64_t cluster, Instant as_of);
@@ -39,4 +39,4 @@ private:
   std::map<std::pair<size_t, Instant>, FileRows> m_files; // By period and start.
 };
 
-} // namespace tresor
+} // namespace tresor::store

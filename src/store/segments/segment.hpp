@@ -7,7 +7,7 @@
 #include <string>
 #include <tuple>
 
-namespace tresor {
+namespace tresor::store {
 
 // Jobs that are likely to change are kept apart, so that a sync rewrites little. The numbers are stored.
 enum class SegmentKind { finished = 0, unfinished = 1, stubs = 2 };
@@ -65,10 +65,10 @@ struct Segment {
 
 // A job's place in sacct's order. An array's waiting remainder comes after its tasks.
 using JobOrder = std::tuple<Instant, int64_t, int64_t, int64_t>;
-inline JobOrder order_of(const Job& job) {
+inline JobOrder order_of(const model::Job& job) {
   const bool is_array = job.array_task || !job.pending_tasks.value_or("").empty();
   return {job.submit.value_or(0), is_array ? job.base_id.value_or(0) : 0, job.array_task.value_or(INT64_MAX),
           job.id.value_or(job.base_id.value_or(0) + job.het_offset.value_or(0))};
 }
 
-} // namespace tresor
+} // namespace tresor::store

@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-namespace tresor {
+namespace tresor::store {
 namespace {
 
 // Added to each job's packed size. This bounds the rows of a segment whose records are tiny.
@@ -22,35 +22,35 @@ void include(Window& window, const Int& moment) {
 }
 
 template <typename Record>
-std::vector<ColumnOf<Record>> columns_in(const FieldSet& set) {
-  std::vector<ColumnOf<Record>> columns;
-  set.for_each([&](size_t place) { columns.emplace_back(fields_of<Record>()[place]); });
+std::vector<model::ColumnOf<Record>> columns_in(const model::FieldSet& set) {
+  std::vector<model::ColumnOf<Record>> columns;
+  set.for_each([&](size_t place) { columns.emplace_back(model::fields_of<Record>()[place]); });
   return columns;
 }
 
 template <typename Record>
-std::string names_of(const std::vector<ColumnOf<Record>>& columns) {
+std::string names_of(const std::vector<model::ColumnOf<Record>>& columns) {
   std::string names = " ";
-  for (const ColumnOf<Record>& column : columns) {
+  for (const model::ColumnOf<Record>& column : columns) {
     names.append(column->name).append(" ");
   }
   return names;
 }
 
 template <typename Record>
-std::vector<ParquetColumn> schema_of(const std::vector<ColumnOf<Record>>& columns) {
+std::vector<ParquetColumn> schema_of(const std::vector<model::ColumnOf<Record>>& columns) {
   std::vector<ParquetColumn> schema{{"job_row"}};
-  for (const ColumnOf<Record>& column : columns) {
+  for (const model::ColumnOf<Record>& column : columns) {
     schema.push_back({column->name, column->text != nullptr});
   }
   return schema;
 }
 
 template <typename Record>
-void fill(RowBuilder& row, size_t job_row, const std::vector<ColumnOf<Record>>& columns, const Record& record) {
+void fill(RowBuilder& row, size_t job_row, const std::vector<model::ColumnOf<Record>>& columns, const Record& record) {
   size_t cell = 0;
   row.set(cell, Int(job_row));
-  for (const ColumnOf<Record>& column : columns) {
+  for (const model::ColumnOf<Record>& column : columns) {
     if (column->number) {
       row.set(++cell, record.*(column->number));
     } else {
@@ -61,12 +61,12 @@ void fill(RowBuilder& row, size_t job_row, const std::vector<ColumnOf<Record>>& 
 
 } // namespace
 
-SegmentBucket bucket_of(const Job& job) {
+SegmentBucket bucket_of(const model::Job& job) {
   if (job.stub) {
     return {SegmentKind::stubs};
   }
   // A row with neither State nor End will never be seen to finish.
-  if (!is_finished(job.state, job.end) && (job.state || job.end)) {
+  if (!model::is_finished(job.state, job.end) && (job.state || job.end)) {
     return {SegmentKind::unfinished};
   }
   const Instant moment = job.submit.value_or(0) != 0 ? *job.submit : job.run_start.value_or(0);
@@ -77,9 +77,9 @@ SegmentBucket bucket_of(const Job& job) {
 SegmentBuilder::SegmentBuilder(int64_t cluster, SegmentBucket bucket)
     : m_segment{.cluster = cluster, .bucket = bucket} {}
 
-void SegmentBuilder::add(const Job& job, StepRange steps) {
+void SegmentBuilder::add(const model::Job& job, model::StepRange steps) {
   m_packed.clear();
-  pack(job, steps, m_packed);
+  model::pack(job, steps, m_packed);
   m_records.emplace_back(order_of(job), m_arena.keep(m_packed));
 
   m_segment.jobs += 1;
@@ -89,27 +89,28 @@ void SegmentBuilder::add(const Job& job, StepRange steps) {
   m_segment.ids.include(job.id);
   m_segment.base_ids.include(job.base_id);
   m_segment.first_submit = std::min(m_segment.first_submit, job.submit.value_or(0));
-  for (const auto time : {&Job::submit, &Job::start, &Job::end, &Job::run_start, &Job::run_end}) {
+  for (const auto time :
+       {&model::Job::submit, &model::Job::start, &model::Job::end, &model::Job::run_start, &model::Job::run_end}) {
     include(m_segment.lives, job.*time);
   }
   if (job.submit.value_or(0) == 0 && job.eligible > 0) { // Without Submit, the wait starts at Eligible.
     m_segment.lives.from = std::min(m_segment.lives.from, *job.eligible);
   }
-  if (job.suspect == suspect::k_runaway) { // The verdict depends on the configuration when it was last seen.
+  if (job.suspect == model::suspect::k_runaway) { // The verdict depends on the configuration when it was last seen.
     include(m_segment.lives, job.as_of);
   }
   include(m_segment.runs, job.run_start);
   include(m_segment.runs, job.run_end);
-  m_job_fields.add(set_fields(job));
-  for (const Step& step : steps) {
-    m_step_fields.add(set_fields(step));
+  m_job_fields.add(model::set_fields(job));
+  for (const model::Step& step : steps) {
+    m_step_fields.add(model::set_fields(step));
   }
 }
 
 Segment SegmentBuilder::close(std::string name) {
   m_segment.name = std::move(name);
-  m_segment.job_columns = names_of(columns_in<Job>(m_job_fields));
-  m_segment.step_columns = names_of(columns_in<Step>(m_step_fields));
+  m_segment.job_columns = names_of(columns_in<model::Job>(m_job_fields));
+  m_segment.step_columns = names_of(columns_in<model::Step>(m_step_fields));
   return m_segment;
 }
 
@@ -123,25 +124,25 @@ std::vector<FileRecord> SegmentBuilder::write(const DataFolder& folder) {
 }
 
 FileRecord SegmentBuilder::write_jobs(DataFileWriter file) const {
-  const JobColumns columns = columns_in<Job>(m_job_fields);
-  Job job;
+  const model::JobColumns columns = columns_in<model::Job>(m_job_fields);
+  model::Job job;
   size_t next = 0;
   return write_parquet(file, schema_of(columns), [&](RowBuilder& row) {
     if (next == m_records.size()) {
       return false;
     }
-    unpack(m_records[next].second, job);
+    model::unpack(m_records[next].second, job);
     fill(row, next++, columns, job);
     return true;
   });
 }
 
 FileRecord SegmentBuilder::write_steps(DataFileWriter file) const {
-  const StepColumns columns = columns_in<Step>(m_step_fields);
-  Job job;
-  StepList steps;
+  const model::StepColumns columns = columns_in<model::Step>(m_step_fields);
+  model::Job job;
+  model::StepList steps;
   size_t next_job = 0;
-  StepRange::Iterator step = steps.begin();
+  model::StepRange::Iterator step = steps.begin();
   return write_parquet(
       file, schema_of(columns),
       [&](RowBuilder& row) {
@@ -149,7 +150,7 @@ FileRecord SegmentBuilder::write_steps(DataFileWriter file) const {
           if (next_job == m_records.size()) {
             return false;
           }
-          unpack(m_records[next_job++].second, job, steps);
+          model::unpack(m_records[next_job++].second, job, steps);
         }
         fill(row, next_job - 1, columns, *step);
         ++step;
@@ -158,4 +159,4 @@ FileRecord SegmentBuilder::write_steps(DataFileWriter file) const {
       k_steps_per_row_group);
 }
 
-} // namespace tresor
+} // namespace tresor::store

@@ -5,9 +5,9 @@
 #include "model/step_list.hpp"
 #include "store/catalogue/catalogue.hpp"
 
-namespace tresor {
+namespace tresor::store {
 
-SegmentBucket bucket_of(const Job& job);
+SegmentBucket bucket_of(const model::Job& job);
 
 // Collects the records of one new segment in memory.
 class SegmentBuilder {
@@ -15,7 +15,7 @@ public:
   SegmentBuilder(int64_t cluster, SegmentBucket bucket);
 
   // The job must have its derived fields.
-  void add(const Job& job, StepRange steps);
+  void add(const model::Job& job, model::StepRange steps);
 
   int64_t weight() const { return m_segment.weight; }
 
@@ -33,8 +33,8 @@ private:
   std::vector<std::pair<JobOrder, std::string_view>> m_records;
   Arena m_arena;
   std::string m_packed;
-  FieldSet m_job_fields; // Those that any record has.
-  FieldSet m_step_fields;
+  model::FieldSet m_job_fields; // Those that any record has.
+  model::FieldSet m_step_fields;
 };
 
-} // namespace tresor
+} // namespace tresor::store

@@ -4,13 +4,14 @@
 
 #include <fmt/format.h>
 
-namespace tresor {
+namespace tresor::store {
 namespace {
 
 template <typename Record>
-std::vector<ColumnOf<Record>> columns_stored_in(const Segment& segment, std::vector<ColumnOf<Record>> columns) {
+std::vector<model::ColumnOf<Record>> columns_stored_in(const Segment& segment,
+                                                       std::vector<model::ColumnOf<Record>> columns) {
   remove_duplicates(columns);
-  std::erase_if(columns, [&](ColumnOf<Record> column) { return !has_column(segment, column); });
+  std::erase_if(columns, [&](model::ColumnOf<Record> column) { return !has_column(segment, column); });
   return columns;
 }
 
@@ -23,7 +24,7 @@ SegmentCursor::SegmentCursor(const Catalogue& catalogue, const Segment& segment,
   if (!query.step_columns.empty() && segment.steps > 0) {
     m_steps_source = steps_of(catalogue, {&segment, 1}, m_step_columns);
   }
-  JobColumns needed = m_columns;
+  model::JobColumns needed = m_columns;
   add_columns_of(query.filter.condition, needed);
   m_statement.sql = fmt::format("SELECT job_row{} FROM {} WHERE job_row BETWEEN {} AND {} AND ", column_list(m_columns),
                                 jobs_of(catalogue, {&segment, 1}, needed), rows.lowest, rows.highest);
@@ -77,7 +78,7 @@ void SegmentCursor::for_each_step_row(OnRow on_row) {
   }
 }
 
-std::span<const Step> SegmentCursor::read_steps() {
+std::span<const model::Step> SegmentCursor::read_steps() {
   size_t count = 0;
   for_each_step_row([&] {
     if (++count > m_steps.size()) {
@@ -88,10 +89,10 @@ std::span<const Step> SegmentCursor::read_steps() {
   return std::span(m_steps).first(count);
 }
 
-StepRange SegmentCursor::read_step_list() {
+model::StepRange SegmentCursor::read_step_list() {
   m_step_list.clear();
   m_step_list_text.clear();
-  Step step = m_blank_step;
+  model::Step step = m_blank_step;
   for_each_step_row([&] {
     read_record(*m_step_rows, 1, m_step_columns, step, m_step_list_text, true);
     m_step_list.push_back(step);
@@ -102,4 +103,4 @@ StepRange SegmentCursor::read_step_list() {
   return m_step_list;
 }
 
-} // namespace tresor
+} // namespace tresor::store

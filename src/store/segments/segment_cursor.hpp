@@ -6,14 +6,14 @@
 #include "store/read/unloaded_columns.hpp"
 #include "store/segments/segment_sql.hpp"
 
-namespace tresor {
+namespace tresor::store {
 
 // Fills the columns from the query's cells, starting at `first_cell`. Text that the query does not hold as it is goes
 // into the arena; with `keep_text`, all text does.
 template <typename Record>
-void read_record(const Query& query, size_t first_cell, const std::vector<ColumnOf<Record>>& columns, Record& record,
-                 Arena& arena, bool keep_text = false) {
-  for (const ColumnOf<Record>& column : columns) {
+void read_record(const Query& query, size_t first_cell, const std::vector<model::ColumnOf<Record>>& columns,
+                 Record& record, Arena& arena, bool keep_text = false) {
+  for (const model::ColumnOf<Record>& column : columns) {
     const ColumnData& data = query.column(first_cell++);
     // Copying a whole optional that was just built stalls the processor, so the parts are assigned.
     if (!data.is_set(query.row())) {
@@ -43,20 +43,20 @@ public:
   bool next();
 
   int64_t row() const { return m_row; }
-  const Job& job() const { return m_job; }
+  const model::Job& job() const { return m_job; }
 
   // Call one of these at most once for each job. The first call opens the steps' file, unless open_steps() has.
   // The list needs far less memory for a job with very many steps.
-  std::span<const Step> read_steps();
-  StepRange read_step_list();
+  std::span<const model::Step> read_steps();
+  model::StepRange read_step_list();
   void open_steps();
 
 private:
   template <typename OnRow>
   void for_each_step_row(OnRow on_row);
 
-  JobColumns m_columns;
-  StepColumns m_step_columns;
+  model::JobColumns m_columns;
+  model::StepColumns m_step_columns;
   int64_t m_last_row;
   Statement m_statement;
   std::string m_steps_source; // Empty if no steps are read.
@@ -64,12 +64,12 @@ private:
   std::optional<Query> m_step_rows;
   bool m_has_step_row = false;
   int64_t m_row = -1;
-  Job m_job;
-  Step m_blank_step;
-  std::vector<Step> m_steps;
-  StepList m_step_list;
+  model::Job m_job;
+  model::Step m_blank_step;
+  std::vector<model::Step> m_steps;
+  model::StepList m_step_list;
   Arena m_arena;
   Arena m_step_list_text;
 };
 
-} // namespace tresor
+} // namespace tresor::store

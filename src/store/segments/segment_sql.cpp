@@ -6,7 +6,7 @@
 
 #include <fmt/ranges.h>
 
-namespace tresor {
+namespace tresor::store {
 namespace {
 
 bool names_column(std::string_view columns, std::string_view name) {
@@ -73,14 +73,14 @@ bool rules_out(const Condition& condition, const Segment& segment) {
   if (condition.test == Condition::Test::all) {
     return std::ranges::any_of(condition.parts, [&](const Condition& part) { return rules_out(part, segment); });
   }
-  return condition.column == JobColumn(&Job::suspect) && !has_column(segment, *condition.column);
+  return condition.column == model::JobColumn(&model::Job::suspect) && !has_column(segment, *condition.column);
 }
 
 // Files that hold the same subset of the columns are read by one read_parquet().
 template <typename Record>
 std::string records_of(const Catalogue& catalogue, std::span<const Segment> segments,
-                       std::vector<ColumnOf<Record>> columns, bool with_file) {
-  constexpr bool k_is_job = std::is_same_v<Record, Job>;
+                       std::vector<model::ColumnOf<Record>> columns, bool with_file) {
+  constexpr bool k_is_job = std::is_same_v<Record, model::Job>;
   remove_duplicates(columns);
   std::map<std::string, std::vector<std::string>> files_by_selection;
   for (const Segment& segment : segments) {
@@ -89,7 +89,7 @@ std::string records_of(const Catalogue& catalogue, std::span<const Segment> segm
     }
     std::string selection =
         with_file ? "job_row, regexp_extract(filename, '([0-9-]+)-\\w+.parquet$', 1) AS file" : "job_row";
-    for (const ColumnOf<Record>& column : columns) {
+    for (const model::ColumnOf<Record>& column : columns) {
       const std::string_view null = column->number ? "NULL::BIGINT AS " : "NULL::VARCHAR AS ";
       selection.append(", ").append(has_column(segment, column) ? "" : null);
       selection.append("\"").append(column->name).append("\"");
@@ -123,11 +123,11 @@ std::vector<Segment> segments_for(const Catalogue& catalogue, int64_t cluster, c
   return segments;
 }
 
-bool has_column(const Segment& segment, JobColumn column) {
+bool has_column(const Segment& segment, model::JobColumn column) {
   return names_column(segment.job_columns, column->name);
 }
 
-bool has_column(const Segment& segment, StepColumn column) {
+bool has_column(const Segment& segment, model::StepColumn column) {
   return names_column(segment.step_columns, column->name);
 }
 
@@ -192,7 +192,7 @@ void append_condition(Statement& statement, const Condition& condition) {
   }
 }
 
-void add_columns_of(const Condition& condition, JobColumns& columns) {
+void add_columns_of(const Condition& condition, model::JobColumns& columns) {
   if (condition.column) {
     columns.push_back(*condition.column);
   }
@@ -201,13 +201,14 @@ void add_columns_of(const Condition& condition, JobColumns& columns) {
   }
 }
 
-std::string jobs_of(const Catalogue& catalogue, std::span<const Segment> segments, JobColumns columns, bool with_file) {
+std::string jobs_of(const Catalogue& catalogue, std::span<const Segment> segments, model::JobColumns columns,
+                    bool with_file) {
   return records_of(catalogue, segments, std::move(columns), with_file);
 }
 
-std::string steps_of(const Catalogue& catalogue, std::span<const Segment> segments, StepColumns columns,
+std::string steps_of(const Catalogue& catalogue, std::span<const Segment> segments, model::StepColumns columns,
                      bool with_file) {
   return records_of(catalogue, segments, std::move(columns), with_file);
 }
 
-} // namespace tresor
+} // namespace tresor::store

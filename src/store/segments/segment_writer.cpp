@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace tresor {
+namespace tresor::store {
 namespace {
 
 // These bound the memory of an import.
@@ -20,15 +20,15 @@ constexpr int64_t k_always_merged_weight = int64_t{2} << 20;
 } // namespace
 
 JobQuery whole_records() {
-  JobQuery query{.columns = all_columns<Job>(), .step_columns = all_columns<Step>()};
-  std::erase_if(query.columns, [](JobColumn column) { return column->role == FieldRole::derived; });
+  JobQuery query{.columns = model::all_columns<model::Job>(), .step_columns = model::all_columns<model::Step>()};
+  std::erase_if(query.columns, [](model::JobColumn column) { return column->role == model::FieldRole::derived; });
   return query;
 }
 
-SegmentWriter::SegmentWriter(Catalogue& catalogue, int64_t cluster, Deriver& deriver)
+SegmentWriter::SegmentWriter(Catalogue& catalogue, int64_t cluster, model::Deriver& deriver)
     : m_catalogue(catalogue), m_cluster(cluster), m_deriver(deriver) {}
 
-void SegmentWriter::add(Job& job, StepRange steps) {
+void SegmentWriter::add(model::Job& job, model::StepRange steps) {
   m_arena.clear();
   if (!job.stub) {
     m_deriver.derive(job, steps, m_arena);
@@ -114,7 +114,7 @@ void SegmentWriter::rewrite(const Segment& segment) {
     }
     for (SegmentCursor cursor(m_catalogue, segment, whole_records()); cursor.next();) {
       if (!is_removed(segment, cursor.row())) {
-        Job job = cursor.job();
+        model::Job job = cursor.job();
         add(job, cursor.read_step_list());
       }
     }
@@ -168,4 +168,4 @@ void SegmentWriter::finish() {
   flush();
 }
 
-} // namespace tresor
+} // namespace tresor::store

@@ -8,7 +8,7 @@
 #include <deque>
 #include <future>
 
-namespace tresor {
+namespace tresor::store {
 
 // Every stored field that is not derived, of jobs and their steps.
 JobQuery whole_records();
@@ -17,10 +17,10 @@ JobQuery whole_records();
 // threads. A segment that loses a record is rewritten at the end, together with the small segments of its bucket.
 class SegmentWriter {
 public:
-  SegmentWriter(Catalogue& catalogue, int64_t cluster, Deriver& deriver);
+  SegmentWriter(Catalogue& catalogue, int64_t cluster, model::Deriver& deriver);
 
   // Derives the job's fields, and so changes it.
-  void add(Job& job, StepRange steps);
+  void add(model::Job& job, model::StepRange steps);
 
   void remove(const Segment& segment, int64_t row);
   bool is_removed(const Segment& segment, int64_t row) const;
@@ -50,7 +50,7 @@ private:
 
   Catalogue& m_catalogue;
   int64_t m_cluster;
-  Deriver& m_deriver;
+  model::Deriver& m_deriver;
   Arena m_arena;
   std::map<SegmentBucket, Buffer> m_buffers;
   int64_t m_buffered_weight = 0;
@@ -59,4 +59,4 @@ private:
   std::deque<PendingWrite> m_pending_writes;
 };
 
-} // namespace tresor
+} // namespace tresor::store

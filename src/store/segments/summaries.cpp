@@ -6,10 +6,10 @@
 #include <deque>
 #include <future>
 
-namespace tresor {
+namespace tresor::store {
 namespace {
 
-std::string current_prefix(const Segment& segment, const Summariser& summariser) {
+std::string current_prefix(const Segment& segment, const model::Summariser& summariser) {
   // An unfinished job waits or holds its resources past the times that it shows.
   const Window lives = segment.bucket.kind == SegmentKind::finished ? segment.derived_for() : Window();
   return fmt::format("{}{:016x}-", segment.summary_prefix(), summariser.fingerprint(lives));
@@ -21,28 +21,29 @@ bool read_intact_file(const Catalogue& catalogue, const std::string& prefix, con
   return name && catalogue.is_intact(*name, on_bytes);
 }
 
-std::string summary_of(SegmentCursor& cursor, const Summariser& summariser) {
-  return summariser.summarise([&](const Summariser::OnJob& on_job) {
+std::string summary_of(SegmentCursor& cursor, const model::Summariser& summariser) {
+  return summariser.summarise([&](const model::Summariser::OnJob& on_job) {
     while (cursor.next()) {
       on_job(cursor.job());
     }
   });
 }
 
-FileRecord write_summary(DataFileWriter file, std::unique_ptr<SegmentCursor> cursor, const Summariser& summariser) {
+FileRecord write_summary(DataFileWriter file, std::unique_ptr<SegmentCursor> cursor,
+                         const model::Summariser& summariser) {
   file.write(summary_of(*cursor, summariser));
   return file.finish();
 }
 
 } // namespace
 
-std::string summarise(const Catalogue& catalogue, const Segment& segment, const Summariser& summariser) {
+std::string summarise(const Catalogue& catalogue, const Segment& segment, const model::Summariser& summariser) {
   SegmentCursor cursor(catalogue, segment, {.columns = summariser.columns()});
   return summary_of(cursor, summariser);
 }
 
 std::optional<std::string> stored_summary(const Catalogue& catalogue, const Segment& segment,
-                                          const Summariser& summariser) {
+                                          const model::Summariser& summariser) {
   std::string summary;
   if (!read_intact_file(catalogue, current_prefix(segment, summariser),
                         [&](std::string_view bytes) { summary += bytes; })) {
@@ -51,7 +52,7 @@ std::optional<std::string> stored_summary(const Catalogue& catalogue, const Segm
   return summary;
 }
 
-void refresh_summaries(Catalogue& catalogue, int64_t cluster, const Summariser& summariser) {
+void refresh_summaries(Catalogue& catalogue, int64_t cluster, const model::Summariser& summariser) {
   std::deque<std::future<FileRecord>> writing;
   const auto leave_writing = [&](size_t most) {
     for (; writing.size() > most; writing.pop_front()) {
@@ -76,4 +77,4 @@ void refresh_summaries(Catalogue& catalogue, int64_t cluster, const Summariser& 
   leave_writing(0);
 }
 
-} // namespace tresor
+} // namespace tresor::store

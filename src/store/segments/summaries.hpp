@@ -6,13 +6,13 @@
 #include "model/summariser.hpp"
 #include "store/catalogue/catalogue.hpp"
 
-namespace tresor {
+namespace tresor::store {
 
-std::string summarise(const Catalogue& catalogue, const Segment& segment, const Summariser& summariser);
+std::string summarise(const Catalogue& catalogue, const Segment& segment, const model::Summariser& summariser);
 std::optional<std::string> stored_summary(const Catalogue& catalogue, const Segment& segment,
-                                          const Summariser& summariser);
+                                          const model::Summariser& summariser);
 
 // Writes the summaries that are missing or out of date. Call it once the cluster's segments are final.
-void refresh_summaries(Catalogue& catalogue, int64_t cluster, const Summariser& summariser);
+void refresh_summaries(Catalogue& catalogue, int64_t cluster, const model::Summariser& summariser);
 
-} // namespace tresor
+} // namespace tresor::store

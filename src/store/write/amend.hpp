@@ -3,22 +3,22 @@
 
 #include "store/transaction.hpp"
 
-namespace tresor {
+namespace tresor::store {
 
 // Gives each of the cluster's jobs with all its recorded fields, without steps.
 void for_each_stored_job(Transaction& transaction, const Cluster& cluster,
-                         const std::function<void(const Job& job)>& on_job);
+                         const std::function<void(const model::Job& job)>& on_job);
 
 struct Amendment {
-  std::function<bool(const Job& job)> applies_to;
-  std::function<void(Job& job, std::span<Step> steps, Arena& arena)> apply;
+  std::function<bool(const model::Job& job)> applies_to;
+  std::function<void(model::Job& job, std::span<model::Step> steps, Arena& arena)> apply;
 };
 
 // Changes recorded fields, and derives again whatever is out of date.
-void amend_jobs(Transaction& transaction, const Cluster& cluster, Deriver& deriver, const Amendment& amendment);
+void amend_jobs(Transaction& transaction, const Cluster& cluster, model::Deriver& deriver, const Amendment& amendment);
 
 // Derives again whatever is out of date, and changes nothing else.
-void derive_outdated_jobs(Transaction& transaction, const Cluster& cluster, Deriver& deriver);
+void derive_outdated_jobs(Transaction& transaction, const Cluster& cluster, model::Deriver& deriver);
 
 // Replaces the as-of time of each fact for which it lies in the window.
 void correct_fact_times(Transaction& transaction, const Cluster& cluster, Window wrong, Instant right);
@@ -26,4 +26,4 @@ void correct_fact_times(Transaction& transaction, const Cluster& cluster, Window
 // The clock at the last import or sync; 0 for a new store.
 Instant last_import_time(Transaction& transaction);
 
-} // namespace tresor
+} // namespace tresor::store

@@ -8,11 +8,11 @@
 #include <unordered_map>
 #include <unordered_set>
 
-namespace tresor {
+namespace tresor::store {
 namespace {
 
 // Equal hashes only make rows candidates; their ids are compared later.
-std::optional<uint64_t> label_hash_of(const Job& job) {
+std::optional<uint64_t> label_hash_of(const model::Job& job) {
   if (!job.base_id) {
     return std::nullopt;
   }
@@ -28,7 +28,7 @@ std::optional<uint64_t> label_hash_of(const Job& job) {
 // Ignores where the values came from. A running job that was seen at a later time counts as changed.
 template <typename Record>
 bool have_same_content(const Record& left, const Record& right) {
-  return std::ranges::all_of(fields_of<Record>(), [&](const Field<Record>& field) {
+  return std::ranges::all_of(model::fields_of<Record>(), [&](const model::Field<Record>& field) {
     const bool is_source = field.number == &Record::origin || field.text == &Record::stamps ||
                            field.name == "checked_at" || field.name == "seen_by_controller" ||
                            (field.number == &Record::as_of && (left.elapsed || left.state != "RUNNING"));
@@ -42,9 +42,9 @@ bool is_only_seen_again(const Record& stored, const Record& merged) {
 }
 
 // A sync reads each finished job for another hour, and rewriting its file each time would be most of the sync's work.
-bool is_only_seen_again(const InputRecord& stored, const Attempt& attempt) {
-  return is_finished(stored.job.state, stored.job.end) && is_only_seen_again(stored.job, attempt.job) &&
-         std::ranges::equal(stored.steps, attempt.steps, is_only_seen_again<Step>);
+bool is_only_seen_again(const merge::InputRecord& stored, const merge::Attempt& attempt) {
+  return model::is_finished(stored.job.state, stored.job.end) && is_only_seen_again(stored.job, attempt.job) &&
+         std::ranges::equal(stored.steps, attempt.steps, is_only_seen_again<model::Step>);
 }
 
 } // namespace
@@ -53,12 +53,12 @@ BatchMerge::BatchMerge(const Catalogue& catalogue, std::span<const Segment> segm
                        std::span<const Staging::Row> rows, std::span<const Instant> as_of)
     : m_writer(writer), m_as_of(as_of) {
   m_entries.reserve(rows.size());
-  Job job;
+  model::Job job;
   for (const Staging::Row& row : rows) {
     m_entries.push_back({.bytes = row.packed, .source = row.source, .id = row.key});
     // If nothing is stored, rows with a raw id are matched by that id alone, so they need no unpacking.
     if (!segments.empty() || !row.has_raw_id()) {
-      unpack(row.packed, job);
+      model::unpack(row.packed, job);
       m_entries.back().id = job.id;
       m_entries.back().label_hash = label_hash_of(job);
     }
@@ -84,12 +84,13 @@ void BatchMerge::load_stored(const Catalogue& catalogue, std::span<const Segment
   }
   std::ranges::sort(ids);
   std::ranges::sort(base_ids);
-  const auto within = [](JobColumn column, const std::vector<int64_t>& sorted) {
+  const auto within = [](model::JobColumn column, const std::vector<int64_t>& sorted) {
     return sorted.empty() ? any_of({})
                           : all_of({at_least(column, sorted.front()), less_than(column, sorted.back() + 1)});
   };
-  const JobQuery identities{.filter = {any_of({within(&Job::id, ids), within(&Job::base_id, base_ids)})},
-                            .columns = {&Job::id, &Job::base_id, &Job::array_task, &Job::het_offset}};
+  const JobQuery identities{
+      .filter = {any_of({within(&model::Job::id, ids), within(&model::Job::base_id, base_ids)})},
+      .columns = {&model::Job::id, &model::Job::base_id, &model::Job::array_task, &model::Job::het_offset}};
   std::string packed;
   for (const Segment& segment : segments) {
     if (!segment.ids.holds_any(ids) && !segment.base_ids.holds_any(base_ids)) {
@@ -97,7 +98,7 @@ void BatchMerge::load_stored(const Catalogue& catalogue, std::span<const Segment
     }
     std::vector<int64_t> rows;
     for (SegmentCursor cursor(catalogue, segment, identities); cursor.next();) {
-      const Job& job = cursor.job();
+      const model::Job& job = cursor.job();
       if (((job.id && std::ranges::binary_search(ids, *job.id)) ||
            (job.base_id && label_hashes.contains(*label_hash_of(job)))) &&
           (m_writer == nullptr || !m_writer->is_removed(segment, cursor.row()))) {
@@ -110,7 +111,7 @@ void BatchMerge::load_stored(const Catalogue& catalogue, std::span<const Segment
     for (SegmentCursor cursor(catalogue, segment, whole_records(), {rows.front(), rows.back()}); cursor.next();) {
       if (std::ranges::binary_search(rows, cursor.row())) {
         packed.clear();
-        pack(cursor.job(), cursor.read_step_list(), packed);
+        model::pack(cursor.job(), cursor.read_step_list(), packed);
         m_entries.push_back({.bytes = m_stored_bytes.keep(packed),
                              .segment = &segment,
                              .row = cursor.row(),
@@ -159,35 +160,35 @@ void BatchMerge::for_each_group(const OnGroup& on_group) {
   }
 }
 
-void BatchMerge::unpack_entry(const Entry& entry, InputRecord& record) {
-  unpack(entry.bytes, record.job, record.steps);
+void BatchMerge::unpack_entry(const Entry& entry, merge::InputRecord& record) {
+  model::unpack(entry.bytes, record.job, record.steps);
   record.is_stored = entry.segment != nullptr;
   record.source = entry.source;
   if (entry.source != Staging::k_from_store) {
     record.job.as_of = m_as_of[entry.source];
-    normalise(record.job, m_arena);
+    merge::normalise(record.job, m_arena);
     record.steps.take_provenance_from(record.job);
   }
 }
 
-std::vector<Attempt> BatchMerge::attempts_of(std::span<const size_t> group) {
+std::vector<merge::Attempt> BatchMerge::attempts_of(std::span<const size_t> group) {
   m_records.resize(std::max(m_records.size(), group.size()));
   for (size_t i = 0; i < group.size(); ++i) {
     unpack_entry(m_entries[group[i]], m_records[i]);
   }
-  return merge_into_attempts(std::span(m_records).first(group.size()), m_arena);
+  return merge::merge_into_attempts(std::span(m_records).first(group.size()), m_arena);
 }
 
 void BatchMerge::apply(std::span<const size_t> group, bool is_sync, MergeCounts& counts) {
   std::vector<bool> stays(group.size());
   const bool has_stored = std::ranges::any_of(group, [&](size_t entry) { return m_entries[entry].segment != nullptr; });
   std::string packed;
-  for (Attempt& attempt : attempts_of(group)) {
+  for (merge::Attempt& attempt : attempts_of(group)) {
     if (has_stored) {
       packed.clear();
-      pack(attempt.job, attempt.steps, packed);
+      model::pack(attempt.job, attempt.steps, packed);
     }
-    const InputRecord* stored = nullptr;
+    const merge::InputRecord* stored = nullptr;
     bool has_new_row = false;
     for (const size_t record : attempt.inputs) {
       stored = m_records[record].is_stored ? &m_records[record] : stored;
@@ -198,7 +199,7 @@ void BatchMerge::apply(std::span<const size_t> group, bool is_sync, MergeCounts&
     } else if (stored == nullptr) {
       ++counts.added;
     } else if (!have_same_content(stored->job, attempt.job) ||
-               !std::ranges::equal(stored->steps, attempt.steps, have_same_content<Step>)) {
+               !std::ranges::equal(stored->steps, attempt.steps, have_same_content<model::Step>)) {
       ++counts.updated;
     } else if (has_new_row) {
       ++counts.unchanged;
@@ -221,12 +222,12 @@ void BatchMerge::apply(std::span<const size_t> group, bool is_sync, MergeCounts&
 }
 
 void BatchMerge::apply(bool is_sync, MergeCounts& counts) {
-  InputRecord alone;
+  merge::InputRecord alone;
   for_each_group([&](std::span<const size_t> group) {
     if (group.size() == 1 && m_entries[group[0]].segment == nullptr) {
       unpack_entry(m_entries[group[0]], alone);
       if (!alone.job.stub && !alone.job.timeline) { // Nearly every row of a first import.
-        merge_steps(alone.steps, m_arena);
+        merge::merge_steps(alone.steps, m_arena);
         m_writer->add(alone.job, alone.steps);
         ++counts.added;
         return;
@@ -238,7 +239,7 @@ void BatchMerge::apply(bool is_sync, MergeCounts& counts) {
 
 int64_t BatchMerge::count_copies_of_stored_jobs() {
   int64_t copies = 0;
-  InputRecord row;
+  merge::InputRecord row;
   for_each_group([&](std::span<const size_t> group) {
     m_records.clear();
     for (const size_t entry : group) {
@@ -251,8 +252,8 @@ int64_t BatchMerge::count_copies_of_stored_jobs() {
         return false;
       }
       unpack_entry(m_entries[entry], row);
-      return std::ranges::any_of(m_records,
-                                 [&](const InputRecord& stored) { return is_same_run(row.job, stored.job); });
+      return std::ranges::any_of(
+          m_records, [&](const merge::InputRecord& stored) { return merge::is_same_run(row.job, stored.job); });
     };
     copies += !m_records.empty() && std::ranges::any_of(group, is_copy) ? 1 : 0;
   });
@@ -262,7 +263,7 @@ int64_t BatchMerge::count_copies_of_stored_jobs() {
 bool BatchMerge::matches_stored_job() {
   bool matches = false;
   const auto is_stored = [&](size_t record) { return m_records[record].is_stored; };
-  const auto joins_new_and_stored = [&](const Attempt& attempt) {
+  const auto joins_new_and_stored = [&](const merge::Attempt& attempt) {
     return std::ranges::any_of(attempt.inputs, is_stored) && !std::ranges::all_of(attempt.inputs, is_stored);
   };
   for_each_group([&](std::span<const size_t> group) {
@@ -271,4 +272,4 @@ bool BatchMerge::matches_stored_job() {
   return matches;
 }
 
-} // namespace tresor
+} // namespace tresor::store

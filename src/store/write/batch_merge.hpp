@@ -4,7 +4,7 @@
 #include "store/segments/segment_writer.hpp"
 #include "store/write/staging.hpp"
 
-namespace tresor {
+namespace tresor::store {
 
 // Merges one batch of staged rows with the stored records that may be the same jobs.
 class BatchMerge {
@@ -35,16 +35,16 @@ private:
 
   void load_stored(const Catalogue& catalogue, std::span<const Segment> segments);
   void for_each_group(const OnGroup& on_group);
-  void unpack_entry(const Entry& entry, InputRecord& record);
-  std::vector<Attempt> attempts_of(std::span<const size_t> group);
+  void unpack_entry(const Entry& entry, merge::InputRecord& record);
+  std::vector<merge::Attempt> attempts_of(std::span<const size_t> group);
   void apply(std::span<const size_t> group, bool is_sync, MergeCounts& counts);
 
   SegmentWriter* m_writer;
   std::span<const Instant> m_as_of;
   std::vector<Entry> m_entries;
   Arena m_stored_bytes;
-  std::vector<InputRecord> m_records;
+  std::vector<merge::InputRecord> m_records;
   Arena m_arena;
 };
 
-} // namespace tresor
+} // namespace tresor::store

@@ -7,7 +7,7 @@
 
 // A row is sorted by its key, and its value is its source and then the packed job.
 
-namespace tresor {
+namespace tresor::store {
 namespace {
 
 constexpr size_t k_most_bytes_in_memory = size_t{48} << 20;
@@ -18,10 +18,10 @@ constexpr size_t k_most_batch_bytes = size_t{24} << 20;
 
 Staging::Staging(Path scratch_directory) : m_sort(std::move(scratch_directory), k_most_bytes_in_memory) {}
 
-void Staging::RowBuffer::add(uint32_t source, const Job& job, StepRange steps) {
+void Staging::RowBuffer::add(uint32_t source, const model::Job& job, model::StepRange steps) {
   std::string value = std::move(m_spare);
   value.assign(reinterpret_cast<const char*>(&source), sizeof source);
-  pack(job, {}, value);
+  model::pack(job, {}, value);
   // The steps of a very long job arrive one by one, each under a stub. As one row they take far less memory to merge.
   const bool is_joinable = job.stub && !job.timeline;
   const bool joins_last = is_joinable && value == m_last_stub;
@@ -29,8 +29,8 @@ void Staging::RowBuffer::add(uint32_t source, const Job& job, StepRange steps) {
   if (joins_last) {
     value.clear();
   }
-  for (const Step& step : steps) {
-    pack_step(step, value);
+  for (const model::Step& step : steps) {
+    model::pack_step(step, value);
   }
   if (joins_last) {
     m_rows.extend_last(value);
@@ -78,4 +78,4 @@ void Staging::read(size_t group, const OnBatch& on_batch) {
   }
 }
 
-} // namespace tresor
+} // namespace tresor::store

@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-namespace tresor {
+namespace tresor::store {
 
 struct MergeCounts {
   int64_t added = 0;
@@ -34,7 +34,7 @@ public:
   // Rows that one thread gathers, so that it need not take the lock for each.
   class RowBuffer {
   public:
-    void add(uint32_t source, const Job& job, StepRange steps);
+    void add(uint32_t source, const model::Job& job, model::StepRange steps);
     bool is_full() const { return m_rows.size() >= k_full_size; }
 
   private:
@@ -65,4 +65,4 @@ private:
   ExternalSort m_sort;
 };
 
-} // namespace tresor
+} // namespace tresor::store

@@ -6,7 +6,7 @@
 
 #include <fmt/ranges.h>
 
-namespace tresor {
+namespace tresor::usage {
 namespace {
 
 constexpr std::string_view k_level_prefix = "level";
@@ -20,7 +20,7 @@ Classifier classify_by_path(const ClassifierContext& context, int64_t level,
     throw Error("the store has no tree of accounts. Import slurmdbd's database, or: "
                 "sacctmgr -P show assoc WithDeleted | tresor import -");
   }
-  const auto value_in = [=](const AccountTree& tree, const Job& job) {
+  const auto value_in = [=](const AccountTree& tree, const model::Job& job) {
     if (!job.account) {
       return Value();
     }
@@ -28,7 +28,7 @@ Classifier classify_by_path(const ClassifierContext& context, int64_t level,
     path.resize(std::min(path.size() - 1, static_cast<size_t>(level)) + 1);
     return value_of_path(path);
   };
-  const auto changes_repeatedly = [=](const Job& job) {
+  const auto changes_repeatedly = [=](const model::Job& job) {
     const History<AccountTree>& trees = history->trees();
     int changes = 0;
     for (size_t index = 1; index < trees.size(); ++index) {
@@ -36,10 +36,11 @@ Classifier classify_by_path(const ClassifierContext& context, int64_t level,
     }
     return changes > 1;
   };
-  return {.columns = {&Job::account},
-          .value = [=](const Job& job, const Share&, Instant moment) { return value_in(history->at(moment), job); },
-          .changes = history->changes(),
-          .changes_repeatedly = changes_repeatedly};
+  return {
+      .columns = {&model::Job::account},
+      .value = [=](const model::Job& job, const Share&, Instant moment) { return value_in(history->at(moment), job); },
+      .changes = history->changes(),
+      .changes_repeatedly = changes_repeatedly};
 }
 
 Value last_account(const AccountPath& path) {
@@ -70,4 +71,4 @@ Dimension account_path_dimension(std::optional<int64_t> level) {
           }};
 }
 
-} // namespace tresor
+} // namespace tresor::usage

@@ -3,7 +3,7 @@
 
 #include "usage/query/dimension.hpp"
 
-namespace tresor {
+namespace tresor::usage {
 
 // Joins the accounts of a path. It sorts before any character of a name, so an account precedes its children.
 constexpr char k_path_separator = '\n';
@@ -17,4 +17,4 @@ std::optional<Dimension> find_account_level_dimension(std::string_view name);
 // The path from root to the account, or to its ancestor at the level.
 Dimension account_path_dimension(std::optional<int64_t> level);
 
-} // namespace tresor
+} // namespace tresor::usage

@@ -6,12 +6,12 @@
 
 #include <fmt/format.h>
 
-namespace tresor {
+namespace tresor::usage {
 namespace {
 
-AccountTree tree_shared_by_clusters(const Snapshot& snapshot) {
+AccountTree tree_shared_by_clusters(const store::Snapshot& snapshot) {
   std::map<std::string, std::set<std::string>> parents;
-  for (const Cluster& cluster : snapshot.clusters()) {
+  for (const store::Cluster& cluster : snapshot.clusters()) {
     const AccountTree tree(snapshot.facts(cluster));
     for (const std::string& account : tree.subtree(AccountTree::k_root)) {
       if (const std::optional<std::string> parent = tree.parent(account)) {
@@ -19,7 +19,7 @@ AccountTree tree_shared_by_clusters(const Snapshot& snapshot) {
       }
     }
   }
-  std::vector<Association> associations;
+  std::vector<model::Association> associations;
   associations.reserve(parents.size());
   for (const auto& [account, choices] : parents) {
     associations.push_back({.account = account, .parent_account = choices.size() == 1 ? *choices.begin() : ""});
@@ -29,7 +29,7 @@ AccountTree tree_shared_by_clusters(const Snapshot& snapshot) {
 
 } // namespace
 
-AccountHistory::AccountHistory(const Snapshot& snapshot, const Cluster& cluster) {
+AccountHistory::AccountHistory(const store::Snapshot& snapshot, const store::Cluster& cluster) {
   AccountTree tree(snapshot.facts(cluster));
   if (!tree.is_known()) {
     tree = tree_shared_by_clusters(snapshot);
@@ -38,7 +38,7 @@ AccountHistory::AccountHistory(const Snapshot& snapshot, const Cluster& cluster)
   m_trees.push_back({.value = std::move(tree)});
 }
 
-void add_account_tree_note(const Snapshot& snapshot, const Cluster& cluster, TableSink& table) {
+void add_account_tree_note(const store::Snapshot& snapshot, const store::Cluster& cluster, TableSink& table) {
   if (snapshot.clusters().size() > 1 && AccountHistory(snapshot, cluster).is_borrowed()) {
     table.note(fmt::format("The accounts of {0} are placed as on the other clusters. For its own tree, run there: "
                            "sacctmgr -P show assoc WithDeleted cluster={0} | tresor import -",
@@ -46,4 +46,4 @@ void add_account_tree_note(const Snapshot& snapshot, const Cluster& cluster, Tab
   }
 }
 
-} // namespace tresor
+} // namespace tresor::usage

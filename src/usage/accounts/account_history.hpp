@@ -5,13 +5,13 @@
 #include "store/snapshot.hpp"
 #include "usage/accounts/account_tree.hpp"
 
-namespace tresor {
+namespace tresor::usage {
 
 // The tree of accounts that a cluster's usage belongs to at each moment. A cluster whose own associations are unknown
 // borrows the parents on which the store's other clusters agree, since the clusters of a site share their accounts.
 class AccountHistory {
 public:
-  AccountHistory(const Snapshot& snapshot, const Cluster& cluster);
+  AccountHistory(const store::Snapshot& snapshot, const store::Cluster& cluster);
 
   const History<AccountTree>& trees() const { return m_trees; }
   const AccountTree& at(Instant moment) const { return *value_at(m_trees, moment); }
@@ -26,6 +26,6 @@ private:
 };
 
 // Adds a note if the cluster's tree is borrowed. Reports that use the tree call it.
-void add_account_tree_note(const Snapshot& snapshot, const Cluster& cluster, TableSink& table);
+void add_account_tree_note(const store::Snapshot& snapshot, const store::Cluster& cluster, TableSink& table);
 
-} // namespace tresor
+} // namespace tresor::usage

@@ -2,15 +2,15 @@
 
 #include <algorithm>
 
-namespace tresor {
+namespace tresor::usage {
 
-AccountTree::AccountTree(std::span<const Association> associations) {
+AccountTree::AccountTree(std::span<const model::Association> associations) {
   const auto add = [&](const std::string& account) {
     if (!account.empty() && account != k_root) {
       m_parents.try_emplace(account, k_root);
     }
   };
-  for (const Association& association : associations) {
+  for (const model::Association& association : associations) {
     const std::string account = association.account.value_or("");
     const std::string parent = association.parent_account.value_or("");
     add(account);
@@ -81,4 +81,4 @@ bool AccountTree::is_within(std::string_view account, std::string_view top) cons
   return std::ranges::contains(path(account), top);
 }
 
-} // namespace tresor
+} // namespace tresor::usage

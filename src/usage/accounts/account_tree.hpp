@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-namespace tresor {
+namespace tresor::usage {
 
 // The hierarchy of one cluster's accounts, deleted ones included because their jobs remain. It is always one tree: an
 // account that is unknown, has no parent or closes a cycle counts as a child of root.
@@ -17,8 +17,8 @@ class AccountTree {
 public:
   static constexpr std::string_view k_root = "root";
 
-  explicit AccountTree(const Facts& facts) : AccountTree(facts.all<Association>()) {}
-  explicit AccountTree(std::span<const Association> associations);
+  explicit AccountTree(const model::Facts& facts) : AccountTree(facts.all<model::Association>()) {}
+  explicit AccountTree(std::span<const model::Association> associations);
 
   // Whether any associations were imported.
   bool is_known() const { return !m_parents.empty(); }
@@ -49,4 +49,4 @@ private:
   std::map<std::string, std::vector<std::string>, std::less<>> m_children;
 };
 
-} // namespace tresor
+} // namespace tresor::usage

@@ -8,7 +8,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-namespace tresor {
+namespace tresor::usage {
 namespace {
 
 // A node's features count as one value here, so that the groups add up to the whole.
@@ -23,14 +23,14 @@ Value value_for(const Fleet& fleet, NodeTrait trait, const Share& share) {
 }
 
 Classifier classify_by(NodeTrait trait, ClassifierContext& context) {
-  std::vector<const Cluster*> clusters;
-  for (const Cluster& each : context.site.snapshot.clusters()) {
+  std::vector<const store::Cluster*> clusters;
+  for (const store::Cluster& each : context.site.snapshot.clusters()) {
     clusters.push_back(&each);
   }
   require_inventory(context.site, clusters);
 
   const std::shared_ptr<const Fleet> fleet = context.load_fleet();
-  return {.value = [=](const Job&, const Share& share, Instant) { return value_for(*fleet, trait, share); },
+  return {.value = [=](const model::Job&, const Share& share, Instant) { return value_for(*fleet, trait, share); },
           .split_by = {.hardware = true, .node = trait == NodeTrait::node_class && fleet->classes_depend_on_names()}};
 }
 
@@ -40,15 +40,17 @@ Dimension dimension_of(NodeTrait trait) {
 }
 
 Classifier classify_by_constraint(ClassifierContext& /*context*/) {
-  return classify_whole_jobs({&Job::constraints}, [](const Job& job) {
+  return classify_whole_jobs({&model::Job::constraints}, [](const model::Job& job) {
     return job.constraints ? Value(usual_constraint(*job.constraints)) : Value();
   });
 }
 
 Classifier classify_by_configuring(ClassifierContext& /*context*/) {
-  return classify_whole_jobs({&Job::configuring_cause, &Job::configuring_source}, [](const Job& job) {
-    return job.configuring_source == "log" && !job.configuring_cause ? Value("none") : value_of(job.configuring_cause);
-  });
+  return classify_whole_jobs(
+      {&model::Job::configuring_cause, &model::Job::configuring_source}, [](const model::Job& job) {
+        return job.configuring_source == "log" && !job.configuring_cause ? Value("none")
+                                                                         : value_of(job.configuring_cause);
+      });
 }
 
 } // namespace
@@ -66,4 +68,4 @@ std::vector<Dimension> hardware_dimensions() {
           {"configuring", {"configuring", "Configuring"}, classify_by_configuring}};
 }
 
-} // namespace tresor
+} // namespace tresor::usage

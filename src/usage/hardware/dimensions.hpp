@@ -2,7 +2,7 @@
 
 #include "usage/query/dimension.hpp"
 
-namespace tresor {
+namespace tresor::usage {
 
 // class, has-gpu, feature, constraint and configuring.
 std::vector<Dimension> hardware_dimensions();
@@ -10,10 +10,10 @@ std::vector<Dimension> hardware_dimensions();
 // A table under [fields] in the settings: an entry of Comment, AdminComment, SystemComment or Extra.
 struct LiftedField {
   std::string name;
-  Text Job::* comment = nullptr;
+  Text model::Job::* comment = nullptr;
   std::string key;
 
-  Value of(const Job& job) const;
+  Value of(const model::Job& job) const;
 };
 
 // Throw Error for a fault in the settings.
@@ -26,4 +26,4 @@ std::optional<std::string> lift_entry(std::string_view comment, std::string_view
 // Normalises a constraint: no spaces, and & for commas. A malformed one is returned as it is.
 std::string usual_constraint(std::string_view text);
 
-} // namespace tresor
+} // namespace tresor::usage

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace tresor {
+namespace tresor::usage {
 
 void Durations::add(int64_t seconds) {
   ++m_count;
@@ -34,4 +34,4 @@ int64_t Durations::percentile(int64_t percent) {
   return *place;
 }
 
-} // namespace tresor
+} // namespace tresor::usage

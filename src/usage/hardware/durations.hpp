@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-namespace tresor {
+namespace tresor::usage {
 
 // Many durations in seconds, none negative, with their exact percentiles. Once there are enough, the shorter ones are
 // only counted, so memory stops growing with their number.
@@ -25,4 +25,4 @@ private:
   std::vector<int64_t> m_others;
 };
 
-} // namespace tresor
+} // namespace tresor::usage

@@ -10,7 +10,7 @@
 
 #include <fmt/ranges.h>
 
-namespace tresor {
+namespace tresor::usage {
 namespace {
 
 // The resources that the report shows. Tables have only the first two.
@@ -24,10 +24,10 @@ struct FeatureTotals : Totals {
 
 // Jobs that agree in their request, their hardware and, if that is of several kinds, their size.
 struct JobGroup {
-  const Job& job;
-  JobCounts counts; // Leaves out the jobs that an earlier slice counted.
+  const model::Job& job;
+  model::JobCounts counts; // Leaves out the jobs that an earlier slice counted.
   std::span<const ShareUsage> selected;
-  const Inventory& inventory;
+  const derive::Inventory& inventory;
   std::optional<slurm::Constraint> constraint;
 };
 
@@ -40,7 +40,7 @@ std::vector<Column> feature_columns(FeatureView view) {
   }
   columns.push_back({"jobs", "Jobs", count});
   for (size_t index = 0; index < k_feature_resources.size(); ++index) {
-    Column& column = columns.emplace_back(find_allocated_resource(k_feature_resources[index])->column());
+    Column& column = columns.emplace_back(model::find_allocated_resource(k_feature_resources[index])->column());
     column.json_only = index >= k_resources_in_tables;
   }
   columns.push_back({"gpu_unknown_jobs", "Jobs with unknown GPUs", count, true});
@@ -67,13 +67,13 @@ public:
   explicit FeatureReport(FeatureView view) : m_view(view) {}
 
   void add_cluster(const Site& site, const Scope& scope) {
-    const Inventory inventory(site.snapshot.facts(scope.cluster));
+    const derive::Inventory inventory(site.snapshot.facts(scope.cluster));
     Scope started = scope;
-    started.filter.condition = all_of({scope.filter.condition, equals(&Job::started, int64_t{1})});
+    started.filter.condition = store::all_of({scope.filter.condition, store::equals(&model::Job::started, int64_t{1})});
     const Grouping::Keys keys = Grouping(site, {}).keys(scope, {.hardware = m_view == FeatureView::delivered});
     bool is_counted = false;
     aggregate_scope(site.snapshot, started, keys,
-                    {&Job::constraints, &Job::node_kinds, &Job::features_used, &Job::nodes},
+                    {&model::Job::constraints, &model::Job::node_kinds, &model::Job::features_used, &model::Job::nodes},
                     std::array{scope.window.from, scope.window.to}, [&](const Slice& slice) {
                       is_counted = is_counted && slice.continues();
                       if (!slice.selected.empty()) {
@@ -98,7 +98,7 @@ public:
     for (auto& [row, sum] : sums) {
       row.emplace_back(sum.jobs.all);
       for (const std::string_view name : k_feature_resources) {
-        row.push_back(sum.seconds_of(*find_allocated_resource(name)));
+        row.push_back(sum.seconds_of(*model::find_allocated_resource(name)));
       }
       row.emplace_back(sum.jobs.gpu_unknown);
       if (m_view == FeatureView::delivered) {
@@ -115,14 +115,15 @@ public:
 
 private:
   void add(const JobGroup& group) {
-    const Job& job = group.job;
+    const model::Job& job = group.job;
     const int64_t jobs = group.counts.all;
     m_jobs += jobs;
     m_unknown_requests += job.constraints ? 0 : jobs;
     m_unknown_deliveries += job.features_used ? 0 : jobs;
     m_unknown_gpus += group.counts.gpu_unknown;
     if (job.features_used && group.constraint &&
-        !is_met(*group.constraint, parse_node_kinds(*job.node_kinds, job.nodes.value_or(INT32_MAX), group.inventory))) {
+        !derive::is_met(*group.constraint,
+                        derive::parse_node_kinds(*job.node_kinds, job.nodes.value_or(INT32_MAX), group.inventory))) {
       m_unmet += jobs;
     }
     if (m_view == FeatureView::delivered) {
@@ -141,7 +142,7 @@ private:
 
   // A feature gets the part of a job that was on nodes with it.
   void add_to_features(const JobGroup& group) {
-    std::map<std::string, Usage> features;
+    std::map<std::string, model::Usage> features;
     for (const auto& [share, usage] : group.selected) {
       if (share.hardware != nullptr) {
         for (const std::string& feature : share.hardware->active_features) {
@@ -203,4 +204,4 @@ void report_features(const Site& site, const Selection& selection, FeatureView v
   add_selection_notes(site, selection, table);
 }
 
-} // namespace tresor
+} // namespace tresor::usage

@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-namespace tresor {
+namespace tresor::usage {
 namespace {
 
 constexpr int64_t k_mib_per_gib = 1024;
@@ -21,17 +21,17 @@ int64_t rough_gib(int64_t mib) {
 }
 
 // cpu-64c-250g or 4xa100-64c-500g. It depends on nothing but the node, so that it never changes.
-std::string class_by_hardware(const Hardware& hardware) {
+std::string class_by_hardware(const derive::Hardware& hardware) {
   std::string gpus;
-  for (const GpuType& type : hardware.gpu_types) {
+  for (const derive::GpuType& type : hardware.gpu_types) {
     gpus += fmt::format("{}{}x{}", gpus.empty() ? "" : "+", type.count, type.name.empty() ? "gpu" : type.name);
   }
   return fmt::format("{}-{}c-{}g", gpus.empty() ? "cpu" : gpus, hardware.cpus, rough_gib(hardware.mem_mib));
 }
 
-std::string gpu_types_of(const Hardware& hardware) {
+std::string gpu_types_of(const derive::Hardware& hardware) {
   std::string names;
-  for (const GpuType& type : hardware.gpu_types) {
+  for (const derive::GpuType& type : hardware.gpu_types) {
     names.append(names.empty() ? "" : "+").append(type.name.empty() ? "untyped" : type.name);
   }
   return names;
@@ -62,10 +62,10 @@ Column column_of(NodeTrait trait) {
   return {"node", "Node"};
 }
 
-void require_inventory(const Site& site, std::span<const Cluster* const> clusters) {
-  for (const Cluster* cluster : clusters) {
-    if (std::ranges::contains(site.snapshot.facts(*cluster).all<DescriptionTimes>(), Name(subject::k_node),
-                              &DescriptionTimes::subject)) {
+void require_inventory(const Site& site, std::span<const store::Cluster* const> clusters) {
+  for (const store::Cluster* cluster : clusters) {
+    if (std::ranges::contains(site.snapshot.facts(*cluster).all<model::DescriptionTimes>(),
+                              Name(model::subject::k_node), &model::DescriptionTimes::subject)) {
       return;
     }
   }
@@ -74,7 +74,7 @@ void require_inventory(const Site& site, std::span<const Cluster* const> cluster
 }
 
 void require_inventory(const Site& site, std::span<const Scope> scopes) {
-  std::vector<const Cluster*> clusters;
+  std::vector<const store::Cluster*> clusters;
   for (const Scope& scope : scopes) {
     clusters.push_back(&scope.cluster);
   }
@@ -109,15 +109,15 @@ Fleet::Rule Fleet::Rule::read(const Settings& table) {
   return rule;
 }
 
-bool Fleet::Rule::matches(std::string_view node, const Hardware& hardware) const {
+bool Fleet::Rule::matches(std::string_view node, const derive::Hardware& hardware) const {
   const slurm::FeatureGroup group{hardware.features};
   return (!nodes || nodes->contains(node)) && (!features || features->is_met_by({&group, 1})) &&
          (!partition || std::ranges::contains(hardware.partitions, *partition)) &&
-         (!gpu_type || std::ranges::contains(hardware.gpu_types, lower(*gpu_type), &GpuType::name)) &&
+         (!gpu_type || std::ranges::contains(hardware.gpu_types, lower(*gpu_type), &derive::GpuType::name)) &&
          (!has_gpu || *has_gpu == (hardware.gpus > 0)) && hardware.cpus >= min_cpus && hardware.mem_mib >= min_mem_mib;
 }
 
-Fleet::Fleet(const Site& site, const Cluster& cluster) : m_inventory(site.snapshot.facts(cluster)) {
+Fleet::Fleet(const Site& site, const store::Cluster& cluster) : m_inventory(site.snapshot.facts(cluster)) {
   for (const Settings& table : site.settings.section("classes").children()) {
     Rule rule = Rule::read(table);
     if (table.text("cluster").value_or(cluster.name) == cluster.name) {
@@ -132,16 +132,16 @@ Fleet::Fleet(const Site& site, const Cluster& cluster) : m_inventory(site.snapsh
   }
 }
 
-std::string Fleet::class_by_rules(std::string_view node, const Hardware& hardware) const {
+std::string Fleet::class_by_rules(std::string_view node, const derive::Hardware& hardware) const {
   const auto rule = std::ranges::find_if(m_rules, [&](const Rule& each) { return each.matches(node, hardware); });
   return rule != m_rules.end() ? rule->name : class_by_hardware(hardware);
 }
 
-std::string Fleet::class_of(std::string_view node, const Hardware& hardware) const {
+std::string Fleet::class_of(std::string_view node, const derive::Hardware& hardware) const {
   return m_classes_depend_on_names ? class_by_rules(node, hardware) : m_classes.at(&hardware);
 }
 
-Row Fleet::values_of(NodeTrait trait, std::string_view node, const Hardware& hardware) const {
+Row Fleet::values_of(NodeTrait trait, std::string_view node, const derive::Hardware& hardware) const {
   switch (trait) {
   case NodeTrait::has_gpu:
     return {hardware.gpus > 0};
@@ -159,4 +159,4 @@ Row Fleet::values_of(NodeTrait trait, std::string_view node, const Hardware& har
   return {std::string(node)};
 }
 
-} // namespace tresor
+} // namespace tresor::usage

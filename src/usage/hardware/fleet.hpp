@@ -7,7 +7,7 @@
 #include <array>
 #include <set>
 
-namespace tresor {
+namespace tresor::usage {
 
 // What nodes can be grouped by.
 enum class NodeTrait { has_gpu, node_class, partition, feature, gpu_type, node };
@@ -19,24 +19,24 @@ constexpr std::array<std::string_view, 6> k_node_trait_names{"has-gpu", "class",
 Column column_of(NodeTrait trait);
 
 // Throws an Error that says what to import, unless one of the clusters has an inventory.
-void require_inventory(const Site& site, std::span<const Cluster* const> clusters);
+void require_inventory(const Site& site, std::span<const store::Cluster* const> clusters);
 void require_inventory(const Site& site, std::span<const Scope> scopes);
 
 class Fleet {
 public:
   // Throws Error for a fault in the settings' [classes].
-  Fleet(const Site& site, const Cluster& cluster);
+  Fleet(const Site& site, const store::Cluster& cluster);
 
-  const Inventory& inventory() const { return m_inventory; }
+  const derive::Inventory& inventory() const { return m_inventory; }
 
   // Whether the settings put nodes of the same hardware into different classes.
   bool classes_depend_on_names() const { return m_classes_depend_on_names; }
 
   // The node's name may be empty unless classes_depend_on_names().
-  std::string class_of(std::string_view node, const Hardware& hardware) const;
+  std::string class_of(std::string_view node, const derive::Hardware& hardware) const;
 
   // A node has one value of each trait, but any number of partitions and features. Having none is the value "".
-  Row values_of(NodeTrait trait, std::string_view node, const Hardware& hardware) const;
+  Row values_of(NodeTrait trait, std::string_view node, const derive::Hardware& hardware) const;
 
 private:
   struct Rule {
@@ -50,15 +50,15 @@ private:
     int64_t min_mem_mib = 0;
 
     static Rule read(const Settings& table);
-    bool matches(std::string_view node, const Hardware& hardware) const;
+    bool matches(std::string_view node, const derive::Hardware& hardware) const;
   };
 
-  std::string class_by_rules(std::string_view node, const Hardware& hardware) const;
+  std::string class_by_rules(std::string_view node, const derive::Hardware& hardware) const;
 
-  Inventory m_inventory;
+  derive::Inventory m_inventory;
   std::vector<Rule> m_rules;
-  std::map<const Hardware*, std::string> m_classes;
+  std::map<const derive::Hardware*, std::string> m_classes;
   bool m_classes_depend_on_names = false;
 };
 
-} // namespace tresor
+} // namespace tresor::usage

@@ -7,16 +7,16 @@
 #include <fmt/format.h>
 #include <simdjson.h>
 
-namespace tresor {
+namespace tresor::usage {
 namespace {
 
 constexpr std::string_view k_separators = " \t\r\n;,|";
 
-constexpr auto k_comments = std::to_array<std::pair<std::string_view, Text Job::*>>({
-    {"admin_comment", &Job::admin_comment},
-    {"comment", &Job::comment},
-    {"system_comment", &Job::system_comment},
-    {"extra", &Job::extra},
+constexpr auto k_comments = std::to_array<std::pair<std::string_view, Text model::Job::*>>({
+    {"admin_comment", &model::Job::admin_comment},
+    {"comment", &model::Job::comment},
+    {"system_comment", &model::Job::system_comment},
+    {"extra", &model::Job::extra},
 });
 
 std::string text_of(simdjson::dom::element value) {
@@ -92,8 +92,9 @@ LiftedField read_field(const Settings& table) {
     table.refuse(fmt::format(R"(the field {} needs from = "comment", "admin_comment", "system_comment" or "extra")",
                              in_quotes(table.name())));
   }
-  const auto is_taken = [&](const Field<Job>& field) { return field.name == table.name(); };
-  if (std::ranges::any_of(fields_of<Job>(), is_taken) || table.name() == "jobs" || table.name().ends_with("_seconds")) {
+  const auto is_taken = [&](const model::Field<model::Job>& field) { return field.name == table.name(); };
+  if (std::ranges::any_of(model::fields_of<model::Job>(), is_taken) || table.name() == "jobs" ||
+      table.name().ends_with("_seconds")) {
     table.refuse(
         fmt::format("reports have a column {} already; choose another name, and give key", in_quotes(table.name())));
   }
@@ -113,7 +114,7 @@ std::optional<std::string> lift_entry(std::string_view comment, std::string_view
   return trim(comment).starts_with('{') && trim(comment).ends_with('}') ? std::nullopt : plain_entry(comment, key);
 }
 
-Value LiftedField::of(const Job& job) const {
+Value LiftedField::of(const model::Job& job) const {
   return value_of(lift_entry((job.*comment).value_or(""), key));
 }
 
@@ -129,10 +130,11 @@ std::vector<Dimension> lifted_dimensions(const Settings& settings) {
   std::vector<Dimension> lifted;
   for (const LiftedField& field : lifted_fields(settings)) {
     lifted.push_back({field.name, {field.name, field.name}, [field](ClassifierContext&) {
-                        return classify_whole_jobs({field.comment}, [field](const Job& job) { return field.of(job); });
+                        return classify_whole_jobs({field.comment},
+                                                   [field](const model::Job& job) { return field.of(job); });
                       }});
   }
   return lifted;
 }
 
-} // namespace tresor
+} // namespace tresor::usage

@@ -8,7 +8,7 @@
 
 #include <fmt/ranges.h>
 
-namespace tresor {
+namespace tresor::usage {
 namespace {
 
 std::set<std::string, std::less<>> hosts_in(const std::vector<std::string>& host_lists) {
@@ -62,7 +62,7 @@ bool NodeSelection::uses(NodeTrait trait) const {
 }
 
 Row NodeSelection::accepted_values(const Fleet& fleet, NodeTrait trait, std::string_view node,
-                                   const Hardware& hardware) const {
+                                   const derive::Hardware& hardware) const {
   Row values = fleet.values_of(trait, node, hardware);
   for (const TraitFilter& filter : m_filters) {
     std::erase_if(values, [&](const Value& value) { return filter.trait == trait && !filter.values.accepts(value); });
@@ -70,7 +70,7 @@ Row NodeSelection::accepted_values(const Fleet& fleet, NodeTrait trait, std::str
   return values;
 }
 
-bool NodeSelection::matches(const Fleet& fleet, std::string_view node, const Hardware* hardware) const {
+bool NodeSelection::matches(const Fleet& fleet, std::string_view node, const derive::Hardware* hardware) const {
   if (!m_names.empty() && !m_names.contains(node)) {
     return false;
   }
@@ -79,31 +79,32 @@ bool NodeSelection::matches(const Fleet& fleet, std::string_view node, const Har
   });
 }
 
-Condition ran_on_nodes(const Snapshot& snapshot, const Cluster& cluster, const std::vector<std::string>& host_lists,
-                       Window window) {
+store::Condition ran_on_nodes(const store::Snapshot& snapshot, const store::Cluster& cluster,
+                              const std::vector<std::string>& host_lists, Window window) {
   const auto hosts = hosts_in(host_lists);
   // A host list keeps the letters that a name starts with, so they narrow down the lists to expand.
   std::set<std::string> prefixes;
   for (const std::string& host : hosts) {
     prefixes.insert(host.substr(0, host.find_first_of("0123456789")));
   }
-  std::vector<Condition> candidates;
+  std::vector<store::Condition> candidates;
   candidates.reserve(prefixes.size());
   for (const std::string& prefix : prefixes) {
-    candidates.push_back(contains_text(&Job::node_list, prefix));
+    candidates.push_back(store::contains_text(&model::Job::node_list, prefix));
   }
 
   std::vector<std::string> lists;
-  const JobFilter filter{.condition = all_of({present_in(window), any_of(std::move(candidates))}), .alive = window};
-  snapshot.aggregate(cluster, filter, {&Job::node_list}, std::array{window.from, window.to},
-                     [&](const Job& group, size_t /*period*/, const UsageTotals& /*totals*/) {
+  const store::JobFilter filter{
+      .condition = store::all_of({store::present_in(window), store::any_of(std::move(candidates))}), .alive = window};
+  snapshot.aggregate(cluster, filter, {&model::Job::node_list}, std::array{window.from, window.to},
+                     [&](const model::Job& group, size_t /*period*/, const model::UsageTotals& /*totals*/) {
                        const auto names = slurm::expand_hostlist(group.node_list.value_or(""));
                        if (names &&
                            std::ranges::any_of(*names, [&](const auto& name) { return hosts.contains(name); })) {
                          lists.emplace_back(*group.node_list);
                        }
                      });
-  return is_in(&Job::node_list, lists);
+  return store::is_in(&model::Job::node_list, lists);
 }
 
-} // namespace tresor
+} // namespace tresor::usage

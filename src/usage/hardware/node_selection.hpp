@@ -4,7 +4,7 @@
 #include "usage/hardware/fleet.hpp"
 #include "usage/query/where.hpp"
 
-namespace tresor {
+namespace tresor::usage {
 
 std::optional<NodeTrait> find_node_trait(std::string_view name);
 
@@ -26,10 +26,11 @@ public:
   bool is_everything() const { return m_filters.empty() && m_names.empty(); }
 
   // Those of the node's values that pass the filters on this trait.
-  Row accepted_values(const Fleet& fleet, NodeTrait trait, std::string_view node, const Hardware& hardware) const;
+  Row accepted_values(const Fleet& fleet, NodeTrait trait, std::string_view node,
+                      const derive::Hardware& hardware) const;
 
   // A node that nothing describes has no hardware, and matches only by name.
-  bool matches(const Fleet& fleet, std::string_view node, const Hardware* hardware) const;
+  bool matches(const Fleet& fleet, std::string_view node, const derive::Hardware* hardware) const;
 
 private:
   struct TraitFilter {
@@ -43,7 +44,7 @@ private:
 };
 
 // The jobs in the window that ran on any node of these host lists. Throws CallError for a malformed one.
-Condition ran_on_nodes(const Snapshot& snapshot, const Cluster& cluster, const std::vector<std::string>& host_lists,
-                       Window window);
+store::Condition ran_on_nodes(const store::Snapshot& snapshot, const store::Cluster& cluster,
+                              const std::vector<std::string>& host_lists, Window window);
 
-} // namespace tresor
+} // namespace tresor::usage

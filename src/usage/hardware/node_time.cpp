@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace tresor {
+namespace tresor::usage {
 
 NodeTimeTotals::NodeTimeTotals(const Fleet& fleet, std::vector<NodeTrait> traits, const NodeSelection& selection,
                                std::span<const Instant> edges)
@@ -11,7 +11,8 @@ NodeTimeTotals::NodeTimeTotals(const Fleet& fleet, std::vector<NodeTrait> traits
   m_needs_names = uses(NodeTrait::node) || (uses(NodeTrait::node_class) && fleet.classes_depend_on_names());
 }
 
-const std::vector<NodeTimeTotals::Group*>& NodeTimeTotals::groups_of(std::string_view node, const Hardware& hardware) {
+const std::vector<NodeTimeTotals::Group*>& NodeTimeTotals::groups_of(std::string_view node,
+                                                                     const derive::Hardware& hardware) {
   node = m_needs_names ? node : "";
   auto& by_name = m_groups_of_nodes[&hardware];
   if (const auto known = by_name.find(node); known != by_name.end()) {
@@ -31,31 +32,31 @@ const std::vector<NodeTimeTotals::Group*>& NodeTimeTotals::groups_of(std::string
   for (const Row& key : keys) {
     Group& group = m_groups[key];
     if (group.series.empty()) {
-      group.series.assign(k_measures, Series(m_edges));
+      group.series.assign(k_measures, model::Series(m_edges));
     }
     groups.push_back(&group);
   }
   return groups;
 }
 
-void NodeTimeTotals::add_span(Measure measure, std::string_view node, const Hardware& hardware, Window span,
-                              const Usage& rate, const JobCounts& unknown) {
+void NodeTimeTotals::add_span(Measure measure, std::string_view node, const derive::Hardware& hardware, Window span,
+                              const model::Usage& rate, const model::JobCounts& unknown) {
   for (Group* group : groups_of(node, hardware)) {
     group->series[static_cast<size_t>(measure)].add_run(span, rate, unknown);
   }
 }
 
-void NodeTimeTotals::add_gap(Measure measure, std::string_view node, const Hardware& hardware, Window gap,
-                             const Usage& rate) {
+void NodeTimeTotals::add_gap(Measure measure, std::string_view node, const derive::Hardware& hardware, Window gap,
+                             const model::Usage& rate) {
   for (Group* group : groups_of(node, hardware)) {
     group->series[static_cast<size_t>(measure)].add_gap(gap, rate);
   }
 }
 
-void NodeTimeTotals::add_sum(Measure measure, std::string_view node, const Hardware& hardware, size_t period,
-                             const Usage& usage, const JobCounts& unknown) {
+void NodeTimeTotals::add_sum(Measure measure, std::string_view node, const derive::Hardware& hardware, size_t period,
+                             const model::Usage& usage, const model::JobCounts& unknown) {
   for (Group* group : groups_of(node, hardware)) {
-    UsageTotals& sum = group->sums[{period, measure}];
+    model::UsageTotals& sum = group->sums[{period, measure}];
     sum.usage.add(usage);
     sum.present.add(unknown);
   }
@@ -69,7 +70,7 @@ void NodeTimeTotals::each(
       periods[place.first].at(static_cast<size_t>(place.second)) = sum;
     }
     for (size_t measure = 0; measure < k_measures; ++measure) {
-      group.series[measure].sweep([&](size_t period, const UsageTotals& totals) {
+      group.series[measure].sweep([&](size_t period, const model::UsageTotals& totals) {
         periods[period].at(measure).usage.add(totals.usage);
         periods[period].at(measure).present.add(totals.present);
       });
@@ -80,4 +81,4 @@ void NodeTimeTotals::each(
   }
 }
 
-} // namespace tresor
+} // namespace tresor::usage

@@ -7,14 +7,14 @@
 
 #include <unordered_map>
 
-namespace tresor {
+namespace tresor::usage {
 
 enum class Measure { capacity, allocated, selected, down, planned_down, stranded };
 
 class NodeTimeTotals {
 public:
   static constexpr size_t k_measures = 6;
-  using MeasureTotals = std::array<UsageTotals, k_measures>;
+  using MeasureTotals = std::array<model::UsageTotals, k_measures>;
 
   // Only the selected nodes count. The selection and the edges must outlive the ledger.
   NodeTimeTotals(const Fleet& fleet, std::vector<NodeTrait> traits, const NodeSelection& selection,
@@ -24,11 +24,12 @@ public:
   bool needs_names() const { return m_needs_names; }
 
   // `unknown` is added to the job counts of each period that the span touches. add_gap() subtracts a suspension.
-  void add_span(Measure measure, std::string_view node, const Hardware& hardware, Window span, const Usage& rate,
-                const JobCounts& unknown = {.all = 1});
-  void add_gap(Measure measure, std::string_view node, const Hardware& hardware, Window gap, const Usage& rate);
-  void add_sum(Measure measure, std::string_view node, const Hardware& hardware, size_t period, const Usage& usage,
-               const JobCounts& unknown);
+  void add_span(Measure measure, std::string_view node, const derive::Hardware& hardware, Window span,
+                const model::Usage& rate, const model::JobCounts& unknown = {.all = 1});
+  void add_gap(Measure measure, std::string_view node, const derive::Hardware& hardware, Window gap,
+               const model::Usage& rate);
+  void add_sum(Measure measure, std::string_view node, const derive::Hardware& hardware, size_t period,
+               const model::Usage& usage, const model::JobCounts& unknown);
 
   // In the order of the keys, and then of the periods.
   void
@@ -36,11 +37,11 @@ public:
 
 private:
   struct Group {
-    std::vector<Series> series;
-    std::map<std::pair<size_t, Measure>, UsageTotals> sums;
+    std::vector<model::Series> series;
+    std::map<std::pair<size_t, Measure>, model::UsageTotals> sums;
   };
 
-  const std::vector<Group*>& groups_of(std::string_view node, const Hardware& hardware);
+  const std::vector<Group*>& groups_of(std::string_view node, const derive::Hardware& hardware);
 
   const Fleet& m_fleet;
   std::vector<NodeTrait> m_traits;
@@ -48,8 +49,8 @@ private:
   std::span<const Instant> m_edges;
   bool m_needs_names = false;
   std::map<Row, Group> m_groups;
-  std::map<const Hardware*, std::unordered_map<std::string, std::vector<Group*>, TextHash, std::equal_to<>>>
+  std::map<const derive::Hardware*, std::unordered_map<std::string, std::vector<Group*>, TextHash, std::equal_to<>>>
       m_groups_of_nodes;
 };
 
-} // namespace tresor
+} // namespace tresor::usage

@@ -8,33 +8,33 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-namespace tresor {
+namespace tresor::usage {
 namespace {
 
 // A time during which a node was part of the cluster and did not change.
 struct NodeVersion {
   Window span;
-  const Hardware* hardware = nullptr;
+  const derive::Hardware* hardware = nullptr;
 };
 
-std::vector<NodeVersion> versions_of(const NodeHistory& node, Window window) {
+std::vector<NodeVersion> versions_of(const derive::NodeHistory& node, Window window) {
   std::vector<NodeVersion> versions;
   for (const Window& presence : node.presence) {
     Instant from = presence.from;
     for (const auto& [since, hardware] : node.hardware) {
       if (since > from && since < presence.to) {
-        versions.push_back({{from, since}, hardware_at(node, from)});
+        versions.push_back({{from, since}, derive::hardware_at(node, from)});
         from = since;
       }
     }
-    versions.push_back({{from, presence.to}, hardware_at(node, from)});
+    versions.push_back({{from, presence.to}, derive::hardware_at(node, from)});
   }
   std::erase_if(versions, [&](const NodeVersion& version) { return version.span.clipped_to(window).seconds() == 0; });
   return versions;
 }
 
 // The bound is unknown if the node was always there, or still is.
-Value bound_of(Instant moment, const Cluster& cluster) {
+Value bound_of(Instant moment, const store::Cluster& cluster) {
   return moment > 0 && moment < k_max_time ? moment_of(moment, cluster.zone()) : Value();
 }
 
@@ -72,10 +72,10 @@ std::vector<Column> node_columns(NodeView view, bool shows_cluster) {
           {"status", "Status"}};
 }
 
-Row node_row(const Fleet& fleet, const Cluster& cluster, const std::string& name, const NodeHistory& node,
-             const NodeVersion& version) {
+Row node_row(const Fleet& fleet, const store::Cluster& cluster, const std::string& name,
+             const derive::NodeHistory& node, const NodeVersion& version) {
   Row row{cluster.name, name};
-  if (const Hardware* hardware = version.hardware) {
+  if (const derive::Hardware* hardware = version.hardware) {
     row.insert(row.end(),
                {fleet.class_of(name, *hardware), hardware->cpus, hardware->mem_mib, hardware->gpus,
                 fleet.values_of(NodeTrait::gpu_type, name, *hardware).front(), listed(hardware->active_features),
@@ -94,7 +94,7 @@ Row node_row(const Fleet& fleet, const Cluster& cluster, const std::string& name
 
 struct ClassTotal {
   std::vector<std::string> names;
-  Allocation size;
+  model::Allocation size;
 };
 
 void write_cluster(const Site& site, const Scope& scope, const NodeSelection& selection, NodeView view,
@@ -144,4 +144,4 @@ void report_nodes(const Site& site, const Selection& selection, NodeView view, T
   }
 }
 
-} // namespace tresor
+} // namespace tresor::usage

@@ -8,7 +8,7 @@
 
 #include <algorithm>
 
-namespace tresor {
+namespace tresor::usage {
 namespace {
 
 // Slurm ends a failed node's jobs when it marks the node down, but the two records can be a little apart.
@@ -27,18 +27,18 @@ struct NodeOutages {
 
 using OutagesByNode = std::map<std::string, NodeOutages, std::less<>>;
 
-bool is_outage(const Event& event) {
+bool is_outage(const model::Event& event) {
   using namespace slurm::node_state;
   const int64_t state = event.state.value_or(k_down);
   const bool is_broken = (state & k_base) == k_down || (state & (k_drain | k_fail)) != 0;
   return !event.node->empty() && is_broken && (state & k_maintenance) == 0;
 }
 
-OutagesByNode merged_outages(std::vector<Event> events) {
-  std::erase_if(events, [](const Event& event) { return !is_outage(event); });
-  std::ranges::stable_sort(events, {}, &Event::start);
+OutagesByNode merged_outages(std::vector<model::Event> events) {
+  std::erase_if(events, [](const model::Event& event) { return !is_outage(event); });
+  std::ranges::stable_sort(events, {}, &model::Event::start);
   OutagesByNode nodes;
-  for (const Event& event : events) {
+  for (const model::Event& event : events) {
     const Window span{*event.start, event.end.value_or(0) != 0 ? std::max(*event.end, *event.start) : k_max_time};
     std::vector<Outage>& outages = nodes[*event.node].outages;
     if (!outages.empty() && span.from <= outages.back().span.to) {
@@ -57,7 +57,7 @@ Outage* outage_begun_near(NodeOutages& node, Instant moment) {
 }
 
 // Returns false if no node can be blamed.
-bool attribute_failure(const Job& job, OutagesByNode& nodes) {
+bool attribute_failure(const model::Job& job, OutagesByNode& nodes) {
   const Instant end = *job.end;
   if (!job.failed_node.value_or("").empty()) {
     NodeOutages& node = nodes[std::string(*job.failed_node)];
@@ -166,7 +166,8 @@ private:
     return {};
   }
 
-  Row key_of(const Cluster& cluster, const std::string& node, const Value& node_class, const Outage& outage) const {
+  Row key_of(const store::Cluster& cluster, const std::string& node, const Value& node_class,
+             const Outage& outage) const {
     const Zone& zone = cluster.zone();
     switch (m_grouping) {
     case OutageGrouping::outage:
@@ -186,12 +187,14 @@ private:
   }
 
   void attribute_failed_jobs(const Scope& scope, OutagesByNode& nodes) {
-    const JobQuery query{.filter = {.condition = all_of({equals(&Job::state, std::string("NODE_FAIL")),
-                                                         at_least(&Job::end, std::max<Instant>(scope.window.from, 1)),
-                                                         less_than(&Job::end, scope.window.to)})},
-                         .columns = {&Job::end, &Job::failed_node, &Job::node_list}};
+    const store::JobQuery query{
+        .filter = {.condition =
+                       store::all_of({store::equals(&model::Job::state, std::string("NODE_FAIL")),
+                                      store::at_least(&model::Job::end, std::max<Instant>(scope.window.from, 1)),
+                                      store::less_than(&model::Job::end, scope.window.to)})},
+        .columns = {&model::Job::end, &model::Job::failed_node, &model::Job::node_list}};
     int64_t unexplained = 0;
-    m_site.snapshot.scan(scope.cluster, query, [&](const Job& job, std::span<const Step> /*steps*/) {
+    m_site.snapshot.scan(scope.cluster, query, [&](const model::Job& job, std::span<const model::Step> /*steps*/) {
       unexplained += attribute_failure(job, nodes) ? 0 : 1;
       return true;
     });
@@ -202,8 +205,8 @@ private:
   }
 
   void add_cluster(const Scope& scope) {
-    const Cluster& cluster = scope.cluster;
-    const std::vector<Event> events = m_site.snapshot.facts(cluster).all<Event>();
+    const store::Cluster& cluster = scope.cluster;
+    const std::vector<model::Event> events = m_site.snapshot.facts(cluster).all<model::Event>();
     m_has_events = m_has_events || !events.empty();
     if (events.empty()) {
       m_table.note(fmt::format("The outages of {} are unknown; import a dump of slurmdbd's database or the output of "
@@ -212,7 +215,7 @@ private:
     }
     // An outage that lasts counts up to the newest data.
     Instant newest = std::max(cluster.as_of, m_site.snapshot.contents(cluster).period.to);
-    for (const Event& event : events) {
+    for (const model::Event& event : events) {
       newest = std::max({newest, *event.start, event.end.value_or(0)});
     }
     const Window window = scope.window.clipped_to({k_min_time, newest});
@@ -221,7 +224,7 @@ private:
 
     const Fleet fleet(m_site, cluster);
     const auto add = [&](const std::string& node, const Outage& outage, const OutageTotals& totals) {
-      const Hardware* hardware = fleet.inventory().node(node, outage.span.from);
+      const derive::Hardware* hardware = fleet.inventory().node(node, outage.span.from);
       if (m_selection.matches(fleet, node, hardware)) {
         const Value node_class = hardware != nullptr ? Value(fleet.class_of(node, *hardware)) : Value();
         m_groups[key_of(cluster, node, node_class, outage)].add(totals);
@@ -263,4 +266,4 @@ void report_outages(const Site& site, const Selection& selection, OutageGrouping
   OutageReport(site, selection, grouping, table).write();
 }
 
-} // namespace tresor
+} // namespace tresor::usage

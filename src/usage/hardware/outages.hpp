@@ -2,7 +2,7 @@
 
 #include "usage/query/selection.hpp"
 
-namespace tresor {
+namespace tresor::usage {
 
 enum class OutageGrouping { total, outage, node, node_class, reason };
 
@@ -10,4 +10,4 @@ enum class OutageGrouping { total, outage, node, node_class, reason };
 // partitions, nodes and node traits choose the nodes.
 void report_outages(const Site& site, const Selection& selection, OutageGrouping grouping, TableSink& table);
 
-} // namespace tresor
+} // namespace tresor::usage

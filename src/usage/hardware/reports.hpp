@@ -3,7 +3,7 @@
 
 #include "usage/query/selection.hpp"
 
-namespace tresor {
+namespace tresor::usage {
 
 struct UtilizationRequest {
   Selection selection;           // Its filters by traits of nodes select nodes; the others fill selected_seconds.
@@ -32,4 +32,4 @@ void report_features(const Site& site, const Selection& selection, FeatureView v
 // Reports the waits of the jobs that started in the window, and of those submitted in it that never started.
 void report_waits(const Site& site, const Selection& selection, const std::vector<std::string>& by, TableSink& table);
 
-} // namespace tresor
+} // namespace tresor::usage

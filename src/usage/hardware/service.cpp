@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <array>
 
-namespace tresor {
+namespace tresor::usage {
 namespace {
 
 // The start (+1) or end (-1) of a state. For Service::up the step is the node joining or leaving the cluster; a step of
@@ -30,8 +30,9 @@ Service service_of(int64_t state, bool power_saving_is_planned) {
   return (state & k_base) == k_future || is_off ? Service::planned : Service::down;
 }
 
-std::vector<ServiceSpan> service_spans_of(const NodeHistory& node, std::vector<ServiceChange> changes, Window window) {
-  for (const Dated<const Hardware*>& version : node.hardware) {
+std::vector<ServiceSpan> service_spans_of(const derive::NodeHistory& node, std::vector<ServiceChange> changes,
+                                          Window window) {
+  for (const Dated<const derive::Hardware*>& version : node.hardware) {
     changes.push_back({version.since});
   }
   for (const Window& span : node.presence) {
@@ -49,7 +50,7 @@ std::vector<ServiceSpan> service_spans_of(const NodeHistory& node, std::vector<S
     if (span.seconds() > 0 && holds(Service::up)) {
       // Slurm too counts a node that is down during maintenance as planned down.
       constexpr std::array k_precedence{Service::maintenance, Service::down, Service::planned, Service::up};
-      service_spans.push_back({span, hardware_at(node, span.from), *std::ranges::find_if(k_precedence, holds)});
+      service_spans.push_back({span, derive::hardware_at(node, span.from), *std::ranges::find_if(k_precedence, holds)});
     }
   }
   return service_spans;
@@ -57,7 +58,7 @@ std::vector<ServiceSpan> service_spans_of(const NodeHistory& node, std::vector<S
 
 } // namespace
 
-ServiceHistory read_service(const Facts& facts, const Inventory& inventory, Window window) {
+ServiceHistory read_service(const model::Facts& facts, const derive::Inventory& inventory, Window window) {
   ServiceHistory history;
   std::map<std::string, std::vector<ServiceChange>> changes;
   const auto span_of = [&](const auto& outage) {
@@ -70,16 +71,17 @@ ServiceHistory read_service(const Facts& facts, const Inventory& inventory, Wind
     }
   };
 
-  const bool power_saving_is_planned = find_property(facts, property::k_slurm_release).value_or("23.11") >= "23.11";
-  for (const Event& event : facts.all<Event>()) {
+  const bool power_saving_is_planned =
+      model::find_property(facts, model::property::k_slurm_release).value_or("23.11") >= "23.11";
+  for (const model::Event& event : facts.all<model::Event>()) {
     history.has_events = true;
     if (!event.node->empty() && span_of(event).seconds() > 0) {
       add(*event.node, span_of(event),
           service_of(event.state.value_or(slurm::node_state::k_down), power_saving_is_planned));
     }
   }
-  for (const Reservation& reservation : facts.all<Reservation>()) {
-    if ((reservation.flags.value_or(0) & Reservation::k_maintenance) != 0 && reservation.deleted != 1 &&
+  for (const model::Reservation& reservation : facts.all<model::Reservation>()) {
+    if ((reservation.flags.value_or(0) & model::Reservation::k_maintenance) != 0 && reservation.deleted != 1 &&
         span_of(reservation).seconds() > 0) {
       const auto nodes = slurm::expand_hostlist(reservation.node_list.value_or(""));
       for (const std::string& node : nodes.value_or(std::vector<std::string>())) {
@@ -93,4 +95,4 @@ ServiceHistory read_service(const Facts& facts, const Inventory& inventory, Wind
   return history;
 }
 
-} // namespace tresor
+} // namespace tresor::usage

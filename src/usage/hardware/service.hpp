@@ -3,7 +3,7 @@
 
 #include "derive/inventory.hpp"
 
-namespace tresor {
+namespace tresor::usage {
 
 enum class Service {
   up,
@@ -14,7 +14,7 @@ enum class Service {
 
 struct ServiceSpan {
   Window span;
-  const Hardware* hardware = nullptr; // Null if only a registration names the node.
+  const derive::Hardware* hardware = nullptr; // Null if only a registration names the node.
   Service service = Service::up;
 };
 
@@ -24,6 +24,6 @@ struct ServiceHistory {
   bool has_events = false;                                            // Otherwise outages are unknown.
 };
 
-ServiceHistory read_service(const Facts& facts, const Inventory& inventory, Window window);
+ServiceHistory read_service(const model::Facts& facts, const derive::Inventory& inventory, Window window);
 
-} // namespace tresor
+} // namespace tresor::usage

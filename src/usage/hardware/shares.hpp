@@ -6,32 +6,34 @@
 #include "derive/placement.hpp"
 #include "usage/query/dimension.hpp"
 
-namespace tresor {
+namespace tresor::usage {
 
 // A resource of which each node has a fixed amount.
 struct NodeCapacity {
   std::string_view tres;
-  int64_t Allocation::* count = nullptr;
-  int64_t Hardware::* capacity = nullptr;
+  int64_t model::Allocation::* count = nullptr;
+  int64_t derive::Hardware::* capacity = nullptr;
 };
 
 inline constexpr auto k_node_capacities = std::to_array<NodeCapacity>({
-    {.tres = "cpu", .count = &Allocation::cpus, .capacity = &Hardware::cpus},
-    {.tres = "mem", .count = &Allocation::mem_mib, .capacity = &Hardware::mem_mib},
-    {.tres = "gres/gpu", .count = &Allocation::gpus, .capacity = &Hardware::gpus},
+    {.tres = "cpu", .count = &model::Allocation::cpus, .capacity = &derive::Hardware::cpus},
+    {.tres = "mem", .count = &model::Allocation::mem_mib, .capacity = &derive::Hardware::mem_mib},
+    {.tres = "gres/gpu", .count = &model::Allocation::gpus, .capacity = &derive::Hardware::gpus},
 });
 
 // Divides a job among the kinds of node that it ran on. Reads node_kinds.
-std::vector<Share> shares_of_kinds(const Job& job, const Allocation& whole, const Inventory& inventory);
+std::vector<Share> shares_of_kinds(const model::Job& job, const model::Allocation& whole,
+                                   const derive::Inventory& inventory);
 
 // Divides a job among its single nodes. Reads node_kinds, node_list, and run_start if it is set.
-std::vector<Share> shares_of_nodes(const Job& job, const Allocation& whole, const Inventory& inventory);
+std::vector<Share> shares_of_nodes(const model::Job& job, const model::Allocation& whole,
+                                   const derive::Inventory& inventory);
 
 // Holds for the jobs whose nodes are of more than one kind.
-Condition spans_kinds();
+store::Condition spans_kinds();
 
 // Whether a host list names more than one node; and a condition for the jobs whose list does.
 bool names_several_nodes(std::string_view node_list);
-Condition spans_nodes();
+store::Condition spans_nodes();
 
-} // namespace tresor
+} // namespace tresor::usage

@@ -11,7 +11,7 @@
 
 #include <algorithm>
 
-namespace tresor {
+namespace tresor::usage {
 namespace {
 
 // Nodes times periods, beyond which a report by node is refused.
@@ -91,8 +91,8 @@ public:
   }
 
 private:
-  bool has_dated_jobs(const Cluster& cluster) const {
-    const ClusterContents contents = m_site.snapshot.contents(cluster);
+  bool has_dated_jobs(const store::Cluster& cluster) const {
+    const store::ClusterContents contents = m_site.snapshot.contents(cluster);
     return contents.jobs > contents.undated_jobs;
   }
 
@@ -122,8 +122,8 @@ private:
   }
 
   // The window, less the time before the nodes are known and after the data ends.
-  Window window_of(const Scope& scope, const Inventory& inventory, const Coverage& coverage) const {
-    const ClusterContents contents = m_site.snapshot.contents(scope.cluster);
+  Window window_of(const Scope& scope, const derive::Inventory& inventory, const model::Coverage& coverage) const {
+    const store::ClusterContents contents = m_site.snapshot.contents(scope.cluster);
     Instant first_node = k_max_time;
     for (const auto& [name, node] : inventory.nodes()) {
       first_node = node.presence.empty() ? first_node : std::min(first_node, node.presence.front().from);
@@ -133,8 +133,8 @@ private:
         {.from = scope.window.from == k_min_time ? first : first_node, .to = coverage.end()});
   }
 
-  void note_time_left_out(const Scope& scope, Window window, const Coverage& coverage) {
-    const Cluster& cluster = scope.cluster;
+  void note_time_left_out(const Scope& scope, Window window, const model::Coverage& coverage) {
+    const store::Cluster& cluster = scope.cluster;
     const Zone& zone = cluster.zone();
     const std::vector<Window> parts = coverage.covered_in(window);
     const Instant first_job = m_site.snapshot.contents(cluster).period.from;
@@ -156,7 +156,7 @@ private:
   }
 
   // The periods asked for, cut again at the ends of each gap.
-  std::vector<Instant> edges_of(Window window, const Coverage& coverage, const Zone& zone) const {
+  std::vector<Instant> edges_of(Window window, const model::Coverage& coverage, const Zone& zone) const {
     std::vector<Instant> edges;
     for (const Window& part : coverage.covered_in(window)) {
       edges.append_range(m_layout.unit ? period_edges(part, *m_layout.unit, zone) : std::vector{part.from, part.to});
@@ -165,15 +165,15 @@ private:
   }
 
   // Leaves out the gaps, and joins the parts of a period that they have cut.
-  void write_rows(const Scope& scope, const Coverage& coverage, std::span<const Instant> edges,
+  void write_rows(const Scope& scope, const model::Coverage& coverage, std::span<const Instant> edges,
                   const NodeTimeTotals& node_time, bool knows_outages) {
-    const Cluster& cluster = scope.cluster;
+    const store::Cluster& cluster = scope.cluster;
     Row row_key;
     NodeTimeTotals::MeasureTotals sums;
     bool is_covered = true;
     const auto write_sums = [&] {
       for (const std::string_view tres : k_node_resources) {
-        write_row(row_key, *find_allocated_resource(tres), sums, knows_outages, is_covered);
+        write_row(row_key, *model::find_allocated_resource(tres), sums, knows_outages, is_covered);
       }
     };
     node_time.each([&](Row key, size_t period, const NodeTimeTotals::MeasureTotals& measure_totals) {
@@ -202,14 +202,14 @@ private:
   }
 
   void write_cluster(const Scope& scope) {
-    const Cluster& cluster = scope.cluster;
+    const store::Cluster& cluster = scope.cluster;
     const Fleet fleet(m_site, cluster);
     if (!fleet.inventory().has_nodes() || !has_dated_jobs(cluster)) {
       m_table.note(fmt::format("{} is left out: import its {}.", printable(cluster.name),
                                fleet.inventory().has_nodes() ? "jobs" : "slurm.conf"));
       return;
     }
-    const Coverage coverage = coverage_of(m_site.snapshot, cluster);
+    const model::Coverage coverage = store::coverage_of(m_site.snapshot, cluster);
     const Window window = window_of(scope, fleet.inventory(), coverage);
     note_time_left_out(scope, window, coverage);
     const std::vector<Instant> edges = edges_of(window, coverage, cluster.zone());
@@ -233,9 +233,9 @@ private:
   }
 
   // Where the parts exceed the capacity, each is cut to what those before it leave, as in Slurm's own totals.
-  void write_row(Row row, const AllocatedResource& resource, const NodeTimeTotals::MeasureTotals& measure_totals,
+  void write_row(Row row, const model::AllocatedResource& resource, const NodeTimeTotals::MeasureTotals& measure_totals,
                  bool knows_outages, bool is_covered) {
-    const auto totals_of = [&](Measure measure) -> const UsageTotals& {
+    const auto totals_of = [&](Measure measure) -> const model::UsageTotals& {
       return measure_totals.at(static_cast<size_t>(measure));
     };
     const auto seconds = [&](Measure measure) { return totals_of(measure).usage.*resource.seconds; };
@@ -261,7 +261,7 @@ private:
                {std::string(resource.tres), capacity, if_known(allocated), knows_outages ? Value(down) : Value(),
                 knows_outages || planned > 0 ? Value(planned) : Value(), if_known(idle), if_known(share),
                 if_known(stranded), if_known(selected), if_known(selected_share), excess, unknown_jobs,
-                std::string(is_counted_in_mib(resource.tres) ? "MiB" : ""), is_covered});
+                std::string(model::is_counted_in_mib(resource.tres) ? "MiB" : ""), is_covered});
     m_has_rows = true;
     m_table.row(row);
     m_total.add(row);
@@ -285,7 +285,7 @@ private:
     }
   }
 
-  void add_cluster_notes(const Cluster& cluster, const ServiceHistory& service, int64_t unplaced_cpu_seconds) {
+  void add_cluster_notes(const store::Cluster& cluster, const ServiceHistory& service, int64_t unplaced_cpu_seconds) {
     const auto undescribed = std::ranges::count_if(service.nodes, [](const auto& node) {
       return std::ranges::contains(node.second, nullptr, &ServiceSpan::hardware);
     });
@@ -350,4 +350,4 @@ void report_utilization(const Site& site, const UtilizationRequest& request, Tab
   UtilizationReport(site, request, table).write();
 }
 
-} // namespace tresor
+} // namespace tresor::usage

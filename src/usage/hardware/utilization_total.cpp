@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace tresor {
+namespace tresor::usage {
 namespace {
 
 // An unknown allocation leaves a lower bound. Any other unknown part makes its sum unknown.
@@ -60,4 +60,4 @@ Row UtilizationTotal::row(bool is_by_cluster) const {
   return total;
 }
 
-} // namespace tresor
+} // namespace tresor::usage

@@ -2,7 +2,7 @@
 
 #include "base/table.hpp"
 
-namespace tresor {
+namespace tresor::usage {
 
 // The last line of `utilization`, for rows of one resource that do not overlap.
 class UtilizationTotal {
@@ -21,4 +21,4 @@ private:
   Row m_sums;
 };
 
-} // namespace tresor
+} // namespace tresor::usage

@@ -12,7 +12,7 @@
 #include <array>
 #include <map>
 
-namespace tresor {
+namespace tresor::usage {
 namespace {
 
 enum Phase : uint8_t { held, queued, configuring, whole };
@@ -34,8 +34,8 @@ struct Waits {
   int64_t charged_seconds = 0;
   int64_t bounded_jobs = 0;
 
-  void add(const Job& job) {
-    const int64_t waited = std::max<int64_t>(*end_of_wait(job) - *job.submit, 0);
+  void add(const model::Job& job) {
+    const int64_t waited = std::max<int64_t>(*model::end_of_wait(job) - *job.submit, 0);
     if (const WaitPhases phases = wait_phases_of(job); phases.held_seconds) {
       seconds[held].add(*phases.held_seconds);
       seconds[queued].add(*phases.queued_seconds);
@@ -45,12 +45,12 @@ struct Waits {
       return;
     }
     seconds[whole].add(waited);
-    pending_jobs += is_finished(job.state, job.end) ? 0 : 1;
+    pending_jobs += model::is_finished(job.state, job.end) ? 0 : 1;
     longest_unstarted = std::max(longest_unstarted, Int(waited));
   }
 
   // Slurm's start time lies after a CONFIGURING phase that is not charged, and before one that is.
-  void add_started(const Job& job, int64_t before_start) {
+  void add_started(const model::Job& job, int64_t before_start) {
     const int64_t configured = std::max<int64_t>(job.configuring_seconds.value_or(0), 0);
     const int64_t uncharged = job.configuring_charged == 0 ? std::min(configured, before_start) : 0;
     if (job.configuring_seconds) {
@@ -77,10 +77,10 @@ struct WaitCounts {
   int64_t bounded = 0;
   int64_t undated = 0;
 
-  void add(const Job& job) {
+  void add(const model::Job& job) {
     const bool has_started = job.started == 1;
     unstarted += has_started ? 0 : 1;
-    pending += has_started || is_finished(job.state, job.end) ? 0 : 1;
+    pending += has_started || model::is_finished(job.state, job.end) ? 0 : 1;
     without_configuring += has_started && !job.configuring_seconds ? 1 : 0;
     without_eligible += !job.eligible || (has_started && job.eligible == 0) ? 1 : 0;
     bounded += job.configuring_source == "snapshot-at-least" ? 1 : 0;
@@ -165,21 +165,22 @@ void report_waits(const Site& site, const Selection& selection, const std::vecto
   for (const Scope& scope : resolve(site, selection)) {
     keys = grouping.keys(scope);
     const ResizedJobs resized(site.snapshot, scope, scope.window);
-    JobQuery query{scope.filter, keys->columns()};
-    query.filter.condition = all_of({scope.filter.condition, negated(is_in(&Job::suspect, causes_of_unknown_waits()))});
+    store::JobQuery query{scope.filter, keys->columns()};
+    query.filter.condition = store::all_of(
+        {scope.filter.condition, store::negated(store::is_in(&model::Job::suspect, model::causes_of_unknown_waits()))});
     query.columns.append_range(wait_phase_columns());
     query.columns.append_range(ResizedJobs::columns());
-    query.columns.emplace_back(&Job::configuring_source);
+    query.columns.emplace_back(&model::Job::configuring_source);
     if (!keys->splitter().columns().empty()) { // The shares of a job depend on its size.
-      query.columns.append_range(allocation_columns());
+      query.columns.append_range(model::allocation_columns());
     }
-    site.snapshot.scan(scope.cluster, query, [&](const Job& job, std::span<const Step> /*steps*/) {
+    site.snapshot.scan(scope.cluster, query, [&](const model::Job& job, std::span<const model::Step> /*steps*/) {
       const Int moment = job.started == 1 ? job.start : job.submit;
-      if (job.submit.value_or(0) == 0 || !end_of_wait(job)) {
+      if (job.submit.value_or(0) == 0 || !model::end_of_wait(job)) {
         ++counts.undated;
       } else if (scope.window.contains(*moment) && !resized.continues_earlier_record(job)) {
         bool is_selected = false;
-        keys->each_part(job, allocation_of(job), moment, [&](Row key, const Allocation& /*part*/) {
+        keys->each_part(job, model::allocation_of(job), moment, [&](Row key, const model::Allocation& /*part*/) {
           groups[std::move(key)].add(job);
           is_selected = true;
         });
@@ -210,4 +211,4 @@ void report_waits(const Site& site, const Selection& selection, const std::vecto
   add_selection_notes(site, selection, table);
 }
 
-} // namespace tresor
+} // namespace tresor::usage

@@ -6,37 +6,40 @@
 
 #include <algorithm>
 
-namespace tresor {
+namespace tresor::usage {
 namespace {
 
 // Without an inventory, each node has an equal part.
-std::vector<Share> cpus_by_node(const Job& job, const Inventory& inventory) {
-  const Job placed{.node_list = job.node_list, .run_start = job.run_start, .node_kinds = job.node_kinds.value_or("")};
+std::vector<Share> cpus_by_node(const model::Job& job, const derive::Inventory& inventory) {
+  const model::Job placed{
+      .node_list = job.node_list, .run_start = job.run_start, .node_kinds = job.node_kinds.value_or("")};
   return shares_of_nodes(placed, {.cpus = job.cpus.value_or(0)}, inventory);
 }
 
 // The length of time that has about as many jobs as may be kept in memory.
-int64_t most_seconds_ahead(const ClusterContents& contents) {
+int64_t most_seconds_ahead(const store::ClusterContents& contents) {
   constexpr int64_t k_jobs_in_memory = 500'000;
   return std::max(contents.period.seconds() / (contents.jobs / k_jobs_in_memory + 1), k_hour);
 }
 
 } // namespace
 
-JobColumns NodeOccupancy::columns() {
-  return {&Job::submit, &Job::run_start, &Job::run_end, &Job::run_gaps, &Job::node_list, &Job::node_kinds, &Job::cpus};
+model::JobColumns NodeOccupancy::columns() {
+  return {&model::Job::submit,    &model::Job::run_start,  &model::Job::run_end, &model::Job::run_gaps,
+          &model::Job::node_list, &model::Job::node_kinds, &model::Job::cpus};
 }
 
 void NodeOccupancy::read(Window window) {
   m_window = window;
   m_levels.clear();
-  const JobQuery query{
-      .filter = {.condition = all_of({present_in(window), at_least(&Job::run_seconds, 1), is_set(&Job::node_list)}),
+  const store::JobQuery query{
+      .filter = {.condition = store::all_of({store::present_in(window), store::at_least(&model::Job::run_seconds, 1),
+                                             store::is_set(&model::Job::node_list)}),
                  .alive = window,
                  .includes_hidden = true},
       .columns = columns()};
-  m_snapshot.scan(m_cluster, query, [&](const Job& job, std::span<const Step> /*steps*/) {
-    const std::vector<Window> gaps = parse_spans(job.run_gaps.value_or(""));
+  m_snapshot.scan(m_cluster, query, [&](const model::Job& job, std::span<const model::Step> /*steps*/) {
+    const std::vector<Window> gaps = model::parse_spans(job.run_gaps.value_or(""));
     for (const Share& share : cpus_by_node(job, m_inventory)) {
       std::vector<Level>& changes = m_levels[share.node];
       const int64_t cpus = share.allocation.cpus;
@@ -57,7 +60,7 @@ void NodeOccupancy::read(Window window) {
   }
 }
 
-Int NodeOccupancy::cpu_seconds_on_nodes_of(const Job& job) {
+Int NodeOccupancy::cpu_seconds_on_nodes_of(const model::Job& job) {
   const std::vector<std::string> nodes =
       slurm::expand_hostlist(job.node_list.value_or("")).value_or(std::vector<std::string>());
   if (nodes.empty() || !job.run_start || !job.run_end) {
@@ -85,4 +88,4 @@ Int NodeOccupancy::cpu_seconds_on_nodes_of(const Job& job) {
   return cpu_seconds;
 }
 
-} // namespace tresor
+} // namespace tresor::usage

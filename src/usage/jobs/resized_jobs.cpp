@@ -7,13 +7,13 @@
 #include <algorithm>
 #include <numeric>
 
-namespace tresor {
+namespace tresor::usage {
 namespace {
 
 constexpr std::string_view k_resizing = "RESIZING";
 
 // A component or task has a raw id of its own, which an export may lack.
-int64_t identity_of(const Job& job) {
+int64_t identity_of(const model::Job& job) {
   return job.id.value_or(job.base_id.value_or(0));
 }
 
@@ -23,16 +23,16 @@ Int scaled(const Int& amount, __int128_t part, __int128_t whole) {
 
 // The records of one resized job, in order.
 struct ResizedJob {
-  std::vector<Job> records; // Only their numbers may be read, since their texts were borrowed.
-  std::map<std::tuple<Int, Int, Int>, Step> steps;
+  std::vector<model::Job> records; // Only their numbers may be read, since their texts were borrowed.
+  std::map<std::tuple<Int, Int, Int>, model::Step> steps;
   Arena arena;
   bool is_over = false;
 
-  void add(const Job& job, std::span<const Step> own_steps) {
+  void add(const model::Job& job, std::span<const model::Step> own_steps) {
     records.push_back(job);
-    is_over = job.state != k_resizing && is_finished(job.state, job.end);
+    is_over = job.state != k_resizing && model::is_finished(job.state, job.end);
     // A step that is listed under several records is kept once, as the latest shows it.
-    for (Step step : own_steps) {
+    for (model::Step step : own_steps) {
       for (Text* text : {&step.state, &step.in_total, &step.in_max, &step.in_average}) {
         *text = text->transform([&](std::string_view borrowed) { return arena.keep(borrowed); });
       }
@@ -41,9 +41,9 @@ struct ResizedJob {
   }
 
   // Measures the records as one job of their largest size.
-  Job measured_whole() const {
-    Job whole;
-    for (const Job& record : records) {
+  model::Job measured_whole() const {
+    model::Job whole;
+    for (const model::Job& record : records) {
       whole.cpus = std::max(whole.cpus, record.cpus);
       whole.gpus = std::max(whole.gpus, record.gpus);
       whole.nodes = std::max(whole.nodes, record.nodes);
@@ -53,13 +53,13 @@ struct ResizedJob {
         whole.total_cpu_us = whole.total_cpu_us.value_or(0) + *record.total_cpu_us;
       }
     }
-    std::vector<Step> all;
+    std::vector<model::Step> all;
     for (const auto& [key, step] : steps) {
       all.push_back(step);
     }
     if (is_over) {
-      derive_measurements(whole, all);
-      drop_implausible_measurements(whole, all);
+      derive::derive_measurements(whole, all);
+      derive::drop_implausible_measurements(whole, all);
     }
     whole.energy_used_joules = energy_joules();
     return whole;
@@ -68,7 +68,7 @@ struct ResizedJob {
   // Records that show the same figure have it from one step, so it counts once.
   Int energy_joules() const {
     std::set<int64_t> figures;
-    for (const Job& record : records) {
+    for (const model::Job& record : records) {
       if (record.energy_used_joules) {
         figures.insert(*record.energy_used_joules);
       }
@@ -79,30 +79,31 @@ struct ResizedJob {
 
 } // namespace
 
-JobColumns ResizedJobs::columns() {
-  return {&Job::id, &Job::base_id, &Job::start, &Job::submit, &Job::db_index, &Job::original_sluid};
+model::JobColumns ResizedJobs::columns() {
+  return {&model::Job::id,     &model::Job::base_id,  &model::Job::start,
+          &model::Job::submit, &model::Job::db_index, &model::Job::original_sluid};
 }
 
-ResizedJobs::ResizedJobs(const Snapshot& snapshot, const Scope& scope, Window window)
+ResizedJobs::ResizedJobs(const store::Snapshot& snapshot, const Scope& scope, Window window)
     : m_snapshot(snapshot), m_cluster(scope.cluster) {
-  const JobFilter filter{.condition = equals(&Job::state, std::string(k_resizing)),
-                         .alive = window,
-                         .ids = scope.filter.ids,
-                         .includes_hidden = true};
-  snapshot.aggregate(scope.cluster, filter, {&Job::id, &Job::base_id, &Job::end}, std::array{k_min_time, k_max_time},
-                     [&](const Job& job, size_t, const UsageTotals&) {
+  const store::JobFilter filter{.condition = store::equals(&model::Job::state, std::string(k_resizing)),
+                                .alive = window,
+                                .ids = scope.filter.ids,
+                                .includes_hidden = true};
+  snapshot.aggregate(scope.cluster, filter, {&model::Job::id, &model::Job::base_id, &model::Job::end},
+                     std::array{k_min_time, k_max_time}, [&](const model::Job& job, size_t, const model::UsageTotals&) {
                        if (job.end > 0) {
                          m_resizes.emplace(identity_of(job), *job.end);
                        }
                      });
 }
 
-bool ResizedJobs::has_id_of(const Job& job) const {
+bool ResizedJobs::has_id_of(const model::Job& job) const {
   const auto next = m_resizes.lower_bound({identity_of(job), k_min_time});
   return next != m_resizes.end() && next->first == identity_of(job);
 }
 
-bool ResizedJobs::continues_earlier_record(const Job& job) const {
+bool ResizedJobs::continues_earlier_record(const model::Job& job) const {
   // From Slurm 26.05 the record's SLUID shows the resize, even if the earlier record was not imported.
   const bool has_new_sluid = job.original_sluid.value_or(0) != 0 && job.db_index && job.db_index != job.original_sluid;
   return job.start &&
@@ -114,29 +115,33 @@ void ResizedJobs::pool_measurements() {
   for (const auto& [id, moment] : m_resizes) {
     ids.push_back(id);
   }
-  const Condition has_id =
-      any_of({is_in(&Job::id, ids), all_of({negated(is_set(&Job::id)), is_in(&Job::base_id, ids)})});
-  const JobQuery query{
-      .filter = {.condition = all_of({has_id, at_least(&Job::start, 1)}), .ids = ids, .includes_hidden = true},
-      .columns = {&Job::state, &Job::start, &Job::end, &Job::run_seconds, &Job::cpus, &Job::gpus, &Job::nodes,
-                  &Job::mem_mib, &Job::total_cpu_us, &Job::energy_used_joules},
-      .step_columns = measured_step_columns()};
+  const store::Condition has_id = store::any_of(
+      {store::is_in(&model::Job::id, ids),
+       store::all_of({store::negated(store::is_set(&model::Job::id)), store::is_in(&model::Job::base_id, ids)})});
+  const store::JobQuery query{.filter = {.condition = store::all_of({has_id, store::at_least(&model::Job::start, 1)}),
+                                         .ids = ids,
+                                         .includes_hidden = true},
+                              .columns = {&model::Job::state, &model::Job::start, &model::Job::end,
+                                          &model::Job::run_seconds, &model::Job::cpus, &model::Job::gpus,
+                                          &model::Job::nodes, &model::Job::mem_mib, &model::Job::total_cpu_us,
+                                          &model::Job::energy_used_joules},
+                              .step_columns = derive::measured_step_columns()};
 
   const auto finish = [&](const ResizedJob& job) {
-    const Job whole = job.measured_whole();
-    const auto cpu_seconds = [](const Job& record) {
+    const model::Job whole = job.measured_whole();
+    const auto cpu_seconds = [](const model::Job& record) {
       return __int128_t{record.cpus.value_or(0)} * record.run_seconds.value_or(0);
     };
-    const auto node_seconds = [](const Job& record) {
+    const auto node_seconds = [](const model::Job& record) {
       return __int128_t{record.nodes.value_or(1)} * record.run_seconds.value_or(0);
     };
     __int128_t all_cpu_seconds = 0;
     __int128_t all_node_seconds = 0;
-    for (const Job& record : job.records) {
+    for (const model::Job& record : job.records) {
       all_cpu_seconds += cpu_seconds(record);
       all_node_seconds += node_seconds(record);
     }
-    for (const Job& record : job.records) {
+    for (const model::Job& record : job.records) {
       (*m_measured)[{identity_of(record), *record.start}] = {
           .cpu_used_us = scaled(whole.cpu_used_us, cpu_seconds(record), all_cpu_seconds),
           .mem_peak_mib = scaled(whole.mem_peak_mib, record.mem_mib.value_or(1), whole.mem_mib.value_or(1)),
@@ -147,7 +152,7 @@ void ResizedJobs::pool_measurements() {
     }
   };
   std::map<int64_t, ResizedJob> open;
-  m_snapshot.scan(m_cluster, query, [&](const Job& job, std::span<const Step> steps) {
+  m_snapshot.scan(m_cluster, query, [&](const model::Job& job, std::span<const model::Step> steps) {
     const int64_t id = identity_of(job);
     if (job.state == k_resizing || (open.contains(id) && open[id].records.back().end == job.start)) {
       open[id].add(job, steps);
@@ -159,7 +164,7 @@ void ResizedJobs::pool_measurements() {
   });
 }
 
-void ResizedJobs::share_measurements(Job& job) {
+void ResizedJobs::share_measurements(model::Job& job) {
   if (!has_id_of(job) || !job.start) {
     return;
   }
@@ -177,4 +182,4 @@ void ResizedJobs::share_measurements(Job& job) {
   }
 }
 
-} // namespace tresor
+} // namespace tresor::usage

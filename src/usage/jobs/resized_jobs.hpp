@@ -6,25 +6,25 @@
 #include <map>
 #include <set>
 
-namespace tresor {
+namespace tresor::usage {
 
 // The jobs that were resized within a window, whichever of their records the scope selects.
 class ResizedJobs {
 public:
-  ResizedJobs(const Snapshot& snapshot, const Scope& scope, Window window);
+  ResizedJobs(const store::Snapshot& snapshot, const Scope& scope, Window window);
 
   // What the functions below read.
-  static JobColumns columns();
+  static model::JobColumns columns();
 
   // Whether any resized job has its id.
-  bool has_id_of(const Job& job) const;
+  bool has_id_of(const model::Job& job) const;
 
   // Whether the record continues an earlier one. Its start is then the resize, and no end of a wait.
-  bool continues_earlier_record(const Job& job) const;
+  bool continues_earlier_record(const model::Job& job) const;
 
   // A step outlasts the resize and is measured once. This gives the record its part of the job's CPU time, peaks and
   // energy, so that all records show the same efficiency.
-  void share_measurements(Job& job);
+  void share_measurements(model::Job& job);
 
 private:
   struct Measured {
@@ -39,10 +39,10 @@ private:
 
   void pool_measurements();
 
-  const Snapshot& m_snapshot;
-  const Cluster& m_cluster;
+  const store::Snapshot& m_snapshot;
+  const store::Cluster& m_cluster;
   std::set<IdAndTime> m_resizes;
   std::optional<std::map<IdAndTime, Measured>> m_measured; // By the record's start.
 };
 
-} // namespace tresor
+} // namespace tresor::usage

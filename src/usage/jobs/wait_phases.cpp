@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-namespace tresor {
-WaitPhases wait_phases_of(const Job& job) {
-  const Int end = end_of_wait(job);
-  const bool is_suspect = job.suspect && std::ranges::contains(causes_of_unknown_waits(), *job.suspect);
+namespace tresor::usage {
+WaitPhases wait_phases_of(const model::Job& job) {
+  const Int end = model::end_of_wait(job);
+  const bool is_suspect = job.suspect && std::ranges::contains(model::causes_of_unknown_waits(), *job.suspect);
   if (is_suspect || !end || !job.eligible || job.submit <= 0 || end < job.submit) {
     return {};
   }
@@ -20,11 +20,11 @@ WaitPhases wait_phases_of(const Job& job) {
   return {.held_seconds = held, .queued_seconds = wait - held};
 }
 
-JobColumns wait_phase_columns() {
-  JobColumns columns = wait_columns();
-  columns.insert(columns.end(), {&Job::submit, &Job::started, &Job::eligible, &Job::suspect, &Job::configuring_seconds,
-                                 &Job::configuring_charged});
+model::JobColumns wait_phase_columns() {
+  model::JobColumns columns = model::wait_columns();
+  columns.insert(columns.end(), {&model::Job::submit, &model::Job::started, &model::Job::eligible, &model::Job::suspect,
+                                 &model::Job::configuring_seconds, &model::Job::configuring_charged});
   return columns;
 }
 
-} // namespace tresor
+} // namespace tresor::usage

@@ -2,7 +2,7 @@
 
 #include "model/fields.hpp"
 
-namespace tresor {
+namespace tresor::usage {
 
 // The time between a job's submission and its start, less any boot that Slurm does not charge.
 struct WaitPhases {
@@ -11,7 +11,7 @@ struct WaitPhases {
 };
 
 // A job that never started waited until it ended, or until it was last seen. Reads wait_phase_columns().
-WaitPhases wait_phases_of(const Job& job);
-JobColumns wait_phase_columns();
+WaitPhases wait_phases_of(const model::Job& job);
+model::JobColumns wait_phase_columns();
 
-} // namespace tresor
+} // namespace tresor::usage

@@ -6,7 +6,7 @@
 
 #include <fmt/format.h>
 
-namespace tresor {
+namespace tresor::usage {
 namespace {
 
 std::string date_or_time(Instant moment, const Zone& zone) {
@@ -15,11 +15,11 @@ std::string date_or_time(Instant moment, const Zone& zone) {
 
 } // namespace
 
-std::vector<Window> uncovered_spans(const Snapshot& snapshot, const Cluster& cluster, Window window) {
-  return coverage_of(snapshot, cluster).gaps_in(window);
+std::vector<Window> uncovered_spans(const store::Snapshot& snapshot, const store::Cluster& cluster, Window window) {
+  return store::coverage_of(snapshot, cluster).gaps_in(window);
 }
 
-std::vector<Window> gaps_in_report(const Coverage& coverage, const Cluster& cluster, Window window) {
+std::vector<Window> gaps_in_report(const model::Coverage& coverage, const store::Cluster& cluster, Window window) {
   if (cluster.as_of == 0) {
     return {};
   }
@@ -28,12 +28,13 @@ std::vector<Window> gaps_in_report(const Coverage& coverage, const Cluster& clus
   return coverage.gaps_in(window.clipped_to({.to = ends_with_export ? coverage.end() : cluster.as_of}));
 }
 
-std::optional<std::string> coverage_note(const Snapshot& snapshot, const Cluster& cluster, Window window) {
-  const std::vector<Window> gaps = gaps_in_report(coverage_of(snapshot, cluster), cluster, window);
+std::optional<std::string> coverage_note(const store::Snapshot& snapshot, const store::Cluster& cluster,
+                                         Window window) {
+  const std::vector<Window> gaps = gaps_in_report(store::coverage_of(snapshot, cluster), cluster, window);
   if (gaps.empty()) {
     return std::nullopt;
   }
-  if (find_property(snapshot.facts(cluster), k_jobs_hidden_property) == "yes") {
+  if (model::find_property(snapshot.facts(cluster), model::k_jobs_hidden_property) == "yes") {
     return fmt::format("The store lacks other users' jobs of {} {}, because PrivateData hides them. For all jobs, run "
                        "'tresor sync --sacct' as a Slurm operator.",
                        printable(cluster.name), describe_span(gaps.back(), cluster.zone()));
@@ -54,7 +55,7 @@ std::string describe_span(Window span, const Zone& zone) {
   return fmt::format("from {} to {}", date_or_time(span.from, zone), date_or_time(span.to, zone));
 }
 
-std::string command_to_fill(const Cluster& cluster, Window gap) {
+std::string command_to_fill(const store::Cluster& cluster, Window gap) {
   if (cluster.last_sync != 0 && gap.from >= cluster.as_of) {
     return "tresor sync --sacct";
   }
@@ -63,7 +64,7 @@ std::string command_to_fill(const Cluster& cluster, Window gap) {
                                 : "tresor sync --sacct --since " + cluster.zone().date(gap.from - k_day);
 }
 
-std::string what_to_import(const Cluster& cluster, std::span<const Window> gaps) {
+std::string what_to_import(const store::Cluster& cluster, std::span<const Window> gaps) {
   const std::string others =
       gaps.size() > 1 ? fmt::format(", and in {}", counted(std::ssize(gaps) - 1, "later gap")) : "";
   return fmt::format("The store lacks jobs of {} {}{}. Run '{}', or import an export of that time with --covers "
@@ -72,4 +73,4 @@ std::string what_to_import(const Cluster& cluster, std::span<const Window> gaps)
                      command_to_fill(cluster, gaps.front()));
 }
 
-} // namespace tresor
+} // namespace tresor::usage

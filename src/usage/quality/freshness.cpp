@@ -4,18 +4,18 @@
 
 #include <fmt/format.h>
 
-namespace tresor {
+namespace tresor::usage {
 
 bool is_stale(const Settings& settings, int64_t age_seconds) {
   constexpr int64_t k_default_minutes = 120;
   return age_seconds / k_minute >= settings.number("stale_after_minutes").value_or(k_default_minutes);
 }
 
-bool is_stale(const Site& site, const Cluster& cluster) {
+bool is_stale(const Site& site, const store::Cluster& cluster) {
   return cluster.as_of != 0 && is_stale(site.settings, now() - cluster.as_of);
 }
 
-std::optional<std::string> freshness_warning(const Site& site, const Cluster& cluster, Window window) {
+std::optional<std::string> freshness_warning(const Site& site, const store::Cluster& cluster, Window window) {
   if (window.to <= cluster.as_of || !is_stale(site, cluster)) {
     return std::nullopt;
   }
@@ -28,4 +28,4 @@ std::optional<std::string> freshness_warning(const Site& site, const Cluster& cl
                      rough_duration(now() - cluster.as_of));
 }
 
-} // namespace tresor
+} // namespace tresor::usage

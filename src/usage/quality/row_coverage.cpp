@@ -1,13 +1,13 @@
 #include "usage/quality/row_coverage.hpp"
 
-namespace tresor {
+namespace tresor::usage {
 
 RowCoverage::RowCoverage(const Site& site, const std::vector<Scope>& scopes, const Grouping& grouping)
     : m_unit(grouping.unit()) {
   for (const Scope& scope : scopes) {
-    const ClusterContents contents = site.snapshot.contents(scope.cluster);
+    const store::ClusterContents contents = site.snapshot.contents(scope.cluster);
     if (contents.jobs > contents.undated_jobs) {
-      m_parts.push_back({.scope = &scope, .coverage = coverage_of(site.snapshot, scope.cluster)});
+      m_parts.push_back({.scope = &scope, .coverage = store::coverage_of(site.snapshot, scope.cluster)});
     } else if (contents.jobs > 0) {
       m_has_undated_cluster = true;
     }
@@ -30,7 +30,7 @@ Column RowCoverage::column() {
 bool RowCoverage::covers_period(Part& part, const std::string& label) const {
   const auto [known, is_new] = part.periods.try_emplace(label);
   if (is_new) {
-    const Cluster& cluster = part.scope->cluster;
+    const store::Cluster& cluster = part.scope->cluster;
     const Window period = m_unit == CalendarUnit::hour
                               ? period_around(parse_moment(label, cluster.zone()), *m_unit, cluster.zone())
                               : parse_period(label, cluster.zone());
@@ -68,11 +68,11 @@ Value RowCoverage::of_total() const {
 
 void RowCoverage::add_notes(TableSink& table) const {
   for (const Part& part : m_parts) {
-    const Cluster& cluster = part.scope->cluster;
+    const store::Cluster& cluster = part.scope->cluster;
     if (part.has_uncovered_row && gaps_in_report(part.coverage, cluster, part.scope->window).empty()) {
       table.note(what_to_import(cluster, std::vector{Window{.from = part.coverage.end(), .to = cluster.as_of}}));
     }
   }
 }
 
-} // namespace tresor
+} // namespace tresor::usage

@@ -5,7 +5,7 @@
 
 #include <map>
 
-namespace tresor {
+namespace tresor::usage {
 
 // Tells for each row of a grouped report whether the store has all jobs of its time.
 class RowCoverage {
@@ -25,7 +25,7 @@ public:
 private:
   struct Part {
     const Scope* scope;
-    Coverage coverage;
+    model::Coverage coverage;
     std::map<std::string, bool> periods; // By label.
     bool has_uncovered_row = false;
   };
@@ -39,4 +39,4 @@ private:
   std::optional<size_t> m_cluster_place;
 };
 
-} // namespace tresor
+} // namespace tresor::usage

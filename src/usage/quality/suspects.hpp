@@ -6,22 +6,24 @@
 
 #include <map>
 
-namespace tresor {
+namespace tresor::usage {
 
 // Jobs whose cause spoils one of these parts.
-Condition is_suspect(const std::vector<SuspectPart>& parts);
+store::Condition is_suspect(const std::vector<model::SuspectPart>& parts);
 
 // Numbers of jobs, by cause.
 using SuspectCounts = std::map<std::string, int64_t, std::less<>>;
 
 // Adds the suspect jobs among those that the filter selects. It opens no file that has none.
-void count_suspects(const Snapshot& snapshot, const Cluster& cluster, JobFilter filter, SuspectCounts& counts);
+void count_suspects(const store::Snapshot& snapshot, const store::Cluster& cluster, store::JobFilter filter,
+                    SuspectCounts& counts);
 
 // One sentence on the causes that spoil one of the parts, or nothing if there are none. The default suits any figure
 // that is made from usage.
 std::optional<std::string> suspect_note(const SuspectCounts& counts,
-                                        const std::vector<SuspectPart>& parts = {
-                                            SuspectPart::run_time, SuspectPart::cpus, SuspectPart::dates});
+                                        const std::vector<model::SuspectPart>& parts = {model::SuspectPart::run_time,
+                                                                                        model::SuspectPart::cpus,
+                                                                                        model::SuspectPart::dates});
 
 // Counts the suspect jobs of the scopes and adds the note. add_selection_notes() calls it.
 void add_suspect_note(const Site& site, std::span<const Scope> scopes, TableSink& table);
@@ -29,4 +31,4 @@ void add_suspect_note(const Site& site, std::span<const Scope> scopes, TableSink
 // Adds the note on suspect measurements, for reports that show measurements.
 void add_suspect_measurement_note(const Site& site, std::span<const Scope> scopes, TableSink& table);
 
-} // namespace tresor
+} // namespace tresor::usage

@@ -11,40 +11,41 @@
 
 #include <fmt/format.h>
 
-namespace tresor {
+namespace tresor::usage {
 namespace {
 
-Dimension of_field(const std::string& name, std::string heading, Text Job::* field) {
+Dimension of_field(const std::string& name, std::string heading, Text model::Job::* field) {
   return {name, {name, std::move(heading)}, [field](ClassifierContext&) {
-            return classify_whole_jobs({field}, [field](const Job& job) { return value_of(job.*field); });
+            return classify_whole_jobs({field}, [field](const model::Job& job) { return value_of(job.*field); });
           }};
 }
 
 Dimension of_share(std::string name, Column column, Text Share::* member, SplitBy split_by) {
   return {std::move(name), std::move(column), [=](ClassifierContext&) {
             return Classifier{
-                .value = [member](const Job&, const Share& share, Instant) { return value_of(share.*member); },
+                .value = [member](const model::Job&, const Share& share, Instant) { return value_of(share.*member); },
                 .split_by = split_by};
           }};
 }
 
 Classifier by_user(ClassifierContext& context) {
   const Logins logins(context.site.snapshot.facts(context.cluster));
-  return classify_whole_jobs({&Job::user, &Job::uid}, [logins](const Job& job) { return value_of(logins.of(job)); });
+  return classify_whole_jobs({&model::Job::user, &model::Job::uid},
+                             [logins](const model::Job& job) { return value_of(logins.of(job)); });
 }
 
 Classifier by_cluster(ClassifierContext& context) {
-  return classify_whole_jobs({}, [name = context.cluster.name](const Job&) { return Value(name); });
+  return classify_whole_jobs({}, [name = context.cluster.name](const model::Job&) { return Value(name); });
 }
 
 // Slurm marks a key that the job got by default with a star.
 Classifier by_wckey(ClassifierContext& /*context*/) {
-  return classify_whole_jobs({&Job::wckey}, [](const Job& job) {
+  return classify_whole_jobs({&model::Job::wckey}, [](const model::Job& job) {
     return value_of(job.wckey.transform([](std::string_view key) { return key.substr(key.starts_with('*')); }));
   });
 }
 
-Value size_of(const Job& job) {
+Value size_of(const model::Job& job) {
   if (!job.cpus) {
     return {};
   }
@@ -53,11 +54,12 @@ Value size_of(const Job& job) {
 }
 
 Classifier by_gpu_job(ClassifierContext& /*context*/) {
-  return classify_whole_jobs({&Job::gpus}, [](const Job& job) { return job.gpus ? Value(*job.gpus > 0) : Value(); });
+  return classify_whole_jobs({&model::Job::gpus},
+                             [](const model::Job& job) { return job.gpus ? Value(*job.gpus > 0) : Value(); });
 }
 
 Classifier by_size(ClassifierContext& /*context*/) {
-  Classifier classifier = classify_whole_jobs({&Job::cpus}, size_of);
+  Classifier classifier = classify_whole_jobs({&model::Job::cpus}, size_of);
   classifier.rank = [](const Value& size) {
     return parse_int(split_once(std::get<std::string>(size), '-').first).value_or(0);
   };
@@ -66,9 +68,9 @@ Classifier by_size(ClassifierContext& /*context*/) {
 
 } // namespace
 
-Classifier classify_whole_jobs(JobColumns columns, std::function<Value(const Job& job)> value) {
+Classifier classify_whole_jobs(model::JobColumns columns, std::function<Value(const model::Job& job)> value) {
   return {.columns = std::move(columns),
-          .value = [of_job = std::move(value)](const Job& job, const Share&, Instant) { return of_job(job); }};
+          .value = [of_job = std::move(value)](const model::Job& job, const Share&, Instant) { return of_job(job); }};
 }
 
 const std::shared_ptr<const Fleet>& ClassifierContext::load_fleet() {
@@ -81,14 +83,14 @@ const std::shared_ptr<const Fleet>& ClassifierContext::load_fleet() {
 std::vector<Dimension> dimensions(const Settings& settings) {
   std::vector<Dimension> all{
       {"user", {"user", "User"}, by_user},
-      of_field("account", "Account", &Job::account),
+      of_field("account", "Account", &model::Job::account),
       of_share("partition", {"partition", "Partition"}, &Share::partition, {.partition = true}),
-      of_field("qos", "QOS", &Job::qos),
+      of_field("qos", "QOS", &model::Job::qos),
       {"cluster", {"cluster", "Cluster"}, by_cluster},
       {"wckey", {"wckey", "WCKey"}, by_wckey},
-      of_field("state", "State", &Job::state),
-      of_field("suspect", "Suspect", &Job::suspect),
-      of_field("reservation", "Reservation", &Job::reservation),
+      of_field("state", "State", &model::Job::state),
+      of_field("suspect", "Suspect", &model::Job::suspect),
+      of_field("reservation", "Reservation", &model::Job::reservation),
       of_share("gpu-type", {"gpu_type", "GPU type"}, &Share::gpu_type, {.gpu_type = true}),
       {"gpu-job", {"gpu_job", "GPU job", ColumnType::boolean}, by_gpu_job},
       {"size", {"size", "Size in CPUs"}, by_size},
@@ -129,4 +131,4 @@ std::vector<int64_t> apportion(int64_t whole, std::span<const int64_t> weights) 
   return parts;
 }
 
-} // namespace tresor
+} // namespace tresor::usage

@@ -11,7 +11,7 @@
 #include <string>
 #include <vector>
 
-namespace tresor {
+namespace tresor::usage {
 
 class Fleet;
 
@@ -31,8 +31,8 @@ struct SplitBy {
 // A part of a job that has one value in each dimension. Only the members that it was split by are set.
 struct Share {
   std::string node;
-  const Hardware* hardware = nullptr; // Null where nothing describes it.
-  Allocation allocation;
+  const derive::Hardware* hardware = nullptr; // Null where nothing describes it.
+  model::Allocation allocation;
   Text gpu_type;
   Text partition;
   bool is_first = false; // The first share gets what cannot be divided, such as licences.
@@ -40,27 +40,27 @@ struct Share {
 
 // Gives the value of one dimension for the jobs of one cluster.
 struct Classifier {
-  JobColumns columns; // What `value` reads of the job.
-  std::function<Value(const Job& job, const Share& share, Instant moment)> value;
+  model::JobColumns columns; // What `value` reads of the job.
+  std::function<Value(const model::Job& job, const Share& share, Instant moment)> value;
   SplitBy split_by;
 
   // The moments at which a value can change, in order. Usage is cut at them.
   std::vector<Instant> changes;
 
   // Whether the job's value changes more than once. If this is not set, that is assumed of every job.
-  std::function<bool(const Job& job)> changes_repeatedly;
+  std::function<bool(const model::Job& job)> changes_repeatedly;
 
   // The sort order. It is set only for values that do not sort as text, such as sizes.
   std::function<int64_t(const Value& value)> rank;
 };
 
 // Makes the classifier of a dimension in which a job has one value for all time.
-Classifier classify_whole_jobs(JobColumns columns, std::function<Value(const Job& job)> value);
+Classifier classify_whole_jobs(model::JobColumns columns, std::function<Value(const model::Job& job)> value);
 
 // What the classifiers of one cluster share.
 struct ClassifierContext {
   const Site& site;
-  const Cluster& cluster;
+  const store::Cluster& cluster;
   std::shared_ptr<const Fleet> fleet; // Null until load_fleet().
 
   const std::shared_ptr<const Fleet>& load_fleet();
@@ -82,4 +82,4 @@ bool is_same_dimension_name(std::string_view one, std::string_view other);
 // rounding leaves goes to the largest remainders, and among equals to the first.
 std::vector<int64_t> apportion(int64_t whole, std::span<const int64_t> weights);
 
-} // namespace tresor
+} // namespace tresor::usage

@@ -9,7 +9,7 @@
 
 #include <fmt/ranges.h>
 
-namespace tresor {
+namespace tresor::usage {
 namespace {
 
 [[noreturn]] void refuse_unknown(const std::string& name, const std::vector<Dimension>& known) {
@@ -47,7 +47,7 @@ SplitBy united_splits(SplitBy one, SplitBy other) {
 } // namespace
 
 Grouping::Grouping(const Site& site, const std::vector<std::string>& names) : m_site(site) {
-  const std::vector<Dimension> known = tresor::dimensions(site.settings);
+  const std::vector<Dimension> known = usage::dimensions(site.settings);
   for (const std::string& typed : names) {
     Dimension dimension = dimension_named(typed, known);
     const auto unit = parse_calendar_unit(dimension.name);
@@ -94,27 +94,27 @@ Grouping::Keys Grouping::keys(const Scope& scope, SplitBy split_by) const {
   return keys;
 }
 
-bool Grouping::Keys::changes_repeatedly(const Job& job) const {
+bool Grouping::Keys::changes_repeatedly(const model::Job& job) const {
   const auto does = [&](const Classifier& classifier) {
     return classifier.changes.size() > 1 && (!classifier.changes_repeatedly || classifier.changes_repeatedly(job));
   };
   return std::ranges::any_of(m_classifiers, does) || std::ranges::any_of(m_filters, does, &Filter::classifier);
 }
 
-bool Grouping::Keys::selects(const Job& job, const Share& share, std::optional<Instant> moment) const {
+bool Grouping::Keys::selects(const model::Job& job, const Share& share, std::optional<Instant> moment) const {
   return std::ranges::all_of(m_filters, [&](const Filter& filter) {
     return filter.accepts(filter.classifier.value(job, share, moment.value_or(k_max_time)));
   });
 }
 
-std::vector<Share> Grouping::Keys::selected_shares(const Job& job, const Allocation& whole,
+std::vector<Share> Grouping::Keys::selected_shares(const model::Job& job, const model::Allocation& whole,
                                                    std::optional<Instant> moment) const {
   std::vector<Share> shares = m_splitter->shares(job, whole);
   std::erase_if(shares, [&](const Share& share) { return !selects(job, share, moment); });
   return shares;
 }
 
-Row Grouping::Keys::key(const Job& job, const Share& share, std::optional<Instant> moment) const {
+Row Grouping::Keys::key(const model::Job& job, const Share& share, std::optional<Instant> moment) const {
   Row key(m_classifiers.size());
   for (size_t place = 0; place < m_classifiers.size(); ++place) {
     if (!m_units[place]) {
@@ -126,7 +126,7 @@ Row Grouping::Keys::key(const Job& job, const Share& share, std::optional<Instan
   return key;
 }
 
-void Grouping::Keys::each_part(const Job& job, const Allocation& whole, std::optional<Instant> moment,
+void Grouping::Keys::each_part(const model::Job& job, const model::Allocation& whole, std::optional<Instant> moment,
                                const OnPart& on_part) const {
   if (!m_splitter->splits(job)) {
     if (const Share share = m_splitter->only_share(job, whole); selects(job, share, moment)) {
@@ -134,7 +134,7 @@ void Grouping::Keys::each_part(const Job& job, const Allocation& whole, std::opt
     }
     return;
   }
-  std::map<Row, Allocation> sums;
+  std::map<Row, model::Allocation> sums;
   for (const Share& share : selected_shares(job, whole, moment)) {
     sums[key(job, share, moment)].add(share.allocation);
   }
@@ -143,19 +143,21 @@ void Grouping::Keys::each_part(const Job& job, const Allocation& whole, std::opt
   }
 }
 
-std::vector<std::pair<Row, Allocation>> Grouping::Keys::parts(const Job& job, const Allocation& whole,
-                                                              std::optional<Instant> moment) const {
-  std::vector<std::pair<Row, Allocation>> parts;
-  each_part(job, whole, moment, [&](Row row, const Allocation& part) { parts.emplace_back(std::move(row), part); });
+std::vector<std::pair<Row, model::Allocation>>
+Grouping::Keys::parts(const model::Job& job, const model::Allocation& whole, std::optional<Instant> moment) const {
+  std::vector<std::pair<Row, model::Allocation>> parts;
+  each_part(job, whole, moment,
+            [&](Row row, const model::Allocation& part) { parts.emplace_back(std::move(row), part); });
   return parts;
 }
 
-std::optional<Allocation> Grouping::Keys::selected_part(const Job& job, std::optional<Instant> moment) const {
+std::optional<model::Allocation> Grouping::Keys::selected_part(const model::Job& job,
+                                                               std::optional<Instant> moment) const {
   if (m_filters.empty()) {
-    return allocation_of(job);
+    return model::allocation_of(job);
   }
-  std::optional<Allocation> sum;
-  for (const Share& share : selected_shares(job, allocation_of(job), moment)) {
+  std::optional<model::Allocation> sum;
+  for (const Share& share : selected_shares(job, model::allocation_of(job), moment)) {
     (sum ? *sum : sum.emplace()).add(share.allocation);
   }
   return sum;
@@ -183,4 +185,4 @@ bool Grouping::Keys::precedes(const Row& left, const Row& right) const {
   return false;
 }
 
-} // namespace tresor
+} // namespace tresor::usage

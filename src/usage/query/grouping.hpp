@@ -3,7 +3,7 @@
 #include "base/calendar.hpp"
 #include "usage/query/job_splitter.hpp"
 
-namespace tresor {
+namespace tresor::usage {
 
 // The list given to --by: any dimensions and units of time.
 class Grouping {
@@ -15,28 +15,30 @@ public:
   // latest values apply.
   class Keys {
   public:
-    using OnPart = std::function<void(Row key, const Allocation& part)>;
+    using OnPart = std::function<void(Row key, const model::Allocation& part)>;
 
     // The job columns that the functions below read.
-    const JobColumns& columns() const { return m_columns; }
+    const model::JobColumns& columns() const { return m_columns; }
     const JobSplitter& splitter() const { return *m_splitter; }
 
     // The moments at which a key or the selection can change, in order. The edges of periods are not among them.
     const std::vector<Instant>& changes() const { return m_changes; }
-    bool changes_repeatedly(const Job& job) const;
+    bool changes_repeatedly(const model::Job& job) const;
 
-    std::vector<Share> selected_shares(const Job& job, const Allocation& whole, std::optional<Instant> moment) const;
+    std::vector<Share> selected_shares(const model::Job& job, const model::Allocation& whole,
+                                       std::optional<Instant> moment) const;
 
     // The row key of a share: one value for each name in --by.
-    Row key(const Job& job, const Share& share, std::optional<Instant> moment) const;
+    Row key(const model::Job& job, const Share& share, std::optional<Instant> moment) const;
 
     // Gives each row that the job is in, once, with the sum of its selected shares in that row.
-    void each_part(const Job& job, const Allocation& whole, std::optional<Instant> moment, const OnPart& on_part) const;
-    std::vector<std::pair<Row, Allocation>> parts(const Job& job, const Allocation& whole,
-                                                  std::optional<Instant> moment) const;
+    void each_part(const model::Job& job, const model::Allocation& whole, std::optional<Instant> moment,
+                   const OnPart& on_part) const;
+    std::vector<std::pair<Row, model::Allocation>> parts(const model::Job& job, const model::Allocation& whole,
+                                                         std::optional<Instant> moment) const;
 
     // The sum of all its selected shares; nothing if there are none.
-    std::optional<Allocation> selected_part(const Job& job, std::optional<Instant> moment) const;
+    std::optional<model::Allocation> selected_part(const model::Job& job, std::optional<Instant> moment) const;
 
     // Orders rows that start with a key.
     bool precedes(const Row& left, const Row& right) const;
@@ -49,13 +51,13 @@ public:
       std::function<bool(const Value&)> accepts;
     };
 
-    bool selects(const Job& job, const Share& share, std::optional<Instant> moment) const;
+    bool selects(const model::Job& job, const Share& share, std::optional<Instant> moment) const;
 
     std::vector<Classifier> m_classifiers; // A unit of time has one without functions.
     std::vector<std::optional<CalendarUnit>> m_units;
     std::vector<Filter> m_filters;
     std::optional<JobSplitter> m_splitter;
-    JobColumns m_columns;
+    model::JobColumns m_columns;
     std::vector<Instant> m_changes;
     const Zone* m_zone = nullptr;
   };
@@ -73,7 +75,7 @@ public:
   // The unit of time in --by; the shortest if there are several.
   std::optional<CalendarUnit> unit() const { return m_unit; }
 
-  Keys keys(const Cluster& cluster) const { return keys({.cluster = cluster}); }
+  Keys keys(const store::Cluster& cluster) const { return keys({.cluster = cluster}); }
 
   // Jobs are split as the dimensions and filters need, and also as asked for here.
   Keys keys(const Scope& scope, SplitBy split_by = {}) const;
@@ -84,4 +86,4 @@ private:
   std::optional<CalendarUnit> m_unit;
 };
 
-} // namespace tresor
+} // namespace tresor::usage

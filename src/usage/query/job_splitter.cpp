@@ -6,13 +6,13 @@
 
 #include <algorithm>
 
-namespace tresor {
+namespace tresor::usage {
 namespace {
 
 constexpr std::string_view k_no_gpus = "none";
 
 // Typed TRES such as gres/gpu:a100 are parts of the job's total. The remaining GPUs are untyped.
-std::vector<slurm::TresEntry> gpus_by_type(const Job& job) {
+std::vector<slurm::TresEntry> gpus_by_type(const model::Job& job) {
   std::vector<slurm::TresEntry> types;
   int64_t rest = job.gpus.value_or(0);
   for (std::string_view list = job.other_tres.value_or(""); !list.empty();) {
@@ -28,19 +28,19 @@ std::vector<slurm::TresEntry> gpus_by_type(const Job& job) {
   return types;
 }
 
-bool has_several_gpu_types(const Job& job) {
+bool has_several_gpu_types(const model::Job& job) {
   return job.gpus && job.other_tres && gpus_by_type(job).size() > 1;
 }
 
 // A job with several types shares all that it holds in proportion to their GPUs.
-std::vector<Share> shares_of_gpu_types(const Job& job, const Allocation& whole) {
+std::vector<Share> shares_of_gpu_types(const model::Job& job, const model::Allocation& whole) {
   std::vector<Share> shares;
   std::vector<int64_t> weights;
   for (const slurm::TresEntry& type : gpus_by_type(job)) {
     shares.push_back({.gpu_type = type.name});
     weights.push_back(type.count);
   }
-  for (const AllocatedResource& resource : k_allocated_resources) {
+  for (const model::AllocatedResource& resource : model::k_allocated_resources) {
     const std::vector<int64_t> counts = apportion(whole.*resource.count, weights);
     for (size_t index = 0; index < shares.size(); ++index) {
       shares[index].allocation.*resource.count = counts[index];
@@ -50,16 +50,17 @@ std::vector<Share> shares_of_gpu_types(const Job& job, const Allocation& whole) 
 }
 
 bool has_gpu_type(const Share& on_nodes, std::string_view type) {
-  return on_nodes.hardware != nullptr && std::ranges::contains(on_nodes.hardware->gpu_types, type, &GpuType::name);
+  return on_nodes.hardware != nullptr &&
+         std::ranges::contains(on_nodes.hardware->gpu_types, type, &derive::GpuType::name);
 }
 
-bool holds_tres_beside_gpus(const Job& job) {
+bool holds_tres_beside_gpus(const model::Job& job) {
   return std::ranges::any_of(slurm::tres_entries(job.other_tres.value_or("")),
                              [](const auto& entry) { return !entry.name.starts_with(slurm::k_typed_gpu_prefix); });
 }
 
-void take_common_part(Allocation& one, Allocation& other, Allocation& taken) {
-  for (const AllocatedResource& resource : k_allocated_resources) {
+void take_common_part(model::Allocation& one, model::Allocation& other, model::Allocation& taken) {
+  for (const model::AllocatedResource& resource : model::k_allocated_resources) {
     const int64_t count = std::min(one.*resource.count, other.*resource.count);
     one.*resource.count -= count;
     other.*resource.count -= count;
@@ -69,8 +70,8 @@ void take_common_part(Allocation& one, Allocation& other, Allocation& taken) {
 
 // Fills a table whose rows add up to the shares on nodes, and whose columns to those of the types. Each type goes first
 // to the nodes that have it. Empty cells are dropped, unless that would drop a whole row or column.
-std::vector<Share> cross_shares(const Job& job, std::vector<Share> on_nodes, std::vector<Share> of_types) {
-  std::vector cells(on_nodes.size(), std::vector<Allocation>(of_types.size()));
+std::vector<Share> cross_shares(const model::Job& job, std::vector<Share> on_nodes, std::vector<Share> of_types) {
+  std::vector cells(on_nodes.size(), std::vector<model::Allocation>(of_types.size()));
   for (const bool needs_type : {true, false}) {
     for (size_t row = 0; row < on_nodes.size(); ++row) {
       for (size_t column = 0; column < of_types.size(); ++column) {
@@ -80,7 +81,7 @@ std::vector<Share> cross_shares(const Job& job, std::vector<Share> on_nodes, std
       }
     }
   }
-  const auto is_empty = [](const Allocation& cell) { return cell == Allocation(); };
+  const auto is_empty = [](const model::Allocation& cell) { return cell == model::Allocation(); };
   std::vector<Share> shares;
   for (size_t row = 0; row < on_nodes.size(); ++row) {
     for (size_t column = 0; column < of_types.size(); ++column) {
@@ -98,7 +99,7 @@ std::vector<Share> cross_shares(const Job& job, std::vector<Share> on_nodes, std
   return shares;
 }
 
-bool lists_partitions(const Job& job) {
+bool lists_partitions(const model::Job& job) {
   return job.partition && job.partition->contains(',');
 }
 
@@ -110,7 +111,7 @@ std::vector<Share> in_each_partition(const std::vector<Share>& shares, std::stri
     const bool has_usage = all.empty();
     for (Share share : shares) {
       share.partition = partition;
-      share.allocation = has_usage ? share.allocation : Allocation();
+      share.allocation = has_usage ? share.allocation : model::Allocation();
       all.push_back(std::move(share));
     }
   }
@@ -126,31 +127,31 @@ JobSplitter::JobSplitter(SplitBy split_by, std::shared_ptr<const Fleet> fleet)
   m_by.hardware = m_by.hardware || m_by.node;
 }
 
-JobColumns JobSplitter::columns() const {
-  JobColumns columns;
+model::JobColumns JobSplitter::columns() const {
+  model::JobColumns columns;
   if (m_by.partition) {
-    columns.emplace_back(&Job::partition);
+    columns.emplace_back(&model::Job::partition);
   }
   if (m_by.gpu_type) {
-    columns.insert(columns.end(), {&Job::gpus, &Job::other_tres});
+    columns.insert(columns.end(), {&model::Job::gpus, &model::Job::other_tres});
   }
   if (m_by.hardware) {
-    columns.emplace_back(&Job::node_kinds);
+    columns.emplace_back(&model::Job::node_kinds);
   }
   if (m_by.node) {
-    columns.emplace_back(&Job::node_list);
+    columns.emplace_back(&model::Job::node_list);
   }
   return columns;
 }
 
-bool JobSplitter::divides_allocation(const Job& job) const {
+bool JobSplitter::divides_allocation(const model::Job& job) const {
   return (m_by.hardware && job.node_kinds && job.node_kinds->contains(',')) ||
          (m_by.node && job.node_kinds && job.node_list && names_several_nodes(*job.node_list)) ||
          (m_by.gpu_type && has_several_gpu_types(job));
 }
 
-Condition JobSplitter::may_divide_allocation() const {
-  std::vector<Condition> parts;
+store::Condition JobSplitter::may_divide_allocation() const {
+  std::vector<store::Condition> parts;
   if (m_by.hardware) {
     parts.push_back(spans_kinds());
   }
@@ -158,16 +159,16 @@ Condition JobSplitter::may_divide_allocation() const {
     parts.push_back(spans_nodes());
   }
   if (m_by.gpu_type) {
-    parts.push_back(contains_text(&Job::other_tres, std::string(slurm::k_typed_gpu_prefix)));
+    parts.push_back(store::contains_text(&model::Job::other_tres, std::string(slurm::k_typed_gpu_prefix)));
   }
-  return any_of(std::move(parts));
+  return store::any_of(std::move(parts));
 }
 
-bool JobSplitter::splits(const Job& job) const {
+bool JobSplitter::splits(const model::Job& job) const {
   return divides_allocation(job) || (m_by.partition && lists_partitions(job));
 }
 
-Share JobSplitter::only_share(const Job& job, const Allocation& whole) const {
+Share JobSplitter::only_share(const model::Job& job, const model::Allocation& whole) const {
   Share share{.allocation = whole, .partition = job.partition, .is_first = true};
   if (m_by.hardware && job.node_kinds && (job.node_list || !m_by.node)) {
     share.hardware = m_fleet->inventory().kind(split_once(*job.node_kinds, ':').first);
@@ -179,7 +180,7 @@ Share JobSplitter::only_share(const Job& job, const Allocation& whole) const {
   return share;
 }
 
-std::vector<Share> JobSplitter::hardware_shares(const Job& job, const Allocation& whole) const {
+std::vector<Share> JobSplitter::hardware_shares(const model::Job& job, const model::Allocation& whole) const {
   if (!m_by.node) {
     return shares_of_kinds(job, whole, m_fleet->inventory());
   }
@@ -187,7 +188,7 @@ std::vector<Share> JobSplitter::hardware_shares(const Job& job, const Allocation
   return shares_of_nodes({.node_list = job.node_list, .node_kinds = job.node_kinds}, whole, m_fleet->inventory());
 }
 
-std::vector<Share> JobSplitter::shares(const Job& job, const Allocation& whole) const {
+std::vector<Share> JobSplitter::shares(const model::Job& job, const model::Allocation& whole) const {
   const Share undivided = only_share(job, whole);
   std::vector<Share> shares;
   if (m_by.hardware && divides_allocation(job)) {
@@ -211,4 +212,4 @@ std::vector<Share> JobSplitter::shares(const Job& job, const Allocation& whole) 
   return shares;
 }
 
-} // namespace tresor
+} // namespace tresor::usage

@@ -5,7 +5,7 @@
 
 #include <memory>
 
-namespace tresor {
+namespace tresor::usage {
 
 class Fleet;
 
@@ -18,24 +18,24 @@ public:
   JobSplitter(SplitBy split_by, std::shared_ptr<const Fleet> fleet);
 
   // What the functions below read, the column with the most values last.
-  JobColumns columns() const;
+  model::JobColumns columns() const;
 
   // Whether the job has more than one share. If not, only_share() gives that one.
-  bool splits(const Job& job) const;
-  Share only_share(const Job& job, const Allocation& whole) const;
+  bool splits(const model::Job& job) const;
+  Share only_share(const model::Job& job, const model::Allocation& whole) const;
 
   // Returns shares that add up to the whole. Exactly one has is_first set.
-  std::vector<Share> shares(const Job& job, const Allocation& whole) const;
+  std::vector<Share> shares(const model::Job& job, const model::Allocation& whole) const;
 
   // Whether the job's allocation is divided among several shares; and a condition that all such jobs meet.
-  bool divides_allocation(const Job& job) const;
-  Condition may_divide_allocation() const;
+  bool divides_allocation(const model::Job& job) const;
+  store::Condition may_divide_allocation() const;
 
 private:
-  std::vector<Share> hardware_shares(const Job& job, const Allocation& whole) const;
+  std::vector<Share> hardware_shares(const model::Job& job, const model::Allocation& whole) const;
 
   SplitBy m_by;
   std::shared_ptr<const Fleet> m_fleet;
 };
 
-} // namespace tresor
+} // namespace tresor::usage

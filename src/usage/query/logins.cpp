@@ -2,19 +2,19 @@
 
 #include "model/accounting.hpp"
 
-namespace tresor {
+namespace tresor::usage {
 
-Logins::Logins(const Facts& facts) {
-  for (const Person& person : facts.all<Person>()) {
+Logins::Logins(const model::Facts& facts) {
+  for (const model::Person& person : facts.all<model::Person>()) {
     if (person.uid) {
       m_by_uid.emplace(*person.uid, *person.login);
     }
   }
 }
 
-Text Logins::of(const Job& job) const {
+Text Logins::of(const model::Job& job) const {
   const auto found = job.user || !job.uid ? m_by_uid.end() : m_by_uid.find(*job.uid);
   return found == m_by_uid.end() ? job.user : Text(found->second);
 }
 
-} // namespace tresor
+} // namespace tresor::usage

@@ -4,18 +4,18 @@
 
 #include <unordered_map>
 
-namespace tresor {
+namespace tresor::usage {
 
 // Names the users whom a source knew only by number.
 class Logins {
 public:
-  explicit Logins(const Facts& facts);
+  explicit Logins(const model::Facts& facts);
 
   // Reads user and uid.
-  Text of(const Job& job) const;
+  Text of(const model::Job& job) const;
 
 private:
   std::unordered_map<int64_t, std::string> m_by_uid;
 };
 
-} // namespace tresor
+} // namespace tresor::usage

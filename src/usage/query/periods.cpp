@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <map>
 
-namespace tresor {
+namespace tresor::usage {
 namespace {
 
 constexpr int k_months_in_year = 12;
@@ -48,7 +48,7 @@ Instant earlier_moment(Instant moment, Window window, Baseline baseline, const Z
 // The time for which the store has one cluster's jobs.
 class DataExtent {
 public:
-  DataExtent(const Snapshot& snapshot, const Cluster& cluster)
+  DataExtent(const store::Snapshot& snapshot, const store::Cluster& cluster)
       : m_first_job(snapshot.contents(cluster).period.from), m_gaps(uncovered_spans(snapshot, cluster, Window())) {}
 
   bool covers(Window window) const { return missing_seconds(window) == 0; }
@@ -120,13 +120,13 @@ Row period_names(const PeriodState& period) {
 
 } // namespace
 
-Instant end_of_data(const Snapshot& snapshot, const Cluster& cluster) {
+Instant end_of_data(const store::Snapshot& snapshot, const store::Cluster& cluster) {
   const std::vector<Window> gaps = uncovered_spans(snapshot, cluster, Window());
   const bool has_end = !gaps.empty() && gaps.back().to == k_max_time && gaps.back().from != k_min_time;
   return has_end ? gaps.back().from : cluster.as_of;
 }
 
-bool has_data_in(const Snapshot& snapshot, const Cluster& cluster, Window window) {
+bool has_data_in(const store::Snapshot& snapshot, const store::Cluster& cluster, Window window) {
   return DataExtent(snapshot, cluster).has_data_in(window);
 }
 
@@ -188,4 +188,4 @@ void report_periods(const Site& site, const Selection& selection, std::optional<
   }
 }
 
-} // namespace tresor
+} // namespace tresor::usage

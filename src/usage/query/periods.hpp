@@ -4,13 +4,13 @@
 #include "base/calendar.hpp"
 #include "usage/query/selection.hpp"
 
-namespace tresor {
+namespace tresor::usage {
 
 // The end of the time that the cluster's sources cover.
-Instant end_of_data(const Snapshot& snapshot, const Cluster& cluster);
+Instant end_of_data(const store::Snapshot& snapshot, const store::Cluster& cluster);
 
 // Whether a source covers any of the window from the cluster's first job on.
-bool has_data_in(const Snapshot& snapshot, const Cluster& cluster, Window window);
+bool has_data_in(const store::Snapshot& snapshot, const store::Cluster& cluster, Window window);
 
 // Shifts by the wall clock, so a window of whole days or months stays one across a clock change. If `data_end` is
 // inside the window, the result ends at the matching moment. Throws CallError for a window with no start.
@@ -19,4 +19,4 @@ Window earlier_window(Window window, Baseline baseline, Instant data_end, const 
 // One row for the window, or one for each period in it.
 void report_periods(const Site& site, const Selection& selection, std::optional<CalendarUnit> unit, TableSink& table);
 
-} // namespace tresor
+} // namespace tresor::usage

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace tresor {
+namespace tresor::usage {
 namespace {
 
 std::vector<Instant> with_changes(std::span<const Instant> edges, const std::vector<Instant>& changes) {
@@ -15,9 +15,9 @@ std::vector<Instant> with_changes(std::span<const Instant> edges, const std::vec
 }
 
 // A share's usage is its counts times the seconds, so shares also add up when they are split by time.
-Usage usage_of_share(const Share& share, const Usage& whole) {
-  Usage usage = usage_for(share.allocation, whole.seconds);
-  for (const AllocatedResource& resource : k_allocated_resources) {
+model::Usage usage_of_share(const Share& share, const model::Usage& whole) {
+  model::Usage usage = model::usage_for(share.allocation, whole.seconds);
+  for (const model::AllocatedResource& resource : model::k_allocated_resources) {
     if (resource.recovered_seconds != nullptr && whole.*resource.recovered_seconds != 0) {
       usage.*resource.recovered_seconds = usage.*resource.seconds;
     }
@@ -31,18 +31,20 @@ Usage usage_of_share(const Share& share, const Usage& whole) {
 } // namespace
 
 // Most jobs have one share and are summed in large groups. Only the others are read again, grouped by their size.
-void aggregate_scope(const Snapshot& snapshot, const Scope& scope, const Grouping::Keys& keys, JobColumns columns,
-                     std::span<const Instant> edges, const std::function<void(const Slice& slice)>& on_slice) {
+void aggregate_scope(const store::Snapshot& snapshot, const Scope& scope, const Grouping::Keys& keys,
+                     model::JobColumns columns, std::span<const Instant> edges,
+                     const std::function<void(const Slice& slice)>& on_slice) {
   const std::vector<Instant> cuts = with_changes(edges, keys.changes());
-  const auto needs_detail = [&](const Job& group) {
+  const auto needs_detail = [&](const model::Job& group) {
     return keys.splitter().divides_allocation(group) || keys.changes_repeatedly(group);
   };
   std::vector<ShareUsage> selected;
-  const auto give = [&](const Job& group, size_t period, const UsageTotals& totals, bool has_allocation) {
-    const auto moment = period == Snapshot::k_undated ? std::nullopt : std::optional(cuts[period]);
+  const auto give = [&](const model::Job& group, size_t period, const model::UsageTotals& totals, bool has_allocation) {
+    const auto moment = period == store::Snapshot::k_undated ? std::nullopt : std::optional(cuts[period]);
     selected.clear();
-    for (Share& share : keys.selected_shares(group, has_allocation ? allocation_of(group) : Allocation(), moment)) {
-      const Usage usage = has_allocation || !share.is_first ? usage_of_share(share, totals.usage) : totals.usage;
+    for (Share& share :
+         keys.selected_shares(group, has_allocation ? model::allocation_of(group) : model::Allocation(), moment)) {
+      const model::Usage usage = has_allocation || !share.is_first ? usage_of_share(share, totals.usage) : totals.usage;
       selected.push_back({.share = std::move(share), .usage = usage});
     }
     on_slice({.group = group, .moment = moment, .totals = totals, .selected = selected});
@@ -52,7 +54,7 @@ void aggregate_scope(const Snapshot& snapshot, const Scope& scope, const Groupin
   bool has_changing_jobs = false;
   columns.append_range(keys.columns());
   snapshot.aggregate(scope.cluster, scope.filter, columns, cuts,
-                     [&](const Job& group, size_t period, const UsageTotals& totals) {
+                     [&](const model::Job& group, size_t period, const model::UsageTotals& totals) {
                        if (keys.changes_repeatedly(group)) {
                          has_changing_jobs = true;
                        } else if (keys.splitter().divides_allocation(group)) {
@@ -64,37 +66,38 @@ void aggregate_scope(const Snapshot& snapshot, const Scope& scope, const Groupin
   if (!has_divided_jobs && !has_changing_jobs) {
     return;
   }
-  JobFilter filter = scope.filter;
-  columns.append_range(allocation_columns());
-  columns.emplace_back(&Job::recovered);
+  store::JobFilter filter = scope.filter;
+  columns.append_range(model::allocation_columns());
+  columns.emplace_back(&model::Job::recovered);
   if (has_changing_jobs) {
-    columns.insert(columns.end(), {&Job::run_start, &Job::run_end});
+    columns.insert(columns.end(), {&model::Job::run_start, &model::Job::run_end});
   } else {
-    filter.condition = all_of({filter.condition, keys.splitter().may_divide_allocation()});
+    filter.condition = store::all_of({filter.condition, keys.splitter().may_divide_allocation()});
   }
   snapshot.aggregate(scope.cluster, filter, columns, cuts,
-                     [&](const Job& group, size_t period, const UsageTotals& totals) {
+                     [&](const model::Job& group, size_t period, const model::UsageTotals& totals) {
                        if (needs_detail(group)) {
                          give(group, period, totals, true);
                        }
                      });
 }
 
-std::optional<Usage> selected_usage(const Grouping::Keys& keys, const Job& job, Window window) {
+std::optional<model::Usage> selected_usage(const Grouping::Keys& keys, const model::Job& job, Window window) {
   if (!job.run_start) {
-    return keys.selected_part(job, std::nullopt).transform([&](const Allocation& part) {
-      return usage_for(part, seconds_run(job, window));
+    return keys.selected_part(job, std::nullopt).transform([&](const model::Allocation& part) {
+      return model::usage_for(part, model::seconds_run(job, window));
     });
   }
   const Window present = window.clipped_to({*job.run_start, std::max(*job.run_start + 1, job.run_end.value_or(0))});
   const std::vector<Instant> cuts = with_changes(std::array{present.from, present.to}, keys.changes());
-  std::optional<Usage> usage;
+  std::optional<model::Usage> usage;
   for (size_t index = 1; index < cuts.size(); ++index) {
-    if (const std::optional<Allocation> part = keys.selected_part(job, cuts[index - 1])) {
-      (usage ? *usage : usage.emplace()).add(usage_for(*part, seconds_run(job, {cuts[index - 1], cuts[index]})));
+    if (const std::optional<model::Allocation> part = keys.selected_part(job, cuts[index - 1])) {
+      (usage ? *usage : usage.emplace())
+          .add(model::usage_for(*part, model::seconds_run(job, {cuts[index - 1], cuts[index]})));
     }
   }
   return usage;
 }
 
-} // namespace tresor
+} // namespace tresor::usage

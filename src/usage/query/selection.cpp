@@ -20,25 +20,27 @@
 #include <algorithm>
 #include <set>
 
-namespace tresor {
+namespace tresor::usage {
 namespace {
 
 using Names = std::vector<std::string>;
 
 // The database knows only the number of a user whose job had no association.
-Condition of_users(const Facts& facts, const Names& users) {
+store::Condition of_users(const model::Facts& facts, const Names& users) {
   std::vector<int64_t> uids;
-  for (const Person& person : facts.all<Person>()) {
+  for (const model::Person& person : facts.all<model::Person>()) {
     if (person.uid && std::ranges::contains(users, *person.login)) {
       uids.push_back(*person.uid);
     }
   }
-  Condition named = is_in(&Job::user, users);
-  return uids.empty() ? named : any_of({named, all_of({negated(is_set(&Job::user)), is_in(&Job::uid, uids)})});
+  store::Condition named = store::is_in(&model::Job::user, users);
+  return uids.empty() ? named
+                      : store::any_of({named, store::all_of({store::negated(store::is_set(&model::Job::user)),
+                                                             store::is_in(&model::Job::uid, uids)})});
 }
 
 // The jobs of the accounts, and of any that were ever below them. Where the tree changed, a share filter cuts those.
-void select_accounts(const Snapshot& snapshot, const Names& accounts, Scope& scope) {
+void select_accounts(const store::Snapshot& snapshot, const Names& accounts, Scope& scope) {
   if (accounts.empty() || std::ranges::contains(accounts, AccountTree::k_root)) {
     return;
   }
@@ -51,7 +53,7 @@ void select_accounts(const Snapshot& snapshot, const Names& accounts, Scope& sco
       wanted.append_range(tree.value.subtree(tree.value.contains(account) ? account : lower(account)));
     }
   }
-  scope.filter.condition.parts.push_back(is_in(&Job::account, wanted));
+  scope.filter.condition.parts.push_back(store::is_in(&model::Job::account, wanted));
   if (!history.changes().empty()) {
     const auto is_below_top = [tops](const Value& path) {
       return std::ranges::any_of(split(std::get<std::string>(path), k_path_separator),
@@ -66,7 +68,7 @@ void select_partitions(const Site& site, const Names& partitions, Scope& scope) 
   if (partitions.empty()) {
     return;
   }
-  scope.filter.condition.parts.push_back(lists_any(&Job::partition, partitions));
+  scope.filter.condition.parts.push_back(store::lists_any(&model::Job::partition, partitions));
   scope.share_filters.push_back(
       {.dimension = std::make_shared<const Dimension>(Grouping(site, {"partition"}).dimensions().front()),
        .accepts = [partitions](const Value& value) {
@@ -74,7 +76,7 @@ void select_partitions(const Site& site, const Names& partitions, Scope& scope) 
        }});
 }
 
-Condition in_states(const Names& states) {
+store::Condition in_states(const Names& states) {
   Names wanted;
   for (const std::string& name : states) {
     const slurm::State* state = slurm::find_state(name);
@@ -85,26 +87,28 @@ Condition in_states(const Names& states) {
     }
     wanted.emplace_back(state->name);
   }
-  return is_in(&Job::state, wanted);
+  return store::is_in(&model::Job::state, wanted);
 }
 
-Condition of_wckeys(const Names& wckeys) {
+store::Condition of_wckeys(const Names& wckeys) {
   Names wanted = wckeys;
   for (const std::string& wckey : wckeys) {
     wanted.push_back("*" + wckey);
   }
-  return is_in(&Job::wckey, wanted);
+  return store::is_in(&model::Job::wckey, wanted);
 }
 
 // A task has no record of its own until it leaves the waiting remainder of its array.
-Condition of_task(const Snapshot& snapshot, const Cluster& cluster, int64_t array, int64_t task) {
-  const Condition has_left = all_of({equals(&Job::base_id, array), equals(&Job::array_task, task)});
-  const Condition is_remainder = all_of({equals(&Job::base_id, array), is_set(&Job::pending_tasks)});
+store::Condition of_task(const store::Snapshot& snapshot, const store::Cluster& cluster, int64_t array, int64_t task) {
+  const store::Condition has_left =
+      store::all_of({store::equals(&model::Job::base_id, array), store::equals(&model::Job::array_task, task)});
+  const store::Condition is_remainder =
+      store::all_of({store::equals(&model::Job::base_id, array), store::is_set(&model::Job::pending_tasks)});
   std::set<Int> left_submits;
   std::vector<std::pair<Int, std::string>> remainders;
-  const JobQuery query{.filter = {.condition = any_of({has_left, is_remainder}), .ids = {array}},
-                       .columns = {&Job::submit, &Job::array_task, &Job::pending_tasks}};
-  snapshot.scan(cluster, query, [&](const Job& job, std::span<const Step> /*steps*/) {
+  const store::JobQuery query{.filter = {.condition = store::any_of({has_left, is_remainder}), .ids = {array}},
+                              .columns = {&model::Job::submit, &model::Job::array_task, &model::Job::pending_tasks}};
+  snapshot.scan(cluster, query, [&](const model::Job& job, std::span<const model::Step> /*steps*/) {
     if (job.array_task == task) {
       left_submits.insert(job.submit);
     } else if (slurm::lists_task(*job.pending_tasks, task)) {
@@ -118,56 +122,58 @@ Condition of_task(const Snapshot& snapshot, const Cluster& cluster, int64_t arra
       lists.push_back(tasks);
     }
   }
-  return any_of({has_left, all_of({is_remainder, is_in(&Job::pending_tasks, lists)})});
+  return store::any_of({has_left, store::all_of({is_remainder, store::is_in(&model::Job::pending_tasks, lists)})});
 }
 
 // A plain number takes the whole array or heterogeneous job, as it does in sacct.
-Condition of_jobs(const Snapshot& snapshot, const Cluster& cluster, const Names& jobs, std::vector<int64_t>& ids) {
+store::Condition of_jobs(const store::Snapshot& snapshot, const store::Cluster& cluster, const Names& jobs,
+                         std::vector<int64_t>& ids) {
   std::vector<int64_t> plain;
-  std::vector<Condition> choices;
+  std::vector<store::Condition> choices;
   for (const std::string& text : jobs) {
     const auto id = slurm::parse_job_id(text);
     if (!id || id->step) {
       throw CallError("{} is not a job id; write it as 1234, 1234_7 or 1234+1", in_quotes(text));
     }
     ids.push_back(id->base);
-    const Condition same_base = equals(&Job::base_id, id->base);
+    const store::Condition same_base = store::equals(&model::Job::base_id, id->base);
     if (id->task) {
       choices.push_back(of_task(snapshot, cluster, id->base, *id->task));
     } else if (id->het_offset) {
-      choices.push_back(all_of({same_base, equals(&Job::het_offset, *id->het_offset)}));
+      choices.push_back(store::all_of({same_base, store::equals(&model::Job::het_offset, *id->het_offset)}));
     } else if (!id->pending_tasks.empty()) {
-      choices.push_back(all_of({same_base, is_set(&Job::pending_tasks)}));
+      choices.push_back(store::all_of({same_base, store::is_set(&model::Job::pending_tasks)}));
     } else {
       plain.push_back(id->base);
     }
   }
-  choices.push_back(is_in(&Job::id, plain));
-  choices.push_back(is_in(&Job::base_id, plain));
-  return any_of(std::move(choices));
+  choices.push_back(store::is_in(&model::Job::id, plain));
+  choices.push_back(store::is_in(&model::Job::base_id, plain));
+  return store::any_of(std::move(choices));
 }
 
 // A number can be a job's id or a part of its name.
-Condition matching_search(const Snapshot& snapshot, const Cluster& cluster, std::string_view text) {
+store::Condition matching_search(const store::Snapshot& snapshot, const store::Cluster& cluster,
+                                 std::string_view text) {
   std::vector<int64_t> ids;
-  return any_of({of_jobs(snapshot, cluster, slurm::pasted_job_ids(text), ids),
-                 contains_text_any_case(&Job::name, std::string(trim(text)))});
+  return store::any_of({of_jobs(snapshot, cluster, slurm::pasted_job_ids(text), ids),
+                        store::contains_text_any_case(&model::Job::name, std::string(trim(text)))});
 }
 
 // All but the window and --where.
-Scope scope_of(const Site& site, const Cluster& cluster, const Selection& selection) {
-  const Facts& facts = site.snapshot.facts(cluster);
+Scope scope_of(const Site& site, const store::Cluster& cluster, const Selection& selection) {
+  const model::Facts& facts = site.snapshot.facts(cluster);
   Scope scope{.cluster = cluster};
   select_accounts(site.snapshot, selection.accounts, scope);
   select_partitions(site, selection.partitions, scope);
-  JobFilter& filter = scope.filter;
+  store::JobFilter& filter = scope.filter;
   const auto require = [&](const Names& names, const auto& condition_of) {
     if (!names.empty()) {
       filter.condition.parts.push_back(condition_of(names));
     }
   };
   require(selection.users, [&](const Names& names) { return of_users(facts, names); });
-  require(selection.qos, [](const Names& names) { return is_in(&Job::qos, names); });
+  require(selection.qos, [](const Names& names) { return store::is_in(&model::Job::qos, names); });
   require(selection.states, in_states);
   require(selection.wckeys, of_wckeys);
   require(selection.jobs, [&](const Names& names) { return of_jobs(site.snapshot, cluster, names, filter.ids); });
@@ -175,14 +181,14 @@ Scope scope_of(const Site& site, const Cluster& cluster, const Selection& select
     filter.condition.parts.push_back(matching_search(site.snapshot, cluster, *selection.search));
   }
   if (selection.name_part) {
-    filter.condition.parts.push_back(contains_text(&Job::name, *selection.name_part));
+    filter.condition.parts.push_back(store::contains_text(&model::Job::name, *selection.name_part));
   }
   if (selection.only_suspect) {
-    filter.condition.parts.push_back(is_set(&Job::suspect));
+    filter.condition.parts.push_back(store::is_set(&model::Job::suspect));
   }
   // A federation's job counts on the cluster that ran it. Its revoked copies are shown only when asked for.
   if (selection.states.empty()) {
-    filter.condition.parts.push_back(negated(is_set(&Job::revoked)));
+    filter.condition.parts.push_back(store::negated(store::is_set(&model::Job::revoked)));
   }
   return scope;
 }
@@ -208,7 +214,7 @@ Window window_of(const Selection& selection, const Zone& zone) {
 
 std::vector<Scope> resolve(const Site& site, const Selection& selection) {
   if (site.snapshot.clusters().empty() && !site.snapshot.last_import()) {
-    Snapshot::refuse_as_empty(site.snapshot.directory());
+    store::Snapshot::refuse_as_empty(site.snapshot.directory());
   }
   std::vector<int64_t> chosen;
   chosen.reserve(selection.clusters.size());
@@ -216,7 +222,7 @@ std::vector<Scope> resolve(const Site& site, const Selection& selection) {
     chosen.push_back(site.snapshot.cluster(name).id);
   }
   std::vector<Scope> scopes;
-  for (const Cluster& cluster : site.snapshot.clusters()) {
+  for (const store::Cluster& cluster : site.snapshot.clusters()) {
     if (chosen.empty() || std::ranges::contains(chosen, cluster.id)) {
       const bool has_window = selection.from || selection.to || selection.period;
       Scope scope = scope_of(site, cluster, selection);
@@ -229,7 +235,7 @@ std::vector<Scope> resolve(const Site& site, const Selection& selection) {
         scope.filter.condition.parts.push_back(ran_on_nodes(site.snapshot, cluster, selection.nodes, scope.window));
       }
       apply_where(site, scope, selection.where);
-      scope.filter.condition.parts.push_back(present_in(scope.window));
+      scope.filter.condition.parts.push_back(store::present_in(scope.window));
       scope.filter.alive = scope.window;
       scopes.push_back(std::move(scope));
     }
@@ -242,9 +248,10 @@ void add_selection_notes(const Site& site, const Selection& selection, TableSink
   add_suspect_note(site, scopes, table);
   for (const Scope& scope : scopes) {
     if (!scope.window.is_everything() && site.snapshot.contents(scope.cluster).undated_jobs > 0) {
-      JobFilter undated = scope_of(site, scope.cluster, selection).filter;
-      undated.condition = all_of({undated.condition, negated(is_set(&Job::run_start)), equals(&Job::started, 1),
-                                  negated(is_suspect({SuspectPart::run_time}))});
+      store::JobFilter undated = scope_of(site, scope.cluster, selection).filter;
+      undated.condition = store::all_of({undated.condition, store::negated(store::is_set(&model::Job::run_start)),
+                                         store::equals(&model::Job::started, 1),
+                                         store::negated(is_suspect({model::SuspectPart::run_time}))});
       if (const int64_t count = site.snapshot.count(scope.cluster, undated)) {
         table.note(fmt::format("The window leaves out {} without dates. Import them again with Start and End.",
                                counted(count, "job")));
@@ -264,4 +271,4 @@ void add_selection_notes(const Site& site, const Selection& selection, TableSink
   }
 }
 
-} // namespace tresor
+} // namespace tresor::usage

@@ -10,11 +10,11 @@
 #include <string>
 #include <vector>
 
-namespace tresor {
+namespace tresor::usage {
 
 // The store and the settings, which every report reads.
 struct Site {
-  const Snapshot& snapshot;
+  const store::Snapshot& snapshot;
   const Settings& settings;
 };
 
@@ -53,9 +53,9 @@ struct ShareFilter {
 // A selection as it applies to one cluster, in whose zone the window is read. Grouping::keys() applies the share
 // filters; code that takes whole jobs, such as an export, needs only the job filter.
 struct Scope {
-  const Cluster& cluster;
+  const store::Cluster& cluster;
   Window window;
-  JobFilter filter; // Includes the window, and drops the jobs of which a share filter selects nothing.
+  store::JobFilter filter; // Includes the window, and drops the jobs of which a share filter selects nothing.
   std::vector<ShareFilter> share_filters;
 };
 
@@ -69,4 +69,4 @@ std::vector<Scope> resolve(const Site& site, const Selection& selection);
 // data.
 void add_selection_notes(const Site& site, const Selection& selection, TableSink& table);
 
-} // namespace tresor
+} // namespace tresor::usage

@@ -7,7 +7,7 @@
 #include <map>
 #include <set>
 
-namespace tresor {
+namespace tresor::usage {
 namespace {
 
 // The first and last edge are the window's, because jobs without dates count only in an unbounded window.
@@ -91,13 +91,13 @@ void Totals::add(const Totals& other) {
   }
 }
 
-Value Totals::seconds_of(const AllocatedResource& resource) const {
+Value Totals::seconds_of(const model::AllocatedResource& resource) const {
   const int64_t unknown = jobs.*resource.unknown;
   if (unknown > 0 && unknown >= jobs.all - never_started) {
     return {};
   }
   // Jobs that are known to have had some GPUs rule out a total of 0.
-  if (resource.seconds == &Usage::gpu_seconds && usage.gpu_seconds == 0 && usage.unknown_gpu_seconds_least > 0) {
+  if (resource.seconds == &model::Usage::gpu_seconds && usage.gpu_seconds == 0 && usage.unknown_gpu_seconds_least > 0) {
     return {};
   }
   return usage.*resource.seconds;
@@ -109,7 +109,8 @@ GroupedTotals sum_usage(const Site& site, const std::vector<Scope>& scopes, cons
   std::optional<Grouping::Keys> keys;
   for (const Scope& scope : scopes) {
     keys = grouping.keys(scope, {.gpu_type = std::ranges::any_of(other_tres, is_typed_gpu)});
-    aggregate_scope(site.snapshot, scope, *keys, other_tres.empty() ? JobColumns() : JobColumns{&Job::other_tres},
+    aggregate_scope(site.snapshot, scope, *keys,
+                    other_tres.empty() ? model::JobColumns() : model::JobColumns{&model::Job::other_tres},
                     edges_of(site, scope, grouping.unit()), [&](const Slice& slice) { sums.add(slice, *keys); });
   }
   GroupedTotals result = sums.take();
@@ -122,7 +123,7 @@ GroupedTotals sum_usage(const Site& site, const std::vector<Scope>& scopes, cons
 
 void count_never_started(const Site& site, std::vector<Scope> scopes, const Grouping& grouping, GroupedTotals& totals) {
   for (Scope& scope : scopes) {
-    scope.filter.condition = all_of({scope.filter.condition, equals(&Job::started, 0)});
+    scope.filter.condition = store::all_of({scope.filter.condition, store::equals(&model::Job::started, 0)});
   }
   const GroupedTotals found = sum_usage(site, scopes, grouping);
   const std::map<Row, Totals> by_key(found.rows.begin(), found.rows.end());
@@ -134,4 +135,4 @@ void count_never_started(const Site& site, std::vector<Scope> scopes, const Grou
   totals.whole.never_started = found.whole.jobs.all;
 }
 
-} // namespace tresor
+} // namespace tresor::usage

@@ -3,18 +3,18 @@
 
 #include "usage/query/grouping.hpp"
 
-namespace tresor {
+namespace tresor::usage {
 
 struct Totals {
-  Usage usage;
-  JobCounts jobs;
+  model::Usage usage;
+  model::JobCounts jobs;
   std::vector<int64_t> other_seconds; // For each of the other TRES asked for.
   int64_t never_started = 0;          // Part of `jobs`, after count_never_started().
 
   void add(const Totals& other);
 
   // The usage of one resource. It is unknown if no job that started has a count of it.
-  Value seconds_of(const AllocatedResource& resource) const;
+  Value seconds_of(const model::AllocatedResource& resource) const;
 };
 
 struct GroupedTotals {
@@ -30,4 +30,4 @@ GroupedTotals sum_usage(const Site& site, const std::vector<Scope>& scopes, cons
 // Sets never_started in totals that were summed for the same scopes and grouping. It reads the jobs again.
 void count_never_started(const Site& site, std::vector<Scope> scopes, const Grouping& grouping, GroupedTotals& totals);
 
-} // namespace tresor
+} // namespace tresor::usage

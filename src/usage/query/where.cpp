@@ -8,10 +8,10 @@
 #include <array>
 #include <map>
 
-namespace tresor {
+namespace tresor::usage {
 namespace {
 
-using Operand = std::optional<Condition::Operand>;
+using Operand = std::optional<store::Condition::Operand>;
 
 bool is_choice(const ValueFilter::Choice& choice, const Value& value) {
   if (const auto* flag = std::get_if<bool>(&value)) {
@@ -23,7 +23,7 @@ bool is_choice(const ValueFilter::Choice& choice, const Value& value) {
   return choice.text == "?" || (choice.text.empty() && !choice.is_exact);
 }
 
-Operand operand_of(const Job& group, JobColumn column) {
+Operand operand_of(const model::Job& group, model::JobColumn column) {
   if (!column->is_set(group)) {
     return std::nullopt;
   }
@@ -33,49 +33,51 @@ Operand operand_of(const Job& group, JobColumn column) {
   return std::string(*(group.*(column->text)));
 }
 
-Condition is_one_of(JobColumn column, std::span<const Operand> operands) {
-  Condition known{.test = Condition::Test::is_in, .column = column};
+store::Condition is_one_of(model::JobColumn column, std::span<const Operand> operands) {
+  store::Condition known{.test = store::Condition::Test::is_in, .column = column};
   for (const Operand& operand : operands) {
     if (operand) {
       known.operands.push_back(*operand);
     }
   }
-  return known.operands.size() == operands.size() ? known : any_of({known, negated(is_set(column))});
+  return known.operands.size() == operands.size() ? known
+                                                  : store::any_of({known, store::negated(store::is_set(column))});
 }
 
 // The store filters by fields, not by dimensions. This lists the combinations of field values for which a share is
 // selected, and makes a condition of them.
-Condition has_selected_share(const Snapshot& snapshot, const Scope& scope, const Grouping::Keys& keys) {
-  const JobColumns& columns = keys.columns();
-  const auto is_selected = [&](const Job& group) {
+store::Condition has_selected_share(const store::Snapshot& snapshot, const Scope& scope, const Grouping::Keys& keys) {
+  const model::JobColumns& columns = keys.columns();
+  const auto is_selected = [&](const model::Job& group) {
     const auto is_selected_at = [&](Instant moment) { return !keys.selected_shares(group, {}, moment).empty(); };
     return is_selected_at(scope.window.from) || std::ranges::any_of(keys.changes(), [&](Instant change) {
              return scope.window.contains(change) && is_selected_at(change);
            });
   };
   if (columns.empty()) {
-    return is_selected({}) ? Condition() : any_of({});
+    return is_selected({}) ? store::Condition() : store::any_of({});
   }
   std::map<std::vector<Operand>, std::vector<Operand>> last_by_others;
-  const JobFilter present{.condition = present_in(scope.window), .alive = scope.window, .ids = scope.filter.ids};
+  const store::JobFilter present{
+      .condition = store::present_in(scope.window), .alive = scope.window, .ids = scope.filter.ids};
   snapshot.aggregate(scope.cluster, present, columns, std::array{scope.window.from, scope.window.to},
-                     [&](const Job& group, size_t, const UsageTotals&) {
+                     [&](const model::Job& group, size_t, const model::UsageTotals&) {
                        if (is_selected(group)) {
                          std::vector<Operand> others;
-                         for (const JobColumn column : std::span(columns).first(columns.size() - 1)) {
+                         for (const model::JobColumn column : std::span(columns).first(columns.size() - 1)) {
                            others.push_back(operand_of(group, column));
                          }
                          last_by_others[others].push_back(operand_of(group, columns.back()));
                        }
                      });
-  std::vector<Condition> choices;
+  std::vector<store::Condition> choices;
   for (const auto& [others, last] : last_by_others) {
-    Condition& choice = choices.emplace_back(all_of({is_one_of(columns.back(), last)}));
+    store::Condition& choice = choices.emplace_back(store::all_of({is_one_of(columns.back(), last)}));
     for (size_t place = 0; place < others.size(); ++place) {
       choice.parts.push_back(is_one_of(columns[place], std::span(others).subspan(place, 1)));
     }
   }
-  return any_of(std::move(choices));
+  return store::any_of(std::move(choices));
 }
 
 } // namespace
@@ -120,4 +122,4 @@ void apply_where(const Site& site, Scope& scope, const std::vector<std::string>&
   }
 }
 
-} // namespace tresor
+} // namespace tresor::usage

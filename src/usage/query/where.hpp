@@ -3,7 +3,7 @@
 
 #include "usage/query/dimension.hpp"
 
-namespace tresor {
+namespace tresor::usage {
 
 // The entries of --where for one dimension, which are alternatives.
 //
@@ -31,4 +31,4 @@ void narrow_scope(const Site& site, Scope& scope, ShareFilter filter);
 // Narrows the scope by each entry of --where. Throws CallError for a malformed entry or an unknown dimension.
 void apply_where(const Site& site, Scope& scope, const std::vector<std::string>& entries);
 
-} // namespace tresor
+} // namespace tresor::usage

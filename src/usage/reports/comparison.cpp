@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <map>
 
-namespace tresor {
+namespace tresor::usage {
 namespace {
 
 std::optional<double> as_real(const Value& value) {
@@ -70,8 +70,8 @@ public:
   }
 
 private:
-  void add_cluster(const Snapshot& snapshot, const Scope& scope, Window earlier) {
-    const Cluster& cluster = scope.cluster;
+  void add_cluster(const store::Snapshot& snapshot, const Scope& scope, Window earlier) {
+    const store::Cluster& cluster = scope.cluster;
     const Zone& zone = cluster.zone();
     const Window current = scope.window.clipped_to({k_min_time, end_of_data(snapshot, cluster)});
     // A cluster that began during the earlier window would look like growth.
@@ -202,4 +202,4 @@ void report_comparison(const Site& site, const ComparisonRequest& request, const
   ComparedReports(site, request, report, table).write();
 }
 
-} // namespace tresor
+} // namespace tresor::usage

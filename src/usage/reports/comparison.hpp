@@ -5,7 +5,7 @@
 
 #include <functional>
 
-namespace tresor {
+namespace tresor::usage {
 
 struct ComparisonRequest {
   Selection selection;
@@ -22,4 +22,4 @@ using SelectionReport = std::function<void(const Selection& selection, TableSink
 void report_comparison(const Site& site, const ComparisonRequest& request, const SelectionReport& report,
                        TableSink& table);
 
-} // namespace tresor
+} // namespace tresor::usage

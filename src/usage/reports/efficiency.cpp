@@ -12,7 +12,7 @@
 #include <array>
 #include <map>
 
-namespace tresor {
+namespace tresor::usage {
 namespace {
 
 using Resource = EfficiencyQuestion::Resource;
@@ -71,7 +71,7 @@ ResourceUse resource_use_of(int64_t part, int64_t whole, int64_t seconds, const 
 
 // A job with its measurements completed.
 struct MeasuredJob {
-  const Job& job;
+  const model::Job& job;
   Int own_joules; // Nothing where the energy of its nodes cannot be shared out.
 
   // The moment that decides the job's period and its dated values.
@@ -79,9 +79,9 @@ struct MeasuredJob {
 };
 
 // Each part of a job is taken to have been as busy as the whole. A peak counts as if it had lasted the whole run.
-EfficiencySums sums_of(const MeasuredJob& measured, const Allocation& part) {
-  const Job& job = measured.job;
-  const Allocation whole = allocation_of(job);
+EfficiencySums sums_of(const MeasuredJob& measured, const model::Allocation& part) {
+  const model::Job& job = measured.job;
+  const model::Allocation whole = model::allocation_of(job);
   const int64_t seconds = *job.run_seconds;
   const auto times = [](const Int& figure, Wide factor) {
     return figure ? std::optional(*figure * factor) : std::nullopt;
@@ -150,22 +150,22 @@ Wide waste_of(const EfficiencySums& sums, Resource resource) {
   return sums.of(resource).jobs > 0 ? sums.of(resource).wasted_millionths : -1;
 }
 
-void scan_measured(const Site& site, const Scope& scope, JobColumns columns,
+void scan_measured(const Site& site, const Scope& scope, model::JobColumns columns,
                    const std::function<void(const MeasuredJob&)>& on_job) {
-  columns.append_range(allocation_columns());
+  columns.append_range(model::allocation_columns());
   columns.append_range(JobMeasurements::columns());
   std::ranges::sort(columns);
   columns.erase(std::ranges::unique(columns).begin(), columns.end());
-  JobQuery query{scope.filter, std::move(columns)};
-  std::vector<Condition> parts{scope.filter.condition, at_least(&Job::run_seconds, 1)};
+  store::JobQuery query{scope.filter, std::move(columns)};
+  std::vector<store::Condition> parts{scope.filter.condition, store::at_least(&model::Job::run_seconds, 1)};
   if (!scope.window.is_everything()) {
-    parts.push_back(less_than(&Job::run_end, scope.window.to + 1));
+    parts.push_back(store::less_than(&model::Job::run_end, scope.window.to + 1));
   }
-  query.filter.condition = all_of(std::move(parts));
+  query.filter.condition = store::all_of(std::move(parts));
   JobMeasurements measurements(site.snapshot, scope);
-  std::optional<Job> completed;
-  site.snapshot.scan(scope.cluster, query, [&](const Job& stored, auto /*steps*/) {
-    const Job& job = measurements.completed(stored, completed);
+  std::optional<model::Job> completed;
+  site.snapshot.scan(scope.cluster, query, [&](const model::Job& stored, auto /*steps*/) {
+    const model::Job& job = measurements.completed(stored, completed);
     on_job({.job = job, .own_joules = measurements.share_of_energy(job)});
     return true;
   });
@@ -209,9 +209,9 @@ void report_groups(const Site& site, const EfficiencyQuestion& question, TableSi
   for (const Scope& scope : resolve(site, question.selection)) {
     keys.emplace(grouping.keys(scope));
     scan_measured(site, scope, keys->columns(), [&](const MeasuredJob& measured) {
-      std::optional<Allocation> selected;
-      keys->each_part(measured.job, allocation_of(measured.job), measured.last_second(),
-                      [&](Row key, const Allocation& part) {
+      std::optional<model::Allocation> selected;
+      keys->each_part(measured.job, model::allocation_of(measured.job), measured.last_second(),
+                      [&](Row key, const model::Allocation& part) {
                         groups[std::move(key)].add(sums_of(measured, part));
                         (selected ? *selected : selected.emplace()).add(part);
                       });
@@ -236,8 +236,8 @@ void report_groups(const Site& site, const EfficiencyQuestion& question, TableSi
   columns.push_back({"jobs", "Jobs", ColumnType::count});
   for (const std::string_view name : {"cpu", "mem", "gpu"}) {
     columns.push_back({fmt::format("{}_measured_jobs", name),
-                       fmt::format("Jobs with measured {}", find_allocated_resource(name)->noun), ColumnType::count,
-                       true});
+                       fmt::format("Jobs with measured {}", model::find_allocated_resource(name)->noun),
+                       ColumnType::count, true});
   }
   columns.append_range(figure_columns(total));
   table.columns(columns);
@@ -264,19 +264,20 @@ Row ranking_key(Wide waste) {
 }
 
 void report_each_job(const Site& site, const EfficiencyQuestion& question, TableSink& table) {
-  JobColumns wanted = job_label_columns();
-  wanted.insert(wanted.end(), {&Job::user, &Job::uid, &Job::account, &Job::partition, &Job::state});
+  model::JobColumns wanted = model::job_label_columns();
+  wanted.insert(wanted.end(), {&model::Job::user, &model::Job::uid, &model::Job::account, &model::Job::partition,
+                               &model::Job::state});
 
   RowSorter ranking({true, true}, question.limit);
   EfficiencySums total;
   for (const Scope& scope : resolve(site, question.selection)) {
     const Logins logins(site.snapshot.facts(scope.cluster));
     const Grouping::Keys keys = Grouping(site, {}).keys(scope);
-    JobColumns columns = wanted;
+    model::JobColumns columns = wanted;
     columns.append_range(keys.columns());
     scan_measured(site, scope, columns, [&](const MeasuredJob& measured) {
-      const Job& job = measured.job;
-      const std::optional<Allocation> selected = keys.selected_part(job, measured.last_second());
+      const model::Job& job = measured.job;
+      const std::optional<model::Allocation> selected = keys.selected_part(job, measured.last_second());
       if (!selected) {
         return;
       }
@@ -286,7 +287,7 @@ void report_each_job(const Site& site, const EfficiencyQuestion& question, Table
       if (!ranking.accepts(key)) {
         return;
       }
-      Row row = {job_label(job),          scope.cluster.name,    value_of(logins.of(job)),  value_of(job.account),
+      Row row = {model::job_label(job),   scope.cluster.name,    value_of(logins.of(job)),  value_of(job.account),
                  value_of(job.partition), value_of(job.state),   *job.run_seconds,          value_of(job.cpus),
                  value_of(job.gpus),      value_of(job.mem_mib), value_of(job.mem_peak_mib)};
       add_figures(sums, row);
@@ -329,4 +330,4 @@ void report_efficiency(const Site& site, const EfficiencyQuestion& question, Tab
   add_selection_notes(site, question.selection, table);
 }
 
-} // namespace tresor
+} // namespace tresor::usage

@@ -3,7 +3,7 @@
 
 #include "usage/query/selection.hpp"
 
-namespace tresor {
+namespace tresor::usage {
 
 struct EfficiencyQuestion {
   enum class Resource { cpu, mem, gpu };
@@ -17,4 +17,4 @@ struct EfficiencyQuestion {
 // Lists the most wasteful rows first. Rows grouped by a unit of time come in the order of time.
 void report_efficiency(const Site& site, const EfficiencyQuestion& question, TableSink& table);
 
-} // namespace tresor
+} // namespace tresor::usage

@@ -11,7 +11,7 @@
 #include <algorithm>
 #include <deque>
 
-namespace tresor {
+namespace tresor::usage {
 namespace {
 
 struct FieldOrder {
@@ -89,14 +89,14 @@ public:
       m_query.columns.append_range(field.columns);
       m_query.step_columns.append_range(field.step_columns);
     }
-    m_query.step_columns.emplace_back(&Step::id);
-    m_query.step_columns = request.with_steps ? m_query.step_columns : StepColumns();
+    m_query.step_columns.emplace_back(&model::Step::id);
+    m_query.step_columns = request.with_steps ? m_query.step_columns : model::StepColumns();
     table.columns(columns);
   }
 
   int64_t run() {
     if (m_order.empty()) {
-      scan([&](const FieldContext& context, const Job& job, auto steps) { return list(context, job, steps); });
+      scan([&](const FieldContext& context, const model::Job& job, auto steps) { return list(context, job, steps); });
     } else if (std::ranges::none_of(m_order, [](const FieldOrder& key) { return key.field.sorts_as.empty(); })) {
       list_sorted_by_store();
     } else {
@@ -129,14 +129,14 @@ public:
   }
 
 private:
-  using OnJob = std::function<bool(const FieldContext&, const Job&, std::span<const Step>)>;
+  using OnJob = std::function<bool(const FieldContext&, const model::Job&, std::span<const model::Step>)>;
 
   // The store's condition is exact for one share filter. With several, or with dated values, it lets more jobs through.
   static bool store_selects_exactly(const FieldContext& context) {
     return context.scope.share_filters.size() < 2 && context.keys.changes().empty();
   }
 
-  static bool is_selected(const FieldContext& context, const Job& job) {
+  static bool is_selected(const FieldContext& context, const model::Job& job) {
     return store_selects_exactly(context) || context.usage_of(job).has_value();
   }
 
@@ -144,18 +144,19 @@ private:
     bool goes_on = true;
     for (size_t i = 0; i < m_scopes.size() && goes_on; ++i) {
       m_query.filter = m_scopes[i].filter;
-      m_site.snapshot.scan(m_scopes[i].cluster, m_query, [&](const Job& job, std::span<const Step> steps) {
-        return goes_on = !is_selected(m_contexts[i], job) || on_job(m_contexts[i], job, steps);
-      });
+      m_site.snapshot.scan(m_scopes[i].cluster, m_query,
+                           [&](const model::Job& job, std::span<const model::Step> steps) {
+                             return goes_on = !is_selected(m_contexts[i], job) || on_job(m_contexts[i], job, steps);
+                           });
     }
   }
 
-  void make_rows(const FieldContext& context, const Job& job, std::span<const Step> steps,
+  void make_rows(const FieldContext& context, const model::Job& job, std::span<const model::Step> steps,
                  const std::function<void(const Row&)>& on_row) {
     m_row.resize(m_fields.size());
     std::ranges::transform(m_fields, m_row.begin(), [&](const JobField& field) { return field.of_job(context, job); });
     on_row(m_row);
-    for (const Step& step : steps) {
+    for (const model::Step& step : steps) {
       std::ranges::transform(m_fields, m_row.begin(), [&](const JobField& field) {
         return field.of_step ? field.of_step(context, job, step) : Value();
       });
@@ -171,7 +172,7 @@ private:
     return is_taken;
   }
 
-  bool list(const FieldContext& context, const Job& job, std::span<const Step> steps) {
+  bool list(const FieldContext& context, const model::Job& job, std::span<const model::Step> steps) {
     if (takes_next()) {
       make_rows(context, job, steps, [&](const Row& row) { m_table.row(row); });
     }
@@ -179,23 +180,24 @@ private:
   }
 
   void list_sorted_by_store() {
-    std::vector<SortKey> keys;
+    std::vector<store::SortKey> keys;
     for (const auto& [field, descending] : m_order) {
-      for (const JobColumn column : field.sorts_as) {
+      for (const model::JobColumn column : field.sorts_as) {
         keys.push_back({column, descending});
       }
     }
-    std::vector<Snapshot::ClusterFilter> filters;
+    std::vector<store::Snapshot::ClusterFilter> filters;
     filters.reserve(m_scopes.size());
     for (const Scope& scope : m_scopes) {
       filters.push_back({&scope.cluster, scope.filter});
     }
     const Int limit = std::ranges::all_of(m_contexts, store_selects_exactly) ? m_wanted : Int();
-    m_site.snapshot.scan_sorted(filters, m_query, keys, limit, [&](const Cluster& cluster, const Job& job, auto steps) {
-      const FieldContext& context =
-          *std::ranges::find(m_contexts, cluster.id, [](const FieldContext& each) { return each.scope.cluster.id; });
-      return !is_selected(context, job) || list(context, job, steps);
-    });
+    m_site.snapshot.scan_sorted(
+        filters, m_query, keys, limit, [&](const store::Cluster& cluster, const model::Job& job, auto steps) {
+          const FieldContext& context = *std::ranges::find(
+              m_contexts, cluster.id, [](const FieldContext& each) { return each.scope.cluster.id; });
+          return !is_selected(context, job) || list(context, job, steps);
+        });
   }
 
   void list_sorted_by_computed_fields() {
@@ -205,7 +207,7 @@ private:
       descending.push_back(key.descending);
     }
     RowSorter sorter(descending, m_wanted);
-    scan([&](const FieldContext& context, const Job& job, std::span<const Step> steps) {
+    scan([&](const FieldContext& context, const model::Job& job, std::span<const model::Step> steps) {
       Row key(m_order.size());
       std::ranges::transform(m_order, key.begin(), [&](auto& order) { return order.field.of_job(context, job); });
       if (sorter.accepts(key)) {
@@ -230,7 +232,7 @@ private:
   std::vector<FieldOrder> m_order;
   std::optional<int64_t> m_wanted;
   std::deque<FieldContext> m_contexts;
-  JobQuery m_query;
+  store::JobQuery m_query;
   Row m_row;
   int64_t m_seen = 0;
   int64_t m_listed = 0;
@@ -251,4 +253,4 @@ int64_t report_jobs(const Site& site, const JobsRequest& request, TableSink& tab
   return listed;
 }
 
-} // namespace tresor
+} // namespace tresor::usage

@@ -2,7 +2,7 @@
 
 #include "usage/query/selection.hpp"
 
-namespace tresor {
+namespace tresor::usage {
 
 struct JobsRequest {
   Selection selection;
@@ -17,4 +17,4 @@ struct JobsRequest {
 // Returns the number of jobs listed.
 int64_t report_jobs(const Site& site, const JobsRequest& request, TableSink& table);
 
-} // namespace tresor
+} // namespace tresor::usage

@@ -10,7 +10,7 @@
 #include <algorithm>
 #include <set>
 
-namespace tresor {
+namespace tresor::usage {
 namespace {
 
 using NameSet = std::set<std::string>;
@@ -36,10 +36,10 @@ NameSet names_of_jobs(const Site& site, const Scope& scope, const Grouping& grou
 }
 
 NameSet names_on_cluster(const Site& site, const Scope& scope, const std::string& kind) {
-  const Facts& facts = site.snapshot.facts(scope.cluster);
+  const model::Facts& facts = site.snapshot.facts(scope.cluster);
   NameSet names;
   if (kind == "node") {
-    const Inventory inventory(facts);
+    const derive::Inventory inventory(facts);
     for (const auto& [name, history] : inventory.nodes()) {
       names.insert(name);
     }
@@ -56,8 +56,8 @@ NameSet names_on_cluster(const Site& site, const Scope& scope, const std::string
       names.insert_range(tree.path(account));
     }
   } else if (kind == "partition") {
-    const Inventory inventory(facts);
-    for (const Hardware& hardware : inventory.kinds()) {
+    const derive::Inventory inventory(facts);
+    for (const derive::Hardware& hardware : inventory.kinds()) {
       names.insert_range(hardware.partitions);
     }
   }
@@ -124,4 +124,4 @@ void note_unknown_names(const Site& site, const Selection& selection, bool found
   check("wckey", selection.wckeys);
 }
 
-} // namespace tresor
+} // namespace tresor::usage

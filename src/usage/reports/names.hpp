@@ -3,7 +3,7 @@
 
 #include "usage/query/selection.hpp"
 
-namespace tresor {
+namespace tresor::usage {
 
 struct NamesRequest {
   std::string kind; // A dimension, or node.
@@ -18,4 +18,4 @@ void report_names(const Site& site, const NamesRequest& request, TableSink& tabl
 // over all jobs, so a filter with one name is checked only if the report found nothing.
 void note_unknown_names(const Site& site, const Selection& selection, bool found_jobs, TableSink& table);
 
-} // namespace tresor
+} // namespace tresor::usage

@@ -4,7 +4,7 @@
 #include <bit>
 #include <cstring>
 
-namespace tresor {
+namespace tresor::usage {
 namespace {
 
 // Trimming to a small limit after every row would cost more than it saves.
@@ -171,4 +171,4 @@ void RowSorter::read(const std::function<void(std::span<const Row> rows)>& on_en
   }
 }
 
-} // namespace tresor
+} // namespace tresor::usage

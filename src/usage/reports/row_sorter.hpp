@@ -5,7 +5,7 @@
 
 #include <functional>
 
-namespace tresor {
+namespace tresor::usage {
 
 // Sorts any number of a report's rows by computed keys. Past a fixed amount of memory they wait in TMPDIR.
 class RowSorter {
@@ -37,4 +37,4 @@ private:
   std::optional<std::string> m_cutoff; // The key of the last entry within the limit, once there are so many.
 };
 
-} // namespace tresor
+} // namespace tresor::usage

@@ -7,13 +7,13 @@
 
 #include <fmt/ranges.h>
 
-namespace tresor {
+namespace tresor::usage {
 namespace {
 
 // The columns from covered_from on.
-Row coverage_cells(const Snapshot& snapshot, const Cluster& cluster) {
+Row coverage_cells(const store::Snapshot& snapshot, const store::Cluster& cluster) {
   const Zone& zone = cluster.zone();
-  const Coverage coverage = coverage_of(snapshot, cluster);
+  const model::Coverage coverage = store::coverage_of(snapshot, cluster);
   std::vector<std::string> gaps;
   for (const Window& gap : gaps_in_report(coverage, cluster, {.to = cluster.as_of})) {
     gaps.push_back(fmt::format("{}..{}", gap.from != k_min_time ? zone.iso(gap.from) : "", zone.iso(gap.to)));
@@ -58,15 +58,15 @@ void report_status(const Site& site, const Selection& selection, TableSink& tabl
       {"uncovered", "Uncovered", text, true},
       {.heading = "Coverage", .is_paragraph = true},
   });
-  const std::optional<ImportRecord> last = site.snapshot.last_import();
+  const std::optional<store::ImportRecord> last = site.snapshot.last_import();
   for (const Scope& scope : scopes) {
-    const Cluster& cluster = scope.cluster;
+    const store::Cluster& cluster = scope.cluster;
     const Zone& zone = cluster.zone();
-    const ClusterContents held = site.snapshot.contents(cluster);
+    const store::ClusterContents held = site.snapshot.contents(cluster);
     const Int age = cluster.as_of != 0 ? Int(std::max<int64_t>(now() - cluster.as_of, 0)) : Int();
     Row row{cluster.name,
             cluster.zone_name,
-            value_of(find_property(site.snapshot.facts(cluster), property::k_slurm_release)),
+            value_of(model::find_property(site.snapshot.facts(cluster), model::property::k_slurm_release)),
             moment_of(held.period.from, zone),
             moment_of(held.period.to, zone),
             held.jobs,
@@ -96,4 +96,4 @@ void report_status(const Site& site, const Selection& selection, TableSink& tabl
   }
 }
 
-} // namespace tresor
+} // namespace tresor::usage

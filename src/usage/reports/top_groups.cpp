@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <map>
 
-namespace tresor {
+namespace tresor::usage {
 
 std::vector<std::pair<Row, Totals>> top_groups(const std::vector<std::pair<Row, Totals>>& rows, size_t group_index,
                                                int64_t count, const std::function<Value(const Totals&)>& size_of,
@@ -51,4 +51,4 @@ size_t sole_dimension_index(const Grouping& grouping) {
   return static_cast<size_t>(std::ranges::find_if(columns, is_dimension) - columns.begin());
 }
 
-} // namespace tresor
+} // namespace tresor::usage

@@ -2,7 +2,7 @@
 
 #include "usage/query/totals.hpp"
 
-namespace tresor {
+namespace tresor::usage {
 
 // The name of the row that sums the groups beyond the largest.
 constexpr std::string_view k_other_groups = "(others)";
@@ -16,4 +16,4 @@ std::vector<std::pair<Row, Totals>> top_groups(const std::vector<std::pair<Row, 
 // The index of the grouping's one column that is no unit of time. Throws CallError if there is not exactly one.
 size_t sole_dimension_index(const Grouping& grouping);
 
-} // namespace tresor
+} // namespace tresor::usage

@@ -16,7 +16,7 @@
 
 #include <fmt/ranges.h>
 
-namespace tresor {
+namespace tresor::usage {
 namespace {
 
 using Rows = std::vector<std::pair<Row, Totals>>;
@@ -29,7 +29,7 @@ struct Measure {
 
 std::string resource_name(std::string_view typed) {
   const std::string name = lower(typed);
-  if (const AllocatedResource* resource = find_allocated_resource(name == "memory" ? "mem" : name)) {
+  if (const model::AllocatedResource* resource = model::find_allocated_resource(name == "memory" ? "mem" : name)) {
     return std::string(resource->name);
   }
   return name.contains('/') ? std::string(typed) : name;
@@ -41,7 +41,8 @@ std::vector<std::string> other_tres_of(const std::vector<std::string>& names) {
   for (const std::string& name : names) {
     if (name.contains('/') && !std::ranges::contains(others, name)) {
       others.push_back(name);
-    } else if (!name.contains('/') && !std::ranges::contains(k_allocated_resources, name, &AllocatedResource::name)) {
+    } else if (!name.contains('/') &&
+               !std::ranges::contains(model::k_allocated_resources, name, &model::AllocatedResource::name)) {
       throw CallError("unknown resource {}; give cpu, gpu, mem, node, billing or a name such as gres/gpu:a100 or "
                       "license/matlab. Energy is in 'tresor efficiency'.",
                       in_quotes(name));
@@ -52,7 +53,7 @@ std::vector<std::string> other_tres_of(const std::vector<std::string>& names) {
 
 // Whether a sum of 0 may stand on nothing but jobs that never started.
 bool has_doubtful_zero(const Totals& totals) {
-  return std::ranges::any_of(k_allocated_resources, [&](const AllocatedResource& resource) {
+  return std::ranges::any_of(model::k_allocated_resources, [&](const model::AllocatedResource& resource) {
     return totals.jobs.*resource.unknown > 0 && totals.usage.*resource.seconds == 0;
   });
 }
@@ -61,7 +62,7 @@ std::vector<Measure> measures_of(const std::vector<std::string>& shown, const st
                                  const Totals& whole) {
   std::vector<Measure> measures{
       {"jobs", {"jobs", "Jobs", ColumnType::count}, [](const Totals& totals) { return totals.jobs.all; }}};
-  for (const AllocatedResource& resource : k_allocated_resources) {
+  for (const model::AllocatedResource& resource : model::k_allocated_resources) {
     measures.push_back({std::string(resource.name),
                         {std::string(resource.key), std::string(resource.heading), resource.type,
                          !std::ranges::contains(shown, resource.name), resource.name == shown[0]},
@@ -75,7 +76,7 @@ std::vector<Measure> measures_of(const std::vector<std::string>& shown, const st
                         }});
   }
   for (size_t i = 0; i < others.size(); ++i) {
-    const ColumnType type = is_counted_in_mib(others[i]) ? ColumnType::mib_usage : ColumnType::usage;
+    const ColumnType type = model::is_counted_in_mib(others[i]) ? ColumnType::mib_usage : ColumnType::usage;
     measures.push_back({others[i],
                         {others[i] + "_seconds", others[i], type, false, others[i] == shown[0]},
                         [i](const Totals& totals) { return totals.other_seconds[i]; }});
@@ -114,14 +115,14 @@ void add_usage_notes(const Totals& whole, const std::vector<std::string>& shown,
   if (whole.jobs.all == 0) {
     table.note("No job matches.");
   }
-  for (const AllocatedResource& resource : k_allocated_resources) {
+  for (const model::AllocatedResource& resource : model::k_allocated_resources) {
     if (whole.jobs.*resource.unknown > 0 && std::ranges::contains(shown, resource.name)) {
       table.note(fmt::format("The {} of {} of {} {} unknown, and not in the totals.", resource.noun,
                              with_commas(whole.jobs.*resource.unknown), counted(whole.jobs.all, "job"),
                              resource.noun.ends_with('s') ? "are" : "is"));
     }
   }
-  const Usage& usage = whole.usage;
+  const model::Usage& usage = whole.usage;
   const auto hours = [](int64_t seconds) { return static_cast<double>(seconds) / k_hour; };
   if (whole.jobs.gpu_unknown > 0 && whole.jobs.gpu_unbounded == 0 && std::ranges::contains(shown, "gpu")) {
     table.note(fmt::format("With them, the total lies between {:.2f} and {:.2f} GPU hours.",
@@ -151,16 +152,16 @@ void require_known_tres(const Site& site, const std::string& name) {
     return tres == "gres/gpuutil" || tres == "gres/gpumem" || tres.starts_with("fs/") || tres.starts_with("ic/");
   };
   std::set<std::string> known;
-  for (const Cluster& cluster : site.snapshot.clusters()) {
-    for (const TresType& type : site.snapshot.facts(cluster).all<TresType>()) {
+  for (const store::Cluster& cluster : site.snapshot.clusters()) {
+    for (const model::TresType& type : site.snapshot.facts(cluster).all<model::TresType>()) {
       if (type.name->contains('/') && !is_measurement(*type.name)) {
         known.insert(*type.name);
       }
     }
     if (!known.contains(name)) {
-      site.snapshot.aggregate(cluster, {.condition = is_set(&Job::other_tres), .includes_hidden = true},
-                              {&Job::other_tres}, std::array{k_min_time, k_max_time},
-                              [&](const Job& group, size_t, const UsageTotals&) {
+      site.snapshot.aggregate(cluster, {.condition = store::is_set(&model::Job::other_tres), .includes_hidden = true},
+                              {&model::Job::other_tres}, std::array{k_min_time, k_max_time},
+                              [&](const model::Job& group, size_t, const model::UsageTotals&) {
                                 for (const slurm::TresEntry& entry : slurm::tres_entries(*group.other_tres)) {
                                   known.emplace(entry.name);
                                 }
@@ -308,4 +309,4 @@ void report_usage(const Site& site, const UsageRequest& request, TableSink& tabl
   add_selection_notes(site, request.selection, table);
 }
 
-} // namespace tresor
+} // namespace tresor::usage

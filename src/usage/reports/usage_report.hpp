@@ -2,7 +2,7 @@
 
 #include "usage/query/selection.hpp"
 
-namespace tresor {
+namespace tresor::usage {
 
 struct UsageRequest {
   Selection selection;
@@ -17,4 +17,4 @@ struct UsageRequest {
 
 void report_usage(const Site& site, const UsageRequest& request, TableSink& table);
 
-} // namespace tresor
+} // namespace tresor::usage

@@ -6,25 +6,26 @@
 
 #include <array>
 
-namespace tresor::slurm_rules {
+namespace tresor::usage::slurm_rules {
 namespace {
 
 using OnCharge = std::function<void(const Charge& charge)>;
 
-void charge_runs(const Replay& replay, JobColumns by, const OnCharge& on_charge) {
+void charge_runs(const Replay& replay, model::JobColumns by, const OnCharge& on_charge) {
   by.append_range(replay.tres().group_columns());
   const Window window = replay.window();
   Amounts amounts;
   replay.snapshot().aggregate(replay.cluster(), {.alive = window}, by, std::array{window.from, window.to},
-                              [&](const Job& group, size_t, const UsageTotals& totals) {
+                              [&](const model::Job& group, size_t, const model::UsageTotals& totals) {
                                 replay.tres().measure(group, totals.usage, amounts);
                                 on_charge({Charge::Kind::run, group, amounts, totals.usage.seconds});
                               });
 }
 
-void charge_implausible_part(const Replay& replay, const Job& plausible, const Job& as_slurm,
+void charge_implausible_part(const Replay& replay, const model::Job& plausible, const model::Job& as_slurm,
                              const OnCharge& on_charge) {
-  const int64_t seconds = seconds_run(as_slurm, replay.window()) - seconds_run(plausible, replay.window());
+  const int64_t seconds =
+      model::seconds_run(as_slurm, replay.window()) - model::seconds_run(plausible, replay.window());
   if (seconds != 0) {
     Amounts amounts;
     add(amounts, replay.tres().counts(as_slurm), seconds);
@@ -32,22 +33,22 @@ void charge_implausible_part(const Replay& replay, const Job& plausible, const J
   }
 }
 
-void charge_irregular_job(const Replay& replay, const Job& job, const OnCharge& on_charge) {
+void charge_irregular_job(const Replay& replay, const model::Job& job, const OnCharge& on_charge) {
   const Window window = replay.window();
-  const int64_t run = seconds_run(job, window);
+  const int64_t run = model::seconds_run(job, window);
   Amounts amounts;
   add(amounts, replay.tres().counts(job), -run);
   if (job.eligible == 0) {
     on_charge({Charge::Kind::never_eligible, job, amounts, -run});
     return;
   }
-  if (const int64_t suspended = held_span(job).clipped_to(window).seconds() - run; suspended > 0) {
+  if (const int64_t suspended = model::held_span(job).clipped_to(window).seconds() - run; suspended > 0) {
     add(amounts, replay.charged(job, window));
     on_charge({Charge::Kind::suspension, job, amounts, suspended});
   }
   if (const auto energy = replay.tres().find(TresSet::k_energy); energy && job.energy_joules > 0) {
     amounts.assign(amounts.size(), 0);
-    replay.for_each_hour(held_span(job), [&](size_t, Window) { amounts[*energy] += *job.energy_joules; });
+    replay.for_each_hour(model::held_span(job), [&](size_t, Window) { amounts[*energy] += *job.energy_joules; });
     on_charge({Charge::Kind::energy, job, amounts});
   }
 }
@@ -78,7 +79,7 @@ void charge_unused_time(const HourlyReservation& hourly, const OnCharge& on_char
   const std::string name = hourly.reservation.name.value_or("");
   for (const int64_t id : ids) {
     if (id > 0 && seconds > 0) {
-      Job payer;
+      model::Job payer;
       payer.association_id = id;
       on_charge({Charge::Kind::unused_reservation, payer, share, seconds, name});
     }
@@ -87,7 +88,8 @@ void charge_unused_time(const HourlyReservation& hourly, const OnCharge& on_char
 
 } // namespace
 
-void replay_charges(const Replay& replay, const JobColumns& by, const JobColumns& details, const OnCharge& on_charge) {
+void replay_charges(const Replay& replay, const model::JobColumns& by, const model::JobColumns& details,
+                    const OnCharge& on_charge) {
   if (replay.hour_count() == 0) {
     return;
   }
@@ -98,17 +100,17 @@ void replay_charges(const Replay& replay, const JobColumns& by, const JobColumns
   for (HourlyReservation& hourly : reservations) {
     by_id.emplace(hourly.reservation.id.value_or(-1), &hourly);
   }
-  JobColumns columns = by;
+  model::JobColumns columns = by;
   columns.append_range(details);
   Arena arena;
-  replay.scan_irregular_jobs(columns, [&](const Job& stored) {
+  replay.scan_irregular_jobs(columns, [&](const model::Job& stored) {
     arena.clear();
-    const Job job = with_slurm_run(stored, arena);
+    const model::Job job = model::with_slurm_run(stored, arena);
     charge_implausible_part(replay, stored, job, on_charge);
     charge_irregular_job(replay, job, on_charge);
     for (auto [match, last] = by_id.equal_range(job.reservation_id); match != last && job.eligible != 0; ++match) {
       HourlyReservation& hourly = *match->second;
-      replay.for_each_hour(held_span(job).clipped_to(hourly.span), [&](size_t hour, Window part) {
+      replay.for_each_hour(model::held_span(job).clipped_to(hourly.span), [&](size_t hour, Window part) {
         Amounts holds = replay.charged(job, part);
         std::ranges::transform(holds, holds.begin(), [](int64_t usage) { return usage > 0 ? 1 : 0; });
         add(hourly.hours[hour].job_seconds, holds, part.seconds());
@@ -120,4 +122,4 @@ void replay_charges(const Replay& replay, const JobColumns& by, const JobColumns
   }
 }
 
-} // namespace tresor::slurm_rules
+} // namespace tresor::usage::slurm_rules

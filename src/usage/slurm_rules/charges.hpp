@@ -3,7 +3,7 @@
 
 #include "usage/slurm_rules/replay.hpp"
 
-namespace tresor::slurm_rules {
+namespace tresor::usage::slurm_rules {
 
 // The charges of a replay add up to Slurm's totals.
 struct Charge {
@@ -17,7 +17,7 @@ struct Charge {
   };
 
   Kind kind = Kind::run;
-  const Job& job;
+  const model::Job& job;
   const Amounts& amounts;
   int64_t seconds = 0; // Slurm has a row for a payer if these add up to more than 0.
   std::string_view reservation;
@@ -25,7 +25,7 @@ struct Charge {
 
 // Gives the charges. A charge for a group of jobs has only the `by` columns; one for a single job also has the
 // `details`.
-void replay_charges(const Replay& replay, const JobColumns& by, const JobColumns& details,
+void replay_charges(const Replay& replay, const model::JobColumns& by, const model::JobColumns& details,
                     const std::function<void(const Charge& charge)>& on_charge);
 
-} // namespace tresor::slurm_rules
+} // namespace tresor::usage::slurm_rules

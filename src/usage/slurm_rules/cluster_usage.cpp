@@ -5,7 +5,7 @@
 #include "slurm/tres.hpp"
 #include "usage/slurm_rules/reservations.hpp"
 
-namespace tresor::slurm_rules {
+namespace tresor::usage::slurm_rules {
 namespace {
 
 // The claims on one TRES in one hour, before they are cut to its capacity.
@@ -87,7 +87,7 @@ private:
   }
 
   void add_registrations() {
-    for (const Event& event : m_replay.events()) {
+    for (const model::Event& event : m_replay.events()) {
       const std::string list = event.tres.value_or("");
       for (size_t tres = 0; tres < m_width && event.is_registration(); ++tres) {
         const std::string& name = m_replay.tres().names()[tres];
@@ -105,9 +105,9 @@ private:
 
   void add_reservations() {
     for (const HourlyReservation& hourly : m_reservations) {
-      const bool is_maintenance = hourly.reservation.has_flag(Reservation::k_maintenance);
+      const bool is_maintenance = hourly.reservation.has_flag(model::Reservation::k_maintenance);
       for (const auto& [index, hour] : hourly.hours) {
-        if (!hourly.reservation.has_flag(Reservation::k_ignore_jobs)) {
+        if (!hourly.reservation.has_flag(model::Reservation::k_ignore_jobs)) {
           claim(index, is_maintenance ? &ClusterUsage::planned_down : &ClusterUsage::allocated, hour.reserved);
         }
       }
@@ -123,7 +123,7 @@ private:
   }
 
   void add_node_outages() {
-    for (const Event& event : m_replay.events()) {
+    for (const model::Event& event : m_replay.events()) {
       const Window span = event.span().clipped_to(m_replay.window());
       if (!is_node_outage(event) || span.seconds() == 0) {
         continue;
@@ -133,7 +133,7 @@ private:
       claim(span, kind, counts);
       for (const HourlyReservation& hourly : m_reservations) {
         const Window shared = span.clipped_to(hourly.span);
-        if (shared.seconds() > 0 && hourly.reservation.has_flag(Reservation::k_maintenance) &&
+        if (shared.seconds() > 0 && hourly.reservation.has_flag(model::Reservation::k_maintenance) &&
             hourly.holds(event.node)) {
           claim(shared, kind, counts, -1);
           claim(shared, &ClusterUsage::planned_down, counts);
@@ -144,7 +144,7 @@ private:
 
   // While the controller was away, all that no job used is down.
   void add_controller_outages() {
-    for (const Event& event : m_replay.events()) {
+    for (const model::Event& event : m_replay.events()) {
       if (event.is_controller_outage()) {
         claim(event.span(), &ClusterUsage::down, m_replay.tres().counts(event.tres.value_or("")));
       }
@@ -152,10 +152,11 @@ private:
   }
 
   void add_jobs() {
-    using Hour = HourlyTotals::Hour;
+    using Hour = model::HourlyTotals::Hour;
     const Window window = m_replay.window();
-    HourlyTotals totals(window);
-    m_replay.snapshot().read_summaries(m_replay.cluster(), window, SlurmHours(m_replay.facts(), HourGrid(window.from)),
+    model::HourlyTotals totals(window);
+    m_replay.snapshot().read_summaries(m_replay.cluster(), window,
+                                       derive::SlurmHours(m_replay.facts(), model::HourGrid(window.from)),
                                        [&](std::string_view summary) { totals.add(summary); });
     const auto add = [&](std::string_view series, size_t tres, UsageMember kind, int64_t sign = 1,
                          int64_t Hour::* measure = &Hour::sum) {
@@ -165,15 +166,15 @@ private:
     };
     for (size_t tres = 0; tres < m_width; ++tres) {
       const std::string& name = m_replay.tres().names()[tres];
-      add(SlurmHours::allocated(name), tres, &ClusterUsage::allocated);
-      add(SlurmHours::busy_without_controller(name), tres, &ClusterUsage::down, -1);
+      add(derive::SlurmHours::allocated(name), tres, &ClusterUsage::allocated);
+      add(derive::SlurmHours::busy_without_controller(name), tres, &ClusterUsage::down, -1);
       if (name == TresSet::k_energy) {
-        add(SlurmHours::k_energy, tres, &ClusterUsage::allocated, 1, &Hour::count_at_end);
+        add(derive::SlurmHours::k_energy, tres, &ClusterUsage::allocated, 1, &Hour::count_at_end);
       }
     }
-    add(SlurmHours::k_waiting, TresSet::k_cpu, &ClusterUsage::planned);
+    add(derive::SlurmHours::k_waiting, TresSet::k_cpu, &ClusterUsage::planned);
     if (m_rules.waits_count_where_jobs_are_ignored) {
-      add(SlurmHours::k_waiting_where_ignored, TresSet::k_cpu, &ClusterUsage::planned);
+      add(derive::SlurmHours::k_waiting_where_ignored, TresSet::k_cpu, &ClusterUsage::planned);
     }
   }
 
@@ -204,7 +205,7 @@ std::vector<ClusterUsage> cluster_usage(const Replay& replay, CalendarUnit unit,
 
 Amounts cluster_capacity(const Replay& replay) {
   Amounts capacity;
-  for (const Event& event : replay.events()) {
+  for (const model::Event& event : replay.events()) {
     const int64_t seconds = event.span().clipped_to(replay.window()).seconds();
     if (event.is_registration() && seconds > 0) {
       add(capacity, replay.tres().counts(event.tres.value_or("")), seconds);
@@ -213,4 +214,4 @@ Amounts cluster_capacity(const Replay& replay) {
   return capacity;
 }
 
-} // namespace tresor::slurm_rules
+} // namespace tresor::usage::slurm_rules

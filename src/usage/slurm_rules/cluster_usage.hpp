@@ -4,7 +4,7 @@
 #include "base/calendar.hpp"
 #include "usage/slurm_rules/replay.hpp"
 
-namespace tresor::slurm_rules {
+namespace tresor::usage::slurm_rules {
 
 // Where releases differ. The defaults are those of 23.11 and later.
 struct ClusterRules {
@@ -37,4 +37,4 @@ std::vector<ClusterUsage> cluster_usage(const Replay& replay, CalendarUnit unit,
 // cluster was never registered.
 Amounts cluster_capacity(const Replay& replay);
 
-} // namespace tresor::slurm_rules
+} // namespace tresor::usage::slurm_rules

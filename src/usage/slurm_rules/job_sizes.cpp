@@ -8,11 +8,11 @@
 
 #include <array>
 
-namespace tresor::slurm_rules {
+namespace tresor::usage::slurm_rules {
 namespace {
 
 // Where several rows could take an account, the highest in the tree does.
-Name row_of_account(const AccountTree& tree, const SizeQuery& query, const Job& group) {
+Name row_of_account(const AccountTree& tree, const SizeQuery& query, const model::Job& group) {
   std::string account(group.account.value_or(""));
   if (query.accounts == SizeQuery::Accounts::flat) {
     return account;
@@ -31,7 +31,7 @@ Name row_of_account(const AccountTree& tree, const SizeQuery& query, const Job& 
   return row == path.end() || (is_loose && *row != account) ? Name() : Name(*row);
 }
 
-bool is_selected(const SizeQuery& query, const Job& group) {
+bool is_selected(const SizeQuery& query, const model::Job& group) {
   const auto is_wanted = [&](const std::string& node) { return std::ranges::binary_search(query.nodes, node); };
   return query.filter.wckeys.admits(group.wckey.value_or("")) &&
          (query.accounts != SizeQuery::Accounts::flat || query.rows == SizeQuery::Rows::wckeys ||
@@ -41,20 +41,20 @@ bool is_selected(const SizeQuery& query, const Job& group) {
 
 } // namespace
 
-JobSizes::JobSizes(const Snapshot& snapshot, const Cluster& cluster, const SizeQuery& query) {
+JobSizes::JobSizes(const store::Snapshot& snapshot, const store::Cluster& cluster, const SizeQuery& query) {
   const TresSet tres(std::array{query.tres});
   const bool is_energy = query.tres == TresSet::k_energy;
-  JobColumns by{&Job::account, &Job::wckey, &Job::cpus, &Job::association_id};
+  model::JobColumns by{&model::Job::account, &model::Job::wckey, &model::Job::cpus, &model::Job::association_id};
   by.append_range(tres.group_columns());
   if (is_energy) {
-    by.emplace_back(&Job::energy_joules);
+    by.emplace_back(&model::Job::energy_joules);
   }
   if (!query.nodes.empty()) {
-    by.emplace_back(&Job::node_list);
+    by.emplace_back(&model::Job::node_list);
   }
 
   const AccountTree tree(snapshot.facts(cluster));
-  const auto add_jobs = [&](const Job& group, int64_t jobs, int64_t seconds, int64_t tres_seconds) {
+  const auto add_jobs = [&](const model::Job& group, int64_t jobs, int64_t seconds, int64_t tres_seconds) {
     if (seconds == 0 || !is_selected(query, group)) {
       return;
     }
@@ -70,27 +70,29 @@ JobSizes::JobSizes(const Snapshot& snapshot, const Cluster& cluster, const SizeQ
     }
   };
 
-  const Condition has_suspect_times = is_suspect({SuspectPart::run_time, SuspectPart::dates});
-  const JobFilter believed{.condition =
-                               all_of({query.condition, at_least(&Job::run_seconds, 1), negated(has_suspect_times)}),
-                           .alive = query.window};
+  const store::Condition has_suspect_times = is_suspect({model::SuspectPart::run_time, model::SuspectPart::dates});
+  const store::JobFilter believed{.condition =
+                                      store::all_of({query.condition, store::at_least(&model::Job::run_seconds, 1),
+                                                     store::negated(has_suspect_times)}),
+                                  .alive = query.window};
   Amounts amounts;
   snapshot.aggregate(cluster, believed, by, std::array{query.window.from, query.window.to},
-                     [&](const Job& group, size_t period, const UsageTotals& totals) {
-                       if (period != Snapshot::k_undated) {
+                     [&](const model::Job& group, size_t period, const model::UsageTotals& totals) {
+                       if (period != store::Snapshot::k_undated) {
                          tres.measure(group, totals.usage, amounts);
                          add_jobs(group, totals.present.all, totals.usage.seconds, amounts.back());
                        }
                      });
 
   // Slurm counts suspect jobs as they are recorded.
-  by.append_range(held_columns());
-  by.append_range(recorded_tres_columns());
-  const JobFilter doubted{.condition = all_of({query.condition, has_suspect_times}), .alive = query.window};
-  snapshot.scan(cluster, {.filter = doubted, .columns = by}, [&](const Job& stored, auto /*steps*/) {
+  by.append_range(model::held_columns());
+  by.append_range(model::recorded_tres_columns());
+  const store::JobFilter doubted{.condition = store::all_of({query.condition, has_suspect_times}),
+                                 .alive = query.window};
+  snapshot.scan(cluster, {.filter = doubted, .columns = by}, [&](const model::Job& stored, auto /*steps*/) {
     Arena arena;
-    const Job job = with_slurm_run(stored, arena);
-    const int64_t seconds = job.run_start ? seconds_run(job, query.window) : 0;
+    const model::Job job = model::with_slurm_run(stored, arena);
+    const int64_t seconds = job.run_start ? model::seconds_run(job, query.window) : 0;
     add_jobs(job, 1, seconds, tres.counts(job).back() * seconds);
     return true;
   });
@@ -112,4 +114,4 @@ JobSizes::Table JobSizes::table(std::span<const SizeBin> bins) const {
   return table;
 }
 
-} // namespace tresor::slurm_rules
+} // namespace tresor::usage::slurm_rules

@@ -5,7 +5,7 @@
 
 #include <set>
 
-namespace tresor::slurm_rules {
+namespace tresor::usage::slurm_rules {
 
 struct SizeQuery {
   enum class Rows { accounts, wckeys, accounts_and_wckeys };
@@ -20,7 +20,7 @@ struct SizeQuery {
   Rows rows = Rows::accounts;
   Accounts accounts = Accounts::named;
   ListingFilter filter; // Its users are not used.
-  Condition condition;
+  store::Condition condition;
   std::vector<std::string> nodes; // Sorted. If there are any, a job must have run on one of them.
 };
 
@@ -54,7 +54,7 @@ public:
     SizeCell total;
   };
 
-  JobSizes(const Snapshot& snapshot, const Cluster& cluster, const SizeQuery& query);
+  JobSizes(const store::Snapshot& snapshot, const store::Cluster& cluster, const SizeQuery& query);
 
   // Every number of CPUs that occurs, also in accounts that have no row.
   const std::set<int64_t>& sizes() const { return m_sizes; }
@@ -65,4 +65,4 @@ private:
   std::map<std::string, std::map<int64_t, SizeCell>> m_cells;
 };
 
-} // namespace tresor::slurm_rules
+} // namespace tresor::usage::slurm_rules

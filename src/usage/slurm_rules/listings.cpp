@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-namespace tresor::slurm_rules {
+namespace tresor::usage::slurm_rules {
 namespace {
 
 void sort_by_cpu(std::vector<UsageRow>& rows) {
@@ -49,7 +49,7 @@ std::vector<std::pair<std::string, size_t>> listed_accounts(const AccountTree& t
 // Also holds the accounts that only jobs know of.
 template <typename Usage, typename AccountOf>
 AccountTree tree_with(const Payers& payers, const Usage& usage, AccountOf account_of) {
-  std::vector<Association> associations = payers.associations();
+  std::vector<model::Association> associations = payers.associations();
   for (const auto& entry : usage) {
     associations.push_back({.account = account_of(entry.first)});
   }
@@ -71,7 +71,7 @@ std::vector<UsageRow> Listings::user_rows(const std::map<Payer, Amounts>& usage,
   using Place = std::tuple<std::string, int64_t, Payer>;
   std::map<Place, UsageRow> placed;
   const auto add_to = [&](const Payer& payer, const Amounts& amounts) {
-    const Association* known = m_payers.find(payer);
+    const model::Association* known = m_payers.find(payer);
     const Place place = known != nullptr ? Place(known->lineage.value_or(""), known->tree_order.value_or(0), payer)
                                          : Place("", 0, payer);
     add(placed.try_emplace(place, UsageRow{.account = payer.account, .user = payer.user, .partition = payer.partition})
@@ -135,7 +135,7 @@ std::vector<UsageRow> Listings::accounts_by_qos() {
   const AccountTree tree = tree_with(m_payers, usage, [](const auto& key) { return key.first.account; });
   // Slurm's order changes from run to run, and the first row sets the width. Most often that is the default QOS.
   std::map<std::string, int64_t> ids;
-  for (const Qos& qos : m_replay.facts().all<Qos>()) {
+  for (const model::Qos& qos : m_replay.facts().all<model::Qos>()) {
     ids[qos.name.value_or("")] = qos.id.value_or(0);
   }
   std::map<std::string, std::map<std::pair<int64_t, std::string>, Amounts>> totals;
@@ -223,4 +223,4 @@ std::vector<UsageRow> Listings::wckeys_by_user() {
   return rows;
 }
 
-} // namespace tresor::slurm_rules
+} // namespace tresor::usage::slurm_rules

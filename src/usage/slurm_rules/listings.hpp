@@ -3,7 +3,7 @@
 
 #include "usage/slurm_rules/payers.hpp"
 
-namespace tresor::slurm_rules {
+namespace tresor::usage::slurm_rules {
 
 struct UsageRow {
   std::string account;
@@ -66,4 +66,4 @@ private:
   bool m_has_counted_twice = false;
 };
 
-} // namespace tresor::slurm_rules
+} // namespace tresor::usage::slurm_rules

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-namespace tresor::slurm_rules {
+namespace tresor::usage::slurm_rules {
 
 // An association. Its user is "" if it is an account's own.
 struct Payer {
@@ -22,22 +22,22 @@ struct Payer {
 // Finds whom a job is charged to: by the association's number where that is known, else by the job's names.
 class Payers {
 public:
-  explicit Payers(const Facts& facts);
+  explicit Payers(const model::Facts& facts);
 
-  static JobColumns columns() { return {&Job::association_id, &Job::account, &Job::user}; }
+  static model::JobColumns columns() { return {&model::Job::association_id, &model::Job::account, &model::Job::user}; }
 
   // Nothing for a job without an association.
-  std::optional<Payer> of(const Job& job) const;
-  const std::vector<Association>& associations() const { return m_associations; }
+  std::optional<Payer> of(const model::Job& job) const;
+  const std::vector<model::Association>& associations() const { return m_associations; }
 
   // The job's QOS, or without one the association's default.
-  std::string qos_of(const Job& job, const Payer& payer) const;
+  std::string qos_of(const model::Job& job, const Payer& payer) const;
 
   // Null if slurmdbd's associations are not known, or lack it.
-  const Association* find(const Payer& payer) const;
+  const model::Association* find(const Payer& payer) const;
 
 private:
-  std::vector<Association> m_associations;
+  std::vector<model::Association> m_associations;
   std::map<int64_t, Payer> m_by_id;
   std::map<Payer, size_t> m_places;
 };
@@ -51,4 +51,4 @@ std::map<std::pair<Payer, std::string>, Amounts> usage_by_qos(const Replay& repl
 // By wckey and user.
 std::map<std::pair<std::string, std::string>, Amounts> usage_by_wckey(const Replay& replay);
 
-} // namespace tresor::slurm_rules
+} // namespace tresor::usage::slurm_rules

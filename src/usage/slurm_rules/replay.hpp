@@ -10,26 +10,26 @@
 #include <functional>
 #include <vector>
 
-namespace tresor::slurm_rules {
+namespace tresor::usage::slurm_rules {
 
 // The window up to the last hour that was over when the cluster was last seen.
-Window finished_hours(const Cluster& cluster, Window window);
+Window finished_hours(const store::Cluster& cluster, Window window);
 
 // Selects the jobs without an eligible time, which Slurm's totals leave out.
-Condition never_eligible();
+store::Condition never_eligible();
 
 // One cluster over the hours that start in a window.
 class Replay {
 public:
-  using OnJob = std::function<void(const Job& job)>;
+  using OnJob = std::function<void(const model::Job& job)>;
 
-  Replay(const Snapshot& snapshot, const Cluster& cluster, Window asked, TresSet tres);
+  Replay(const store::Snapshot& snapshot, const store::Cluster& cluster, Window asked, TresSet tres);
 
-  const Snapshot& snapshot() const { return m_snapshot; }
-  const Cluster& cluster() const { return m_cluster; }
-  const Facts& facts() const { return m_snapshot.facts(m_cluster); }
+  const store::Snapshot& snapshot() const { return m_snapshot; }
+  const store::Cluster& cluster() const { return m_cluster; }
+  const model::Facts& facts() const { return m_snapshot.facts(m_cluster); }
   const TresSet& tres() const { return m_tres; }
-  const std::vector<Event>& events() const { return m_events; }
+  const std::vector<model::Event>& events() const { return m_events; }
 
   // Begins no earlier than the cluster's history, and may be empty.
   Window window() const { return m_window; }
@@ -50,17 +50,17 @@ public:
 
   // The jobs that Slurm counts in a way of its own: suspended, in a reservation, never eligible, or with energy if that
   // is asked for. They come with the `extra` columns and all that the rules read.
-  void scan_irregular_jobs(JobColumns extra, const OnJob& on_job) const;
+  void scan_irregular_jobs(model::JobColumns extra, const OnJob& on_job) const;
 
   // What Slurm charges for one job in a span: all but CPUs run on while it is suspended.
-  Amounts charged(const Job& job, Window span) const;
+  Amounts charged(const model::Job& job, Window span) const;
 
 private:
-  const Snapshot& m_snapshot;
-  const Cluster& m_cluster;
+  const store::Snapshot& m_snapshot;
+  const store::Cluster& m_cluster;
   TresSet m_tres;
-  std::vector<Event> m_events;
+  std::vector<model::Event> m_events;
   Window m_window;
 };
 
-} // namespace tresor::slurm_rules
+} // namespace tresor::usage::slurm_rules

@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
-namespace tresor::slurm_rules {
+namespace tresor::usage::slurm_rules {
 
 // slurmdbd disregards the events of nodes in maintenance.
-bool is_node_outage(const Event& event);
+bool is_node_outage(const model::Event& event);
 
 // One row of slurmdbd's reservations, with its figures for each hour of a replay.
 struct HourlyReservation {
@@ -18,7 +18,7 @@ struct HourlyReservation {
     Amounts job_seconds; // The sum over its jobs that hold the TRES, whatever their size.
   };
 
-  Reservation reservation;
+  model::Reservation reservation;
   Window span;
   Amounts counts;
   std::vector<std::string> nodes; // Sorted.
@@ -34,7 +34,7 @@ std::vector<std::string> sorted_nodes(std::string_view list);
 
 // A whole reservation and what its jobs held, for each TRES that it reserves.
 struct ReservationUse {
-  Reservation reservation;
+  model::Reservation reservation;
   Amounts counts;
   Amounts allocated;
 
@@ -44,7 +44,7 @@ struct ReservationUse {
 };
 
 // The reservations that touch the window, by start.
-std::vector<ReservationUse> reservation_use(const Snapshot& snapshot, const Cluster& cluster, Window window,
-                                            const TresSet& tres);
+std::vector<ReservationUse> reservation_use(const store::Snapshot& snapshot, const store::Cluster& cluster,
+                                            Window window, const TresSet& tres);
 
-} // namespace tresor::slurm_rules
+} // namespace tresor::usage::slurm_rules

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-namespace tresor::slurm_rules {
+namespace tresor::usage::slurm_rules {
 
 void add(Amounts& total, std::span<const int64_t> more, int64_t times) {
   total.resize(std::max(total.size(), more.size()));
@@ -21,8 +21,8 @@ TresSet::TresSet(std::span<const std::string> names) : m_names{"cpu"} {
     }
   }
   for (const std::string& name : m_names) {
-    const auto* resource = std::ranges::find(k_allocated_resources, name, &AllocatedResource::tres);
-    m_resources.push_back(resource != k_allocated_resources.end() ? resource : nullptr);
+    const auto* resource = std::ranges::find(model::k_allocated_resources, name, &model::AllocatedResource::tres);
+    m_resources.push_back(resource != model::k_allocated_resources.end() ? resource : nullptr);
   }
 }
 
@@ -39,9 +39,9 @@ Amounts TresSet::counts(std::string_view list) const {
   return amounts;
 }
 
-Amounts TresSet::counts(const Job& job) const {
+Amounts TresSet::counts(const model::Job& job) const {
   Amounts amounts(size());
-  for_each_recorded_tres(job, [&](std::string_view name, int64_t count) {
+  model::for_each_recorded_tres(job, [&](std::string_view name, int64_t count) {
     if (const auto index = find(name)) {
       amounts[*index] = count;
     }
@@ -49,38 +49,38 @@ Amounts TresSet::counts(const Job& job) const {
   return amounts;
 }
 
-void TresSet::measure(const Job& group, const Usage& usage, Amounts& amounts) const {
+void TresSet::measure(const model::Job& group, const model::Usage& usage, Amounts& amounts) const {
   amounts.assign(size(), 0);
   for (size_t i = 0; i < size(); ++i) {
-    if (const AllocatedResource* resource = m_resources[i]) {
+    if (const model::AllocatedResource* resource = m_resources[i]) {
       const int64_t recovered = resource->recovered_seconds != nullptr ? usage.*resource->recovered_seconds : 0;
       amounts[i] = usage.*resource->seconds - recovered;
     }
   }
-  for_each_recorded_tres(group, [&](std::string_view name, int64_t count) {
+  model::for_each_recorded_tres(group, [&](std::string_view name, int64_t count) {
     if (const auto index = find(name); index && is_other_tres(*index)) {
       amounts[*index] = count * usage.seconds;
     }
   });
 }
 
-JobColumns TresSet::group_columns() const {
+model::JobColumns TresSet::group_columns() const {
   for (size_t index = 0; index < size(); ++index) {
     if (is_other_tres(index)) {
-      return {&Job::other_tres, &Job::recovered};
+      return {&model::Job::other_tres, &model::Job::recovered};
     }
   }
   return {};
 }
 
-std::vector<std::string> tracked_tres(const Facts& facts) {
-  std::vector<TresType> types = facts.all<TresType>();
+std::vector<std::string> tracked_tres(const model::Facts& facts) {
+  std::vector<model::TresType> types = facts.all<model::TresType>();
   if (types.empty()) {
     return {"cpu", "mem", "energy", "node", "billing", "fs/disk", "vmem", "pages", std::string(slurm::k_gpu)};
   }
-  std::ranges::stable_sort(types, {}, &TresType::id);
+  std::ranges::stable_sort(types, {}, &model::TresType::id);
   std::vector<std::string> names;
-  for (const TresType& type : types) {
+  for (const model::TresType& type : types) {
     if (type.deleted.value_or(0) == 0) {
       names.push_back(type.name.value_or(""));
     }
@@ -88,4 +88,4 @@ std::vector<std::string> tracked_tres(const Facts& facts) {
   return names;
 }
 
-} // namespace tresor::slurm_rules
+} // namespace tresor::usage::slurm_rules

@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-namespace tresor::slurm_rules {
+namespace tresor::usage::slurm_rules {
 
 // One number for each member of a TresSet.
 using Amounts = std::vector<int64_t>;
@@ -35,21 +35,21 @@ public:
   Amounts counts(std::string_view list) const;
 
   // What a job holds, without its energy. Reads recorded_tres_columns().
-  Amounts counts(const Job& job) const;
+  Amounts counts(const model::Job& job) const;
 
   // The usage of a group of jobs that agree in group_columns().
-  void measure(const Job& group, const Usage& usage, Amounts& amounts) const;
-  JobColumns group_columns() const;
+  void measure(const model::Job& group, const model::Usage& usage, Amounts& amounts) const;
+  model::JobColumns group_columns() const;
 
 private:
   // Whether the member's counts are in Job::other_tres.
   bool is_other_tres(size_t index) const { return m_resources[index] == nullptr && m_names[index] != k_energy; }
 
   std::vector<std::string> m_names;
-  std::vector<const AllocatedResource*> m_resources; // Null for a TRES that is not in the table of resources.
+  std::vector<const model::AllocatedResource*> m_resources; // Null for a TRES that is not in the table of resources.
 };
 
 // The TRES that Slurm tracks, in the order of their ids. Without its table: the built-in ones and GPUs.
-std::vector<std::string> tracked_tres(const Facts& facts);
+std::vector<std::string> tracked_tres(const model::Facts& facts);
 
-} // namespace tresor::slurm_rules
+} // namespace tresor::usage::slurm_rules
