@@ -9,12 +9,18 @@ target_precompile_headers(common PRIVATE ${PROJECT_SOURCE_DIR}/cmake/common.hpp)
 # local to a file must be unique in their folder. The debug build compiles each file by itself.
 option(CMAKE_UNITY_BUILD "Compile the files of a folder together" ON)
 
+# A larger folder is compiled in several units, so that the rebuild after one edit stays short.
+set(UNITY_UNIT_BYTES 45000)
+
 function(compile_by_folder target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
   foreach(source ${ARGN})
     cmake_path(GET source PARENT_PATH folder)
-    cmake_path(GET folder FILENAME group)
-    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+    cmake_path(GET folder FILENAME name)
+    file(SIZE ${source} size)
+    math(EXPR bytes_of_${name} "0${bytes_of_${name}} + ${size}")
+    math(EXPR unit "(${bytes_of_${name}} - ${size} / 2) / ${UNITY_UNIT_BYTES}")
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${name}_${unit})
   endforeach()
 endfunction()
 

@@ -37,7 +37,7 @@ public:
     require(model::job_label(model::PackedJob(job, steps).job()) == model::job_label(job));
   }
   void rollup(std::string_view /*cluster*/, const model::Rollup& /*rollup*/) override {}
-  void change_facts(std::string_view /*cluster*/, sources::FactChange change) override {
+  void change_facts(std::string_view /*cluster*/, FactChange change) override {
     m_changes.push_back(std::move(change));
   }
   void attest(Instant /*moment*/) override {}
@@ -48,13 +48,13 @@ public:
 
   void apply_changes() {
     NoFacts facts;
-    for (const sources::FactChange& change : m_changes) {
+    for (const FactChange& change : m_changes) {
       change(facts, 1'750'000'000);
     }
   }
 
 private:
-  std::vector<sources::FactChange> m_changes;
+  std::vector<FactChange> m_changes;
 };
 
 // A configuration that includes others would have the fuzzer open files of this machine at random.
