@@ -13,7 +13,6 @@
 // In memory and in the file alike, a record is the sizes of its key and its value, and then their bytes.
 
 namespace tresor {
-namespace {
 
 struct RecordSizes {
   uint32_t key;
@@ -112,8 +111,6 @@ private:
   size_t m_used = 0;
   RecordRef m_record;
 };
-
-} // namespace
 
 void RecordBuffer::add(std::string_view key, std::string_view value) {
   const RecordSizes sizes{.key = checked_size(key.size()), .value = checked_size(value.size())};

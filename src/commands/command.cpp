@@ -23,8 +23,8 @@ void Arguments::add(const Option& option, std::string_view value) {
       values.emplace_back(is_list ? trim(part) : part);
     }
   }
-  // An empty list would select everything, which is not what a script with an unset variable means.
-  if (values.size() == before) {
+  // An empty name or list would select everything, which is not what a script with an unset variable means.
+  if (values.size() == before || (value.empty() && option.placeholder == "NAME")) {
     throw CallError("--{} needs a value", option.name);
   }
   for (const std::string& given : values) {

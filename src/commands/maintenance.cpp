@@ -59,8 +59,8 @@ Outcome backup(access::Context& context, const Arguments& arguments) {
   }
   const std::string target = *arguments.value("folder");
   const store::BackupSummary summary = store::back_up(context.store_directory(), target);
-  context.console().write(fmt::format("Copied {} ({:.1f} MiB) to {}\n", counted(summary.files, "file"),
-                                      static_cast<double>(summary.bytes) / (1 << 20), printable(target)));
+  context.console().write_confirmation(fmt::format("Copied {} ({:.1f} MiB) to {}\n", counted(summary.files, "file"),
+                                                   static_cast<double>(summary.bytes) / (1 << 20), printable(target)));
   return Outcome::success;
 }
 
@@ -78,7 +78,8 @@ void add_maintenance_commands(std::vector<Command>& commands) {
   commands.push_back({
       .name = "backup",
       .summary = "Make a consistent copy of the store, even while a sync runs",
-      .details = "The copy is a store of its own. To restore it, move it into the store's place.\n\n"
+      .details = "The copy is a store of its own. To restore it, rename the old store's folder, then give\n"
+                 "the copy that folder's name.\n\n"
                  "Example:\n  tresor backup /backup/tresor-2025-03-01",
       .options = {{.name = "folder",
                    .shape = Option::Shape::word,

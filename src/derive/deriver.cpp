@@ -14,16 +14,58 @@
 #include "model/suspect.hpp"
 #include "slurm/tres.hpp"
 
+#include <fmt/ranges.h>
+
 namespace tresor::derive {
 namespace {
 
 // Raise this when a rule changes, so that stores derive their files again at the next import.
 constexpr uint64_t k_rules_version = 2;
 
-// From this number up, a count of CPUs or nodes is Slurm's "unset" or "unlimited".
+// From this number up, a count of CPUs, nodes or GPUs is Slurm's "unset" or "unlimited".
+constexpr int64_t k_unset = UINT32_MAX - 1;
+
+// An exbibyte. The largest machines have more memory than k_unset MiB.
+constexpr int64_t k_impossible_mib = int64_t{1} << 40;
+
 Int real_count(const Int& count) {
-  constexpr int64_t k_unset = UINT32_MAX - 1;
   return count < k_unset ? count : Int();
+}
+
+bool is_placeholder_amount(std::string_view entry) {
+  const auto [name, count] = split_once(entry, '=');
+  const int64_t amount = parse_int(count).value_or(0);
+  const bool is_count = name == "cpu" || name == "node" || name == "billing" || name.starts_with(slurm::k_gpu);
+  return name != "energy" && (model::is_placeholder(amount) || (is_count && amount >= k_unset) ||
+                              (name == "mem" && amount >= k_impossible_mib));
+}
+
+// Makes each amount unknown for which AllocTRES has a placeholder.
+void drop_placeholder_amounts(model::Job& job, Arena& arena) {
+  if (std::max({job.billing, job.gpus, job.mem_mib}) < k_unset && job.cpus && job.nodes && !job.other_tres) {
+    return;
+  }
+  for (std::string_view list = job.tres_alloc.value_or(job.tres_alloc_part.value_or("")); !list.empty();) {
+    const std::string_view entry = take_until(list, ',');
+    if (!is_placeholder_amount(entry)) {
+      continue;
+    }
+    model::mark_suspect(job, model::suspect::k_placeholder_allocation);
+    if (entry.starts_with("billing=")) {
+      job.billing = std::nullopt;
+    } else if (entry.starts_with("mem=")) {
+      job.mem_mib = std::nullopt;
+      job.mem_source = std::nullopt;
+    } else if (entry.starts_with(slurm::k_gpu) && job.gpus >= k_unset) {
+      job.gpus = std::nullopt;
+      job.gpus_source = std::nullopt;
+      job.gpus_least = 0;
+    }
+    std::vector<std::string_view> others = split(job.other_tres.value_or(""), ',');
+    if (std::erase_if(others, is_placeholder_amount) > 0) {
+      job.other_tres = others.empty() ? Text() : arena.keep(fmt::to_string(fmt::join(others, ",")));
+    }
+  }
 }
 
 // Sets what AllocTRES and the columns beside it recorded.
@@ -77,6 +119,7 @@ public:
     JobEvidence evidence(job, m_inventory);
     derive_gpus(job, evidence, m_gpu_tracking, arena);
     derive_memory(job, evidence);
+    drop_placeholder_amounts(job, arena);
     derive_measurements(job, steps);
     drop_implausible_measurements(job, steps);
   }

@@ -37,8 +37,8 @@ void scan_jobs(const Examination& cluster, store::JobFilter filter,
 }
 
 Severity severity_of(const model::SuspectCause& cause) {
-  return cause.part == model::SuspectPart::run_time || cause.part == model::SuspectPart::cpus ? Severity::error
-                                                                                              : Severity::warning;
+  return cause.part == model::SuspectPart::run_time || cause.part == model::SuspectPart::allocation ? Severity::error
+                                                                                                    : Severity::warning;
 }
 
 void check_suspect_records(const Examination& cluster, Findings& findings) {
@@ -189,7 +189,7 @@ void check_columns(const Examination& cluster, Findings& findings) {
   const store::Condition is_incomplete = store::any_of(
       {store::negated(store::is_set(&model::Job::cpus)), store::negated(store::is_set(&model::Job::run_start))});
   const auto impact = cluster.impact(store::all_of(
-      {is_incomplete, store::negated(usage::is_suspect({model::SuspectPart::run_time, model::SuspectPart::cpus})),
+      {is_incomplete, store::negated(usage::is_suspect({model::SuspectPart::run_time, model::SuspectPart::allocation})),
        store::at_least(&model::Job::origin, model::origin::k_text)}));
   if (impact && impact->jobs > 0) {
     findings.push_back(

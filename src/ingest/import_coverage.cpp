@@ -9,6 +9,7 @@
 
 #include <atomic>
 #include <mutex>
+#include <set>
 
 namespace tresor::ingest {
 namespace {
@@ -38,6 +39,19 @@ model::SourceCoverage coverage_of_sync(const sources::SyncedCluster& synced, Ins
   return source;
 }
 
+// The first and the last date in a row that could not be read, where it has sacct's usual form of times.
+std::optional<std::pair<std::string_view, std::string_view>> dates_in(std::string_view row) {
+  constexpr size_t k_year_size = 4;
+  constexpr size_t k_date_size = 10;
+  std::optional<std::pair<std::string_view, std::string_view>> dates;
+  for (size_t dash = row.find('-', k_year_size); dash != std::string_view::npos; dash = row.find('-', dash + 1)) {
+    if (const std::string_view date = row.substr(dash - k_year_size, k_date_size); parse_time(date)) {
+      dates = dates ? std::pair(std::min(dates->first, date), std::max(dates->second, date)) : std::pair(date, date);
+    }
+  }
+  return dates;
+}
+
 } // namespace
 
 class ImportCoverage::Observer : public sources::ForwardingSink {
@@ -53,6 +67,23 @@ public:
   void rollup(std::string_view cluster, const model::Rollup& rollup) override {
     sources::ForwardingSink::rollup(cluster, rollup);
     add(cluster, rollup);
+  }
+
+  void bad_row(int64_t line, std::string_view row, std::string_view cause) override {
+    sources::ForwardingSink::bad_row(line, row, cause);
+    if (const auto dates = dates_in(row)) {
+      const std::scoped_lock lock(m_skipped_mutex);
+      m_skipped_dates.emplace(dates->first, dates->second);
+    }
+  }
+
+  // The days on which the job of a skipped row may have run.
+  model::Coverage skipped_days(const Zone& zone) const {
+    model::Coverage days;
+    for (const auto& [first, last] : m_skipped_dates) {
+      days.add({.from = parse_period(first, zone).from, .to = parse_period(last, zone).to});
+    }
+    return days;
   }
 
   // The next two are valid after this.
@@ -104,6 +135,8 @@ private:
   }
 
   std::array<Shard, 4> m_shards;
+  std::mutex m_skipped_mutex;
+  std::set<std::pair<std::string, std::string>> m_skipped_dates;
   std::string m_name;
   Instant m_clock;
   ByCluster m_clusters;
@@ -206,7 +239,8 @@ void ImportCoverage::record(const Target& target, std::span<const Instant> as_of
     }
     const Window span{.from = observer.whole().export_window(target.zone).from,
                       .to = end_of_export(observer, target, as_of[place])};
-    records.sources.append_range(evidence.as_sources_without_holes(span, target.zone));
+    records.sources.append_range(
+        evidence.as_sources_without_holes(span, observer.skipped_days(target.zone), target.zone));
   }
   records.add_to(target.facts);
 }

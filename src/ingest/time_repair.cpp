@@ -8,6 +8,7 @@
 #include "merge/field_merge.hpp"
 #include "merge/job_merge.hpp"
 #include "model/accounting.hpp"
+#include "model/coverage.hpp"
 #include "model/plausibility.hpp"
 #include "model/run.hpp"
 #include "store/write/amend.hpp"
@@ -35,6 +36,7 @@ public:
     correct_cluster();
     if (!m_may_clock_be_behind) {
       correct_facts();
+      correct_coverage();
     }
     correct_gpu_tracking();
     const std::unique_ptr<model::Deriver> deriver = derive::make_deriver(m_facts);
@@ -141,6 +143,20 @@ private:
                               m_cluster.as_of);
     if (m_stated_as_of != m_cluster.as_of && !is_ahead(m_stated_as_of)) {
       store::correct_fact_times(m_transaction, m_cluster, {m_stated_as_of, m_stated_as_of + 1}, m_cluster.as_of);
+    }
+  }
+
+  // Time that has not come yet is covered by no source.
+  void correct_coverage() {
+    for (model::SourceCoverage source : m_facts.all<model::SourceCoverage>()) {
+      if (!is_ahead(*source.to)) {
+        continue;
+      }
+      m_facts.erase(source);
+      source.to = m_cluster.as_of;
+      if (source.from < source.to) {
+        m_facts.put(source, 0);
+      }
     }
   }
 

@@ -5,10 +5,12 @@
 #include "base/time.hpp"
 #include "merge/duplicates.hpp"
 #include "merge/job_merge.hpp"
+#include "merge/suspect_merge.hpp"
 
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <ranges>
 #include <set>
 
 #include <fmt/ranges.h>
@@ -145,6 +147,27 @@ private:
     return nullptr;
   }
 
+  // A wrong Submit cannot identify an attempt, so the corrected record is recognised by its start.
+  Attempt* attempt_with_other_submit(const model::Job& row) {
+    const auto [first, last] = m_by_start.equal_range(row.start.value_or(0));
+    for (const auto& [start, place] : std::ranges::subrange(first, last)) {
+      const model::Job& known = m_attempts[place].job;
+      if (have_same_ids(row, known) && !differ(row.user, known.user) &&
+          (has_suspect_submit(row) || has_suspect_submit(known))) {
+        return &m_attempts[place];
+      }
+    }
+    return nullptr;
+  }
+
+  Attempt* find_attempt(const model::Job& row) {
+    if (!has_time(row.submit)) {
+      return best_match(row);
+    }
+    Attempt* attempt = attempt_by_submit(row);
+    return attempt != nullptr ? attempt : attempt_with_other_submit(row);
+  }
+
   // Returns the attempt that matches best, and the latest one on a tie. Null if none matches.
   Attempt* best_match(const model::Job& row) {
     Attempt* best = nullptr;
@@ -160,7 +183,7 @@ private:
 
   void place_row(size_t place) {
     const InputRecord& record = m_records[place];
-    Attempt* attempt = has_time(record.job.submit) ? attempt_by_submit(record.job) : best_match(record.job);
+    Attempt* attempt = find_attempt(record.job);
     if (attempt == nullptr) {
       attempt = &m_attempts.emplace_back(record.job);
     } else {
@@ -168,10 +191,14 @@ private:
     }
     attempt->steps.append(record.steps);
     attempt->inputs.push_back(place);
+    const auto attempt_place = static_cast<size_t>(attempt - m_attempts.data());
     for (const Int& reading : {record.job.submit, record.job.submit_other}) {
       if (has_time(reading)) {
-        m_by_submit[*reading].insert(static_cast<size_t>(attempt - m_attempts.data()));
+        m_by_submit[*reading].insert(attempt_place);
       }
+    }
+    if (m_records.size() > 1 && has_time(record.job.start)) {
+      m_by_start.emplace(*record.job.start, attempt_place);
     }
   }
 
@@ -224,6 +251,7 @@ private:
   Arena& m_arena;
   std::vector<Attempt> m_attempts;
   std::map<Instant, std::set<size_t>> m_by_submit; // Places in m_attempts, under each reading of their submit time.
+  std::multimap<Instant, size_t> m_by_start;
   Attempt m_stub;
 };
 

@@ -15,7 +15,7 @@ SuspectExtent suspect_extent(const model::Job& job) {
   if (!fault) {
     return SuspectExtent::none;
   }
-  if (model::spoils(fault, model::SuspectPart::dates)) {
+  if (model::concerns(fault, model::SuspectPart::dates)) {
     return SuspectExtent::one_date;
   }
   return fault == model::suspect::k_elapsed_too_long ? SuspectExtent::length : SuspectExtent::whole_run;
@@ -42,6 +42,11 @@ model::Job without_times(model::Job job) {
 }
 
 } // namespace
+
+bool has_suspect_submit(const model::Job& job) {
+  const Text fault = model::find_time_fault(job);
+  return fault == model::suspect::k_wrong_submit || fault == model::suspect::k_start_before_submit;
+}
 
 std::optional<model::Job> without_outranked_times(const model::Job& job, const model::Job& other) {
   const SuspectExtent doubt = suspect_extent(job);

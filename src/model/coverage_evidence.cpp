@@ -4,6 +4,7 @@
 #include "model/reported_usage.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 namespace tresor::model {
 namespace {
@@ -40,6 +41,18 @@ void CoverageEvidence::CommonValue::add(const CommonValue& other) {
   differs = differs || other.differs;
 }
 
+void CoverageEvidence::IdRange::add(const IdRange& other) {
+  lowest = std::min(lowest, other.lowest);
+  highest = std::max(highest, other.highest);
+  earliest_end = std::min(earliest_end, other.earliest_end);
+}
+
+void CoverageEvidence::UnnumberedTasks::add(const UnnumberedTasks& other) {
+  count += other.count;
+  submit = std::min(submit, other.submit);
+  last_start = std::max(last_start, other.last_start);
+}
+
 JobColumns CoverageEvidence::columns() {
   return {&Job::id,      &Job::base_id, &Job::db_index,  &Job::submit, &Job::eligible, &Job::start,  &Job::end,
           &Job::elapsed, &Job::state,   &Job::partition, &Job::user,   &Job::account,  &Job::origin, &Job::stub};
@@ -74,19 +87,20 @@ void CoverageEvidence::add(const Job& job) {
   m_is_from_database = m_is_from_database || job.origin == origin::k_database;
   m_earliest_submit = std::min(m_earliest_submit, *submit);
   m_latest_submit = std::max(m_latest_submit, *submit);
-  if (end >= submit) {
-    m_earliest_end = std::min(m_earliest_end, *end);
-  }
+  const Instant plausible_end = end >= submit ? *end : k_max_time;
+  m_earliest_end = std::min(m_earliest_end, plausible_end);
 
   // The tasks of an array get their raw ids as they start, so only the array's own id follows the submit time.
   const int64_t base_id = std::max<int64_t>(job.base_id.value_or(job.id.value_or(0)), 0);
   const int64_t id = std::max<int64_t>(job.id.value_or(base_id), 0);
   IdRange& hour = m_hours.try_emplace(m_hours.end(), *submit / k_hour)->second;
-  hour = {.lowest = std::min(hour.lowest, base_id), .highest = std::max(hour.highest, base_id)};
+  hour.add({.lowest = base_id, .highest = base_id, .earliest_end = plausible_end});
   m_ids.insert(id);
   m_ids.insert(base_id);
   ++m_jobs;
-  m_jobs_without_raw_id += job.id ? 0 : 1;
+  if (!job.id) {
+    m_arrays[base_id].add({.count = 1, .submit = *submit, .last_start = first_known(start, end).value_or(*submit)});
+  }
   m_lowest_id = std::min(m_lowest_id, base_id);
   m_highest_id = std::max(m_highest_id, id);
   if (!has_ended) {
@@ -109,11 +123,12 @@ void CoverageEvidence::add(const CoverageEvidence& other) {
   m_is_from_database = m_is_from_database || other.m_is_from_database;
   m_ids.insert(other.m_ids);
   for (const auto& [hour, ids] : other.m_hours) {
-    IdRange& own = m_hours[hour];
-    own = {.lowest = std::min(own.lowest, ids.lowest), .highest = std::max(own.highest, ids.highest)};
+    m_hours[hour].add(ids);
+  }
+  for (const auto& [id, tasks] : other.m_arrays) {
+    m_arrays[id].add(tasks);
   }
   m_jobs += other.m_jobs;
-  m_jobs_without_raw_id += other.m_jobs_without_raw_id;
   m_lowest_id = std::min(m_lowest_id, other.m_lowest_id);
   m_highest_id = std::max(m_highest_id, other.m_highest_id);
   m_lowest_unfinished_id = std::min(m_lowest_unfinished_id, other.m_lowest_unfinished_id);
@@ -154,14 +169,39 @@ int64_t CoverageEvidence::first_id_after_earliest_end() const {
   return next != m_hours.end() ? next->second.lowest : m_highest_id;
 }
 
+int64_t CoverageEvidence::unnumbered_tasks_below(int64_t id) const {
+  int64_t count = 0;
+  for (const auto& [array, tasks] : std::ranges::subrange(m_arrays.begin(), m_arrays.lower_bound(id))) {
+    count += tasks.count;
+  }
+  return count;
+}
+
+int64_t CoverageEvidence::unnumbered_tasks_in(Window window) const {
+  int64_t count = 0;
+  for (const auto& [array, tasks] : m_arrays) {
+    count += tasks.submit < window.to && tasks.last_start >= window.from ? tasks.count : 0;
+  }
+  return count;
+}
+
+Instant CoverageEvidence::earliest_end_of_jobs_since(Instant submit) const {
+  Instant earliest = k_max_time;
+  for (auto hour = m_hours.lower_bound(submit / k_hour); hour != m_hours.end() && hour->first * k_hour < earliest;
+       ++hour) {
+    earliest = std::min(earliest, hour->second.earliest_end);
+  }
+  return earliest != k_max_time ? earliest : submit;
+}
+
 std::optional<std::string> CoverageEvidence::sign_of_filter() const {
   constexpr int64_t k_fewest_gaps = 5;
   constexpr int64_t k_widest_gap = 100; // Ids also jump, when they wrap round or a controller loses its state.
-  if (m_is_from_database || m_jobs < k_fewest_telling_jobs) {
+  if (m_is_from_database) {
     return std::nullopt;
   }
   int64_t present = 0;
-  int64_t absent = -m_jobs_without_raw_id;
+  int64_t absent = -unnumbered_tasks_below(INT64_MAX);
   int64_t gaps = 0;
   int64_t previous = first_id_after_earliest_end();
   m_ids.for_each([&](int64_t id) {
@@ -173,7 +213,9 @@ std::optional<std::string> CoverageEvidence::sign_of_filter() const {
     }
   });
   absent = std::min(absent, gaps * k_widest_gap);
-  if (present < k_fewest_telling_jobs || gaps < k_fewest_gaps || 10 * absent < present) {
+  // A few jobs tell only if they are one user's and lie far apart.
+  const bool are_far_apart = m_user.is_common() && gaps > k_fewest_gaps && absent > 20 * present;
+  if ((present < k_fewest_telling_jobs && !are_far_apart) || gaps < k_fewest_gaps || 10 * absent < present) {
     return std::nullopt;
   }
   // A small cluster may well have one account or partition, so there most ids must be absent.
@@ -195,7 +237,7 @@ SourceCoverage CoverageEvidence::as_source(Window span) const {
   const int64_t next_id = first_id_after_earliest_end();
   const int64_t oldest_id = std::min(m_hours.begin()->second.lowest, next_id);
   int64_t first_id = next_id;
-  for (int64_t unseen = m_jobs_without_raw_id; first_id > oldest_id; --first_id) {
+  for (int64_t unseen = unnumbered_tasks_below(next_id); first_id > oldest_id; --first_id) {
     if (!m_ids.contains(first_id - 1) && --unseen < 0) {
       break;
     }
@@ -221,11 +263,13 @@ std::vector<Window> CoverageEvidence::holes(const Zone& zone) const {
   const auto close = [&](const SparseRun& run, Instant to) {
     // A quiet weekend with a few held jobs is no hole.
     const int64_t fewest_absent = k_fewest_telling_jobs * (to - run.from >= 7 * k_day ? 1 : 10);
-    if (run.absent < fewest_absent + m_jobs_without_raw_id || 5 * run.present > m_jobs) {
+    if (run.absent < fewest_absent || 5 * run.present > m_jobs) {
       return;
     }
-    if (const Window hole{.from = day_around(run.from, zone).to, .to = day_around(to, zone).from}; hole.seconds() > 0) {
-      found.push_back(hole);
+    const Instant first_day = day_around(run.from, zone).to;
+    if (first_day < day_around(to, zone).from &&
+        run.absent >= fewest_absent + unnumbered_tasks_in({.from = run.from, .to = to + k_hour})) {
+      found.push_back({.from = first_day, .to = day_around(earliest_end_of_jobs_since(to), zone).from});
     }
   };
   if (m_jobs < k_fewest_telling_jobs) {
@@ -254,14 +298,24 @@ std::vector<Window> CoverageEvidence::holes(const Zone& zone) const {
   return found;
 }
 
-std::vector<SourceCoverage> CoverageEvidence::as_sources_without_holes(Window span, const Zone& zone) const {
-  std::vector<SourceCoverage> parts{as_source(span)};
+std::vector<SourceCoverage> CoverageEvidence::as_sources_without_holes(Window span, Coverage lacking,
+                                                                       const Zone& zone) const {
   for (const Window& hole : holes(zone)) {
-    if (hole.from > parts.back().from && hole.to < span.to) {
-      parts.back().to = hole.from;
-      const Int last_id = std::exchange(parts.back().last_id, 0);
-      parts.push_back({.from = hole.to, .to = span.to, .last_id = last_id});
+    if (hole.from > span.from && hole.to < span.to) {
+      lacking.add(hole);
     }
+  }
+  const SourceCoverage whole = as_source(span);
+  if (lacking.spans().empty()) {
+    return {whole};
+  }
+  std::vector<SourceCoverage> parts;
+  for (const Window& part : lacking.gaps_in(span)) {
+    // What the ids show holds only at an end of the span with nothing lacking beyond it.
+    parts.push_back(part.from <= lacking.spans().front().from && part.from == span.from ? whole : SourceCoverage());
+    parts.back().from = part.from;
+    parts.back().to = part.to;
+    parts.back().last_id = part.from >= lacking.end() ? whole.last_id : 0;
   }
   return parts;
 }

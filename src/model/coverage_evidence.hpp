@@ -41,13 +41,25 @@ public:
   // The span, with what the ids at its ends show.
   SourceCoverage as_source(Window span) const;
 
-  // The same, less the days whose ids are absent, as when two exports were joined into one file.
-  std::vector<SourceCoverage> as_sources_without_holes(Window span, const Zone& zone) const;
+  // The same, less `lacking` and the days whose ids are absent, as when two exports were joined into one file.
+  std::vector<SourceCoverage> as_sources_without_holes(Window span, Coverage lacking, const Zone& zone) const;
 
 private:
   struct IdRange {
     int64_t lowest = INT64_MAX;
     int64_t highest = 0;
+    Instant earliest_end = k_max_time;
+
+    void add(const IdRange& other);
+  };
+
+  // The tasks of one array whose raw ids the source lacks. Each got an id above the array's, by the time it started.
+  struct UnnumberedTasks {
+    int64_t count = 0;
+    Instant submit = k_max_time;
+    Instant last_start = k_min_time;
+
+    void add(const UnnumberedTasks& other);
   };
 
   // Whether all jobs have the same value of a field.
@@ -62,6 +74,9 @@ private:
 
   Int plausible(const Int& time) const;
   int64_t first_id_after_earliest_end() const;
+  int64_t unnumbered_tasks_below(int64_t id) const;
+  int64_t unnumbered_tasks_in(Window window) const;
+  Instant earliest_end_of_jobs_since(Instant submit) const;
   std::vector<Window> holes(const Zone& zone) const;
 
   Instant m_clock;
@@ -74,7 +89,7 @@ private:
   IdSet m_ids;
   std::map<int64_t, IdRange> m_hours; // By the hour of submission.
   int64_t m_jobs = 0;
-  int64_t m_jobs_without_raw_id = 0; // Each has an id that m_ids lacks.
+  std::map<int64_t, UnnumberedTasks> m_arrays; // By the array's id.
   int64_t m_lowest_id = INT64_MAX;
   int64_t m_highest_id = 0;
   int64_t m_lowest_unfinished_id = INT64_MAX;

@@ -99,7 +99,8 @@ std::string_view fault_of_early_start(const RecordedTimes& times) {
 
 // The run cannot have ended before this moment.
 Instant earliest_end(const RecordedTimes& times, const Int& start) {
-  if (start && times.elapsed) {
+  // sacct prints an Elapsed that it cannot compute as 0, so that settles nothing.
+  if (start && times.elapsed > 0) {
     return *start + *times.elapsed;
   }
   if (start || times.end) {

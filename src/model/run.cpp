@@ -118,7 +118,7 @@ void set_run(Job& job, Instant start, const Spans& spans, Arena& arena) {
 }
 
 bool has_suspect_times(const Job& job) {
-  return spoils(job.suspect, SuspectPart::run_time) || spoils(job.suspect, SuspectPart::dates);
+  return concerns(job.suspect, SuspectPart::run_time) || concerns(job.suspect, SuspectPart::dates);
 }
 
 } // namespace

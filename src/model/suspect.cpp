@@ -47,10 +47,16 @@ constexpr auto k_suspect_causes = std::to_array<SuspectCause>({
      .fix = "# This lists runaway jobs and offers to close them, which makes their usage zero:\n"
             "sacctmgr show runawayjobs"},
     {.name = suspect::k_zero_cpus,
-     .part = SuspectPart::cpus,
+     .part = SuspectPart::allocation,
      .problem = "that ran with 0 CPUs",
      .counted = "The CPUs are unknown, and so are the GPUs unless the record shows some.",
      .fix = "# Slurm's record lacks the allocation. Import a source that has it, such as the job completion log,\n"
+            "# or correct tres_alloc in slurmdbd's job table."},
+    {.name = suspect::k_placeholder_allocation,
+     .part = SuspectPart::allocation,
+     .problem = "with a placeholder in place of an allocated amount",
+     .counted = "That resource is unknown, and the others count.",
+     .fix = "# Import a source that has the allocation, such as the job completion log,\n"
             "# or correct tres_alloc in slurmdbd's job table."},
     {.name = suspect::k_wrong_start,
      .part = SuspectPart::dates,
@@ -90,7 +96,7 @@ std::span<const SuspectCause> suspect_causes() {
   return k_suspect_causes;
 }
 
-bool spoils(const Text& cause, SuspectPart part) {
+bool concerns(const Text& cause, SuspectPart part) {
   if (!cause) {
     return false;
   }

@@ -17,6 +17,7 @@ constexpr std::string_view k_end_before_start = "end-before-start";
 constexpr std::string_view k_no_end = "no-end";
 constexpr std::string_view k_runaway = "runaway";
 constexpr std::string_view k_zero_cpus = "zero-cpus";
+constexpr std::string_view k_placeholder_allocation = "placeholder-allocation";
 constexpr std::string_view k_wrong_start = "wrong-start";
 constexpr std::string_view k_wrong_end = "wrong-end";
 constexpr std::string_view k_wrong_submit = "wrong-submit";
@@ -27,7 +28,7 @@ constexpr std::string_view k_placeholder = "placeholder-measurement";
 // The part of a record that is not believed.
 enum class SuspectPart {
   run_time, // It counts for less time than it states, or for none.
-  cpus,
+  allocation,
   dates, // One of its times is wrong, and Elapsed settles its usage.
   measurement,
 };
@@ -43,8 +44,8 @@ struct SuspectCause {
 // The gravest first. A record with several causes is marked with the first.
 std::span<const SuspectCause> suspect_causes();
 
-// Whether that value of Job::suspect spoils that part.
-bool spoils(const Text& cause, SuspectPart part);
+// Whether that value of Job::suspect makes that part unreliable.
+bool concerns(const Text& cause, SuspectPart part);
 
 // Sets Job::suspect, unless it holds a graver cause.
 void mark_suspect(Job& job, std::string_view cause);

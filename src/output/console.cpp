@@ -57,6 +57,14 @@ void Console::write_listing(std::string_view text) {
   }
 }
 
+void Console::write_confirmation(std::string_view text) {
+  try {
+    write(text);
+  } catch (const Error& error) {
+    message(fmt::format("The command succeeded, but {}", error.what()));
+  }
+}
+
 void Console::messages(std::span<const std::string> lines) {
   for (const std::string& line : lines) {
     message(line);
@@ -66,14 +74,6 @@ void Console::messages(std::span<const std::string> lines) {
 Console& standard_console() {
   static StandardConsole console;
   return console;
-}
-
-void write_output(std::string_view text) {
-  standard_console().write(text);
-}
-
-void write_message(std::string_view text) {
-  standard_console().message(text);
 }
 
 } // namespace tresor::output

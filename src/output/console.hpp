@@ -36,14 +36,13 @@ public:
   // Writes output for a command that must finish its work whether or not anyone reads.
   void write(std::string_view text) { try_write(text); }
 
+  // Reports a change that has been made. A failure to write is only a message, or a script would repeat the change.
+  void write_confirmation(std::string_view text);
+
   void messages(std::span<const std::string> lines);
 };
 
 // This process's standard streams.
 Console& standard_console();
-
-// Shorthands for standard_console().
-void write_output(std::string_view text);
-void write_message(std::string_view text);
 
 } // namespace tresor::output

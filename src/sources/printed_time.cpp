@@ -16,11 +16,14 @@ constexpr auto k_date_patterns =
 constexpr auto k_clock_patterns =
     std::to_array<const char*>({"%I:%M:%S %p", "%H:%M:%S", "%I:%M %p", "%H:%M", "%H%M%S"});
 
+// CST, IST and AST are absent, since each names several zones.
 constexpr auto k_zone_offsets = std::to_array<std::pair<std::string_view, std::string_view>>({
-    {"UTC", "Z"},    {"GMT", "Z"},    {"WET", "Z"},    {"WEST", "+01"}, {"CET", "+01"}, {"CEST", "+02"},
-    {"EET", "+02"},  {"EEST", "+03"}, {"EST", "-05"},  {"EDT", "-04"},  {"MST", "-07"}, {"MDT", "-06"},
-    {"PDT", "-07"},  {"PST", "-08"},  {"HKT", "+08"},  {"AWST", "+08"}, {"JST", "+09"}, {"KST", "+09"},
-    {"AEST", "+10"}, {"AEDT", "+11"}, {"NZST", "+12"}, {"NZDT", "+13"},
+    {"UTC", "Z"},    {"GMT", "Z"},    {"WET", "Z"},      {"WEST", "+01"},   {"CET", "+01"},  {"CEST", "+02"},
+    {"EET", "+02"},  {"EEST", "+03"}, {"EST", "-05"},    {"EDT", "-04"},    {"MST", "-07"},  {"MDT", "-06"},
+    {"PDT", "-07"},  {"PST", "-08"},  {"HKT", "+08"},    {"AWST", "+08"},   {"JST", "+09"},  {"KST", "+09"},
+    {"AEST", "+10"}, {"AEDT", "+11"}, {"NZST", "+12"},   {"NZDT", "+13"},   {"BST", "+01"},  {"SAST", "+02"},
+    {"MSK", "+03"},  {"SGT", "+08"},  {"CDT", "-05"},    {"AKST", "-09"},   {"AKDT", "-08"}, {"HST", "-10"},
+    {"ADT", "-03"},  {"IDT", "+03"},  {"ACST", "+0930"}, {"ACDT", "+1030"}, {"PKT", "+05"},  {"WIB", "+07"},
 });
 
 // Reads the start of `text`, which must end with a null byte, into `time`. Changes neither if it does not match.

@@ -219,14 +219,30 @@ void survey(const Layout& layout, std::string_view head, int64_t first_line, Rem
   }
 }
 
-// A job's epilogue often prints scontrol show job above its sacct table. Returns how many lines that took.
-int64_t read_epilogue(Input& input, const Layout& layout, const ReadOptions& options, RecordSink& sink) {
-  const std::string_view head = input.peek(k_head_size);
+std::string_view lines_above_header(std::string_view head, const Layout& layout) {
   std::string_view table = head;
   for (int64_t line = 1; line < layout.header_line; ++line) {
     take_line(table);
   }
-  const std::string_view above = head.substr(0, head.size() - table.size());
+  return head.substr(0, head.size() - table.size());
+}
+
+// A header applies to the rows below it. Any above it have the columns that were given.
+std::optional<Layout> layout_of_rows_above(std::string_view head, const Layout& header,
+                                           std::span<const std::string> columns) {
+  std::string_view above = lines_above_header(head, header);
+  const Layout given = guess_layout(above, columns);
+  for (Row row(given); !above.empty();) {
+    if (row.read(take_line(above))) {
+      return given;
+    }
+  }
+  return std::nullopt;
+}
+
+// A job's epilogue often prints scontrol show job above its sacct table. Returns how many lines that took.
+int64_t read_epilogue(Input& input, const Layout& layout, const ReadOptions& options, RecordSink& sink) {
+  const std::string_view above = lines_above_header(input.peek(k_head_size), layout);
   if (!is_scontrol(above, options)) {
     return 0;
   }
@@ -254,6 +270,8 @@ void read_sacct_text(Input& input, const ReadOptions& options, RecordSink& sink)
   }
   if (!layout) {
     layout = guess_layout(head, options.columns);
+  } else if (!options.columns.empty() && layout->header_line > 1) {
+    layout = layout_of_rows_above(head, *layout, options.columns).value_or(*layout);
   }
   for (int64_t line = 1; layout;) {
     learn_usual_words(head, *layout);

@@ -45,11 +45,17 @@ std::string take_dump_item(std::string_view& text) {
   while (!text.empty()) {
     const char letter = text.front();
     text.remove_prefix(1);
-    if (quote == 0 && (letter == ':' || letter == '#')) {
+    // A typed resource, such as gres/gpu:a100=5, has a colon that Slurm does not quote.
+    const auto is_in_resource_name = [&] {
+      const std::string_view last = std::string_view(item).substr(item.find_last_of("=,") + 1);
+      return item.contains('=') && last.starts_with("gres/");
+    };
+    if (quote == 0 && ((letter == ':' && !is_in_resource_name()) || letter == '#')) {
       text = letter == '#' ? "" : text;
       break;
     }
-    if (letter == quote) {
+    // Nor does it escape an apostrophe, so one that a letter follows closes nothing.
+    if (letter == quote && (text.empty() || std::isalnum(static_cast<unsigned char>(text.front())) == 0)) {
       quote = 0;
     } else if (quote == 0 && (letter == '\'' || letter == '"')) {
       quote = letter;

@@ -47,7 +47,7 @@ model::CoverageRecords infer_coverage(const Snapshot& snapshot, const Cluster& c
   const bool was_stated = cluster.last_sync != 0 || evidence.is_from_database() || latest_taken > latest_shown;
   const Instant taken = cluster.last_sync != 0 ? cluster.as_of : latest_taken;
   span.to = was_stated && taken <= clock + k_day ? taken : std::min({span.to, taken, clock});
-  records.sources = evidence.as_sources_without_holes(span, cluster.zone());
+  records.sources = evidence.as_sources_without_holes(span, {}, cluster.zone());
   return records;
 }
 

@@ -119,6 +119,26 @@ TEST_F(BankRefusals, UnchargedSubAccountsAndMoneyAreNotEnforced) {
   EXPECT_THAT(refusal("bank push --resource cpu"), HasSubstr("the account organic is below chem"));
 }
 
+TEST_F(BankRefusals, AMonthOfMoneyWithoutAnyRateIsNotClosed) {
+  fund_chem();
+  run("bank deposit chem money=100 --period 2025");
+  EXPECT_THAT(refusal("bank close --period 2025-01"), HasSubstr("no rate of money holds in that time"));
+  run("bank rate money cpu=0.5 --from 2025-01-01");
+  run("bank close --period 2025-01");
+}
+
+TEST_F(BankRefusals, AnImportOrBackupThatCannotBePrintedIsStillASuccess) {
+  const std::string jobs = m_program.scratch().write("jobs.txt", k_bank_jobs);
+  const std::string copy = m_program.scratch().path() / "copy";
+  for (const Program::Words& words : {Program::Words{"import", jobs}, Program::Words{"backup", copy}}) {
+    CommandLine command = m_program.command(words);
+    command.words.insert(command.words.begin(), {"/bin/sh", "-c", R"(exec "$@" >/dev/full)", "sh"});
+    const ProcessResult result = run_process(command);
+    EXPECT_EQ(result.exit_code, 0) << words[0];
+    EXPECT_THAT(result.errors, HasSubstr("The command succeeded, but cannot write the output"));
+  }
+}
+
 TEST_F(BankRefusals, AnEntryThatCannotBePrintedIsStillASuccess) {
   fund_chem();
   for (const std::string line : {"bank deposit chem cpu=1", "sbank deposit -c lab -a chem -t 1"}) {

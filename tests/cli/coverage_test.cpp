@@ -169,6 +169,60 @@ TEST_F(Coverage, SlurmsTotalsShowThatADumpWasPurged) {
   EXPECT_THAT(column(m_tresor.rows({"doctor"}), "check"), testing::Contains("history-cut"));
 }
 
+// Fifty tasks of an array, in an export without JobIDRaw.
+std::string array_tasks(int id, std::string_view day) {
+  std::string rows;
+  for (int task = 0; task < 50; ++task) {
+    rows += fmt::format("{0}_{1}|alpha|user1|bio1|COMPLETED|{2}T08:00:00|{2}T08:00:00|{2}T09:00:00|n1|cpu=1\n", id,
+                        task, day);
+  }
+  return rows;
+}
+
+TEST_F(Coverage, LaterArrayTasksDoNotHideACut) {
+  m_tresor.import(export_of("10|alpha|user1|bio1|COMPLETED|2025-02-26T00:00:00|2025-02-26T00:00:00|"
+                            "2025-03-01T02:00:00|n1|cpu=1\n" +
+                            daily_jobs(60, 70) + array_tasks(71, "2025-03-12")));
+  EXPECT_THAT(covered_months(), ElementsAre("false", "true"));
+}
+
+TEST_F(Coverage, LaterArrayTasksDoNotHideAMissingMonth) {
+  m_tresor.import(export_of(daily_jobs(1, 31) + daily_jobs(60, 90) + array_tasks(91, "2025-04-01")));
+  EXPECT_EQ(status("uncovered"), k_february_gap);
+}
+
+TEST_F(Coverage, AGapInOneFileLastsUntilTheLaterPartsEarliestEnd) {
+  m_tresor.import(export_of(daily_jobs(1, 31) +
+                            "59|alpha|user1|bio1|COMPLETED|2025-02-28T08:00:00|2025-02-28T08:00:00|"
+                            "2025-03-01T02:00:00|n1|cpu=1\n" +
+                            daily_jobs(60, 90)));
+  EXPECT_EQ(status("uncovered"), k_february_gap);
+}
+
+TEST_F(Coverage, ASkippedRowLeavesItsDaysUncovered) {
+  const std::string bad = "11|alpha|user1|bio1|COMPLETED|2025-01-11T08:00:00|2025-01-11T08:00:00|soon|n1|cpu=1\n";
+  m_tresor.import(export_of(daily_jobs(1, 10) + bad + daily_jobs(12, 31)), {"--skip-bad-rows"});
+  EXPECT_EQ(status("uncovered"), "2025-01-11T00:00:00+00:00..2025-01-12T00:00:00+00:00");
+  m_tresor.import(export_of(daily_jobs(11, 11)), {"--covers", "2025-01-11"});
+  EXPECT_EQ(status("gaps"), "0");
+}
+
+TEST_F(Coverage, AFewScatteredJobsOfOneUserCoverNothing) {
+  std::string rows;
+  for (int day = 1; day <= 9; ++day) {
+    rows += fmt::format("{0}|alpha|ada|bio1|COMPLETED|2025-03-0{1}T08:00:00|2025-03-0{1}T08:00:00|"
+                        "2025-03-0{1}T09:00:00|n1|cpu=1\n",
+                        5000 + 150 * day, day);
+  }
+  m_tresor.import(export_of(rows));
+  EXPECT_THAT(covered_months(), ElementsAre("false"));
+}
+
+TEST_F(Coverage, AWindowAfterAllDataIsNotCovered) {
+  m_tresor.import(january());
+  EXPECT_THAT(column(m_tresor.rows({"usage", "--period", "2025-04"}), "covered"), ElementsAre("false"));
+}
+
 // The store holds january() and march(), imported by tresor 0.1.0.
 TEST_F(Coverage, IsInferredForFormat1AndThenKept) {
   std::filesystem::copy(project_file("tests/data/store-format-1-gap"), m_tresor.store(),

@@ -186,7 +186,7 @@ TEST(StrictDoctor, FailsOnUntrackedGpusEvenIfNobodyReadsItsFindings) {
   line.words.insert(line.words.begin(), {"bash", "-c", "exec > >(true); wait $!; exec \"$@\"", "-"});
   const ProcessResult result = run_process(line);
   EXPECT_EQ(result.exit_code, 1);
-  EXPECT_EQ(result.errors, "");
+  EXPECT_EQ(result.errors, tresor.run({"doctor"}).errors) << "its notes, and nothing about the closed pipe";
 }
 
 } // namespace

@@ -11,7 +11,6 @@ using testing::HasSubstr;
 
 class SacctPolling : public testing::Test {
 protected:
-  // A sync of the log is the quickest way to a followed cluster.
   void SetUp() override {
     m_tresor.set("PATH", m_tresor.scratch().path());
     m_tresor.set("TRESOR_NOW", "2025-01-02T00:00:00");
@@ -26,13 +25,20 @@ protected:
   }
 
   void follow() {
-    const std::string log = m_tresor.scratch().write("slurmctld.log", "[2025-01-01T23:00:00.000] Running as primary\n");
-    m_tresor.output({"sync", "--cluster", "c", "--log", log});
+    install("sacct", R"(for word; do case $word in
+      --version) echo 'slurm 22.05.8' ;;
+      --delimiter=*) d=${word#*=}; echo "JobID${d}JobIDRaw${d}Cluster${d}State${d}Submit${d}Start${d}End" ;;
+    esac; done)");
+    install("sacctmgr", R"([ "$3" = cluster ] && echo c; exit 0)");
+    m_tresor.output({"sync", "--sacct", "--since", "2025-01-01T23:59:00"});
+    install_sacct("echo \"live $1\"");
     m_tresor.set("TRESOR_NOW", "2025-01-02T00:03:00");
   }
 
-  void install_sacct(const std::string& script) const {
-    std::filesystem::permissions(m_tresor.scratch().write("sacct", "#!/bin/sh\n" + script + "\n"),
+  void install_sacct(const std::string& script) const { install("sacct", script); }
+
+  void install(const std::string& program, const std::string& script) const {
+    std::filesystem::permissions(m_tresor.scratch().write(program, "#!/bin/sh\n" + script + "\n"),
                                  std::filesystem::perms::owner_all);
   }
 

@@ -103,9 +103,13 @@ TEST_F(FormatOne, MigrationGivesNoNewChecksumToADamagedFile) {
   std::string bytes = read_file(steps);
   bytes[bytes.size() / 3] ^= 1;
   write_file(steps, bytes);
-  m_tresor.import(test::history(1, 1), {"--cluster", "other"});
-  EXPECT_EQ(format_of("catalogue.sqlite"), 2);
-  EXPECT_THAT(m_tresor.run({"jobs", "--steps"}).errors, testing::HasSubstr("000001-0002-steps.parquet is damaged"));
+  const Path jobs = m_tresor.scratch().write("jobs.txt", test::history(1, 1));
+  for (const Program::Words& words : {Program::Words{"import", jobs, "--cluster", "other"}, {"jobs", "--steps"}}) {
+    const ProcessResult result = m_tresor.run(words);
+    EXPECT_EQ(result.exit_code, 1) << words[0];
+    EXPECT_THAT(result.errors, testing::HasSubstr("000001-0002-steps.parquet is damaged"));
+  }
+  EXPECT_EQ(format_of("catalogue.sqlite"), 1);
 }
 
 } // namespace tresor::store_format_test

@@ -40,7 +40,7 @@ TEST(SacctTextProperty, AnyNameComesBackWithItsJobAndSteps) {
   }
   const auto lines = std::ranges::count(text, '\n');
   try {
-    CollectingSink().read(text + "broken\n");
+    CollectingSink().read(text + "6000|broken\n");
     FAIL();
   } catch (const Error& error) {
     EXPECT_TRUE(std::string_view(error.what()).starts_with(fmt::format("input:{}:", lines + 1))) << error.what();

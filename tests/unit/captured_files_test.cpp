@@ -57,8 +57,8 @@ TEST(CapturedFiles, ATerminalsTextAroundAnyFormatChangesNothing) {
        {"good/sacct-all.txt", "good/sacct.txt", "good/sacct.json.gz", "good/mysqldump.sql.gz", "good/jobcomp.txt",
         "good/slurmctld.log", "good/slurm.conf", "good/gres.conf", "good/scontrol-show-job.txt",
         "good/scontrol-show-node.txt", "good/scontrol-show-assoc_mgr.txt", "good/sacctmgr-assoc.txt", "good/sshare.txt",
-        "hooks-untracked-gpu/jobcomp-elasticsearch.ndjson", "../history/accounts.cfg", "../history/passwd",
-        "../history/group", "../history/sreport/month.cluster-AccountUtilizationByUser.cpu-seconds.txt"}) {
+        "jobcomp-elasticsearch.ndjson", "../history/accounts.cfg", "../history/passwd", "../history/group",
+        "../history/sreport/month.cluster-AccountUtilizationByUser.cpu-seconds.txt"}) {
     SCOPED_TRACE(file);
     const std::string clean = project_text(fmt::format("tests/captures/live/{}", file));
     EXPECT_EQ(contents_of(fmt::format("{}{}{}", k_banner, clean, k_end)), contents_of(clean));

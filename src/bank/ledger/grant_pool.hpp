@@ -21,6 +21,7 @@ struct Grant {
   Amount amount = 0;
   Window valid;
   std::vector<Withdrawal> withdrawals;
+  bool is_part_of_upper_budget = false; // A project above passed it down, and still has these hours in its balance.
 
   Amount net_amount() const;
 };

@@ -46,6 +46,22 @@ void LedgerState::apply(const store::JournalEntry& entry) {
   }
   if (entry.command == "transfer") {
     require_balanced_transfer(entry);
+    mark_parts_of_upper_budgets(entry);
+  }
+}
+
+// A transfer downwards has no withdrawal, and a further transfer of its hours passes the mark on.
+void LedgerState::mark_parts_of_upper_budgets(const store::JournalEntry& entry) {
+  std::map<std::string, bool> takes_marked_grant; // By resource. Withdrawals come before grants.
+  for (const store::JournalLine& row : entry.lines) {
+    const Line line = from_row(row);
+    if (const auto* taken = std::get_if<WithdrawalLine>(&line)) {
+      takes_marked_grant[taken->resource] |=
+          grant_of(taken->project, taken->resource, taken->grant).is_part_of_upper_budget;
+    } else if (const auto* given = std::get_if<GrantLine>(&line)) {
+      grant_of(given->project, given->resource, given->grant).is_part_of_upper_budget =
+          takes_marked_grant.try_emplace(given->resource, true).first->second;
+    }
   }
 }
 

@@ -71,6 +71,7 @@ private:
   void add(const PushLine& line);
 
   Budget& budget_of(const std::string& name, const std::string& resource);
+  void mark_parts_of_upper_budgets(const store::JournalEntry& entry);
   Grant& grant_of(const std::string& name, const std::string& resource, int64_t number);
   void require_open(Window window) const;
 

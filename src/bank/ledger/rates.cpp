@@ -118,7 +118,14 @@ std::vector<Rate> parse_rates(const std::vector<std::string>& words, const Rate&
   std::vector<Rate> rates;
   rates.reserve(words.size());
   for (const std::string& word : words) {
-    rates.push_back(parse_rate(word, defaults));
+    const Rate rate = parse_rate(word, defaults);
+    const auto is_same = [&](const Rate& other) {
+      return other.resource == rate.resource && other.place == rate.place;
+    };
+    if (std::ranges::any_of(rates, is_same)) {
+      throw CallError("{} is named twice", printable(split_once(word, '=').first));
+    }
+    rates.push_back(rate);
   }
   return rates;
 }

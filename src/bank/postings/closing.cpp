@@ -48,6 +48,21 @@ void add_statements(const Bank& bank, const Budget& budget, std::span<const Inst
   }
 }
 
+// No rate can be set for a closed month, so its usage would stay free for good.
+void require_rates(const Bank& bank, const Budget& budget, std::span<const Statement> periods, Window window) {
+  const auto applies = [&](const Rate& rate) {
+    return rate.unit == budget.resource && rate.valid.clipped_to(window).seconds() > 0;
+  };
+  const auto is_incomplete = [](const Statement& statement) { return statement.spending.incomplete_jobs > 0; };
+  if (is_priced(budget.resource) && std::ranges::any_of(periods, is_incomplete) &&
+      std::ranges::none_of(bank.ledger().rates(), applies)) {
+    throw Error("nothing was closed: {} has jobs and a grant of {}, but no rate of {} holds in that time. Set one with "
+                "'tresor bank rate {} cpu=PRICE --from {}'; the price may be 0",
+                budget.project->name, budget.resource, budget.resource, budget.resource,
+                bank.zone().date(std::max(window.from, budget.start)));
+  }
+}
+
 } // namespace
 
 Posting close_period(const Bank& bank, Window window) {
@@ -73,6 +88,7 @@ Posting close_period(const Bank& bank, Window window) {
         CloseLine{.period = {.from = edges[end - 1], .to = edges[end]}, .zone = bank.zone().name()});
   }
   for (size_t index = 0; index < budgets.size(); ++index) {
+    require_rates(bank, *budgets[index], statements[index], {.from = edges.front(), .to = edges.back()});
     add_statements(bank, *budgets[index], edges, std::move(statements[index]), posting);
   }
   return posting;

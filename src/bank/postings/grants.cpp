@@ -123,6 +123,23 @@ bool pays_for(const Bank& bank, const Project& outer, const Project& inner, cons
   return is_above && (inner.cluster.empty() || outer.covers(inner.cluster));
 }
 
+// Hours that were passed down are still in the upper project's balance, so outside it they would exist twice.
+void require_same_upper_budget(const Bank& bank, const WithdrawalLine& taken, const Project& receiver) {
+  const Project& giver = bank.ledger().project(taken.project);
+  const std::vector<Grant>& grants = giver.find_budget(taken.resource)->grants;
+  if (!std::ranges::find(grants, taken.grant, &Grant::number)->is_part_of_upper_budget) {
+    return;
+  }
+  for (const auto& [name, upper] : bank.ledger().projects()) {
+    if (&upper != &giver && &upper != &receiver && pays_for(bank, upper, giver, taken.resource) &&
+        !pays_for(bank, upper, receiver, taken.resource) && !pays_for(bank, receiver, upper, taken.resource)) {
+      throw Error("grant {0} of {1} is a part of the budget of {2}, which does not pay for {3}. Transfer the hours "
+                  "back to {2}, and from there to {3}",
+                  taken.grant, giver.name, name, receiver.name);
+    }
+  }
+}
+
 } // namespace
 
 Posting open_project(const Bank& bank, OpenLine line, bool is_new_name) {
@@ -200,6 +217,7 @@ Posting transfer(const Bank& bank, const WithdrawalRequest& request, std::string
     const bool goes_down = pays_for(bank, giver, receiver, taken.resource);
     const bool goes_up = !goes_down && pays_for(bank, receiver, giver, taken.resource);
     if (!goes_down) {
+      require_same_upper_budget(bank, taken, receiver);
       posting.lines.emplace_back(taken);
     }
     if (!goes_up) {

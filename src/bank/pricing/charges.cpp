@@ -128,7 +128,7 @@ void aggregate_charges(const Bank& bank, std::span<const BudgetPeriods> requests
 Charge charge_of(const Tariff& tariff, const Tariff::Match& match, size_t budget, const model::Job& job,
                  Window window) {
   const std::vector<Instant>& changes = tariff.changes();
-  Charge charge{.suspect = {.present = model::spoils(job.suspect, model::SuspectPart::run_time) ? 1 : 0}};
+  Charge charge{.suspect = {.present = model::concerns(job.suspect, model::SuspectPart::run_time) ? 1 : 0}};
   if (!job.run_seconds) {
     charge.incomplete.present = 1;
     return charge;

@@ -66,7 +66,7 @@ void add_suspects(const Bank& bank, const store::Cluster& cluster, std::span<con
                   Window window, usage::SuspectCounts& counts) {
   const Tariff tariff(bank, cluster, budgets, {});
   const store::Condition affects_usage =
-      usage::is_suspect({model::SuspectPart::run_time, model::SuspectPart::cpus, model::SuspectPart::dates});
+      usage::is_suspect({model::SuspectPart::run_time, model::SuspectPart::allocation, model::SuspectPart::dates});
   const store::JobQuery query{
       .filter = {.condition = affects_usage},
       .columns = joined({tariff.columns(), {&model::Job::suspect, &model::Job::run_start, &model::Job::run_end}})};

@@ -88,7 +88,7 @@ std::vector<Demand> demands(const Bank& bank, std::span<const Budget* const> bud
     const auto add = [&](const model::Job& stored, std::span<const model::Step> /*steps*/) {
       const bool is_running = stored.started == 1;
       if (stored.run_start.value_or(is_running ? k_max_time : k_min_time) > bank.now() ||
-          model::spoils(stored.suspect, model::SuspectPart::run_time)) {
+          model::concerns(stored.suspect, model::SuspectPart::run_time)) {
         return true;
       }
       const model::Job job = is_running ? stored : as_if_started(stored);

@@ -73,7 +73,7 @@ void print_summary(output::Console& console, const ingest::ImportSummary& summar
     text += fmt::format("Skipped:  {}, kept in {}\n", counted(summary.bad_rows, "bad row"),
                         printable(summary.bad_rows_file.string()));
   }
-  console.write(text);
+  console.write_confirmation(text);
   for (const std::string& note : summary.notes) {
     console.message("note: " + note);
   }

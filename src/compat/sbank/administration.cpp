@@ -34,19 +34,19 @@ std::string clause(std::string_view key, const Call& call, std::string_view opti
   return fmt::format("{}={}", key, call.required(option));
 }
 
-int sacctmgr(std::vector<std::string> arguments) {
+int sacctmgr(const Call& call, std::vector<std::string> arguments) {
   arguments.insert(arguments.begin(), {"sacctmgr", "-i"});
-  output::write_output(output_of({arguments}));
+  call.console().write(output_of({arguments}));
   return 0;
 }
 
 int add_user(Call& call, bool makes_default) {
   const std::string user = clause("name", call, "user");
   const std::string cluster = clause("cluster", call, "cluster");
-  sacctmgr({"add", "user", user, cluster, clause("account", call, "account")});
-  return makes_default
-             ? sacctmgr({"modify", "user", "where", user, cluster, "set", clause("defaultaccount", call, "account")})
-             : 0;
+  sacctmgr(call, {"add", "user", user, cluster, clause("account", call, "account")});
+  return makes_default ? sacctmgr(call, {"modify", "user", "where", user, cluster, "set",
+                                         clause("defaultaccount", call, "account")})
+                       : 0;
 }
 
 bank::Posting take_all(const bank::Bank& bank, const bank::Project& project) {
@@ -120,7 +120,7 @@ int project_create(Call& call) {
   const bool is_known_cluster =
       std::ranges::contains(call.bank().clusters(), call.required("cluster"), &store::Cluster::name);
   if (!has_account(call, account)) {
-    sacctmgr({"add", "account", clause("name", call, "account"), clause("cluster", call, "cluster")});
+    sacctmgr(call, {"add", "account", clause("name", call, "account"), clause("cluster", call, "cluster")});
   }
   call.post("open", [&](const bank::Bank& bank) {
     // The same account on another cluster has a project of its own.
@@ -147,7 +147,7 @@ int project_expire(Call& call) {
 
 int project_delete(Call& call) {
   const bool has_project = find_project(call.bank(), call.cluster().name, call.required("account")) != nullptr;
-  sacctmgr({"delete", "account", "where", clause("name", call, "account"), clause("cluster", call, "cluster")});
+  sacctmgr(call, {"delete", "account", "where", clause("name", call, "account"), clause("cluster", call, "cluster")});
   return has_project ? project_expire(call) : 0;
 }
 
@@ -172,8 +172,8 @@ int project_useradd(Call& call) {
 }
 
 int project_userdel(Call& call) {
-  return sacctmgr({"delete", "user", "where", clause("name", call, "user"), clause("cluster", call, "cluster"),
-                   clause("account", call, "account")});
+  return sacctmgr(call, {"delete", "user", "where", clause("name", call, "user"), clause("cluster", call, "cluster"),
+                         clause("account", call, "account")});
 }
 
 int user_create(Call& call) {
@@ -215,25 +215,25 @@ int user_account(Call& call) {
   if (call.has("verbose")) {
     return print_rows(call, {{"User", 10}, {"Cluster", 10}, {"Def Acct", 30}}, {{user, call.cluster().name, account}});
   }
-  output::write_output(printable(account) + '\n');
+  call.console().write(printable(account) + '\n');
   return 0;
 }
 
 int cluster_list(Call& call) {
   for (const store::Cluster& cluster : call.bank().clusters()) {
     if (call.has("all") || cluster.name == call.cluster().name) {
-      output::write_output(printable(cluster.name) + '\n');
+      call.console().write(printable(cluster.name) + '\n');
     }
   }
   return 0;
 }
 
 int cluster_create(Call& call) {
-  return sacctmgr({"add", "cluster", clause("name", call, "cluster")});
+  return sacctmgr(call, {"add", "cluster", clause("name", call, "cluster")});
 }
 
 int cluster_delete(Call& call) {
-  return sacctmgr({"delete", "cluster", "where", clause("name", call, "cluster")});
+  return sacctmgr(call, {"delete", "cluster", "where", clause("name", call, "cluster")});
 }
 
 } // namespace tresor::compat::sbank

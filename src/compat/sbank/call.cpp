@@ -38,15 +38,15 @@ int64_t Call::count(std::string_view option) const {
 }
 
 const store::Snapshot* Call::snapshot() {
-  if (!m_snapshot && store::Snapshot::exists(m_store)) {
-    m_snapshot = std::make_unique<store::Snapshot>(m_store);
+  if (!m_snapshot && store::Snapshot::exists(m_context.store_directory())) {
+    m_snapshot = std::make_unique<store::Snapshot>(m_context.store_directory());
   }
   return m_snapshot.get();
 }
 
 const bank::Bank& Call::bank() {
   if (!m_bank) {
-    m_bank = std::make_unique<bank::Bank>(m_store, snapshot(), m_settings, now());
+    m_bank = std::make_unique<bank::Bank>(m_context.store_directory(), snapshot(), m_context.settings(), now());
   }
   return *m_bank;
 }
@@ -60,10 +60,11 @@ void Call::post(const std::string& command, const std::function<bank::Posting(co
                                      .arguments = std::string(trim(arguments)),
                                      .reason = value("reason").value_or(""),
                                      .id = value("id").value_or("")};
-  const bank::Receipt receipt = bank::post(m_store, snapshot(), m_settings, request, decide);
-  std::ranges::for_each(write_receipt(receipt, output::write_output), output::write_message);
+  const bank::Receipt receipt =
+      bank::post(m_context.store_directory(), snapshot(), m_context.settings(), request, decide);
+  console().messages(write_receipt(receipt, [&](std::string_view text) { console().write(text); }));
   if (receipt.entry != 0) {
-    output::write_message("Slurm learns of it with the next 'tresor bank push --apply'.");
+    console().message("Slurm learns of it with the next 'tresor bank push --apply'.");
   }
 }
 
@@ -73,7 +74,7 @@ store::Cluster Call::cluster() {
     return clusters.front();
   }
   return has("cluster") || clusters.empty() ? cluster_for_job(bank(), value("cluster"))
-                                            : local_cluster(bank().site(), Environment::of_process());
+                                            : local_cluster(bank().site(), m_context.environment());
 }
 
 const bank::Project* find_project(const bank::Bank& bank, std::string_view cluster, std::string_view account) {

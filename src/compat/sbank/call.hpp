@@ -1,5 +1,6 @@
 #pragma once
 
+#include "access/context.hpp"
 #include "bank/postings/posting.hpp"
 
 #include <map>
@@ -10,7 +11,9 @@ namespace tresor::compat::sbank {
 // One call of sbank: its options by their long names, and the store, which is opened on first use.
 class Call {
 public:
-  Call(const Path& store, const Settings& settings) : m_store(store), m_settings(settings) {}
+  explicit Call(access::Context& context) : m_context(context) {}
+
+  output::Console& console() const { return m_context.console(); }
 
   // Throws CallError for a second value. A flag has the value "".
   void set(std::string_view option, std::string_view value);
@@ -34,8 +37,7 @@ public:
 private:
   const store::Snapshot* snapshot();
 
-  const Path& m_store;
-  const Settings& m_settings;
+  access::Context& m_context;
   std::map<std::string, std::string, std::less<>> m_options;
   std::unique_ptr<store::Snapshot> m_snapshot;
   std::unique_ptr<bank::Bank> m_bank;

@@ -65,18 +65,18 @@ int check(Call& call, const std::optional<std::string>& account, const Need& nee
     const bank::Amount amount = need.at(resource);
     const int64_t current = whole_hours(balance.available());
     const int64_t expected = current - whole_hours(amount);
-    output::write_output(
+    call.console().write(
         !call.has("verbose")
             ? fmt::format("{}\n", expected)
             : fmt::format("Current {0}balance = {1:9}\nRequested {0}hours = {2:9}\nExpected {0}balance = {3:8}\n",
                           resource == bank::k_gpu ? "GPU " : "", current, whole_hours(amount), expected));
     if (amount > std::max<bank::Amount>(balance.available(), 0)) {
-      output::write_message(fmt::format("The request does not fit: {} lacks {}.", project.name,
-                                        bank::describe(amount - balance.available(), resource)));
+      call.console().message(fmt::format("The request does not fit: {} lacks {}.", project.name,
+                                         bank::describe(amount - balance.available(), resource)));
       exit_code = 1;
     }
   }
-  std::ranges::for_each(balance_notes(call.bank(), found), output::write_message);
+  call.console().messages(balance_notes(call.bank(), found));
   return exit_code;
 }
 
@@ -119,11 +119,11 @@ int submit(Call& call) {
   const std::string script = call.required("scriptname");
   call.set("verbose", "");
   balance_statement(call);
-  output::write_output("\n");
+  call.console().write("\n");
   if (balance_checkscript(call) != 0) {
     throw Error("the job was not submitted");
   }
-  output::write_output(output_of({{"sbatch", script}}));
+  call.console().write(output_of({{"sbatch", script}}));
   return 0;
 }
 
@@ -132,7 +132,7 @@ int time_calc(Call& call) {
   if (!seconds) {
     throw CallError("{} is no time limit, such as 2-12:00:00", in_quotes(call.required("time")));
   }
-  output::write_output(fmt::format("{}\n", std::max<int64_t>(whole_hours(bank::of_seconds(*seconds)), 1)));
+  call.console().write(fmt::format("{}\n", std::max<int64_t>(whole_hours(bank::of_seconds(*seconds)), 1)));
   return 0;
 }
 
@@ -144,19 +144,19 @@ int time_estimate(Call& call) {
     cpus = bank::Amount{call.count("nodes")} *
            (call.has("cores") ? call.count("cores") : std::ranges::max(node_sizes(call)));
   }
-  output::write_output(fmt::format("{}\n", cpus * call.count("time")));
+  call.console().write(fmt::format("{}\n", cpus * call.count("time")));
   return 0;
 }
 
 int time_estimatescript(Call& call) {
   const int64_t hours = whole_hours(read_script(call).need.at(call.has("gpu") ? bank::k_gpu : bank::k_cpu));
-  output::write_output(fmt::format("{}{}\n", call.has("verbose") ? "Requested hours = " : "", hours));
+  call.console().write(fmt::format("{}{}\n", call.has("verbose") ? "Requested hours = " : "", hours));
   return 0;
 }
 
 int cluster_cpupernode(Call& call) {
   const auto [fewest, most] = std::ranges::minmax(node_sizes(call));
-  output::write_output(fmt::format("{}\n", call.has("min") ? fewest : most));
+  call.console().write(fmt::format("{}\n", call.has("min") ? fewest : most));
   return 0;
 }
 
@@ -164,7 +164,7 @@ int cluster_cpuhrs(Call& call) {
   const int64_t cores = std::ranges::fold_left(node_sizes(call), int64_t{0}, std::plus());
   for (const auto& [period, days] :
        {std::pair("year", 365), std::pair("month", 30), std::pair("week", 7), std::pair("day", 1)}) {
-    output::write_output(fmt::format("Cluster = {}\tCores = {}\tPeriod = {}\tAvail = {}\n", call.cluster().name, cores,
+    call.console().write(fmt::format("Cluster = {}\tCores = {}\tPeriod = {}\tAvail = {}\n", call.cluster().name, cores,
                                      period, cores * days * (k_day / k_hour)));
   }
   return 0;

@@ -1,11 +1,10 @@
 #include "compat/sbank/sbank.hpp"
+#include "compat/option_reader.hpp"
 
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "compat/sbank/call.hpp"
 #include "output/console.hpp"
-
-#include <getopt.h>
 
 namespace tresor::compat::sbank {
 namespace {
@@ -33,8 +32,8 @@ constexpr Flag k_verbose{'v', "verbose", ""};
 constexpr Flag k_reason{'r', "reason", "TEXT"};
 constexpr Flag k_id{'i', "id", "TEXT"};
 
-int version(Call& /*call*/) {
-  output::write_output("1.4.3\n");
+int version(Call& call) {
+  call.console().write("1.4.3\n");
   return 0;
 }
 
@@ -122,33 +121,26 @@ std::string usage_of(const std::vector<Action>& actions, std::string_view comman
   return text;
 }
 
-// `arguments` starts with the action's last word.
-void read_flags(const Action& action, std::vector<std::string> arguments, Call& call) {
-  std::string letters = ":";
-  std::vector<option> names;
+void read_flags(const Action& action, std::span<const std::string> arguments, const Environment& environment,
+                Call& call) {
+  std::vector<OptionSyntax> options;
+  options.reserve(action.flags.size());
   for (const Flag& flag : action.flags) {
-    letters += fmt::format("{}{}", flag.letter, flag.placeholder.empty() ? "" : ":");
-    names.push_back({flag.name, flag.placeholder.empty() ? no_argument : required_argument, nullptr, flag.letter});
+    options.push_back({.name = flag.name,
+                       .letter = flag.letter,
+                       .value = flag.placeholder.empty() ? OptionValue::none : OptionValue::required});
   }
-  names.push_back({});
-  std::vector<char*> pointers;
-  pointers.reserve(arguments.size());
-  for (std::string& argument : arguments) {
-    pointers.push_back(argument.data());
-  }
-  const int count = static_cast<int>(pointers.size());
-  optind = 0;
-  for (int letter = 0; (letter = getopt_long(count, pointers.data(), letters.c_str(), names.data(), nullptr)) != -1;) {
-    const auto flag = std::ranges::find(action.flags, letter, &Flag::letter);
-    if (flag == action.flags.end()) {
-      const std::string written = optopt != 0 ? fmt::format("-{}", static_cast<char>(optopt)) : pointers[optind - 1];
-      throw CallError("{} {}; see 'sbank {} help'", in_quotes(written),
-                      letter == ':' ? "needs a value" : "is no option", action.command);
+  OptionReader reader(std::move(options), arguments, environment);
+  try {
+    while (const std::optional<GivenOption> given = reader.next()) {
+      call.set(action.flags[given->index].name, given->value);
     }
-    call.set(flag->name, optarg != nullptr ? optarg : "");
+  } catch (const BadOption& bad) {
+    throw CallError("{} {}; see 'sbank {} help'", in_quotes(bad.written()),
+                    bad.cause() == BadOption::Cause::lacks_value ? "needs a value" : "is no option", action.command);
   }
-  if (optind < count) {
-    throw CallError("{} is no option; see 'sbank {} help'", in_quotes(pointers[optind]), action.command);
+  if (!reader.operands().empty()) {
+    throw CallError("{} is no option; see 'sbank {} help'", in_quotes(reader.operands().front()), action.command);
   }
 }
 
@@ -169,8 +161,8 @@ int run(access::Context& context, std::span<const std::string> arguments) {
   if (action == actions.end()) {
     const std::string usage = usage_of(actions, asks_for_help(word(0)) ? "" : word(0));
     if (asks_for_help(word(0)) || (asks_for_help(word(1)) && !usage.empty())) {
-      output::write_output(usage +
-                           "\nExamples:\n  sbank balance statement -a chem\n  sbank deposit -a chem -t 1000 -g 50\n");
+      context.console().write(
+          usage + "\nExamples:\n  sbank balance statement -a chem\n  sbank deposit -a chem -t 1000 -g 50\n");
       return 0;
     }
     throw CallError("{} is no command of sbank; they are:\n{}", in_quotes(trim(word(0) + ' ' + word(1))),
@@ -178,11 +170,11 @@ int run(access::Context& context, std::span<const std::string> arguments) {
   }
   arguments = arguments.subspan(action->command.contains(' ') ? 1 : 0);
   if (asks_for_help(word(1))) {
-    output::write_output(usage_of(actions, action->command));
+    context.console().write(usage_of(actions, action->command));
     return 0;
   }
-  Call call(context.store_directory(), context.settings());
-  read_flags(*action, {arguments.begin(), arguments.end()}, call);
+  Call call(context);
+  read_flags(*action, arguments.subspan(1), context.environment(), call);
   return action->run(call);
 }
 

@@ -93,11 +93,11 @@ Blocks filled(const bank::Bank& bank, Blocks blocks, std::string_view resource, 
   return blocks;
 }
 
-void say_what_is_missing(const Blocks& blocks, std::string_view resource) {
+void say_what_is_missing(const Call& call, const Blocks& blocks, std::string_view resource) {
   for (const auto& [name, block] : blocks) {
     if (block.incomplete_jobs > 0) {
       const bank::Project shown{.name = name};
-      output::write_message(
+      call.console().message(
           bank::incomplete_note({.project = &shown, .resource = std::string(resource)}, block.incomplete_jobs));
     }
   }
@@ -162,7 +162,7 @@ int balance_statement(Call& call) {
   }
 
   if (start) {
-    output::write_output(fmt::format("{0:-<70}\nUser/Account Utilisation on {1} {2} - {3}\n{0:-<70}\n", "",
+    call.console().write(fmt::format("{0:-<70}\nUser/Account Utilisation on {1} {2} - {3}\n{0:-<70}\n", "",
                                      call.cluster().name, bank.zone().date(*start), bank.zone().date(bank.now())));
   }
   std::vector<bank::Budget> shown; // Each from the start of the usage that is printed.
@@ -170,15 +170,15 @@ int balance_statement(Call& call) {
     Blocks blocks = resource == bank::k_cpu ? cpu : filled(bank, wanted, resource, start);
     std::erase_if(blocks, is_hidden);
     if (!call.has("account2")) {
-      output::write_output(fmt::format("{}{}{}", resource == resources.front() ? "" : "\n",
+      call.console().write(fmt::format("{}{}{}", resource == resources.front() ? "" : "\n",
                                        start ? fmt::format("Time reported in {} Hours\n", upper(resource)) : "",
                                        table_of(call, blocks, resource, user)));
     } else if (!blocks.empty()) {
       const Block& block = blocks.begin()->second;
-      output::write_output(!block.has_grant ? "N/A\n"
+      call.console().write(!block.has_grant ? "N/A\n"
                                             : fmt::format("{}\n", whole_hours(block.limit) - whole_hours(block.usage)));
     }
-    say_what_is_missing(blocks, resource);
+    say_what_is_missing(call, blocks, resource);
     for (const auto& [name, block] : blocks) {
       const bank::Project& project = wanted.at(name).project;
       const bank::Budget* budget = project.find_budget(resource);
@@ -192,7 +192,7 @@ int balance_statement(Call& call) {
   }
   std::vector<const bank::Budget*> budgets(shown.size());
   std::ranges::transform(shown, budgets.begin(), [](const bank::Budget& budget) { return &budget; });
-  std::ranges::for_each(data_notes(bank, budgets, {}), output::write_message);
+  call.console().messages(data_notes(bank, budgets, {}));
   return 0;
 }
 

@@ -78,7 +78,8 @@ void add_job(const Measures& in, size_t row, bool counts_undated, model::Series&
   model::Usage rate{.seconds = 1,
                     .unknown_gpu_seconds_least = in.gpus_least.number(row).value_or(0),
                     .unknown_gpu_seconds_most = in.gpus_most.number(row).value_or(0)};
-  model::JobCounts job{.all = 1, .suspect = int64_t{model::spoils(in.suspect.text(row), model::SuspectPart::run_time)}};
+  model::JobCounts job{.all = 1,
+                       .suspect = int64_t{model::concerns(in.suspect.text(row), model::SuspectPart::run_time)}};
   model::for_each_resource([&](const model::AllocatedResource& resource, size_t index) {
     rate.*resource.seconds = in.counts[index].number(row).value_or(0);
     job.*resource.unknown = is_unknown(in.counts[index]);

@@ -4,6 +4,7 @@
 #include "model/accounting.hpp"
 #include "slurm/hostlist.hpp"
 #include "slurm/node_state.hpp"
+#include "usage/hardware/node_events.hpp"
 #include "usage/hardware/node_selection.hpp"
 
 #include <algorithm>
@@ -206,7 +207,11 @@ private:
 
   void add_cluster(const Scope& scope) {
     const store::Cluster& cluster = scope.cluster;
-    const std::vector<model::Event> events = m_site.snapshot.facts(cluster).all<model::Event>();
+    const NodeEvents checked(m_site.snapshot.facts(cluster));
+    if (const std::optional<std::string> note = checked.note(cluster.name)) {
+      m_table.note(*note);
+    }
+    const std::vector<model::Event>& events = checked.plausible;
     m_has_events = m_has_events || !events.empty();
     if (events.empty()) {
       m_table.note(fmt::format("The outages of {} are unknown; import a dump of slurmdbd's database or the output of "

@@ -3,6 +3,7 @@
 #include "model/accounting.hpp"
 #include "slurm/hostlist.hpp"
 #include "slurm/node_state.hpp"
+#include "usage/hardware/node_events.hpp"
 
 #include <algorithm>
 #include <array>
@@ -73,7 +74,7 @@ ServiceHistory read_service(const model::Facts& facts, const derive::Inventory& 
 
   const bool power_saving_is_planned =
       model::find_property(facts, model::property::k_slurm_release).value_or("23.11") >= "23.11";
-  for (const model::Event& event : facts.all<model::Event>()) {
+  for (const model::Event& event : NodeEvents(facts).plausible) {
     history.has_events = true;
     if (!event.node->empty() && span_of(event).seconds() > 0) {
       add(*event.node, span_of(event),

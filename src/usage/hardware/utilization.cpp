@@ -2,6 +2,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "slurm/tres.hpp"
+#include "usage/hardware/node_events.hpp"
 #include "usage/hardware/node_load.hpp"
 #include "usage/hardware/reports.hpp"
 #include "usage/hardware/utilization_total.hpp"
@@ -294,6 +295,9 @@ private:
                                "Import a slurm.conf of that time with --as-of, and jobs with their NodeList.",
                                printable(cluster.name), counted(undescribed, "registered node"),
                                with_commas((unplaced_cpu_seconds + k_hour - 1) / k_hour)));
+    }
+    if (const auto note = NodeEvents(m_site.snapshot.facts(cluster)).note(cluster.name)) {
+      m_table.note(*note);
     }
     if (!service.has_events) {
       m_table.note(fmt::format(

@@ -5,6 +5,7 @@ namespace tresor::usage {
 RowCoverage::RowCoverage(const Site& site, const std::vector<Scope>& scopes, const Grouping& grouping)
     : m_unit(grouping.unit()) {
   for (const Scope& scope : scopes) {
+    m_is_after_all_data = m_is_after_all_data && scope.cluster.as_of != 0 && scope.window.from >= scope.cluster.as_of;
     const store::ClusterContents contents = site.snapshot.contents(scope.cluster);
     if (contents.jobs > contents.undated_jobs) {
       m_parts.push_back({.scope = &scope, .coverage = store::coverage_of(site.snapshot, scope.cluster)});
@@ -57,12 +58,13 @@ Value RowCoverage::of_row(const Row& key) {
     }
   }
   const bool is_known = has_part && (m_cluster_place || !m_has_undated_cluster);
-  return is_known ? Value(true) : Value();
+  return is_known ? Value(!m_is_after_all_data) : Value();
 }
 
 Value RowCoverage::of_total() const {
-  return std::ranges::all_of(m_parts, [](const Part& part) {
-    return !part.has_uncovered_row && gaps_in_report(part.coverage, part.scope->cluster, part.scope->window).empty();
+  return std::ranges::all_of(m_parts, [&](const Part& part) {
+    return !m_is_after_all_data && !part.has_uncovered_row &&
+           gaps_in_report(part.coverage, part.scope->cluster, part.scope->window).empty();
   });
 }
 

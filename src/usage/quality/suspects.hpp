@@ -22,7 +22,7 @@ void count_suspects(const store::Snapshot& snapshot, const store::Cluster& clust
 // that is made from usage.
 std::optional<std::string> suspect_note(const SuspectCounts& counts,
                                         const std::vector<model::SuspectPart>& parts = {model::SuspectPart::run_time,
-                                                                                        model::SuspectPart::cpus,
+                                                                                        model::SuspectPart::allocation,
                                                                                         model::SuspectPart::dates});
 
 // Counts the suspect jobs of the scopes and adds the note. add_selection_notes() calls it.

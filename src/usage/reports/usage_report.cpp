@@ -306,6 +306,9 @@ void report_usage(const Site& site, const UsageRequest& request, TableSink& tabl
   }
   note_unknown_names(site, request.selection, whole.jobs.all > 0, table);
   coverage.add_notes(table);
+  if (!request.selection.nodes.empty()) {
+    table.note("Each job counts whole, with its other nodes. 'tresor utilization --node' has those nodes' own hours.");
+  }
   add_selection_notes(site, request.selection, table);
 }
 
