@@ -42,6 +42,4 @@ target_link_libraries(tresor PRIVATE cli)
 set_source_files_properties(src/base/version.cpp PROPERTIES COMPILE_DEFINITIONS TRESOR_VERSION="${PROJECT_VERSION}")
 
 add_subdirectory(tests EXCLUDE_FROM_ALL)
-
-add_executable(bench-tool EXCLUDE_FROM_ALL bench/tool.cpp)
-target_link_libraries(bench-tool PRIVATE base duckdb)
+add_subdirectory(bench EXCLUDE_FROM_ALL)

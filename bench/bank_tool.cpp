@@ -31,13 +31,14 @@ bank::Posting grants(const bank::Bank& bank, const std::string& project, int64_t
 
 bank::Posting refunds(const bank::Bank& bank, int64_t every) {
   bank::Posting posting;
-  for (const Cluster& cluster : bank.clusters()) {
-    bank.site().snapshot.scan(cluster, {.columns = bank::refund_columns()}, [&](const Job& job, std::span<const Step>) {
-      if (job.id.value_or(1) % every == 0) {
-        posting.lines.emplace_back(bank::refund_line(cluster.name, job));
-      }
-      return true;
-    });
+  for (const store::Cluster& cluster : bank.clusters()) {
+    bank.site().snapshot.scan(cluster, {.columns = bank::refund_columns()},
+                              [&](const model::Job& job, std::span<const model::Step>) {
+                                if (job.id.value_or(1) % every == 0) {
+                                  posting.lines.emplace_back(bank::refund_line(cluster.name, job));
+                                }
+                                return true;
+                              });
   }
   return posting;
 }
@@ -50,7 +51,7 @@ int run(const std::vector<std::string>& words) {
     fmt::println(stderr, "usage: bench-bank-tool grants STORE PROJECT COUNT | refunds STORE EVERY");
     return 2;
   }
-  const Snapshot snapshot(words[1]);
+  const store::Snapshot snapshot(words[1]);
   bank::post(
       words[1], &snapshot, Settings(), {.command = is_grants ? "deposit" : "refund"},
       [&](const bank::Bank& bank) { return is_grants ? grants(bank, words[2], number) : refunds(bank, number); });

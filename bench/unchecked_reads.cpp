@@ -9,6 +9,7 @@ ssize_t unchecked_pread(int descriptor, void* buffer, size_t size, off_t offset)
 
 // tresor refuses to run unless it has checked one read.
 ssize_t unchecked_pread(int descriptor, void* buffer, size_t size, off_t offset) {
-  return tresor::CheckedFile::has_checked_a_read() ? ::pread64(descriptor, buffer, size, offset)
-                                                   : tresor::checked_pread(descriptor, buffer, size, offset);
+  return tresor::store::CheckedFile::has_checked_a_read()
+             ? ::pread64(descriptor, buffer, size, offset)
+             : tresor::store::checked_pread(descriptor, buffer, size, offset);
 }

@@ -4,5 +4,5 @@ BENCH ?=
 
 .PHONY: bench
 bench: all
-	@cmake --build $(BUILD) --target bench-tool
+	@cmake --build $(BUILD) --target bench-programs
 	@python3 -B bench/main.py --bin $(BUILD)/bin --work $(BUILD)/bench $(BENCH)
