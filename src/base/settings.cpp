@@ -10,6 +10,19 @@
 namespace tresor {
 
 struct SettingsBuilder {
+  static Settings::Type scalar_type(const toml::node& node) {
+    switch (node.type()) {
+    case toml::node_type::string:
+      return Settings::Type::text;
+    case toml::node_type::integer:
+      return Settings::Type::number;
+    case toml::node_type::boolean:
+      return Settings::Type::flag;
+    default:
+      return Settings::Type::other;
+    }
+  }
+
   static Settings build(const toml::node& node, std::string_view name, const std::string& file_name) {
     Settings built;
     built.m_name = name;
@@ -29,10 +42,7 @@ struct SettingsBuilder {
         built.m_children.push_back(build(child, name, file_name));
       }
     } else {
-      built.m_type = node.is_string()    ? Settings::Type::text
-                     : node.is_integer() ? Settings::Type::number
-                     : node.is_boolean() ? Settings::Type::flag
-                                         : Settings::Type::other;
+      built.m_type = scalar_type(node);
       built.m_text = node.value_or(std::string());
       built.m_number = node.value_or(int64_t{0});
     }

@@ -121,7 +121,7 @@ size_t utf8_length(std::string_view text) {
   const auto available = static_cast<int32_t>(std::min<size_t>(text.size(), U8_MAX_LENGTH));
   int32_t length = 0;
   UChar32 character = 0;
-  U8_NEXT(bytes, length, available, character);
+  U8_NEXT(bytes, length, available, character); // NOLINT(bugprone-inc-dec-in-conditions): in ICU's macro
   return character < 0 ? 0 : static_cast<size_t>(length);
 }
 

@@ -94,7 +94,12 @@ private:
 
   bool read_offset() {
     skip_spaces();
-    const int sign = skip("+") ? 1 : skip("-") ? -1 : 0;
+    int sign = 0;
+    if (skip("+")) {
+      sign = 1;
+    } else if (skip("-")) {
+      sign = -1;
+    }
     int64_t seconds = 0;
     if (sign != 0) {
       skip_spaces();
@@ -225,8 +230,11 @@ TimeFormat::TimeFormat(const access::Context& context, Instant present)
 
 const char* TimeFormat::relative_pattern(Instant moment) const {
   const int64_t days = day_number(m_zone, moment) - day_number(m_zone, m_present);
-  if (days >= -1 && days <= 1) {
-    return days == 0 ? "%H:%M:%S" : days < 0 ? "Ystday %H:%M" : "Tomorr %H:%M";
+  if (days == 0) {
+    return "%H:%M:%S";
+  }
+  if (days == -1 || days == 1) {
+    return days < 0 ? "Ystday %H:%M" : "Tomorr %H:%M";
   }
   if (days < -365 || days > 365) {
     return "%-d %b %Y";

@@ -231,7 +231,7 @@ std::string_view lines_above_header(std::string_view head, const Layout& layout)
 std::optional<Layout> layout_of_rows_above(std::string_view head, const Layout& header,
                                            std::span<const std::string> columns) {
   std::string_view above = lines_above_header(head, header);
-  const Layout given = guess_layout(above, columns);
+  Layout given = guess_layout(above, columns);
   for (Row row(given); !above.empty();) {
     if (row.read(take_line(above))) {
       return given;

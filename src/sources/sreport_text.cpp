@@ -44,8 +44,13 @@ public:
   }
 
   void read_unit(std::string_view line) {
-    m_unit = line.contains("Seconds") ? 1 : line.contains("Minutes") ? k_minute : line.contains("Hours") ? k_hour : 0;
-    if (m_unit == 0) {
+    if (line.contains("Seconds")) {
+      m_unit = 1;
+    } else if (line.contains("Minutes")) {
+      m_unit = k_minute;
+    } else if (line.contains("Hours")) {
+      m_unit = k_hour;
+    } else {
       refuse(fmt::format("percentages cannot be compared: {}", k_sreport_advice));
     }
     m_is_of_cpus = line.contains("CPU");

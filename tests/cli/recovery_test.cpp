@@ -180,10 +180,9 @@ TEST(Recovery, GivesNoWrongValueOnAHistoryWhoseTruthIsKnown) {
       const int64_t had = parse_int(truth[index]).value_or(0); // The history tracks GPUs from its first day.
       const bool is_right = parse_int(job.at(is_known ? "gpus" : "gpus_least")) <= had &&
                             had <= parse_int(job.at(is_known ? "gpus" : "gpus_most")).value_or(had);
-      ++by_source[!is_right  ? "wrong"
-                  : is_known ? job.at("gpus_source")
-                  : had > 0  ? "unknown, had some"
-                             : "unknown, had none"];
+      const std::string if_unknown = had > 0 ? "unknown, had some" : "unknown, had none";
+      const std::string source = is_known ? job.at("gpus_source") : if_unknown;
+      ++by_source[is_right ? source : "wrong"];
     }
     return by_source;
   };

@@ -47,10 +47,13 @@ struct Model {
     bool belongs_to(const std::string& project) const { return account == project || qos == project; }
     int64_t cost(const std::string& resource, int64_t hour) const {
       const int64_t units = cpus * (qos == "urgent" ? 3 : 1) + gpus * (hour < k_price_rise ? 10 : 20);
-      return hour < start || hour >= end || is_refunded ? 0
-             : resource == "cpu"                        ? cpus
-             : resource == "gpu"                        ? gpus
-                                                        : units;
+      if (hour < start || hour >= end || is_refunded) {
+        return 0;
+      }
+      if (resource == "cpu") {
+        return cpus;
+      }
+      return resource == "gpu" ? gpus : units;
     }
   };
 

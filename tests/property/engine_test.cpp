@@ -75,7 +75,11 @@ protected:
     const Window pause = truth.suspension.clipped_to({k_min_time, taken});
     const std::string suspensions = has_started && pause.seconds() > 0 ? model::format_spans({&pause, 1}) : "";
     model::Job job{.id = truth.id, .base_id = truth.id, .submit = truth.submit, .user = truth.user};
-    job.state = has_ended ? (has_started ? "REQUEUED" : "CANCELLED") : has_started ? "RUNNING" : "PENDING";
+    if (has_ended) {
+      job.state = has_started ? "REQUEUED" : "CANCELLED";
+    } else {
+      job.state = has_started ? "RUNNING" : "PENDING";
+    }
     job.start = has_started ? truth.start : 0;
     job.end = has_ended ? truth.end : 0;
     job.tres_alloc = has_started ? Text(tres) : Text();

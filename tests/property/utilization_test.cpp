@@ -31,7 +31,10 @@ struct Second {
 };
 
 Amounts size_of(int node) {
-  return node < 3 ? Amounts{4, 400, 0} : node < 5 ? Amounts{4, 800, 2} : Amounts{8, 400, 4};
+  if (node < 3) {
+    return {4, 400, 0};
+  }
+  return node < 5 ? Amounts{4, 800, 2} : Amounts{8, 400, 4};
 }
 
 class World {
@@ -74,7 +77,8 @@ public:
             const bool is_full = second.held[0] == size[0] || second.held[1] == size[1];
             capacity += second.is_present ? size.at(tres) : 0;
             allocated += second.held.at(tres);
-            (second.is_in_maintenance ? planned : second.is_down ? down : idle) += unused;
+            int64_t& outside_maintenance = second.is_down ? down : idle;
+            (second.is_in_maintenance ? planned : outside_maintenance) += unused;
             stranded += tres == 2 && is_full && !second.is_in_maintenance ? unused : 0;
           }
         }

@@ -36,6 +36,7 @@ TEST(RowSorter, OrdersEachKindOfValueAndPutsUnknownLast) {
 TEST(RowSorter, GivesWhatAStableSortGivesWhateverTheLimitAndTheMemory) {
   std::mt19937 random(1);
   std::vector<Row> rows;
+  rows.reserve(5000);
   for (int64_t arrival = 0; arrival < 5000; ++arrival) {
     rows.push_back({static_cast<int64_t>(random() % 300), arrival, std::string(arrival == 77 ? 200'000 : 9, 'x')});
   }

@@ -173,7 +173,8 @@ TEST(Dump, ReadsEachDialectHoweverTheBytesArrive) {
   std::string_view head = "-- MySQL dump\n";
   std::string_view filler = padding;
   Input input("input", [&](char* buffer, size_t size) {
-    std::string_view& part = !head.empty() ? head : !filler.empty() ? filler : rest;
+    std::string_view& after_head = filler.empty() ? rest : filler;
+    std::string_view& part = head.empty() ? after_head : head;
     const size_t count = part.copy(buffer, &part == &rest ? 1 : size);
     part.remove_prefix(count);
     return count;

@@ -207,7 +207,10 @@ Int cpus_of(const Row& row) {
     return job_cpus(row);
   }
   const Int own = nonzero(count_in(row.step->tres_alloc, "cpu"));
-  return own ? own : row.step->alloc_cpus > 0 ? row.step->alloc_cpus : job_cpus(row);
+  if (own) {
+    return own;
+  }
+  return row.step->alloc_cpus > 0 ? row.step->alloc_cpus : job_cpus(row);
 }
 
 int64_t nodes_of(const Row& row) {
@@ -252,7 +255,11 @@ void req_mem(std::string& out, const Row& row) {
   if (const auto request = uses_request ? slurm::parse_memory_request(row.job.req_mem.value_or("")) : std::nullopt) {
     using enum slurm::MemoryRequest::Per;
     append_size(out, static_cast<double>(request->mib), k_mega, units_of(row));
-    out += request->per == cpu ? "c" : request->per == node ? "n" : "";
+    if (request->per == cpu) {
+      out += 'c';
+    } else if (request->per == node) {
+      out += 'n';
+    }
   } else if (total || (!uses_request && release >= Release{23, 2, 6})) {
     append_size(out, static_cast<double>(total.value_or(0)), k_mega, units_of(row));
   } else if (!uses_request) {
@@ -397,8 +404,8 @@ void step_text(std::string& out, const Row& row) {
 template <bool IsRaw>
 void energy(std::string& out, const Row& row) {
   const model::Job& job = row.job;
-  const Int of_job = count_in(job.tres_alloc, "energy");
-  const Int joules = row.step != nullptr ? row.step->energy_joules : of_job ? of_job : job.energy_joules.value_or(0);
+  const Int of_job = count_in(job.tres_alloc, "energy").value_or(job.energy_joules.value_or(0));
+  const Int joules = row.step != nullptr ? row.step->energy_joules : of_job;
   if (!joules || *joules < 0) {
     return;
   }

@@ -46,9 +46,11 @@ void JsonValues::optional_number(std::string_view key, const Int& value) {
 }
 
 void JsonValues::time_limit(const Int& minutes) {
-  optional_number("limit", minutes == model::k_unlimited         ? k_infinite
-                           : minutes == model::k_partition_limit ? k_no_value
-                                                                 : minutes);
+  if (minutes == model::k_unlimited) {
+    optional_number("limit", k_infinite);
+  } else {
+    optional_number("limit", minutes == model::k_partition_limit ? k_no_value : minutes);
+  }
 }
 
 void JsonValues::state(std::string_view key, const Text& name) {
@@ -96,9 +98,11 @@ void JsonValues::exit_status(std::string_view key, const Int& status) {
     } else {
       const int64_t signal = is_known_status(status) ? *status & k_signal_bits : 0;
       const Int code = !is_known_status(status) || signal != 0 ? Int() : *status >> 8 & 0xff;
-      array("status", [&] {
-        text("", signal != 0 ? "SIGNALED" : !code ? "PENDING" : code == 0 ? "SUCCESS" : "ERROR");
-      });
+      std::string_view outcome = code == 0 ? "SUCCESS" : "ERROR";
+      if (!code) {
+        outcome = signal != 0 ? "SIGNALED" : "PENDING";
+      }
+      array("status", [&] { text("", outcome); });
       optional_number("return_code", code);
       object("signal", [&] {
         optional_number("id", signal != 0 ? signal : k_no_value);

@@ -84,9 +84,10 @@ bool holds(const store::Condition& condition, const model::Job& job) {
   }
   const int64_t value = *(job.*(column->number));
   const int64_t operand = std::get<int64_t>(condition.operands.at(0));
-  return condition.test == less                            ? value < operand
-         : condition.test == store::Condition::Test::is_in ? value == operand
-                                                           : value >= operand;
+  if (condition.test == less) {
+    return value < operand;
+  }
+  return condition.test == store::Condition::Test::is_in ? value == operand : value >= operand;
 }
 
 store::Condition flag_condition(const Request::Names& names, Release release) {
@@ -191,7 +192,8 @@ void settle_window(Session& session) {
     session.from = has_states ? session.present
                               : period_around(session.present, CalendarUnit::day, session.context.local_zone()).from;
   }
-  session.to = end != 0 ? end : has_states && session.from != 0 ? session.from : session.present;
+  const Instant default_end = has_states && session.from != 0 ? session.from : session.present;
+  session.to = end != 0 ? end : default_end;
   if (session.release >= Release{21, 8} && (session.to == session.from || session.to == session.present)) {
     ++session.to;
   }

@@ -146,13 +146,12 @@ Bins bins_of(const Request& request, std::span<const usage::slurm_rules::JobSize
 std::vector<usage::slurm_rules::JobSizes> sizes_of_clusters(const Session& session, const Request& request,
                                                             usage::slurm_rules::SizeQuery::Rows rows) {
   using Accounts = usage::slurm_rules::SizeQuery::Accounts;
+  const Accounts in_tree = request.has(Key::account_as_parent) ? Accounts::children : Accounts::named;
   usage::slurm_rules::SizeQuery query{
       .window = request.window(),
       .tres = request.tres().front(),
       .rows = rows,
-      .accounts = request.has(Key::flat_view)           ? Accounts::flat
-                  : request.has(Key::account_as_parent) ? Accounts::children
-                                                        : Accounts::named,
+      .accounts = request.has(Key::flat_view) ? Accounts::flat : in_tree,
       .filter = {.accounts = {request.list(Key::accounts)}, .wckeys = {request.list(Key::wckeys)}},
       .nodes = usage::slurm_rules::sorted_nodes(request.value(Key::nodes).value_or(""))};
   if (request.has(Key::nodes) && query.nodes.empty()) {

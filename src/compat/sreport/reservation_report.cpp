@@ -117,9 +117,10 @@ void reservation_utilization(Session& session, Words words) {
         const std::string& name = tres.names()[index];
         if (use.counts[index] > 0 && (!session.tres_option || std::ranges::contains(request.tres(), name))) {
           page.row([&](Field field) {
-            return field == Field::cluster     ? cluster->name
-                   : field == Field::tres_name ? name
-                                               : cell_of(session, page, use, index, field);
+            if (field == Field::cluster) {
+              return cluster->name;
+            }
+            return field == Field::tres_name ? name : cell_of(session, page, use, index, field);
           });
         }
       }

@@ -194,9 +194,8 @@ void fit_listing(Page& page, const Request& request, const usage::slurm_rules::T
 }
 
 void print_listing(Session& session, const Request& request, const Listing& listing) {
-  const std::string_view usage_fields = session.tres_option    ? "TresName,Used"
-                                        : listing.shows_energy ? "Used,Energy"
-                                                               : "Used";
+  const std::string_view cpu_fields = listing.shows_energy ? "Used,Energy" : "Used";
+  const std::string_view usage_fields = session.tres_option ? "TresName,Used" : cpu_fields;
   Page page(session, request, listing.fields, fmt::format("{},{}", listing.leading_fields, usage_fields));
   std::vector<std::string> names = request.tres();
   if (page.has(Field::energy)) {

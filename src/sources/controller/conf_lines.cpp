@@ -52,7 +52,10 @@ size_t key_length(std::string_view text) {
 // Slurm has several names for some keys.
 std::string usual_name(std::string_view key) {
   const std::string name = lower(key);
-  return name == "feature" ? "features" : name == "procs" ? "cpus" : name;
+  if (name == "feature") {
+    return "features";
+  }
+  return name == "procs" ? "cpus" : name;
 }
 
 ConfLine parse_line(std::string_view text) {

@@ -130,7 +130,8 @@ void read_scontrol_job(std::string_view record, bool is_closed, std::string_view
     job.state = final_state(state);
     set_exit_codes(job, pairs);
   } else {
-    job.state = phase == Phase::waiting ? "PENDING" : state == "SUSPENDED" ? "SUSPENDED" : "RUNNING";
+    const std::string_view started_state = state == "SUSPENDED" ? "SUSPENDED" : "RUNNING";
+    job.state = phase == Phase::waiting ? "PENDING" : started_state;
     job.end = 0;
   }
   if (phase == Phase::waiting) {

@@ -20,7 +20,9 @@ int count_contradictions(const Moments& moments, const Durations& durations) {
   if (durations.elapsed && moments[k_start] != 0 && moments[k_end] != 0) {
     // A suspension that the row does not show can make the span longer, never shorter.
     const int64_t surplus = length_of(moments) - *durations.elapsed - durations.suspended.value_or(0);
-    count += surplus == 0 ? 0 : surplus > 0 ? 2 : 3;
+    if (surplus != 0) {
+      count += surplus > 0 ? 2 : 3;
+    }
   }
   if (durations.wait && moments[k_eligible] != 0 && moments[k_start] != 0) {
     count += moments[k_start] - moments[k_eligible] == *durations.wait ? 0 : 1;

@@ -89,7 +89,9 @@ size_t count_plain_rows(std::string_view head, const Layout& layout) {
   Row row(layout);
   size_t count = 0;
   for (size_t i = 0; i < k_sample_lines && !head.empty(); ++i) {
-    count += row.read(take_line(head)) ? (row.was_placed() ? 1 : 2) : 0;
+    if (row.read(take_line(head))) {
+      count += row.was_placed() ? 1 : 2;
+    }
   }
   return count;
 }

@@ -27,7 +27,8 @@ bool is_plain_word(std::string_view word) {
 bool is_balanced(std::string_view text) {
   int depth = 0;
   for (size_t i = 0; i < text.size() && depth >= 0; ++i) {
-    depth += text[i] == '(' || text[i] == '[' ? 1 : text[i] == ')' || text[i] == ']' ? -1 : 0;
+    depth += text[i] == '(' || text[i] == '[' ? 1 : 0;
+    depth -= text[i] == ')' || text[i] == ']' ? 1 : 0;
   }
   return depth == 0;
 }
@@ -106,13 +107,22 @@ private:
                          about.type == CellType::job_id;
     const bool may_span = m_layout.delimiter == "," ? is_list : about.name == "Constraints";
     const bool has_spaces = m_layout.delimiter == " " && (about.role == Role::state || about.role == Role::node_list);
-    return std::min(m_strays, used + (may_span ? k_longest_list : has_spaces ? 2 : 0));
+    if (may_span) {
+      return std::min(m_strays, used + k_longest_list);
+    }
+    return std::min(m_strays, used + (has_spaces ? 2 : 0));
   }
 
-  // Of free text that holds delimiters, besides 1 for each.
+  // Of free text that holds delimiters, besides 1 for each. The likelier a column is to hold one, the less it costs.
   Cost stray_cost(size_t column) const {
-    const std::string& name = m_layout.columns[column].name;
-    return name == "SubmitLine" ? 3 : name == "JobName" ? 4 : name == "Comment" ? 5 : 12;
+    constexpr Cost k_other_text = 12;
+    for (const auto& [name, cost] :
+         {std::pair<std::string_view, Cost>{"SubmitLine", 3}, {"JobName", 4}, {"Comment", 5}}) {
+      if (m_layout.columns[column].name == name) {
+        return cost;
+      }
+    }
+    return k_other_text;
   }
 
   Cost word_cost(size_t column, std::string_view word) const {
@@ -133,7 +143,10 @@ private:
       if (is_constraint && until <= reach(column, used) && is_likely_constraint(printed)) {
         return 0;
       }
-      return until == used ? (is_constraint ? 4 : 0) : stray_cost(column) + static_cast<Cost>(until - used);
+      if (until == used) {
+        return is_constraint ? 4 : 0;
+      }
+      return stray_cost(column) + static_cast<Cost>(until - used);
     }
     if (until > reach(column, used) || printed.contains('\n') || (until > used && m_pieces[column + until].empty())) {
       return k_impossible;
@@ -188,10 +201,12 @@ private:
   void weigh_rivals(size_t column, Cost least, Placement& placement) {
     const Column& about = m_layout.columns[column];
     const bool is_list = m_layout.delimiter == ",";
-    const Cost doubt_margin = names_the_payer(about) ? k_clear_lead
-                              : !about.is_essential  ? 0
-                              : is_list              ? 1
-                                                     : k_violation;
+    Cost doubt_margin = 0;
+    if (names_the_payer(about)) {
+      doubt_margin = k_clear_lead;
+    } else if (about.is_essential) {
+      doubt_margin = is_list ? 1 : k_violation;
+    }
     const Cost ceiling = (least / k_violation + 1) * k_violation;
     for (size_t used = 0; used <= m_strays; ++used) {
       const size_t last = is_text(column) ? used : reach(column, used);

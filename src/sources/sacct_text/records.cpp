@@ -100,7 +100,10 @@ std::optional<std::string> RecordBuilder::sign_of_forgery(const Identity& identi
 std::string_view RecordBuilder::keep(std::string_view text) {
   const bool is_in_place =
       std::less_equal()(m_text.begin(), text.begin()) && std::less_equal()(text.end(), m_text.end());
-  return text.empty() ? "" : is_in_place ? text : m_arena.keep(text);
+  if (text.empty()) {
+    return "";
+  }
+  return is_in_place ? text : m_arena.keep(text);
 }
 
 void RecordBuilder::enter_cluster() {

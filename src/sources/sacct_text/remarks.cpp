@@ -79,7 +79,10 @@ std::string_view release_of(const Layout& layout, std::string_view head) {
     return layout.has("SLUID") ? "24.11" : "24.05";
   }
   if (layout.has("Planned")) {
-    return misspells ? "23.02" : head.contains("StartReceived") ? "23.11" : "";
+    if (misspells) {
+      return "23.02";
+    }
+    return head.contains("StartReceived") ? "23.11" : "";
   }
   return misspells ? "22.05" : "";
 }

@@ -10,6 +10,17 @@
 namespace tresor::sources::slurmdbd {
 namespace {
 
+const char* admin_level_name(int64_t level) {
+  switch (level) {
+  case 2:
+    return "Operator";
+  case 3:
+    return "Administrator";
+  default:
+    return "None";
+  }
+}
+
 constexpr int64_t k_placeholder_tres = 1000;
 
 // The newest release first, each with a column that it brought.
@@ -139,12 +150,7 @@ private:
 
   void read_people() {
     read_facts<model::SlurmUser>("user_table", [](const Row& row) {
-      const int64_t level = row.id("admin_level");
-      return model::SlurmUser{row.key("name"),
-                              level == 3   ? "Administrator"
-                              : level == 2 ? "Operator"
-                                           : "None",
-                              row.id("deleted")};
+      return model::SlurmUser{row.key("name"), admin_level_name(row.id("admin_level")), row.id("deleted")};
     });
   }
 

@@ -31,7 +31,10 @@ Text CellReader::node_list(Column column) const {
 
 Int CellReader::time_limit(Column column) const {
   return m_rows.bits(column).transform([](int64_t minutes) {
-    return minutes == k_infinite ? model::k_unlimited : minutes == k_unset ? model::k_partition_limit : minutes;
+    if (minutes == k_infinite) {
+      return model::k_unlimited;
+    }
+    return minutes == k_unset ? model::k_partition_limit : minutes;
   });
 }
 

@@ -115,7 +115,8 @@ private:
   void read_ids(model::Job& job) {
     const int64_t array = m_rows.number(m_array).value_or(0);
     const int64_t het_job = m_rows.number(m_het_job).value_or(0);
-    job.base_id = array != 0 ? array : het_job != 0 ? het_job : job.id;
+    const int64_t leader = array != 0 ? array : het_job;
+    job.base_id = leader != 0 ? leader : job.id;
     if (het_job != 0) {
       job.het_offset = m_rows.number(m_het_offset);
     }

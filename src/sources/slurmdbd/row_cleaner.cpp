@@ -21,7 +21,7 @@ std::optional<std::string> encoded_once(std::string_view text) {
   }
   const auto size = static_cast<int32_t>(text.size());
   std::string bytes(text.size(), '\0');
-  const int32_t length =
+  const int32_t length = // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the size is passed
       ucnv_fromAlgorithmic(converter.getAlias(), UCNV_UTF8, bytes.data(), size, text.data(), size, &status);
   // ICU drops invisible characters that the encoding lacks without an error.
   const auto characters = std::ranges::count_if(text, [](char byte) { return !U8_IS_TRAIL(byte); });

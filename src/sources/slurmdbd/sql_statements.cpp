@@ -146,7 +146,8 @@ private:
           !is_word({"PRIMARY", "UNIQUE", "KEY", "INDEX", "CONSTRAINT", "FOREIGN", "FULLTEXT", "SPATIAL", "CHECK"})) {
         add_column(columns);
       }
-      depth += is_symbol('(') ? 1 : is_symbol(')') ? -1 : 0;
+      depth += is_symbol('(') ? 1 : 0;
+      depth -= is_symbol(')') ? 1 : 0;
     }
     bool is_latin1 = false;
     for (; !is_symbol(';'); advance()) {

@@ -99,7 +99,10 @@ int64_t StepMapping::read_id() const {
   }
   // Up to 20.02 the batch step was -2 and the extern step -1.
   const int64_t id = static_cast<int32_t>(*stored);
-  return id == -2 ? slurm::k_batch_step : id == -1 ? slurm::k_extern_step : id;
+  if (id == -2) {
+    return slurm::k_batch_step;
+  }
+  return id == -1 ? slurm::k_extern_step : id;
 }
 
 void StepMapping::read_cpu_time(model::Step& step) const {

@@ -50,7 +50,7 @@ std::vector<Share> share_out(std::span<const derive::KindCount> kinds, const mod
     shares.push_back({.hardware = kind.hardware});
     node_counts.push_back(kind.nodes);
   }
-  const std::vector<int64_t> cpus = fill_evenly(whole.cpus, kinds, &derive::Hardware::cpus);
+  std::vector<int64_t> cpus = fill_evenly(whole.cpus, kinds, &derive::Hardware::cpus);
   const auto parts_of = [&](int64_t model::Allocation::* count) {
     if (count == &model::Allocation::cpus) {
       return cpus;

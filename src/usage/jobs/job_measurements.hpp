@@ -17,6 +17,7 @@ public:
   // Returns the job with its part of a resized job's measurements, and with a GPU peak of 0 where that is a
   // measurement. A job that needs either is copied into `copy`.
   const model::Job& completed(const model::Job& job, std::optional<model::Job>& copy);
+  const model::Job& completed(model::Job&& job, std::optional<model::Job>& copy) = delete;
 
   // Slurm gives each job the whole energy of its nodes. This returns the job's part, by its share of the CPU seconds
   // allocated on them while it ran. It is unknown without energy, nodes or CPUs.

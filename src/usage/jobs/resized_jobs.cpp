@@ -54,6 +54,7 @@ struct ResizedJob {
       }
     }
     std::vector<model::Step> all;
+    all.reserve(steps.size());
     for (const auto& [key, step] : steps) {
       all.push_back(step);
     }
@@ -112,6 +113,7 @@ bool ResizedJobs::continues_earlier_record(const model::Job& job) const {
 
 void ResizedJobs::pool_measurements() {
   std::vector<int64_t> ids;
+  ids.reserve(m_resizes.size());
   for (const auto& [id, moment] : m_resizes) {
     ids.push_back(id);
   }

@@ -24,7 +24,7 @@ void append_raw(std::string& bytes, const std::string& text) {
 template <typename Plain>
 Plain take_raw(std::string_view& bytes) {
   Plain value{};
-  std::memcpy(&value, bytes.data(), sizeof value);
+  bytes.copy(reinterpret_cast<char*>(&value), sizeof value);
   bytes.remove_prefix(sizeof value);
   return value;
 }
