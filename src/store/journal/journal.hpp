@@ -1,5 +1,5 @@
 // The bank's journal: the one part of a store that cannot be imported again. Entries are only ever added. What they
-// mean is in bank/book.hpp.
+// mean is in bank/ledger/lines.hpp.
 #pragma once
 
 #include "base/file.hpp"
