@@ -116,7 +116,7 @@ void reservation_utilization(Session& session, Words words) {
       for (size_t index = 0; index < tres.size(); ++index) {
         const std::string& name = tres.names()[index];
         if (use.counts[index] > 0 && (!session.tres_option || std::ranges::contains(request.tres(), name))) {
-          page.row([&](Field field) {
+          page.row([&](Field field) -> Page::Cell {
             if (field == Field::cluster) {
               return cluster->name;
             }
