@@ -33,7 +33,7 @@ class LiveTest(unittest.TestCase):
     @classmethod
     def setUpClass(cls):
         lab = cls.lab = Lab.start(cls, "--set", "AccountingStoreFlags=job_comment")
-        honest = lab.submit("bob", "-A", "physics", "-c8", "--wrap=sleep 1")
+        honest = lab.submit("bob", "-A", "physics", "-c8", "--comment=honest", "--wrap=sleep 1")
         lab.wait_for_all_jobs()
         cls.names, cls.cells = (
             line.split("|") for line in lab.output("sacct", "-XP", "-oALL", "-j", honest).splitlines()
@@ -68,7 +68,7 @@ class LiveTest(unittest.TestCase):
         export.write_text(self.lab.output("sacct", "-aDP", "-oALL", "-j", "1,2"))
         result = tresor.run("import", export, check=False)
         self.assertEqual(result.returncode, 1)
-        self.assertIn("false row", result.stderr)
+        self.assertRegex(result.stderr, "export.txt:.* --delimiter")
 
     def test_a_user_who_is_no_operator_reads_every_job(self):
         tresor = Tresor(self.lab)
@@ -102,7 +102,7 @@ class HistoryTest(unittest.TestCase):
 
     @classmethod
     def setUpClass(cls):
-        options = ("--days", "10", "--end", "2025-03-13T10:30:00")
+        options = ("--days", "30", "--end", "2025-03-13T10:30:00")
         cls.lab = Lab.with_history(cls, *options, jobs=100, seed=5, now="2025-04-03T10:30:00")
         cls.lab.sql("""
             UPDATE hist_job_table SET time_end = GREATEST(time_submit, time_start) + 60, state = 4 WHERE time_end = 0;

@@ -10,7 +10,7 @@ LATER = {"TRESOR_NOW": "2025-04-08T10:30:00"}
 class StalledTest(unittest.TestCase):
     @classmethod
     def setUpClass(cls):
-        cls.lab = Lab.with_history(cls, "--days", "10", jobs=100, seed=5, now="2025-04-03T10:30:00")
+        cls.lab = Lab.with_history(cls, "--days", "30", jobs=100, seed=5, now="2025-04-03T10:30:00")
         cls.ways = (("--database", cls.lab.database_url), ("--sacct",))
 
     def test_running_jobs_count_up_to_the_last_sign_of_life(self):
@@ -56,7 +56,7 @@ class StalledTest(unittest.TestCase):
                 self.assertTrue(tresor.rows("status")[0]["stale"])
 
     def test_an_idle_cluster_is_not_stale(self):
-        lab = Lab.with_history(type(self), "--days", "5", jobs=30, seed=1, now="2025-04-03T10:30:00")
+        lab = Lab.with_history(type(self), "--days", "30", jobs=100, seed=1, now="2025-04-03T10:30:00")
         lab.sql("""
             DELETE FROM hist_job_table WHERE time_end = 0 OR time_end > 1743580000;
             DELETE FROM hist_event_table WHERE node_name <> ''""")

@@ -56,6 +56,9 @@ function divisorOf(key: string, row: Row): number {
 
 /** Whether the text is the number, to the precision that it is written in. */
 function showsNumber(text: string, value: number, divisor: number): boolean {
+  if (text.endsWith(">\u00A00")) {
+    return value > 0 && value / divisor < 0.05;
+  }
   const plain = text.replaceAll(/[≥≤,]/g, "").trim();
   const parts = [...plain.matchAll(/(\d+)\s(d|h|min|s)\b/g)].map(([, amount, unit = ""]) => ({
     amount: Number(amount),

@@ -208,6 +208,10 @@ void test("the address restores a table's page, and bookmarks of release 0.1 sti
   assert.deepEqual(await cells(users, "user"), secondPage);
   assert.match(await users.getByRole("status").innerText(), /^26–/);
 
+  await open(page, `jobs?${MARCH}&offset=5000`);
+  await arrive(page, () => page.getByRole("link", { name: "Go to the first page" }).click());
+  assert.equal((await cells(region(page, "List of jobs"), "job_id")).length, 50);
+
   await open(page, "jobs?id=990002&on=hist");
   assert.deepEqual([await page.locator("h1").innerText(), await tile("CPU hours")], ["Job 990002", "3"]);
   await open(page, "jobs?job=990002");

@@ -53,9 +53,9 @@ void test("the sample cluster", (context) => {
     ["usage?period=2025-W11&by=user&show=gpu&where=gpu-job=true", 3],
     ["usage?period=2025-03-30&by=feature&show=mem", 3],
     [`hardware?${MARCH}`, 9],
-    ["hardware?period=2025-W11&by=has-gpu&tres=mem", 9],
-    [`node?${MARCH}&name=${job?.node_list}&tres=gres/gpu`, 3],
-    ["jobs?period=2025-W11&offset=50&where=has-gpu=true", 1],
+    ["hardware?period=2025-W11&by=has-gpu&tres=mem", 8], // That week has no outage.
+    [`node?${MARCH}&name=${job?.node_list}&tres=gres/gpu`, 4],
+    [`jobs?${MARCH}&offset=50&where=has-gpu=true`, 1],
     [`job?${MARCH}&id=${job?.job_id}`, 6],
     [`projects?${MARCH}`, 2],
     [`projects?${MARCH}&project=physics`, 3],

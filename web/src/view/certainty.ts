@@ -119,6 +119,10 @@ export function figureText(row: Row, column: Column, format?: Format): string {
   }
   const text = format && typeof value === "number" ? format(value) : formatValue(value, typeIn(row, column));
   const bound = boundOf(row, column.key);
+  // Of a value too small to show, "≥ <0.1" would say nothing.
+  if (bound?.sign === "≥" && text.startsWith("<")) {
+    return ">\u00A00";
+  }
   return bound ? `${bound.sign}\u00A0${text}` : text;
 }
 

@@ -1,5 +1,5 @@
 // One description of a view gives its request, chart, table, download, command line and links, so they cannot disagree.
-import { offsetParameter, parameter, parameterList, remember } from "../address.ts";
+import { linkWith, offsetParameter, parameter, parameterList, remember } from "../address.ts";
 import {
   type Column,
   commandLine,
@@ -177,6 +177,10 @@ function imageButton(spec: ViewSpec, drawing: Drawing, context: PageContext): HT
 }
 
 function emptyState(spec: ViewSpec, { period }: PageContext): HTMLElement {
+  if (spec.request.options.offset) {
+    const firstPage = h("a", { href: linkWith({ offset: undefined }) }, "Go to the first page");
+    return placeholder("empty", "The list ends before this page", firstPage);
+  }
   const hasWindow = Object.keys(period.options).some((name) => name in spec.request.options);
   if (hasWindow && period.coverage === "none") {
     return placeholder("empty", "No data for this period", "No source covers it.");
