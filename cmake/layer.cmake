@@ -10,7 +10,7 @@ target_precompile_headers(common PRIVATE ${PROJECT_SOURCE_DIR}/cmake/common.hpp)
 option(CMAKE_UNITY_BUILD "Compile the files of a folder together" ON)
 
 # A larger folder is compiled in several units, so that the rebuild after one edit stays short.
-set(UNITY_UNIT_BYTES 45000)
+set(UNITY_UNIT_BYTES 38000)
 
 function(compile_by_folder target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)

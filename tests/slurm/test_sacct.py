@@ -110,4 +110,5 @@ class RealJobs(Comparison):
         lines = [
             line for line in self.random_lines(lab, 130, seed=2) if not any("now" in word for word in line.arguments)
         ]
+        lines.append(Line(["-a", "-D", "-S", "2020-01-01", "--json"], {}))
         self.assertGreater(self.compare(lab, lines), 30)

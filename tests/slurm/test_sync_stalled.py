@@ -10,7 +10,7 @@ LATER = {"TRESOR_NOW": "2025-04-08T10:30:00"}
 class StalledTest(unittest.TestCase):
     @classmethod
     def setUpClass(cls):
-        cls.lab = Lab.with_history(cls, "--days", "30", jobs=100, seed=5, now="2025-04-03T10:30:00")
+        cls.lab = Lab.with_history(cls, "--days", "30", jobs=600, seed=5, now="2025-04-03T10:30:00")
         cls.ways = (("--database", cls.lab.database_url), ("--sacct",))
 
     def test_running_jobs_count_up_to_the_last_sign_of_life(self):

@@ -177,6 +177,12 @@ void JsonValues::tres_entries(Directory& directory, const Text& list, const Text
       }
     }
   }
+  // One with neither is not. The nodes of a heterogeneous step can lie outside its own list.
+  if (tasks != nullptr) {
+    std::erase_if(m_counts, [&](const Count& entry) {
+      return tres_value(nodes->value_or(""), entry.name) == "(null)" && !tres_value(tasks->value_or(""), entry.name);
+    });
+  }
   std::ranges::sort(m_counts, {},
                     [](const Count& entry) { return std::pair(entry.id.value_or(INT64_MAX), entry.name); });
   for (const Count& entry : m_counts) {
