@@ -11,7 +11,7 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 set(CMAKE_CXX_FLAGS_SANITIZED "-g1 -fsanitize=address,undefined -fno-sanitize-recover=all")
 set(CMAKE_CXX_FLAGS_THREADSANITIZED "-g1 -fsanitize=thread")
 set(CMAKE_CXX_FLAGS_DEBUG "-g -D_GLIBCXX_ASSERTIONS")
-add_compile_options(-Wall -Wextra -Wshadow=local -Werror -Wno-missing-field-initializers)
+add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers $<$<CXX_COMPILER_ID:GNU>:-Wshadow=local>)
 
 include(cmake/libraries.cmake)
 include(cmake/layer.cmake)

@@ -8,9 +8,14 @@ export PATH := $(TOOLCHAIN)/bin:$(PATH)
 export CCACHE_BASEDIR ?= $(CURDIR)
 export CCACHE_SLOPPINESS ?= pch_defines,time_macros,include_file_mtime,include_file_ctime
 
+TARGET := x86_64-conda-linux-gnu
 CONFIGURE = cmake -S . -G Ninja --log-level=WARNING -DCMAKE_PREFIX_PATH=$(TOOLCHAIN) \
-	-DCMAKE_CXX_COMPILER=$(TOOLCHAIN)/bin/x86_64-conda-linux-gnu-g++ -DCMAKE_CXX_COMPILER_LAUNCHER=ccache \
-	-DCMAKE_LINKER_TYPE=MOLD
+	-DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DCMAKE_LINKER_TYPE=MOLD
+WITH_GCC = -DCMAKE_CXX_COMPILER=$(TOOLCHAIN)/bin/$(TARGET)-g++
+# Clang compiles with sanitizers in much less time.
+CLANG_FLAGS = --target=$(TARGET) --gcc-toolchain=$(TOOLCHAIN) --sysroot=$(TOOLCHAIN)/$(TARGET)/sysroot
+WITH_CLANG = -DCMAKE_CXX_COMPILER=$(TOOLCHAIN)/bin/clang++-22 '-DCMAKE_CXX_FLAGS=$(CLANG_FLAGS)' \
+	-DCMAKE_BUILD_RPATH=$(TOOLCHAIN)/lib
 SOURCES = $(sort $(shell find src tests bench -name '*.[ch]pp' -not -path '*/node_modules/*'))
 SHELL_SCRIPTS = $(shell grep -rlIs --exclude-dir=node_modules '^\#!/.*[ /]\(ba\)\?sh$$' .ci examples packaging tests toolchain)
 
@@ -22,13 +27,13 @@ $(TOOLCHAIN)/installed.lock: toolchain/conda.lock
 	@cmp -s $< $@ || toolchain/install $(TOOLCHAIN)
 
 $(BUILD)/build.ninja: | $(TOOLCHAIN)/installed.lock
-	@$(CONFIGURE) -B $(BUILD) -DCMAKE_BUILD_TYPE=Release
+	@$(CONFIGURE) $(WITH_GCC) -B $(BUILD) -DCMAKE_BUILD_TYPE=Release
 
 $(BUILD)/sanitized/build.ninja: | $(TOOLCHAIN)/installed.lock
-	@$(CONFIGURE) -B $(BUILD)/sanitized -DCMAKE_BUILD_TYPE=Sanitized
+	@$(CONFIGURE) $(WITH_CLANG) -B $(BUILD)/sanitized -DCMAKE_BUILD_TYPE=Sanitized
 
 $(BUILD)/debug/build.ninja: | $(TOOLCHAIN)/installed.lock
-	@$(CONFIGURE) -B $(BUILD)/debug -DCMAKE_BUILD_TYPE=Debug -DCMAKE_UNITY_BUILD=OFF
+	@$(CONFIGURE) $(WITH_GCC) -B $(BUILD)/debug -DCMAKE_BUILD_TYPE=Debug -DCMAKE_UNITY_BUILD=OFF
 
 # For editing and debugging. Editors find each file's own command in compile_commands.json.
 compile_commands.json: | $(BUILD)/debug/build.ninja

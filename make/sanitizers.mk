@@ -3,7 +3,7 @@
 THREADED_TESTS := *Threads*:*AtOnce*:*PrintsEveryField*:*WritesJson*:Store.A*:Serve.PagesAddUp*
 
 $(BUILD)/thread-sanitized/build.ninja: | $(TOOLCHAIN)/installed.lock
-	@$(CONFIGURE) -B $(BUILD)/thread-sanitized -DCMAKE_BUILD_TYPE=ThreadSanitized
+	@$(CONFIGURE) $(WITH_CLANG) -B $(BUILD)/thread-sanitized -DCMAKE_BUILD_TYPE=ThreadSanitized
 
 .PHONY: test-asan test-tsan
 test-asan: all $(BUILD)/sanitized/build.ninja

@@ -1,6 +1,7 @@
 #include "ingest/import.hpp"
 
 #include "base/calendar.hpp"
+#include "base/error.hpp"
 #include "base/log.hpp"
 #include "base/text.hpp"
 #include "derive/deriver.hpp"
