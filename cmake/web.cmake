@@ -7,12 +7,12 @@ set(dashboard ${PROJECT_SOURCE_DIR}/web)
 set(dashboard_packages ${dashboard}/node_modules/.package-lock.json)
 file(GLOB_RECURSE dashboard_sources CONFIGURE_DEPENDS ${dashboard}/src/*)
 
-add_custom_command(
-  OUTPUT ${dashboard_packages}
-  COMMAND ${NODE} ${NPM} ci --prefer-offline --loglevel=error
-  DEPENDS ${dashboard}/package-lock.json
-  WORKING_DIRECTORY ${dashboard}
-  COMMENT "Installing the dashboard's packages")
+# All builds share the packages. As a build step, each new build folder would install them again under the others.
+if(${dashboard}/package-lock.json IS_NEWER_THAN ${dashboard_packages})
+  execute_process(COMMAND ${NODE} ${NPM} ci --prefer-offline --loglevel=error
+    WORKING_DIRECTORY ${dashboard} COMMAND_ERROR_IS_FATAL ANY)
+endif()
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${dashboard}/package-lock.json ${dashboard_packages})
 
 add_custom_command(
   OUTPUT ${PROJECT_BINARY_DIR}/assets.cpp

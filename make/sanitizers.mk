@@ -5,7 +5,11 @@ THREADED_TESTS := *Threads*:*AtOnce*:*PrintsEveryField*:*WritesJson*:Store.A*:Se
 $(BUILD)/thread-sanitized/build.ninja: | $(TOOLCHAIN)/installed.lock
 	@$(CONFIGURE) $(WITH_CLANG) -B $(BUILD)/thread-sanitized -DCMAKE_BUILD_TYPE=ThreadSanitized
 
-.PHONY: test-asan test-tsan
+.PHONY: sanitized-builds test-asan test-tsan
+sanitized-builds: $(BUILD)/sanitized/build.ninja $(BUILD)/thread-sanitized/build.ninja
+	@cmake --build $(BUILD)/sanitized --target tresor unit-tests
+	@cmake --build $(BUILD)/thread-sanitized --target tresor
+
 test-asan: all $(BUILD)/sanitized/build.ninja
 	@cmake --build $(BUILD) --target cli-tests
 	@cmake --build $(BUILD)/sanitized --target tresor

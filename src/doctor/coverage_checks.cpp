@@ -22,6 +22,15 @@ void check_coverage(const Examination& cluster, Findings& findings) {
   const store::Cluster& stored = cluster.scope().cluster;
   const std::vector<Window> gaps =
       usage::gaps_in_report(store::coverage_of(cluster.snapshot(), stored), stored, cluster.scope().window);
+  if (model::find_property(cluster.facts(), model::k_database_stalled_property) == "yes") {
+    findings.push_back(
+        {.check = "database-stalled",
+         .severity = Severity::error,
+         .evidence =
+             fmt::format("The data ends at {}, because the last sync found no later sign of life in Slurm's database.",
+                         stored.zone().local_iso(stored.as_of)),
+         .fix = {"# Check that slurmdbd and any replica are running, and this machine's clock. Then sync again."}});
+  }
   if (model::find_property(cluster.facts(), model::k_jobs_hidden_property) == "yes") {
     findings.push_back({.check = "jobs-hidden",
                         .severity = Severity::error,

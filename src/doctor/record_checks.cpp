@@ -214,16 +214,6 @@ void check_sync(const Examination& cluster, Findings& findings) {
                                                 rough_duration(age)),
                         .fix = {"# Run tresor sync by hand to see why it fails, and check the timer that starts it."}});
   }
-  constexpr int64_t k_longest_sync = 2 * k_hour;
-  if (const int64_t lag = stored.last_sync - stored.as_of; stored.as_of > 0 && lag > k_longest_sync) {
-    findings.push_back(
-        {.check = "database-stalled",
-         .severity = Severity::error,
-         .evidence = fmt::format(
-             "The data ends at {}, {} before the last sync, because Slurm's database shows no later sign of life.",
-             stored.zone().local_iso(stored.as_of), rough_duration(lag)),
-         .fix = {"# Check that slurmdbd and any replica are running, and this machine's clock. Then sync again."}});
-  }
 }
 
 } // namespace

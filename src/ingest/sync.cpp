@@ -2,6 +2,8 @@
 
 #include "base/log.hpp"
 #include "base/text.hpp"
+#include "model/accounting.hpp"
+#include "model/coverage.hpp"
 #include "sources/controller/follow.hpp"
 #include "sources/slurm_commands/follow.hpp"
 #include "sources/slurmdbd/changes.hpp"
@@ -76,7 +78,12 @@ void read_accounting(const Path& store, const SyncOptions& options, Import& impo
   sources::RecordSink& sink = import.add_source(options.database ? options.database->address() : "sacct");
   sources::SyncResult result = options.database ? sources::slurmdbd::sync_database(*options.database, context, sink)
                                                 : sources::slurm_commands::sync_clusters(context, options.since, sink);
-  if (result.taken < context.clock) {
+  const bool is_stalled = result.taken < context.clock;
+  for (const sources::SyncedCluster& cluster : result.clusters) {
+    sink.fact(cluster.name,
+              model::Property{.key = Name(model::k_database_stalled_property), .value = is_stalled ? "yes" : "no"});
+  }
+  if (is_stalled) {
     sink.note(fmt::format("Slurm's database shows no sign of life in the last {}, so the data ends at {}. Check that "
                           "slurmdbd and any replica are running, and this machine's clock.",
                           rough_duration(context.clock - result.taken + 2 * k_hour),

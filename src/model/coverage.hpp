@@ -28,6 +28,9 @@ private:
 // A cluster's property: "yes" if PrivateData hid other users' jobs from the last sync.
 constexpr std::string_view k_jobs_hidden_property = "jobs_hidden";
 
+// A cluster's property: "yes" if the database that was last synced showed no recent sign of life.
+constexpr std::string_view k_database_stalled_property = "database_stalled";
+
 // What one source covered. The sources are kept apart and combined on reading, so their order does not matter.
 struct SourceCoverage {
   static constexpr std::string_view k_table = "source_coverage";

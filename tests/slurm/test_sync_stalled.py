@@ -52,6 +52,7 @@ class StalledTest(unittest.TestCase):
                 tresor.sync(*way)
                 self.lab.sql(f"UPDATE hist_job_table SET state = 1, time_end = 0 WHERE {row}")
                 self.assertEqual(tresor.rows("jobs", "--job", job, "--fields", "state")[-1]["state"], "COMPLETED")
+                self.assertNotIn("database-stalled", [row["check"] for row in tresor.rows("doctor")])
                 tresor.env |= LATER
                 self.assertTrue(tresor.rows("status")[0]["stale"])
 
