@@ -2,9 +2,9 @@
 
 #include "base/log.hpp"
 #include "base/text.hpp"
-#include "model/accounting.hpp"
 #include "model/coverage.hpp"
 #include "sources/controller/follow.hpp"
+#include "sources/current_facts.hpp"
 #include "sources/slurm_commands/follow.hpp"
 #include "sources/slurmdbd/changes.hpp"
 #include "store/snapshot.hpp"
@@ -80,8 +80,7 @@ void read_accounting(const Path& store, const SyncOptions& options, Import& impo
                                                 : sources::slurm_commands::sync_clusters(context, options.since, sink);
   const bool is_stalled = result.taken < context.clock;
   for (const sources::SyncedCluster& cluster : result.clusters) {
-    sink.fact(cluster.name,
-              model::Property{.key = Name(model::k_database_stalled_property), .value = is_stalled ? "yes" : "no"});
+    sources::give_sync_property(sink, cluster.name, model::k_database_stalled_property, is_stalled ? "yes" : "no");
   }
   if (is_stalled) {
     sink.note(fmt::format("Slurm's database shows no sign of life in the last {}, so the data ends at {}. Check that "

@@ -35,6 +35,14 @@ void give_release(RecordSink& sink, std::string_view cluster, std::string releas
   });
 }
 
+void give_sync_property(RecordSink& sink, std::string_view cluster, std::string_view key, std::string value) {
+  const model::Property property{.key = Name(key), .value = std::move(value)};
+  sink.change_facts(cluster, [property](model::WritableFacts& facts, Instant as_of) {
+    facts.erase(property);
+    facts.put(property, as_of);
+  });
+}
+
 Instant last_followed(const model::Facts& facts) {
   return parse_int(model::find_property(facts, k_followed).value_or("")).value_or(0);
 }

@@ -46,6 +46,9 @@ void give_facts(RecordSink& sink, std::string_view cluster, std::vector<Fact> gi
 // Sets the cluster's release, such as 22.05, unless the same one is known more exactly.
 void give_release(RecordSink& sink, std::string_view cluster, std::string release);
 
+// What this sync found. It replaces the last sync's value, even if a wrong clock dated that one later.
+void give_sync_property(RecordSink& sink, std::string_view cluster, std::string_view key, std::string value);
+
 // When the cluster was last followed live, or 0. Each sync ends by setting it.
 Instant last_followed(const model::Facts& facts);
 void give_followed(RecordSink& sink, std::string_view cluster);

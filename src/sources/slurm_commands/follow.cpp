@@ -104,7 +104,7 @@ private:
     m_latest_job_time = std::max(m_latest_job_time, read.latest_time);
     m_sink.fact(cluster, read.next_cursor);
     m_sink.fact(cluster, model::Property{Name(model::property::k_slurm_release), m_release});
-    m_sink.fact(cluster, model::Property{Name(model::k_jobs_hidden_property), sees_all_jobs ? "no" : "yes"});
+    give_sync_property(m_sink, cluster, model::k_jobs_hidden_property, sees_all_jobs ? "no" : "yes");
     if (sees_all_jobs) {
       give_followed(m_sink, cluster);
     }

@@ -330,7 +330,7 @@ SyncResult sync_database(const Server& server, const SyncContext& context, Recor
     Changes changes(session, cluster, context, sink);
     read_cluster(changes, cluster, context.scratch_directory, sink);
     give_followed(sink, cluster);
-    sink.fact(cluster, model::Property{Name(model::k_jobs_hidden_property), "no"});
+    give_sync_property(sink, cluster, model::k_jobs_hidden_property, "no");
 
     // A first sync leaves it to the jobs to show where the history begins. So does one after a wrong clock.
     SyncedCluster synced{.name = cluster, .purged_before = k_max_time};
