@@ -4,7 +4,7 @@ import json
 from datetime import date, timedelta
 from pathlib import Path
 
-from harness import Bench, Timing
+from harness import Bench, Command, Timing
 
 PROJECTS = 1000
 ROUNDS = 50  # Each has its own dates, as grants do.
@@ -50,9 +50,8 @@ def time_refunds(bench: Bench) -> None:
 
     one = bench.copy_of(plain, "store-refunded")
     bench.run([bench.tresor, "bank", "refund", "--job", str(bench.jobs * 3 // 4)], bench.environment(one))
-    statement = ("bank", "statement", "--period", "2025-12", "--by", "user", "--format", "json")
-    without = bench.time_tresor(plain, *statement)
-    with_one = bench.time_tresor(one, *statement)
+    statement: Command = [bench.tresor, "bank", "statement", "--period", "2025-12", "--by", "user", "--format", "json"]
+    with_one, without = bench.time_in_turns((statement, one), (statement, plain), 5)
     if refunded_seconds(with_one) == 0:
         raise RuntimeError("the statement lacks the refund")
     at_most_in_memory(bench, "A statement by user after one old refund, to none", with_one, without, 2)
@@ -60,8 +59,8 @@ def time_refunds(bench: Bench) -> None:
     many = bench.copy_of(plain, "store-refunded")
     every = max(bench.jobs // REFUNDS, 1)
     post(bench, "refunds", many, str(every))
-    without = bench.time_tresor(plain, "bank", "balance", "--format", "json")
-    with_many = bench.time_tresor(many, "bank", "balance", "--format", "json")
+    balance: Command = [bench.tresor, "bank", "balance", "--format", "json"]
+    with_many, without = bench.time_in_turns((balance, many), (balance, plain), 21)
     if refunded_seconds(with_many) == 0:
         raise RuntimeError("the balances lack the refunds")
     at_most_in_memory(bench, f"Balances after {bench.jobs // every:,} refunds, to none", with_many, without, 2)

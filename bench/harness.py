@@ -76,6 +76,20 @@ class Bench:
     def time_tresor(self, store: Path, *words: str | Path, runs: int = 5) -> Timing:
         return self.time([self.tresor, *words], self.environment(store), runs)
 
+    def time_in_turns(
+        self, ours: tuple[Command, Path], peer: tuple[Command, Path], rounds: int
+    ) -> tuple[Timing, Timing]:
+        """Each side is a command and its store. They take turns, so that a change in the machine's load meets both.
+        Gives the round with the median ratio, which varies much less than the ratio of the fastest runs."""
+        pairs = [
+            (
+                self.time(ours[0], self.environment(ours[1]), runs=1),
+                self.time(peer[0], self.environment(peer[1]), runs=1, keep="peer"),
+            )
+            for _ in range(rounds)
+        ]
+        return sorted(pairs, key=lambda pair: pair[0].seconds / pair[1].seconds)[rounds // 2]
+
     def section(self, title: str) -> None:
         print(f"\n{title}\n{'':<58}{'tresor':>9}{'peer':>10}{'ratio':>8}  {'goal':<15}{'MiB':>5}", flush=True)
 

@@ -10,14 +10,8 @@ COLUMNS = "JobID|User|Account|State|Submit|Start|End|Elapsed|AllocTRES|NodeList|
 
 
 def compare_with_unchecked(bench: Bench, store: Path, name: str, words: Command, rounds: int) -> None:
-    """The two take turns, so that a change in the machine's load meets both."""
-    env = bench.environment(store)
-    checked: list[Timing] = []
-    unchecked: list[Timing] = []
-    for _ in range(rounds):
-        checked.append(bench.time([bench.tresor, *words], env, runs=1))
-        unchecked.append(bench.time([bench.tresor.with_name("tresor-unchecked"), *words], env, runs=1, keep="peer"))
-    ours, peer = (min(timings, key=lambda timing: timing.seconds) for timings in (checked, unchecked))
+    unchecked = bench.tresor.with_name("tresor-unchecked")
+    ours, peer = bench.time_in_turns(([bench.tresor, *words], store), ([unchecked, *words], store), rounds)
     if ours.output.read_bytes() != peer.output.read_bytes():
         raise RuntimeError(f"{name}: the answer changes when reads are checked")
     bench.at_most(f"{name}, to unchecked reads", ours, peer, 1.1)
