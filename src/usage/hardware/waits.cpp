@@ -10,7 +10,9 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <map>
+#include <unordered_map>
 
 namespace tresor::usage {
 namespace {
@@ -155,6 +157,97 @@ void add_notes(const WaitCounts& counts, TableSink& table) {
   }
 }
 
+// Finds the rows that a job is in. Most jobs repeat an earlier one's values, so the answers are cached by those.
+class RowFinder {
+public:
+  RowFinder(const Grouping::Keys& keys, std::map<Row, Waits>& groups) : m_keys(keys), m_groups(groups) {}
+
+  const std::vector<Waits*>& rows_of(const model::Job& job, const model::Allocation& whole, Instant moment) {
+    m_found.clear();
+    m_keys.each_part(job, whole, moment,
+                     [&](Row key, const model::Allocation& /*part*/) { m_found.push_back(&m_groups[std::move(key)]); });
+    return m_found;
+  }
+
+  // For a job whose allocation is not divided.
+  const std::vector<Waits*>& rows_of(const model::Job& job, Instant moment) {
+    if (m_keys.depend_on_time()) {
+      return rows_of(job, {}, moment);
+    }
+    encode_values(job);
+    if (const auto found = m_cache.find(m_values); found != m_cache.end()) {
+      return found->second;
+    }
+    if (m_cache.size() == k_most_cached) {
+      m_cache.clear();
+    }
+    return m_cache[m_values] = rows_of(job, {}, moment);
+  }
+
+private:
+  static constexpr size_t k_most_cached = 100'000;
+
+  void encode_values(const model::Job& job) {
+    m_values.clear();
+    for (const model::JobColumn column : m_keys.columns()) {
+      const bool is_set = column->number ? (job.*column->number).has_value() : (job.*column->text).has_value();
+      m_values.push_back(is_set ? '+' : '-');
+      if (is_set) {
+        const std::string_view text = column->number ? "" : *(job.*column->text);
+        const auto number =
+            std::bit_cast<std::array<char, 8>>(column->number ? *(job.*column->number) : std::ssize(text));
+        m_values.append(number.data(), number.size()).append(text);
+      }
+    }
+  }
+
+  const Grouping::Keys& m_keys;
+  std::map<Row, Waits>& m_groups;
+  std::vector<Waits*> m_found;
+  std::string m_values;
+  std::unordered_map<std::string, std::vector<Waits*>> m_cache;
+};
+
+void add_waits(const Site& site, const Scope& scope, const Grouping::Keys& keys, std::map<Row, Waits>& groups,
+               WaitCounts& counts) {
+  using model::Job;
+  const ResizedJobs resized(site.snapshot, scope, scope.window);
+  RowFinder finder(keys, groups);
+  const auto scan = [&](const store::Condition& kind, const model::JobColumns& columns, bool is_simple) {
+    store::JobQuery query{.filter = scope.filter, .columns = keys.columns()};
+    query.filter.condition = store::all_of(
+        {scope.filter.condition, kind, store::negated(store::is_in(&Job::suspect, model::causes_of_unknown_waits()))});
+    query.columns.append_range(columns);
+    query.columns.emplace_back(&Job::configuring_source);
+    site.snapshot.scan(scope.cluster, query, [&](const Job& job, std::span<const model::Step> /*steps*/) {
+      const Int moment = job.started == 1 ? job.start : job.submit;
+      if (job.submit.value_or(0) == 0 || !model::end_of_wait(job)) {
+        ++counts.undated;
+      } else if (scope.window.contains(*moment) && (is_simple || !resized.continues_earlier_record(job))) {
+        const std::vector<Waits*>& rows =
+            is_simple ? finder.rows_of(job, *moment) : finder.rows_of(job, model::allocation_of(job), *moment);
+        for (Waits* row : rows) {
+          row->add(job);
+        }
+        if (!rows.empty()) {
+          counts.add(job);
+        }
+      }
+      return true;
+    });
+  };
+
+  // Nearly all jobs are simple, and need less than half of the columns.
+  const store::Condition is_simple =
+      store::all_of({store::equals(&Job::started, int64_t{1}), store::negated(resized.may_continue_earlier_record()),
+                     store::negated(keys.splitter().may_divide_allocation())});
+  scan(is_simple, started_wait_phase_columns(), true);
+  model::JobColumns columns = wait_phase_columns();
+  columns.append_range(ResizedJobs::columns());
+  columns.append_range(model::allocation_columns()); // The shares of a job depend on its size.
+  scan(store::negated(is_simple), columns, false);
+}
+
 } // namespace
 
 void report_waits(const Site& site, const Selection& selection, const std::vector<std::string>& by, TableSink& table) {
@@ -164,32 +257,7 @@ void report_waits(const Site& site, const Selection& selection, const std::vecto
   WaitCounts counts;
   for (const Scope& scope : resolve(site, selection)) {
     keys = grouping.keys(scope);
-    const ResizedJobs resized(site.snapshot, scope, scope.window);
-    store::JobQuery query{scope.filter, keys->columns()};
-    query.filter.condition = store::all_of(
-        {scope.filter.condition, store::negated(store::is_in(&model::Job::suspect, model::causes_of_unknown_waits()))});
-    query.columns.append_range(wait_phase_columns());
-    query.columns.append_range(ResizedJobs::columns());
-    query.columns.emplace_back(&model::Job::configuring_source);
-    if (!keys->splitter().columns().empty()) { // The shares of a job depend on its size.
-      query.columns.append_range(model::allocation_columns());
-    }
-    site.snapshot.scan(scope.cluster, query, [&](const model::Job& job, std::span<const model::Step> /*steps*/) {
-      const Int moment = job.started == 1 ? job.start : job.submit;
-      if (job.submit.value_or(0) == 0 || !model::end_of_wait(job)) {
-        ++counts.undated;
-      } else if (scope.window.contains(*moment) && !resized.continues_earlier_record(job)) {
-        bool is_selected = false;
-        keys->each_part(job, model::allocation_of(job), moment, [&](Row key, const model::Allocation& /*part*/) {
-          groups[std::move(key)].add(job);
-          is_selected = true;
-        });
-        if (is_selected) {
-          counts.add(job);
-        }
-      }
-      return true;
-    });
+    add_waits(site, scope, *keys, groups, counts);
   }
   if (groups.empty() && counts.undated > 0) {
     throw Error(

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 
 namespace tresor::usage {
 namespace {
@@ -15,6 +16,12 @@ constexpr std::string_view k_resizing = "RESIZING";
 // A component or task has a raw id of its own, which an export may lack.
 int64_t identity_of(const model::Job& job) {
   return job.id.value_or(job.base_id.value_or(0));
+}
+
+store::Condition has_identity_in(const std::vector<int64_t>& ids) {
+  return store::any_of(
+      {store::is_in(&model::Job::id, ids),
+       store::all_of({store::negated(store::is_set(&model::Job::id)), store::is_in(&model::Job::base_id, ids)})});
 }
 
 Int scaled(const Int& amount, __int128_t part, __int128_t whole) {
@@ -111,17 +118,18 @@ bool ResizedJobs::continues_earlier_record(const model::Job& job) const {
          ((has_new_sluid && job.start == job.submit) || m_resizes.contains({identity_of(job), *job.start}));
 }
 
+store::Condition ResizedJobs::may_continue_earlier_record() const {
+  return store::any_of({store::is_set(&model::Job::original_sluid), has_identity_in(ids())});
+}
+
+std::vector<int64_t> ResizedJobs::ids() const {
+  return m_resizes | std::views::keys | std::ranges::to<std::vector>();
+}
+
 void ResizedJobs::pool_measurements() {
-  std::vector<int64_t> ids;
-  ids.reserve(m_resizes.size());
-  for (const auto& [id, moment] : m_resizes) {
-    ids.push_back(id);
-  }
-  const store::Condition has_id = store::any_of(
-      {store::is_in(&model::Job::id, ids),
-       store::all_of({store::negated(store::is_set(&model::Job::id)), store::is_in(&model::Job::base_id, ids)})});
+  const store::Condition has_id = has_identity_in(ids());
   const store::JobQuery query{.filter = {.condition = store::all_of({has_id, store::at_least(&model::Job::start, 1)}),
-                                         .ids = ids,
+                                         .ids = ids(),
                                          .includes_hidden = true},
                               .columns = {&model::Job::state, &model::Job::start, &model::Job::end,
                                           &model::Job::run_seconds, &model::Job::cpus, &model::Job::gpus,

@@ -21,6 +21,7 @@ public:
 
   // Whether the record continues an earlier one. Its start is then the resize, and no end of a wait.
   bool continues_earlier_record(const model::Job& job) const;
+  store::Condition may_continue_earlier_record() const; // All such records meet it.
 
   // A step outlasts the resize and is measured once. This gives the record its part of the job's CPU time, peaks and
   // energy, so that all records show the same efficiency.
@@ -37,6 +38,7 @@ private:
   };
   using IdAndTime = std::pair<int64_t, Instant>;
 
+  std::vector<int64_t> ids() const;
   void pool_measurements();
 
   const store::Snapshot& m_snapshot;

@@ -20,10 +20,19 @@ WaitPhases wait_phases_of(const model::Job& job) {
   return {.held_seconds = held, .queued_seconds = wait - held};
 }
 
+model::JobColumns started_wait_phase_columns() {
+  return {&model::Job::submit,
+          &model::Job::started,
+          &model::Job::start,
+          &model::Job::eligible,
+          &model::Job::suspect,
+          &model::Job::configuring_seconds,
+          &model::Job::configuring_charged};
+}
+
 model::JobColumns wait_phase_columns() {
   model::JobColumns columns = model::wait_columns();
-  columns.insert(columns.end(), {&model::Job::submit, &model::Job::started, &model::Job::eligible, &model::Job::suspect,
-                                 &model::Job::configuring_seconds, &model::Job::configuring_charged});
+  columns.append_range(started_wait_phase_columns());
   return columns;
 }
 

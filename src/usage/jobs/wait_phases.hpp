@@ -13,5 +13,6 @@ struct WaitPhases {
 // A job that never started waited until it ended, or until it was last seen. Reads wait_phase_columns().
 WaitPhases wait_phases_of(const model::Job& job);
 model::JobColumns wait_phase_columns();
+model::JobColumns started_wait_phase_columns(); // Enough for a job that has started.
 
 } // namespace tresor::usage

@@ -24,6 +24,7 @@ public:
     // The moments at which a key or the selection can change, in order. The edges of periods are not among them.
     const std::vector<Instant>& changes() const { return m_changes; }
     bool changes_repeatedly(const model::Job& job) const;
+    bool depend_on_time() const { return m_zone != nullptr || !m_changes.empty(); }
 
     std::vector<Share> selected_shares(const model::Job& job, const model::Allocation& whole,
                                        std::optional<Instant> moment) const;
