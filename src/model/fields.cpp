@@ -249,4 +249,25 @@ JobColumns job_label_columns() {
   return {&Job::id, &Job::base_id, &Job::array_task, &Job::pending_tasks, &Job::most_running_tasks, &Job::het_offset};
 }
 
+void write_key(std::string& key, const Job& job, const JobColumns& columns) {
+  const auto append_number = [&](int64_t number) {
+    key.append(std::bit_cast<std::array<char, sizeof number>>(number).data(), sizeof number);
+  };
+  key.clear();
+  for (const JobColumn column : columns) {
+    if (!column->is_set(job)) {
+      key += '-';
+      continue;
+    }
+    key += '+';
+    if (column->number != nullptr) {
+      append_number(*(job.*column->number));
+    } else {
+      const std::string_view text = *(job.*column->text);
+      append_number(std::ssize(text));
+      key += text;
+    }
+  }
+}
+
 } // namespace tresor::model

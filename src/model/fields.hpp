@@ -9,6 +9,7 @@
 #include <bit>
 #include <functional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -132,5 +133,8 @@ std::vector<ColumnOf<Record>> all_columns() {
 
 // What job_label() reads.
 JobColumns job_label_columns();
+
+// Sets `key` to bytes that two jobs share only if they agree in the columns. It outlives the job's borrowed texts.
+void write_key(std::string& key, const Job& job, const JobColumns& columns);
 
 } // namespace tresor::model

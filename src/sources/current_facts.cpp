@@ -7,6 +7,12 @@ namespace {
 
 constexpr std::string_view k_followed = "followed";
 
+// The stored one may be dated in the future by a wrong clock, and would then outrank this one.
+void replace_property(model::WritableFacts& facts, const model::Property& property, Instant as_of) {
+  facts.erase(property);
+  facts.put(property, as_of);
+}
+
 } // namespace
 
 std::string key_of_fact(const model::FactFields& fields) {
@@ -37,10 +43,8 @@ void give_release(RecordSink& sink, std::string_view cluster, std::string releas
 
 void give_sync_property(RecordSink& sink, std::string_view cluster, std::string_view key, std::string value) {
   const model::Property property{.key = Name(key), .value = std::move(value)};
-  sink.change_facts(cluster, [property](model::WritableFacts& facts, Instant as_of) {
-    facts.erase(property);
-    facts.put(property, as_of);
-  });
+  sink.change_facts(
+      cluster, [property](model::WritableFacts& facts, Instant as_of) { replace_property(facts, property, as_of); });
 }
 
 Instant last_followed(const model::Facts& facts) {
@@ -49,8 +53,7 @@ Instant last_followed(const model::Facts& facts) {
 
 void give_followed(RecordSink& sink, std::string_view cluster) {
   sink.change_facts(cluster, [](model::WritableFacts& facts, Instant as_of) {
-    facts.erase(model::Property{Name(k_followed)}); // It may be dated in the future, by a wrong clock.
-    facts.put(model::Property{Name(k_followed), std::to_string(as_of)}, as_of);
+    replace_property(facts, {.key = Name(k_followed), .value = std::to_string(as_of)}, as_of);
   });
 }
 

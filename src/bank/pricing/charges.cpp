@@ -48,21 +48,6 @@ store::JobFilter jobs_in(const Tariff& tariff, Window window) {
           .alive = window};
 }
 
-// Copies the values that identify a group, since the job that holds them is valid during one call only.
-void write_key(std::string& key, const model::Job& group, const model::JobColumns& columns) {
-  key.clear();
-  for (const model::JobColumn column : columns) {
-    if (!column->is_set(group)) {
-      key += '\1';
-    } else if (column->number != nullptr) {
-      key += std::to_string(*(group.*column->number));
-    } else {
-      key += *(group.*column->text);
-    }
-    key += '\0';
-  }
-}
-
 void add_to(Charge& sum, const Charge& part) {
   sum.charged += part.charged;
   sum.refunded += part.refunded;
@@ -97,7 +82,7 @@ void aggregate_charges(const Bank& bank, std::span<const BudgetPeriods> requests
       if (period == store::Snapshot::k_undated) {
         return;
       }
-      if (write_key(key, group, tariff.columns()); key != last_key || !match_validity.contains(edges[period])) {
+      if (model::write_key(key, group, tariff.columns()); key != last_key || !match_validity.contains(edges[period])) {
         match = tariff.match(group, edges[period]);
         match_validity = tariff.match_validity(edges[period]);
         last_key = key;

@@ -25,7 +25,7 @@ public:
 
   struct Row {
     int64_t key;     // Rows of equal key may be the same job. Those without a raw id come after all others.
-    uint32_t source; // As given to Parcel::add().
+    uint32_t source; // As given to RowBuffer::add().
     std::string_view packed;
 
     bool has_raw_id() const { return key < k_first_key_without_raw_id; }

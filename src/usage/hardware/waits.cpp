@@ -10,7 +10,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <map>
 #include <unordered_map>
 
@@ -174,7 +173,7 @@ public:
     if (m_keys.depend_on_time()) {
       return rows_of(job, {}, moment);
     }
-    encode_values(job);
+    model::write_key(m_values, job, m_keys.columns());
     if (const auto found = m_cache.find(m_values); found != m_cache.end()) {
       return found->second;
     }
@@ -186,20 +185,6 @@ public:
 
 private:
   static constexpr size_t k_most_cached = 100'000;
-
-  void encode_values(const model::Job& job) {
-    m_values.clear();
-    for (const model::JobColumn column : m_keys.columns()) {
-      const bool is_set = column->number ? (job.*column->number).has_value() : (job.*column->text).has_value();
-      m_values.push_back(is_set ? '+' : '-');
-      if (is_set) {
-        const std::string_view text = column->number ? "" : *(job.*column->text);
-        const auto number =
-            std::bit_cast<std::array<char, 8>>(column->number ? *(job.*column->number) : std::ssize(text));
-        m_values.append(number.data(), number.size()).append(text);
-      }
-    }
-  }
 
   const Grouping::Keys& m_keys;
   std::map<Row, Waits>& m_groups;

@@ -127,9 +127,10 @@ std::vector<int64_t> ResizedJobs::ids() const {
 }
 
 void ResizedJobs::pool_measurements() {
-  const store::Condition has_id = has_identity_in(ids());
+  const std::vector<int64_t> resized_ids = ids();
+  const store::Condition has_id = has_identity_in(resized_ids);
   const store::JobQuery query{.filter = {.condition = store::all_of({has_id, store::at_least(&model::Job::start, 1)}),
-                                         .ids = ids(),
+                                         .ids = resized_ids,
                                          .includes_hidden = true},
                               .columns = {&model::Job::state, &model::Job::start, &model::Job::end,
                                           &model::Job::run_seconds, &model::Job::cpus, &model::Job::gpus,
