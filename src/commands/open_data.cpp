@@ -18,7 +18,8 @@ Outcome run_sql(access::Context& context, const Arguments& arguments, TableSink&
     scopes.push_back({.cluster = cluster});
   }
   const std::array extra_tables{usage::account_tree_table(site, scopes), usage::attributes_table(site, scopes),
-                                usage::nodes_table(site, {}), usage::outages_table(site, {}, true)};
+                                usage::renames_table(site, scopes), usage::nodes_table(site, {}),
+                                usage::outages_table(site, {}, true)};
   store::run_user_sql(site.snapshot, extra_tables, *arguments.value("query"), table);
   return Outcome::success;
 }
@@ -51,10 +52,11 @@ Outcome run_export(access::Context& context, const Arguments& arguments) {
   for (const usage::Scope& scope : scopes) {
     filters.push_back({&scope.cluster, scope.filter});
   }
-  // Accounts, nodes and values can name people, and values and reasons are free text.
+  options.extra_tables = {usage::account_tree_table(site, scopes), usage::renames_table(site, scopes)};
+  // Nodes and values can name people, and values and reasons are free text.
   if (!options.pseudonym_key) {
-    options.extra_tables = {usage::account_tree_table(site, scopes), usage::nodes_table(site, selection),
-                            usage::outages_table(site, selection, !options.drops_text)};
+    options.extra_tables.push_back(usage::nodes_table(site, selection));
+    options.extra_tables.push_back(usage::outages_table(site, selection, !options.drops_text));
   }
   if (!options.pseudonym_key && !options.drops_text) {
     options.extra_tables.push_back(usage::attributes_table(site, scopes));
@@ -73,8 +75,8 @@ void add_open_data_commands(std::vector<Command>& commands) {
       .name = "sql",
       .summary = "Ask the store a question in SQL",
       .details = "Runs one SELECT, in DuckDB's dialect, over the tables jobs, steps, runs, job_nodes, nodes, outages,\n"
-                 "events, instances, reservations, associations, qos, account_tree and attributes. It can change\n"
-                 "nothing and open no other file. Times are UTC seconds.\n\n"
+                 "events, instances, reservations, associations, qos, account_tree, attributes and renames. It can\n"
+                 "change nothing and open no other file. Times are UTC seconds.\n\n"
                  "Examples:\n"
                  "  tresor sql 'DESCRIBE jobs'\n"
                  "  tresor sql 'SELECT state, sum(cpus * run_seconds) // 3600 AS cpu_hours FROM jobs GROUP BY ALL'",
@@ -88,7 +90,7 @@ void add_open_data_commands(std::vector<Command>& commands) {
   });
   commands.push_back({
       .name = "export",
-      .summary = "Write jobs, steps, nodes and outages as Parquet",
+      .summary = "Write jobs, steps, nodes and the organisation as Parquet",
       .details = "The window selects whole jobs, and does not cut them.\n\n"
                  "Examples:\n"
                  "  tresor export jobs-2025 --period 2025\n"

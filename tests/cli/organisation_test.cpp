@@ -77,7 +77,6 @@ TEST_F(Organisation, AnExportHasOnlyTheAttributesOfItsJobsAndNoneUnderPseudonyms
   const Path hidden = m_tresor.scratch().path() / "hidden";
   m_tresor.output({"export", hidden, "--pseudonymise"});
   EXPECT_FALSE(std::filesystem::exists(hidden / "attributes"));
-  EXPECT_FALSE(std::filesystem::exists(hidden / "account_tree"));
 }
 
 } // namespace tresor::organisation_cli_test

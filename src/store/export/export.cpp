@@ -8,12 +8,14 @@
 #include "base/version.hpp"
 #include "store/db/parquet_writer.hpp"
 #include "store/export/job_nodes.hpp"
+#include "store/export/named_jobs.hpp"
 #include "store/export/open_schema.hpp"
 #include "store/export/pseudonyms.hpp"
 #include "store/export/table_loader.hpp"
 
 #include <atomic>
 #include <mutex>
+#include <set>
 
 namespace tresor::store {
 namespace {
@@ -52,7 +54,7 @@ public:
   }
 
   void add(const Cluster& cluster, const JobFilter& filter);
-  void add(const ExtraTable& table) const;
+  void add(const ExtraTable& table);
   void write_manifest() const;
   const ExportCounts& counts() const { return m_counts; }
 
@@ -60,13 +62,15 @@ private:
   template <typename Record>
   std::string selection(const std::vector<model::ColumnOf<Record>>& columns) const;
   void add_month(const Cluster& cluster, const JobFilter& filter, const std::string& month);
-  int64_t copy(Statement select, const Path& folder) const;
+  int64_t copy(Statement select, const Path& folder);
 
   const Snapshot& m_snapshot;
   const ExportOptions& m_options;
   AtomicFolder& m_folder;
   std::optional<Pseudonyms> m_pseudonyms;
   std::vector<const Cluster*> m_clusters;
+  std::string m_named_job_columns; // For the cluster that is being added.
+  std::set<std::string> m_tables;  // Those that have rows.
   ExportCounts m_counts;
 };
 
@@ -86,7 +90,7 @@ std::string Exporter::selection(const std::vector<model::ColumnOf<Record>>& colu
 }
 
 // Gives the number of rows. A file without any is removed again.
-int64_t Exporter::copy(Statement select, const Path& folder) const {
+int64_t Exporter::copy(Statement select, const Path& folder) {
   const Path made = m_folder.make_subfolder(folder);
   DataFileWriter file(made / "data.parquet", m_folder.permissions().files);
   const AllCores all_cores;
@@ -94,6 +98,8 @@ int64_t Exporter::copy(Statement select, const Path& folder) const {
   file.finish();
   if (rows == 0) {
     fs::remove_all(made);
+  } else {
+    m_tables.insert(folder.begin()->string());
   }
   return rows;
 }
@@ -107,9 +113,10 @@ void Exporter::add_month(const Cluster& cluster, const JobFilter& filter, const 
   Statement jobs{"FROM " + public_jobs(catalogue, segments) + " WHERE "};
   append_condition(jobs, filter.condition);
   const Path place = Path("cluster=" + folder_value(cluster.name)) / ("month=" + month);
-  m_counts.jobs +=
-      copy({fmt::format("SELECT record, job_id{} FROM ({})", selection(open_job_columns()), jobs.sql), jobs.texts},
-           "jobs" / place);
+  m_counts.jobs += copy({fmt::format("SELECT record, job_id{} FROM (SELECT {} FROM ({}))",
+                                     selection(open_job_columns()), m_named_job_columns, jobs.sql),
+                         jobs.texts},
+                        "jobs" / place);
   m_counts.steps += copy({fmt::format("SELECT record{} FROM {} WHERE record IN (SELECT record {})",
                                       selection(open_step_columns()), public_steps(catalogue, segments), jobs.sql),
                           jobs.texts},
@@ -122,12 +129,19 @@ void Exporter::add_month(const Cluster& cluster, const JobFilter& filter, const 
   }
 }
 
-void Exporter::add(const ExtraTable& table) const {
+void Exporter::add(const ExtraTable& table) {
   // The engine is shared, so each export's table has a name of its own.
   static std::atomic<int64_t> count = 0;
   const std::string name = fmt::format("exported_{}", ++count);
   with_connection([&](duckdb_connection connection) { load_table(connection, name, table.make()); });
-  copy({"FROM " + name}, table.name);
+  std::string select = "FROM " + name;
+  if (m_pseudonyms) {
+    for (const auto& [column, like] : table.name_columns) {
+      select = fmt::format("SELECT * REPLACE ({} AS \"{}\") FROM ({})", m_pseudonyms->expression(column, like), column,
+                           select);
+    }
+  }
+  copy({select}, table.name);
   execute({"DROP TABLE " + name});
 }
 
@@ -138,6 +152,9 @@ void Exporter::add(const Cluster& cluster, const JobFilter& filter) {
     part.alive = alive;
     return part;
   };
+  const model::Facts& facts = m_snapshot.facts(cluster);
+  with_connection(
+      [&](duckdb_connection connection) { m_named_job_columns = define_named_job_columns(connection, facts); });
   const Zone& zone = cluster.zone();
   const Window period = m_snapshot.contents(cluster).period;
   Window dated{period_around(period.from, CalendarUnit::month, zone).from, k_min_time};
@@ -155,10 +172,12 @@ void Exporter::write_manifest() const {
   json.object("", [&] {
     json.number("schema_version", k_public_schema_version);
     json.text("written_by", fmt::format("tresor {}", version()));
+    json.number("written_at", now());
     json.flag("pseudonymised", m_pseudonyms.has_value());
     json.flag("has_free_text", !m_options.drops_text && !m_pseudonyms);
     json.number("jobs", m_counts.jobs);
     json.number("steps", m_counts.steps);
+    json.texts("tables", std::vector(std::from_range, m_tables));
     json.array("clusters", [&] {
       for (const Cluster* cluster : m_clusters) {
         json.object("", [&] {

@@ -12,7 +12,7 @@ struct ExportOptions {
   Path directory;
   bool drops_text = false;
   std::optional<std::string> pseudonym_key;
-  std::vector<ExtraTable> extra_tables; // Written as they are, without pseudonyms.
+  std::vector<ExtraTable> extra_tables;
 };
 
 struct ExportCounts {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/table.hpp"
+#include "model/fields.hpp"
 
 #include <functional>
 
@@ -11,6 +12,9 @@ namespace tresor::store {
 struct ExtraTable {
   std::string name;
   std::function<Table()> make;
+
+  // The columns that can name a person, each with the field of jobs whose pseudonyms it gets.
+  std::vector<std::pair<std::string, model::JobColumn>> name_columns;
 };
 
 } // namespace tresor::store

@@ -147,23 +147,27 @@ std::string Pseudonyms::call(std::string_view column, Rule rule) const {
 }
 
 std::string Pseudonyms::expression(model::JobColumn column) const {
-  const auto is_among = [&](const model::JobColumns& columns) { return std::ranges::contains(columns, column); };
+  return expression(column->name, column);
+}
+
+std::string Pseudonyms::expression(std::string_view column, model::JobColumn like) const {
+  const auto is_among = [&](const model::JobColumns& columns) { return std::ranges::contains(columns, like); };
   // Groups and workload keys are often one person's own.
   if (is_among({&model::Job::user, &model::Job::group, &model::Job::wckey, &model::Job::mcs_label})) {
-    return call(column->name, Rule::always);
+    return call(column, Rule::always);
   }
   if (is_among({&model::Job::reservation, &model::Job::reservation_requested})) {
-    return call(column->name, Rule::if_login_or_automatic);
+    return call(column, Rule::if_login_or_automatic);
   }
   if (is_among({&model::Job::account, &model::Job::qos, &model::Job::qos_requested, &model::Job::partition,
                 &model::Job::node_list, &model::Job::failed_node, &model::Job::features_used, &model::Job::reason})) {
-    return call(column->name, Rule::if_login);
+    return call(column, Rule::if_login);
   }
   if (is_among({&model::Job::uid, &model::Job::gid, &model::Job::cancelled_by, &model::Job::association_id,
                 &model::Job::wckey_id})) {
     return "NULL::BIGINT";
   }
-  return fmt::format("\"{}\"", column->name);
+  return fmt::format("\"{}\"", column);
 }
 
 std::string Pseudonyms::expression(model::StepColumn column) const {

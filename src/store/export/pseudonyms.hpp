@@ -18,6 +18,9 @@ public:
   std::string expression(model::JobColumn column) const;
   std::string expression(model::StepColumn column) const;
 
+  // The same for another table's column, which holds such names as `like` does.
+  std::string expression(std::string_view column, model::JobColumn like) const;
+
 private:
   enum class Rule : int64_t { always, if_login, if_login_or_automatic };
 

@@ -5,6 +5,7 @@
 #include "model/accounting.hpp"
 #include "store/db/stored_text.hpp"
 #include "store/export/job_nodes.hpp"
+#include "store/export/named_jobs.hpp"
 #include "store/export/open_schema.hpp"
 #include "store/export/table_loader.hpp"
 
@@ -46,11 +47,12 @@ void load_facts(const Snapshot& snapshot, duckdb_connection connection) {
   loader.finish();
 }
 
-std::string records_view(const Snapshot& snapshot, decltype(public_jobs)& records) {
+std::string records_view(const Snapshot& snapshot, decltype(public_jobs)& records,
+                         const std::function<std::string(const Cluster&)>& columns) {
   const Catalogue& catalogue = snapshot.catalogue();
   std::string sql = "SELECT '' AS cluster, * FROM " + records(catalogue, {});
   for (const Cluster& cluster : snapshot.clusters()) {
-    sql += fmt::format(" UNION ALL SELECT {}, * FROM {}", sql_literal(cluster.name),
+    sql += fmt::format(" UNION ALL SELECT {}, {} FROM {}", sql_literal(cluster.name), columns(cluster),
                        records(catalogue, segments_for(catalogue, cluster.id, {})));
   }
   return sql;
@@ -71,8 +73,12 @@ void define_views(const Snapshot& snapshot, std::span<const ExtraTable> extra_ta
   duckdb_connect(database, &connection);
   const std::unique_ptr<duckdb_connection, void (*)(duckdb_connection*)> owned(&connection, duckdb_disconnect);
   define_hosts_function(connection);
-  define("jobs", is_meant("runs") || is_meant("job_nodes"), [&] { return records_view(snapshot, public_jobs); });
-  define("steps", false, [&] { return records_view(snapshot, public_steps); });
+  const auto named_columns = [&](const Cluster& cluster) {
+    return define_named_job_columns(connection, snapshot.facts(cluster));
+  };
+  define("jobs", is_meant("runs") || is_meant("job_nodes"),
+         [&] { return records_view(snapshot, public_jobs, named_columns); });
+  define("steps", false, [&] { return records_view(snapshot, public_steps, [](const Cluster&) { return "*"; }); });
   define("runs", false, [] { return k_runs; });
   define("job_nodes", false, [] { return fmt::format("SELECT cluster, {} FROM jobs", k_job_node_columns); });
   for (const auto& [name, load] : {std::pair{model::Association::k_table, &load_facts<model::Association>},

@@ -73,18 +73,35 @@ void add_attribute_rows(const Site& site, const Scope& scope, Table& table) {
   }
 }
 
+void add_rename_rows(const Site& site, const Scope& scope, Table& table) {
+  const model::Renames& renames = site.organisation->of(scope.cluster).renames();
+  if (renames.all().empty()) {
+    return;
+  }
+  const std::set<std::string> users = subjects_of_jobs(site, scope, std::string(org::k_user));
+  for (const model::Rename& rename : renames.all()) {
+    const std::string today(renames.login_today(*rename.old_login, *rename.time, k_min_time));
+    if (users.contains(today) || users.contains(*rename.old_login)) {
+      table.row(Row{scope.cluster.name, *rename.old_login, *rename.new_login, *rename.time});
+    }
+  }
+}
+
 } // namespace
 
 store::ExtraTable account_tree_table(const Site& site, const std::vector<Scope>& scopes) {
-  return {.name = "account_tree", .make = [&] {
-            Table table;
-            set_dated_columns({{"cluster"}, {"account"}, {"ancestor"}, {.key = "level", .type = ColumnType::id}},
-                              table);
-            for (const Scope& scope : scopes) {
-              add_tree_rows(site, scope, table);
-            }
-            return table;
-          }};
+  return {.name = "account_tree",
+          .make =
+              [&] {
+                Table table;
+                set_dated_columns({{"cluster"}, {"account"}, {"ancestor"}, {.key = "level", .type = ColumnType::id}},
+                                  table);
+                for (const Scope& scope : scopes) {
+                  add_tree_rows(site, scope, table);
+                }
+                return table;
+              },
+          .name_columns = {{"account", &model::Job::account}, {"ancestor", &model::Job::account}}};
 }
 
 store::ExtraTable attributes_table(const Site& site, const std::vector<Scope>& scopes) {
@@ -96,6 +113,21 @@ store::ExtraTable attributes_table(const Site& site, const std::vector<Scope>& s
             }
             return table;
           }};
+}
+
+store::ExtraTable renames_table(const Site& site, const std::vector<Scope>& scopes) {
+  return {.name = "renames",
+          .make =
+              [&] {
+                Table table;
+                table.columns(std::vector<Column>{
+                    {"cluster"}, {"old_login"}, {"new_login"}, {.key = "time", .type = ColumnType::id}});
+                for (const Scope& scope : scopes) {
+                  add_rename_rows(site, scope, table);
+                }
+                return table;
+              },
+          .name_columns = {{"old_login", &model::Job::user}, {"new_login", &model::Job::user}}};
 }
 
 } // namespace tresor::usage
