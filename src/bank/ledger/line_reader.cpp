@@ -1,4 +1,5 @@
 // The reverse of to_row().
+#include "bank/ledger/line_details.hpp"
 #include "bank/ledger/lines.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -6,9 +7,19 @@
 namespace tresor::bank {
 namespace {
 
+using namespace detail_name;
+
 std::string detail_of(const store::JournalLine& row, const std::string& name) {
   const auto found = row.details.find(name);
   return found == row.details.end() ? "" : found->second;
+}
+
+int64_t number_of(const store::JournalLine& row, const std::string& name) {
+  const std::optional<int64_t> number = parse_int(detail_of(row, name));
+  if (!number) {
+    throw Error("its {} is missing", name);
+  }
+  return *number;
 }
 
 std::vector<std::string> names_in(std::string_view list) {
@@ -29,13 +40,13 @@ std::optional<Line> read_grant_line(const store::JournalLine& row) {
                      .grant = row.grant,
                      .seconds = row.amount,
                      .valid = {.from = row.from, .to = row.to},
-                     .id = row.job};
+                     .id = detail_of(row, k_grant_id)};
   }
   if (row.action == "carry") {
     return CarryLine{.project = row.project,
                      .resource = row.resource,
                      .grant = row.grant,
-                     .next_grant = row.job_id,
+                     .next_grant = number_of(row, k_next_grant),
                      .share = row.amount};
   }
   if (row.action == "withdraw") {
@@ -78,8 +89,8 @@ std::optional<Line> read_price_line(const store::JournalLine& row) {
   if (row.action == "payer") {
     return PayerLine{.project = row.project,
                      .from = row.from,
-                     .payer = detail_of(row, "payer"),
-                     .reference = detail_of(row, "reference")};
+                     .payer = detail_of(row, k_payer),
+                     .reference = detail_of(row, k_reference)};
   }
   if (row.action == "discount") {
     return DiscountLine{.project = row.project,
@@ -96,28 +107,28 @@ std::optional<Line> read_price_line(const store::JournalLine& row) {
 std::optional<Line> read_period_line(const store::JournalLine& row) {
   if (row.action == "close") {
     return CloseLine{.period = {.from = row.from, .to = row.to},
-                     .zone = row.unit,
-                     .currency = row.resource,
-                     .lacks_jobs = row.amount != 0};
+                     .zone = detail_of(row, k_zone),
+                     .currency = row.unit,
+                     .lacks_jobs = row.details.contains(k_lacks_jobs)};
   }
   if (row.action == "issue") {
     return IssueLine{.period = {.from = row.from, .to = row.to},
-                     .month = row.job,
-                     .date = row.unit,
+                     .month = detail_of(row, k_month),
+                     .date = detail_of(row, k_date),
                      .tax_share = row.amount,
-                     .issuer = detail_of(row, "issuer"),
-                     .footer = detail_of(row, "footer")};
+                     .issuer = detail_of(row, k_issuer),
+                     .footer = detail_of(row, k_footer)};
   }
   if (row.action == "invoice") {
-    return InvoiceLine{.number = row.grant,
-                       .payer = detail_of(row, "payer"),
-                       .address = detail_of(row, "address"),
+    return InvoiceLine{.number = number_of(row, k_number),
+                       .payer = detail_of(row, k_payer),
+                       .address = detail_of(row, k_address),
                        .currency = row.unit,
-                       .net_hundredths = row.from,
-                       .tax_hundredths = row.to};
+                       .net_hundredths = number_of(row, k_net),
+                       .tax_hundredths = number_of(row, k_tax)};
   }
   if (row.action == "accept") {
-    return AcceptanceLine{.month = row.job, .problem = row.unit, .jobs = row.amount};
+    return AcceptanceLine{.month = detail_of(row, k_month), .problem = detail_of(row, k_problem), .jobs = row.amount};
   }
   return std::nullopt;
 }
@@ -126,19 +137,19 @@ std::optional<Line> read_limit_line(const store::JournalLine& row) {
   if (row.action == "cap" || row.action == "uncap") {
     return CapLine{.project = row.project,
                    .resource = row.resource,
-                   .user = detail_of(row, "user"),
+                   .user = detail_of(row, k_user),
                    .seconds = row.action == "cap" ? std::optional(row.amount) : std::nullopt,
                    .valid = {.from = row.from, .to = row.to}};
   }
   if (row.action == "alert") {
     return AlertLine{
-        .project = row.project, .resource = row.resource, .user = detail_of(row, "user"), .percent_spent = row.amount};
+        .project = row.project, .resource = row.resource, .user = detail_of(row, k_user), .percent_spent = row.amount};
   }
   if (row.action == "push" || row.action == "unpush") {
     return PushLine{.project = row.project,
                     .key = {.cluster = row.cluster,
                             .account = row.account,
-                            .user = detail_of(row, "user"),
+                            .user = detail_of(row, k_user),
                             .resource = row.resource},
                     .limit_minutes = row.action == "push" ? std::optional(row.amount) : std::nullopt};
   }
@@ -161,6 +172,16 @@ Line from_row(const store::JournalLine& row) {
     }
   }
   throw Error("the action {} is unknown to this version of tresor", in_quotes(row.action));
+}
+
+std::vector<Line> lines_of_bank(const store::JournalEntry& entry) {
+  std::vector<Line> lines;
+  for (const store::JournalLine& row : entry.lines) {
+    if (is_of_bank(row)) {
+      lines.push_back(from_row(row));
+    }
+  }
+  return lines;
 }
 
 } // namespace tresor::bank

@@ -1,13 +1,17 @@
 #include "bank/ledger/lines.hpp"
 
+#include "bank/ledger/line_details.hpp"
+
 #include <fmt/ranges.h>
 
-// All kinds share one table, so a column means different things in different rows. Only this file and line_reader.cpp
-// know which. The actions and their columns are stored, so they never change. A text that may hold a login is a detail,
-// since erasing a person rewrites those.
+// All kinds share one table, and what has no column in it is a detail. So is a text that may hold a login, since
+// erasing a person rewrites those. Only this file and line_reader.cpp know the layout. It is stored, so it never
+// changes.
 
 namespace tresor::bank {
 namespace {
+
+using namespace detail_name;
 
 std::string comma_list(const std::vector<std::string>& names) {
   return fmt::format("{}", fmt::join(names, ","));
@@ -34,7 +38,7 @@ store::JournalLine row_of(const GrantLine& line) {
           .from = line.valid.from,
           .to = line.valid.to,
           .grant = line.grant,
-          .job = line.id};
+          .details = without_empty({{k_grant_id, line.id}})};
 }
 
 store::JournalLine row_of(const WithdrawalLine& line) {
@@ -89,14 +93,14 @@ store::JournalLine row_of(const CarryLine& line) {
           .resource = line.resource,
           .amount = line.share,
           .grant = line.grant,
-          .job_id = line.next_grant};
+          .details = {{k_next_grant, std::to_string(line.next_grant)}}};
 }
 
 store::JournalLine row_of(const PayerLine& line) {
   return {.action = "payer",
           .project = line.project,
           .from = line.from,
-          .details = without_empty({{"payer", line.payer}, {"reference", line.reference}})};
+          .details = without_empty({{k_payer, line.payer}, {k_reference, line.reference}})};
 }
 
 store::JournalLine row_of(const DiscountLine& line) {
@@ -122,16 +126,15 @@ store::JournalLine row_of(const CapLine& line) {
           .amount = line.seconds.value_or(0),
           .from = line.valid.from,
           .to = line.valid.to,
-          .details = {{"user", line.user}}};
+          .details = {{k_user, line.user}}};
 }
 
 store::JournalLine row_of(const CloseLine& line) {
   return {.action = "close",
-          .resource = line.currency,
-          .amount = line.lacks_jobs ? 1 : 0,
           .from = line.period.from,
           .to = line.period.to,
-          .unit = line.zone};
+          .unit = line.currency,
+          .details = without_empty({{k_zone, line.zone}, {k_lacks_jobs, line.lacks_jobs ? "1" : ""}})};
 }
 
 store::JournalLine row_of(const IssueLine& line) {
@@ -139,22 +142,22 @@ store::JournalLine row_of(const IssueLine& line) {
           .amount = line.tax_share,
           .from = line.period.from,
           .to = line.period.to,
-          .unit = line.date,
-          .job = line.month,
-          .details = without_empty({{"issuer", line.issuer}, {"footer", line.footer}})};
+          .details = without_empty(
+              {{k_month, line.month}, {k_date, line.date}, {k_issuer, line.issuer}, {k_footer, line.footer}})};
 }
 
 store::JournalLine row_of(const InvoiceLine& line) {
   return {.action = "invoice",
-          .from = line.net_hundredths,
-          .to = line.tax_hundredths,
-          .grant = line.number,
           .unit = line.currency,
-          .details = without_empty({{"payer", line.payer}, {"address", line.address}})};
+          .details = without_empty({{k_number, std::to_string(line.number)},
+                                    {k_net, std::to_string(line.net_hundredths)},
+                                    {k_tax, std::to_string(line.tax_hundredths)},
+                                    {k_payer, line.payer},
+                                    {k_address, line.address}})};
 }
 
 store::JournalLine row_of(const AcceptanceLine& line) {
-  return {.action = "accept", .amount = line.jobs, .unit = line.problem, .job = line.month};
+  return {.action = "accept", .amount = line.jobs, .details = {{k_month, line.month}, {k_problem, line.problem}}};
 }
 
 store::JournalLine row_of(const AlertLine& line) {
@@ -162,7 +165,7 @@ store::JournalLine row_of(const AlertLine& line) {
           .project = line.project,
           .resource = line.resource,
           .amount = line.percent_spent,
-          .details = without_empty({{"user", line.user}})};
+          .details = without_empty({{k_user, line.user}})};
 }
 
 store::JournalLine row_of(const PushLine& line) {
@@ -172,7 +175,7 @@ store::JournalLine row_of(const PushLine& line) {
           .amount = line.limit_minutes.value_or(0),
           .cluster = line.key.cluster,
           .account = line.key.account,
-          .details = without_empty({{"user", line.key.user}})};
+          .details = without_empty({{k_user, line.key.user}})};
 }
 
 } // namespace

@@ -169,6 +169,9 @@ bool is_of_bank(const store::JournalLine& row);
 // Throws Error for an unknown action or a negative amount.
 Line from_row(const store::JournalLine& row);
 
+// Those of the entry's lines that are the bank's. Throws as from_row() does.
+std::vector<Line> lines_of_bank(const store::JournalEntry& entry);
+
 // What the line did, as a phrase.
 std::string describe(const Line& line, const Zone& zone, std::string_view currency);
 

@@ -15,6 +15,9 @@ constexpr std::string_view k_is_personal_key =
 constexpr std::string_view k_is_account_detail = "name IN ('account', 'accounts', 'parent', 'owner')";
 constexpr std::string_view k_is_other_kept_detail = "name IN ('project', 'qos', 'node', 'cluster', 'partition')";
 
+// What the bank records of its own settings and options. A login that is also such a word does not mean the person.
+constexpr std::string_view k_is_bank_word = "name IN ('time zone', 'accepted problem')";
+
 // The API puts the caller's login before their key.
 constexpr std::string_view k_is_api_id = "id GLOB 'api:*'";
 
@@ -26,9 +29,9 @@ std::vector<TextColumn> personal_journal_texts() {
           {"entries", "id", std::string(k_is_api_id)},
           {"lines", "account", fmt::format("{} AND resource <> 'user'", k_is_personal_key)},
           {"details", "value",
-           fmt::format("NOT ({} OR {} OR name IN ('payer', 'user')) AND value GLOB '*[^-0-9.]*' AND entry NOT IN "
-                       "(SELECT entry FROM lines WHERE action = '{}')",
-                       k_is_account_detail, k_is_other_kept_detail, k_erasure_action)}};
+           fmt::format("NOT ({} OR {} OR {} OR name IN ('payer', 'user', 'grant id')) AND value GLOB '*[^-0-9.]*' "
+                       "AND entry NOT IN (SELECT entry FROM lines WHERE action = '{}')",
+                       k_is_account_detail, k_is_other_kept_detail, k_is_bank_word, k_erasure_action)}};
 }
 
 std::vector<TextColumn> journal_logins() {
@@ -44,7 +47,7 @@ std::vector<std::pair<std::string, TextColumn>> kept_journal_texts() {
       {"qos", {"lines", "qos"}},
       {"payer", {"details", "value", "name = 'payer'"}},
       {"other", {"details", "value", std::string(k_is_other_kept_detail)}},
-      {"journal id", {"lines", "job", "action = 'grant'"}},
+      {"journal id", {"details", "value", "name = 'grant id'"}},
       {"journal id", {"entries", "id", fmt::format("NOT {}", k_is_api_id)}}};
   for (const TextColumn& column : journal_logins()) {
     kept.emplace_back("user", column);
