@@ -478,7 +478,8 @@ TEST_P(InvoiceHistory, InvoicesEachSecondOnce) {
   EXPECT_EQ(check_journal(m_store), std::vector<std::string>());
 }
 
-INSTANTIATE_TEST_SUITE_P(Seeds, InvoiceHistory, testing::Range(1U, 3U));
+// In the history of seed 13, the changes of two jobs cancel out.
+INSTANTIATE_TEST_SUITE_P(Seeds, InvoiceHistory, testing::Values(1U, 13U));
 
 } // namespace
 } // namespace tresor::bank::billing

@@ -1,6 +1,7 @@
 #include "bank/invoices/draft.hpp"
 
 #include "bank/invoices/issued.hpp"
+#include "bank/invoices/job_changes.hpp"
 #include "bank/ledger/statement.hpp"
 #include "base/text.hpp"
 
@@ -53,34 +54,27 @@ const std::string& payer_in(const Project& project, const Month& month) {
   return value_at(project.terms, month.period.from)->payer;
 }
 
-// How the jobs of one month of one project differ from what was invoiced. A new login is no difference.
-class JobChanges {
-public:
-  void add(Instant submit, std::string job, std::string cluster, std::string user, const PricedQuantity& use) {
-    auto& [last_user, usage] = m_jobs[{submit, std::move(job), std::move(cluster)}];
-    last_user = std::move(user);
-    usage.add(use);
+void for_each_part(const store::Cluster& cluster, const model::Job& job, const Month& month, const PricedUsage& usage,
+                   const std::function<void(const JobPart&)>& on_part) {
+  const std::string label = model::job_label(job);
+  const std::string user = printable(job.user.value_or(""));
+  const std::string cluster_name = printable(cluster.name);
+  for (const PricedQuantity& use : usage.items()) {
+    on_part({.job = label,
+             .submit = job.submit.value_or(0),
+             .user = user,
+             .cluster = cluster_name,
+             .month = month.label,
+             .use = use});
   }
-
-  void append_to(std::string& text, std::string_view month) const {
-    for (const auto& [key, change] : m_jobs) {
-      const auto& [submit, job, cluster] = key;
-      for (const PricedQuantity& use : change.second.items()) {
-        append_job_part(
-            text, {.job = job, .submit = submit, .user = change.first, .cluster = cluster, .month = month, .use = use});
-      }
-    }
-  }
-
-private:
-  std::map<std::tuple<Instant, std::string, std::string>, std::pair<std::string, PricedUsage>> m_jobs;
-};
+}
 
 } // namespace
 
-InvoiceDraft::InvoiceDraft(const Bank& bank, const Month& month)
-    : m_bank(bank), m_month(month), m_issue(issue_line(bank, month)), m_usage(bank, month),
-      m_issued(issued_invoices(bank)), m_objections(find_objections(bank, m_usage)) {
+InvoiceDraft::InvoiceDraft(const Bank& bank, const Month& month, Compared compared)
+    : m_bank(bank), m_month(month), m_issue(issue_line(bank, month)),
+      m_usage(bank, month, recorded_charges(bank.journal())), m_issued(issued_invoices(bank)),
+      m_objections(find_objections(bank, m_usage)) {
   for (const Invoice& invoice : m_issued.invoices) {
     for (const InvoiceItem& item : invoice.items) {
       Invoiced& sum = m_invoiced[{item.project, item.month}];
@@ -90,6 +84,9 @@ InvoiceDraft::InvoiceDraft(const Bank& bank, const Month& month)
         sum.invoices.push_back(&invoice);
       }
     }
+  }
+  if (compared == Compared::jobs) {
+    find_changed_jobs();
   }
   std::map<std::string, std::vector<InvoiceItem>> items_by_payer;
   for (const BudgetHistory& history : m_usage.histories()) {
@@ -104,6 +101,22 @@ InvoiceDraft::InvoiceDraft(const Bank& bank, const Month& month)
     }
     return (*m_job_parts)[{invoice.head.payer, project}];
   };
+}
+
+// A month that is not priced afresh has the jobs that the last issue found.
+void InvoiceDraft::find_changed_jobs() {
+  for (const Month& month : m_usage.months()) {
+    if (month.period.to > m_bank.ledger().invoiced_until() || !m_usage.priced_afresh().contains(month.period.from)) {
+      continue;
+    }
+    std::map<std::string, JobChecksum> checksums; // By project.
+    for_each_difference(
+        month, [](const Project& /*project*/) { return true; },
+        [&](const Project& project, const JobPart& part) { checksums[project.name].add(part); });
+    for (const auto& [project, checksum] : checksums) {
+      m_invoiced[{project, month.label}].has_changed_jobs = checksum.has_changes();
+    }
+  }
 }
 
 void InvoiceDraft::add_project(const BudgetHistory& history,
@@ -122,7 +135,7 @@ void InvoiceDraft::add_project(const BudgetHistory& history,
       item.hundredths = hundredths_of(own.settled) - invoiced.hundredths;
       item.usage = own.usage;
       item.usage.subtract(invoiced.usage);
-      if (item.hundredths != 0 || !item.usage.empty()) {
+      if (item.hundredths != 0 || !item.usage.empty() || invoiced.has_changed_jobs) {
         check_currency(item, invoiced);
         m_corrected[month->label].insert(project);
         corrections.emplace_back(own.terms->payer, std::move(item));
@@ -170,14 +183,7 @@ void InvoiceDraft::read_job_parts() {
       m_month, [](const Project& /*project*/) { return true; },
       [&](const Project& project, const store::Cluster& cluster, const model::Job& job, const PricedUsage& usage) {
         std::string& text = (*m_job_parts)[{payer_in(project, m_month), project.name}];
-        for (const PricedQuantity& use : usage.items()) {
-          append_job_part(text, {.job = model::job_label(job),
-                                 .submit = job.submit.value_or(0),
-                                 .user = printable(job.user.value_or("")),
-                                 .cluster = printable(cluster.name),
-                                 .month = m_month.label,
-                                 .use = use});
-        }
+        for_each_part(cluster, job, m_month, usage, [&](const JobPart& part) { append_job_part(text, part); });
       });
   for (const Month& month : m_usage.months()) {
     if (m_corrected.contains(month.label)) {
@@ -186,30 +192,36 @@ void InvoiceDraft::read_job_parts() {
   }
 }
 
-void InvoiceDraft::add_changed_jobs(const Month& month) {
-  std::map<std::string, JobChanges> changes; // By project.
-  for (const std::string& project : m_corrected.at(month.label)) {
-    JobChanges& own = changes[project];
-    for (const Invoice* invoice : m_invoiced[{project, month.label}].invoices) {
-      const std::string text = m_issued.job_parts(*invoice, project);
+void InvoiceDraft::for_each_difference(const Month& month, const std::function<bool(const Project&)>& is_wanted,
+                                       const std::function<void(const Project&, const JobPart&)>& on_part) {
+  for (const BudgetHistory& history : m_usage.histories()) {
+    const Project& project = *history.budget().project;
+    if (!is_wanted(project)) {
+      continue;
+    }
+    for (const Invoice* invoice : m_invoiced[{project.name, month.label}].invoices) {
+      const std::string text = m_issued.job_parts(*invoice, project.name);
       for (JobPart& part : decode_job_parts(text)) {
         if (part.month == month.label) {
           part.use.quantity = -part.use.quantity;
-          own.add(part.submit, std::string(part.job),
-                  std::string(present_cluster_name(part.cluster, m_bank.clusters())), std::string(part.user), part.use);
+          part.cluster = present_cluster_name(part.cluster, m_bank.clusters());
+          on_part(project, part);
         }
       }
     }
   }
   m_usage.for_each_job(
-      month, [&](const Project& project) { return changes.contains(project.name); },
+      month, is_wanted,
       [&](const Project& project, const store::Cluster& cluster, const model::Job& job, const PricedUsage& usage) {
-        for (const PricedQuantity& use : usage.items()) {
-          changes.at(project.name)
-              .add(job.submit.value_or(0), model::job_label(job), printable(cluster.name),
-                   printable(job.user.value_or("")), use);
-        }
+        for_each_part(cluster, job, month, usage, [&](const JobPart& part) { on_part(project, part); });
       });
+}
+
+void InvoiceDraft::add_changed_jobs(const Month& month) {
+  std::map<std::string, JobChanges> changes; // By project.
+  for_each_difference(
+      month, [&](const Project& project) { return m_corrected.at(month.label).contains(project.name); },
+      [&](const Project& project, const JobPart& part) { changes[project.name].add(part); });
   for (const auto& [project, own] : changes) {
     own.append_to((*m_job_parts)[{payer_in(m_bank.ledger().project(project), month), project}], month.label);
   }

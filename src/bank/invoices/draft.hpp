@@ -8,8 +8,12 @@ namespace tresor::bank {
 
 class InvoiceDraft {
 public:
+  // What is compared with the issued invoices. Comparing jobs also finds changes that cancel out within a project and
+  // a month. They are corrections of 0 that only mend the annex, and take much longer to find.
+  enum class Compared { totals, jobs };
+
   // The month must not be invoiced yet. Throws Error for a wrong setting.
-  InvoiceDraft(const Bank& bank, const Month& month);
+  InvoiceDraft(const Bank& bank, const Month& month, Compared compared);
 
   const IssueLine& issue() const { return m_issue; }
 
@@ -17,6 +21,7 @@ public:
   const InvoiceSet& invoices() const { return m_set; }
 
   const std::vector<Objection>& objections() const { return m_objections; }
+  const RecordedCharges& priced_afresh() const { return m_usage.priced_afresh(); }
   bool has_payers() const { return !m_usage.histories().empty(); }
 
   // The first earlier month that has something to invoice and is not issued, or null.
@@ -31,12 +36,18 @@ private:
     int64_t hundredths = 0;
     PricedUsage usage;
     std::vector<const Invoice*> invoices;
+    bool has_changed_jobs = false;
   };
 
+  void find_changed_jobs();
   void add_project(const BudgetHistory& history, std::map<std::string, std::vector<InvoiceItem>>& items_by_payer);
   void add_invoice(const std::string& payer, std::vector<InvoiceItem> items);
   void check_currency(const InvoiceItem& correction, const Invoiced& invoiced);
   void read_job_parts();
+
+  // The parts that were invoiced for an issued month, with negative quantities, and then those of today.
+  void for_each_difference(const Month& month, const std::function<bool(const Project&)>& is_wanted,
+                           const std::function<void(const Project&, const JobPart&)>& on_part);
   void add_changed_jobs(const Month& month);
 
   const Bank& m_bank;

@@ -24,18 +24,6 @@ size_t take_index(std::string_view& line, size_t count) {
   return index;
 }
 
-void write_use(std::string& text, const PricedQuantity& use) {
-  fmt::format_to(std::back_inserter(text), "{}\t{}\t",
-                 std::ranges::find(k_rated_resources, use.resource) - k_rated_resources.begin(), use.price);
-  write_amount(text, use.quantity);
-}
-
-PricedQuantity take_use(std::string_view& line) {
-  return {.resource = k_rated_resources[take_index(line, k_rated_resources.size())],
-          .price = take_number(line),
-          .quantity = take_amount(line)};
-}
-
 // A bit for each of k_rated_resources.
 int64_t resource_bits(const Reduction& reduction) {
   int64_t bits = 0;
@@ -88,6 +76,18 @@ std::string describe(const InvoiceItem& item) {
     break;
   }
   return "Correction for " + item.month;
+}
+
+void write_use(std::string& text, const PricedQuantity& use) {
+  fmt::format_to(std::back_inserter(text), "{}\t{}\t",
+                 std::ranges::find(k_rated_resources, use.resource) - k_rated_resources.begin(), use.price);
+  write_amount(text, use.quantity);
+}
+
+PricedQuantity take_use(std::string_view& line) {
+  return {.resource = k_rated_resources[take_index(line, k_rated_resources.size())],
+          .price = take_number(line),
+          .quantity = take_amount(line)};
 }
 
 std::string encode_items(std::span<const InvoiceItem> items) {

@@ -54,6 +54,10 @@ std::vector<InvoiceItem> decode_items(const std::string& project, std::string_vi
 void append_job_part(std::string& text, const JobPart& part);
 std::vector<JobPart> decode_job_parts(std::string_view text);
 
+// The cells of a quantity in such a text.
+void write_use(std::string& text, const PricedQuantity& use);
+PricedQuantity take_use(std::string_view& line);
+
 // The `resource` of such a statement, and the invoice's number from that; nothing for a budget's statement.
 std::string statement_name(int64_t invoice_number);
 std::optional<int64_t> invoice_number_of(const store::StoredStatement& stored);

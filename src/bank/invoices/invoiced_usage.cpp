@@ -1,6 +1,9 @@
 #include "bank/invoices/invoiced_usage.hpp"
 
+#include "bank/invoices/pricing_inputs.hpp"
 #include "base/error.hpp"
+
+#include <ranges>
 
 namespace tresor::bank {
 namespace {
@@ -32,6 +35,42 @@ std::vector<Instant> changes_of_prices(const Bank& bank) {
   return change_times(rate_history(bank.ledger().rates(), {std::string(k_money)}));
 }
 
+// Each request with those of its edges that lie in the window, its end included.
+std::vector<BudgetPeriods> requests_within(std::span<const BudgetPeriods> requests, Window window) {
+  std::vector<BudgetPeriods> parts;
+  parts.reserve(requests.size());
+  for (const BudgetPeriods& request : requests) {
+    parts.push_back({.budget = request.budget,
+                     .edges = {std::ranges::lower_bound(request.edges, window.from),
+                               std::ranges::upper_bound(request.edges, window.to)},
+                     .is_itemised = request.is_itemised});
+  }
+  return parts;
+}
+
+// The edges of the months, and before them the start of any earlier prepayment.
+std::vector<Instant> with_earliest_edge(std::vector<Instant> edges, std::span<const BudgetPeriods> requests) {
+  Instant earliest = edges.front();
+  for (const BudgetPeriods& request : requests) {
+    earliest = std::min(earliest, request.edges.front());
+  }
+  if (earliest < edges.front()) {
+    edges.insert(edges.begin(), earliest);
+  }
+  return edges;
+}
+
+// Takes the project's charges out of the months.
+std::vector<Charge> take_charges(RecordedCharges& months, const std::string& project) {
+  std::vector<Charge> charges;
+  for (MonthCharges& month : std::views::values(months)) {
+    if (auto own = month.charges.extract(project)) {
+      std::ranges::move(own.mapped(), std::back_inserter(charges));
+    }
+  }
+  return charges;
+}
+
 } // namespace
 
 Month month_of(const Bank& bank, Window window) {
@@ -42,7 +81,7 @@ Month month_of(const Bank& bank, Window window) {
   return labelled(bank, window);
 }
 
-InvoicedUsage::InvoicedUsage(const Bank& bank, const Month& last)
+InvoicedUsage::InvoicedUsage(const Bank& bank, const Month& last, RecordedCharges recorded)
     : m_bank(bank), m_everyone{.accounts = {std::string(usage::AccountTree::k_root)}} {
   Instant first = last.period.from;
   for (const auto& [name, project] : bank.ledger().projects()) {
@@ -62,26 +101,80 @@ InvoicedUsage::InvoicedUsage(const Bank& bank, const Month& last)
   std::vector<const Budget*> budgets;
   std::ranges::transform(m_budgets, std::back_inserter(budgets), [](const Budget& budget) { return &budget; });
   const std::vector<Instant> month_starts = months_with_terms(bank, budgets, last.period.to);
-  const std::vector<Instant> price_changes = changes_of_prices(bank);
+  std::vector<Instant> moments = changes_of_prices(bank);
+  moments.append_range(edges);
   std::vector<BudgetPeriods> requests;
-  std::vector<std::vector<Charge>> charges;
   for (const Budget& budget : std::span(m_budgets).first(m_budgets.size() - 1)) {
-    requests.push_back(budget_periods(budget, price_changes, month_starts, last.period.to));
-    charges.emplace_back(requests.back().edges.size() - 1);
+    requests.push_back(budget_periods(budget, moments, month_starts, last.period.to));
   }
-  requests.push_back({.budget = &all_jobs(), .edges = edges, .is_itemised = true});
-  for_each_group_charge(bank, requests, {&model::Job::account},
+  requests.push_back({.budget = &all_jobs(), .edges = with_earliest_edge(edges, requests), .is_itemised = true});
+
+  RecordedCharges months = charges_of_months(requests, std::move(recorded));
+  m_histories.reserve(requests.size() - 1);
+  for (const BudgetPeriods& request : std::span(requests).first(requests.size() - 1)) {
+    m_histories.emplace_back(request, take_charges(months, request.budget->project->name), month_starts, k_max_time);
+  }
+}
+
+// The last request is that of all_jobs(). Its periods are the months, so every job is seen, whoever pays for it.
+RecordedCharges InvoicedUsage::charges_of_months(std::span<const BudgetPeriods> requests, RecordedCharges recorded) {
+  const std::span<const Instant> edges = requests.back().edges;
+  const PricingInputs inputs(m_bank);
+  const auto digest_of = [&](const MonthCharges& month) {
+    const Window window{.from = month.from, .to = *std::ranges::upper_bound(edges, month.from)};
+    return inputs.digest(window, requests_within(requests, window), month.accounts);
+  };
+  const std::span<const Instant> starts = edges.first(edges.size() - 1);
+  std::erase_if(recorded, [&](const auto& entry) {
+    return !std::ranges::binary_search(starts, entry.first) || entry.second.digest != digest_of(entry.second);
+  });
+  // Months that adjoin take one pass.
+  for (size_t first = 0, end = 0; end < edges.size(); ++end) {
+    if (end == starts.size() || recorded.contains(edges[end])) {
+      if (first < end) {
+        price(requests_within(requests, {.from = edges[first], .to = edges[end]}));
+      }
+      first = end + 1;
+    }
+  }
+  for (MonthCharges& month : std::views::values(m_priced_afresh)) {
+    month.digest = digest_of(month);
+  }
+  recorded.insert_range(m_priced_afresh);
+  return recorded;
+}
+
+void InvoicedUsage::price(std::span<const BudgetPeriods> requests) {
+  const std::span<const Instant> edges = requests.back().edges;
+  for (const Instant start : edges.first(edges.size() - 1)) {
+    m_priced_afresh[start].from = start;
+  }
+  const auto month_at = [&](Instant moment) -> MonthCharges& {
+    return std::prev(m_priced_afresh.upper_bound(moment))->second;
+  };
+  std::vector<std::vector<Charge>> charges;
+  for (const BudgetPeriods& request : requests.first(requests.size() - 1)) {
+    charges.emplace_back(std::max<size_t>(request.edges.size(), 1) - 1);
+  }
+  for_each_group_charge(m_bank, requests, {&model::Job::account},
                         [&](size_t request, size_t period, const store::Cluster& /*cluster*/, const model::Job& group,
                             const Charge& charge) {
+                          const Instant start = requests[request].edges[period];
+                          if (group.account) {
+                            month_at(start).accounts.emplace(*group.account);
+                          }
                           if (request < charges.size()) {
                             charges[request][period].add(charge);
-                          } else {
-                            add_unclaimed(period, group, charge);
+                          } else if (const Month* month = month_starting(start)) {
+                            add_unclaimed(month - m_months.data(), group, charge);
                           }
                         });
-  m_histories.reserve(charges.size());
-  for (size_t index = 0; index < charges.size(); ++index) {
-    m_histories.emplace_back(requests[index], std::move(charges[index]), month_starts, k_max_time);
+  for (size_t request = 0; request < charges.size(); ++request) {
+    for (size_t period = 0; period < charges[request].size(); ++period) {
+      month_at(requests[request].edges[period])
+          .charges[requests[request].budget->project->name]
+          .push_back(std::move(charges[request][period]));
+    }
   }
 }
 

@@ -1,5 +1,7 @@
 #include "bank/invoices/issued.hpp"
 
+#include "bank/invoices/recorded_charges.hpp"
+
 #include <numeric>
 
 namespace tresor::bank {
@@ -72,6 +74,7 @@ InvoiceSet issued_invoices(const Bank& bank, Window window) {
 
 std::vector<std::string> check_invoices(const Bank& bank) {
   std::vector<std::string> faults;
+  recorded_charges(bank.journal()); // Throws if they are damaged.
   const InvoiceSet set = issued_invoices(bank);
   for (const Invoice& invoice : set.invoices) {
     if (const std::string_view fault = first_fault_of(set, invoice); !fault.empty()) {

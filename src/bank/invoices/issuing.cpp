@@ -38,7 +38,7 @@ void require_issuable(const Bank& bank, const Month& month) {
 
 // The draft holds the text of all the month's jobs, so it is gone before the closing reads them again.
 Posting invoice_posting(const Bank& bank, const Month& month, std::span<const std::string> accepted) {
-  const InvoiceDraft draft(bank, month);
+  const InvoiceDraft draft(bank, month, InvoiceDraft::Compared::jobs);
   if (const Month* skipped = draft.skipped_month()) {
     throw Error("{0} has something to invoice, and must be issued first: tresor bank invoice --period {0} --issue",
                 skipped->label);
@@ -62,6 +62,9 @@ Posting invoice_posting(const Bank& bank, const Month& month, std::span<const st
                                     .jobs = draft.invoices().job_parts(invoice, items.front().project)});
       assert_invariant(parts_add_up(items, posting.statements.back().jobs), "an annex adds up to its invoice");
     }
+  }
+  for (const auto& [start, charges] : draft.priced_afresh()) {
+    posting.statements.push_back(encode_charges(charges, month.label));
   }
   for (const Objection& objection : draft.objections()) {
     posting.lines.emplace_back(objection.acceptance);

@@ -102,6 +102,13 @@ std::vector<int64_t> RefundIndex::job_ids(int64_t most_share) const {
   return ids;
 }
 
+int64_t RefundIndex::last_entry(const std::function<bool(int64_t)>& is_wanted) const {
+  const auto last = std::ranges::find_last_if(m_refunds, [&](const Refund& refund) {
+    return is_wanted(refund.attempt.raw_id) || is_wanted(refund.attempt.base_id);
+  });
+  return last.empty() ? 0 : last.front().refunded.entry;
+}
+
 RefundLine refund_line(std::string_view cluster, const model::Job& job) {
   return {.cluster = std::string(cluster),
           .account = std::string(job.account.value_or("")),

@@ -3,6 +3,7 @@
 #include "bank/ledger/lines.hpp"
 #include "model/fields.hpp"
 
+#include <functional>
 #include <unordered_map>
 
 namespace tresor::bank {
@@ -29,6 +30,9 @@ public:
 
   // The raw id and the base id of each job with a refund of at most that share, for JobFilter::ids.
   std::vector<int64_t> job_ids(int64_t most_share = k_millionths) const;
+
+  // The last entry that refunds a job whose raw id or base id passes the test, or 0.
+  int64_t last_entry(const std::function<bool(int64_t id)>& is_wanted) const;
 
 private:
   struct Attempt {

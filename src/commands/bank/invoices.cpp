@@ -183,7 +183,7 @@ Outcome run_invoice_command(std::string_view name, access::Context& context, con
   std::optional<bank::InvoiceDraft> draft;
   if (name == k_invoice_command) {
     if (const bank::Month month = month_of(bank, window); window.from >= bank.ledger().invoiced_until()) {
-      notes = preview_notes(bank, month, draft.emplace(bank, month));
+      notes = preview_notes(bank, month, draft.emplace(bank, month, bank::InvoiceDraft::Compared::totals));
     } else if (!arguments.has("issue")) {
       notes.push_back(fmt::format("{} is issued. What has changed since will be on the next invoice.", month.label));
     }

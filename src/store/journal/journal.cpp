@@ -107,6 +107,10 @@ std::vector<StoredStatement> Journal::statements() const {
   return m_database ? read_statements(*m_database) : std::vector<StoredStatement>();
 }
 
+std::vector<StoredStatement> Journal::statements_of(std::string_view project) const {
+  return m_database ? read_statements(*m_database, project) : std::vector<StoredStatement>();
+}
+
 std::string Journal::jobs_of(const StoredStatement& stored) const {
   return read_statement_jobs(*m_database, stored);
 }

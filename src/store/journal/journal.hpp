@@ -67,6 +67,7 @@ public:
 
   // All sheets without their jobs, by project, resource and time.
   std::vector<StoredStatement> statements() const;
+  std::vector<StoredStatement> statements_of(std::string_view project) const;
   std::string jobs_of(const StoredStatement& stored) const;
 
 private:

@@ -53,16 +53,25 @@ std::string decompress(std::string_view packed) {
   return text;
 }
 
-} // namespace
-
-std::vector<StoredStatement> read_statements(const Sqlite& journal) {
+std::vector<StoredStatement> select_statements(const Sqlite& journal, std::string_view condition,
+                                               const Sqlite::Parameters& parameters) {
   std::vector<StoredStatement> found;
-  journal.run("SELECT project, resource, starts, summary FROM sheets ORDER BY project, resource, starts", {},
-              [&](const Sqlite::Cells& row) {
+  journal.run(fmt::format("SELECT project, resource, starts, summary FROM sheets WHERE {} ORDER BY 1, 2, 3", condition),
+              parameters, [&](const Sqlite::Cells& row) {
                 found.push_back(
                     {.project = row.text(0), .resource = row.text(1), .from = row.number(2), .summary = row.text(3)});
               });
   return found;
+}
+
+} // namespace
+
+std::vector<StoredStatement> read_statements(const Sqlite& journal) {
+  return select_statements(journal, "true", {});
+}
+
+std::vector<StoredStatement> read_statements(const Sqlite& journal, std::string_view project) {
+  return select_statements(journal, "project = ?", {project});
 }
 
 std::string read_statement_jobs(const Sqlite& journal, const StoredStatement& stored) {

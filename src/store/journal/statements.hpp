@@ -8,6 +8,7 @@ namespace tresor::store {
 
 // Without their jobs, by project, resource and time.
 std::vector<StoredStatement> read_statements(const Sqlite& journal);
+std::vector<StoredStatement> read_statements(const Sqlite& journal, std::string_view project);
 
 // These throw Error if the file is damaged.
 std::string read_statement_jobs(const Sqlite& journal, const StoredStatement& stored);
