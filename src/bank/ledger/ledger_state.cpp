@@ -37,10 +37,8 @@ void require_balanced_transfer(const store::JournalEntry& entry) {
 void LedgerState::apply(const store::JournalEntry& entry) {
   m_entry = entry.number;
   m_entry_time = entry.time;
-  for (const store::JournalLine& row : entry.lines) {
-    if (is_of_bank(row)) {
-      std::visit([this](const auto& line) { add(line); }, from_row(row));
-    }
+  for (const Line& line : lines_of_bank(entry)) {
+    std::visit([this](const auto& kind) { add(kind); }, line);
   }
   if (entry.command == "transfer") {
     require_balanced_transfer(entry);
@@ -203,6 +201,7 @@ void LedgerState::add(const CloseLine& line) {
     throw Error("the time before {} was left open", moment_text(line.period.from, *m_zone));
   }
   m_closed_periods.push_back(line);
+  m_closing_times.push_back(m_entry_time);
 }
 
 void LedgerState::add(const CapLine& line) {

@@ -49,6 +49,9 @@ public:
   std::span<const CloseLine> closed_periods() const { return m_closed_periods; }
   Instant closed_until() const { return m_closed_periods.empty() ? k_min_time : m_closed_periods.back().period.to; }
 
+  // When each of closed_periods() was posted.
+  std::span<const Instant> closing_times() const { return m_closing_times; }
+
   // In order. What changes in the time before invoiced_until() is a correction.
   std::span<const Issue> issues() const { return m_issues; }
   Instant invoiced_until() const { return m_issues.empty() ? k_min_time : m_issues.back().line.period.to; }
@@ -95,6 +98,7 @@ private:
   std::vector<Rate> m_rates;
   RefundIndex m_refunds;
   std::vector<CloseLine> m_closed_periods;
+  std::vector<Instant> m_closing_times;
   int64_t m_grant_count = 0;
   std::map<std::string, History<std::function<void(Terms&)>>> m_terms_changes; // By project.
   std::vector<Issue> m_issues;

@@ -36,19 +36,6 @@ Spending take_spending(std::string_view& line) {
           .suspect_jobs = line.empty() ? 0 : take_number(line)};
 }
 
-void decode_jobs(std::string_view text, const std::function<void(const JobSpending&)>& on_job) {
-  JobSpending row;
-  while (!text.empty()) {
-    std::string_view line = take_until(text, '\n');
-    row.job = take_until(line, '\t');
-    row.submit = take_number(line);
-    row.user = take_until(line, '\t');
-    row.cluster = take_until(line, '\t');
-    row.spending = take_spending(line);
-    on_job(row);
-  }
-}
-
 } // namespace
 
 void write_amount(std::string& text, Amount amount) {
@@ -130,6 +117,25 @@ std::string_view present_cluster_name(std::string_view cluster, std::span<const 
   return std::ranges::min_element(clusters, {}, &store::Cluster::id)->name;
 }
 
+void append_job_row(std::string& text, const JobSpending& row) {
+  fmt::format_to(std::back_inserter(text), "{}\t{}\t{}\t{}\t", row.job, row.submit, row.user, row.cluster);
+  write_spending(text, row.spending);
+  text += '\n';
+}
+
+void decode_job_rows(std::string_view text, const std::function<void(const JobSpending&)>& on_job) {
+  JobSpending row;
+  while (!text.empty()) {
+    std::string_view line = take_until(text, '\n');
+    row.job = take_until(line, '\t');
+    row.submit = take_number(line);
+    row.user = take_until(line, '\t');
+    row.cluster = take_until(line, '\t');
+    row.spending = take_spending(line);
+    on_job(row);
+  }
+}
+
 store::StoredStatement encode_statement(const Statement& statement, const Budget& budget, Instant from) {
   store::StoredStatement stored{.project = budget.project->name, .resource = budget.resource, .from = from};
   for (const Amount amount : {statement.opening, statement.granted, statement.withdrawn, statement.expired}) {
@@ -142,9 +148,7 @@ store::StoredStatement encode_statement(const Statement& statement, const Budget
     write_amount(stored.summary, statement.settled);
   }
   for (const JobSpending& row : statement.jobs) {
-    fmt::format_to(std::back_inserter(stored.jobs), "{}\t{}\t{}\t{}\t", row.job, row.submit, row.user, row.cluster);
-    write_spending(stored.jobs, row.spending);
-    stored.jobs += '\n';
+    append_job_row(stored.jobs, row);
   }
   return stored;
 }
@@ -170,7 +174,7 @@ Statement ClosedStatements::read(const store::StoredStatement& stored, bool with
     statement.settled = take_amount(of_terms);
   }
   if (with_jobs) {
-    decode_jobs(m_journal.jobs_of(stored), [&](const JobSpending& row) { statement.jobs.push_back(row); });
+    decode_job_rows(m_journal.jobs_of(stored), [&](const JobSpending& row) { statement.jobs.push_back(row); });
   }
   return statement;
 }
@@ -189,7 +193,7 @@ Statement ClosedStatements::within(const Budget& budget, Window window, bool wit
 
 void ClosedStatements::for_each_job(const Budget& budget, const std::function<void(const JobSpending&)>& on_job) const {
   for (const store::StoredStatement& stored : of(budget)) {
-    decode_jobs(m_journal.jobs_of(stored), on_job);
+    decode_job_rows(m_journal.jobs_of(stored), on_job);
   }
 }
 

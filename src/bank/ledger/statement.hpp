@@ -62,6 +62,10 @@ void write_amount(std::string& text, Amount amount);
 Amount take_amount(std::string_view& line);
 int64_t take_number(std::string_view& line);
 
+// The jobs of a stored statement.
+void append_job_row(std::string& text, const JobSpending& row);
+void decode_job_rows(std::string_view text, const std::function<void(const JobSpending& row)>& on_job);
+
 store::StoredStatement encode_statement(const Statement& statement, const Budget& budget, Instant from);
 
 // The statements of closed periods. Throws Error for one that cannot be read.

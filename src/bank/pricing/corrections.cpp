@@ -185,13 +185,10 @@ void add_changed_jobs(const Bank& bank, const Comparison& comparison, const std:
 
 // When the period that holds the moment was closed.
 Instant closing_time(const Bank& bank, Instant moment) {
-  for (const store::JournalEntry& entry : bank.journal().entries()) {
-    const auto closes = [&](const store::JournalLine& line) { return line.action == "close" && moment < line.to; };
-    if (std::ranges::any_of(entry.lines, closes)) {
-      return entry.time;
-    }
-  }
-  return moment;
+  const std::span<const CloseLine> periods = bank.ledger().closed_periods();
+  const auto closing =
+      std::ranges::upper_bound(periods, moment, {}, [](const CloseLine& line) { return line.period.to; });
+  return closing != periods.end() ? bank.ledger().closing_times()[closing - periods.begin()] : moment;
 }
 
 } // namespace

@@ -1,5 +1,6 @@
 #include "commands/removal/closed_months.hpp"
 
+#include "bank/ledger/lines.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "store/maintenance/usage_change.hpp"
@@ -14,12 +15,14 @@ void refuse_loss_in_closed_months(const store::Journal& journal, int64_t since_e
   std::set<Instant> edges;
   bool is_published_since = false;
   for (const store::JournalEntry& entry : journal.entries()) {
-    for (const store::JournalLine& line : entry.lines) {
-      if (line.action == "close") {
-        edges.insert({line.from, line.to});
+    for (const bank::Line& line : bank::lines_of_bank(entry)) {
+      const auto* closing = std::get_if<bank::CloseLine>(&line);
+      if (closing != nullptr) {
+        edges.insert({closing->period.from, closing->period.to});
       }
       // Either holds the corrections of all earlier months.
-      is_published_since |= entry.number > since_entry && (line.action == "close" || line.action == "invoice");
+      is_published_since |=
+          entry.number > since_entry && (closing != nullptr || std::holds_alternative<bank::InvoiceLine>(line));
     }
   }
   if (!is_published_since || edges.empty()) {

@@ -1,4 +1,4 @@
-#include "bank/ledger/statement_erasure.hpp"
+#include "bank/erasure.hpp"
 #include "base/text.hpp"
 #include "commands/registry.hpp"
 #include "commands/removal/closed_months.hpp"
