@@ -41,13 +41,15 @@ void add_member_limits(std::string_view section, ControllerLimits row, std::vect
   std::vector<std::pair<std::string_view, std::string>> members;
   for (const std::string_view word : words(text)) {
     if (!word.contains('=')) {
-      members.emplace_back(word.ends_with(')') ? split_once(split_once(word, '(').second, ')').first : word, "");
+      members.emplace_back(word, "");
     } else if (!members.empty()) {
       members.back().second.append(" ").append(word);
     }
   }
   for (const auto& [member, limits] : members) {
-    row.member = member;
+    const auto [login, uid] = split_once(member, '(');
+    row.user = uid.empty() ? "" : login; // So that erasing the person finds the uid.
+    row.member = uid.empty() ? member : split_once(uid, ')').first;
     row.limits = limits_that_are_set(limits);
     if (!row.limits->empty()) {
       found.push_back(row);

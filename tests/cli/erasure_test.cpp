@@ -86,6 +86,42 @@ TEST_F(ErasureOfAda, TheJournalCarriesItIntoARestoredStore) {
   }
 }
 
+// Older releases of Slurm give only the uid, which a job then links to the login.
+TEST(Erasure, ItCoversTheUidInTheLimitsOfAQos) {
+  Program tresor;
+  tresor.set("TRESOR_NOW", "2025-03-10T12:00:00");
+  const Program::Words import{"import", "--as-of", "2025-03-10T12:00:00",
+                              tresor.scratch().write("jobs.txt",
+                                                     "JobID|User|UID|State|Submit|Start|End|AllocTRES\n"
+                                                     "1|ada|7654321|COMPLETED|2025-03-01T00:00:00|2025-03-01T00:00:00|"
+                                                     "2025-03-01T01:00:00|cpu=1\n"),
+                              tresor.scratch().write("limits.txt", R"(Current Association Manager state
+
+QOS Records
+
+QOS=normal(1)
+    UsageRaw=0.000000
+    GrpTRESMins=cpu=6000(5400)
+    GrpTRESRunMins=cpu=N(0)
+    User Limits
+      7654321
+        MaxJobsPU=4(1)
+      grace(8765432)
+        MaxJobsPU=4(0)
+      9876543
+        MaxJobsPU=4(0)
+)")};
+  const auto has_uid = [&](const char* uid) { return read_file(tresor.store() / "catalogue.sqlite").contains(uid); };
+  tresor.output(import);
+  ASSERT_TRUE(has_uid("7654321") && has_uid("8765432"));
+  tresor.output({"forget", "user", "ada", "--yes"});
+  tresor.output({"forget", "user", "grace", "--yes"});
+  EXPECT_FALSE(has_uid("7654321") || has_uid("8765432"));
+  tresor.output(import);
+  EXPECT_FALSE(has_uid("7654321") || has_uid("8765432"));
+  EXPECT_TRUE(has_uid("9876543"));
+}
+
 TEST_F(ErasureOfAda, WithoutATerminalItNeedsConsent) {
   const ProcessResult result = m_program.run({"forget", "user", "ada"}, "yes\n");
   EXPECT_EQ(result.exit_code, 2);

@@ -1,5 +1,7 @@
 #include "store/erasure/catalogue_erasure.hpp"
 
+#include "base/text.hpp"
+#include "model/controller_limits.hpp"
 #include "store/catalogue/writer_lock.hpp"
 #include "store/segments/segment_writer.hpp"
 
@@ -56,9 +58,9 @@ std::optional<std::string> rewrite_fact_text(const model::Erasures& erasures, Fa
   });
 }
 
-bool has_jobs_since(const Catalogue& catalogue, const std::string& login, Instant since) {
-  const JobQuery query{.filter = {.condition = equals(&model::Job::user, login), .alive = {.from = since}},
-                       .columns = {&model::Job::user}};
+bool has_jobs_since(const Catalogue& catalogue, model::JobColumn column, Condition::Operand owner, Instant since) {
+  const JobQuery query{.filter = {.condition = equals(column, std::move(owner)), .alive = {.from = since}},
+                       .columns = {column}};
   return std::ranges::any_of(catalogue.clusters(), [&](const Cluster& cluster) {
     return std::ranges::any_of(segments_for(catalogue, cluster.id, query.filter),
                                [&](const Segment& segment) { return SegmentCursor(catalogue, segment, query).next(); });
@@ -81,11 +83,40 @@ model::Erasures erasures_for_facts(const Catalogue& catalogue, std::span<const T
   }
   for (const std::string& login : logins) {
     const model::ErasedName* erased = catalogue.erasures().find(login);
-    if (erased != nullptr && has_jobs_since(catalogue, login, *erased->until)) {
+    if (erased != nullptr && has_jobs_since(catalogue, &model::Job::user, login, *erased->until)) {
       latest.erase(*erased->digest);
     }
   }
   return model::Erasures(std::ranges::to<std::vector>(std::views::values(latest)));
+}
+
+// The uid would give the login away through passwd, and the limits are of no use without it. Returns whether there were
+// any.
+bool erase_limits_of_users(const Catalogue& draft) {
+  using model::ErasedName;
+  const std::vector<ErasedName> names = draft.facts(0).all<ErasedName>();
+  const auto is_erased = [&](const model::ControllerLimits& row) {
+    Int until;
+    for (const ErasedName& name : names) {
+      if (name.pseudonym == row.user) {
+        return true;
+      }
+      if (name.kind == ErasedName::k_uid && name.with_name(ErasedName::k_uid, *row.member).digest == name.digest) {
+        until = std::max(until, name.until);
+      }
+    }
+    return until && !has_jobs_since(draft, &model::Job::uid, *parse_int(*row.member), *until);
+  };
+  bool has_changed = false;
+  for (const Cluster& cluster : draft.clusters()) {
+    for (const model::ControllerLimits& row : draft.facts(cluster.id).all<model::ControllerLimits>()) {
+      if (row.subject == model::ControllerLimits::k_qos_user && is_erased(row)) {
+        draft.facts(cluster.id).erase(row);
+        has_changed = true;
+      }
+    }
+  }
+  return has_changed;
 }
 
 // What a column's texts name, for people.
@@ -139,6 +170,7 @@ void erase_from_facts(const Catalogue& draft) {
                                    [&](std::string_view text) { return rewrite_fact_text(erasures, treatment, text); });
     }
   }
+  has_changed |= erase_limits_of_users(draft);
   if (has_changed && database.has_table("fact_people")) {
     database.run("UPDATE fact_people SET full_name = NULL, uid = NULL, gid = NULL "
                  "WHERE login IN (SELECT pseudonym FROM fact_erased_names)");
