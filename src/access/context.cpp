@@ -2,6 +2,8 @@
 
 #include "access/private_data.hpp"
 #include "base/text.hpp"
+#include "org/organisation.hpp"
+#include "org/proposal.hpp"
 #include "store/catalogue/layout.hpp"
 
 namespace tresor::access {
@@ -70,6 +72,13 @@ const Settings& Context::settings() {
                             "energy", "fields", "notify", "prometheus", "serve"});
   }
   return *m_settings;
+}
+
+usage::Site Context::site() {
+  const store::Snapshot& jobs = snapshot();
+  return {.snapshot = jobs,
+          .settings = settings(),
+          .organisation = std::make_shared<const org::Organisation>(jobs, is_admin() ? "" : org::k_hourly_cost)};
 }
 
 const StoreLocation& Context::store_location() {

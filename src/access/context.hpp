@@ -52,7 +52,9 @@ public:
   // Without the jobs that the caller may not see.
   const store::Snapshot& snapshot();
   const Settings& settings();
-  usage::Site site() { return {.snapshot = snapshot(), .settings = settings()}; }
+
+  // The prices of nodes are for administrators only.
+  usage::Site site();
 
   // The files hold everything, so these throw AccessDenied to anyone but an administrator.
   const StoreLocation& store_location();

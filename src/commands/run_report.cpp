@@ -1,9 +1,7 @@
 #include "commands/run_report.hpp"
 
-#include "access/projects.hpp"
-#include "base/text.hpp"
 #include "commands/bank/member_table.hpp"
-#include "commands/bank/support.hpp"
+#include "commands/bank/own_projects.hpp"
 #include "output/table_writer.hpp"
 
 namespace tresor::commands {
@@ -24,16 +22,8 @@ Arguments with_projects(const Command& command, const Arguments& arguments, cons
 Outcome report_own_projects(access::Context& context, const Command& command, const Arguments& arguments,
                             TableSink& table) {
   access::Context unrestricted = context.unrestricted();
-  const access::OwnProjects own =
-      unrestricted.has_snapshot()
-          ? access::own_projects(open_bank(unrestricted), unrestricted.snapshot(), context.permissions())
-          : access::OwnProjects();
+  const access::OwnProjects own = own_projects(context, unrestricted, arguments.list("project"));
   const std::set<std::string> asked(std::from_range, arguments.list("project"));
-  for (const std::string& project : asked) {
-    if (!own.visible.contains(project)) {
-      throw access::AccessDenied("you belong to no project {}", in_quotes(project));
-    }
-  }
   // The command would take an empty list of projects to mean all of them.
   if (own.visible.empty()) {
     table.columns(std::to_array<Column>({{"project", "Project"}}));

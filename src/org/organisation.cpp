@@ -6,6 +6,28 @@
 #include <ranges>
 
 namespace tresor::org {
+namespace {
+
+// Also removes the attributes of its values.
+void remove_attribute(Records& records, std::string_view name) {
+  std::vector<std::string> names;
+  if (const Attribute* attribute = records.find_attribute(name)) {
+    names.push_back(attribute->name);
+  }
+  while (!names.empty()) {
+    const std::string removed = std::move(names.back());
+    names.pop_back();
+    std::erase_if(records.attributes, [&](const Attribute& attribute) { return attribute.name == removed; });
+    std::erase_if(records.assignments, [&](const Assignment& one) { return one.attribute == removed; });
+    for (const Attribute& attribute : records.attributes) {
+      if (attribute.key == removed) {
+        names.push_back(attribute.name);
+      }
+    }
+  }
+}
+
+} // namespace
 
 ClusterOrganisation::ClusterOrganisation(const Records& records, const store::Snapshot* snapshot,
                                          const store::Cluster* cluster)
@@ -127,6 +149,9 @@ std::vector<Instant> ClusterOrganisation::changes(const Attribute& attribute) co
 const Records& Organisation::records() const {
   if (!m_records) {
     m_records = read_records(store::Journal(m_snapshot->directory()).entries());
+    if (!m_hidden_attribute.empty()) {
+      remove_attribute(*m_records, m_hidden_attribute);
+    }
   }
   return *m_records;
 }

@@ -66,8 +66,10 @@ private:
 
 class Organisation {
 public:
-  // Reads the journal on first use. Throws Error then if it is lost or damaged.
-  explicit Organisation(const store::Snapshot& snapshot) : m_snapshot(&snapshot) {}
+  // Reads the journal on first use. Throws Error then if it is lost or damaged. The hidden attribute, and those of
+  // its values, are left out as if they did not exist.
+  explicit Organisation(const store::Snapshot& snapshot, std::string_view hidden_attribute = "")
+      : m_snapshot(&snapshot), m_hidden_attribute(hidden_attribute) {}
 
   // `snapshot` is null for a store without jobs.
   Organisation(const store::Snapshot* snapshot, Records records)
@@ -88,6 +90,7 @@ public:
 
 private:
   const store::Snapshot* m_snapshot;
+  std::string m_hidden_attribute;
   mutable std::optional<Records> m_records;
   mutable std::map<int64_t, ClusterOrganisation> m_clusters; // By id; 0 stands for none.
 };

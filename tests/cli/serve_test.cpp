@@ -97,9 +97,13 @@ protected:
 
   // Every report in the API's own description, with a value for each required parameter.
   static std::map<std::string, std::string> described_reports() {
-    const std::map<std::string_view, std::string> required{
-        {"job", "id=1"},        {"bank/invoice", "period=2025-01"},           {"why", "id=1"}, {"seff", "id=1"},
-        {"names", "kind=user"}, {"bank/whatif", "priced-in=su&price=cpu%3D1"}};
+    const std::map<std::string_view, std::string> required{{"job", "id=1"},
+                                                           {"bank/invoice", "period=2025-01"},
+                                                           {"why", "id=1"},
+                                                           {"seff", "id=1"},
+                                                           {"names", "kind=user"},
+                                                           {"bank/quote", "account=chem&time=60"},
+                                                           {"bank/whatif", "priced-in=su&price=cpu%3D1"}};
     simdjson::dom::parser parser;
     std::map<std::string, std::string> targets;
     for (const auto [path, item] : simdjson::dom::object(parser.parse(api("openapi.json").body)["paths"])) {
@@ -155,10 +159,11 @@ TEST_F(Serve, PagesAddUpToTheWhole) {
 }
 
 TEST_F(Serve, EveryRouteKnowsEveryRole) {
-  const std::set<std::string> for_everyone{
-      "jobs",         "job",         "fields",       "usage",          "waits",     "efficiency", "features",
-      "bank/balance", "bank/grants", "bank/history", "bank/statement", "bank/caps", "bank/rates", "names",
-      "periods",      "stats",       "demand",       "goodput",        "why",       "seff",       "advise"};
+  const std::set<std::string> for_everyone{"jobs",           "job",       "fields",       "usage",       "waits",
+                                           "efficiency",     "features",  "bank/balance", "bank/grants", "bank/history",
+                                           "bank/statement", "bank/caps", "bank/rates",   "names",       "periods",
+                                           "stats",          "demand",    "goodput",      "why",         "seff",
+                                           "advise",         "bank/quote"};
   std::map<std::string, std::string> reports = described_reports();
   EXPECT_EQ(reports.erase("me"), 1U); // It differs with who asks; see the next test.
   EXPECT_GT(reports.size(), for_everyone.size());
@@ -227,6 +232,49 @@ TEST_F(Serve, MembersSeeTheirProjectsTotalsButOnlyTheirOwnLines) {
   EXPECT_EQ(api("bank/balance?project=frescoes", as("cleo")).status, 403);
   EXPECT_EQ(api("bank/balance?project=frescoe", as("cleo")).body,
             "{\"error\":\"you belong to no project 'frescoe'\"}\n");
+}
+
+TEST_F(Serve, MembersGetQuotesOfTheirOwnProjectsOnly) {
+  const std::string quote = "bank/quote?ntasks=2&time=60&";
+  for (const char* payer : {"account=chem", "project=catalysis"}) {
+    EXPECT_THAT(values(quote + payer, as("ada"), "cost_seconds"), ElementsAre("7200"));
+    EXPECT_EQ(api(quote + payer, as("ada")).body, api(quote + payer).body);
+  }
+  // The answer is the same for an account that has a project and one that has none.
+  EXPECT_THAT(api(quote + "account=arts", as("ada")).body, HasSubstr("no project that you belong to"));
+  EXPECT_EQ(api(quote + "account=arts", as("ada")).body, api(quote + "account=phys", as("ada")).body);
+  for (const char* hidden : {"project=frescoes", "project=frescoe", "user=bob"}) {
+    EXPECT_EQ(api(quote + hidden, as("ada")).status, 403) << hidden;
+  }
+}
+
+TEST(ServeUsers, NotesHintsAndAttributesTellNothingOfOthers) {
+  Program program;
+  prepare(program, k_proxy_settings);
+  const ScratchDirectory& files = program.scratch();
+  program.output({"import", "--as-of", "2025-02-10", files.write("assoc.txt", k_associations),
+                  files.write("jobs.txt", k_header + job_line(1, "a", "ada", "chem", 1)),
+                  files.write("undated.txt", "JobID|User|Account|State|Elapsed|AllocTRES\n"
+                                             "2|ada|chem|COMPLETED|01:00:00|cpu=1\n"
+                                             "3|zedrick|arts|COMPLETED|01:00:00|cpu=1,license/secret=1\n"
+                                             "4|zedrick|arts|COMPLETED|01:00:00|cpu=1\n")});
+  program.output({"bank", "open", "catalysis", "--account", "chem"});
+  program.output({"bank", "deposit", "catalysis", "cpu=100", "--period", "2025"});
+  program.output({"org", "set", "node", "n1", "hourly_cost=28.75", "rack=r7"});
+  const Server server(program);
+  const auto body = [&](const std::string& target, const std::string& headers) {
+    return server.get("/api/v1/" + target, headers).body;
+  };
+  EXPECT_THAT(body("bank/balance?format=annotated", as("ada")), HasSubstr("for lack of dates: 1 job of"));
+  for (const auto& [target, secret] : {std::pair{"usage?tres=license/secrets", "'license/secret'"},
+                                       {"usage?by=hourly_cost", "28.75"},
+                                       {"names?kind=hourly_cost", "28.75"},
+                                       {"usage?where=hourly_cost%3D28.75", "3600"},
+                                       {"session", "hourly_cost"}}) {
+    EXPECT_THAT(body(target, k_admin), HasSubstr(secret)) << target;
+    EXPECT_THAT(body(target, as("ada")), Not(HasSubstr(secret))) << target;
+  }
+  EXPECT_THAT(body("usage?by=rack", as("ada")), HasSubstr("r7"));
 }
 
 // ada becomes ada.k, and another person gets her login within the month, which is closed before tresor learns of it.
@@ -308,6 +356,46 @@ TEST_F(Serve, MetricsHoldUsageAndBudgets) {
   EXPECT_THAT(metrics, HasSubstr("\ntresor_data_jobs{cluster=\"cluster\"} 4\n"));
   EXPECT_THAT(metrics, HasSubstr("\ntresor_usage_cpu_seconds{cluster=\"cluster\",account=\"chem\"} 10800\n"));
   EXPECT_THAT(metrics, HasSubstr("\ntresor_budget_available_seconds{project=\"frescoes\",resource=\"cpu\"} 331200\n"));
+}
+
+// Of six nodes with two GPUs each, two are out of order, one is powered off, and one was repaired.
+TEST(ServeFleet, MetricsHoldOutagesPowerAndDemand) {
+  Program program;
+  prepare(program, k_proxy_settings);
+  const ScratchDirectory& files = program.scratch();
+  program.output(
+      {"import", "--as-of", "2025-02-10",
+       files.write("slurm.conf", "ClusterName=alpha\nAccountingStorageTRES=gres/gpu,gres/gpu:h100\n"
+                                 "NodeName=g[1-6] CPUs=4 Gres=gpu:h100:2\nNodeName=c[1-2] CPUs=4\n"),
+       files.write("jobs.txt", R"(JobID|Cluster|User|State|Submit|Eligible|Start|End|NodeList|AllocTRES|ReqTRES
+1|alpha|ada|RUNNING|2025-02-01T00:00:00|2025-02-01T00:00:00|2025-02-09T00:00:00|Unknown|g5|cpu=1,gres/gpu=1,node=1|
+2_[1-3]|alpha|ada|PENDING|2025-02-09T00:00:00|2025-02-09T00:00:00|Unknown|Unknown|||cpu=1,gres/gpu:h100=3,gres/gpu=3
+)"),
+       files.write("events.txt", R"(Cluster|NodeName|TimeStart|TimeEnd|State|Reason
+alpha|g1|2025-02-08T00:00:00|Unknown|DOWN|Xid 79
+alpha|g2|2025-02-08T00:00:00|Unknown|DRAIN|ECC errors
+alpha|g3|2025-02-08T00:00:00|Unknown|IDLE~|Powered down
+alpha|g4|2025-02-02T00:00:00|2025-02-03T00:00:00|DOWN|Not responding
+alpha|c1|2025-02-08T00:00:00|Unknown|IDLE~|Powered down
+)")});
+  const std::string metrics = Server(program).get("/metrics", k_admin).body;
+  const auto expect = [&](std::string_view type, const std::map<std::string_view, int>& samples) {
+    for (const auto& [name, value] : samples) {
+      EXPECT_THAT(metrics, HasSubstr(fmt::format("\ntresor_capacity_{}{{cluster=\"alpha\",gpu_type=\"{}\"}} {}\n", name,
+                                                 type, value)));
+    }
+  };
+  expect("h100", {{"nodes", 6},
+                  {"nodes_down", 2},
+                  {"nodes_powered_off", 1},
+                  {"gpus", 12},
+                  {"gpus_down", 4},
+                  {"gpus_powered_off", 2},
+                  {"gpus_in_maintenance", 0},
+                  {"gpus_available", 6},
+                  {"gpus_allocated", 1},
+                  {"gpus_queued", 9}});
+  expect("none", {{"nodes", 2}, {"nodes_down", 0}, {"nodes_powered_off", 1}, {"gpus", 0}});
 }
 
 TEST_F(Serve, TwentyClientsAtOnceEachGetTheirOwnAnswer) {

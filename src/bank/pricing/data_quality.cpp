@@ -55,10 +55,21 @@ void add_coverage_notes(const Bank& bank, const store::Cluster& cluster, Window 
                              bank.zone().date(charged.from), printable(cluster.name),
                              bank.zone().date(held.period.from)));
   }
-  if (held.undated_jobs > 0) {
-    notes.insert(fmt::format("Not charged, for lack of dates: {} of {}.", counted(held.undated_jobs, "job"),
-                             printable(cluster.name)));
+}
+
+// Only those that the budgets would pay for, since a member of their projects may learn of no others.
+int64_t count_undated_jobs(const Bank& bank, const store::Cluster& cluster, std::span<const Budget* const> budgets) {
+  if (bank.site().snapshot.contents(cluster).undated_jobs == 0) {
+    return 0;
   }
+  const Tariff tariff(bank, cluster, budgets, {});
+  int64_t jobs = 0;
+  bank.site().snapshot.aggregate(cluster, {.condition = store::negated(store::is_set(&model::Job::run_start))},
+                                 tariff.columns(), std::array{k_min_time, k_max_time},
+                                 [&](const model::Job& group, size_t /*period*/, const model::UsageTotals& totals) {
+                                   jobs += is_charged(tariff, budgets, group, Window()) ? totals.present.all : 0;
+                                 });
+  return jobs;
 }
 
 // Counts each job once, however many of the budgets pay for it.
@@ -164,6 +175,10 @@ std::vector<std::string> data_notes(const Bank& bank, std::span<const Budget* co
       continue;
     }
     add_coverage_notes(bank, cluster, charged, notes);
+    if (const int64_t undated = count_undated_jobs(bank, cluster, budgets); undated > 0) {
+      notes.insert(
+          fmt::format("Not charged, for lack of dates: {} of {}.", counted(undated, "job"), printable(cluster.name)));
+    }
     add_suspects(bank, cluster, budgets, window, suspects);
     const auto may_have_sub_accounts = [&](const Budget* budget) {
       const Project& project = *budget->project;

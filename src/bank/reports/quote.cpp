@@ -91,7 +91,10 @@ bool report_quote(const Bank& bank, const QuoteQuery& query, TableSink& table) {
       cluster_for_job(bank, query.cluster || own_cluster.empty() ? query.cluster : own_cluster);
   const model::Facts& facts = bank.facts(cluster);
   const derive::Inventory inventory(facts);
-  const std::vector<const Budget*> all = bank.budgets({});
+  std::vector<const Budget*> all = bank.budgets({});
+  std::erase_if(all, [&](const Budget* budget) {
+    return query.own_projects && !query.own_projects->contains(budget->project->name);
+  });
   const Tariff tariff(bank, cluster, all, bank.ledger().rates());
   std::map<size_t, Price> prices;
   Payer payer;
@@ -102,6 +105,10 @@ bool report_quote(const Bank& bank, const QuoteQuery& query, TableSink& table) {
       prices[index].cost += price.cost;
       prices[index].is_complete &= price.is_complete;
     }
+  }
+  if (prices.empty() && query.own_projects) {
+    throw Error("no project that you belong to has a grant that pays for this job; name one with --account, --qos or "
+                "--project");
   }
   if (prices.empty()) {
     throw Error("no project with a grant pays for {} or the QOS {}; name one with --account, --qos or --project",
@@ -136,6 +143,10 @@ bool report_quote(const Bank& bank, const QuoteQuery& query, TableSink& table) {
                              budget.resource));
     }
     all_fit &= fits;
+  }
+  // A note that came only with a hidden project would tell that there is one.
+  if (query.own_projects) {
+    table.note("Only the projects that you belong to are shown.");
   }
   add_notes(balance_notes(bank, found), table);
   return all_fit;

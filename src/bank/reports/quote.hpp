@@ -10,6 +10,9 @@ struct QuoteQuery {
   std::optional<std::string> project; // Without one, all that the job's account and QOS are charged to.
   std::optional<std::string> cluster;
   std::string user; // Whose default account and QOS apply.
+
+  // For someone who is no administrator, the projects that they belong to. No other is priced or mentioned.
+  std::optional<std::set<std::string>> own_projects;
 };
 
 // What the job costs if it runs to its time limit on the dearest nodes that it can get, beside what is available.

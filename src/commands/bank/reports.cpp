@@ -11,6 +11,7 @@
 #include "bank/reports/whatif.hpp"
 #include "base/error.hpp"
 #include "commands/bank/member_table.hpp"
+#include "commands/bank/own_projects.hpp"
 #include "commands/bank/support.hpp"
 #include "commands/registry.hpp"
 
@@ -214,9 +215,19 @@ Outcome report_bank_quote(access::Context& context, const Arguments& arguments, 
     throw CallError("give a job script, or the options of sbatch");
   }
   const auto read_script = [&](const std::string& name) { return access::read_job_script(context, name); };
-  const bank::QuoteQuery query{bank::read_submission(sbatch, read_script), arguments.value("project"),
-                               arguments.value("cluster"), arguments.value("user").value_or(context.caller().login())};
-  return success_if(report_quote(open_bank(context), query, table));
+  bank::QuoteQuery query{.components = bank::read_submission(sbatch, read_script),
+                         .project = arguments.value("project"),
+                         .cluster = arguments.value("cluster"),
+                         .user = arguments.value("user").value_or(context.caller().login())};
+  if (context.is_admin()) {
+    return success_if(report_quote(open_bank(context), query, table));
+  }
+  if (query.user != context.permissions().user()) {
+    context.require_admin("another user's quote");
+  }
+  access::Context unrestricted = context.unrestricted();
+  query.own_projects = own_projects(context, unrestricted, arguments.list("project")).visible;
+  return success_if(report_quote(open_bank(unrestricted), query, table));
 }
 
 Command bank_quote_command() {
@@ -247,6 +258,7 @@ Examples:
   tresor bank quote --project chem -- --cpus-per-gpu=8 train.sh)",
       .options = options,
       .report = report_bank_quote,
+      .audience = access::Audience::job_owners,
       .is_check = true};
 }
 

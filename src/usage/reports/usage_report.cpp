@@ -154,35 +154,48 @@ void note_unknown_gpu_types(const Site& site, const std::vector<Scope>& scopes, 
   }
 }
 
-// A total of 0 is right for a TRES that Slurm tracks or that other jobs have. Any other name is a slip, or was never
-// recorded.
-void require_known_tres(const Site& site, const std::string& name) {
-  const auto is_measurement = [](std::string_view tres) {
-    return tres == "gres/gpuutil" || tres == "gres/gpumem" || tres.starts_with("fs/") || tres.starts_with("ic/");
-  };
-  std::set<std::string> known;
+bool is_measured_tres(std::string_view tres) {
+  return tres == "gres/gpuutil" || tres == "gres/gpumem" || tres.starts_with("fs/") || tres.starts_with("ic/");
+}
+
+std::set<std::string> tracked_tres(const Site& site) {
+  std::set<std::string> names;
   for (const store::Cluster& cluster : site.snapshot.clusters()) {
     for (const model::TresType& type : site.snapshot.facts(cluster).all<model::TresType>()) {
-      if (type.name->contains('/') && !is_measurement(*type.name)) {
-        known.insert(*type.name);
+      if (type.name->contains('/') && !is_measured_tres(*type.name)) {
+        names.insert(*type.name);
       }
     }
-    if (!known.contains(name)) {
-      site.snapshot.aggregate(cluster, {.condition = store::is_set(&model::Job::other_tres), .includes_hidden = true},
-                              {&model::Job::other_tres}, std::array{k_min_time, k_max_time},
-                              [&](const model::Job& group, size_t, const model::UsageTotals&) {
-                                for (const slurm::TresEntry& entry : slurm::tres_entries(*group.other_tres)) {
-                                  known.emplace(entry.name);
-                                }
-                              });
-    }
-    if (known.contains(name)) {
-      return;
-    }
   }
-  if (is_measurement(name)) {
+  return names;
+}
+
+std::set<std::string> tres_of_jobs(const Site& site, bool includes_hidden) {
+  std::set<std::string> names;
+  for (const store::Cluster& cluster : site.snapshot.clusters()) {
+    site.snapshot.aggregate(cluster,
+                            {.condition = store::is_set(&model::Job::other_tres), .includes_hidden = includes_hidden},
+                            {&model::Job::other_tres}, std::array{k_min_time, k_max_time},
+                            [&](const model::Job& group, size_t, const model::UsageTotals&) {
+                              for (const slurm::TresEntry& entry : slurm::tres_entries(*group.other_tres)) {
+                                names.emplace(entry.name);
+                              }
+                            });
+  }
+  return names;
+}
+
+// A total of 0 is right for a TRES that Slurm tracks or that other jobs have. Any other name is a slip, or was never
+// recorded. No name is suggested that only hidden jobs have.
+void require_known_tres(const Site& site, const std::string& name) {
+  std::set<std::string> known = tracked_tres(site);
+  if (known.contains(name) || tres_of_jobs(site, true).contains(name)) {
+    return;
+  }
+  if (is_measured_tres(name)) {
     throw CallError("{} is measured and not allocated, so it has no usage; see 'tresor efficiency'", in_quotes(name));
   }
+  known.merge(tres_of_jobs(site, false));
   const std::vector<std::string_view> names(known.begin(), known.end());
   throw CallError("no job in the store has {}, so its usage is unknown.{} Slurm records only what "
                   "AccountingStorageTRES lists.",
