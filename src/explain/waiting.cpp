@@ -3,6 +3,7 @@
 #include "explain/job_lookup.hpp"
 #include "explain/reasons.hpp"
 #include "explain/wording.hpp"
+#include "slurm/dependency.hpp"
 #include "slurm/job_id.hpp"
 #include "slurm/values.hpp"
 
@@ -19,25 +20,6 @@ constexpr auto k_dependency_kinds = std::to_array<std::pair<std::string_view, st
     {"aftercorr", "succeed, task by task"},
     {"afterburstbuffer", "end and write out its burst buffer"},
 });
-
-// Accounting keeps no dependency, but its submit line may have the option. "" if not.
-std::string_view typed_dependency(std::string_view submit_line) {
-  const std::vector<std::string_view> parts = words(submit_line);
-  for (size_t place = 0; place < parts.size(); ++place) {
-    std::string_view value;
-    if (parts[place] == "-d" || parts[place] == "--dependency") {
-      value = place + 1 < parts.size() ? parts[place + 1] : "";
-    } else if (parts[place].starts_with("--depend")) {
-      value = split_once(parts[place], '=').second;
-    } else if (parts[place].starts_with("-d")) {
-      value = parts[place].substr(2);
-    }
-    if (value.starts_with("after") || value.starts_with("singleton")) {
-      return value;
-    }
-  }
-  return "";
-}
 
 // Such as "is RUNNING"; "" for a job that the caller may not see.
 std::string state_of_dependency(const Subject& subject, const std::string& id) {
@@ -75,7 +57,10 @@ void explain_dependency(const Subject& subject, std::string_view entry, size_t& 
 
 void explain_dependencies(const Subject& subject, Explanation& explanation) {
   const std::string_view shown = subject.job.dependency.value_or("");
-  const std::string_view list = shown.empty() ? typed_dependency(subject.job.submit_line.value_or("")) : shown;
+  // Accounting keeps no dependency, but its submit line may have the option.
+  const std::string_view list =
+      shown.empty() ? slurm::dependency_option(subject.job.submit_line.value_or(""), subject.job.name.value_or(""))
+                    : shown;
   const bool needs_only_one = list.contains('?');
   size_t count = 0;
   for (const std::string_view entry : split(list, needs_only_one ? '?' : ',')) {

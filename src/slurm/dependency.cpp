@@ -1,6 +1,7 @@
 #include "slurm/dependency.hpp"
 
 #include "base/text.hpp"
+#include "slurm/option_words.hpp"
 
 namespace tresor::slurm {
 namespace {
@@ -21,6 +22,23 @@ void add_dependency_term(Dependency& dependency, std::string_view term) {
   }
 }
 
+// The quotes around the command are lost. sbatch takes no script beside it, so its own options reach to the end of the
+// line. Many programs have a -d, so only the long option counts there.
+std::optional<std::string_view> dependency_after_wrap(Words rest) {
+  std::optional<std::string_view> dependency;
+  while (!rest.empty()) {
+    if (!is_option(rest.front())) {
+      take_word(rest);
+      dependency.reset();
+    } else if (const ParsedOption given = take_options(rest, Program::sbatch).back();
+               given.is("dependency") && given.written.starts_with("--") &&
+               (given.value.starts_with("after") || given.value.starts_with("singleton"))) {
+      dependency = given.value;
+    }
+  }
+  return dependency;
+}
+
 } // namespace
 
 Dependency parse_dependency(std::string_view text) {
@@ -33,25 +51,24 @@ Dependency parse_dependency(std::string_view text) {
   return dependency;
 }
 
-// The script's own arguments follow those of sbatch. So -d counts only if its value names a kind of dependency.
-std::string_view dependency_option(std::string_view submit_line) {
-  constexpr std::string_view k_option = "--dependency";
-  constexpr size_t k_shortest_option = std::string_view("--dep").size();
-  const std::vector<std::string_view> parts = words(submit_line);
-  for (size_t index = 1; index < parts.size() && !parts[index].starts_with("--wrap"); ++index) {
-    const std::string_view next = index + 1 < parts.size() ? parts[index + 1] : "";
-    const auto [name, value] = split_once(parts[index], '=');
-    if (name.size() >= k_shortest_option && k_option.starts_with(name)) {
-      return parts[index].contains('=') ? value : next;
+std::string_view dependency_option(std::string_view submit_line, std::string_view job_name) {
+  const std::vector<std::string_view> found = words_of_line(submit_line, job_name);
+  Words rest = found;
+  const std::optional<Program> program = program_of(take_word(rest));
+  std::string_view dependency;
+  while (program && !rest.empty() && (is_option(rest.front()) || rest.front() == k_next_component)) {
+    if (rest.front() == k_next_component) {
+      take_word(rest);
+      continue;
     }
-    if (parts[index].starts_with("-d")) {
-      const std::string_view given = parts[index] == "-d" ? next : parts[index].substr(2);
-      if (given.starts_with("after") || given.starts_with("singleton")) {
-        return given;
+    for (const ParsedOption& given : take_options(rest, *program)) {
+      if (given.is("wrap")) {
+        return dependency_after_wrap(rest).value_or(dependency);
       }
+      dependency = given.is("dependency") ? given.value : dependency;
     }
   }
-  return "";
+  return dependency;
 }
 
 } // namespace tresor::slurm

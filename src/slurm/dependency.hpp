@@ -17,7 +17,8 @@ struct Dependency {
 // Passes over what is malformed, and over scontrol's remarks such as (unfulfilled).
 Dependency parse_dependency(std::string_view text);
 
-// The value of --dependency or -d in a SubmitLine, or "".
-std::string_view dependency_option(std::string_view submit_line);
+// The value of --dependency or -d in a SubmitLine, or "". What follows the script or the command is its own, and
+// does not count. The job's name tells where a name with spaces ends.
+std::string_view dependency_option(std::string_view submit_line, std::string_view job_name);
 
 } // namespace tresor::slurm

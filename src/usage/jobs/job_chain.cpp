@@ -48,7 +48,8 @@ ChainLinks read_chain_links(const store::Snapshot& snapshot, const store::Cluste
   std::map<std::pair<Name, Name>, std::pair<int64_t, Instant>> last_singletons; // Their ids and ends.
   snapshot.scan(cluster, query, [&](const Job& job, std::span<const model::Step> /*steps*/) {
     const slurm::Dependency dependency = slurm::parse_dependency(
-        fmt::format("{},{}", job.dependency.value_or(""), slurm::dependency_option(job.submit_line.value_or(""))));
+        fmt::format("{},{}", job.dependency.value_or(""),
+                    slurm::dependency_option(job.submit_line.value_or(""), job.name.value_or(""))));
     for (const int64_t awaited : dependency.jobs) {
       link(job, awaited);
     }
