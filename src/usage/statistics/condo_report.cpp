@@ -164,14 +164,15 @@ private:
     return all;
   }
 
-  // An owner has a row for each resource that it owned, or used elsewhere.
+  // An owner has a row for each resource that it owned, or may have used elsewhere. A missing row means 0.
   void write_rows() {
     for (const auto& [key, usage] : m_usage) {
       for (const std::string_view tres : k_owned_resources) {
         const model::AllocatedResource& resource = *model::find_allocated_resource(tres);
         const OwnedTime& nodes = m_nodes[key][std::string(tres)];
         const bool is_shown = m_request.tres.empty() || std::ranges::contains(m_request.tres, tres);
-        if (!is_shown || (nodes.capacity == 0 && usage.elsewhere.*resource.seconds == 0)) {
+        const bool may_have_used = usage.elsewhere.*resource.seconds > 0 || usage.jobs_elsewhere.*resource.unknown > 0;
+        if (!is_shown || (nodes.capacity == 0 && !may_have_used)) {
           continue;
         }
         Row row{m_names.at(key.first)};
