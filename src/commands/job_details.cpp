@@ -71,6 +71,7 @@ constexpr auto k_items = std::to_array<Item>({
     {"Unused GPUs", "gpus_unused"},
     {"GPU memory peak", "gpu_mem_peak_mib", " GiB"},
     {"GPU energy", "gpu_energy_joules", " J"},
+    {"Energy measured", "gpu_energy_share", " of its GPU hours"},
     {"Time limit used", "time_limit_efficiency", "", "time_limit_seconds"},
     {"Measured by", "measurement_source"},
     {},

@@ -101,6 +101,20 @@ std::optional<GpuMean> gpu_mean_of(const MonitoringSummary& summary, const model
   return mean;
 }
 
+// A GPU that the summary lacks is a gap too. Some GPU must have joules.
+double energy_share_of(const MonitoringSummary& summary, const model::Job& job) {
+  const auto held = static_cast<double>(std::max<int64_t>(seconds_held(job), 1));
+  double measured = 0;
+  int64_t gpus = 0;
+  for (const NodeSummary& node : summary.nodes) {
+    for (const GpuSummary& gpu : node.gpus) {
+      measured += gpu.joules ? std::min(gpu.power_seconds.value_or(held) / held, 1.0) : 0;
+      ++gpus;
+    }
+  }
+  return std::min(measured / static_cast<double>(job.gpus.value_or(gpus)), 1.0);
+}
+
 void drop_false_zeros(MonitoringSummary& summary, const std::function<bool()>& may_use_mig) {
   std::optional<bool> is_false;
   for (NodeSummary& node : summary.nodes) {
@@ -129,7 +143,10 @@ bool add_summary(MonitoringSummary summary, const model::Job& job, MonitoredUse&
   const Int gpu_mem_peak_mib = mib_of_peak(sum_over_gpus(summary, &GpuSummary::peak_bytes));
   const Int joules = sum_over_gpus(summary, &GpuSummary::joules).transform(bounded_whole);
   use.gpu_mem_peak_mib = std::max(use.gpu_mem_peak_mib, gpu_mem_peak_mib);
-  use.gpu_joules = std::max(use.gpu_joules, joules);
+  if (joules > use.gpu_joules) {
+    use.gpu_joules = joules;
+    use.gpu_energy_share = energy_share_of(summary, job);
+  }
   const std::optional<GpuMean> mean = gpu_mean_of(summary, job);
   if (mean && (!use.gpu_mean || mean->measured_seconds >= use.gpu_mean->measured_seconds)) {
     use.gpu_mean = mean;

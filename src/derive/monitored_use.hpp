@@ -23,6 +23,7 @@ struct MonitoredUse {
   Int mem_peak_mib;
   Int gpu_mem_peak_mib;
   Int gpu_joules;
+  double gpu_energy_share = 0; // Of its GPUs' hours, those that the joules are of.
   std::optional<GpuMean> gpu_mean;
   std::vector<model::NodeSummary> gpus_by_node; // Those that the mean is of.
 

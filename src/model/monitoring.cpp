@@ -26,6 +26,7 @@ constexpr auto k_gpu_keys = std::to_array<GpuKey>({
     {.name = "gpu_measured_seconds", .member = &GpuSummary::measured_seconds},
     {.name = "gpu_used_memory", .member = &GpuSummary::peak_bytes},
     {.name = "gpu_joules", .member = &GpuSummary::joules},
+    {.name = "gpu_power_seconds", .member = &GpuSummary::power_seconds},
 });
 
 std::optional<double> amount_in(simdjson::dom::element value, double most = k_most_amount) {

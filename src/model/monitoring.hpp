@@ -19,7 +19,8 @@ struct GpuSummary {
   std::optional<double> mean_percent;
   std::optional<double> measured_seconds; // The time that the mean is of. If empty, the whole attempt.
   std::optional<double> peak_bytes;
-  std::optional<double> joules; // The job's share.
+  std::optional<double> joules;        // The job's share.
+  std::optional<double> power_seconds; // The time that the joules are of. If empty, the whole attempt.
 };
 
 struct NodeSummary {

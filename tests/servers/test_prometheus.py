@@ -59,11 +59,14 @@ def cgroup(job: object, node: str, busy: float, start: int = T0, end: int = T0 +
     yield from series("cgroup_memory_shmem_bytes", lambda t: GIB * (2 if t == 915 else 1), start, end, **labels)
 
 
+POWER_WITH_GAP: dict[str, Level] = {"a3": lambda t: None if 1800 <= t < HOUR else 200_000}
+
+
 def nvidia(node: str, gpu: int, use: Level, start: int = T0, end: int = T0 + HOUR, **more: object) -> Iterator[str]:
     labels: dict[str, Any] = {"cluster": "alpha", "instance": f"{node}.example.org:9445", "minor_number": gpu} | more
     yield from series("nvidia_gpu_duty_cycle", use, start, end, **labels)
     yield from series("nvidia_gpu_memory_used_bytes", 2 * GIB, start, end, **labels)
-    yield from series("nvidia_gpu_power_usage_milliwatts", 200_000, start, end, **labels)
+    yield from series("nvidia_gpu_power_usage_milliwatts", POWER_WITH_GAP.get(node, 200_000), start, end, **labels)
 
 
 def dcgm(job: int, gpu: int, use: Level, start: int = T0, end: int = T0 + HOUR, **more: object) -> Iterator[str]:
@@ -236,6 +239,12 @@ class PrometheusTest(ServerTest):
         self.check(12, cpu_efficiency=None, mem_peak_mib=None)
         (card,) = self.rows("usage", "--job", "6,7", "--tres", "energy")
         self.assertEqual(card["energy_joules"], 300 * HOUR)
+        # Job 5 has a gap in its use, and none in its power. Job 2 has one in its power alone.
+        shares = self.rows("jobs", "--job", "2,5", "--fields", "gpu_energy_share", "--sort", "raw_id")
+        self.assertEqual([round(row["gpu_energy_share"], 2) for row in shares], [0.5, 1])
+        self.assertIn(
+            "GPU energy of 1 job is a lower bound", self.tresor("usage", "--tres", "energy", "--job", "2,5").stderr
+        )
 
     def test_a_killed_server_loses_nothing(self) -> None:
         port = free_port()

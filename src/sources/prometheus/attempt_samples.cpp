@@ -70,6 +70,7 @@ model::GpuSummary summarise_gpu(const Entry& entry, const Attempt& attempt) {
   }
   if (const SampleStats* power = stats_of(entry, Quantity::gpu_power); power != nullptr && power->mean()) {
     gpu.joules = std::round(*power->mean() * power->measured_seconds());
+    gpu.power_seconds = std::round(power->measured_seconds());
   }
   return gpu;
 }

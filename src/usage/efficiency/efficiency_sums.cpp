@@ -150,6 +150,7 @@ void EfficiencySums::set_energy(const MeasuredJob& measured, const model::Alloca
   const model::Allocation whole = model::allocation_of(measured.job);
   if (measured.use.gpu_joules) {
     m_gpu_joules = std::llround(static_cast<double>(*measured.use.gpu_joules) * fraction_of_gpus(part, whole));
+    m_jobs_with_gaps_in_gpu_energy = measured.use.has_gaps_in_gpu_energy() ? 1 : 0;
   }
   if (measured.use.node_joules) {
     const Wide joules = measured.own_node_joules.value_or(*measured.use.node_joules);
@@ -166,6 +167,7 @@ void EfficiencySums::add(const EfficiencySums& other) {
   m_gpu_jobs += other.m_gpu_jobs;
   m_jobs_with_whole_node_energy += other.m_jobs_with_whole_node_energy;
   m_jobs_with_only_gpu_energy += other.m_jobs_with_only_gpu_energy;
+  m_jobs_with_gaps_in_gpu_energy += other.m_jobs_with_gaps_in_gpu_energy;
   m_damaged_summaries += other.m_damaged_summaries;
   m_all_cpu_seconds += other.m_all_cpu_seconds;
   m_all_gpu_seconds += other.m_all_gpu_seconds;
@@ -266,6 +268,9 @@ void EfficiencySums::add_notes(TableSink& table) const {
   }
   if (m_jobs_with_only_gpu_energy > 0) {
     table.note(gpu_energy_note(m_jobs_with_only_gpu_energy));
+  }
+  if (m_jobs_with_gaps_in_gpu_energy > 0) {
+    table.note(gpu_energy_gaps_note(m_jobs_with_gaps_in_gpu_energy));
   }
   const int64_t unmeasured = m_jobs - m_cpu.jobs;
   if (m_jobs > 0 && unmeasured == m_jobs && m_mem.jobs == 0 && m_gpu.jobs == 0) {

@@ -70,6 +70,7 @@ private:
   int64_t m_gpu_jobs = 0;
   int64_t m_jobs_with_whole_node_energy = 0;
   int64_t m_jobs_with_only_gpu_energy = 0;
+  int64_t m_jobs_with_gaps_in_gpu_energy = 0;
   int64_t m_damaged_summaries = 0;
   Wide m_all_cpu_seconds = 0; // Measured or not.
   Wide m_all_gpu_seconds = 0;

@@ -26,6 +26,7 @@ struct EnergyResult {
   int64_t estimated_jobs = 0;
   int64_t whole_node_jobs = 0;
   int64_t gpu_only_jobs = 0;
+  int64_t jobs_with_gaps = 0;
   std::set<std::string> classes; // Of all nodes, if any watts are set.
 };
 
@@ -102,7 +103,9 @@ private:
     } else if (use.gpu_joules) {
       const double watts = static_cast<double>(*use.gpu_joules) / seconds;
       const auto by_gpus = [&](const Share& share) { return watts * fraction_of_gpus(share.allocation, whole); };
-      m_result.gpu_only_jobs += spread(job, false, by_gpus) ? 1 : 0;
+      const bool is_selected = spread(job, false, by_gpus);
+      m_result.gpu_only_jobs += is_selected ? 1 : 0;
+      m_result.jobs_with_gaps += is_selected && use.has_gaps_in_gpu_energy() ? 1 : 0;
     } else if (can_estimate(job, whole)) {
       m_result.estimated_jobs += spread(job, true, [&](const Share& share) { return *estimated_watts(share); }) ? 1 : 0;
     } else if (m_keys.selected_part(job, job.run_start)) {
@@ -163,6 +166,9 @@ std::vector<std::string> energy_notes(const Site& site, const EnergyResult& resu
   }
   if (result.gpu_only_jobs > 0) {
     notes.push_back(gpu_energy_note(result.gpu_only_jobs));
+  }
+  if (result.jobs_with_gaps > 0) {
+    notes.push_back(gpu_energy_gaps_note(result.jobs_with_gaps));
   }
   if (result.estimated_jobs > 0) {
     notes.push_back(fmt::format("The energy of {} is estimated from [energy.watts], and is not in the measured energy.",

@@ -20,6 +20,11 @@ std::vector<std::string> node_names_of(const model::Job& job) {
 
 } // namespace
 
+bool MeasuredUse::has_gaps_in_gpu_energy() const {
+  constexpr double k_least_whole_share = 0.99;
+  return gpu_joules && gpu_energy_share < k_least_whole_share;
+}
+
 Value source_names(unsigned sources) {
   std::string names;
   for (const auto& [source, name] :
@@ -46,6 +51,12 @@ std::string whole_node_energy_note(int64_t jobs) {
 
 std::string gpu_energy_note(int64_t jobs) {
   return fmt::format("The energy of {} is that of the GPUs alone, since Slurm measured none for the nodes.",
+                     counted(jobs, "job"));
+}
+
+std::string gpu_energy_gaps_note(int64_t jobs) {
+  return fmt::format("The GPU energy of {} is a lower bound, since the samples have gaps. "
+                     "'tresor jobs --fields job_id,gpu_energy_share' shows how much was measured.",
                      counted(jobs, "job"));
 }
 
@@ -163,6 +174,7 @@ MeasuredUse JobMeasurements::of(const model::Job& job) {
   use.gpu_mean = more.gpu_mean;
   use.gpus_unused = more.gpu_mean ? more.gpu_mean->unused_gpus : use.gpus_unused;
   use.gpu_joules = more.gpu_joules;
+  use.gpu_energy_share = more.gpu_energy_share;
   use.sources |= more.is_from_jobstats ? measurement_source::k_jobstats : 0;
   use.sources |= more.is_from_prometheus ? measurement_source::k_prometheus : 0;
   use.has_damaged_summary = more.has_damaged_summary;

@@ -17,10 +17,14 @@ struct MeasuredUse {
   Int gpus_unused;
   Int node_joules; // Of its whole nodes, as Slurm gives it.
   Int gpu_joules;
+  double gpu_energy_share = 0; // Of its GPUs' hours, those that the joules are of.
 
   // Bits of the namespace measurement_source.
   unsigned sources = 0;
   bool has_damaged_summary = false;
+
+  // Whether the joules of its GPUs lack more than 1% of their hours.
+  bool has_gaps_in_gpu_energy() const;
 };
 
 namespace measurement_source {
@@ -36,6 +40,7 @@ Value source_names(unsigned sources);
 std::string damaged_summary_note(int64_t jobs);
 std::string whole_node_energy_note(int64_t jobs);
 std::string gpu_energy_note(int64_t jobs);
+std::string gpu_energy_gaps_note(int64_t jobs);
 
 // The fraction of a job's GPUs that a part of it has. GPUs that Slurm did not record are taken to lie as the CPUs do.
 double fraction_of_gpus(const model::Allocation& part, const model::Allocation& whole);

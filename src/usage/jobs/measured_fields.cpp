@@ -84,6 +84,9 @@ std::vector<JobField> efficiency_fields() {
        .of_job = mean_of_each_gpu},
       field_of_use({"gpu_energy_joules", "GPU joules", count}, "Its share of the energy of its GPUs",
                    [](Job, Use use) { return value_of(use.gpu_joules); }),
+      field_of_use({"gpu_energy_share", "GPU energy measured", ratio},
+                   "The share of its GPU hours that gpu_energy_joules is of",
+                   [](Job, Use use) { return use.gpu_joules ? Value(use.gpu_energy_share) : Value(); }),
       field_of_use({"time_limit_efficiency", "Time limit used", ratio},
                    "The time that a finished job ran, as a share of its own limit",
                    [](Job job, Use) {
