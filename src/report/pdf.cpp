@@ -15,10 +15,11 @@ constexpr auto k_browser_names = std::to_array<const char*>(
     {"chromium", "chromium-browser", "chromium-headless-shell", "google-chrome", "google-chrome-stable", "chrome"});
 
 // A Chromium that hangs must not hold up a cron job for ever.
-constexpr auto k_printing_seconds = "120";
+// Its crash handler can outlive it, and would keep a pipe open that tresor reads to the end. So it gets none.
+constexpr auto k_with_time_limit = R"(exec timeout --kill-after=10 120 "$@" >&2)";
 
 CommandLine print_command(const std::string& chromium, const Path& folder) {
-  CommandLine command{.words = {"timeout", k_printing_seconds, chromium, "--headless", "--disable-gpu",
+  CommandLine command{.words = {"/bin/sh", "-c", k_with_time_limit, "sh", chromium, "--headless", "--disable-gpu",
                                 "--no-first-run", "--disable-background-networking",
                                 "--host-resolver-rules=MAP * ~NOTFOUND", "--no-pdf-header-footer",
                                 "--print-to-pdf-no-header", // Its name before Chromium 112.

@@ -159,6 +159,17 @@ TEST(ReportFile, HasTheFormatThatItsNameSays) {
   EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder), {}), 1);
 }
 
+TEST(ReportFile, DoesNotWaitForWhatChromiumLeavesRunning) {
+  Program program;
+  program.import(k_one_job);
+  // The child lives until the scratch folder is removed.
+  const std::string browser =
+      program.scratch().write("browser", "#!/bin/sh\nwhile [ -e \"$0\" ]; do sleep 0.1; done &\nexit 124\n");
+  std::filesystem::permissions(browser, std::filesystem::perms::owner_all);
+  program.set("TRESOR_CHROMIUM", browser);
+  EXPECT_THAT(program.run({"report", "-o", program.scratch().path() / "a.pdf"}).errors, HasSubstr("exit code 124"));
+}
+
 TEST(ReportFile, OnOneAccountNamesNoOther) {
   const Program program;
   program.output({"import", "--tz", "Europe/Berlin", project_file("examples/mysqldump.sql.gz"),
