@@ -111,6 +111,19 @@ TEST(StoreModes, WhatRootWritesBelongsToTheStoresOwner) {
   }
 }
 
+TEST(StoreModes, AReaderWhoWritesIsToldWhoMay) {
+  if (::geteuid() != 0) {
+    GTEST_SKIP() << "needs root";
+  }
+  const Program tresor;
+  prepared(tresor.store(), 0750);
+  tresor.import(history(500, 1));
+  output_of({{"chown", "-R", "4001", tresor.store()}});
+  CommandLine line = tresor.command({"org", "set", "account", "optics", "faculty=Science"});
+  line.words.insert(line.words.begin(), {"setpriv", "--bounding-set=-dac_override", "--inh-caps=-dac_override"});
+  EXPECT_THAT(run_process(line).errors, testing::HasSubstr("Run this as root or as its owner"));
+}
+
 TEST(CopyModes, BackupsAndExportsArePrivateUnlessTheirFolderWasPreparedForAGroup) {
   const Program tresor;
   fill(tresor, "022", 1);

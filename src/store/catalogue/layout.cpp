@@ -1,9 +1,14 @@
 #include "store/catalogue/layout.hpp"
 
 #include "base/error.hpp"
+#include "base/system_accounts.hpp"
 #include "base/text.hpp"
 
+#include <cerrno>
+
+#include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 namespace tresor::store::layout {
 namespace {
@@ -57,11 +62,24 @@ TreePermissions create(const Path& store) {
   return tree;
 }
 
+// The members of a store's group may read it, and so meet this the first time that they change something.
+void require_write_access(const Path& store, const FilePermissions& folder) {
+  if (::faccessat(AT_FDCWD, store.c_str(), W_OK, AT_EACCESS) != 0 && errno == EACCES && folder.owner != ::geteuid()) {
+    const std::optional<SystemUser> owner = find_system_user(int64_t{*folder.owner});
+    throw Error("cannot change the store {}: Permission denied. Run this as root or as its owner, {}, and name the "
+                "store with --store",
+                printable(store.string()), owner ? printable(owner->login) : fmt::format("uid {}", *folder.owner));
+  }
+}
+
 } // namespace
 
 TreePermissions prepare_for_writing(const Path& file, const Path& lock_file) {
   const Path store = file.parent_path();
   const std::optional<FilePermissions> model = model_for(file);
+  if (const std::optional<FilePermissions> folder = FilePermissions::of(store)) {
+    require_write_access(store, *folder);
+  }
   TreePermissions tree = model ? like_existing(FilePermissions::of(store).value(), *model) : create(store);
   for (const Path& path : {lock_file, readers_lock(store)}) {
     try {
