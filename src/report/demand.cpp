@@ -47,6 +47,31 @@ void add_queue_summary(const Table& whole, const std::string& resource, ReportCo
   parts.summary.push_back(sentence + ".");
 }
 
+// The totals as a table's only row, which spares the same scan without groups.
+Table totals_as_row(const Table& grouped) {
+  Table whole;
+  whole.columns(grouped.columns());
+  whole.row(grouped.totals());
+  return whole;
+}
+
+// Without the earlier period's columns, and the rows that only it has.
+Table current_part(const Table& compared) {
+  Table current;
+  std::vector<Column> columns = compared.columns();
+  for (Column& column : columns) {
+    column.json_only = column.json_only || column.key.ends_with("_before") || column.key.ends_with("_change");
+  }
+  current.columns(columns);
+  for (size_t row = 0; row < compared.rows().size(); ++row) {
+    if (commands::number_at(compared, row, "jobs") > 0) {
+      current.row(compared.rows()[row]);
+    }
+  }
+  current.totals(compared.totals());
+  return current;
+}
+
 } // namespace
 
 void add_demand(const ReportSubject& subject, ReportContent& parts) {
@@ -54,11 +79,12 @@ void add_demand(const ReportSubject& subject, ReportContent& parts) {
   if (!axis) {
     return;
   }
-  const Table whole = subject.compare("demand", {});
+  const Table compared = subject.compare("demand", {{"by", axis->unit}});
+  const Table whole = totals_as_row(compared);
   if (commands::number_at(whole, 0, "jobs") == 0) {
     return;
   }
-  parts.caveats.append_range(whole.notes());
+  parts.caveats.append_range(compared.notes());
   std::vector<std::string> resources{"cpu", "gpu"};
   std::erase_if(resources, [&](const std::string& resource) {
     return commands::number_at(whole, 0, resource + "_seconds_queued").value_or(0) == 0;
@@ -66,7 +92,7 @@ void add_demand(const ReportSubject& subject, ReportContent& parts) {
   if (resources.empty()) {
     return;
   }
-  const Table over_time = subject.ask("demand", {{"by", axis->unit}});
+  const Table over_time = current_part(compared);
   const Table partitions = subject.ask("demand", {{"by", "partition"}});
   ReportSheet sheet{.name = "Demand over time", .table = as_shown(over_time)};
   parts.markup +=
