@@ -7,6 +7,7 @@
 #include "base/version.hpp"
 #include "cli/completion.hpp"
 #include "cli/parser.hpp"
+#include "cli/tasks.hpp"
 #include "output/escape.hpp"
 
 #include <fmt/ranges.h>
@@ -45,12 +46,28 @@ The zone of a cluster's times at its first import.
 .TP
 .B NO_COLOR
 Turns colour off.
+.SH FILES
+.TP
+.I /var/lib/tresor
+The store of the systemd units \fBtresor\-sync.timer\fR and \fBtresor\-serve.service\fR.
+.TP
+.IR /etc/tresor/sync.env ", " /etc/tresor/serve.env
+Their options and secrets.
+.TP
+.I /etc/tresor/client.toml
+The server that this host's users ask.
+.SH EXAMPLES
+.EX
+tresor sync \-\-sacct \-\-scontrol
+tresor usage \-\-by account,month
+tresor report \-\-period last\-month \-o report.html
+.EE
 .SH EXIT STATUS
 0 for success, 1 for a refusal or failure, 2 for a wrong call.
 .SH SEE ALSO
 .BR sacct (1),
 .BR sreport (1),
-and the manual in \fIshare/doc/tresor\fR of the installation.
+and the manual, which starts at \fIshare/doc/tresor/docs/start.md\fR in the installation.
 )";
 
 // Escapes one line of text for roff.
@@ -71,10 +88,25 @@ std::string heading(std::string_view command_name, std::string_view summary) {
                      version(), escaped(name), escaped(summary));
 }
 
+std::string list_entry(const commands::Command& command) {
+  return fmt::format(".TP\n.BR {} (1)\n{}\n", escaped(page_name(command.name)), escaped(command.summary));
+}
+
+std::string list_by_task(std::span<const commands::Command> commands) {
+  std::string text;
+  for (const TaskCommands& task : group_by_task(commands)) {
+    text += fmt::format(".SS {}\n", escaped(task.title));
+    for (const commands::Command* command : task.commands) {
+      text += list_entry(*command);
+    }
+  }
+  return text;
+}
+
 std::string list_of_commands(std::span<const commands::Command> commands, std::string_view group) {
   std::string text;
   for (const auto& [word, command] : commands_in_group(commands, group)) {
-    text += fmt::format(".TP\n.BR {} (1)\n{}\n", escaped(page_name(command->name)), escaped(command->summary));
+    text += list_entry(*command);
   }
   return text;
 }
@@ -144,7 +176,7 @@ void write_manual(std::span<const commands::Command> commands, const Path& folde
     throw Error("cannot create {}: {}", in_quotes(folder.string()), problem.message());
   }
   write_page(folder / "tresor.1", heading("", "exact accounting and budgets for Slurm clusters") +
-                                      fmt::format(k_overview, list_of_commands(commands, "")));
+                                      fmt::format(k_overview, list_by_task(commands)));
   for (const commands::Command& command : commands) {
     write_page(folder / (page_name(command.name) + ".1"), command_page(commands, command));
   }

@@ -24,18 +24,37 @@ constexpr auto k_tasks = std::to_array<Task>({
 
 } // namespace
 
-std::string commands_by_task(std::span<const commands::Command> commands) {
-  std::vector<std::string_view> unlisted;
+std::vector<TaskCommands> group_by_task(std::span<const commands::Command> commands) {
+  std::vector<const commands::Command*> unlisted;
   for (const auto& [name, command] : commands_in_group(commands, "")) {
-    unlisted.push_back(name);
+    unlisted.push_back(command);
   }
-  std::string text;
+  std::vector<TaskCommands> groups;
   for (const Task& task : k_tasks) {
-    std::vector<std::string_view> names = words(task.commands);
-    std::erase_if(names, [&](std::string_view name) { return std::erase(unlisted, name) == 0; });
-    text += fmt::format("{}\n    {}\n", task.title, fmt::join(names, "  "));
+    groups.push_back({.title = task.title});
+    for (const std::string_view name : words(task.commands)) {
+      if (const auto found = std::ranges::find(unlisted, name, &commands::Command::name); found != unlisted.end()) {
+        groups.back().commands.push_back(*found);
+        unlisted.erase(found);
+      }
+    }
   }
-  return unlisted.empty() ? text : fmt::format("{}Other\n    {}\n", text, fmt::join(unlisted, "  "));
+  if (!unlisted.empty()) {
+    groups.push_back({.title = "Other", .commands = unlisted});
+  }
+  return groups;
+}
+
+std::string commands_by_task(std::span<const commands::Command> commands) {
+  std::string text;
+  for (const TaskCommands& task : group_by_task(commands)) {
+    text += fmt::format("{}\n  ", task.title);
+    for (const commands::Command* command : task.commands) {
+      text += "  " + command->name;
+    }
+    text += '\n';
+  }
+  return text;
 }
 
 } // namespace tresor::cli
