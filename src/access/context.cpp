@@ -14,7 +14,12 @@ Path default_store(const Environment& environment) {
     return *named;
   }
   const std::string home = environment.non_empty("HOME").value_or(".");
-  return Path(environment.non_empty("XDG_DATA_HOME").value_or(home + "/.local/share")) / "tresor";
+  const Path usual = Path(environment.non_empty("XDG_DATA_HOME").value_or(home + "/.local/share")) / "tresor";
+  // The service user's home is the store, and sudo drops TRESOR_STORE. A second store there would go unnoticed.
+  std::error_code ignored;
+  const bool is_home_the_store = environment.non_empty("HOME") && !std::filesystem::exists(usual, ignored) &&
+                                 std::filesystem::exists(store::layout::catalogue(home), ignored);
+  return is_home_the_store ? Path(home) : usual;
 }
 
 } // namespace

@@ -347,6 +347,17 @@ TEST(Store, ANewerFormatIsRefused) {
   EXPECT_THAT(tresor.run({"import", "-"}, history(2, 1)).errors, HasSubstr("use a newer tresor"));
 }
 
+TEST(Store, IsTheDefaultForAUserWhoseHomeItIs) {
+  Program tresor;
+  tresor.import(history(1, 3));
+  tresor.set("TRESOR_STORE", "");
+  tresor.set("XDG_DATA_HOME", "");
+  tresor.set("HOME", tresor.store());
+  tresor.import(history(4, 1));
+  EXPECT_EQ(tresor.rows({"usage", "--store", tresor.store()}).at(0).at("jobs"), "4");
+  EXPECT_FALSE(std::filesystem::exists(tresor.store() / ".local"));
+}
+
 TEST(Store, ReadPermissionIsEnoughForEveryReport) {
   const Program tresor;
   tresor.output({"import", "--cluster", "hist", tresor.scratch().write("jobs", history(1, 3)),
