@@ -50,13 +50,14 @@ class SparkUsage(unittest.TestCase):
     @classmethod
     def setUpClass(cls):
         cls.scratch = cls.enterClassContext(tempfile.TemporaryDirectory())
+        cls.tresor("import", "--cluster", "other", "-", stdin=OTHER_SITE)
+        cls.without_tree = cls.export("without-tree")
         cls.tresor("import", "--as-of", cls.now, ROOT / "examples/mysqldump.sql.gz")
         cls.tresor("import", "--as-of", "2025-03-01", DATED_SITE / "associations.txt")
         files = ("jobs.txt", "undated.txt", "suspended.sql", "passwd", "group")
         cls.tresor("import", "--as-of", "2025-04-20T06:00:00", *(DATED_SITE / name for name in files))
         cls.before_renames = cls.export("before-renames", "--cluster", "007", "--to", "2025-04-02")
         cls.tresor("import", "--as-of", "2025-04-01T10:00:00", DATED_SITE / "associations-later.txt")
-        cls.tresor("import", "--cluster", "other", "-", stdin=OTHER_SITE)
         for sheet in ("accounts", "users", "groups", "wckeys", "qos", "faculties"):
             cls.tresor("org", "import", "--cluster", "007", DATED_SITE / f"{sheet}.csv")
         cls.tresor("org", "import", ROOT / "examples/faculties.csv")
@@ -105,9 +106,7 @@ class SparkUsage(unittest.TestCase):
         self.compare(["cluster", "account", "suspect", "partition", "wckey"])
 
     def test_levels_follow_moves(self):
-        self.compare(
-            ["cluster", "level1", "level2", "level3"], exports=self.exports[:2], options=["--cluster", "hist,007"]
-        )
+        self.compare(["cluster", "level1", "level2", "level3"])
 
     def test_attributes_of_accounts(self):
         self.compare(["faculty", "funder", "dean"])
@@ -135,7 +134,7 @@ class SparkUsage(unittest.TestCase):
     def test_refuses_what_the_exports_cannot_tell(self):
         for by, message in (("level1", "no tree of accounts"), ("owner", "belongs to nodes"), ("facutly", "faculty")):
             with self.assertRaisesRegex(SystemExit, message):
-                usage(self.spark, self.exports, [by], None, None)
+                usage(self.spark, [self.without_tree, self.exports[0]], [by], None, None)
 
     def test_exports_that_overlap(self):
         exports = [*self.exports[1:], *self.exports[1:]]
