@@ -6,7 +6,7 @@
 #include "store/db/engine.hpp"
 #include "support/program.hpp"
 
-#include <regex>
+#include <ranges>
 
 #include <fmt/ranges.h>
 #include <gmock/gmock.h>
@@ -41,6 +41,10 @@ Dimension attribute(const std::string& name, std::string_view subject) {
                             subject, k_in_force)};
 }
 
+std::string replaced(std::string_view text, std::string_view word, std::string_view other) {
+  return text | std::views::split(word) | std::views::join_with(other) | std::ranges::to<std::string>();
+}
+
 Lines lines_of(const std::string& sql) {
   Lines lines;
   for (store::Query query({sql}); query.next();) {
@@ -72,9 +76,9 @@ protected:
   // The two dialects differ in their parameters, and in the name of one function.
   std::string spark_query(std::optional<Window> window) const {
     std::string sql = read_file(test::project_file("spark/usage.sql"));
-    sql = std::regex_replace(sql, std::regex(":from_time"), window ? std::to_string(window->from) : "NULL");
-    sql = std::regex_replace(sql, std::regex(":to_time"), window ? std::to_string(window->to) : "NULL");
-    return std::regex_replace(sql, std::regex("explode"), "unnest");
+    sql = replaced(sql, ":from_time", window ? std::to_string(window->from) : "NULL");
+    sql = replaced(sql, ":to_time", window ? std::to_string(window->to) : "NULL");
+    return replaced(sql, "explode", "unnest");
   }
 
   // Unknown totals are 0 on both sides here. The counts of unknown jobs are compared.
