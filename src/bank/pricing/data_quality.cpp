@@ -37,7 +37,15 @@ std::string no_jobs_text(const std::string& cluster) {
   return fmt::format("The store holds no jobs{}", cluster.empty() ? "" : " of the cluster " + printable(cluster));
 }
 
-void add_coverage_notes(const Bank& bank, const store::Cluster& cluster, Window charged, std::set<std::string>& notes) {
+// A project with a payer is charged without a grant, and a report's window can start later than any.
+bool has_grant_from(std::span<const Budget* const> budgets, Instant start) {
+  return std::ranges::any_of(budgets, [&](const Budget* budget) {
+    return std::ranges::any_of(budget->grants, [&](const Grant& grant) { return grant.valid.from == start; });
+  });
+}
+
+void add_coverage_notes(const Bank& bank, const store::Cluster& cluster, std::span<const Budget* const> budgets,
+                        Window charged, std::set<std::string>& notes) {
   const std::vector<Window> gaps = missing_spans(bank, cluster, charged, RecentTime::is_ignored);
   if (!gaps.empty()) {
     notes.insert("Charges are lower bounds, and less may remain than is shown. " +
@@ -51,7 +59,8 @@ void add_coverage_notes(const Bank& bank, const store::Cluster& cluster, Window 
   constexpr int64_t k_longest_pause = 14 * k_day;
   const store::ClusterContents held = bank.site().snapshot.contents(cluster);
   if (gaps.empty() && charged.from != k_min_time && charged.from < held.period.from - k_longest_pause) {
-    notes.insert(fmt::format("A grant starts on {}, but no job of {} before {} is known or charged.",
+    notes.insert(fmt::format("{} on {}, but no job of {} before {} is known or charged.",
+                             has_grant_from(budgets, charged.from) ? "A grant starts" : "Charging starts",
                              bank.zone().date(charged.from), printable(cluster.name),
                              bank.zone().date(held.period.from)));
   }
@@ -174,7 +183,7 @@ std::vector<std::string> data_notes(const Bank& bank, std::span<const Budget* co
       }
       continue;
     }
-    add_coverage_notes(bank, cluster, charged, notes);
+    add_coverage_notes(bank, cluster, budgets, charged, notes);
     if (const int64_t undated = count_undated_jobs(bank, cluster, budgets); undated > 0) {
       notes.insert(
           fmt::format("Not charged, for lack of dates: {} of {}.", counted(undated, "job"), printable(cluster.name)));
