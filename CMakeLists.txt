@@ -18,12 +18,13 @@ include(cmake/layer.cmake)
 
 # Each folder of src/ is a library that may use only those listed before it.
 layer(base fmt::fmt spdlog::spdlog archive expat z ssl crypto icuuc simdjson::simdjson tomlplusplus::tomlplusplus Threads::Threads)
+layer(parquet base lz4 xxhash zstd)
 layer(slurm base)
 layer(model slurm)
 layer(sources model simdjson::simdjson mariadb ${CMAKE_DL_LIBS})
 layer(derive model)
 layer(merge model)
-layer(store merge duckdb sqlite3 crypto xxhash zstd)
+layer(store merge parquet sqlite3 crypto icuuc xxhash zstd ${CMAKE_DL_LIBS})
 layer(ingest sources store derive)
 layer(org store)
 layer(usage org derive simdjson::simdjson)
@@ -39,6 +40,11 @@ layer(report commands assets)
 layer(server client report assets crypto simdjson::simdjson)
 include(cmake/web.cmake)
 layer(cli commands compat report server CLI11::CLI11)
+
+# DuckDB is loaded when it is first needed, and then reads through the program's own pread().
+cmake_path(GET duckdb_LIBRARY PARENT_PATH duckdb_folder)
+target_link_directories(store PUBLIC ${duckdb_folder})
+target_link_options(store PUBLIC LINKER:--export-dynamic-symbol=pread)
 
 add_executable(tresor-engine src/main.cpp)
 target_link_libraries(tresor-engine PRIVATE cli)

@@ -11,14 +11,14 @@ WHERE run_start < 1767225600 AND run_end > 1735689600 GROUP BY account ORDER BY 
 KEYS = ("account", "jobs", "cpu_seconds", "gpu_seconds", "mem_mib_seconds", "billing_seconds")
 
 
-def measure(bench: Bench, jobs: int) -> tuple[Timing, Timing]:
+def measure(bench: Bench, jobs: int, import_goal: float) -> tuple[Timing, Timing]:
     text = bench.text(jobs)
     store = bench.work / f"store-{jobs}-365"
     command: Command = [bench.tresor, "import", bench.configuration(jobs), text]
     imported = bench.time(command, bench.environment(store), runs=3, before=lambda: bench.empty_store(store.name))
     bench.made.add(store)
     copied = bench.time([bench.tool, "sql", COPY.format(text, bench.work / "copy.parquet")], runs=3)
-    bench.at_most(f"import {jobs:,} jobs, to DuckDB's copy", imported, copied, 2)
+    bench.at_most(f"import {jobs:,} jobs, to DuckDB's copy", imported, copied, import_goal)
 
     usage = bench.time_tresor(store, "usage", "--by", "account", "--period", "2025", "--format", "json")
     summed = bench.time([bench.tool, "sql", SUM.format(store)], keep="peer")
@@ -31,7 +31,7 @@ def measure(bench: Bench, jobs: int) -> tuple[Timing, Timing]:
 
 def run(bench: Bench) -> None:
     bench.section("Import and usage")
-    small = measure(bench, bench.jobs)
-    large = measure(bench, 10 * bench.jobs)
+    small = measure(bench, bench.jobs, 2)
+    large = measure(bench, 10 * bench.jobs, 1.5)
     bench.at_most("import of ten times the jobs, to the smaller", large[0], small[0], 12)
     bench.at_most("usage of ten times the jobs, to the smaller", large[1], small[1], 12)

@@ -21,3 +21,8 @@ def run(bench: Bench) -> None:
     large = bench.store(10 * bench.jobs)
     for report in REPORTS:
         bench.at_most(report, bench.time_tresor(large, *report.split(), *YEAR, runs=3), timings[report], 12)
+
+    bench.section(f"All {10 * bench.jobs:,} jobs, beside usage by account")
+    for report in ("utilization --by class", "waits --by partition"):
+        ours, peer = ([bench.tresor, *line.split()] for line in (report, "usage --by account"))
+        bench.at_most(report, *bench.time_in_turns((ours, large), (peer, large), 9), 2)

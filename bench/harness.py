@@ -24,6 +24,11 @@ class Timing:
     output: Path  # Holds the standard output until the next timing with the same `keep`.
 
 
+def median_pair(pairs: Sequence[tuple[Timing, Timing]]) -> tuple[Timing, Timing]:
+    """The one with the median ratio."""
+    return sorted(pairs, key=lambda pair: pair[0].seconds / pair[1].seconds)[len(pairs) // 2]
+
+
 @dataclass
 class Bench:
     """A generated history is the cluster `bench` in UTC. It ends on 2026-01-01, and has users user0 to user2999 in
@@ -88,7 +93,7 @@ class Bench:
             )
             for _ in range(rounds)
         ]
-        return sorted(pairs, key=lambda pair: pair[0].seconds / pair[1].seconds)[rounds // 2]
+        return median_pair(pairs)
 
     def section(self, title: str) -> None:
         print(f"\n{title}\n{'':<58}{'tresor':>9}{'peer':>10}{'ratio':>8}  {'goal':<15}{'MiB':>5}", flush=True)

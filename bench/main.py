@@ -30,7 +30,7 @@ USUAL = [
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "names", nargs="*", default=USUAL, help="modules of this folder; scale and ageing only if named"
+        "names", nargs="*", default=USUAL, help="modules of this folder; large_site, scale and ageing only if named"
     )
     parser.add_argument("--bin", type=Path, required=True, help="the folder with tresor and bench-tool")
     parser.add_argument("--work", type=Path, required=True)

@@ -2,21 +2,23 @@
 
 import filecmp
 import json
+import random
 from concurrent.futures import ProcessPoolExecutor
+from itertools import pairwise
 from pathlib import Path
 
-from harness import Bench, Environment
+from harness import Bench, Environment, Timing, median_pair, sql
 from server import serving_clients
 
 YEAR = "start=2024-05-14 end=2025-05-14"
 MONTH = "start=2025-03-01 end=2025-04-01"
+MONTH_STARTS = [f"{2024 + month // 12}-{month % 12 + 1:02}-01" for month in range(5, 17)]
+SAMPLES = 20
 MOST_MIB = 512
 SIX_FIELDS = "JobID,User,AllocNodes,AllocCPUS,Elapsed,AllocTRES"
 
 # The name, the command, and how many times as fast as Slurm tresor should be.
 QUERIES = [
-    ("sacct: one job", "sacct -j {middle}", 1),
-    ("sacct: one user's month", "sacct -u ben -X -S 2025-03-01 -E 2025-04-01", 1),
     ("sacct: a year of jobs", f"sacct -a -X -P -o {SIX_FIELDS} -S 2024-05-14 -E 2025-05-14", 20),
     ("sacct: a month of every field", "sacct -a -P -o ALL -S 2025-03-01 -E 2025-04-01", 20),
     ("sacct: a day as JSON", "sacct -a --json -S 2025-03-12 -E 2025-03-13", 20),
@@ -34,15 +36,37 @@ def are_equal(ours: Path, theirs: Path, is_json: bool) -> bool:
     return filecmp.cmp(ours, theirs, shallow=False)
 
 
-def compare_through_server(bench: Bench, lab: Environment, env: Environment) -> None:
+def small_queries(bench: Bench, lab: Environment) -> list[tuple[str, list[str], int]]:
+    """Each kind with its random commands, and how many times as fast as Slurm it should be from the store."""
+    chance = random.Random(1)
+    finished = "SELECT id_job FROM hist_job_table WHERE time_end > 0 AND job_db_inx >= {} ORDER BY job_db_inx LIMIT 1"
+    jobs = [sql(bench, lab, finished.format(chance.randrange(bench.jobs * 9 // 10))).strip() for _ in range(SAMPLES)]
+    users = sql(bench, lab, "SELECT DISTINCT user FROM hist_assoc_table WHERE user <> '' AND NOT deleted ORDER BY 1")
+    months = [f"-S {first} -E {last}" for first, last in pairwise(MONTH_STARTS)]
+    return [
+        ("one job", [f"sacct -j {job}" for job in jobs], 3),
+        (
+            "one user's month",
+            [f"sacct -u {user} -X {chance.choice(months)}" for user in chance.sample(users.split(), SAMPLES)],
+            2,
+        ),
+    ]
+
+
+def compare_small_queries(bench: Bench, lab: Environment, env: Environment) -> None:
     with serving_clients(bench, env) as server:
-        for name, line, _ in QUERIES[:2]:
-            words = line.format(middle=bench.jobs // 2 + 1).split()
-            theirs = bench.time(words, lab, keep="peer")
-            ours = bench.time([bench.tresor, *words], {**env, "TRESOR_SERVER": server.address})
-            bench.faster(f"{name}, through the server", ours, theirs, 5)
-            if not are_equal(ours.output, theirs.output, is_json=False):
-                bench.missed.append(f"{name} differs through the server")
+        for kind, lines, goal in small_queries(bench, lab):
+            routes = {"from the store": (env, goal), "through the server": ({**env, "TRESOR_SERVER": server.address}, 5)}
+            pairs: dict[str, list[tuple[Timing, Timing]]] = {route: [] for route in routes}
+            for line in lines:
+                theirs = bench.time(line.split(), lab, runs=3, keep="peer")
+                for route, (own_env, _) in routes.items():
+                    ours = bench.time([bench.tresor, *line.split()], own_env, runs=3)
+                    pairs[route].append((ours, theirs))
+                    if not are_equal(ours.output, theirs.output, is_json=False):
+                        bench.missed.append(f"{line} differs {route}")
+            for route, (_, times) in routes.items():
+                bench.faster(f"sacct: {kind} {route}, median of {SAMPLES}", *median_pair(pairs[route]), times)
 
 
 def run(bench: Bench) -> None:
@@ -53,7 +77,7 @@ def run(bench: Bench) -> None:
     env = lab | {"TRESOR_STORE": str(bench.lab_store(lab))}
     bench.section(f"Beside the real Slurm, at {bench.jobs:,} jobs")
     for name, line, goal in QUERIES:
-        words = line.format(middle=bench.jobs // 2 + 1).split()
+        words = line.split()
         theirs = bench.time(words, lab, runs=5 if goal <= 10 else 1, keep="peer")
         ours = bench.time([bench.tresor, *words], env, runs=5 if goal <= 10 else 3)
         bench.faster(name, ours, theirs, goal)
@@ -65,4 +89,4 @@ def run(bench: Bench) -> None:
         if not is_equal:
             print("  THE ANSWERS DIFFER")
             bench.missed.append(f"{name} differs")
-    compare_through_server(bench, lab, env)
+    compare_small_queries(bench, lab, env)

@@ -2,9 +2,10 @@
 
 import time
 
-from harness import Bench, Environment, Timing, administrator, sql
+from harness import Bench, Environment, Timing, administrator, mib_on_disk, sql
 
 TENTH = "tenth_of_history"
+MOST_MIB_ON_DISK = 280
 
 
 def copy_last_tenth(bench: Bench, lab: Environment) -> None:
@@ -41,7 +42,11 @@ def run(bench: Bench) -> None:
     dumped = bench.time(dump, runs=2)  # The first run fills the server's cache, for both.
     first = sync(whole, bench.empty_store("store-lab").name, runs=1)
     bench.made.add(bench.work / "store-lab")
-    bench.at_most("a first sync, to mariadb-dump", first, dumped, 3)
+    bench.at_most("a first sync, to mariadb-dump", first, dumped, 1.5)
+    mib = mib_on_disk(bench.work / "store-lab") * 1e6 / bench.jobs
+    print(f"  A million synced jobs take {mib:.0f} MiB of disk; the goal is at most {MOST_MIB_ON_DISK}.")
+    if mib > MOST_MIB_ON_DISK:
+        bench.missed.append("the disk of a synced store")
 
     copy_last_tenth(bench, lab)
     tenth = f"{whole.rpartition('/')[0]}/{TENTH}"

@@ -9,7 +9,7 @@ endforeach()
 target_compile_options(common_unoptimised PRIVATE -O0)
 
 # With sanitizers, optimising takes most of the build's time. It pays only in the layers in which tests spend theirs.
-set(OPTIMISED_WITH_SANITIZERS base slurm model sources derive merge store)
+set(OPTIMISED_WITH_SANITIZERS base parquet slurm model sources derive merge store)
 
 # Compiling a folder's files together takes a third of the time, since they use the same templates. So names that are
 # local to a file must be unique in their folder. The debug build compiles each file by itself.

@@ -10,7 +10,7 @@ FUZZ_CXX = clang++-22 -std=c++23 $(CLANG_FLAGS) -fsanitize=fuzzer,address,undefi
 FUZZ_FLAGS = -O1 -gline-tables-only -MMD -Isrc -isystem $(TOOLCHAIN)/include \
 	-DTRESOR_VERSION='""' -D_GLIBCXX_ASSERTIONS -DSPDLOG_COMPILED_LIB -DSPDLOG_FMT_EXTERNAL
 FUZZ_UNNEEDED := src/sources/following.cpp src/sources/slurm_commands/% src/sources/prometheus/% \
-	$(addprefix src/sources/slurmdbd/,changes.cpp connection.cpp session.cpp)
+	$(addprefix src/sources/slurmdbd/,changes.cpp connection.cpp range_checksum.cpp session.cpp)
 FUZZ_SOURCES := $(filter-out $(FUZZ_UNNEEDED),$(shell find src/base src/slurm src/model src/sources tests/fuzz -name '*.cpp'))
 FUZZ_OBJECTS := $(FUZZ_SOURCES:%.cpp=$(FUZZ)/objects/%.o)
 

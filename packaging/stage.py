@@ -76,7 +76,8 @@ def stage_programs(binary: Path, toolchain: Path, stage: Path) -> set[Path]:
     """Returns the libraries that were bundled."""
     plugins = [toolchain / f"lib/mariadb/plugin/{name}.so" for name in DATABASE_PLUGINS]
     engine = binary.with_name("tresor-engine")
-    libraries = set().union(*(libraries_of(file, toolchain) for file in (engine, *plugins)))
+    duckdb = toolchain / "lib/libduckdb.so"  # The engine loads it by itself.
+    libraries = {duckdb}.union(*(libraries_of(file, toolchain) for file in (engine, duckdb, *plugins)))
     copy_program(binary, stage / "bin/tresor", "$ORIGIN/../lib/tresor", toolchain)
     for library in (engine, *libraries):
         copy_program(library, stage / "lib/tresor" / library.name, "$ORIGIN", toolchain)

@@ -1,17 +1,10 @@
 #include "model/packed_job.hpp"
 
-#include "model/fields.hpp"
-
-#include <cstring>
-
-// A record is its set fields, each as its place in the field table and then its value, and a closing byte. A number
-// takes 4 bytes, or 8 more after k_wide. Text is its length and its bytes.
-
 namespace tresor::model {
 namespace {
 
-constexpr unsigned char k_end_of_record = 0xff;
-constexpr uint32_t k_wide = 0xffffffff;
+using packing::k_wide;
+
 constexpr size_t k_widest_entry = 1 + sizeof(uint32_t) + sizeof(int64_t);
 
 char* put_number(char* out, int64_t number) {
@@ -24,20 +17,8 @@ char* put_number(char* out, int64_t number) {
   return out + sizeof narrow + sizeof number;
 }
 
-int64_t take_number(const char*& in) {
-  uint32_t narrow = 0;
-  std::memcpy(&narrow, in, sizeof narrow);
-  in += sizeof narrow;
-  int64_t number = narrow;
-  if (narrow == k_wide) {
-    std::memcpy(&number, in, sizeof number);
-    in += sizeof number;
-  }
-  return number;
-}
-
 template <typename Record>
-void pack_record(const Record& record, std::string& bytes) {
+FieldSet pack_record(const Record& record, std::string& bytes) {
   const auto fields = fields_of<Record>();
   const FieldSet set = set_fields(record);
   size_t most = 1;
@@ -56,31 +37,29 @@ void pack_record(const Record& record, std::string& bytes) {
         out += text.copy(out, text.size());
       }
     });
-    *out++ = static_cast<char>(k_end_of_record);
+    *out++ = static_cast<char>(packing::k_end_of_record);
     return static_cast<size_t>(out - data);
   });
+  return set;
 }
 
 // The record must be empty.
 template <typename Record>
 const char* unpack_record(const char* in, Record& record) {
   const auto fields = fields_of<Record>();
-  for (unsigned char place = 0; (place = static_cast<unsigned char>(*in++)) != k_end_of_record;) {
-    const int64_t number = take_number(in);
-    if (fields[place].number) {
-      record.*fields[place].number = number;
-    } else {
-      record.*fields[place].text = std::string_view(in, static_cast<size_t>(number));
-      in += number;
-    }
-  }
-  return in;
+  return visit_packed<Record>(
+      in, [&](size_t place, int64_t number) { (record.*fields[place].number).emplace(number); },
+      [&](size_t place, std::string_view text) { (record.*fields[place].text).emplace(text); });
 }
 
 } // namespace
 
-void pack_step(const Step& step, std::string& bytes) {
-  pack_record(step, bytes);
+FieldSet pack_job(const Job& job, std::string& bytes) {
+  return pack_record(job, bytes);
+}
+
+FieldSet pack_step(const Step& step, std::string& bytes) {
+  return pack_record(step, bytes);
 }
 
 const char* unpack_step(const char* bytes, Step& step) {

@@ -4,7 +4,8 @@
 #include "base/text.hpp"
 #include "model/plausibility.hpp"
 #include "store/catalogue/reader_mark.hpp"
-#include "store/segments/segment_sql.hpp"
+#include "store/job_batch.hpp"
+#include "store/segments/segment_choice.hpp"
 #include "store/segments/summaries.hpp"
 
 #include <unordered_map>
@@ -129,22 +130,6 @@ JobFilter Snapshot::restricted(const Cluster& cluster, const JobFilter& filter) 
   return narrowed;
 }
 
-int64_t Snapshot::count(const Cluster& cluster, const JobFilter& filter) const {
-  const JobFilter wanted = restricted(cluster, filter);
-  const std::vector<Segment> segments = segments_for(*m_catalogue, cluster.id, wanted);
-  if (segments.empty()) {
-    return 0;
-  }
-  model::JobColumns columns;
-  add_columns_of(wanted.condition, columns);
-  Statement statement{"SELECT count(*) FROM " + jobs_of(*m_catalogue, segments, columns) + " WHERE "};
-  append_condition(statement, wanted.condition);
-  const AllCores all_cores;
-  Query query(statement);
-  query.next();
-  return *query.number(0);
-}
-
 void Snapshot::read_summaries(const Cluster& cluster, Window alive, const model::Summariser& summariser,
                               const std::function<void(std::string_view summary)>& on_summary) const {
   for (const Segment& segment : segments_for(*m_catalogue, cluster.id, {.alive = alive})) {
@@ -156,27 +141,18 @@ void Snapshot::read_summaries(const Cluster& cluster, Window alive, const model:
 
 void Snapshot::find_repeated_ids(const Cluster& cluster, const JobFilter& filter,
                                  const std::function<void(int64_t id, Instant latest_submit)>& on_id) const {
-  const JobFilter wanted = restricted(cluster, filter);
-  const std::vector<Segment> segments = segments_for(*m_catalogue, cluster.id, wanted);
-  if (segments.empty()) {
-    return;
-  }
-  model::JobColumns columns{&model::Job::id, &model::Job::submit};
-  add_columns_of(wanted.condition, columns);
-  Statement statement{"SELECT id, submit FROM " + jobs_of(*m_catalogue, segments, columns) + " WHERE "};
-  statement.works_ahead = true;
-  append_condition(statement, wanted.condition);
-  const AllCores all_cores;
   LatestSubmits latest;
   std::unordered_map<int64_t, Instant> repeated;
-  for (Query query(statement); query.next();) {
-    if (const size_t row = query.row(); query.column(0).is_set(row) && query.column(1).is_set(row)) {
-      const int64_t id = query.column(0).numbers()[row];
-      if (const Int submit = latest.add(id, query.column(1).numbers()[row])) {
-        repeated[id] = *submit;
+  const OnBatch reader = [&](JobBatch& batch) {
+    const NumberColumn ids = batch.numbers(&model::Job::id);
+    const NumberColumn submits = batch.numbers(&model::Job::submit);
+    for (size_t row = 0; row < batch.size(); ++row) {
+      if (const Int submit = ids.is_set(row) && submits.is_set(row) ? latest.add(ids.values[row], submits.values[row]) : Int()) {
+        repeated[ids.values[row]] = *submit;
       }
     }
-  }
+  };
+  scan_in_parallel(cluster, {.filter = filter}, {}, {&reader, 1});
   for (const auto& [id, submit] : repeated) {
     on_id(id, submit);
   }

@@ -2,8 +2,7 @@
 
 namespace tresor::store {
 
-// Starts the query engine on another thread, for a program that is about to read jobs. That takes as long as the rest
-// of a small question.
+// Starts the query engine on another thread, so that the first sum does not wait for it.
 void warm_up_engine();
 
 } // namespace tresor::store

@@ -7,7 +7,6 @@
 #include "compat/sacct/live_query.hpp"
 #include "compat/sacct/selection.hpp"
 #include "compat/sacct/table.hpp"
-#include "store/warm_up.hpp"
 
 namespace tresor::compat {
 namespace sacct {
@@ -108,7 +107,6 @@ void run(access::Context& context, std::span<const std::string> arguments) {
                                                                 : "Usage: sacct [options]\n\tUse --help for help\n");
     return;
   }
-  store::warm_up_engine();
   const usage::Site site = context.site();
   Session session{.context = context,
                   .snapshot = site.snapshot,

@@ -157,12 +157,16 @@ std::unique_ptr<Rows> Changes::changed_events(const std::string& table) {
 // tells whether anything is new. Where mod_time has an index, the server reads no more than that pass.
 std::unique_ptr<Rows> Changes::changed_rollups(const std::string& table) {
   const Cursor cursor = cursor_of(table);
+  const std::string_view measure = has_column(table, "alloc_secs") ? "alloc_secs" : "alloc_cpu_secs";
+  if (!cursor.horizon && has_column(table, "mod_time")) {
+    return all_rollups(table, measure);
+  }
   // A database that was restored has nothing as new as the cursor.
   for (const Instant since : {cursor.horizon.value_or(0), Instant{0}}) {
     const auto pass = m_session.connection().select(
         fmt::format("SELECT mod_time, CRC32(CONCAT_WS('|', mod_time, COUNT(*), SUM({}))) FROM {} "
                     "WHERE mod_time >= {} GROUP BY mod_time ORDER BY mod_time DESC LIMIT 1",
-                    has_column(table, "alloc_secs") ? "alloc_secs" : "alloc_cpu_secs", quoted_name(table), since));
+                    measure, quoted_name(table), since));
     if (pass->next()) {
       const Cursor latest{table, 0, m_session.stamp({table}), 0, pass->time(0), pass->bits(1)};
       m_sink.fact(m_cluster, latest);
@@ -172,6 +176,32 @@ std::unique_ptr<Rows> Changes::changed_rollups(const std::string& table) {
     }
   }
   return std::make_unique<Rows>();
+}
+
+// Finds the newest pass and its checksum among the rows, which spares the server a scan.
+std::unique_ptr<Rows> Changes::all_rollups(const std::string& table, std::string_view measure) {
+  struct Pass {
+    Instant time = 0;
+    int64_t rows = 0;
+    __uint128_t sum = 0;
+  };
+  const auto newest = std::make_shared<Pass>();
+  m_sink.change_facts(m_cluster, [newest, table, stamp = m_session.stamp({table})](model::WritableFacts& facts, Instant as_of) {
+    if (newest->rows > 0) {
+      facts.put(Cursor{table, 0, stamp, 0, newest->time, crc32_of(fmt::format("{}|{}|{}", newest->time, newest->rows, newest->sum))}, as_of);
+    }
+  });
+  const ColumnNames& names = tables().at(table);
+  return m_session.stream(table, "", [newest, time = *find_column(names, "mod_time"), amount = *find_column(names, measure)](std::span<const Text> cells) {
+    const Instant moment = parse_int(cells[time].value_or("")).value_or(0);
+    if (moment > newest->time) {
+      *newest = {.time = moment};
+    }
+    if (moment == newest->time) {
+      newest->rows += 1;
+      newest->sum += parse_unsigned(cells[amount].value_or("")).value_or(0);
+    }
+  });
 }
 
 std::vector<Changes::Range> Changes::stored_ranges() const {
@@ -259,6 +289,11 @@ void Changes::read_ranges(const OnBatch& on_batch) {
 }
 
 void Changes::compare_and_read(const Range& range, Cursor latest, const OnBatch& on_batch) {
+  latest.first_key = static_cast<int64_t>(range.first);
+  if (!range.cursor.checksum) {
+    read_new(range, std::move(latest), on_batch);
+    return;
+  }
   Checksums sums;
   const std::string jobs = quoted_name(m_jobs) + " t";
   add_checksums(sums, range.cursor, *latest.horizon, m_session.checksum_sql(m_jobs, "t"),
@@ -278,10 +313,22 @@ void Changes::compare_and_read(const Range& range, Cursor latest, const OnBatch&
     log_step("Reading {} jobs from row {}", job_count, range.first);
     read_jobs_where(range.condition(), sums.rows - job_count, on_batch);
   }
-  latest.first_key = static_cast<int64_t>(range.first);
   latest.checksum = sums.new_settled;
   latest.fresh_rows = sums.fresh_rows;
   m_sink.fact(m_cluster, std::move(latest));
+}
+
+void Changes::read_new(const Range& range, Cursor latest, const OnBatch& on_batch) {
+  log_step("Reading the jobs from row {}", range.first);
+  const Int step_count = tables().contains(m_steps) ? m_session.connection().number(fmt::format("SELECT COUNT(*) FROM {} WHERE {}", quoted_name(m_steps), range.condition())) : 0;
+  const auto checksum = std::make_shared<RangeChecksum>(*latest.horizon);
+  const auto read_and_note = [this, &on_batch, checksum, cursor = std::move(latest)](const JobTables& batch) mutable {
+    on_batch(batch);
+    cursor.checksum = checksum->sum_of_settled();
+    cursor.fresh_rows = checksum->fresh_jobs();
+    m_sink.fact(m_cluster, cursor);
+  };
+  read_jobs_where(range.condition(), step_count, read_and_note, checksum.get());
 }
 
 void Changes::read_fresh(const Range& range, Instant horizon, const OnBatch& on_batch) {
@@ -297,7 +344,7 @@ void Changes::read_fresh(const Range& range, Instant horizon, const OnBatch& on_
 }
 
 // A batch that is small enough to hold is mapped on another thread, while the server works on the next.
-void Changes::read_jobs_where(const std::string& condition, Int step_count, const OnBatch& on_batch) {
+void Changes::read_jobs_where(const std::string& condition, Int step_count, const OnBatch& on_batch, RangeChecksum* checksum) {
   const std::string clauses = fmt::format("WHERE {} ORDER BY job_db_inx", condition);
   const std::string script_table = m_cluster + "_job_script_table";
   const std::string their_scripts =
@@ -309,18 +356,21 @@ void Changes::read_jobs_where(const std::string& condition, Int step_count, cons
   const bool is_held = step_count && *step_count <= k_most_held_steps &&
                        (!has_column(script_table, "batch_script") || script_bytes() <= k_most_held_script_bytes);
 
-  auto jobs = m_session.select(m_jobs, clauses);
-  auto suspensions = m_session.select(m_suspensions, clauses);
+  const auto observer = [&](const std::string& table, std::string_view columns) {
+    return checksum != nullptr ? checksum->observer(m_session, table, columns, table == m_jobs) : nullptr;
+  };
+  auto jobs = m_session.select(m_jobs, clauses, observer(m_jobs, ""));
+  auto suspensions = m_session.select(m_suspensions, clauses, observer(m_suspensions, ""));
   if (!is_held) {
     wait_for_mapping();
     const auto scripts = m_session.stream(script_table, their_scripts + " ORDER BY hash_inx");
-    on_batch({*jobs, *suspensions, *scripts, [&] { return m_session.stream(m_steps, clauses); }});
+    on_batch({*jobs, *suspensions, *scripts, [&] { return m_session.stream(m_steps, clauses, observer(m_steps, k_step_columns)); }});
     return;
   }
   auto scripts = m_session.select(script_table, their_scripts + " ORDER BY hash_inx");
-  auto steps = m_session.select(m_steps, clauses);
+  auto steps = m_session.select(m_steps, clauses, observer(m_steps, k_step_columns));
   wait_for_mapping();
-  m_mapping = std::async(std::launch::async, [&on_batch, jobs = std::move(jobs), suspensions = std::move(suspensions),
+  m_mapping = std::async(std::launch::async, [on_batch, jobs = std::move(jobs), suspensions = std::move(suspensions),
                                               scripts = std::move(scripts), steps = std::move(steps)]() mutable {
     on_batch({*jobs, *suspensions, *scripts, [&] { return std::move(steps); }});
   });

@@ -7,7 +7,7 @@
 
 #include "sources/following.hpp"
 #include "sources/slurmdbd/database.hpp"
-#include "sources/slurmdbd/session.hpp"
+#include "sources/slurmdbd/range_checksum.hpp"
 
 #include <future>
 
@@ -69,13 +69,15 @@ private:
   std::unique_ptr<Rows> new_user_changes(const std::string& table);
   std::unique_ptr<Rows> changed_events(const std::string& table);
   std::unique_ptr<Rows> changed_rollups(const std::string& table);
+  std::unique_ptr<Rows> all_rollups(const std::string& table, std::string_view measure);
 
   std::vector<Range> stored_ranges() const;
   void choose_due(std::vector<Range>& ranges, const std::string& stamp);
   void read_ranges(const OnBatch& on_batch);
   void compare_and_read(const Range& range, Cursor latest, const OnBatch& on_batch);
+  void read_new(const Range& range, Cursor latest, const OnBatch& on_batch);
   void read_fresh(const Range& range, Instant horizon, const OnBatch& on_batch);
-  void read_jobs_where(const std::string& condition, Int step_count, const OnBatch& on_batch);
+  void read_jobs_where(const std::string& condition, Int step_count, const OnBatch& on_batch, RangeChecksum* checksum = nullptr);
   void wait_for_mapping();
 
   Session& m_session;

@@ -30,7 +30,7 @@ public:
   // Rows that are held have no connection, so any thread may read them.
   ServerRows(const Connection* connection, MYSQL_RES* result, const Connection::Origin& origin)
       : Rows(origin.table, names_of(result)), m_connection(connection), m_result(result, mysql_free_result),
-        m_cleaner(names_of(result), origin.is_latin1) {}
+        m_cleaner(names_of(result), origin.is_latin1), m_observer(origin.observer) {}
 
   bool next() override {
     const char* const* values = mysql_fetch_row(m_result.get());
@@ -47,6 +47,9 @@ public:
       ++values;
       ++lengths;
     }
+    if (m_observer) {
+      m_observer(cells());
+    }
     m_cleaner.apply(cells());
     set_line(++m_count);
     return true;
@@ -56,6 +59,7 @@ private:
   const Connection* m_connection;
   std::unique_ptr<MYSQL_RES, void (*)(MYSQL_RES*)> m_result;
   RowCleaner m_cleaner;
+  Connection::OnRow m_observer;
   int64_t m_count = 0;
 };
 

@@ -42,19 +42,23 @@ class Connection {
 public:
   explicit Connection(const Server& server);
 
+  // Sees each row as the server sent it, on the thread that reads it.
+  using OnRow = std::function<void(std::span<const Text> cells)>;
+
   // Of the rows of a query.
   struct Origin {
     std::string table;
     bool is_latin1 = false;
+    OnRow observer;
   };
 
   void execute(const std::string& sql);
 
   // The rows are held in memory, so the query must bound them.
-  std::unique_ptr<Rows> select(const std::string& sql, const Origin& origin = {"a query", false});
+  std::unique_ptr<Rows> select(const std::string& sql, const Origin& origin = {"a query", false, nullptr});
 
   // The rows come as they are read, and there can be no other query while they exist.
-  std::unique_ptr<Rows> stream(const std::string& sql, const Origin& origin = {"a query", false});
+  std::unique_ptr<Rows> stream(const std::string& sql, const Origin& origin = {"a query", false, nullptr});
 
   // The first cell of the first row.
   Int number(const std::string& sql);

@@ -19,6 +19,12 @@ constexpr auto k_columns = "SELECT table_name, column_name FROM information_sche
 // update_time counts whole seconds, so a recent one may yet stand for another write.
 constexpr int64_t k_settling_seconds = 2;
 
+// The rollups have several times as many rows as all else.
+bool is_wanted_column(std::string_view table, std::string_view column) {
+  const bool is_rollup = table.ends_with("_hour_table") || table.ends_with("_day_table") || table.ends_with("_month_table");
+  return column != "env_vars" && !(is_rollup && (column == "creation_time" || column == "deleted"));
+}
+
 } // namespace
 
 Session::Session(const Server& server, Instant as_of) : m_connection(server) {
@@ -56,7 +62,7 @@ void Session::read_status(Instant as_of) {
 void Session::read_columns() {
   for (const auto rows = m_connection.select(k_columns); rows->next();) {
     const std::string table = rows->name(0).value_or("");
-    if (is_wanted_table(table) && rows->text(1) != "env_vars") {
+    if (is_wanted_table(table) && is_wanted_column(table, rows->text(1).value_or(""))) {
       m_tables[table].push_back(rows->name(1).value_or(""));
       m_status.try_emplace(table);
     }
@@ -84,25 +90,34 @@ std::string Session::select_sql(const std::string& table, std::string_view claus
   return fmt::format("SELECT {} FROM {} {}", columns, quoted_name(table), clauses);
 }
 
-std::unique_ptr<Rows> Session::select(const std::string& table, std::string_view clauses) {
+std::unique_ptr<Rows> Session::select(const std::string& table, std::string_view clauses, const Connection::OnRow& observer) {
   return m_tables.contains(table)
-             ? m_connection.select(select_sql(table, clauses), {table, m_status.at(table).is_latin1})
+             ? m_connection.select(select_sql(table, clauses), {table, m_status.at(table).is_latin1, observer})
              : std::make_unique<Rows>();
 }
 
-std::unique_ptr<Rows> Session::stream(const std::string& table, std::string_view clauses) {
+std::unique_ptr<Rows> Session::stream(const std::string& table, std::string_view clauses, const Connection::OnRow& observer) {
   return m_tables.contains(table)
-             ? m_connection.stream(select_sql(table, clauses), {table, m_status.at(table).is_latin1})
+             ? m_connection.stream(select_sql(table, clauses), {table, m_status.at(table).is_latin1, observer})
              : std::make_unique<Rows>();
+}
+
+std::vector<size_t> Session::checksum_columns(const std::string& table, std::string_view columns) const {
+  const std::vector<std::string_view> wanted = words(columns);
+  std::vector<size_t> places;
+  for (size_t place = 0; const std::string& column : m_tables.at(table)) {
+    if (wanted.empty() ? column != "batch_script" : std::ranges::contains(wanted, column)) {
+      places.push_back(place);
+    }
+    ++place;
+  }
+  return places;
 }
 
 std::string Session::checksum_sql(const std::string& table, std::string_view alias, std::string_view columns) const {
-  const std::vector<std::string_view> wanted = words(columns);
   std::string sql = "CRC32(CONCAT_WS('|', ''";
-  for (const std::string& column : m_tables.at(table)) {
-    if (wanted.empty() ? column != "batch_script" : std::ranges::contains(wanted, column)) {
-      sql += fmt::format(",{}.{}", alias, quoted_name(column));
-    }
+  for (const size_t place : checksum_columns(table, columns)) {
+    sql += fmt::format(",{}.{}", alias, quoted_name(m_tables.at(table)[place]));
   }
   return sql + "))";
 }

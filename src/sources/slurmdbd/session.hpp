@@ -20,12 +20,15 @@ public:
   // empty if the server cannot tell.
   std::string stamp(std::initializer_list<std::string> tables) const;
 
-  // Every column but env_vars. `clauses` follows the table's name. A missing table has no rows.
-  std::unique_ptr<Rows> select(const std::string& table, std::string_view clauses);
-  std::unique_ptr<Rows> stream(const std::string& table, std::string_view clauses);
+  // The columns of tables(). `clauses` follows the table's name. A missing table has no rows.
+  std::unique_ptr<Rows> select(const std::string& table, std::string_view clauses, const Connection::OnRow& observer = nullptr);
+  std::unique_ptr<Rows> stream(const std::string& table, std::string_view clauses, const Connection::OnRow& observer = nullptr);
 
   // SQL for a checksum of those of the columns that the table has; of all if none is given.
   std::string checksum_sql(const std::string& table, std::string_view alias, std::string_view columns = "") const;
+
+  // The places of those columns.
+  std::vector<size_t> checksum_columns(const std::string& table, std::string_view columns) const;
 
 private:
   struct Status {

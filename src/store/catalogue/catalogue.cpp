@@ -241,8 +241,8 @@ void Catalogue::check_present(const std::string& name) const {
   status_of(m_store, record_of(name), m_generation);
 }
 
-Path Catalogue::checked_path(const std::string& name) const {
-  Path path = fs::absolute(layout::data(m_store) / name);
+std::shared_ptr<CheckedFile> Catalogue::checked_file(const std::string& name) const {
+  const Path path = fs::absolute(layout::data(m_store) / name);
   FileRecord record = record_of(name);
   const struct stat status = status_of(m_store, record, m_generation);
   std::shared_ptr<CheckedFile>& checked = m_checked_files[name];
@@ -251,8 +251,7 @@ Path Catalogue::checked_path(const std::string& name) const {
     record = read_whole(name);
   }
   // The file is registered on each call, since the file may have been replaced by a copy.
-  checked = CheckedFile::watch(path, status, std::move(record));
-  return path;
+  return checked = CheckedFile::watch(path, status, std::move(record));
 }
 
 FileRecord Catalogue::read_whole(const std::string& name, const OnBytes& on_bytes) const {

@@ -58,8 +58,8 @@ public:
   // Checks the file's size only.
   void check_present(const std::string& name) const;
 
-  // Returns the file's path for DuckDB, whose reads of it are checked for as long as this catalogue lives.
-  Path checked_path(const std::string& name) const;
+  // DuckDB's reads of the file are checked too, for as long as this catalogue lives.
+  std::shared_ptr<CheckedFile> checked_file(const std::string& name) const;
 
   // Reads and checks the whole file. The bytes are known to be right only once this has returned.
   FileRecord read_whole(const std::string& name, const OnBytes& on_bytes = nullptr) const;

@@ -36,7 +36,7 @@ std::shared_ptr<CheckedFile> find_watched(const struct stat& status) {
   return found == files.by_identity.end() ? nullptr : found->second.lock();
 }
 
-// DuckDB reads a page's header a few bytes at a time, so each thread keeps the last block of which it used a part.
+// Small reads often follow each other, so each thread keeps the last block of which it used a part.
 struct CachedBlock {
   uint64_t file_checksum;
   size_t offset;
@@ -115,7 +115,6 @@ bool CheckedFile::read_blocks(int descriptor, char* buffer, size_t size, size_t 
       return false;
     }
   }
-  any_read_was_checked.store(true, std::memory_order_relaxed);
   return true;
 }
 
@@ -154,12 +153,23 @@ ssize_t CheckedFile::read(int descriptor, char* buffer, size_t size, size_t offs
   return static_cast<ssize_t>(wanted);
 }
 
+void CheckedFile::read_exactly(const File& opened, std::span<char> buffer, size_t offset) {
+  const ssize_t count = read(opened.descriptor(), buffer.data(), buffer.size(), offset);
+  if (count < 0 && !m_is_damaged) {
+    throw_file_error("read", m_path);
+  }
+  if (count != std::ssize(buffer)) {
+    throw DamagedFile(m_path, "damaged");
+  }
+}
+
 ssize_t checked_pread(int descriptor, void* buffer, size_t size, off_t offset) {
   struct stat status{};
   if (::fstat(descriptor, &status) != 0) {
     return -1;
   }
   if (const std::shared_ptr<CheckedFile> file = find_watched(status); file && offset >= 0) {
+    any_read_was_checked.store(true, std::memory_order_relaxed);
     return file->read(descriptor, static_cast<char*>(buffer), size, static_cast<size_t>(offset));
   }
   return ::pread64(descriptor, buffer, size, offset);

@@ -1,4 +1,4 @@
-// Checks each block that DuckDB reads from a data file, as it is read.
+// Checks each block of a data file as it is read.
 //
 // DuckDB's C interface has no hook for file access, and DuckDB does not check Parquet's page checksums. So this program
 // defines pread(), through which the library reads, in place of the C library's. Reads of other files pass through.
@@ -7,6 +7,7 @@
 #include "store/catalogue/checksum.hpp"
 
 #include <atomic>
+#include <span>
 #include <tuple>
 
 #include <sys/stat.h>
@@ -22,7 +23,7 @@ public:
   // Throws DamagedFile if the engine's message is about a file whose check has failed.
   static void throw_if_damage_caused(std::string_view engine_message);
 
-  // Whether any read has been checked. A build of DuckDB that reads in another way must not go unnoticed.
+  // Whether any read by DuckDB has been checked. A build of DuckDB that reads in another way must not go unnoticed.
   static bool has_checked_a_read();
 
   using Identity = std::tuple<dev_t, ino_t, off_t>;
@@ -32,7 +33,11 @@ public:
   CheckedFile& operator=(const CheckedFile&) = delete;
   ~CheckedFile();
 
+  const Path& path() const { return m_path; }
   const FileRecord& record() const { return m_record; }
+
+  // Fills the buffer from the opened file. Throws DamagedFile, or an Error if reading fails.
+  void read_exactly(const File& opened, std::span<char> buffer, size_t offset);
 
   // As pread().
   ssize_t read(int descriptor, char* buffer, size_t size, size_t offset);

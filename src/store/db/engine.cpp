@@ -4,7 +4,6 @@
 #include "base/text.hpp"
 #include "base/threads.hpp"
 #include "store/db/checked_reads.hpp"
-#include "store/db/stored_text.hpp"
 #include "store/warm_up.hpp"
 
 #include <cstdlib>
@@ -106,7 +105,7 @@ AllCores::AllCores() {
     worker_tasks = duckdb_create_task_state(own_database());
     try {
       while (workers.size() + 1 < worker_threads()) {
-        workers.emplace_back(duckdb_execute_tasks_state, worker_tasks);
+        workers.emplace_back([tasks = worker_tasks] { duckdb_execute_tasks_state(tasks); });
       }
     } catch (const std::system_error&) { // NOLINT(bugprone-empty-catch): fewer threads do the same work.
     }
@@ -136,19 +135,8 @@ struct Query::Chunk {
       rows = handle ? duckdb_data_chunk_get_size(handle.get()) : 0;
     } while (handle && rows == 0);
     for (idx_t column = 0; handle && column < duckdb_data_chunk_get_column_count(handle.get()); ++column) {
-      duckdb_vector vector = duckdb_data_chunk_get_vector(handle.get(), column);
-      columns.emplace_back(vector, duckdb_column_type(&result, column) == DUCKDB_TYPE_VARCHAR &&
-                                       has_escapes(ColumnData(vector)));
+      columns.emplace_back(duckdb_data_chunk_get_vector(handle.get(), column));
     }
-  }
-
-  bool has_escapes(const ColumnData& texts) const {
-    for (size_t row = 0; row < rows; ++row) {
-      if (texts.is_set(row) && may_hold_escapes(texts.bytes(row))) {
-        return true;
-      }
-    }
-    return false;
   }
 
   std::unique_ptr<std::remove_pointer_t<duckdb_data_chunk>, Deleter> handle;
@@ -203,9 +191,6 @@ struct Query::Handles {
 
 Query::Query(const Statement& statement, duckdb_database database) : m_handles(std::make_unique<Handles>()) {
   m_handles->connection = connect(database != nullptr ? database : own_database());
-  if (statement.works_ahead) {
-    duckdb_query(m_handles->connection, "SET streaming_buffer_size = '32MiB'", nullptr);
-  }
   if (duckdb_prepare(m_handles->connection, statement.sql.c_str(), &m_handles->prepared) != DuckDBSuccess) {
     fail(duckdb_prepare_error(m_handles->prepared));
   }
@@ -227,19 +212,6 @@ Query::Query(const Statement& statement, duckdb_database database) : m_handles(s
 }
 
 Query::~Query() = default;
-
-std::optional<std::vector<int64_t>> Query::remaining_numbers(size_t column) const {
-  if (m_handles->ready.empty() || m_handles->ready.back().rows > 0) {
-    return std::nullopt;
-  }
-  std::vector<int64_t> numbers(m_columns[column].numbers() + m_row, m_columns[column].numbers() + m_row_count);
-  for (const Chunk& chunk : m_handles->ready) {
-    if (chunk.rows > 0) {
-      numbers.append_range(std::span(chunk.columns[column].numbers(), chunk.rows));
-    }
-  }
-  return numbers;
-}
 
 bool Query::fetch() {
   m_handles->advance();

@@ -1,4 +1,4 @@
-// DuckDB, which reads and writes the Parquet files. It holds no data of its own.
+// DuckDB, which sums, sorts and exports the Parquet files. It holds no data of its own.
 #pragma once
 
 #include "base/file.hpp"
@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include <duckdb.h>
+#include "store/db/duckdb.hpp"
 
 namespace tresor::store {
 
@@ -16,7 +16,6 @@ namespace tresor::store {
 struct Statement {
   std::string sql;
   std::vector<std::string> texts;
-  bool works_ahead = false; // Lets several threads make its rows, in order, at some cost in memory.
 };
 
 // Opens a DuckDB instance that is separate from the program's shared one. The caller closes it.
@@ -25,12 +24,8 @@ duckdb_database open_database();
 // One column of one chunk of rows.
 class ColumnData {
 public:
-  explicit ColumnData(duckdb_vector vector, bool may_have_escapes = true)
-      : m_values(duckdb_vector_get_data(vector)), m_validity(duckdb_vector_get_validity(vector)),
-        m_may_have_escapes(may_have_escapes) {}
-
-  // See stored_text.hpp.
-  bool may_have_escapes() const { return m_may_have_escapes; }
+  explicit ColumnData(duckdb_vector vector)
+      : m_values(duckdb_vector_get_data(vector)), m_validity(duckdb_vector_get_validity(vector)) {}
 
   bool is_set(size_t row) const { return m_validity == nullptr || ((m_validity[row / 64] >> (row % 64)) & 1) != 0; }
 
@@ -52,7 +47,6 @@ public:
 private:
   const void* m_values;
   const uint64_t* m_validity;
-  bool m_may_have_escapes;
 };
 
 // A statement that is running, on a connection of its own. Rows come in chunks as they are made.
@@ -70,11 +64,6 @@ public:
   // Text is valid until the next call of next().
   Int number(size_t column) const { return m_columns[column].number(m_row); }
   Text text(size_t column) const { return m_columns[column].text(m_row); }
-  const ColumnData& column(size_t place) const { return m_columns[place]; }
-  size_t row() const { return m_row; }
-
-  // The numbers in a column from this row on, if the last row has been fetched already.
-  std::optional<std::vector<int64_t>> remaining_numbers(size_t column) const;
 
 private:
   struct Chunk;

@@ -6,7 +6,7 @@
 #include "base/json_writer.hpp"
 #include "base/text.hpp"
 #include "base/version.hpp"
-#include "store/db/parquet_writer.hpp"
+#include "store/export/parquet_copy.hpp"
 #include "store/export/job_nodes.hpp"
 #include "store/export/named_jobs.hpp"
 #include "store/export/open_schema.hpp"

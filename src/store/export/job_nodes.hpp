@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include <duckdb.h>
+#include "store/db/duckdb.hpp"
 
 namespace tresor::store {
 

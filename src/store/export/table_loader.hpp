@@ -2,7 +2,7 @@
 
 #include "base/table.hpp"
 
-#include <duckdb.h>
+#include "store/db/duckdb.hpp"
 
 namespace tresor::store {
 

@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "model/accounting.hpp"
+#include "store/db/checked_reads.hpp"
 #include "store/db/stored_text.hpp"
 #include "store/export/job_nodes.hpp"
 #include "store/export/named_jobs.hpp"
@@ -107,7 +108,7 @@ const Zone& common_zone(const Snapshot& snapshot) {
 void confine(const Snapshot& snapshot, duckdb_database database) {
   std::vector<std::string> paths;
   const auto allow = [&](const std::string& name) {
-    const Path path = snapshot.catalogue().checked_path(name);
+    const Path path = snapshot.catalogue().checked_file(name)->path();
     paths.push_back(sql_literal(path.string()));
     if (std::string pattern = sql_file_pattern(path); pattern != paths.back()) {
       paths.push_back(std::move(pattern));

@@ -4,7 +4,8 @@
 #include "model/resources.hpp"
 #include "model/run.hpp"
 #include "model/suspect.hpp"
-#include "store/segments/segment_cursor.hpp"
+#include "store/read/unloaded_columns.hpp"
+#include "store/segments/segment_sql.hpp"
 #include "store/snapshot.hpp"
 
 #include <bit>

@@ -1,42 +1,37 @@
 #pragma once
 
-#include "base/text.hpp"
-#include "store/db/engine.hpp"
-
-#include <span>
-#include <unordered_map>
+#include "parquet/dictionary.hpp"
+#include "store/segments/segment_scan.hpp"
 
 namespace tresor::store {
 
-// Numbers the combinations of values in some columns, from 0. DuckDB's own grouping by several texts takes about as
-// long as reading all of a job's other columns.
+// Gives each combination of values in some columns a small number.
 class GroupNumbers {
 public:
-  struct KeyColumn {
-    ColumnData data;
-    bool is_text = false;
-  };
+  explicit GroupNumbers(const model::JobColumns& columns);
 
-  // Every call must have the same columns. The result is valid until the next.
-  std::span<const uint32_t> number_rows(std::span<const KeyColumn> columns, size_t rows);
+  // For the scan's batch. The result is valid until the next call.
+  std::span<const uint32_t> number_rows(SegmentScan& scan);
 
-  size_t size() const { return m_hashes.size(); }
+  // No number is higher.
+  size_t highest() const { return m_keys.empty() ? 0 : m_keys.back().highest(); }
 
 private:
-  // Each value takes two words: a length, with its first bytes, and the rest.
-  void write_keys(const KeyColumn& column, size_t first_word, size_t rows);
-  void prefetch(size_t row) const;
-  uint32_t number_of(std::span<const uint64_t> key, uint64_t hash);
-  void grow();
+  // Numbers the values of a column from 1, with 0 for none; and their pairs with the groups of the columns before it.
+  struct Key {
+    void number_values(SegmentScan& scan, std::span<uint32_t> out);
+    size_t highest() const { return std::max({numbers.numbers().size(), texts.size(), pairs.numbers().size()}); }
 
-  size_t m_key_words = 0;
-  std::vector<uint64_t> m_keys_of_rows;
-  std::vector<uint64_t> m_hashes_of_rows;
-  std::vector<uint32_t> m_numbers_of_rows;
-  std::vector<uint64_t> m_keys; // By number.
-  std::vector<uint64_t> m_hashes;
-  std::vector<uint32_t> m_slots; // Open addressing. Each is a number plus 1, or 0 if it is free.
-  std::unordered_map<std::string, uint64_t, TextHash, std::equal_to<>> m_long_texts;
+    model::JobColumn column;
+    parquet::NumberDictionary numbers;
+    parquet::TextDictionary texts;
+    std::vector<uint32_t> numbers_by_code; // For the row group's dictionary; 0 where it is not known yet.
+    parquet::NumberDictionary pairs;
+  };
+
+  std::vector<Key> m_keys;
+  std::vector<uint32_t> m_groups;
+  std::vector<uint32_t> m_values;
 };
 
 } // namespace tresor::store

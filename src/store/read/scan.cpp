@@ -1,11 +1,8 @@
 // Snapshot's ways of listing jobs.
 
-#include "base/threads.hpp"
 #include "store/segments/segment_cursor.hpp"
+#include "store/segments/segment_sql.hpp"
 #include "store/snapshot.hpp"
-
-#include <deque>
-#include <future>
 
 #include <fmt/ranges.h>
 
@@ -20,46 +17,6 @@ model::JobColumns order_columns() {
 struct OpenSegment {
   JobOrder order;
   std::unique_ptr<SegmentCursor> cursor;
-};
-
-// Opens segments in turn, and on other threads the next ones before they are asked for.
-class SegmentOpener {
-public:
-  SegmentOpener(const Catalogue& catalogue, const JobQuery& query, std::span<const Segment> segments)
-      : m_catalogue(catalogue), m_query(query), m_segments(segments) {}
-
-  bool has_more() const { return !m_segments.empty(); }
-  Instant next_submit() const { return m_segments.front().first_submit; }
-
-  // Returns a cursor at the next segment's first job, or null if no job of it passes the filter.
-  std::unique_ptr<SegmentCursor> take() {
-    constexpr size_t k_most_opening = 3; // Each may hold tens of megabytes.
-    // With both flags, a task is deferred only if no thread can be started.
-    const std::launch policy =
-        worker_threads() > 1 ? std::launch::async | std::launch::deferred : std::launch::deferred;
-    while (m_opening.size() < std::min(m_segments.size(), k_most_opening)) {
-      m_opening.push_back(std::async(
-          policy, open, std::make_unique<SegmentCursor>(m_catalogue, m_segments[m_opening.size()], m_query)));
-    }
-    std::unique_ptr<SegmentCursor> cursor = m_opening.front().get();
-    m_opening.pop_front();
-    m_segments = m_segments.subspan(1);
-    return cursor;
-  }
-
-private:
-  static std::unique_ptr<SegmentCursor> open(std::unique_ptr<SegmentCursor> cursor) {
-    if (!cursor->next()) {
-      return nullptr;
-    }
-    cursor->open_steps();
-    return cursor;
-  }
-
-  const Catalogue& m_catalogue;
-  const JobQuery& m_query;
-  std::span<const Segment> m_segments;
-  std::deque<std::future<std::unique_ptr<SegmentCursor>>> m_opening;
 };
 
 std::string order_list(std::span<const SortKey> order, std::string_view prefix) {
@@ -84,10 +41,10 @@ void Snapshot::scan(const Cluster& cluster, const JobQuery& query, const OnJob& 
     }
   }
   std::vector<OpenSegment> open;
-  for (SegmentOpener unopened(*m_catalogue, wanted, segments);;) {
+  for (auto unopened = segments.begin();;) {
     const auto first = std::ranges::min_element(open, {}, &OpenSegment::order);
-    if (unopened.has_more() && (open.empty() || unopened.next_submit() <= std::get<0>(first->order))) {
-      if (std::unique_ptr<SegmentCursor> cursor = unopened.take()) {
+    if (unopened != segments.end() && (open.empty() || unopened->first_submit <= std::get<0>(first->order))) {
+      if (auto cursor = std::make_unique<SegmentCursor>(*m_catalogue, *unopened++, wanted); cursor->next()) {
         open.push_back({order_of(cursor->job()), std::move(cursor)});
       }
     } else if (open.empty() || !on_job(first->cursor->job(), first->cursor->read_steps())) {
@@ -152,10 +109,10 @@ void Snapshot::scan_sorted(std::span<const ClusterFilter> filters, const JobQuer
   for (bool has_row = rows.next(); has_row; arena.clear(), steps.clear()) {
     const Cluster& cluster = *filters[static_cast<size_t>(*rows.number(0))].cluster;
     const std::pair<Text, Int> identity{arena.keep(*rows.text(1)), rows.number(2)};
-    read_record(rows, k_first_job_cell, columns, job, arena, true);
+    read_record(rows, k_first_job_cell, columns, job, arena);
     for (; has_row && std::pair(rows.text(1), rows.number(2)) == identity; has_row = rows.next()) {
       if (!step_columns.empty()) {
-        read_record(rows, k_first_job_cell + columns.size(), step_columns, steps.emplace_back(blank_step), arena, true);
+        read_record(rows, k_first_job_cell + columns.size(), step_columns, steps.emplace_back(blank_step), arena);
         if (!steps.back().id) { // The join gives one empty step for a job that has none.
           steps.pop_back();
         }

@@ -8,7 +8,11 @@ namespace tresor::store {
 
 bool is_computed(model::JobColumn column);
 
-// The SQL expression of such a column over the segment's file.
+// The job must have the sources' fields.
+const model::JobColumns& sources_of_computed_columns();
+Int computed_value(const model::Job& job, model::JobColumn column);
+
+// The same in SQL, over the segment's file.
 std::string computed_column_sql(const Segment& segment, model::JobColumn column);
 
 } // namespace tresor::store

@@ -3,8 +3,7 @@
 #include "base/error.hpp"
 #include "model/plausibility.hpp"
 #include "store/catalogue/catalogue.hpp"
-#include "store/db/engine.hpp"
-#include "store/db/parquet_writer.hpp"
+#include "store/segments/parquet_files.hpp"
 #include "store/snapshot.hpp"
 
 namespace tresor::store {
@@ -29,19 +28,10 @@ constexpr std::array k_measures{&model::Rollup::allocated_seconds,    &model::Ro
                                 &model::Rollup::idle_seconds,         &model::Rollup::planned_seconds,
                                 &model::Rollup::overcommitted_seconds};
 
-constexpr auto k_columns = std::to_array<ParquetColumn>({{"subject", true},
-                                                         {"start"},
-                                                         {"id"},
-                                                         {"qos_id"},
-                                                         {"tres", true},
-                                                         {"as_of"},
-                                                         {"allocated_seconds"},
-                                                         {"count"},
-                                                         {"down_seconds"},
-                                                         {"planned_down_seconds"},
-                                                         {"idle_seconds"},
-                                                         {"planned_seconds"},
-                                                         {"overcommitted_seconds"}});
+const std::vector<parquet::Column> k_columns{
+    {"subject", true}, {"start"}, {"id"}, {"qos_id"}, {"tres", true}, {"as_of"}, {"allocated_seconds"}, {"count"}, {"down_seconds"},
+    {"planned_down_seconds"}, {"idle_seconds"}, {"planned_seconds"}, {"overcommitted_seconds"}};
+constexpr parquet::WriterOptions k_rollup_file_options{.rows_per_group = 49152, .codec = parquet::Codec::zstd};
 constexpr size_t k_as_of_column = 5;
 constexpr size_t k_first_measure_column = 6;
 
@@ -96,36 +86,48 @@ struct Entry {
   Key key() const { return {packed[0], packed[1], packed[2]}; }
 };
 
-void write_entry(const Entry& entry, const std::vector<std::string>& tres_names, RowBuilder& row) {
+void write_entry(const Entry& entry, const std::vector<std::string>& tres_names, parquet::Writer& writer) {
   const int64_t* packed = entry.packed;
   const int64_t subject = subject_of(packed);
-  row.set(0, Text(k_subjects.at(static_cast<size_t>(subject))));
-  row.set(1, Int(packed[2]));
-  row.set(2, subject == k_cluster_subject ? Int() : packed[1] >> k_half & UINT32_MAX);
-  row.set(3, subject == k_qos_subject ? packed[1] & UINT32_MAX : Int());
-  row.set(4, Text(tres_names[static_cast<size_t>(packed[0] & UINT32_MAX)]));
-  row.set(k_as_of_column, Int(entry.as_of));
-  for (size_t measure = 0; measure < k_measures.size(); ++measure) {
-    row.set(k_first_measure_column + measure,
-            measure < measure_count(packed) ? packed[std::tuple_size_v<Key> + measure] : Int());
+  writer.set(0, k_subjects.at(static_cast<size_t>(subject)));
+  writer.set(1, packed[2]);
+  if (subject != k_cluster_subject) {
+    writer.set(2, packed[1] >> k_half & UINT32_MAX);
   }
+  if (subject == k_qos_subject) {
+    writer.set(3, packed[1] & UINT32_MAX);
+  }
+  set_text(writer, 4, tres_names[static_cast<size_t>(packed[0] & UINT32_MAX)]);
+  writer.set(k_as_of_column, entry.as_of);
+  for (size_t measure = 0; measure < measure_count(packed); ++measure) {
+    writer.set(k_first_measure_column + measure, packed[std::tuple_size_v<Key> + measure]);
+  }
+  writer.end_row();
 }
 
 template <typename OnRow>
 void read_file_rows(const Catalogue& catalogue, const RollupFile& file, Window window, OnRow on_row) {
-  Query query({fmt::format("FROM read_parquet({}) WHERE start >= {} AND start < {}",
-                           sql_file_pattern(catalogue.checked_path(*file.name)), window.from, window.to)});
-  while (query.next()) {
-    model::Rollup rollup{.subject = query.text(0),
-                         .period = *file.period,
-                         .start = query.number(1),
-                         .id = query.number(2),
-                         .qos_id = query.number(3),
-                         .tres = query.text(4)};
-    for (size_t measure = 0; measure < k_measures.size(); ++measure) {
-      rollup.*k_measures[measure] = query.number(k_first_measure_column + measure);
+  for (parquet::Reader reader = open_parquet(catalogue.checked_file(*file.name)); reader.next_batch();) {
+    std::vector<const parquet::Values*> columns;
+    columns.reserve(k_columns.size());
+    for (const parquet::Column& column : k_columns) {
+      columns.push_back(&reader.values(reader.find_column(column.name)));
     }
-    on_row(rollup, *query.number(k_as_of_column));
+    for (size_t row = 0; row < reader.rows(); ++row) {
+      if (!window.contains(columns[1]->numbers[row])) {
+        continue;
+      }
+      model::Rollup rollup{.subject = columns[0]->text(row),
+                           .period = *file.period,
+                           .start = columns[1]->number(row),
+                           .id = columns[2]->number(row),
+                           .qos_id = columns[3]->number(row),
+                           .tres = columns[4]->text(row)};
+      for (size_t measure = 0; measure < k_measures.size(); ++measure) {
+        rollup.*k_measures[measure] = columns[k_first_measure_column + measure]->number(row);
+      }
+      on_row(rollup, columns[k_as_of_column]->numbers[row]);
+    }
   }
 }
 
@@ -211,15 +213,12 @@ void RollupStaging::merge_into(Catalogue& catalogue, int64_t cluster, Instant as
     keep_latest(entries);
 
     file.name = catalogue.new_file_stem() + "-rollups.parquet";
-    DataFileWriter writer = catalogue.data_folder().create(*file.name);
-    size_t next = 0;
-    const FileRecord written = write_parquet(writer, k_columns, [&](RowBuilder& row) {
-      if (next < entries.size()) {
-        write_entry(entries[next], m_tres_names, row);
-      }
-      return next++ < entries.size();
-    });
-    catalogue.add_file(written);
+    catalogue.add_file(write_parquet(catalogue.data_folder().create(*file.name), k_columns, k_rollup_file_options,
+                                     [&](parquet::Writer& writer) {
+                                       for (const Entry& entry : entries) {
+                                         write_entry(entry, m_tres_names, writer);
+                                       }
+                                     }));
     facts.put(file, k_max_time);
   }
 }

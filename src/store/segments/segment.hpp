@@ -35,6 +35,8 @@ struct IdRange {
   }
 };
 
+constexpr std::string_view k_job_row_column = "job_row";
+
 // An immutable Parquet file of jobs in sacct's order, and one of their steps. Each record is in exactly one segment.
 // A file has only the columns in which it holds a value, and job_row, which numbers the jobs from 0.
 struct Segment {

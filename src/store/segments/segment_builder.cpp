@@ -2,7 +2,8 @@
 
 #include "model/packed_job.hpp"
 #include "model/suspect.hpp"
-#include "store/db/parquet_writer.hpp"
+#include "store/segments/parquet_files.hpp"
+#include "store/segments/repeated_measurements.hpp"
 
 #include <algorithm>
 
@@ -12,8 +13,9 @@ namespace {
 // Added to each job's packed size. This bounds the rows of a segment whose records are tiny.
 constexpr int64_t k_weight_of_a_job = 128;
 
-// Steps are wide, and mostly read for a few jobs.
-constexpr int64_t k_steps_per_row_group = 12288;
+// Sums read all of a few columns of jobs, where LZ4 is fastest. Steps are wide, and mostly read for a few jobs.
+constexpr parquet::WriterOptions k_job_file_options{.rows_per_group = 49152, .codec = parquet::Codec::lz4};
+constexpr parquet::WriterOptions k_step_file_options{.rows_per_group = 24576, .codec = parquet::Codec::zstd};
 
 void include(Window& window, const Int& moment) {
   if (moment.value_or(0) != 0) {
@@ -37,27 +39,33 @@ std::string names_of(const std::vector<model::ColumnOf<Record>>& columns) {
   return names;
 }
 
+// The columns of a file: job_row, and then the fields that any record has.
 template <typename Record>
-std::vector<ParquetColumn> schema_of(const std::vector<model::ColumnOf<Record>>& columns) {
-  std::vector<ParquetColumn> schema{{"job_row"}};
-  for (const model::ColumnOf<Record>& column : columns) {
-    schema.push_back({column->name, column->text != nullptr});
+class FileColumns {
+public:
+  explicit FileColumns(const model::FieldSet& fields) {
+    fields.for_each([&](size_t place) {
+      const model::Field<Record>& field = model::fields_of<Record>()[place];
+      m_columns_by_place.at(place) = schema.size();
+      schema.push_back({.name = std::string(field.name), .is_text = field.text != nullptr});
+    });
   }
-  return schema;
-}
 
-template <typename Record>
-void fill(RowBuilder& row, size_t job_row, const std::vector<model::ColumnOf<Record>>& columns, const Record& record) {
-  size_t cell = 0;
-  row.set(cell, Int(job_row));
-  for (const model::ColumnOf<Record>& column : columns) {
-    if (column->number) {
-      row.set(++cell, record.*(column->number));
-    } else {
-      row.set_borrowed(++cell, record.*(column->text));
-    }
+  // Returns the end of the packed record.
+  const char* write_row(parquet::Writer& writer, int64_t job_row, const char* packed) const {
+    writer.set(0, job_row);
+    packed = model::visit_packed<Record>(
+        packed, [&](size_t place, int64_t number) { writer.set(m_columns_by_place[place], number); },
+        [&](size_t place, std::string_view text) { set_text(writer, m_columns_by_place[place], text); });
+    writer.end_row();
+    return packed;
   }
-}
+
+  std::vector<parquet::Column> schema{{.name = std::string(k_job_row_column)}};
+
+private:
+  std::array<size_t, model::FieldSet::k_most_fields> m_columns_by_place{};
+};
 
 } // namespace
 
@@ -79,8 +87,18 @@ SegmentBuilder::SegmentBuilder(int64_t cluster, SegmentBucket bucket)
 
 void SegmentBuilder::add(const model::Job& job, model::StepRange steps) {
   m_packed.clear();
-  model::pack(job, steps, m_packed);
-  m_records.emplace_back(order_of(job), m_arena.keep(m_packed));
+  m_job_fields.add(model::pack_job(job, m_packed));
+  const size_t job_bytes = m_packed.size();
+  for (model::Step step : steps) {
+    for (const auto& [field, mean] : k_repeated_measurements) {
+      if (step.*field && step.*field == step.*mean && !(step.*field)->empty()) {
+        step.*field = k_same_as_mean;
+      }
+    }
+    m_step_fields.add(model::pack_step(step, m_packed));
+  }
+  const std::string_view kept = m_arena.keep(m_packed);
+  m_records.push_back({.order = order_of(job), .packed = kept, .job_bytes = job_bytes});
 
   m_segment.jobs += 1;
   m_segment.steps += std::ssize(steps);
@@ -101,10 +119,6 @@ void SegmentBuilder::add(const model::Job& job, model::StepRange steps) {
   }
   include(m_segment.runs, job.run_start);
   include(m_segment.runs, job.run_end);
-  m_job_fields.add(model::set_fields(job));
-  for (const model::Step& step : steps) {
-    m_step_fields.add(model::set_fields(step));
-  }
 }
 
 Segment SegmentBuilder::close(std::string name) {
@@ -115,7 +129,9 @@ Segment SegmentBuilder::close(std::string name) {
 }
 
 std::vector<FileRecord> SegmentBuilder::write(const DataFolder& folder) {
-  std::ranges::sort(m_records);
+  std::ranges::sort(m_records, [](const Record& left, const Record& right) {
+    return std::tie(left.order, left.packed) < std::tie(right.order, right.packed);
+  });
   std::vector<FileRecord> files{write_jobs(folder.create(m_segment.jobs_file()))};
   if (m_segment.steps > 0) {
     files.push_back(write_steps(folder.create(m_segment.steps_file())));
@@ -124,39 +140,24 @@ std::vector<FileRecord> SegmentBuilder::write(const DataFolder& folder) {
 }
 
 FileRecord SegmentBuilder::write_jobs(DataFileWriter file) const {
-  const model::JobColumns columns = columns_in<model::Job>(m_job_fields);
-  model::Job job;
-  size_t next = 0;
-  return write_parquet(file, schema_of(columns), [&](RowBuilder& row) {
-    if (next == m_records.size()) {
-      return false;
+  const FileColumns<model::Job> columns(m_job_fields);
+  return write_parquet(std::move(file), columns.schema, k_job_file_options, [&](parquet::Writer& writer) {
+    for (int64_t job_row = 0; const Record& record : m_records) {
+      columns.write_row(writer, job_row++, record.packed.begin());
     }
-    model::unpack(m_records[next].second, job);
-    fill(row, next++, columns, job);
-    return true;
   });
 }
 
 FileRecord SegmentBuilder::write_steps(DataFileWriter file) const {
-  const model::StepColumns columns = columns_in<model::Step>(m_step_fields);
-  model::Job job;
-  model::StepList steps;
-  size_t next_job = 0;
-  model::StepRange::Iterator step = steps.begin();
-  return write_parquet(
-      file, schema_of(columns),
-      [&](RowBuilder& row) {
-        for (; step == steps.end(); step = steps.begin()) {
-          if (next_job == m_records.size()) {
-            return false;
-          }
-          model::unpack(m_records[next_job++].second, job, steps);
-        }
-        fill(row, next_job - 1, columns, *step);
-        ++step;
-        return true;
-      },
-      k_steps_per_row_group);
+  const FileColumns<model::Step> columns(m_step_fields);
+  return write_parquet(std::move(file), columns.schema, k_step_file_options, [&](parquet::Writer& writer) {
+    for (int64_t job_row = 0; const Record& record : m_records) {
+      for (const char* step = record.packed.begin() + record.job_bytes; step != record.packed.end();) {
+        step = columns.write_row(writer, job_row, step);
+      }
+      ++job_row;
+    }
+  });
 }
 
 } // namespace tresor::store

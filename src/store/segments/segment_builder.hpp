@@ -26,11 +26,17 @@ public:
   std::vector<FileRecord> write(const DataFolder& folder);
 
 private:
+  struct Record {
+    JobOrder order;
+    std::string_view packed; // The job, and then its steps.
+    size_t job_bytes = 0;
+  };
+
   FileRecord write_jobs(DataFileWriter file) const;
   FileRecord write_steps(DataFileWriter file) const;
 
   Segment m_segment;
-  std::vector<std::pair<JobOrder, std::string_view>> m_records;
+  std::vector<Record> m_records;
   Arena m_arena;
   std::string m_packed;
   model::FieldSet m_job_fields; // Those that any record has.

@@ -1,8 +1,6 @@
 #include "store/segments/segment_cursor.hpp"
 
-#include "base/invariant.hpp"
-
-#include <fmt/format.h>
+#include "store/segments/repeated_measurements.hpp"
 
 namespace tresor::store {
 namespace {
@@ -15,91 +13,94 @@ std::vector<model::ColumnOf<Record>> columns_stored_in(const Segment& segment,
   return columns;
 }
 
+model::StepColumns with_means(const model::StepColumns& columns) {
+  model::StepColumns all = columns;
+  for (const model::StepColumn column : columns) {
+    all.push_back(mean_of(column).value_or(column));
+  }
+  return all;
+}
+
 } // namespace
 
 SegmentCursor::SegmentCursor(const Catalogue& catalogue, const Segment& segment, const JobQuery& query, IdRange rows)
-    : m_columns(columns_stored_in(segment, query.columns)),
-      m_step_columns(columns_stored_in(segment, query.step_columns)), m_last_row(rows.highest),
-      m_job(blank_record(query.columns)), m_blank_step(blank_record(query.step_columns)) {
+    : m_columns(columns_stored_in(segment, query.columns)), m_filter(query.filter.condition),
+      m_jobs(catalogue.checked_file(segment.jobs_file()), m_filter, rows), m_job(blank_record(query.columns)),
+      m_step_columns(columns_stored_in(segment, with_means(query.step_columns))), m_blank_step(blank_record(query.step_columns)) {
   if (!query.step_columns.empty() && segment.steps > 0) {
-    m_steps_source = steps_of(catalogue, {&segment, 1}, m_step_columns);
+    m_steps_file = catalogue.checked_file(segment.steps_file());
   }
-  model::JobColumns needed = m_columns;
-  add_columns_of(query.filter.condition, needed);
-  m_statement.sql = fmt::format("SELECT job_row{} FROM {} WHERE job_row BETWEEN {} AND {} AND ", column_list(m_columns),
-                                jobs_of(catalogue, {&segment, 1}, needed), rows.lowest, rows.highest);
-  append_condition(m_statement, query.filter.condition);
 }
 
 bool SegmentCursor::next() {
-  if (!m_jobs) {
-    m_jobs.emplace(m_statement);
-  }
-  if (!m_jobs->next()) {
-    return false;
+  if (++m_job_place >= m_jobs.size()) {
+    if (!m_jobs.next()) {
+      return false;
+    }
+    m_job_place = 0;
+    m_job_filler.bind(m_columns, [&](model::JobColumn column) -> auto& { return m_jobs.values(column); });
   }
   m_arena.clear();
-  const int64_t row = m_jobs->number(0).value();
-  assert_invariant(row > m_row, "a segment's jobs are read in the order of their rows");
-  m_row = row;
-  read_record(*m_jobs, 1, m_columns, m_job, m_arena);
+  m_job_filler.fill(m_job_place, m_job, m_arena);
   return true;
 }
 
-void SegmentCursor::open_steps() {
-  if (m_step_rows || m_steps_source.empty()) {
-    return;
+// Passes over the steps of earlier jobs, of which it decodes no more than job_row.
+bool SegmentCursor::has_next_step() {
+  if (!m_steps_file) {
+    return false;
   }
-  const std::optional<std::vector<int64_t>> rows = m_jobs->remaining_numbers(0);
-  Statement statement{fmt::format("SELECT job_row{} FROM {} WHERE job_row BETWEEN {} AND {}",
-                                  column_list(m_step_columns), m_steps_source, m_row,
-                                  rows ? rows->back() : m_last_row)};
-  std::optional<AllCores> all_cores;
-  if (rows && rows->size() > 1) { // Few jobs are wanted, so DuckDB drops the others' steps, on all cores.
-    std::string wanted(static_cast<size_t>(rows->back() - m_row + 1), '0');
-    for (const int64_t row : *rows) {
-      wanted[static_cast<size_t>(row - m_row)] = '1';
+  parquet::Reader& reader = m_step_reader ? *m_step_reader : m_step_reader.emplace(open_parquet(m_steps_file));
+  const int64_t wanted = row();
+  while (m_step_job_rows.empty() || m_step_job_rows.back() < wanted) {
+    const parquet::Reader::Place column = reader.find_column(k_job_row_column);
+    m_step_job_rows = {};
+    m_step_filler.reset();
+    if (!reader.next_batch([&] { return reader.statistics(column).most.value_or(wanted) >= wanted; })) {
+      return false;
     }
-    statement.sql += fmt::format(" AND get_bit('{}'::BIT, greatest(least(job_row, {}) - {}, 0)::INTEGER) = 1", wanted,
-                                 rows->back(), m_row);
-    statement.works_ahead = true;
-    all_cores.emplace();
+    m_step_job_rows = reader.values(column).numbers;
   }
-  m_has_step_row = m_step_rows.emplace(statement).next();
+  while (m_step_job_rows.front() < wanted) {
+    m_step_job_rows = m_step_job_rows.subspan(1);
+  }
+  return m_step_job_rows.front() == wanted;
 }
 
-template <typename OnRow>
-void SegmentCursor::for_each_step_row(OnRow on_row) {
-  open_steps();
-  for (; m_has_step_row && *m_step_rows->number(0) <= m_row; m_has_step_row = m_step_rows->next()) {
-    if (m_step_rows->number(0) == m_row) {
-      on_row();
+void SegmentCursor::take_step(model::Step& step, Arena& arena) {
+  parquet::Reader& reader = *m_step_reader;
+  if (!m_step_filler) {
+    m_step_filler.emplace().bind(
+        m_step_columns, [&](model::StepColumn column) -> auto& { return reader.values(reader.find_column(column->name)); });
+  }
+  const bool may_outlast_batch = m_step_job_rows.back() == m_step_job_rows.front();
+  m_step_filler->fill(reader.rows() - m_step_job_rows.size(), step, arena, may_outlast_batch);
+  for (const auto& [field, mean] : k_repeated_measurements) {
+    if (step.*field == k_same_as_mean) {
+      step.*field = step.*mean;
     }
   }
+  m_step_job_rows = m_step_job_rows.subspan(1);
 }
 
 std::span<const model::Step> SegmentCursor::read_steps() {
   size_t count = 0;
-  for_each_step_row([&] {
-    if (++count > m_steps.size()) {
-      m_steps.push_back(m_blank_step);
-    }
-    read_record(*m_step_rows, 1, m_step_columns, m_steps[count - 1], m_arena, true);
-  });
+  for (; has_next_step(); ++count) {
+    take_step(count < m_steps.size() ? m_steps[count] : m_steps.emplace_back(m_blank_step), m_arena);
+  }
   return std::span(m_steps).first(count);
 }
 
 model::StepRange SegmentCursor::read_step_list() {
   m_step_list.clear();
   m_step_list_text.clear();
-  model::Step step = m_blank_step;
-  for_each_step_row([&] {
-    read_record(*m_step_rows, 1, m_step_columns, step, m_step_list_text, true);
+  for (model::Step step = m_blank_step; has_next_step();) {
+    take_step(step, m_step_list_text);
     m_step_list.push_back(step);
     if (m_step_list.is_packed()) {
       m_step_list_text.clear();
     }
-  });
+  }
   return m_step_list;
 }
 

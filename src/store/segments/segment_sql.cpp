@@ -1,7 +1,8 @@
 #include "store/segments/segment_sql.hpp"
 
-#include "store/db/stored_text.hpp"
+#include "store/db/checked_reads.hpp"
 #include "store/segments/computed_columns.hpp"
+#include "store/segments/repeated_measurements.hpp"
 
 #include <map>
 
@@ -9,15 +10,6 @@
 
 namespace tresor::store {
 namespace {
-
-bool names_column(std::string_view columns, std::string_view name) {
-  for (size_t at = columns.find(name); at != std::string_view::npos; at = columns.find(name, at + 1)) {
-    if (columns[at - 1] == ' ' && columns[at + name.size()] == ' ') {
-      return true;
-    }
-  }
-  return false;
-}
 
 void append_operand(Statement& statement, const Condition::Operand& operand) {
   if (const auto* text = std::get_if<std::string>(&operand)) {
@@ -69,12 +61,15 @@ void append_parts(Statement& statement, const std::vector<Condition>& parts, std
   }
 }
 
-// Most files hold no suspect record, and a question about those need not open them.
-bool rules_out(const Condition& condition, const Segment& segment) {
-  if (condition.test == Condition::Test::all) {
-    return std::ranges::any_of(condition.parts, [&](const Condition& part) { return rules_out(part, segment); });
-  }
-  return condition.column == model::JobColumn(&model::Job::suspect) && !has_column(segment, *condition.column);
+std::string value_sql(const Segment& segment, model::JobColumn column) {
+  return is_computed(column) ? computed_column_sql(segment, column) : fmt::format("\"{}\"", column->name);
+}
+
+std::string value_sql(const Segment& segment, model::StepColumn column) {
+  const std::optional<model::StepColumn> mean = mean_of(column);
+  return mean && has_column(segment, *mean)
+             ? fmt::format(R"(CASE WHEN "{0}" = '{1}' THEN "{2}" ELSE "{0}" END)", column->name, k_same_as_mean, (*mean)->name)
+             : fmt::format("\"{}\"", column->name);
 }
 
 // Files that hold the same subset of the columns are read by one read_parquet().
@@ -91,15 +86,11 @@ std::string records_of(const Catalogue& catalogue, std::span<const Segment> segm
     std::string selection =
         with_file ? "job_row, regexp_extract(filename, '([0-9-]+)-\\w+.parquet$', 1) AS file" : "job_row";
     for (const model::ColumnOf<Record>& column : columns) {
-      const std::string_view null = column->number ? "NULL::BIGINT AS " : "NULL::VARCHAR AS ";
-      selection.append(", ").append(has_column(segment, column) ? "" : null);
-      if constexpr (k_is_job) {
-        selection += is_computed(column) ? computed_column_sql(segment, column) + " AS " : "";
-      }
-      selection.append("\"").append(column->name).append("\"");
+      const std::string null = column->number ? "NULL::BIGINT" : "NULL::VARCHAR";
+      selection += fmt::format(", {} AS \"{}\"", has_column(segment, column) ? value_sql(segment, column) : null, column->name);
     }
-    const Path path = catalogue.checked_path(k_is_job ? segment.jobs_file() : segment.steps_file());
-    files_by_selection[selection].push_back(sql_file_pattern(path));
+    const auto file = catalogue.checked_file(k_is_job ? segment.jobs_file() : segment.steps_file());
+    files_by_selection[selection].push_back(sql_file_pattern(file->path()));
   }
   std::vector<std::string> parts;
   parts.reserve(files_by_selection.size());
@@ -111,29 +102,6 @@ std::string records_of(const Catalogue& catalogue, std::span<const Segment> segm
 }
 
 } // namespace
-
-std::vector<Segment> segments_for(const Catalogue& catalogue, int64_t cluster, const JobFilter& filter) {
-  std::vector<int64_t> ids = filter.ids;
-  std::ranges::sort(ids);
-  std::vector<Segment> segments = catalogue.segments(cluster);
-  std::erase_if(segments, [&](const Segment& segment) {
-    const bool is_finished = segment.bucket.kind == SegmentKind::finished;
-    const bool is_alive = !is_finished || segment.undated_jobs > 0 ||
-                          (segment.lives.from <= filter.alive.to && segment.lives.to >= filter.alive.from);
-    return segment.bucket.kind == SegmentKind::stubs || !is_alive || (filter.only_unfinished && is_finished) ||
-           rules_out(filter.condition, segment) ||
-           (!ids.empty() && !segment.ids.holds_any(ids) && !segment.base_ids.holds_any(ids));
-  });
-  return segments;
-}
-
-bool has_column(const Segment& segment, model::JobColumn column) {
-  return is_computed(column) || names_column(segment.job_columns, column->name);
-}
-
-bool has_column(const Segment& segment, model::StepColumn column) {
-  return names_column(segment.step_columns, column->name);
-}
 
 void append_condition(Statement& statement, const Condition& condition) {
   using enum Condition::Test;

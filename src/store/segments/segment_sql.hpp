@@ -1,17 +1,12 @@
 // SQL over segments.
 #pragma once
 
-#include "store/catalogue/catalogue.hpp"
+#include "base/arena.hpp"
 #include "store/db/engine.hpp"
-#include "store/query.hpp"
+#include "store/db/stored_text.hpp"
+#include "store/segments/segment_choice.hpp"
 
 namespace tresor::store {
-
-// The segments that may hold a job that passes the filter, by their first submit time. Stubs are never among them.
-std::vector<Segment> segments_for(const Catalogue& catalogue, int64_t cluster, const JobFilter& filter);
-
-bool has_column(const Segment& segment, model::JobColumn column);
-bool has_column(const Segment& segment, model::StepColumn column);
 
 // Appends the condition to the statement.
 void append_condition(Statement& statement, const Condition& condition);
@@ -36,10 +31,19 @@ std::string column_list(const std::vector<model::ColumnOf<Record>>& columns, std
   return list;
 }
 
+// Fills the columns from the query's cells, starting at `first_cell`. All text goes into the arena.
 template <typename Record>
-void remove_duplicates(std::vector<model::ColumnOf<Record>>& columns) {
-  std::ranges::sort(columns);
-  columns.erase(std::unique(columns.begin(), columns.end()), columns.end());
+void read_record(const Query& query, size_t first_cell, const std::vector<model::ColumnOf<Record>>& columns,
+                 Record& record, Arena& arena) {
+  for (const model::ColumnOf<Record>& column : columns) {
+    if (column->number) {
+      record.*(column->number) = query.number(first_cell++);
+    } else {
+      record.*(column->text) = query.text(first_cell++).transform([&](std::string_view text) {
+        return may_hold_escapes(text) ? arena.keep(unescape_stray_bytes(text)) : arena.keep(text);
+      });
+    }
+  }
 }
 
 } // namespace tresor::store

@@ -1,5 +1,6 @@
 #include "usage/hardware/holdings.hpp"
 
+#include "base/arena.hpp"
 #include "base/threads.hpp"
 #include "model/run.hpp"
 #include "store/job_batch.hpp"
@@ -7,10 +8,11 @@
 
 #include <algorithm>
 #include <atomic>
-#include <future>
 
 namespace tresor::usage {
 namespace {
+
+constexpr size_t k_most_placed_nodes = 1'000'000;
 
 // The jobs that ran in the slice, and those whose nodes may have booted for them in it.
 store::Condition touches_slice(Window slice) {
@@ -29,8 +31,11 @@ store::Condition ran_on_kinds(std::span<const derive::Hardware* const> kinds) {
   return parts.size() > k_most_parts ? store::Condition() : store::any_of(std::move(parts));
 }
 
-int32_t narrowed_count(int64_t count) {
-  return static_cast<int32_t>(std::min<int64_t>(count, INT32_MAX));
+Holding with_amounts(Holding holding, const NodeAmounts& amounts) {
+  holding.cpus = static_cast<int32_t>(std::min<int64_t>(amounts.cpus, INT32_MAX));
+  holding.gpus = static_cast<int32_t>(std::min<int64_t>(amounts.gpus, INT32_MAX));
+  holding.mem_mib = amounts.mem_mib;
+  return holding;
 }
 
 } // namespace
@@ -45,10 +50,12 @@ public:
     uint32_t kind = Holding::k_no_kind;
   };
 
-  // Where a job on one node went, and its holding without times and amounts.
+  // The nodes of a job, if they are of one kind.
   struct Placement {
-    Node* node = nullptr;
-    Holding holding;
+    Node* sole_node = nullptr;
+    uint32_t kind = 0;
+    uint32_t place = 0; // In m_placed_nodes, if there is no sole node.
+    uint32_t count = 0;
   };
 
   Reader(const Holdings& owner, size_t worker) : m_owner(owner), m_worker(worker) {
@@ -57,11 +64,12 @@ public:
     }
   }
 
-  // The batch is grouped by the jobs' nodes. Most jobs ran on one, and need only their numbers.
+  // The batch is grouped by the jobs' nodes. Most jobs ran where an earlier one did, and need only their numbers.
   void add_by_groups(store::JobBatch& batch, bool is_selected) {
     using model::Job;
     if (batch.has_new_groups()) {
       m_groups.clear();
+      m_placed_nodes.clear();
     }
     const std::span<const uint32_t> groups = batch.groups();
     const auto [start, end, cpus, gpus, mem, gaps, configuring, cause] =
@@ -73,27 +81,37 @@ public:
                    batch.numbers(&Job::run_gaps),
                    batch.numbers(&Job::configuring_seconds),
                    batch.numbers(&Job::configuring_cause)};
+    m_groups.resize(std::max<size_t>(m_groups.size(), std::ranges::max(groups) + 1));
     for (size_t row = 0; row < groups.size(); ++row) {
-      m_groups.resize(std::max<size_t>(m_groups.size(), groups[row] + 1));
       Placement& group = m_groups[groups[row]];
-      if (group.node == nullptr || !cpus.is_set(row) || !gpus.is_set(row) || !mem.is_set(row) || gaps.is_set(row) ||
-          cause.is_set(row)) {
-        group = add(batch.job(row), is_selected);
+      if (group.count == 0 || !cpus.is_set(row) || !gpus.is_set(row) || !mem.is_set(row) || gaps.is_set(row) ||
+          cause.is_set(row) || start.values[row] >= end.values[row]) {
+        add(batch.job(row), is_selected, group.count == 0 ? &group : nullptr);
         continue;
       }
       knows_boots |= configuring.is_set(row);
-      Holding holding = group.holding;
-      holding.cpus = narrowed_count(cpus.values[row]);
-      holding.gpus = narrowed_count(gpus.values[row]);
-      holding.mem_mib = mem.values[row];
-      add_span(*group.node, {start.values[row], end.values[row]}, holding);
+      const Window run{start.values[row], end.values[row]};
+      NodeAmounts left{.cpus = cpus.values[row], .mem_mib = mem.values[row], .gpus = gpus.values[row]};
+      Holding holding{.kind = group.kind & Holding::k_no_kind, .is_selected = is_selected};
+      if (group.sole_node != nullptr) {
+        add_span(*group.sole_node, run, with_amounts(holding, left));
+        continue;
+      }
+      mark_as_spread(holding, batch.job(row));
+      for (int64_t nodes_left = group.count; Node * node : std::span(m_placed_nodes).subspan(group.place, group.count)) {
+        add_span(*node, run, with_amounts(holding, {.cpus = take_even_part(left.cpus, nodes_left),
+                                                    .mem_mib = take_even_part(left.mem_mib, nodes_left),
+                                                    .gpus = take_even_part(left.gpus, nodes_left)}));
+        --nodes_left;
+      }
     }
   }
 
-  Placement add(const model::Job& job, bool is_selected) {
+  // Sets `placement`, if there is one and later jobs on the same nodes can use it.
+  void add(const model::Job& job, bool is_selected, Placement* placement = nullptr) {
     knows_boots |= job.configuring_seconds.has_value();
     if (job.run_start >= job.run_end && !job.configuring_seconds) {
-      return {};
+      return;
     }
     const Request& request = m_owner.m_request;
     Holding holding{.tag = request.tag_of ? request.tag_of(m_worker, job) : 0, .is_selected = is_selected};
@@ -105,12 +123,13 @@ public:
       node = nodes.try_emplace(std::string(node_list)).first;
     }
     if (node == nodes.end()) {
-      add_spread(job, whole, holding);
-      return {};
+      add_spread(job, whole, holding, placement);
+      return;
     }
     add_part(job, *node, job.node_kinds.value_or(""), whole, holding, true);
-    holding.kind = node->second.kind & Holding::k_no_kind;
-    return {.node = &node->second, .holding = holding};
+    if (placement != nullptr) {
+      *placement = {.sole_node = &node->second, .kind = node->second.kind, .count = 1};
+    }
   }
 
   std::unordered_map<std::string, Node, TextHash, std::equal_to<>> nodes;
@@ -119,7 +138,13 @@ public:
   bool knows_boots = false;
 
 private:
-  void add_spread(const model::Job& job, const model::Allocation& whole, Holding holding) {
+  void mark_as_spread(Holding& holding, const model::Job& job) {
+    holding.is_estimate = 1;
+    holding.tag = static_cast<uint32_t>((spread_jobs.size() * m_owner.m_readers.size()) + m_worker);
+    spread_jobs.push_back({.start = *job.run_start, .node_list = m_node_lists.keep(*job.node_list)});
+  }
+
+  void add_spread(const model::Job& job, const model::Allocation& whole, Holding holding, Placement* placement) {
     const model::Job placed{.node_list = job.node_list.value_or(""),
                             .run_start = job.run_start,
                             .node_kinds = job.node_kinds.value_or("?")};
@@ -130,10 +155,9 @@ private:
       return;
     }
     if (!m_owner.m_request.tag_of) {
-      holding.is_estimate = 1;
-      holding.tag = static_cast<uint32_t>((spread_jobs.size() * m_owner.m_readers.size()) + m_worker);
-      spread_jobs.push_back({.start = *job.run_start, .node_list = std::string(*job.node_list)});
+      mark_as_spread(holding, job);
     }
+    const bool is_placed = placement != nullptr && !placed.node_kinds->contains(',') && m_placed_nodes.size() < k_most_placed_nodes;
     std::vector<const derive::Hardware*> kinds;
     for (const Share& share : shares) {
       const bool is_new_kind = !std::ranges::contains(kinds, share.hardware);
@@ -141,7 +165,16 @@ private:
         kinds.push_back(share.hardware);
       }
       const std::string_view kind_id = share.hardware != nullptr ? std::string_view(share.hardware->id) : "";
-      add_part(job, *nodes.try_emplace(share.node).first, kind_id, share.allocation, holding, is_new_kind);
+      auto& entry = *nodes.try_emplace(share.node).first;
+      add_part(job, entry, kind_id, share.allocation, holding, is_new_kind);
+      if (is_placed) {
+        m_placed_nodes.push_back(&entry.second);
+      }
+    }
+    if (is_placed) {
+      *placement = {.kind = m_placed_nodes.back()->kind,
+                    .place = static_cast<uint32_t>(m_placed_nodes.size() - shares.size()),
+                    .count = static_cast<uint32_t>(shares.size())};
     }
   }
 
@@ -159,9 +192,7 @@ private:
     if (source.gpus.type && gpus) {
       gpus = source.gpus.gpus_of_type(job, holding.hardware(source.inventory, nullptr), *gpus);
     }
-    holding.cpus = narrowed_count(part.cpus);
-    holding.gpus = narrowed_count(gpus.value_or(0));
-    holding.mem_mib = part.mem_mib;
+    holding = with_amounts(holding, {.cpus = part.cpus, .mem_mib = part.mem_mib, .gpus = gpus.value_or(0)});
     holding.has_unknown_gpus = !gpus;
     if (!job.run_gaps) {
       add_span(node, {*job.run_start, *job.run_end}, holding);
@@ -194,6 +225,8 @@ private:
   size_t m_worker;
   std::unordered_map<std::string_view, uint32_t> m_kinds; // Their places, by id.
   std::vector<Placement> m_groups;
+  std::vector<Node*> m_placed_nodes;
+  Arena m_node_lists;
 };
 
 Holdings::Holdings(const JobSource& jobs, const ServiceHistory& service, Window slice, const Request& request)
@@ -272,20 +305,11 @@ void Holdings::each_node(
   names.erase(std::ranges::unique(names).begin(), names.end());
 
   std::atomic<size_t> next = 0;
-  const auto work = [&](size_t worker) {
+  run_workers(m_readers.size(), [&](size_t worker) {
     for (size_t place = next++; place < names.size(); place = next++) {
       on_node(worker, names[place], load_of(names[place]));
     }
-  };
-  std::vector<std::future<void>> others;
-  for (size_t worker = 1; worker < m_readers.size(); ++worker) {
-    // With both flags, a task is deferred only if no thread can be started.
-    others.push_back(std::async(std::launch::async | std::launch::deferred, work, worker));
-  }
-  work(0);
-  for (std::future<void>& other : others) {
-    other.get();
-  }
+  });
 }
 
 const SpreadJob& Holdings::spread_job(const Holding& holding) const {

@@ -44,7 +44,7 @@ struct NodeLoad {
 // A job on several nodes.
 struct SpreadJob {
   Instant start = 0;
-  std::string node_list;
+  std::string_view node_list; // Lives as long as the Holdings.
 
   auto operator<=>(const SpreadJob&) const = default;
 };

@@ -13,7 +13,10 @@ namespace {
 // The visitor of sweep_node() that adds up one node.
 class CapacitySums {
 public:
-  CapacitySums(const JobSource& jobs, const NodeLoad& load) : m_jobs(jobs), m_load(load) { sweep_node(load, *this); }
+  CapacitySums(const JobSource& jobs, const NodeLoad& load) : m_jobs(jobs), m_load(load) {
+    sweep_node(load, *this);
+    add_plain_time();
+  }
 
   void start(size_t index, const ServiceSpan& /*service*/) { change_load(m_load.holdings[index], 1); }
   void end(size_t index) { change_load(m_load.holdings[index], -1); }
@@ -25,6 +28,12 @@ public:
     if (service.hardware != m_hardware) {
       use_hardware(*service.hardware);
     }
+    if (span.to <= m_period_end && service.service == Service::up && has_plain_load()) {
+      m_plain.seconds += span.seconds();
+      m_plain.occupied.add(m_held, span.seconds());
+      return;
+    }
+    add_plain_time();
     while (span.seconds() > 0) {
       if (span.from >= m_period_end) {
         m_period = period_of(span.from);
@@ -85,11 +94,32 @@ private:
     NodeAmounts selected;
   };
 
+  // The time of the current period and hardware in which has_plain_load() held, and which is not in the sums yet.
+  struct PlainTime {
+    int64_t seconds = 0;
+    NodeAmounts occupied;
+  };
+
+  // Whether divide() would give the node's size as capacity and all that is held as occupied, and nothing else.
+  bool has_plain_load() const {
+    return m_selected == 0 && m_kinds.size() == 1 && m_kinds.front().hardware == m_hardware && m_hardware->has_size() &&
+           m_held.at_most(m_size) == m_held && !strands_gpus();
+  }
+
+  void add_plain_time() {
+    if (const PlainTime plain = std::exchange(m_plain, {}); plain.seconds > 0) {
+      NodeTimeTotals::MeasureAmounts& sums = sums_of(*m_hardware);
+      sums[static_cast<size_t>(Measure::capacity)].add(m_size, plain.seconds);
+      sums[static_cast<size_t>(Measure::occupied)].add(plain.occupied);
+    }
+  }
+
   size_t period_of(Instant moment) const {
     return static_cast<size_t>(std::ranges::upper_bound(m_jobs.edges, moment) - m_jobs.edges.begin()) - 1;
   }
 
   void use_hardware(const derive::Hardware& hardware) {
+    add_plain_time();
     m_hardware = &hardware;
     m_size = m_jobs.gpus.size_of(hardware);
     has_unknown_size |= !hardware.has_size();
@@ -106,6 +136,7 @@ private:
     m_held.add(holding.amounts(), sign);
     if (holding.is_selected) {
       of_kind->selected.add(holding.amounts(), sign);
+      m_selected += sign;
     }
     m_running += sign;
     m_estimates += holding.is_estimate ? sign : 0;
@@ -205,7 +236,9 @@ private:
   Instant m_period_end = k_min_time;
   std::vector<KindLoad> m_kinds;
   NodeAmounts m_held;
+  PlainTime m_plain;
   int m_running = 0;
+  int m_selected = 0;
   int m_estimates = 0;
   int m_unknown_gpus = 0;
 };

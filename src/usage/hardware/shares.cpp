@@ -77,9 +77,7 @@ std::vector<Share> share_out(std::span<const derive::KindCount> kinds, const mod
 model::Allocation take_part(model::Allocation& left, int64_t nodes) {
   model::Allocation part;
   for (const model::AllocatedResource& resource : model::k_allocated_resources) {
-    const auto count = resource.count;
-    part.*count = (left.*count + nodes - 1) / nodes;
-    left.*count -= part.*count;
+    part.*resource.count = take_even_part(left.*resource.count, nodes);
   }
   return part;
 }

@@ -36,4 +36,11 @@ store::Condition spans_kinds();
 bool names_several_nodes(std::string_view node_list);
 store::Condition spans_nodes();
 
+// Removes one node's part from the amount that is left for so many nodes of a kind, and returns it.
+inline int64_t take_even_part(int64_t& left, int64_t nodes) {
+  const int64_t part = (left + nodes - 1) / nodes;
+  left -= part;
+  return part;
+}
+
 } // namespace tresor::usage

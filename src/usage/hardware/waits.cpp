@@ -1,17 +1,18 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/threads.hpp"
 #include "model/wait.hpp"
+#include "store/job_batch.hpp"
 #include "usage/hardware/reports.hpp"
 #include "usage/jobs/resized_jobs.hpp"
 #include "usage/jobs/wait_phases.hpp"
-#include "usage/query/grouping.hpp"
 #include "usage/reports/names.hpp"
 #include "usage/statistics/distribution.hpp"
+#include "usage/statistics/row_finder.hpp"
 
 #include <algorithm>
 #include <array>
-#include <map>
-#include <unordered_map>
+#include <deque>
 
 namespace tresor::usage {
 namespace {
@@ -33,7 +34,6 @@ struct Waits {
   Int longest_unstarted;
   int64_t configured_jobs = 0;
   int64_t charged_seconds = 0;
-  int64_t bounded_jobs = 0;
 
   void add(const model::Job& job) {
     const int64_t waited = std::max<int64_t>(*model::end_of_wait(job) - *job.submit, 0);
@@ -61,7 +61,17 @@ struct Waits {
     of_started.add(before_start - uncharged + configured);
     configured_jobs += configured > 0 ? 1 : 0;
     charged_seconds += job.configuring_charged == 1 ? configured : 0;
-    bounded_jobs += job.configuring_source == "snapshot-at-least" ? 1 : 0;
+  }
+
+  void add(const Waits& other) {
+    for (size_t phase = 0; phase < seconds.size(); ++phase) {
+      seconds.at(phase).add(other.seconds.at(phase));
+    }
+    of_started.add(other.of_started);
+    pending_jobs += other.pending_jobs;
+    longest_unstarted = std::max(longest_unstarted, other.longest_unstarted);
+    configured_jobs += other.configured_jobs;
+    charged_seconds += other.charged_seconds;
   }
 
   int64_t jobs() const { return seconds[whole].count(); }
@@ -85,6 +95,13 @@ struct WaitCounts {
     without_configuring += has_started && !job.configuring_seconds ? 1 : 0;
     without_eligible += !job.eligible || (has_started && job.eligible == 0) ? 1 : 0;
     bounded += job.configuring_source == "snapshot-at-least" ? 1 : 0;
+  }
+
+  void add(const WaitCounts& other) {
+    for (const auto count : {&WaitCounts::unstarted, &WaitCounts::pending, &WaitCounts::without_configuring,
+                             &WaitCounts::without_eligible, &WaitCounts::bounded, &WaitCounts::undated}) {
+      this->*count += other.*count;
+    }
   }
 };
 
@@ -156,76 +173,97 @@ void add_notes(const WaitCounts& counts, TableSink& table) {
   }
 }
 
-// Finds the rows that a job is in. Most jobs repeat an earlier one's values, so the answers are cached by those.
-class RowFinder {
-public:
-  RowFinder(const Grouping::Keys& keys, std::map<Row, Waits>& groups) : m_keys(keys), m_groups(groups) {}
+// What one thread has added up.
+struct WaitSums {
+  std::vector<Waits> rows; // By their numbers in SharedRows.
+  WaitCounts counts;
 
-  const std::vector<Waits*>& rows_of(const model::Job& job, const model::Allocation& whole, Instant moment) {
-    m_found.clear();
-    m_keys.each_part(job, whole, moment,
-                     [&](Row key, const model::Allocation& /*part*/) { m_found.push_back(&m_groups[std::move(key)]); });
-    return m_found;
+  Waits& row(size_t number) {
+    if (number >= rows.size()) [[unlikely]] {
+      rows.resize(number + 1);
+    }
+    return rows[number];
   }
+};
 
-  // For a job whose allocation is not divided.
-  const std::vector<Waits*>& rows_of(const model::Job& job, Instant moment) {
-    if (m_keys.depend_on_time()) {
-      return rows_of(job, {}, moment);
+// Takes the batches of one thread.
+class WaitCollector {
+public:
+  // `resized` is null if no job continues an earlier record, or has an allocation that the rows divide.
+  WaitCollector(const RowRules& rules, SharedRows& shared, Window window, const ResizedJobs* resized, WaitSums& sums)
+      : m_finder(rules, shared), m_window(window), m_resized(resized), m_sums(sums) {}
+
+  void operator()(store::JobBatch& batch) {
+    if (batch.has_new_groups()) {
+      m_sole_rows.clear();
     }
-    model::write_key(m_values, job, m_keys.columns());
-    if (const auto found = m_cache.find(m_values); found != m_cache.end()) {
-      return found->second;
+    const std::span<const uint32_t> groups = batch.groups();
+    m_sole_rows.resize(std::max<size_t>(m_sole_rows.size(), std::ranges::max(groups) + 1));
+    for (size_t place = 0; place < groups.size(); ++place) {
+      add(batch.job(place), m_sole_rows[groups[place]]);
     }
-    if (m_cache.size() == k_most_cached) {
-      m_cache.clear();
-    }
-    return m_cache[m_values] = rows_of(job, {}, moment);
   }
 
 private:
-  static constexpr size_t k_most_cached = 100'000;
+  // The one row that the jobs of a group are in during a span.
+  struct SoleRow {
+    Window span{0, 0};
+    uint32_t row = 0;
+  };
 
-  const Grouping::Keys& m_keys;
-  std::map<Row, Waits>& m_groups;
-  std::vector<Waits*> m_found;
-  std::string m_values;
-  std::unordered_map<std::string, std::vector<Waits*>> m_cache;
+  void add(const model::Job& job, SoleRow& known) {
+    if (job.submit.value_or(0) == 0 || !model::end_of_wait(job)) {
+      ++m_sums.counts.undated;
+      return;
+    }
+    const Instant moment = job.started == 1 ? *job.start : *job.submit;
+    if (known.span.contains(moment)) {
+      m_sums.row(known.row).add(job);
+      m_sums.counts.add(job);
+    } else if (m_window.contains(moment) && (m_resized == nullptr || !m_resized->continues_earlier_record(job))) {
+      m_finder.select(job);
+      const Placement& placement = m_finder.at(moment);
+      for (const Placement::Part& part : placement.parts) {
+        m_sums.row(part.row).add(job);
+      }
+      if (!placement.parts.empty()) {
+        m_sums.counts.add(job);
+      }
+      if (m_resized == nullptr && placement.parts.size() == 1) {
+        known = {.span = placement.span.clipped_to(m_window), .row = placement.parts.front().row};
+      }
+    }
+  }
+
+  RowFinder m_finder;
+  Window m_window;
+  const ResizedJobs* m_resized;
+  WaitSums& m_sums;
+  std::vector<SoleRow> m_sole_rows; // By group.
 };
 
-void add_waits(const Site& site, const Scope& scope, const Grouping::Keys& keys, std::map<Row, Waits>& groups,
-               WaitCounts& counts) {
+void add_waits(const Site& site, const Scope& scope, const RowRules& rules, SharedRows& shared,
+               std::span<WaitSums> sums) {
   using model::Job;
   const ResizedJobs resized(site.snapshot, scope, scope.window);
-  RowFinder finder(keys, groups);
   const auto scan = [&](const store::Condition& kind, const model::JobColumns& columns, bool is_simple) {
-    store::JobQuery query{.filter = scope.filter, .columns = keys.columns()};
+    store::JobQuery query{.filter = scope.filter, .columns = columns};
     query.filter.condition = store::all_of(
-        {scope.filter.condition, kind, store::negated(store::is_in(&Job::suspect, model::causes_of_unknown_waits()))});
-    query.columns.append_range(columns);
+        {kind, scope.filter.condition, store::negated(store::is_in(&Job::suspect, model::causes_of_unknown_waits()))});
     query.columns.emplace_back(&Job::configuring_source);
-    site.snapshot.scan(scope.cluster, query, [&](const Job& job, std::span<const model::Step> /*steps*/) {
-      const Int moment = job.started == 1 ? job.start : job.submit;
-      if (job.submit.value_or(0) == 0 || !model::end_of_wait(job)) {
-        ++counts.undated;
-      } else if (scope.window.contains(*moment) && (is_simple || !resized.continues_earlier_record(job))) {
-        const std::vector<Waits*>& rows =
-            is_simple ? finder.rows_of(job, *moment) : finder.rows_of(job, model::allocation_of(job), *moment);
-        for (Waits* row : rows) {
-          row->add(job);
-        }
-        if (!rows.empty()) {
-          counts.add(job);
-        }
-      }
-      return true;
-    });
+    std::deque<WaitCollector> collectors;
+    std::vector<store::Snapshot::OnBatch> readers;
+    for (WaitSums& of_thread : sums) {
+      readers.emplace_back(
+          std::ref(collectors.emplace_back(rules, shared, scope.window, is_simple ? nullptr : &resized, of_thread)));
+    }
+    site.snapshot.scan_in_parallel(scope.cluster, query, rules.columns(), readers);
   };
 
   // Nearly all jobs are simple, and need less than half of the columns.
   const store::Condition is_simple =
       store::all_of({store::equals(&Job::started, int64_t{1}), store::negated(resized.may_continue_earlier_record()),
-                     store::negated(keys.splitter().may_divide_allocation())});
+                     store::negated(rules.keys.splitter().may_divide_allocation())});
   scan(is_simple, started_wait_phase_columns(), true);
   model::JobColumns columns = wait_phase_columns();
   columns.append_range(ResizedJobs::columns());
@@ -237,30 +275,33 @@ void add_waits(const Site& site, const Scope& scope, const Grouping::Keys& keys,
 
 void report_waits(const Site& site, const Selection& selection, const std::vector<std::string>& by, TableSink& table) {
   const Grouping grouping(site, by);
-  std::map<Row, Waits> groups;
   std::optional<Grouping::Keys> keys;
-  WaitCounts counts;
+  SharedRows shared;
+  std::vector<WaitSums> sums(worker_threads());
   for (const Scope& scope : resolve(site, selection)) {
     keys = grouping.keys(scope);
-    add_waits(site, scope, *keys, groups, counts);
+    add_waits(site, scope, {.keys = *keys, .zone = scope.cluster.zone(), .unit = grouping.unit()}, shared, sums);
   }
-  if (groups.empty() && counts.undated > 0) {
+  WaitCounts counts;
+  for (const WaitSums& of_thread : sums) {
+    counts.add(of_thread.counts);
+  }
+  const bool has_rows = shared.rows.size() > 0;
+  if (!has_rows && counts.undated > 0) {
     throw Error(
         "no job has both a submit and a start time; import sacct's output with the fields Submit, Eligible and Start");
   }
 
-  std::vector<Row> rows;
-  rows.reserve(groups.size());
-  for (auto& [key, waits] : groups) {
-    rows.push_back(row_of(key, waits));
-  }
-  std::ranges::stable_sort(rows, [&](const Row& left, const Row& right) { return keys->precedes(left, right); });
   table.columns(columns_of(grouping, counts.unstarted > 0));
-  for (const Row& row : rows) {
-    table.row(row);
+  for (const size_t row : has_rows ? shared.rows.in_order(*keys) : std::vector<size_t>()) {
+    Waits waits = std::move(sums.front().row(row));
+    for (WaitSums& of_thread : std::span(sums).subspan(1)) {
+      waits.add(std::exchange(of_thread.row(row), {}));
+    }
+    table.row(row_of(shared.rows.key(row), waits));
   }
   add_notes(counts, table);
-  note_unknown_names(site, selection, !groups.empty(), table);
+  note_unknown_names(site, selection, has_rows, table);
   add_selection_notes(site, selection, table);
 }
 

@@ -98,12 +98,13 @@ ResizedJobs::ResizedJobs(const store::Snapshot& snapshot, const Scope& scope, Wi
                                 .alive = window,
                                 .ids = scope.filter.ids,
                                 .includes_hidden = true};
-  snapshot.aggregate(scope.cluster, filter, {&model::Job::id, &model::Job::base_id, &model::Job::end},
-                     std::array{k_min_time, k_max_time}, [&](const model::Job& job, size_t, const model::UsageTotals&) {
-                       if (job.end > 0) {
-                         m_resizes.emplace(identity_of(job), *job.end);
-                       }
-                     });
+  snapshot.scan(scope.cluster, {.filter = filter, .columns = {&model::Job::id, &model::Job::base_id, &model::Job::end}},
+                [&](const model::Job& job, std::span<const model::Step> /*steps*/) {
+                  if (job.end > 0) {
+                    m_resizes.emplace(identity_of(job), *job.end);
+                  }
+                  return true;
+                });
 }
 
 bool ResizedJobs::has_id_of(const model::Job& job) const {
