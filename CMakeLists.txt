@@ -17,7 +17,7 @@ include(cmake/libraries.cmake)
 include(cmake/layer.cmake)
 
 # Each folder of src/ is a library that may use only those listed before it.
-layer(base fmt::fmt spdlog::spdlog archive expat z ssl crypto icuuc simdjson::simdjson tomlplusplus::tomlplusplus Threads::Threads)
+layer(base fmt::fmt spdlog::spdlog archive expat lz4 z ssl crypto icuuc simdjson::simdjson tomlplusplus::tomlplusplus Threads::Threads)
 layer(parquet base lz4 xxhash zstd)
 layer(slurm base)
 layer(model slurm)

@@ -23,7 +23,7 @@ $(FUZZ)/objects/%.o: %.cpp $(FUZZ)/common.pch
 	@$(FUZZ_CXX) $(FUZZ_FLAGS) -include-pch $(FUZZ)/common.pch -c $< -o $@
 
 $(FUZZ)/fuzzer: $(FUZZ_OBJECTS)
-	@$(FUZZ_CXX) -fuse-ld=mold $^ -o $@ -L$(TOOLCHAIN)/lib -Wl,-rpath,$(TOOLCHAIN)/lib -larchive -lcrypto -lexpat -lz -lfmt -lspdlog -lsimdjson -licuuc
+	@$(FUZZ_CXX) -fuse-ld=mold $^ -o $@ -L$(TOOLCHAIN)/lib -Wl,-rpath,$(TOOLCHAIN)/lib -larchive -lcrypto -lexpat -llz4 -lz -lfmt -lspdlog -lsimdjson -licuuc
 
 .PHONY: fuzz $(FUZZ_TARGETS:%=fuzz-%)
 fuzz: $(FUZZ_TARGETS:%=fuzz-%)

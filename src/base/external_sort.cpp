@@ -10,9 +10,27 @@
 #include <optional>
 #include <vector>
 
-// In memory and in the file alike, a record is the sizes of its key and its value, and then their bytes.
+#include <lz4.h>
+
+// In memory and in the file alike, a record is the sizes of its key and its value, and then their bytes. The
+// file is compressed in blocks, since the records of a first sync would take ten times the room of the store.
 
 namespace tresor {
+
+// Each run that is being read holds one block.
+constexpr size_t k_sort_block_size = size_t{32} << 10;
+
+struct SortBlockSizes {
+  int32_t compressed;
+  int32_t whole;
+};
+
+void append_compressed_block(std::string& out, std::string_view bytes) {
+  std::array<char, LZ4_COMPRESSBOUND(k_sort_block_size)> compressed; // NOLINT(*-member-init)
+  SortBlockSizes sizes{.whole = static_cast<int32_t>(bytes.size())};
+  sizes.compressed = LZ4_compress_default(bytes.begin(), compressed.data(), sizes.whole, compressed.size());
+  out.append(reinterpret_cast<const char*>(&sizes), sizeof sizes).append(compressed.data(), static_cast<size_t>(sizes.compressed));
+}
 
 struct RecordSizes {
   uint32_t key;
@@ -70,8 +88,7 @@ struct SortedRun {
 
 class SortedRunReader {
 public:
-  SortedRunReader(const File& file, const SortedRun& run, size_t block_size)
-      : m_file(&file), m_offset(run.start), m_end(run.end), m_block_size(block_size) {}
+  SortedRunReader(const File& file, const SortedRun& run) : m_file(&file), m_offset(run.start), m_end(run.end) {}
 
   bool next() {
     if (m_used == m_bytes.size() && m_offset == m_end) {
@@ -94,19 +111,40 @@ private:
       return;
     }
     m_bytes.erase(0, std::exchange(m_used, 0));
-    const size_t kept = m_bytes.size();
-    const size_t more = std::min(std::max(needed - kept, m_block_size), static_cast<size_t>(m_end - m_offset));
-    m_bytes.resize(kept + more);
-    if (m_file->read_at(m_offset, m_bytes.data() + kept, more) != more || m_bytes.size() < needed) {
+    m_bytes.reserve(needed + k_sort_block_size);
+    while (m_bytes.size() < needed) {
+      append_block();
+    }
+  }
+
+  void append_block() {
+    SortBlockSizes sizes{};
+    std::array<char, LZ4_COMPRESSBOUND(k_sort_block_size)> compressed; // NOLINT(*-member-init)
+    read(reinterpret_cast<char*>(&sizes), sizeof sizes);
+    require_whole(sizes.compressed > 0 && std::cmp_less_equal(sizes.compressed, compressed.size()));
+    read(compressed.data(), static_cast<size_t>(sizes.compressed));
+    int size = 0;
+    m_bytes.resize_and_overwrite(m_bytes.size() + k_sort_block_size, [&, kept = m_bytes.size()](char* bytes, size_t) {
+      size = LZ4_decompress_safe(compressed.data(), bytes + kept, sizes.compressed, k_sort_block_size);
+      return kept + static_cast<size_t>(std::max(size, 0));
+    });
+    require_whole(size == sizes.whole);
+  }
+
+  void read(char* buffer, size_t size) {
+    require_whole(m_offset < m_end && m_file->read_at(m_offset, buffer, size) == size);
+    m_offset += static_cast<int64_t>(size);
+  }
+
+  static void require_whole(bool is_whole) {
+    if (!is_whole) {
       throw Error("a temporary file was cut short; its disk or quota may be full");
     }
-    m_offset += static_cast<int64_t>(more);
   }
 
   const File* m_file;
   int64_t m_offset;
   int64_t m_end;
-  size_t m_block_size;
   std::string m_bytes;
   size_t m_used = 0;
   RecordRef m_record;
@@ -210,21 +248,28 @@ struct ExternalSort::State {
     if (runs.empty() || runs.back().end != file_size || runs.back().last_key > records.front().key()) {
       runs.push_back({.start = file_size});
     }
-    std::string buffer;
+    std::string block;
+    std::string compressed;
+    const auto finish_block = [&](bool is_last) {
+      append_compressed_block(compressed, block);
+      block.clear();
+      if (is_last || compressed.size() >= k_write_size) {
+        file->write(compressed);
+        file_size += std::ssize(compressed);
+        compressed.clear();
+      }
+    };
     for (const RecordRef& record : records) {
-      const std::string_view bytes = record.bytes();
-      if (buffer.size() + bytes.size() > k_write_size) {
-        file->write(buffer);
-        buffer.clear();
+      for (std::string_view rest = record.bytes(); !rest.empty();) {
+        if (block.size() == k_sort_block_size) {
+          finish_block(false);
+        }
+        const std::string_view part = rest.substr(0, k_sort_block_size - block.size());
+        block += part;
+        rest.remove_prefix(part.size());
       }
-      if (bytes.size() > k_write_size) {
-        file->write(bytes);
-      } else {
-        buffer += bytes;
-      }
-      file_size += std::ssize(bytes);
     }
-    file->write(buffer);
+    finish_block(true);
     runs.back().end = file_size;
     runs.back().last_key = records.back().key();
   }
@@ -279,8 +324,6 @@ int64_t ExternalSort::count(size_t partition) const {
 }
 
 SortedRecords ExternalSort::read(size_t partition) {
-  constexpr size_t k_smallest_block = size_t{4} << 10;
-  constexpr size_t k_largest_block = size_t{128} << 10;
   auto reading = std::make_unique<SortedRecords::State>();
   State::Partition& source = m_state->partitions[partition];
   if (!m_state->file) {
@@ -290,8 +333,7 @@ SortedRecords ExternalSort::read(size_t partition) {
   }
   m_state->spill(std::unique_lock(m_state->mutex));
   for (const SortedRun& run : source.runs) {
-    reading->readers.emplace_back(*m_state->file, run,
-                                  std::clamp(m_state->memory / source.runs.size(), k_smallest_block, k_largest_block));
+    reading->readers.emplace_back(*m_state->file, run);
   }
   return SortedRecords(std::move(reading));
 }

@@ -93,10 +93,13 @@ void CoverageEvidence::add(const Job& job) {
   // The tasks of an array get their raw ids as they start, so only the array's own id follows the submit time.
   const int64_t base_id = std::max<int64_t>(job.base_id.value_or(job.id.value_or(0)), 0);
   const int64_t id = std::max<int64_t>(job.id.value_or(base_id), 0);
-  IdRange& hour = m_hours.try_emplace(m_hours.end(), *submit / k_hour)->second;
+  const bool is_in_last_hour = !m_hours.empty() && m_hours.rbegin()->first == *submit / k_hour;
+  IdRange& hour = is_in_last_hour ? m_hours.rbegin()->second : m_hours[*submit / k_hour];
   hour.add({.lowest = base_id, .highest = base_id, .earliest_end = plausible_end});
   m_ids.insert(id);
-  m_ids.insert(base_id);
+  if (base_id != id) {
+    m_ids.insert(base_id);
+  }
   ++m_jobs;
   if (!job.id) {
     m_arrays[base_id].add({.count = 1, .submit = *submit, .last_start = first_known(start, end).value_or(*submit)});

@@ -56,6 +56,9 @@ std::optional<StepId> take_step(std::string_view& text) {
 
 std::optional<JobId> parse_job_id(std::string_view text) {
   const auto base = take_number(text);
+  if (base && text.empty()) {
+    return JobId{*base};
+  }
   JobId id{base.value_or(0)};
   bool valid = base.has_value();
   if (take_prefix(text, "_[")) {

@@ -43,7 +43,7 @@ public:
     }
     const unsigned long* lengths = mysql_fetch_lengths(m_result.get());
     for (Text& cell : cells()) {
-      cell = *values != nullptr ? Text(std::string_view(*values, *lengths)) : std::nullopt;
+      *values != nullptr ? static_cast<void>(cell.emplace(*values, *lengths)) : cell.reset();
       ++values;
       ++lengths;
     }

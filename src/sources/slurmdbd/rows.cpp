@@ -7,13 +7,6 @@
 #include <cmath>
 
 namespace tresor::sources::slurmdbd {
-namespace {
-
-bool is_sentinel(int64_t number) {
-  return number == k_unset || number == k_infinite || number == k_unset_64 || number == k_infinite_64;
-}
-
-} // namespace
 
 Column find_column(const ColumnNames& names, std::string_view name) {
   const auto found = std::ranges::find(names, name);
@@ -32,18 +25,23 @@ Name Rows::name(Column column) const {
   return column ? Name(m_cells[*column].value_or("")) : std::nullopt;
 }
 
-Int Rows::bits(Column column) const {
-  const Text cell = text(column);
-  if (!cell) {
-    return std::nullopt;
+int64_t Rows::whole_number(size_t column) const {
+  const std::string_view cell = *m_cells[column];
+  // A first sync reads hundreds of millions of short numbers, which cannot overflow.
+  uint64_t number = 0;
+  bool is_short_number = !cell.empty() && cell.size() <= std::numeric_limits<uint64_t>::digits10;
+  for (const char letter : cell) {
+    const auto digit = static_cast<uint8_t>(letter - '0');
+    is_short_number &= digit <= 9;
+    number = (10 * number) + digit;
   }
-  if (const auto value = parse_unsigned(*cell)) {
-    return static_cast<int64_t>(*value);
+  if (is_short_number || parse_unsigned(cell)) {
+    return static_cast<int64_t>(number);
   }
-  if (const auto value = parse_int(*cell)) {
-    return value;
+  if (const auto negative = parse_int(cell)) {
+    return *negative;
   }
-  refuse(*column, "a whole number");
+  refuse(column, "a whole number");
 }
 
 std::optional<double> Rows::real(Column column) const {
@@ -57,11 +55,6 @@ std::optional<double> Rows::real(Column column) const {
     refuse(*column, "a number");
   }
   return value;
-}
-
-Int Rows::number(Column column) const {
-  const Int value = bits(column);
-  return value && is_sentinel(*value) ? std::nullopt : value;
 }
 
 Int Rows::time(Column column) const {

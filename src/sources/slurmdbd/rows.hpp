@@ -50,11 +50,19 @@ public:
   Name name(Column column) const;
 
   // Keeps all 64 bits of an unsigned number. These throw BadRow for text that is no number.
-  Int bits(Column column) const;
+  Int bits(Column column) const {
+    if (!column || !m_cells[*column]) {
+      return std::nullopt;
+    }
+    return whole_number(*column);
+  }
   std::optional<double> real(Column column) const;
 
   // Nothing for Slurm's unset and unlimited.
-  Int number(Column column) const;
+  Int number(Column column) const {
+    const Int value = bits(column);
+    return value == k_unset || value == k_infinite || value == k_unset_64 || value == k_infinite_64 ? Int() : value;
+  }
 
   // 0 for them.
   Int time(Column column) const;
@@ -70,6 +78,7 @@ protected:
   void set_line(int64_t line) { m_line = line; }
 
 private:
+  int64_t whole_number(size_t column) const;
   [[noreturn]] void refuse(size_t column, std::string_view expected) const;
 
   std::string m_table;

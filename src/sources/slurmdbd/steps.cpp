@@ -73,7 +73,7 @@ void StepMapping::read(model::Step& step, Instant suspended_since) {
   m_numbers.fill(step, [&](Column column) { return m_rows.number(column); });
   m_times.fill(step, [&](Column column) { return m_rows.time(column); });
   m_texts.fill(step, [&](Column column) { return m_cells.text(column); });
-  m_tres_lists.fill(step, [&](Column column) { return m_cells.tres(column); });
+  read_lists(m_tres_lists, nullptr, step);
   m_frequencies.fill(step, [&](Column column) { return kept_name(column, frequency_name); });
   step.state = m_cells.state(m_state);
   step.node_list = m_cells.node_list(m_node_list);
@@ -88,8 +88,18 @@ void StepMapping::read(model::Step& step, Instant suspended_since) {
   const TresNames::NameOfCount name_of = [&](size_t index) -> Text {
     return node_name(step.node_list.value_or(""), index).value_or("(null)");
   };
-  m_node_lists.fill(step, [&](Column column) { return m_cells.tres(column, name_of); });
+  read_lists(m_node_lists, name_of, step);
   read_usage_before_tres(step);
+}
+
+// Most of a step's lists repeat another of them.
+void StepMapping::read_lists(const Binding<model::Step, Text>& lists, const TresNames::NameOfCount& name_of, model::Step& step) {
+  m_translations.clear();
+  lists.fill(step, [&](Column column) {
+    const std::string_view stored = m_rows.text(column).value_or("");
+    const auto known = std::ranges::find(m_translations, stored, &Translation::stored);
+    return known != m_translations.end() ? known->named : m_translations.emplace_back(stored, *m_cells.tres(column, name_of)).named;
+  });
 }
 
 int64_t StepMapping::read_id() const {

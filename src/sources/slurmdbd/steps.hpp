@@ -15,6 +15,7 @@ public:
 
 private:
   int64_t read_id() const;
+  void read_lists(const Binding<model::Step, Text>& lists, const TresNames::NameOfCount& name_of, model::Step& step);
   void read_cpu_time(model::Step& step) const;
   void read_usage_before_tres(model::Step& step);
   Text node_name(std::string_view node_list, size_t index);
@@ -54,6 +55,12 @@ private:
     std::array<Column, 3> extreme;
   };
   std::vector<OldMeasure> m_old_measures;
+
+  struct Translation {
+    std::string_view stored;
+    std::string_view named;
+  };
+  std::vector<Translation> m_translations;
 
   std::string m_expanded_list;
   std::vector<std::string> m_expanded_nodes;

@@ -29,6 +29,19 @@ void GroupNumbers::Key::number_values(SegmentScan& scan, std::span<uint32_t> out
   });
 }
 
+// One column often follows from another, as a node's kind from its name.
+void GroupNumbers::Key::number_pairs(std::span<const uint32_t> values, std::span<uint32_t> groups) {
+  last_pairs.resize(std::max<size_t>(last_pairs.size(), std::ranges::max(groups) + 1));
+  for (size_t row = 0; row < groups.size(); ++row) {
+    auto& [value, number] = last_pairs[groups[row]];
+    if (value != values[row] + 1) {
+      value = values[row] + 1;
+      number = pairs.code_of((int64_t{value} << 32) | groups[row]);
+    }
+    groups[row] = number;
+  }
+}
+
 std::span<const uint32_t> GroupNumbers::number_rows(SegmentScan& scan) {
   m_groups.resize(scan.size());
   m_values.resize(scan.size());
@@ -38,9 +51,7 @@ std::span<const uint32_t> GroupNumbers::number_rows(SegmentScan& scan) {
       continue;
     }
     key.number_values(scan, m_values);
-    for (size_t row = 0; row < m_groups.size(); ++row) {
-      m_groups[row] = key.pairs.code_of((int64_t{m_values[row]} << 32) | m_groups[row]);
-    }
+    key.number_pairs(m_values, m_groups);
   }
   return m_groups;
 }

@@ -20,6 +20,7 @@ private:
   // Numbers the values of a column from 1, with 0 for none; and their pairs with the groups of the columns before it.
   struct Key {
     void number_values(SegmentScan& scan, std::span<uint32_t> out);
+    void number_pairs(std::span<const uint32_t> values, std::span<uint32_t> groups);
     size_t highest() const { return std::max({numbers.numbers().size(), texts.size(), pairs.numbers().size()}); }
 
     model::JobColumn column;
@@ -27,6 +28,7 @@ private:
     parquet::TextDictionary texts;
     std::vector<uint32_t> numbers_by_code; // For the row group's dictionary; 0 where it is not known yet.
     parquet::NumberDictionary pairs;
+    std::vector<std::pair<uint32_t, uint32_t>> last_pairs; // By earlier group: the value plus 1, and the pair's number.
   };
 
   std::vector<Key> m_keys;

@@ -131,18 +131,27 @@ void read_file_rows(const Catalogue& catalogue, const RollupFile& file, Window w
   }
 }
 
-// Keeps the entry with the latest as-of time for each key. On a tie, the last entry wins.
+// Sorts them by key, and keeps the one with the latest as-of time for each. On a tie, the last entry wins.
 void keep_latest(std::vector<Entry>& entries) {
-  std::ranges::reverse(entries);
-  std::ranges::stable_sort(entries, [](const Entry& left, const Entry& right) {
-    for (size_t place = 0; place < std::tuple_size_v<Key>; ++place) {
-      if (left.packed[place] != right.packed[place]) {
-        return left.packed[place] < right.packed[place];
-      }
+  // A database gives the rows of one subject and TRES together, and in order.
+  std::map<std::pair<int64_t, int64_t>, std::vector<Entry>> all_series;
+  auto series = all_series.end();
+  for (const Entry& entry : entries) {
+    if (const std::pair key(entry.packed[0], entry.packed[1]); series == all_series.end() || series->first != key) {
+      series = all_series.try_emplace(key).first;
     }
-    return left.as_of > right.as_of;
-  });
-  entries.erase(std::ranges::unique(entries, {}, &Entry::key).begin(), entries.end());
+    series->second.push_back(entry);
+  }
+  entries.clear();
+  const auto order = [](const Entry& entry) { return std::pair(entry.packed[2], entry.as_of); };
+  for (auto& [key, own] : all_series) {
+    if (!std::ranges::is_sorted(own, {}, order)) {
+      std::ranges::stable_sort(own, {}, order);
+    }
+    for (const Entry& entry : own) {
+      (!entries.empty() && entries.back().key() == entry.key() ? entries.back() : entries.emplace_back()) = entry;
+    }
+  }
 }
 
 } // namespace
@@ -151,7 +160,10 @@ void RollupStaging::add(const model::Rollup& rollup) {
   const auto period =
       static_cast<size_t>(std::ranges::find(k_periods, *rollup.period, &Period::name) - k_periods.begin());
   const int64_t length = k_periods.at(period).file_seconds;
-  std::vector<int64_t>& held = m_files[{period, *rollup.start / length * length}].held;
+  if (const std::pair key(period, *rollup.start / length * length); m_last_file == nullptr || m_last_file->first != key) {
+    m_last_file = &*m_files.try_emplace(key).first;
+  }
+  std::vector<int64_t>& held = m_last_file->second.held;
   m_held_numbers -= held.size();
   pack(rollup, m_tres_names, held);
   m_held_numbers += held.size();

@@ -39,6 +39,7 @@ private:
   size_t m_held_numbers = 0;
   std::vector<std::string> m_tres_names;
   std::map<std::pair<size_t, Instant>, FileRows> m_files; // By period and start.
+  decltype(m_files)::value_type* m_last_file = nullptr;
 };
 
 } // namespace tresor::store

@@ -4,6 +4,7 @@
 #include "base/threads.hpp"
 #include "model/run.hpp"
 #include "store/job_batch.hpp"
+#include "usage/hardware/holdings_by_node.hpp"
 #include "usage/hardware/shares.hpp"
 
 #include <algorithm>
@@ -12,7 +13,7 @@
 namespace tresor::usage {
 namespace {
 
-constexpr size_t k_most_placed_nodes = 1'000'000;
+constexpr size_t k_most_spread_nodes = 1'000'000;
 
 // The jobs that ran in the slice, and those whose nodes may have booted for them in it.
 store::Condition touches_slice(Window slice) {
@@ -44,7 +45,7 @@ Holding with_amounts(Holding holding, const NodeAmounts& amounts) {
 class Holdings::Reader {
 public:
   struct Node {
-    std::vector<Holding> holdings;
+    uint32_t number = 0;
     std::vector<Window> boots;
     std::string kind_id; // Of its last job, since the next one's is nearly always the same.
     uint32_t kind = Holding::k_no_kind;
@@ -52,10 +53,15 @@ public:
 
   // The nodes of a job, if they are of one kind.
   struct Placement {
-    Node* sole_node = nullptr;
-    uint32_t kind = 0;
-    uint32_t place = 0; // In m_placed_nodes, if there is no sole node.
     uint32_t count = 0;
+    uint32_t kind = 0;
+    uint32_t place = 0; // In m_spreads if `is_spread`, and else the node's number.
+    bool is_spread = false;
+  };
+
+  struct Spread {
+    std::string_view node_list;
+    size_t first_node = 0; // In m_spread_nodes.
   };
 
   Reader(const Holdings& owner, size_t worker) : m_owner(owner), m_worker(worker) {
@@ -69,7 +75,8 @@ public:
     using model::Job;
     if (batch.has_new_groups()) {
       m_groups.clear();
-      m_placed_nodes.clear();
+      m_spreads.clear();
+      m_spread_nodes.clear();
     }
     const std::span<const uint32_t> groups = batch.groups();
     const auto [start, end, cpus, gpus, mem, gaps, configuring, cause] =
@@ -93,13 +100,14 @@ public:
       const Window run{start.values[row], end.values[row]};
       NodeAmounts left{.cpus = cpus.values[row], .mem_mib = mem.values[row], .gpus = gpus.values[row]};
       Holding holding{.kind = group.kind & Holding::k_no_kind, .is_selected = is_selected};
-      if (group.sole_node != nullptr) {
-        add_span(*group.sole_node, run, with_amounts(holding, left));
+      if (!group.is_spread) {
+        add_span(group.place, run, with_amounts(holding, left));
         continue;
       }
-      mark_as_spread(holding, batch.job(row));
-      for (int64_t nodes_left = group.count; Node * node : std::span(m_placed_nodes).subspan(group.place, group.count)) {
-        add_span(*node, run, with_amounts(holding, {.cpus = take_even_part(left.cpus, nodes_left),
+      const Spread& spread = m_spreads[group.place];
+      mark_as_spread(holding, {.start = run.from, .node_list = spread.node_list});
+      for (int64_t nodes_left = group.count; const uint32_t node : std::span(m_spread_nodes).subspan(spread.first_node, group.count)) {
+        add_span(node, run, with_amounts(holding, {.cpus = take_even_part(left.cpus, nodes_left),
                                                     .mem_mib = take_even_part(left.mem_mib, nodes_left),
                                                     .gpus = take_even_part(left.gpus, nodes_left)}));
         --nodes_left;
@@ -120,7 +128,7 @@ public:
     const std::string_view node_list = job.node_list.value_or("");
     auto node = nodes.find(node_list);
     if (node == nodes.end() && !node_list.empty() && !names_several_nodes(node_list)) {
-      node = nodes.try_emplace(std::string(node_list)).first;
+      node = add_node(std::string(node_list));
     }
     if (node == nodes.end()) {
       add_spread(job, whole, holding, placement);
@@ -128,20 +136,27 @@ public:
     }
     add_part(job, *node, job.node_kinds.value_or(""), whole, holding, true);
     if (placement != nullptr) {
-      *placement = {.sole_node = &node->second, .kind = node->second.kind, .count = 1};
+      *placement = {.count = 1, .kind = node->second.kind, .place = node->second.number};
     }
   }
 
-  std::unordered_map<std::string, Node, TextHash, std::equal_to<>> nodes;
+  using Nodes = std::unordered_map<std::string, Node, TextHash, std::equal_to<>>;
+
+  Nodes nodes;
+  HoldingsByNode holdings;
   std::vector<SpreadJob> spread_jobs;
   int64_t cpu_seconds_without_nodes = 0;
   bool knows_boots = false;
 
 private:
-  void mark_as_spread(Holding& holding, const model::Job& job) {
+  Nodes::iterator add_node(const std::string& name) {
+    return nodes.try_emplace(name, static_cast<uint32_t>(nodes.size())).first;
+  }
+
+  void mark_as_spread(Holding& holding, const SpreadJob& job) {
     holding.is_estimate = 1;
     holding.tag = static_cast<uint32_t>((spread_jobs.size() * m_owner.m_readers.size()) + m_worker);
-    spread_jobs.push_back({.start = *job.run_start, .node_list = m_node_lists.keep(*job.node_list)});
+    spread_jobs.push_back(job);
   }
 
   void add_spread(const model::Job& job, const model::Allocation& whole, Holding holding, Placement* placement) {
@@ -155,9 +170,9 @@ private:
       return;
     }
     if (!m_owner.m_request.tag_of) {
-      mark_as_spread(holding, job);
+      mark_as_spread(holding, {.start = *job.run_start, .node_list = m_node_lists.keep(*job.node_list)});
     }
-    const bool is_placed = placement != nullptr && !placed.node_kinds->contains(',') && m_placed_nodes.size() < k_most_placed_nodes;
+    const bool is_placed = placement != nullptr && holding.is_estimate && !placed.node_kinds->contains(',') && m_spread_nodes.size() < k_most_spread_nodes;
     std::vector<const derive::Hardware*> kinds;
     for (const Share& share : shares) {
       const bool is_new_kind = !std::ranges::contains(kinds, share.hardware);
@@ -165,16 +180,18 @@ private:
         kinds.push_back(share.hardware);
       }
       const std::string_view kind_id = share.hardware != nullptr ? std::string_view(share.hardware->id) : "";
-      auto& entry = *nodes.try_emplace(share.node).first;
+      auto& entry = *add_node(share.node);
       add_part(job, entry, kind_id, share.allocation, holding, is_new_kind);
       if (is_placed) {
-        m_placed_nodes.push_back(&entry.second);
+        m_spread_nodes.push_back(entry.second.number);
+        placement->kind = entry.second.kind;
       }
     }
     if (is_placed) {
-      *placement = {.kind = m_placed_nodes.back()->kind,
-                    .place = static_cast<uint32_t>(m_placed_nodes.size() - shares.size()),
-                    .count = static_cast<uint32_t>(shares.size())};
+      placement->count = static_cast<uint32_t>(shares.size());
+      placement->place = static_cast<uint32_t>(m_spreads.size());
+      placement->is_spread = true;
+      m_spreads.push_back({.node_list = spread_jobs.back().node_list, .first_node = m_spread_nodes.size() - shares.size()});
     }
   }
 
@@ -195,10 +212,10 @@ private:
     holding = with_amounts(holding, {.cpus = part.cpus, .mem_mib = part.mem_mib, .gpus = gpus.value_or(0)});
     holding.has_unknown_gpus = !gpus;
     if (!job.run_gaps) {
-      add_span(node, {*job.run_start, *job.run_end}, holding);
+      add_span(node.number, {*job.run_start, *job.run_end}, holding);
     } else {
       for (const Window& span : model::run_spans(job)) {
-        add_span(node, span, holding);
+        add_span(node.number, span, holding);
       }
     }
     // Slurm moves a job's start to the end of the boot, so the time before it is not allocated.
@@ -212,12 +229,12 @@ private:
     }
   }
 
-  void add_span(Node& node, Window span, Holding holding) const {
+  void add_span(uint32_t node, Window span, Holding holding) {
     span = span.clipped_to(m_owner.m_slice).clipped_to({0, UINT32_MAX});
     if (span.seconds() > 0) {
       holding.from = static_cast<uint32_t>(span.from);
       holding.to = static_cast<uint32_t>(span.to);
-      node.holdings.push_back(holding);
+      holdings.add(node, holding);
     }
   }
 
@@ -225,7 +242,8 @@ private:
   size_t m_worker;
   std::unordered_map<std::string_view, uint32_t> m_kinds; // Their places, by id.
   std::vector<Placement> m_groups;
-  std::vector<Node*> m_placed_nodes;
+  std::vector<Spread> m_spreads;
+  std::vector<uint32_t> m_spread_nodes;
   Arena m_node_lists;
 };
 
@@ -241,6 +259,9 @@ Holdings::Holdings(const JobSource& jobs, const ServiceHistory& service, Window 
     read(store::all_of({wanted, store::negated(*jobs.selected)}), false);
   } else {
     read(wanted, false);
+  }
+  for (const std::unique_ptr<Reader>& reader : m_readers) {
+    reader->holdings.finish_run();
   }
 }
 
@@ -279,7 +300,7 @@ NodeLoad Holdings::load_of(std::string_view node) const {
   std::vector<Window> boots;
   for (const std::unique_ptr<Reader>& reader : m_readers) {
     if (const auto found = reader->nodes.find(node); found != reader->nodes.end()) {
-      load.holdings.append_range(found->second.holdings);
+      reader->holdings.append_to(load.holdings, found->second.number);
       boots.append_range(found->second.boots);
     }
   }

@@ -13,27 +13,29 @@ namespace {
 // The visitor of sweep_node() that adds up one node.
 class CapacitySums {
 public:
-  CapacitySums(const JobSource& jobs, const NodeLoad& load) : m_jobs(jobs), m_load(load) {
+  [[gnu::flatten]] CapacitySums(const JobSource& jobs, const NodeLoad& load) : m_jobs(jobs), m_load(load) {
     sweep_node(load, *this);
     add_plain_time();
   }
 
-  void start(size_t index, const ServiceSpan& /*service*/) { change_load(m_load.holdings[index], 1); }
-  void end(size_t index) { change_load(m_load.holdings[index], -1); }
+  void start(size_t index, const ServiceSpan& /*service*/) { change_load<1>(m_load.holdings[index]); }
+  void end(size_t index) { change_load<-1>(m_load.holdings[index]); }
 
   void steady(Window span, const ServiceSpan& service) {
-    if (service.service == Service::absent && m_running == 0) {
-      return;
+    if (span.to <= m_period_end && service.service == Service::up && service.hardware == m_hardware && has_plain_load()) {
+      m_plain.seconds += span.to - span.from;
+      m_plain.occupied.add(m_held, span.to - span.from);
+    } else if (service.service != Service::absent || m_running > 0) {
+      add_span(span, service);
     }
+  }
+
+  // Not inlined, which keeps the sweep's loop small.
+  [[gnu::noinline]] void add_span(Window span, const ServiceSpan& service) {
+    add_plain_time();
     if (service.hardware != m_hardware) {
       use_hardware(*service.hardware);
     }
-    if (span.to <= m_period_end && service.service == Service::up && has_plain_load()) {
-      m_plain.seconds += span.seconds();
-      m_plain.occupied.add(m_held, span.seconds());
-      return;
-    }
-    add_plain_time();
     while (span.seconds() > 0) {
       if (span.from >= m_period_end) {
         m_period = period_of(span.from);
@@ -119,28 +121,33 @@ private:
   }
 
   void use_hardware(const derive::Hardware& hardware) {
-    add_plain_time();
     m_hardware = &hardware;
     m_size = m_jobs.gpus.size_of(hardware);
     has_unknown_size |= !hardware.has_size();
     has_inferred_size |= hardware.has_size() && hardware.is_inferred;
   }
 
-  void change_load(const Holding& holding, int sign) {
-    auto of_kind = std::ranges::find(m_kinds, uint32_t{holding.kind}, &KindLoad::kind);
-    if (of_kind == m_kinds.end()) {
-      of_kind =
-          m_kinds.insert(of_kind, {.kind = holding.kind, .hardware = holding.hardware(m_jobs.inventory, nullptr)});
+  KindLoad& load_of_kind(const Holding& holding) {
+    for (KindLoad& load : m_kinds) {
+      if (load.kind == holding.kind) [[likely]] {
+        return load;
+      }
     }
-    of_kind->held.add(holding.amounts(), sign);
-    m_held.add(holding.amounts(), sign);
+    return m_kinds.emplace_back(uint32_t{holding.kind}, holding.hardware(m_jobs.inventory, nullptr));
+  }
+
+  template <int Sign>
+  void change_load(const Holding& holding) {
+    KindLoad& of_kind = load_of_kind(holding);
+    of_kind.held.add(holding.amounts(), Sign);
+    m_held.add(holding.amounts(), Sign);
     if (holding.is_selected) {
-      of_kind->selected.add(holding.amounts(), sign);
-      m_selected += sign;
+      of_kind.selected.add(holding.amounts(), Sign);
+      m_selected += Sign;
     }
-    m_running += sign;
-    m_estimates += holding.is_estimate ? sign : 0;
-    m_unknown_gpus += holding.has_unknown_gpus ? sign : 0;
+    m_running += Sign;
+    m_estimates += Sign * int{holding.is_estimate};
+    m_unknown_gpus += Sign * int{holding.has_unknown_gpus};
   }
 
   NodeTimeTotals::MeasureAmounts& sums_of(const derive::Hardware& hardware) {
