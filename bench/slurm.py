@@ -56,7 +56,10 @@ def small_queries(bench: Bench, lab: Environment) -> list[tuple[str, list[str], 
 def compare_small_queries(bench: Bench, lab: Environment, env: Environment) -> None:
     with serving_clients(bench, env) as server:
         for kind, lines, goal in small_queries(bench, lab):
-            routes = {"from the store": (env, goal), "through the server": ({**env, "TRESOR_SERVER": server.address}, 5)}
+            routes = {
+                "from the store": (env, goal),
+                "through the server": ({**env, "TRESOR_SERVER": server.address}, 5),
+            }
             pairs: dict[str, list[tuple[Timing, Timing]]] = {route: [] for route in routes}
             for line in lines:
                 theirs = bench.time(line.split(), lab, runs=3, keep="peer")

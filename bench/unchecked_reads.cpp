@@ -1,5 +1,5 @@
-// Linked ahead of tresor's own reading functions, this makes the peer that shows what checking reads costs. It exists for the
-// benchmarks alone: the program that it makes believes damaged files.
+// Linked ahead of tresor's own reading functions, this makes the peer that shows what checking reads costs. It exists
+// for the benchmarks alone: the program that it makes believes damaged files.
 
 #include "store/db/checked_reads.hpp"
 

@@ -8,8 +8,16 @@
 
 #include <cstdlib>
 
+#include <malloc.h>
+
 int main(int argc, char** argv) {
   using namespace tresor;
+
+  // By default each buffer of a batch goes back to the kernel when it is freed, and is cleared again for the next.
+  constexpr int k_largest_reused_block = 4 << 20;
+  constexpr int k_most_idle_bytes = 64 << 20;
+  ::mallopt(M_MMAP_THRESHOLD, k_largest_reused_block);
+  ::mallopt(M_TRIM_THRESHOLD, k_most_idle_bytes);
 
   output::ignore_write_signals();
   std::vector<commands::Command> commands = commands::all_commands();

@@ -29,7 +29,8 @@ void append_compressed_block(std::string& out, std::string_view bytes) {
   std::array<char, LZ4_COMPRESSBOUND(k_sort_block_size)> compressed; // NOLINT(*-member-init)
   SortBlockSizes sizes{.whole = static_cast<int32_t>(bytes.size())};
   sizes.compressed = LZ4_compress_default(bytes.begin(), compressed.data(), sizes.whole, compressed.size());
-  out.append(reinterpret_cast<const char*>(&sizes), sizeof sizes).append(compressed.data(), static_cast<size_t>(sizes.compressed));
+  out.append(reinterpret_cast<const char*>(&sizes), sizeof sizes)
+      .append(compressed.data(), static_cast<size_t>(sizes.compressed));
 }
 
 struct RecordSizes {

@@ -6,8 +6,9 @@
 namespace tresor::model {
 
 void IdSet::insert(int64_t id) {
-  // Ids mostly come in rising order, so the end is a good hint.
-  Block& block = m_blocks.try_emplace(m_blocks.end(), id / k_block_bits)->second;
+  // Ids mostly come in rising order.
+  const bool is_in_last = !m_blocks.empty() && m_blocks.rbegin()->first == id / k_block_bits;
+  Block& block = is_in_last ? m_blocks.rbegin()->second : m_blocks[id / k_block_bits];
   block[static_cast<size_t>(id % k_block_bits / k_word_bits)] |= uint64_t{1} << (id % k_word_bits);
 }
 

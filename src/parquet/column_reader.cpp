@@ -127,7 +127,8 @@ void ColumnReader::read_numbers(std::span<int64_t> numbers) {
     std::array<uint32_t, k_batch_rows> buffer; // NOLINT(*-member-init)
     const std::span codes = std::span(buffer).first(numbers.size());
     read_codes(codes, m_numbers.size());
-    std::ranges::transform(codes, numbers.begin(), [entries = m_numbers.data()](uint32_t code) { return entries[code]; });
+    std::ranges::transform(codes, numbers.begin(),
+                           [entries = m_numbers.data()](uint32_t code) { return entries[code]; });
   }
 }
 

@@ -107,7 +107,8 @@ void ColumnWriter::write_codes(size_t rows, size_t entries, Pages& pages) const 
   }
   start_page(0, rows, pages);
   pages.content += static_cast<char>(width);
-  entries == 1 ? append_repeated(pages.content, 0, m_codes.size(), width) : append_packed(pages.content, m_codes, width);
+  entries == 1 ? append_repeated(pages.content, 0, m_codes.size(), width)
+               : append_packed(pages.content, m_codes, width);
   pages.finish(PageType::data, Encoding::dictionary, rows);
 }
 

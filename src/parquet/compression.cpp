@@ -28,7 +28,8 @@ std::string_view compress(Codec codec, std::string_view bytes) {
 void decompress(Codec codec, std::string_view bytes, std::span<char> out) {
   if (codec == Codec::zstd) {
     thread_local const std::unique_ptr<ZSTD_DCtx, size_t (*)(ZSTD_DCtx*)> context(ZSTD_createDCtx(), ZSTD_freeDCtx);
-    require_valid(ZSTD_decompressDCtx(context.get(), out.data(), out.size(), bytes.begin(), bytes.size()) == out.size());
+    require_valid(ZSTD_decompressDCtx(context.get(), out.data(), out.size(), bytes.begin(), bytes.size()) ==
+                  out.size());
   } else {
     require_valid(codec == Codec::lz4 && LZ4_decompress_safe(bytes.begin(), out.data(), static_cast<int>(bytes.size()),
                                                              static_cast<int>(out.size())) == std::ssize(out));

@@ -72,7 +72,9 @@ public:
   size_t bytes() const { return m_bytes.size(); }
 
   // Valid until a text is added.
-  std::string_view operator[](size_t code) const { return {m_bytes.data() + m_ends[code], m_ends[code + 1] - m_ends[code]}; }
+  std::string_view operator[](size_t code) const {
+    return {m_bytes.data() + m_ends[code], m_ends[code + 1] - m_ends[code]};
+  }
 
 private:
   CodeTable m_table;

@@ -19,7 +19,18 @@ namespace chunk_field {
 enum : uint8_t { offset = 2, details };
 }
 namespace details_field {
-enum : uint8_t { type = 1, encodings, path, codec, rows, uncompressed_size, size, data_offset = 9, dictionary_offset = 11, statistics };
+enum : uint8_t {
+  type = 1,
+  encodings,
+  path,
+  codec,
+  rows,
+  uncompressed_size,
+  size,
+  data_offset = 9,
+  dictionary_offset = 11,
+  statistics
+};
 }
 namespace statistics_field {
 enum : uint8_t { nulls = 3, most = 5, least };

@@ -55,7 +55,8 @@ const Values& Reader::values(Place column) {
   }
   std::unique_ptr<OpenColumn>& open = m_columns[*column];
   if (!open) {
-    open = std::make_unique<OpenColumn>(ColumnReader(group().chunks[*column], m_footer.columns[*column].is_text, m_read_at));
+    open = std::make_unique<OpenColumn>(
+        ColumnReader(group().chunks[*column], m_footer.columns[*column].is_text, m_read_at));
   }
   if (open->batch_start != m_batch_start) {
     open->reader.read(m_batch_start, m_rows, open->values);

@@ -7,7 +7,17 @@
 
 namespace tresor::parquet {
 
-enum class ThriftType : uint8_t { stop = 0, yes = 1, no = 2, i16 = 4, i32 = 5, i64 = 6, binary = 8, list = 9, structure = 12 };
+enum class ThriftType : uint8_t {
+  stop = 0,
+  yes = 1,
+  no = 2,
+  i16 = 4,
+  i32 = 5,
+  i64 = 6,
+  binary = 8,
+  list = 9,
+  structure = 12
+};
 
 class ThriftReader {
 public:

@@ -13,7 +13,8 @@ void gather(std::vector<Value>& values, std::span<const uint16_t> rows) {
 } // namespace
 
 const Values& Values::none() {
-  static const Values values{.numbers = std::vector<int64_t>(k_batch_rows), .codes = std::vector<uint32_t>(k_batch_rows)};
+  static const Values values{.numbers = std::vector<int64_t>(k_batch_rows),
+                             .codes = std::vector<uint32_t>(k_batch_rows)};
   return values;
 }
 

@@ -147,7 +147,8 @@ void Snapshot::find_repeated_ids(const Cluster& cluster, const JobFilter& filter
     const NumberColumn ids = batch.numbers(&model::Job::id);
     const NumberColumn submits = batch.numbers(&model::Job::submit);
     for (size_t row = 0; row < batch.size(); ++row) {
-      if (const Int submit = ids.is_set(row) && submits.is_set(row) ? latest.add(ids.values[row], submits.values[row]) : Int()) {
+      if (const Int submit =
+              ids.is_set(row) && submits.is_set(row) ? latest.add(ids.values[row], submits.values[row]) : Int()) {
         repeated[ids.values[row]] = *submit;
       }
     }

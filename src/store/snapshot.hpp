@@ -99,6 +99,7 @@ public:
   int64_t count(const Cluster& cluster, const JobFilter& filter) const;
 
   // Gives the least value of an integer column for each group of jobs that agree in the `by` columns and have one.
+  // Larger values of the group may come too, before or after it. One thread calls at a time.
   void find_least(const Cluster& cluster, const JobFilter& filter, const model::JobColumns& by, model::JobColumn column,
                   const std::function<void(const model::Job& group, int64_t least)>& on_group) const;
 

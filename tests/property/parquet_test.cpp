@@ -39,14 +39,14 @@ protected:
         [](int64_t) { return ""; },
         [&](int64_t) { return fmt::format("größe{}", below(300)); },
         [&](int64_t row) { return fmt::format("{:x<{}}", row, below(300)); }};
-    const std::vector<std::function<bool(int64_t row)>> patterns{
-        [](int64_t) { return true; }, [&](int64_t) { return below(3) > 0; },
-        [](int64_t row) { return row / 1300 % 3 == 1; }};
+    const std::vector<std::function<bool(int64_t row)>> patterns{[](int64_t) { return true; },
+                                                                 [&](int64_t) { return below(3) > 0; },
+                                                                 [](int64_t row) { return row / 1300 % 3 == 1; }};
     Sample sample{.columns = {{.name = "never"}}, .rows = std::vector<Cells>(static_cast<size_t>(rows), Cells(1))};
     for (const auto& make : makers) {
       for (const auto& is_set : patterns) {
         sample.columns.push_back({fmt::format("c{}", sample.columns.size()), make(0).index() == 2});
-        for (int64_t row = 0; Cells & cells : sample.rows) {
+        for (int64_t row = 0; Cells& cells : sample.rows) {
           cells.push_back(is_set(row) ? make(row) : Cell());
           ++row;
         }
@@ -76,7 +76,8 @@ protected:
         writer.end_row();
       }
     };
-    return written([&](DataFileWriter file) { return write_parquet(std::move(file), sample.columns, options, add_rows); });
+    return written(
+        [&](DataFileWriter file) { return write_parquet(std::move(file), sample.columns, options, add_rows); });
   }
 
   // Passes over some row groups, batches, columns and rows, as queries do.
@@ -95,7 +96,8 @@ protected:
         const parquet::Values& values = reader.values(reader.find_column(sample.columns[column].name));
         for (size_t row = 0; row < reader.rows(); ++row) {
           const Cell cell = sample.columns[column].is_text ? cell_of(values.text(row)) : cell_of(values.number(row));
-          ASSERT_TRUE(cell == sample.rows.at(reader.row_in_file(row))[column]) << column << " " << reader.row_in_file(row);
+          ASSERT_TRUE(cell == sample.rows.at(reader.row_in_file(row))[column])
+              << column << " " << reader.row_in_file(row);
         }
       }
     }
@@ -144,11 +146,18 @@ protected:
 
   // Jobs, with a column of texts that repeat and one of texts that mostly do not.
   Sample job_sample() {
-    Sample sample{.columns = {{"submit"}, {"started"}, {"run_seconds"}, {"run_start"}, {"name", true}, {"account", true}, {"suspect", true}}};
+    Sample sample{.columns = {{"submit"},
+                              {"started"},
+                              {"run_seconds"},
+                              {"run_start"},
+                              {"name", true},
+                              {"account", true},
+                              {"suspect", true}}};
     for (int64_t row = 0; row < 3000; ++row) {
       const auto sometimes = [&](Cell cell) { return below(5) > 0 ? std::move(cell) : Cell(); };
-      sample.rows.push_back({row, row < 1000 ? Cell(int64_t{1}) : sometimes(below(2)), sometimes(below(700) << below(12)),
-                             sometimes(row + below(700) - 10), sometimes(pick(k_texts) + (below(2) == 0 ? "" : std::to_string(row))),
+      sample.rows.push_back({row, row < 1000 ? Cell(int64_t{1}) : sometimes(below(2)),
+                             sometimes(below(700) << below(12)), sometimes(row + below(700) - 10),
+                             sometimes(pick(k_texts) + (below(2) == 0 ? "" : std::to_string(row))),
                              sometimes(pick(k_texts)), sometimes(pick<std::string>({"runaway", "future"}))});
     }
     return sample;
@@ -156,11 +165,13 @@ protected:
 
   static Cell cell_of(const Int& number) { return number ? Cell(*number) : Cell(); }
   static Cell cell_of(const Text& text) { return text ? Cell(std::string(*text)) : Cell(); }
-  static std::string scan_of(const CheckedFile& file) { return fmt::format("FROM read_parquet({})", sql_file_pattern(file.path())); }
+  static std::string scan_of(const CheckedFile& file) {
+    return fmt::format("FROM read_parquet({})", sql_file_pattern(file.path()));
+  }
 
 private:
-  static inline const std::initializer_list<std::string> k_texts{"",    "a",    "A ",  "a,b",  "b",     "ab",  "aab", "a%b",
-                                                                 "Éa", "éa\u00a0", "İ", "i", "ΟΣ", "οσ", "\xff", "a\\b"};
+  static inline const std::initializer_list<std::string> k_texts{
+      "", "a", "A ", "a,b", "b", "ab", "aab", "a%b", "Éa", "éa\u00a0", "İ", "i", "ΟΣ", "οσ", "\xff", "a\\b"};
   std::mt19937_64 m_random{1};
   test::ScratchDirectory m_folder;
   int m_files = 0;
@@ -182,7 +193,8 @@ TEST_F(ParquetFiles, AreReadAsWrittenByEitherProgram) {
 
     // The options with which stores of format 1 were written.
     const std::shared_ptr<CheckedFile> theirs = written([&](DataFileWriter file) {
-      copy_to_parquet({scan_of(*ours)}, "COMPRESSION lz4, PARQUET_VERSION V2, ROW_GROUP_SIZE 6144, WRITE_BLOOM_FILTER false", file);
+      copy_to_parquet({scan_of(*ours)},
+                      "COMPRESSION lz4, PARQUET_VERSION V2, ROW_GROUP_SIZE 6144, WRITE_BLOOM_FILTER false", file);
       return file.finish();
     });
     for (const bool skips : {false, true, true}) {
@@ -196,7 +208,8 @@ TEST_F(ParquetFiles, AreFilteredAsInSql) {
   const std::shared_ptr<CheckedFile> file = written(job_sample(), {.rows_per_group = 1000});
   for (int round = 0; round < 300; ++round) {
     const Condition condition = random_condition(round % 4);
-    Statement statement{fmt::format("SELECT submit FROM (SELECT *, NULL::BIGINT AS gpus, NULL::VARCHAR AS comment {}) WHERE ", scan_of(*file))};
+    Statement statement{fmt::format(
+        "SELECT submit FROM (SELECT *, NULL::BIGINT AS gpus, NULL::VARCHAR AS comment {}) WHERE ", scan_of(*file))};
     append_condition(statement, condition);
     std::vector<int64_t> expected;
     for (Query query(statement); query.next();) {

@@ -45,8 +45,8 @@ TEST(Architecture, EachLayerIncludesOnlyWhatThePageAllows) {
         const std::string used(split_once(split(line, '"')[1], '/').first);
         EXPECT_TRUE(layers.at(layer).contains(used)) << entry.path() << ": " << line;
       }
-      const bool reaches_into_store =
-          line == "#include <duckdb.h>" || line.contains("store/db/duckdb.hpp") || line == "#include <sqlite3.h>" || line == "#include \"store/db/engine.hpp\"";
+      const bool reaches_into_store = line == "#include <duckdb.h>" || line.contains("store/db/duckdb.hpp") ||
+                                      line == "#include <sqlite3.h>" || line == "#include \"store/db/engine.hpp\"";
       EXPECT_TRUE(!reaches_into_store || layer == "store") << entry.path() << ": " << line;
     }
   }

@@ -120,7 +120,8 @@ bool Row::parse_pieces() {
     const Column& column = m_layout.columns[i];
     const std::string_view piece = m_layout.has_padding ? trim(m_pieces[i]) : m_pieces[i];
     // Submit and Eligible, or the requested and the allocated TRES, are often the same.
-    const bool repeats = i > 0 && !is_wordy(column.type) && column.type == m_layout.columns[i - 1].type && m_pieces[i] == m_pieces[i - 1];
+    const bool repeats = i > 0 && !is_wordy(column.type) && column.type == m_layout.columns[i - 1].type &&
+                         m_pieces[i] == m_pieces[i - 1];
     Cell& cell = m_cells[i] = repeats ? m_cells[i - 1] : parse_cell(column.type, piece, m_scratch[i]);
     if (cell.status == misfit && column.type == CellType::time) {
       cell = read_odd_seconds(trim(piece));

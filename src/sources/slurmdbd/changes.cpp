@@ -186,22 +186,27 @@ std::unique_ptr<Rows> Changes::all_rollups(const std::string& table, std::string
     __uint128_t sum = 0;
   };
   const auto newest = std::make_shared<Pass>();
-  m_sink.change_facts(m_cluster, [newest, table, stamp = m_session.stamp({table})](model::WritableFacts& facts, Instant as_of) {
-    if (newest->rows > 0) {
-      facts.put(Cursor{table, 0, stamp, 0, newest->time, crc32_of(fmt::format("{}|{}|{}", newest->time, newest->rows, newest->sum))}, as_of);
-    }
-  });
+  m_sink.change_facts(m_cluster,
+                      [newest, table, stamp = m_session.stamp({table})](model::WritableFacts& facts, Instant as_of) {
+                        if (newest->rows > 0) {
+                          facts.put(Cursor{table, 0, stamp, 0, newest->time,
+                                           crc32_of(fmt::format("{}|{}|{}", newest->time, newest->rows, newest->sum))},
+                                    as_of);
+                        }
+                      });
   const ColumnNames& names = tables().at(table);
-  return m_session.stream(table, "", [newest, time = *find_column(names, "mod_time"), amount = *find_column(names, measure)](std::span<const Text> cells) {
-    const Instant moment = parse_int(cells[time].value_or("")).value_or(0);
-    if (moment > newest->time) {
-      *newest = {.time = moment};
-    }
-    if (moment == newest->time) {
-      newest->rows += 1;
-      newest->sum += parse_unsigned(cells[amount].value_or("")).value_or(0);
-    }
-  });
+  return m_session.stream(table, "",
+                          [newest, time = *find_column(names, "mod_time"),
+                           amount = *find_column(names, measure)](std::span<const Text> cells) {
+                            const Instant moment = parse_int(cells[time].value_or("")).value_or(0);
+                            if (moment > newest->time) {
+                              *newest = {.time = moment};
+                            }
+                            if (moment == newest->time) {
+                              newest->rows += 1;
+                              newest->sum += parse_unsigned(cells[amount].value_or("")).value_or(0);
+                            }
+                          });
 }
 
 std::vector<Changes::Range> Changes::stored_ranges() const {
@@ -320,7 +325,10 @@ void Changes::compare_and_read(const Range& range, Cursor latest, const OnBatch&
 
 void Changes::read_new(const Range& range, Cursor latest, const OnBatch& on_batch) {
   log_step("Reading the jobs from row {}", range.first);
-  const Int step_count = tables().contains(m_steps) ? m_session.connection().number(fmt::format("SELECT COUNT(*) FROM {} WHERE {}", quoted_name(m_steps), range.condition())) : 0;
+  const Int step_count = tables().contains(m_steps)
+                             ? m_session.connection().number(fmt::format("SELECT COUNT(*) FROM {} WHERE {}",
+                                                                         quoted_name(m_steps), range.condition()))
+                             : 0;
   const auto checksum = std::make_shared<RangeChecksum>(*latest.horizon);
   const auto read_and_note = [this, &on_batch, checksum, cursor = std::move(latest)](const JobTables& batch) mutable {
     on_batch(batch);
@@ -344,7 +352,8 @@ void Changes::read_fresh(const Range& range, Instant horizon, const OnBatch& on_
 }
 
 // A batch that is small enough to hold is mapped on another thread, while the server works on the next.
-void Changes::read_jobs_where(const std::string& condition, Int step_count, const OnBatch& on_batch, RangeChecksum* checksum) {
+void Changes::read_jobs_where(const std::string& condition, Int step_count, const OnBatch& on_batch,
+                              RangeChecksum* checksum) {
   const std::string clauses = fmt::format("WHERE {} ORDER BY job_db_inx", condition);
   const std::string script_table = m_cluster + "_job_script_table";
   const std::string their_scripts =
@@ -364,7 +373,8 @@ void Changes::read_jobs_where(const std::string& condition, Int step_count, cons
   if (!is_held) {
     wait_for_mapping();
     const auto scripts = m_session.stream(script_table, their_scripts + " ORDER BY hash_inx");
-    on_batch({*jobs, *suspensions, *scripts, [&] { return m_session.stream(m_steps, clauses, observer(m_steps, k_step_columns)); }});
+    on_batch({*jobs, *suspensions, *scripts,
+              [&] { return m_session.stream(m_steps, clauses, observer(m_steps, k_step_columns)); }});
     return;
   }
   auto scripts = m_session.select(script_table, their_scripts + " ORDER BY hash_inx");

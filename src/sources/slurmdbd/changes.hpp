@@ -77,7 +77,8 @@ private:
   void compare_and_read(const Range& range, Cursor latest, const OnBatch& on_batch);
   void read_new(const Range& range, Cursor latest, const OnBatch& on_batch);
   void read_fresh(const Range& range, Instant horizon, const OnBatch& on_batch);
-  void read_jobs_where(const std::string& condition, Int step_count, const OnBatch& on_batch, RangeChecksum* checksum = nullptr);
+  void read_jobs_where(const std::string& condition, Int step_count, const OnBatch& on_batch,
+                       RangeChecksum* checksum = nullptr);
   void wait_for_mapping();
 
   Session& m_session;

@@ -21,7 +21,8 @@ constexpr int64_t k_settling_seconds = 2;
 
 // The rollups have several times as many rows as all else.
 bool is_wanted_column(std::string_view table, std::string_view column) {
-  const bool is_rollup = table.ends_with("_hour_table") || table.ends_with("_day_table") || table.ends_with("_month_table");
+  const bool is_rollup =
+      table.ends_with("_hour_table") || table.ends_with("_day_table") || table.ends_with("_month_table");
   return column != "env_vars" && !(is_rollup && (column == "creation_time" || column == "deleted"));
 }
 
@@ -90,13 +91,15 @@ std::string Session::select_sql(const std::string& table, std::string_view claus
   return fmt::format("SELECT {} FROM {} {}", columns, quoted_name(table), clauses);
 }
 
-std::unique_ptr<Rows> Session::select(const std::string& table, std::string_view clauses, const Connection::OnRow& observer) {
+std::unique_ptr<Rows> Session::select(const std::string& table, std::string_view clauses,
+                                      const Connection::OnRow& observer) {
   return m_tables.contains(table)
              ? m_connection.select(select_sql(table, clauses), {table, m_status.at(table).is_latin1, observer})
              : std::make_unique<Rows>();
 }
 
-std::unique_ptr<Rows> Session::stream(const std::string& table, std::string_view clauses, const Connection::OnRow& observer) {
+std::unique_ptr<Rows> Session::stream(const std::string& table, std::string_view clauses,
+                                      const Connection::OnRow& observer) {
   return m_tables.contains(table)
              ? m_connection.stream(select_sql(table, clauses), {table, m_status.at(table).is_latin1, observer})
              : std::make_unique<Rows>();

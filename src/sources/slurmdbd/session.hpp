@@ -21,8 +21,10 @@ public:
   std::string stamp(std::initializer_list<std::string> tables) const;
 
   // The columns of tables(). `clauses` follows the table's name. A missing table has no rows.
-  std::unique_ptr<Rows> select(const std::string& table, std::string_view clauses, const Connection::OnRow& observer = nullptr);
-  std::unique_ptr<Rows> stream(const std::string& table, std::string_view clauses, const Connection::OnRow& observer = nullptr);
+  std::unique_ptr<Rows> select(const std::string& table, std::string_view clauses,
+                               const Connection::OnRow& observer = nullptr);
+  std::unique_ptr<Rows> stream(const std::string& table, std::string_view clauses,
+                               const Connection::OnRow& observer = nullptr);
 
   // SQL for a checksum of those of the columns that the table has; of all if none is given.
   std::string checksum_sql(const std::string& table, std::string_view alias, std::string_view columns = "") const;

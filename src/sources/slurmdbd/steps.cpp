@@ -93,12 +93,14 @@ void StepMapping::read(model::Step& step, Instant suspended_since) {
 }
 
 // Most of a step's lists repeat another of them.
-void StepMapping::read_lists(const Binding<model::Step, Text>& lists, const TresNames::NameOfCount& name_of, model::Step& step) {
+void StepMapping::read_lists(const Binding<model::Step, Text>& lists, const TresNames::NameOfCount& name_of,
+                             model::Step& step) {
   m_translations.clear();
   lists.fill(step, [&](Column column) {
     const std::string_view stored = m_rows.text(column).value_or("");
     const auto known = std::ranges::find(m_translations, stored, &Translation::stored);
-    return known != m_translations.end() ? known->named : m_translations.emplace_back(stored, *m_cells.tres(column, name_of)).named;
+    return known != m_translations.end() ? known->named
+                                         : m_translations.emplace_back(stored, *m_cells.tres(column, name_of)).named;
   });
 }
 

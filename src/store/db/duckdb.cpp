@@ -12,7 +12,8 @@ void* find_duckdb_function(const char* name) {
     return handle != nullptr ? handle : throw Error("cannot load the query engine: {}", ::dlerror());
   }();
   void* function = ::dlsym(library, name);
-  return function != nullptr ? function : throw Error("this build of DuckDB lacks {}; use the one that tresor ships with", name);
+  return function != nullptr ? function
+                             : throw Error("this build of DuckDB lacks {}; use the one that tresor ships with", name);
 }
 
 } // namespace tresor::store

@@ -6,10 +6,10 @@
 #include "base/json_writer.hpp"
 #include "base/text.hpp"
 #include "base/version.hpp"
-#include "store/export/parquet_copy.hpp"
 #include "store/export/job_nodes.hpp"
 #include "store/export/named_jobs.hpp"
 #include "store/export/open_schema.hpp"
+#include "store/export/parquet_copy.hpp"
 #include "store/export/pseudonyms.hpp"
 #include "store/export/table_loader.hpp"
 

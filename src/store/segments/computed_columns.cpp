@@ -30,7 +30,8 @@ bool is_computed(model::JobColumn column) {
 
 const model::JobColumns& sources_of_computed_columns() {
   using model::Job;
-  static const model::JobColumns columns{&Job::started, &Job::run_seconds, &Job::submit, &Job::suspect, &Job::run_start};
+  static const model::JobColumns columns{&Job::started, &Job::run_seconds, &Job::submit, &Job::suspect,
+                                         &Job::run_start};
   return columns;
 }
 

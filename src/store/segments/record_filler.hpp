@@ -28,7 +28,8 @@ public:
   void fill(size_t row, Record& record, Arena& arena, bool keep_text = false) const {
     // Copying a whole optional that was just built stalls the processor, so the parts are assigned.
     for (const auto& [member, values] : m_numbers) {
-      values->is_set(row) ? static_cast<void>((record.*member).emplace(values->numbers[row])) : (record.*member).reset();
+      values->is_set(row) ? static_cast<void>((record.*member).emplace(values->numbers[row]))
+                          : (record.*member).reset();
     }
     for (const auto& [member, values] : m_texts) {
       if (!values->is_set(row)) {

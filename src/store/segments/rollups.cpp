@@ -28,9 +28,19 @@ constexpr std::array k_measures{&model::Rollup::allocated_seconds,    &model::Ro
                                 &model::Rollup::idle_seconds,         &model::Rollup::planned_seconds,
                                 &model::Rollup::overcommitted_seconds};
 
-const std::vector<parquet::Column> k_columns{
-    {"subject", true}, {"start"}, {"id"}, {"qos_id"}, {"tres", true}, {"as_of"}, {"allocated_seconds"}, {"count"}, {"down_seconds"},
-    {"planned_down_seconds"}, {"idle_seconds"}, {"planned_seconds"}, {"overcommitted_seconds"}};
+const std::vector<parquet::Column> k_columns{{"subject", true},
+                                             {"start"},
+                                             {"id"},
+                                             {"qos_id"},
+                                             {"tres", true},
+                                             {"as_of"},
+                                             {"allocated_seconds"},
+                                             {"count"},
+                                             {"down_seconds"},
+                                             {"planned_down_seconds"},
+                                             {"idle_seconds"},
+                                             {"planned_seconds"},
+                                             {"overcommitted_seconds"}};
 constexpr parquet::WriterOptions k_rollup_file_options{.rows_per_group = 49152, .codec = parquet::Codec::zstd};
 constexpr size_t k_as_of_column = 5;
 constexpr size_t k_first_measure_column = 6;
@@ -160,7 +170,8 @@ void RollupStaging::add(const model::Rollup& rollup) {
   const auto period =
       static_cast<size_t>(std::ranges::find(k_periods, *rollup.period, &Period::name) - k_periods.begin());
   const int64_t length = k_periods.at(period).file_seconds;
-  if (const std::pair key(period, *rollup.start / length * length); m_last_file == nullptr || m_last_file->first != key) {
+  if (const std::pair key(period, *rollup.start / length * length);
+      m_last_file == nullptr || m_last_file->first != key) {
     m_last_file = &*m_files.try_emplace(key).first;
   }
   std::vector<int64_t>& held = m_last_file->second.held;

@@ -108,7 +108,9 @@ void RowFilter::test_texts(const parquet::Values& values, RowBits& rows) {
     std::ranges::transform(values.texts, std::back_inserter(m_passes_by_code), std::ref(m_text_test));
     m_verdict = std::ranges::contains(m_passes_by_code, 1) ? Verdict::some : Verdict::none;
   }
-  keep_rows_if(rows, [passes = m_passes_by_code.data(), codes = values.codes.data()](size_t row) { return passes[codes[row]] != 0; });
+  keep_rows_if(rows, [passes = m_passes_by_code.data(), codes = values.codes.data()](size_t row) {
+    return passes[codes[row]] != 0;
+  });
 }
 
 } // namespace tresor::store

@@ -26,7 +26,8 @@ model::StepColumns with_means(const model::StepColumns& columns) {
 SegmentCursor::SegmentCursor(const Catalogue& catalogue, const Segment& segment, const JobQuery& query, IdRange rows)
     : m_columns(columns_stored_in(segment, query.columns)), m_filter(query.filter.condition),
       m_jobs(catalogue.checked_file(segment.jobs_file()), m_filter, rows), m_job(blank_record(query.columns)),
-      m_step_columns(columns_stored_in(segment, with_means(query.step_columns))), m_blank_step(blank_record(query.step_columns)) {
+      m_step_columns(columns_stored_in(segment, with_means(query.step_columns))),
+      m_blank_step(blank_record(query.step_columns)) {
   if (!query.step_columns.empty() && segment.steps > 0) {
     m_steps_file = catalogue.checked_file(segment.steps_file());
   }
@@ -70,8 +71,9 @@ bool SegmentCursor::has_next_step() {
 void SegmentCursor::take_step(model::Step& step, Arena& arena) {
   parquet::Reader& reader = *m_step_reader;
   if (!m_step_filler) {
-    m_step_filler.emplace().bind(
-        m_step_columns, [&](model::StepColumn column) -> auto& { return reader.values(reader.find_column(column->name)); });
+    m_step_filler.emplace().bind(m_step_columns, [&](model::StepColumn column) -> auto& {
+      return reader.values(reader.find_column(column->name));
+    });
   }
   const bool may_outlast_batch = m_step_job_rows.back() == m_step_job_rows.front();
   m_step_filler->fill(reader.rows() - m_step_job_rows.size(), step, arena, may_outlast_batch);

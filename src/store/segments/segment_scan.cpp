@@ -9,7 +9,9 @@ bool SegmentScan::wants_row_group() {
 }
 
 parquet::RowBits SegmentScan::rows_in_range() const {
-  const auto bits_below = [](int64_t count) { return count >= 64 ? UINT64_MAX : (uint64_t{1} << std::max<int64_t>(count, 0)) - 1; };
+  const auto bits_below = [](int64_t count) {
+    return count >= 64 ? UINT64_MAX : (uint64_t{1} << std::max<int64_t>(count, 0)) - 1;
+  };
   const int64_t first = m_rows.lowest - job_row(0);
   const int64_t end = std::min(m_rows.highest - job_row(0), static_cast<int64_t>(size()) - 1) + 1;
   parquet::RowBits rows{};

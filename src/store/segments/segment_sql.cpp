@@ -67,9 +67,9 @@ std::string value_sql(const Segment& segment, model::JobColumn column) {
 
 std::string value_sql(const Segment& segment, model::StepColumn column) {
   const std::optional<model::StepColumn> mean = mean_of(column);
-  return mean && has_column(segment, *mean)
-             ? fmt::format(R"(CASE WHEN "{0}" = '{1}' THEN "{2}" ELSE "{0}" END)", column->name, k_same_as_mean, (*mean)->name)
-             : fmt::format("\"{}\"", column->name);
+  return mean && has_column(segment, *mean) ? fmt::format(R"(CASE WHEN "{0}" = '{1}' THEN "{2}" ELSE "{0}" END)",
+                                                          column->name, k_same_as_mean, (*mean)->name)
+                                            : fmt::format("\"{}\"", column->name);
 }
 
 // Files that hold the same subset of the columns are read by one read_parquet().
@@ -87,7 +87,8 @@ std::string records_of(const Catalogue& catalogue, std::span<const Segment> segm
         with_file ? "job_row, regexp_extract(filename, '([0-9-]+)-\\w+.parquet$', 1) AS file" : "job_row";
     for (const model::ColumnOf<Record>& column : columns) {
       const std::string null = column->number ? "NULL::BIGINT" : "NULL::VARCHAR";
-      selection += fmt::format(", {} AS \"{}\"", has_column(segment, column) ? value_sql(segment, column) : null, column->name);
+      selection +=
+          fmt::format(", {} AS \"{}\"", has_column(segment, column) ? value_sql(segment, column) : null, column->name);
     }
     const auto file = catalogue.checked_file(k_is_job ? segment.jobs_file() : segment.steps_file());
     files_by_selection[selection].push_back(sql_file_pattern(file->path()));

@@ -62,7 +62,8 @@ TextTest text_test_of(const Condition& condition) {
   switch (condition.test) {
   case Test::is_in:
   case Test::lists:
-    return [names = TextSet(operands.begin(), operands.end()), is_list = condition.test == Test::lists](std::string_view text) {
+    return [names = TextSet(operands.begin(), operands.end()),
+            is_list = condition.test == Test::lists](std::string_view text) {
       return names.contains(text) ||
              (is_list && std::ranges::any_of(split(text, ','), [&](auto name) { return names.contains(name); }));
     };
@@ -76,7 +77,9 @@ TextTest text_test_of(const Condition& condition) {
   case Test::contains_any_case:
     return [part = in_lower_case(operands.at(0))](std::string_view text) { return in_lower_case(text).contains(part); };
   default:
-    return [pattern = in_lower_case(operands.at(0))](std::string_view text) { return is_like(in_lower_case(text), pattern); };
+    return [pattern = in_lower_case(operands.at(0))](std::string_view text) {
+      return is_like(in_lower_case(text), pattern);
+    };
   }
 }
 

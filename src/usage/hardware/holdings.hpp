@@ -11,7 +11,7 @@
 
 namespace tresor::usage {
 
-// One job's part of one node, without a pause. It is small because a slice has a million of them.
+// One job's part of one node, without a pause. It is small because a slice has millions of them.
 struct Holding {
   static constexpr uint32_t k_no_kind = (1U << 28) - 1;
 
@@ -49,6 +49,8 @@ struct SpreadJob {
   auto operator<=>(const SpreadJob&) const = default;
 };
 
+class HoldingReader;
+
 class Holdings {
 public:
   // The functions are called from several threads at once. Each `worker`, below worker_threads(), is one thread's.
@@ -78,15 +80,13 @@ public:
   bool knows_boots() const;
 
 private:
-  class Reader;
-
   void read(const store::Condition& condition, bool is_selected);
 
   const JobSource& m_jobs;
   const ServiceHistory& m_service;
   Window m_slice;
   const Request& m_request;
-  std::vector<std::unique_ptr<Reader>> m_readers;
+  std::vector<std::unique_ptr<HoldingReader>> m_readers;
 };
 
 // Goes through a node's time in order. Calls visitor.start(index, service) and visitor.end(index) for each holding, and

@@ -8,20 +8,21 @@ namespace tresor::usage {
 // processor's cache at every holding, so they are sorted in runs that fit it.
 class HoldingsByNode {
 public:
-  // Nodes are numbered from 0.
-  void add(uint32_t node, const Holding& holding) {
-    m_unsorted.push_back(holding);
-    m_unsorted_nodes.push_back(node);
+  // Nodes are numbered from 0. The caller fills the holding in place, since copying one that was just built stalls the
+  // processor.
+  Holding& add(uint32_t node) {
     if (m_unsorted.size() >= m_run_size) {
       finish_run();
     }
+    m_unsorted_nodes.push_back(node);
+    return m_unsorted.emplace_back();
   }
 
   // Call it after the last add().
   void finish_run();
 
-  // In the order in which they were added.
-  void append_to(std::vector<Holding>& holdings, uint32_t node) const;
+  // Appends the pieces that hold the node's, in the order in which they were added.
+  void find(uint32_t node, std::vector<std::span<const Holding>>& pieces) const;
 
 private:
   static constexpr size_t k_shortest_run = 16'384;
@@ -36,5 +37,8 @@ private:
   std::vector<Holding> m_unsorted;
   std::vector<uint32_t> m_unsorted_nodes;
 };
+
+// All the holdings of the pieces, none of which is empty, by their start.
+std::vector<Holding> joined_by_start(std::vector<std::span<const Holding>> pieces);
 
 } // namespace tresor::usage

@@ -45,7 +45,7 @@ Int GpuSplit::gpus_of_type(const model::Job& job, const derive::Hardware* hardwa
 }
 
 std::vector<Window> JobSource::slices() const {
-  constexpr int64_t k_jobs_in_a_slice = 1'000'000;
+  constexpr int64_t k_jobs_in_a_slice = 2'000'000;
   constexpr int64_t k_longest_slice = 366 * k_day;
   const store::ClusterContents contents = snapshot.contents(cluster);
   const int64_t count = contents.jobs / k_jobs_in_a_slice;

@@ -22,7 +22,8 @@ public:
   void end(size_t index) { change_load<-1>(m_load.holdings[index]); }
 
   void steady(Window span, const ServiceSpan& service) {
-    if (span.to <= m_period_end && service.service == Service::up && service.hardware == m_hardware && has_plain_load()) {
+    if (span.to <= m_period_end && service.service == Service::up && service.hardware == m_hardware &&
+        has_plain_load()) {
       m_plain.seconds += span.to - span.from;
       m_plain.occupied.add(m_held, span.to - span.from);
     } else if (service.service != Service::absent || m_running > 0) {
