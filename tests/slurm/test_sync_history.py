@@ -76,6 +76,12 @@ class HistoryTest(unittest.TestCase):
         tresor.sync()
         self.assert_follows(tresor)
 
+        # The checksums that a first sync computes from its rows are those of the server.
+        lab.sql("UPDATE hist_job_table SET priority = priority + 1 WHERE time_end = 0")
+        said = tresor.sync("--verbose").stderr
+        self.assertIn("Comparing 2 of 2 ranges", said)
+        self.assertNotIn("jobs from row", said)
+
         self.copy_job("5000_to_5000", FIRST_SLUID + 101)
         lab.sql(f"""
             UPDATE hist_job_table SET tres_alloc = '1=7,4=1' WHERE job_db_inx = {FIRST_SLUID + 8400};

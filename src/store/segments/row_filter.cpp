@@ -35,13 +35,13 @@ RowFilter::RowFilter(const Condition& condition)
   }
 }
 
-bool RowFilter::start_row_group(const JobFile& file) {
+bool RowFilter::start_row_group(const JobColumnReader& file) {
   m_passes_by_code.clear();
   m_verdict = m_column ? verdict_of_column(file) : verdict_of_parts(file);
   return m_verdict != Verdict::none;
 }
 
-RowFilter::Verdict RowFilter::verdict_of_parts(const JobFile& file) {
+RowFilter::Verdict RowFilter::verdict_of_parts(const JobColumnReader& file) {
   Verdict worst = Verdict::all;
   Verdict best = Verdict::none;
   for (RowFilter& part : m_parts) {
@@ -55,7 +55,7 @@ RowFilter::Verdict RowFilter::verdict_of_parts(const JobFile& file) {
   return best == Verdict::all ? Verdict::none : Verdict::all;
 }
 
-RowFilter::Verdict RowFilter::verdict_of_column(const JobFile& file) const {
+RowFilter::Verdict RowFilter::verdict_of_column(const JobColumnReader& file) const {
   const parquet::Statistics known = file.statistics(*m_column);
   const int64_t least = known.least.value_or(INT64_MIN);
   const int64_t most = known.most.value_or(INT64_MAX);
@@ -67,7 +67,7 @@ RowFilter::Verdict RowFilter::verdict_of_column(const JobFile& file) const {
   return passes_if_set && known.nulls == 0 ? Verdict::all : Verdict::some;
 }
 
-RowBits RowFilter::passing(JobFile& file, const RowBits& candidates) {
+RowBits RowFilter::passing(JobColumnReader& file, const RowBits& candidates) {
   if (m_verdict != Verdict::some || candidates == RowBits()) {
     return m_verdict == Verdict::all ? candidates : RowBits();
   }
@@ -90,7 +90,7 @@ RowBits RowFilter::passing(JobFile& file, const RowBits& candidates) {
 }
 
 // Each part is asked only about the rows that are still open.
-RowBits RowFilter::passing_parts(JobFile& file, const RowBits& candidates) {
+RowBits RowFilter::passing_parts(JobColumnReader& file, const RowBits& candidates) {
   RowBits open = candidates;
   for (RowFilter& part : m_parts) {
     const RowBits passed = part.passing(file, open);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "store/segments/job_file.hpp"
+#include "store/segments/job_column_reader.hpp"
 #include "store/segments/value_test.hpp"
 
 namespace tresor::store {
@@ -11,17 +11,17 @@ public:
   explicit RowFilter(const Condition& condition);
 
   // Call it at the start of each row group. Returns false if no row of that can pass.
-  bool start_row_group(const JobFile& file);
+  bool start_row_group(const JobColumnReader& file);
 
   // Those of the candidates in the current batch that pass.
-  parquet::RowBits passing(JobFile& file, const parquet::RowBits& candidates);
+  parquet::RowBits passing(JobColumnReader& file, const parquet::RowBits& candidates);
 
 private:
   enum class Verdict { none, some, all };
 
-  Verdict verdict_of_parts(const JobFile& file);
-  Verdict verdict_of_column(const JobFile& file) const;
-  parquet::RowBits passing_parts(JobFile& file, const parquet::RowBits& candidates);
+  Verdict verdict_of_parts(const JobColumnReader& file);
+  Verdict verdict_of_column(const JobColumnReader& file) const;
+  parquet::RowBits passing_parts(JobColumnReader& file, const parquet::RowBits& candidates);
   void test_texts(const parquet::Values& values, parquet::RowBits& rows);
 
   Condition::Test m_test;

@@ -26,7 +26,7 @@ private:
   bool wants_row_group();
   parquet::RowBits rows_in_range() const;
 
-  JobFile m_file;
+  JobColumnReader m_file;
   RowFilter& m_filter;
   IdRange m_rows;
   bool m_starts_row_group = false;

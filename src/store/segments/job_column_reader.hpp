@@ -8,9 +8,9 @@
 namespace tresor::store {
 
 // The file of a segment's jobs, with its columns by field. Computed ones are among them.
-class JobFile {
+class JobColumnReader {
 public:
-  explicit JobFile(std::shared_ptr<CheckedFile> file) : m_reader(open_parquet(std::move(file))) {}
+  explicit JobColumnReader(std::shared_ptr<CheckedFile> file) : m_reader(open_parquet(std::move(file))) {}
 
   parquet::Reader& reader() { return m_reader; }
   const parquet::Reader& reader() const { return m_reader; }

@@ -1,15 +1,15 @@
-#include "store/segments/job_file.hpp"
+#include "store/segments/job_column_reader.hpp"
 
 #include "store/segments/computed_columns.hpp"
 #include "store/segments/record_filler.hpp"
 
 namespace tresor::store {
 
-parquet::Statistics JobFile::statistics(model::JobColumn column) const {
+parquet::Statistics JobColumnReader::statistics(model::JobColumn column) const {
   return is_computed(column) ? parquet::Statistics() : m_reader.statistics(m_reader.find_column(column->name));
 }
 
-const parquet::Values& JobFile::values(model::JobColumn column) {
+const parquet::Values& JobColumnReader::values(model::JobColumn column) {
   if (!is_computed(column)) {
     return m_reader.values(m_reader.find_column(column->name));
   }
