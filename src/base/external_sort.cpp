@@ -19,6 +19,7 @@ namespace tresor {
 
 // Each run that is being read holds one block.
 constexpr size_t k_sort_block_size = size_t{32} << 10;
+constexpr int k_lz4_acceleration = 8;
 
 struct SortBlockSizes {
   int32_t compressed;
@@ -28,7 +29,8 @@ struct SortBlockSizes {
 void append_compressed_block(std::string& out, std::string_view bytes) {
   std::array<char, LZ4_COMPRESSBOUND(k_sort_block_size)> compressed; // NOLINT(*-member-init)
   SortBlockSizes sizes{.whole = static_cast<int32_t>(bytes.size())};
-  sizes.compressed = LZ4_compress_default(bytes.begin(), compressed.data(), sizes.whole, compressed.size());
+  sizes.compressed =
+      LZ4_compress_fast(bytes.begin(), compressed.data(), sizes.whole, compressed.size(), k_lz4_acceleration);
   out.append(reinterpret_cast<const char*>(&sizes), sizeof sizes)
       .append(compressed.data(), static_cast<size_t>(sizes.compressed));
 }

@@ -126,13 +126,22 @@ size_t utf8_length(std::string_view text) {
 }
 
 bool is_ascii(std::string_view text) {
+  // The last word overlaps the others, since a loop over the odd bytes would often be mispredicted.
   uint64_t all_bits = 0;
-  for (uint64_t word = 0; text.size() >= sizeof word; text.remove_prefix(sizeof word)) {
-    std::memcpy(&word, text.data(), sizeof word);
+  const auto add_words = [&]<typename Word>(Word word) {
+    for (size_t place = 0; place + sizeof word < text.size(); place += sizeof word) {
+      std::memcpy(&word, &text[place], sizeof word);
+      all_bits |= word;
+    }
+    std::memcpy(&word, &text[text.size() - sizeof word], sizeof word);
     all_bits |= word;
-  }
-  for (const char byte : text) {
-    all_bits |= static_cast<unsigned char>(byte);
+  };
+  if (text.size() >= sizeof(uint64_t)) {
+    add_words(uint64_t{0});
+  } else if (text.size() >= sizeof(uint32_t)) {
+    add_words(uint32_t{0});
+  } else if (!text.empty()) {
+    add_words(uint8_t{0});
   }
   return (all_bits & 0x8080'8080'8080'8080) == 0;
 }

@@ -80,6 +80,28 @@ std::optional<int64_t> scan_offset(TimeScanner& scanner) {
   return sign * (hours * k_hour + minutes * k_minute);
 }
 
+// An import reads several such times for each job, and the scanner takes four times as long.
+bool read_as_sacct_prints(std::string_view text, CalendarTime& time) {
+  constexpr std::string_view k_form = "0000-00-00T00:00:00";
+  if (text.size() != k_form.size()) {
+    return false;
+  }
+  bool fits = true;
+#pragma GCC unroll 19
+  for (size_t place = 0; place < k_form.size(); ++place) {
+    fits &= static_cast<uint8_t>(text[place] - k_form[place]) <= (k_form[place] == '0' ? 9 : 0);
+  }
+  const auto two_digits = [&](size_t place) { return (10 * (text[place] - '0')) + text[place + 1] - '0'; };
+  time = {(100 * two_digits(0)) + two_digits(2),
+          two_digits(5),
+          two_digits(8),
+          two_digits(11),
+          two_digits(14),
+          two_digits(17)};
+  return fits && (chrono::year(time.year) / time.month / time.day).ok() && time.hour < 24 && time.minute < 60 &&
+         time.second < 60;
+}
+
 void put_two_digits(std::string& text, size_t place, int64_t number) {
   text[place] = static_cast<char>('0' + number / 10 % 10);
   text[place + 1] = static_cast<char>('0' + number % 10);
@@ -106,7 +128,10 @@ CalendarTime to_calendar(WallTime time) {
           seconds % 60};
 }
 
-std::optional<WrittenTime> parse_time(std::string_view text) {
+[[gnu::flatten]] std::optional<WrittenTime> parse_time(std::string_view text) {
+  if (CalendarTime time; read_as_sacct_prints(text, time)) {
+    return WrittenTime{to_wall_time(time)};
+  }
   TimeScanner scanner(text);
   CalendarTime time;
   if (!scanner.number(4, 4, time.year) || !scanner.skip("-/") || !scanner.number(1, 2, time.month) ||

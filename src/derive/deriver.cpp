@@ -7,7 +7,7 @@
 #include "derive/gpus.hpp"
 #include "derive/measurements.hpp"
 #include "derive/memory.hpp"
-#include "derive/placement.hpp"
+#include "derive/placement_cache.hpp"
 #include "derive/plausible_measurements.hpp"
 #include "derive/runaway.hpp"
 #include "model/plausibility.hpp"
@@ -114,7 +114,7 @@ public:
       return;
     }
     derive_recorded(job, m_billing_since, arena);
-    derive_placement(job, m_inventory, arena);
+    m_placements.derive(job, arena);
     derive_configuring(job, steps);
     JobEvidence evidence(job, m_inventory);
     derive_gpus(job, evidence, m_gpu_tracking, arena);
@@ -132,6 +132,7 @@ public:
 
 private:
   Inventory m_inventory;
+  PlacementCache m_placements{m_inventory};
   GpuTracking m_gpu_tracking;
   Instant m_billing_since;
 };

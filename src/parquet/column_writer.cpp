@@ -1,6 +1,7 @@
 #include "parquet/column_writer.hpp"
 
 #include "parquet/compression.hpp"
+#include "parquet/dictionary.hpp"
 #include "parquet/encodings.hpp"
 
 #include <algorithm>
@@ -11,7 +12,8 @@ namespace {
 
 // A reader of one row decodes the whole dictionary, and a large one saves little.
 constexpr size_t k_most_coded_numbers = 1024;
-constexpr size_t k_rows_per_coded_text = 5;
+constexpr size_t k_rows_per_coded_text = 4;
+constexpr size_t k_fewest_coded_texts = 16;
 constexpr size_t k_most_dictionary_bytes = size_t{512} << 10;
 
 // Such a reader also decompresses the row's page, so long texts get several.
@@ -48,33 +50,8 @@ private:
 };
 
 ColumnWriter::ColumnWriter(bool is_text, WriterOptions options)
-    : m_is_text(is_text), m_options(options), m_set_bits((options.rows_per_group + 63) / 64),
-      m_dictionary(std::in_place) {
-  is_text ? m_codes.reserve(options.rows_per_group) : m_numbers.reserve(options.rows_per_group);
-}
-
-void ColumnWriter::add(size_t row, std::string_view text) {
-  mark_set(row);
-  if (!m_dictionary) {
-    m_numbers.push_back(std::ssize(text));
-    m_texts += text;
-  } else if (!m_codes.empty() && (*m_dictionary)[m_codes.back()] == text) {
-    m_codes.push_back(m_codes.back());
-  } else {
-    m_codes.push_back(m_dictionary->code_of(text));
-    if (m_dictionary->size() * k_rows_per_coded_text > m_options.rows_per_group ||
-        m_dictionary->bytes() > k_most_dictionary_bytes) {
-      drop_dictionary();
-    }
-  }
-}
-
-void ColumnWriter::drop_dictionary() {
-  for (const uint32_t code : m_codes) {
-    m_numbers.push_back(std::ssize((*m_dictionary)[code]));
-    m_texts += (*m_dictionary)[code];
-  }
-  m_dictionary.reset();
+    : m_is_text(is_text), m_codec(options.codec), m_set_bits((options.rows_per_group + 63) / 64) {
+  m_numbers.reserve(options.rows_per_group);
 }
 
 size_t ColumnWriter::count_set(size_t first_row, size_t end_row) const {
@@ -131,12 +108,23 @@ void ColumnWriter::write_numbers(size_t rows, Pages& pages) {
   pages.finish(PageType::data, Encoding::delta, rows);
 }
 
-void ColumnWriter::write_coded_texts(size_t rows, Pages& pages) const {
-  for (size_t code = 0; code < m_dictionary->size(); ++code) {
-    append_fixed(pages.content, static_cast<uint32_t>((*m_dictionary)[code].size()));
-    pages.content += (*m_dictionary)[code];
+// Returns false, having written nothing, if too few texts repeat.
+bool ColumnWriter::write_coded_texts(size_t rows, Pages& pages) {
+  TextDictionary dictionary;
+  const size_t most_entries = std::max(k_fewest_coded_texts, rows / k_rows_per_coded_text);
+  ByteReader texts(m_texts);
+  for (const int64_t length : m_numbers) {
+    m_codes.push_back(dictionary.code_of(texts.take(static_cast<size_t>(length))));
+    if (dictionary.size() > most_entries || dictionary.bytes() > k_most_dictionary_bytes) {
+      return false;
+    }
   }
-  write_codes(rows, m_dictionary->size(), pages);
+  for (size_t code = 0; code < dictionary.size(); ++code) {
+    append_fixed(pages.content, static_cast<uint32_t>(dictionary[code].size()));
+    pages.content += dictionary[code];
+  }
+  write_codes(rows, dictionary.size(), pages);
+  return true;
 }
 
 void ColumnWriter::write_plain_texts(size_t rows, Pages& pages) const {
@@ -162,16 +150,14 @@ void ColumnWriter::write_plain_texts(size_t rows, Pages& pages) const {
 }
 
 Chunk ColumnWriter::finish(size_t rows, std::string& out) {
-  Pages pages(out, m_options.codec);
+  Pages pages(out, m_codec);
   const size_t set = count_set(0, rows);
   if (set == 0) {
     start_page(0, rows, pages);
     pages.finish(PageType::data, Encoding::plain, rows);
   } else if (!m_is_text) {
     write_numbers(rows, pages);
-  } else if (m_dictionary) {
-    write_coded_texts(rows, pages);
-  } else {
+  } else if (!write_coded_texts(rows, pages)) {
     write_plain_texts(rows, pages);
   }
   pages.chunk.statistics.nulls = rows - set;
@@ -180,7 +166,6 @@ Chunk ColumnWriter::finish(size_t rows, std::string& out) {
   m_numbers.clear();
   m_codes.clear();
   m_texts.clear();
-  m_dictionary.emplace();
   return pages.chunk;
 }
 

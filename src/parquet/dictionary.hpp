@@ -80,6 +80,7 @@ private:
   CodeTable m_table;
   std::string m_bytes;
   std::vector<size_t> m_ends{0};
+  uint32_t m_last_code = 0;
 };
 
 } // namespace tresor::parquet

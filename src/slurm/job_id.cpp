@@ -54,7 +54,7 @@ std::optional<StepId> take_step(std::string_view& text) {
 
 } // namespace
 
-std::optional<JobId> parse_job_id(std::string_view text) {
+[[gnu::flatten]] std::optional<JobId> parse_job_id(std::string_view text) {
   const auto base = take_number(text);
   if (base && text.empty()) {
     return JobId{*base};

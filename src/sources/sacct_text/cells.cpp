@@ -162,6 +162,21 @@ Cell parse_cut(CellType type, std::string_view left, std::string& scratch) {
   }
 }
 
+Cell parse_whole_cell(CellType type, std::string_view printed, std::string& scratch) {
+  Cell cell = parse_typed(type, printed, scratch);
+  if (cell.status == misfit) {
+    const bool is_amount = type != CellType::job_id && type != CellType::state && type != CellType::time;
+    // Row decides about a time that is a bare number, since a whole column in another unit must be refused.
+    const bool is_far_date = type == CellType::time && printed.contains('T');
+    if (is_amount && printed == "INVALID") {
+      cell = {};
+    } else if ((is_amount || is_far_date) && type != CellType::nothing && slurm::is_out_of_range(printed)) {
+      cell = {out_of_range};
+    }
+  }
+  return cell;
+}
+
 } // namespace
 
 Cell parse_cell(CellType type, std::string_view printed, std::string& scratch) {
@@ -178,18 +193,7 @@ Cell parse_cell(CellType type, std::string_view printed, std::string& scratch) {
   if (printed.back() == '+') {
     return parse_cut(type, printed.substr(0, printed.size() - 1), scratch);
   }
-  const Cell cell = parse_typed(type, printed, scratch);
-  const bool is_amount = type != CellType::job_id && type != CellType::state && type != CellType::time;
-  if (cell.status != misfit) {
-    return cell;
-  }
-  if (is_amount && printed == "INVALID") {
-    return {};
-  }
-  // Row decides about a time that is a bare number, since a whole column in another unit must be refused.
-  const bool is_far_date = type == CellType::time && printed.contains('T');
-  return (is_amount || is_far_date) && type != CellType::nothing && slurm::is_out_of_range(printed) ? Cell{out_of_range}
-                                                                                                    : cell;
+  return parse_whole_cell(type, printed, scratch);
 }
 
 std::string_view describe(CellType type) {

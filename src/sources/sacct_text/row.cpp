@@ -1,5 +1,6 @@
 #include "sources/sacct_text/row.hpp"
 
+#include "base/text.hpp"
 #include "base/time.hpp"
 #include "slurm/out_of_range.hpp"
 #include "sources/sacct_text/placement.hpp"
@@ -15,6 +16,9 @@ constexpr size_t k_not_found = std::string_view::npos;
 
 // A row with more malformed cells than this is out of step with the header.
 constexpr size_t k_most_misfits = 2;
+
+constexpr size_t k_remembered_cells = 512;
+constexpr size_t k_longest_remembered = 512;
 
 bool is_wordy(CellType type) {
   return type == CellType::text || type == CellType::word || type == CellType::list;
@@ -34,7 +38,8 @@ void split_at(std::string_view text, std::string_view delimiter, std::vector<std
 }
 
 Row::Row(const Layout& layout)
-    : m_layout(layout), m_cells(layout.columns.size() + 1), m_scratch(layout.columns.size()) {
+    : m_layout(layout), m_cells(layout.columns.size() + 1), m_scratch(layout.columns.size()),
+      m_remembered(layout.columns.size()) {
   m_place_of_role.fill(layout.columns.size());
   for (size_t i = 0; i < layout.columns.size(); ++i) {
     m_place_of_role[static_cast<size_t>(layout.columns[i].role)] = i;
@@ -111,6 +116,32 @@ bool Row::place_strays() {
   return m_was_placed;
 }
 
+Cell& Row::parse_piece(size_t column, std::string_view piece) {
+  const CellType type = m_layout.columns[column].type;
+  Cell& cell = m_cells[column];
+  if ((type == CellType::tres || type == CellType::memory) && piece.size() <= k_longest_remembered) {
+    return cell = remembered_cell(column, piece);
+  }
+  // Submit and Eligible are often the same.
+  if (type == CellType::time && column > 0 && m_layout.columns[column - 1].type == type &&
+      m_pieces[column] == m_pieces[column - 1]) {
+    return cell = m_cells[column - 1];
+  }
+  return *new (&cell) Cell(parse_cell(type, piece, m_scratch[column])); // Copying a new cell stalls the processor.
+}
+
+// Allocations take the longest to parse, and a cluster has few different ones.
+const Cell& Row::remembered_cell(size_t column, std::string_view piece) {
+  std::vector<RememberedCell>& cells = m_remembered[column];
+  cells.resize(k_remembered_cells);
+  RememberedCell& known = cells[TextHash()(piece) % k_remembered_cells];
+  if (known.printed != piece) {
+    known.printed = piece;
+    known.cell = parse_cell(m_layout.columns[column].type, known.printed, known.stored);
+  }
+  return known.cell;
+}
+
 bool Row::parse_pieces() {
   using enum Cell::Status;
   size_t misfits = 0;
@@ -119,10 +150,7 @@ bool Row::parse_pieces() {
   for (size_t i = 0; i < m_pieces.size(); ++i) {
     const Column& column = m_layout.columns[i];
     const std::string_view piece = m_layout.has_padding ? trim(m_pieces[i]) : m_pieces[i];
-    // Submit and Eligible, or the requested and the allocated TRES, are often the same.
-    const bool repeats = i > 0 && !is_wordy(column.type) && column.type == m_layout.columns[i - 1].type &&
-                         m_pieces[i] == m_pieces[i - 1];
-    Cell& cell = m_cells[i] = repeats ? m_cells[i - 1] : parse_cell(column.type, piece, m_scratch[i]);
+    Cell& cell = parse_piece(i, piece);
     if (cell.status == misfit && column.type == CellType::time) {
       cell = read_odd_seconds(trim(piece));
     }

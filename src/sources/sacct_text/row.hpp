@@ -53,10 +53,18 @@ public:
   bool ends_like_a_row(std::string_view text, size_t last_cells);
 
 private:
+  struct RememberedCell {
+    std::string printed;
+    std::string stored;
+    Cell cell; // An empty one suits the empty text.
+  };
+
   bool split_fixed(std::string_view text);
   bool split_quoted(std::string_view text);
   bool place_strays();
   bool parse_pieces();
+  Cell& parse_piece(size_t column, std::string_view piece);
+  const Cell& remembered_cell(size_t column, std::string_view piece);
   Cell read_odd_seconds(std::string_view piece) const;
 
   const Layout& m_layout;
@@ -64,6 +72,7 @@ private:
   std::vector<std::string_view> m_pieces;
   std::vector<Cell> m_cells; // One more than the columns, which stays empty.
   std::vector<std::string> m_scratch;
+  std::vector<std::vector<RememberedCell>> m_remembered; // By column, and then by a hash of the text.
   QuotedSplitter m_splitter;
   bool m_has_flaws = false;
   bool m_has_gaps = false;

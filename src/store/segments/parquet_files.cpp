@@ -1,5 +1,6 @@
 #include "store/segments/parquet_files.hpp"
 
+#include "base/text.hpp"
 #include "store/db/stored_text.hpp"
 
 namespace tresor::store {
@@ -21,7 +22,7 @@ FileRecord write_parquet(DataFileWriter file, std::vector<parquet::Column> colum
 }
 
 void set_text(parquet::Writer& writer, size_t column, std::string_view text) {
-  if (needs_escaping(text)) [[unlikely]] {
+  if (!is_ascii(text) && needs_escaping(text)) [[unlikely]] {
     writer.set(column, escape_stray_bytes(text));
   } else {
     writer.set(column, text);

@@ -17,6 +17,16 @@ constexpr int64_t k_weight_of_a_job = 128;
 constexpr parquet::WriterOptions k_job_file_options{.rows_per_group = 49152, .codec = parquet::Codec::lz4};
 constexpr parquet::WriterOptions k_step_file_options{.rows_per_group = 24576, .codec = parquet::Codec::zstd};
 
+// The records have long left the processor's cache when they are written, and are no longer in the order of memory.
+constexpr size_t k_records_prefetched = 2;
+
+void prefetch(std::string_view bytes) {
+  constexpr size_t k_cache_line = 64;
+  for (size_t offset = 0; offset < bytes.size(); offset += k_cache_line) {
+    __builtin_prefetch(&bytes[offset]);
+  }
+}
+
 void include(Window& window, const Int& moment) {
   if (moment.value_or(0) != 0) {
     window = {std::min(window.from, *moment), std::max(window.to, *moment)};
@@ -130,7 +140,8 @@ Segment SegmentBuilder::close(std::string name) {
 
 std::vector<FileRecord> SegmentBuilder::write(const DataFolder& folder) {
   std::ranges::sort(m_records, [](const Record& left, const Record& right) {
-    return std::tie(left.order, left.packed) < std::tie(right.order, right.packed);
+    const auto order = left.order <=> right.order;
+    return order != 0 ? order < 0 : left.packed < right.packed;
   });
   std::vector<FileRecord> files{write_jobs(folder.create(m_segment.jobs_file()))};
   if (m_segment.steps > 0) {
@@ -142,8 +153,10 @@ std::vector<FileRecord> SegmentBuilder::write(const DataFolder& folder) {
 FileRecord SegmentBuilder::write_jobs(DataFileWriter file) const {
   const FileColumns<model::Job> columns(m_job_fields);
   return write_parquet(std::move(file), columns.schema, k_job_file_options, [&](parquet::Writer& writer) {
-    for (int64_t job_row = 0; const Record& record : m_records) {
-      columns.write_row(writer, job_row++, record.packed.begin());
+    for (size_t job_row = 0; job_row < m_records.size(); ++job_row) {
+      const Record& later = m_records[std::min(job_row + k_records_prefetched, m_records.size() - 1)];
+      prefetch(later.packed.substr(0, later.job_bytes));
+      columns.write_row(writer, static_cast<int64_t>(job_row), m_records[job_row].packed.begin());
     }
   });
 }
