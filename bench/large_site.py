@@ -80,8 +80,9 @@ def view_of(bench: Bench, lab: Environment, table: str, years: int, stride: int)
         # The sequence has an index, so the server finds a range of keys without reading the rest.
         values["job_db_inx"] = "s.seq"
         rows = f"{DATABASE}.seq_0_to_{years * stride - 1} s STRAIGHT_JOIN {source} t ON t.job_db_inx = s.seq % {stride}"
+        rows += f" WHERE s.seq < {years * stride}"  # A range that ends at the highest 64-bit number would be empty.
     if table == "hist_job_table":
-        rows += f" WHERE t.time_end > 0 OR {shift} = 0"
+        rows += f" AND (t.time_end > 0 OR {shift} = 0)"
     if table == "hist_event_table":
         end = sql(bench, lab, "SELECT MAX(time_end) FROM hist_job_table").strip()
         values["time_end"] = f"IF(t.time_end = 0 AND {shift} > 0, {end} - {shift}, {values['time_end']})"
@@ -136,8 +137,12 @@ def add_organisation_and_bank(bench: Bench, env: Environment, first_year: int) -
 def measure_years(bench: Bench, lab: Environment, years: int) -> dict[str, Timing]:
     store = bench.empty_store(f"store-site-{years}")
     env = {**lab, "TRESOR_STORE": str(store)}
+    bench.run([bench.tresor, "import", bench.lab_directory / "history" / "hist" / "slurm.conf"], env)
     timings = {"the first sync": sync_years(bench, lab, store, years)}
-    print(f"  {years} x {bench.jobs:,} jobs take {mib_on_disk(store) * 1e6 / bench.jobs / years:.0f} MiB a million")
+    (status,) = json.loads(bench.run([bench.tresor, "status", "--format", "json"], env))
+    if status["jobs"] < 0.99 * years * bench.jobs:
+        raise RuntimeError(f"{years} years have only {status['jobs']} jobs")
+    print(f"  {status['jobs']:,} jobs and {status['steps']:,} steps take {mib_on_disk(store):.0f} MiB", flush=True)
     add_organisation_and_bank(bench, env, 2025 - years)
     output = bench.work / "site-output"
     for line in COMMANDS:

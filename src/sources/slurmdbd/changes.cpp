@@ -15,6 +15,7 @@ constexpr int64_t k_jobs_per_range = 4000;
 // server's work however long the history is.
 constexpr size_t k_ranges_per_turn = 64;
 
+constexpr size_t k_most_held_batches = 3;
 constexpr int64_t k_most_held_steps = 40'000;
 constexpr int64_t k_most_held_script_bytes = int64_t{32} << 20;
 
@@ -259,10 +260,10 @@ void Changes::for_each_batch(const std::string& /*cluster*/, const OnBatch& on_b
       read_ranges(on_batch);
     }
   } catch (...) {
-    m_mapping = {}; // Waits for the thread, which uses what the caller is about to destroy.
+    m_mappings.clear(); // Waits for the threads, which use what the caller is about to destroy.
     throw;
   }
-  wait_for_mapping();
+  wait_for_mappings();
 }
 
 void Changes::read_ranges(const OnBatch& on_batch) {
@@ -371,7 +372,7 @@ void Changes::read_jobs_where(const std::string& condition, Int step_count, cons
   auto jobs = m_session.select(m_jobs, clauses, observer(m_jobs, ""));
   auto suspensions = m_session.select(m_suspensions, clauses, observer(m_suspensions, ""));
   if (!is_held) {
-    wait_for_mapping();
+    wait_for_mappings();
     const auto scripts = m_session.stream(script_table, their_scripts + " ORDER BY hash_inx");
     on_batch({*jobs, *suspensions, *scripts,
               [&] { return m_session.stream(m_steps, clauses, observer(m_steps, k_step_columns)); }});
@@ -379,16 +380,18 @@ void Changes::read_jobs_where(const std::string& condition, Int step_count, cons
   }
   auto scripts = m_session.select(script_table, their_scripts + " ORDER BY hash_inx");
   auto steps = m_session.select(m_steps, clauses, observer(m_steps, k_step_columns));
-  wait_for_mapping();
-  m_mapping = std::async(std::launch::async, [on_batch, jobs = std::move(jobs), suspensions = std::move(suspensions),
-                                              scripts = std::move(scripts), steps = std::move(steps)]() mutable {
-    on_batch({*jobs, *suspensions, *scripts, [&] { return std::move(steps); }});
-  });
+  wait_for_mappings(k_most_held_batches - 1);
+  m_mappings.push_back(
+      std::async(std::launch::async, [this, on_batch, jobs = std::move(jobs), suspensions = std::move(suspensions),
+                                      scripts = std::move(scripts), steps = std::move(steps)]() mutable {
+        const std::scoped_lock lock(m_mapping_mutex);
+        on_batch({*jobs, *suspensions, *scripts, [&] { return std::move(steps); }});
+      }));
 }
 
-void Changes::wait_for_mapping() {
-  if (m_mapping.valid()) {
-    m_mapping.get();
+void Changes::wait_for_mappings(size_t most_left) {
+  for (; m_mappings.size() > most_left; m_mappings.pop_front()) {
+    m_mappings.front().get();
   }
 }
 

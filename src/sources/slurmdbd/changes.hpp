@@ -9,7 +9,9 @@
 #include "sources/slurmdbd/database.hpp"
 #include "sources/slurmdbd/range_checksum.hpp"
 
+#include <deque>
 #include <future>
+#include <mutex>
 
 namespace tresor::sources::slurmdbd {
 
@@ -79,7 +81,7 @@ private:
   void read_fresh(const Range& range, Instant horizon, const OnBatch& on_batch);
   void read_jobs_where(const std::string& condition, Int step_count, const OnBatch& on_batch,
                        RangeChecksum* checksum = nullptr);
-  void wait_for_mapping();
+  void wait_for_mappings(size_t most_left = 0);
 
   Session& m_session;
   std::string m_cluster;
@@ -89,7 +91,8 @@ private:
   std::string m_jobs = m_cluster + "_job_table";
   std::string m_steps = m_cluster + "_step_table";
   std::string m_suspensions = m_cluster + "_suspend_table";
-  std::future<void> m_mapping;
+  std::mutex m_mapping_mutex; // Batches are mapped one at a time.
+  std::deque<std::future<void>> m_mappings;
 };
 
 // Gives the sink what is new in each cluster of the database.

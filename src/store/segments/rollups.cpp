@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 #include "model/plausibility.hpp"
 #include "store/catalogue/catalogue.hpp"
+#include "store/segments/parallel_writes.hpp"
 #include "store/segments/parquet_files.hpp"
 #include "store/snapshot.hpp"
 
@@ -164,6 +165,31 @@ void keep_latest(std::vector<Entry>& entries) {
   }
 }
 
+// All the rows for one file, packed.
+struct FileContent {
+  std::vector<int64_t> stored;
+  std::vector<Instant> stored_as_of;
+  std::vector<int64_t> given;
+  Instant given_as_of = 0;
+  std::vector<std::string> tres_names;
+};
+
+FileRecord write_merged(DataFileWriter file, const FileContent& content) {
+  std::vector<Entry> entries;
+  for (size_t place = 0; place < content.stored.size(); place += packed_size(&content.stored[place])) {
+    entries.push_back({&content.stored[place], content.stored_as_of[entries.size()]});
+  }
+  for (size_t place = 0; place < content.given.size(); place += packed_size(&content.given[place])) {
+    entries.push_back({&content.given[place], content.given_as_of});
+  }
+  keep_latest(entries);
+  return write_parquet(std::move(file), k_columns, k_rollup_file_options, [&](parquet::Writer& writer) {
+    for (const Entry& entry : entries) {
+      write_entry(entry, content.tres_names, writer);
+    }
+  });
+}
+
 } // namespace
 
 void RollupStaging::add(const model::Rollup& rollup) {
@@ -209,41 +235,29 @@ void RollupStaging::merge_into(Catalogue& catalogue, int64_t cluster, Instant as
   model::WritableFacts& facts = catalogue.facts(cluster);
   const std::vector<RollupFile> files = facts.all<RollupFile>();
   const Instant latest_possible = now() + model::k_future_tolerance;
+  ParallelWrites writing(catalogue);
   for (const auto& [key, rows] : m_files) {
     const Period& period = k_periods[key.first];
     RollupFile file{.period = Name(period.name), .start = key.second, .end = key.second + period.file_seconds};
-    std::vector<int64_t> stored;
-    std::vector<Instant> stored_as_of;
+    FileContent content{.given = numbers_of(rows), .given_as_of = as_of};
     for (const RollupFile& old : files) {
       if (old.period == file.period && old.start == file.start) {
         read_file_rows(catalogue, old, {}, [&](const model::Rollup& rollup, Instant seen) {
-          pack(rollup, m_tres_names, stored);
+          pack(rollup, m_tres_names, content.stored);
           // A time past the clock is wrong, and would beat every later total.
-          stored_as_of.push_back(seen > latest_possible ? 0 : seen);
+          content.stored_as_of.push_back(seen > latest_possible ? 0 : seen);
         });
         catalogue.retire_file(*old.name);
       }
     }
-
-    const std::vector<int64_t> given = numbers_of(rows);
-    std::vector<Entry> entries;
-    for (size_t place = 0; place < stored.size(); place += packed_size(&stored[place])) {
-      entries.push_back({&stored[place], stored_as_of[entries.size()]});
-    }
-    for (size_t place = 0; place < given.size(); place += packed_size(&given[place])) {
-      entries.push_back({&given[place], as_of});
-    }
-    keep_latest(entries);
-
+    content.tres_names = m_tres_names;
     file.name = catalogue.new_file_stem() + "-rollups.parquet";
-    catalogue.add_file(write_parquet(catalogue.data_folder().create(*file.name), k_columns, k_rollup_file_options,
-                                     [&](parquet::Writer& writer) {
-                                       for (const Entry& entry : entries) {
-                                         write_entry(entry, m_tres_names, writer);
-                                       }
-                                     }));
     facts.put(file, k_max_time);
+    writing.start([writer = catalogue.data_folder().create(*file.name), owned = std::move(content)]() mutable {
+      return write_merged(std::move(writer), owned);
+    });
   }
+  writing.finish();
 }
 
 void retire_rollup_files(Catalogue& catalogue, int64_t cluster) {

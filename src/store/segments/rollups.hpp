@@ -1,5 +1,5 @@
 // Slurm's own totals, in Parquet files of their own. Each file holds one period's rows for a span of time, so that
-// an hourly rollup rewrites little and a merge holds one file in memory.
+// an hourly rollup rewrites little and a merge holds few files in memory.
 #pragma once
 
 #include "base/file.hpp"

@@ -1,10 +1,7 @@
 #include "store/segments/summaries.hpp"
 
-#include "base/threads.hpp"
+#include "store/segments/parallel_writes.hpp"
 #include "store/segments/segment_cursor.hpp"
-
-#include <deque>
-#include <future>
 
 namespace tresor::store {
 namespace {
@@ -29,12 +26,6 @@ std::string summary_of(SegmentCursor& cursor, const model::Summariser& summarise
   });
 }
 
-FileRecord write_summary(DataFileWriter file, std::unique_ptr<SegmentCursor> cursor,
-                         const model::Summariser& summariser) {
-  file.write(summary_of(*cursor, summariser));
-  return file.finish();
-}
-
 } // namespace
 
 std::string summarise(const Catalogue& catalogue, const Segment& segment, const model::Summariser& summariser) {
@@ -53,12 +44,7 @@ std::optional<std::string> stored_summary(const Catalogue& catalogue, const Segm
 }
 
 void refresh_summaries(Catalogue& catalogue, int64_t cluster, const model::Summariser& summariser) {
-  std::deque<std::future<FileRecord>> writing;
-  const auto leave_writing = [&](size_t most) {
-    for (; writing.size() > most; writing.pop_front()) {
-      catalogue.add_file(writing.front().get());
-    }
-  };
+  ParallelWrites writing(catalogue);
   for (const Segment& segment : catalogue.segments(cluster)) {
     const std::string prefix = current_prefix(segment, summariser);
     if (segment.bucket.kind == SegmentKind::stubs || read_intact_file(catalogue, prefix, nullptr)) {
@@ -68,13 +54,14 @@ void refresh_summaries(Catalogue& catalogue, int64_t cluster, const model::Summa
       catalogue.retire_file(*outdated);
     }
     const std::string name = prefix + catalogue.new_file_stem() + ".txt";
-    leave_writing(worker_threads() - 1);
-    writing.push_back(
-        std::async(std::launch::async | std::launch::deferred, write_summary, catalogue.data_folder().create(name),
-                   std::make_unique<SegmentCursor>(catalogue, segment, JobQuery{.columns = summariser.columns()}),
-                   std::cref(summariser)));
+    writing.start([&summariser, file = catalogue.data_folder().create(name),
+                   cursor = std::make_unique<SegmentCursor>(catalogue, segment,
+                                                            JobQuery{.columns = summariser.columns()})]() mutable {
+      file.write(summary_of(*cursor, summariser));
+      return file.finish();
+    });
   }
-  leave_writing(0);
+  writing.finish();
 }
 
 } // namespace tresor::store
