@@ -1,7 +1,8 @@
 """Every command on ten years of the lab's cluster, beside one year, under a cap on memory.
 
 Both stores come from one `sync --database`, so they have every field, steps, arrays and rollups. The longer history is
-a database of views, which repeat the lab's year with other job ids and earlier times.
+a database of views, which repeat the lab's year with other job ids and earlier times. The years overlap by ten hours,
+in which the nodes are overfull.
 """
 
 import json

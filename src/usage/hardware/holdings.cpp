@@ -85,7 +85,7 @@ NodeLoad Holdings::load_of(std::string_view node) const {
       boots.append_range(found->second.boots);
     }
   }
-  return {.holdings = joined_by_start(std::move(pieces)),
+  return {.holdings = joined_by_start(pieces, m_slice),
           .service = service_of_node(m_service, m_jobs.inventory, node, m_slice, boots)};
 }
 

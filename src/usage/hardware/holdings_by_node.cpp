@@ -1,23 +1,30 @@
 #include "usage/hardware/holdings_by_node.hpp"
 
+#include <bit>
 #include <numeric>
+#include <ranges>
 
 namespace tresor::usage {
 namespace {
 
-// Jobs mostly start in the order of their submission, so an insertion sort has little to move. Otherwise it gives up.
-void sort_by_start(std::vector<Holding>& holdings) {
-  constexpr ptrdiff_t k_moves_per_holding = 8;
-  ptrdiff_t moves_left = k_moves_per_holding * std::ssize(holdings);
-  for (auto next = holdings.begin(); next != holdings.end() && moves_left >= 0; ++next) {
-    if (next != holdings.begin() && next->from < std::prev(next)->from) {
-      const auto place = std::ranges::upper_bound(holdings.begin(), next, next->from, {}, &Holding::from);
-      std::rotate(place, next, std::next(next));
-      moves_left -= next - place;
+// An insertion sort, for holdings that are nearly in order. If they are not, it gives up.
+void finish_sort(std::vector<Holding>& holdings) {
+  constexpr size_t k_moves_per_holding = 16;
+  size_t moves = 0;
+  for (size_t next = 1; next < holdings.size(); ++next) {
+    if (holdings[next].from >= holdings[next - 1].from) {
+      continue;
     }
-  }
-  if (moves_left < 0) {
-    std::ranges::stable_sort(holdings, {}, &Holding::from);
+    if (moves > k_moves_per_holding * holdings.size()) {
+      std::ranges::stable_sort(holdings, {}, &Holding::from);
+      return;
+    }
+    const Holding moved = holdings[next];
+    size_t place = next;
+    for (; place > 0 && moved.from < holdings[place - 1].from; --place, ++moves) {
+      holdings[place] = holdings[place - 1];
+    }
+    holdings[place] = moved;
   }
 }
 
@@ -52,18 +59,25 @@ void HoldingsByNode::find(uint32_t node, std::vector<std::span<const Holding>>& 
   }
 }
 
-std::vector<Holding> joined_by_start(std::vector<std::span<const Holding>> pieces) {
-  std::ranges::stable_sort(pieces, {}, [](std::span<const Holding> piece) { return piece.front().from; });
+// A counting sort by equal parts of the window, of which there are about as many as holdings.
+std::vector<Holding> joined_by_start(std::span<const std::span<const Holding>> pieces, Window window) {
   size_t size = 0;
   for (const std::span<const Holding> piece : pieces) {
     size += piece.size();
   }
-  std::vector<Holding> holdings;
-  holdings.reserve(size);
-  for (const std::span<const Holding> piece : pieces) {
-    holdings.append_range(piece);
+  const auto seconds = static_cast<uint64_t>(window.seconds());
+  const int shift = std::bit_width(seconds / (2 * size + 1));
+  const auto part_of = [&](const Holding& holding) { return static_cast<size_t>(holding.from - window.from) >> shift; };
+  std::vector<uint32_t> places((seconds >> shift) + 1);
+  for (const Holding& holding : std::views::join(pieces)) {
+    ++places[part_of(holding)];
   }
-  sort_by_start(holdings);
+  std::exclusive_scan(places.begin(), places.end(), places.begin(), uint32_t{0});
+  std::vector<Holding> holdings(size);
+  for (const Holding& holding : std::views::join(pieces)) {
+    holdings[places[part_of(holding)]++] = holding;
+  }
+  finish_sort(holdings);
   return holdings;
 }
 

@@ -38,7 +38,7 @@ private:
   std::vector<uint32_t> m_unsorted_nodes;
 };
 
-// All the holdings of the pieces, none of which is empty, by their start.
-std::vector<Holding> joined_by_start(std::vector<std::span<const Holding>> pieces);
+// All the holdings of the pieces, by their start. They must lie in the window.
+std::vector<Holding> joined_by_start(std::span<const std::span<const Holding>> pieces, Window window);
 
 } // namespace tresor::usage

@@ -33,6 +33,7 @@ public:
 
   // Not inlined, which keeps the sweep's loop small.
   [[gnu::noinline]] void add_span(Window span, const ServiceSpan& service) {
+    const Window whole = span;
     add_plain_time();
     if (service.hardware != m_hardware) {
       use_hardware(*service.hardware);
@@ -50,6 +51,9 @@ public:
       if (span.seconds() > 0) {
         span.from = add_whole_periods(span, service.service);
       }
+    }
+    if (std::exchange(m_is_overfull, false) && m_estimates > 0) {
+      overfull_by_estimates.add(whole);
     }
   }
 
@@ -71,7 +75,7 @@ public:
     }
   }
 
-  bool is_overfull_by_estimates = false;
+  model::Coverage overfull_by_estimates;
   bool has_unknown_size = false;
   bool has_inferred_size = false;
 
@@ -195,7 +199,7 @@ private:
       add(hardware, Measure::occupied, occupied);
       if (occupied != load.held) {
         add(hardware, Measure::overcommitted, load.held.less(occupied));
-        is_overfull_by_estimates |= m_estimates > 0;
+        m_is_overfull = true;
       }
       if (load.selected != NodeAmounts()) {
         add(hardware, Measure::selected, load.selected.at_most(occupied));
@@ -245,6 +249,7 @@ private:
   std::vector<KindLoad> m_kinds;
   NodeAmounts m_held;
   PlainTime m_plain;
+  bool m_is_overfull = false;
   int m_running = 0;
   int m_selected = 0;
   int m_estimates = 0;
@@ -261,7 +266,8 @@ public:
     const Holdings holdings(m_jobs, m_service, slice, request);
     m_evidence.cpu_seconds_without_nodes += holdings.cpu_seconds_without_nodes();
     m_evidence.knows_boots |= holdings.knows_boots();
-    std::set<std::string> overfull;
+    Overfill overfill;
+    std::vector<Window> overfull_times;
     holdings.each_node([&](size_t /*worker*/, std::string_view node, const NodeLoad& load) {
       const CapacitySums sums(m_jobs, load);
       const std::scoped_lock lock(m_mutex);
@@ -271,12 +277,17 @@ public:
           nodes.emplace(node);
         }
       };
-      list_if(sums.is_overfull_by_estimates, overfull);
+      list_if(!sums.overfull_by_estimates.spans().empty(), overfill.nodes);
+      overfull_times.append_range(sums.overfull_by_estimates.spans());
       list_if(sums.has_unknown_size, m_evidence.unknown_nodes);
       list_if(sums.has_inferred_size, m_evidence.inferred_nodes);
     });
-    for (const auto& [node, moves] : rebalance(holdings, m_jobs.gpus, overfull)) {
-      NodeLoad load = holdings.load_of(node);
+    std::ranges::sort(overfull_times);
+    for (const Window& span : overfull_times) {
+      overfill.times.add(span);
+    }
+    for (const auto& [node, moves] : rebalance(holdings, m_jobs.gpus, overfill)) {
+      NodeLoad load = overfill.load_of(holdings, node);
       CapacitySums(m_jobs, load).add_to(m_node_time, node, -1);
       load.holdings.append_range(moves);
       std::ranges::stable_sort(load.holdings, {}, &Holding::from);

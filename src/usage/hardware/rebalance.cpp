@@ -43,8 +43,9 @@ class Rebalancer {
 public:
   using Moves = std::map<std::string, std::vector<Holding>>;
 
-  Rebalancer(const Holdings& holdings, const GpuSplit& gpus, int64_t NodeAmounts::* resource, Moves& moves)
-      : m_holdings(holdings), m_gpus(gpus), m_resource(resource), m_moves(moves) {}
+  Rebalancer(const Holdings& holdings, const Overfill& overfill, const GpuSplit& gpus, int64_t NodeAmounts::* resource,
+             Moves& moves)
+      : m_holdings(holdings), m_overfill(overfill), m_gpus(gpus), m_resource(resource), m_moves(moves) {}
 
   void relieve(const std::string& name) {
     Node& node = node_named(name);
@@ -89,7 +90,7 @@ private:
       return node;
     }
     node.name = name;
-    const NodeLoad load = m_holdings.load_of(name);
+    const NodeLoad load = m_overfill.load_of(m_holdings, name);
     for (const ServiceSpan& service : load.service) {
       node.room.add(service.span, m_gpus.size_of(*service.hardware).*m_resource);
     }
@@ -167,6 +168,7 @@ private:
   }
 
   const Holdings& m_holdings;
+  const Overfill& m_overfill;
   const GpuSplit& m_gpus;
   int64_t NodeAmounts::* m_resource;
   Moves& m_moves;
@@ -176,12 +178,21 @@ private:
 
 } // namespace
 
+NodeLoad Overfill::load_of(const Holdings& holdings, std::string_view node) const {
+  NodeLoad load = holdings.load_of(node);
+  std::erase_if(load.holdings, [&](const Holding& holding) {
+    const auto next = std::ranges::upper_bound(times.spans(), Instant{holding.from}, {}, &Window::to);
+    return next == times.spans().end() || next->from >= holding.to;
+  });
+  return load;
+}
+
 std::map<std::string, std::vector<Holding>> rebalance(const Holdings& holdings, const GpuSplit& gpus,
-                                                      const std::set<std::string>& overfull_nodes) {
+                                                      const Overfill& overfill) {
   Rebalancer::Moves moves;
   for (const auto resource : {&NodeAmounts::cpus, &NodeAmounts::mem_mib, &NodeAmounts::gpus}) {
-    Rebalancer rebalancer(holdings, gpus, resource, moves);
-    for (const std::string& node : overfull_nodes) {
+    Rebalancer rebalancer(holdings, overfill, gpus, resource, moves);
+    for (const std::string& node : overfill.nodes) {
       rebalancer.relieve(node);
     }
   }
