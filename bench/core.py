@@ -2,7 +2,7 @@
 
 import json
 
-from harness import Bench, Command, Timing
+from harness import Bench, Command, Timing, median_pair
 
 COPY = "COPY (FROM read_csv('{}', delim='|', quote='', header=true, all_varchar=true)) TO '{}'"
 SUM = """SELECT account, count(*), sum(cpus * run_seconds), sum(gpus * run_seconds), sum(mem_mib * run_seconds),
@@ -15,9 +15,13 @@ def measure(bench: Bench, jobs: int, import_goal: float) -> tuple[Timing, Timing
     text = bench.text(jobs)
     store = bench.work / f"store-{jobs}-365"
     command: Command = [bench.tresor, "import", bench.configuration(jobs), text]
-    imported = bench.time(command, bench.environment(store), runs=3, before=lambda: bench.empty_store(store.name))
+    copy: Command = [bench.tool, "sql", COPY.format(text, bench.work / "copy.parquet")]
+    pairs = [
+        (bench.time(command, bench.environment(bench.empty_store(store.name)), runs=1), bench.time(copy, runs=1))
+        for _ in range(3)
+    ]
+    imported, copied = median_pair(pairs)
     bench.made.add(store)
-    copied = bench.time([bench.tool, "sql", COPY.format(text, bench.work / "copy.parquet")], runs=3)
     bench.at_most(f"import {jobs:,} jobs, to DuckDB's copy", imported, copied, import_goal)
 
     usage = bench.time_tresor(store, "usage", "--by", "account", "--period", "2025", "--format", "json")

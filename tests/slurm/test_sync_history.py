@@ -94,6 +94,17 @@ class HistoryTest(unittest.TestCase):
         idle = f"0 new, 0 updated, {open_jobs} unchanged"
         wait_until(lambda: idle in tresor.sync().stdout, "a sync reads only the open jobs", seconds=20)
 
+    def test_reads_a_job_with_more_steps_than_a_batch_holds(self):
+        self.addCleanup(self.lab.sql, "DELETE FROM hist_step_table WHERE id_step >= 1000")
+        self.lab.sql("""
+            SET sql_mode = '';
+            INSERT INTO hist_step_table (job_db_inx, id_step, state, time_start, time_end)
+            SELECT job_db_inx, seq, 3, time_start, time_end FROM seq_1000_to_41999,
+                (SELECT * FROM hist_job_table WHERE state = 3 ORDER BY job_db_inx LIMIT 1) job""")
+        tresor = Tresor(self.lab)
+        tresor.sync()
+        self.assertEqual(tresor.rows("status")[0]["steps"], int(self.lab.sql("SELECT COUNT(*) FROM hist_step_table")))
+
     def test_keeps_up_with_accounts_events_and_rollups(self):
         lab = self.lab
         tresor = Tresor(lab)

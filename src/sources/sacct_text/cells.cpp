@@ -95,10 +95,17 @@ Cell parse_memory(std::string_view printed, std::string& scratch) {
   return of_text(request.has_value(), scratch);
 }
 
+// Most job ids are, which is much quicker to see than to parse them.
+bool is_short_number(std::string_view printed) {
+  constexpr size_t k_most_digits = 9;
+  return !printed.empty() && printed.size() <= k_most_digits &&
+         std::ranges::all_of(printed, [](char c) { return c >= '0' && c <= '9'; });
+}
+
 Cell parse_typed(CellType type, std::string_view printed, std::string& scratch) {
   switch (type) {
   case CellType::job_id:
-    return of_text(slurm::parse_job_id(printed).has_value(), printed);
+    return of_text(is_short_number(printed) || slurm::parse_job_id(printed), printed);
   case CellType::state:
     return parse_state(printed);
   case CellType::time:

@@ -16,7 +16,7 @@ constexpr int64_t k_jobs_per_range = 4000;
 constexpr size_t k_ranges_per_turn = 64;
 
 constexpr size_t k_most_held_batches = 3;
-constexpr int64_t k_most_held_steps = 40'000;
+constexpr size_t k_most_held_steps = 40'000;
 constexpr int64_t k_most_held_script_bytes = int64_t{32} << 20;
 
 // Measurements are left out for speed: they arrive with the step's end.
@@ -317,7 +317,7 @@ void Changes::compare_and_read(const Range& range, Cursor latest, const OnBatch&
     read_fresh(range, *range.cursor.horizon, on_batch);
   } else {
     log_step("Reading {} jobs from row {}", job_count, range.first);
-    read_jobs_where(range.condition(), sums.rows - job_count, on_batch);
+    read_jobs_where(range.condition(), on_batch);
   }
   latest.checksum = sums.new_settled;
   latest.fresh_rows = sums.fresh_rows;
@@ -326,10 +326,6 @@ void Changes::compare_and_read(const Range& range, Cursor latest, const OnBatch&
 
 void Changes::read_new(const Range& range, Cursor latest, const OnBatch& on_batch) {
   log_step("Reading the jobs from row {}", range.first);
-  const Int step_count = tables().contains(m_steps)
-                             ? m_session.connection().number(fmt::format("SELECT COUNT(*) FROM {} WHERE {}",
-                                                                         quoted_name(m_steps), range.condition()))
-                             : 0;
   const auto checksum = std::make_shared<RangeChecksum>(*latest.horizon);
   const auto read_and_note = [this, &on_batch, checksum, cursor = std::move(latest)](const JobTables& batch) mutable {
     on_batch(batch);
@@ -337,7 +333,7 @@ void Changes::read_new(const Range& range, Cursor latest, const OnBatch& on_batc
     cursor.fresh_rows = checksum->fresh_jobs();
     m_sink.fact(m_cluster, cursor);
   };
-  read_jobs_where(range.condition(), step_count, read_and_note, checksum.get());
+  read_jobs_where(range.condition(), read_and_note, checksum.get());
 }
 
 void Changes::read_fresh(const Range& range, Instant horizon, const OnBatch& on_batch) {
@@ -348,13 +344,12 @@ void Changes::read_fresh(const Range& range, Instant horizon, const OnBatch& on_
     keys.push_back(static_cast<uint64_t>(rows->bits(0).value_or(0)));
   }
   if (!keys.empty()) {
-    read_jobs_where(fmt::format("job_db_inx IN ({})", fmt::join(keys, ",")), std::nullopt, on_batch);
+    read_jobs_where(fmt::format("job_db_inx IN ({})", fmt::join(keys, ",")), on_batch);
   }
 }
 
 // A batch that is small enough to hold is mapped on another thread, while the server works on the next.
-void Changes::read_jobs_where(const std::string& condition, Int step_count, const OnBatch& on_batch,
-                              RangeChecksum* checksum) {
+void Changes::read_jobs_where(const std::string& condition, const OnBatch& on_batch, RangeChecksum* checksum) {
   const std::string clauses = fmt::format("WHERE {} ORDER BY job_db_inx", condition);
   const std::string script_table = m_cluster + "_job_script_table";
   const std::string their_scripts =
@@ -363,15 +358,19 @@ void Changes::read_jobs_where(const std::string& condition, Int step_count, cons
     return m_session.connection().number(
         fmt::format("SELECT SUM(LENGTH(batch_script)) FROM {} {}", quoted_name(script_table), their_scripts));
   };
-  const bool is_held = step_count && *step_count <= k_most_held_steps &&
-                       (!has_column(script_table, "batch_script") || script_bytes() <= k_most_held_script_bytes);
-
   const auto observer = [&](const std::string& table, std::string_view columns) {
     return checksum != nullptr ? checksum->observer(m_session, table, columns, table == m_jobs) : nullptr;
   };
   auto jobs = m_session.select(m_jobs, clauses, observer(m_jobs, ""));
   auto suspensions = m_session.select(m_suspensions, clauses, observer(m_suspensions, ""));
-  if (!is_held) {
+  std::unique_ptr<Rows> steps;
+  if (!m_has_many_steps && (!has_column(script_table, "batch_script") || script_bytes() <= k_most_held_script_bytes)) {
+    steps = m_session.select(m_steps, fmt::format("{} LIMIT {}", clauses, k_most_held_steps + 1),
+                             observer(m_steps, k_step_columns));
+    m_has_many_steps = steps->held_count() > k_most_held_steps;
+  }
+  if (!steps || m_has_many_steps) {
+    steps = nullptr;
     wait_for_mappings();
     const auto scripts = m_session.stream(script_table, their_scripts + " ORDER BY hash_inx");
     on_batch({*jobs, *suspensions, *scripts,
@@ -379,7 +378,6 @@ void Changes::read_jobs_where(const std::string& condition, Int step_count, cons
     return;
   }
   auto scripts = m_session.select(script_table, their_scripts + " ORDER BY hash_inx");
-  auto steps = m_session.select(m_steps, clauses, observer(m_steps, k_step_columns));
   wait_for_mappings(k_most_held_batches - 1);
   m_mappings.push_back(
       std::async(std::launch::async, [this, on_batch, jobs = std::move(jobs), suspensions = std::move(suspensions),

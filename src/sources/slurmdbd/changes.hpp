@@ -79,8 +79,7 @@ private:
   void compare_and_read(const Range& range, Cursor latest, const OnBatch& on_batch);
   void read_new(const Range& range, Cursor latest, const OnBatch& on_batch);
   void read_fresh(const Range& range, Instant horizon, const OnBatch& on_batch);
-  void read_jobs_where(const std::string& condition, Int step_count, const OnBatch& on_batch,
-                       RangeChecksum* checksum = nullptr);
+  void read_jobs_where(const std::string& condition, const OnBatch& on_batch, RangeChecksum* checksum = nullptr);
   void wait_for_mappings(size_t most_left = 0);
 
   Session& m_session;
@@ -91,7 +90,8 @@ private:
   std::string m_jobs = m_cluster + "_job_table";
   std::string m_steps = m_cluster + "_step_table";
   std::string m_suspensions = m_cluster + "_suspend_table";
-  std::mutex m_mapping_mutex; // Batches are mapped one at a time.
+  bool m_has_many_steps = false; // More than a batch can hold, as later batches likely have too.
+  std::mutex m_mapping_mutex;    // Batches are mapped one at a time.
   std::deque<std::future<void>> m_mappings;
 };
 

@@ -32,6 +32,8 @@ public:
       : Rows(origin.table, names_of(result)), m_connection(connection), m_result(result, mysql_free_result),
         m_cleaner(names_of(result), origin.is_latin1), m_observer(origin.observer) {}
 
+  size_t held_count() const override { return mysql_num_rows(m_result.get()); }
+
   bool next() override {
     const char* const* values = mysql_fetch_row(m_result.get());
     if (values == nullptr) {

@@ -40,6 +40,9 @@ public:
   // Moves to the next row, and ends the views into the last.
   virtual bool next() { return false; }
 
+  // Of rows that are held in memory.
+  virtual size_t held_count() const { return 0; }
+
   bool exists() const { return !m_names.empty(); }
 
   // `older` is the column's name in earlier releases.
