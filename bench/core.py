@@ -24,8 +24,8 @@ def measure(bench: Bench, jobs: int, import_goal: float) -> tuple[Timing, Timing
     bench.made.add(store)
     bench.at_most(f"import {jobs:,} jobs, to DuckDB's copy", imported, copied, import_goal)
 
-    usage = bench.time_tresor(store, "usage", "--by", "account", "--period", "2025", "--format", "json")
-    summed = bench.time([bench.tool, "sql", SUM.format(store)], keep="peer")
+    question: Command = [bench.tresor, "usage", "--by", "account", "--period", "2025", "--format", "json"]
+    usage, summed = bench.time_in_turns((question, store), ([bench.tool, "sql", SUM.format(store)], store), 9)
     ours = ["|".join(str(row[key]) for key in KEYS) for row in json.loads(usage.output.read_text())]
     if ours != summed.output.read_text().splitlines():
         raise RuntimeError("usage and DuckDB's sum disagree")

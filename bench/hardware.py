@@ -24,5 +24,7 @@ def run(bench: Bench) -> None:
 
     bench.section(f"All {10 * bench.jobs:,} jobs, beside usage by account")
     for report in ("utilization --by class", "waits --by partition"):
-        ours, peer = ([bench.tresor, *line.split()] for line in (report, "usage --by account"))
-        bench.at_most(report, *bench.time_in_turns((ours, large), (peer, large), 9), 2)
+        timings = bench.time_in_turns(
+            ([bench.tresor, *report.split()], large), ([bench.tresor, "usage", "--by", "account"], large), 9
+        )
+        bench.at_most(report, *timings, 2)
