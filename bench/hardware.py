@@ -24,7 +24,7 @@ def run(bench: Bench) -> None:
 
     bench.section(f"All {10 * bench.jobs:,} jobs, beside usage by account")
     for report in ("utilization --by class", "waits --by partition"):
-        timings = bench.time_in_turns(
+        pair = bench.time_in_turns(
             ([bench.tresor, *report.split()], large), ([bench.tresor, "usage", "--by", "account"], large), 9
         )
-        bench.at_most(report, *timings, 2)
+        bench.at_most(report, *pair, 2)
