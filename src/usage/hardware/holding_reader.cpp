@@ -62,7 +62,7 @@ void HoldingReader::add_by_groups(store::JobBatch& batch, bool is_selected) {
     Placement& group = m_groups[groups[row]];
     if (group.count == 0 || !cpus.is_set(row) || !gpus.is_set(row) || !mem.is_set(row) || gaps.is_set(row) ||
         cause.is_set(row) || start.values[row] >= end.values[row]) {
-      add(batch.job(row), is_selected, group.count == 0 ? &group : nullptr);
+      add(batch.job(row), {.is_selected = is_selected}, group.count == 0 ? &group : nullptr);
       continue;
     }
     knows_boots |= configuring.is_set(row);
@@ -86,12 +86,27 @@ void HoldingReader::add_by_groups(store::JobBatch& batch, bool is_selected) {
   }
 }
 
-void HoldingReader::add(const model::Job& job, bool is_selected, Placement* placement) {
+void HoldingReader::add_with_tags(store::JobBatch& batch, bool is_selected) {
+  if (batch.has_new_groups()) {
+    m_tags.clear();
+  }
+  const std::span<const uint32_t> groups = batch.groups();
+  m_tags.resize(std::max<size_t>(m_tags.size(), std::ranges::max(groups) + 1));
+  for (size_t row = 0; row < groups.size(); ++row) {
+    const model::Job& job = batch.job(row);
+    std::optional<uint32_t>& tag = m_tags[groups[row]];
+    if (!tag) {
+      tag = m_request.tag_of ? m_request.tag_of(m_worker, job) : 0;
+    }
+    add(job, {.tag = *tag, .is_selected = is_selected}, nullptr);
+  }
+}
+
+void HoldingReader::add(const model::Job& job, Holding holding, Placement* placement) {
   knows_boots |= job.configuring_seconds.has_value();
   if (job.run_start >= job.run_end && !job.configuring_seconds) {
     return;
   }
-  Holding holding{.tag = m_request.tag_of ? m_request.tag_of(m_worker, job) : 0, .is_selected = is_selected};
   const model::Allocation whole{
       .cpus = job.cpus.value_or(0), .gpus = job.gpus.value_or(0), .mem_mib = job.mem_mib.value_or(0)};
   const std::string_view node_list = job.node_list.value_or("");

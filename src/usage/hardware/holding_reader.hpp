@@ -22,7 +22,9 @@ public:
 
   // The batch is grouped by the jobs' nodes. Most jobs ran where an earlier one did, and need only their numbers.
   void add_by_groups(store::JobBatch& batch, bool is_selected);
-  void add(const model::Job& job, bool is_selected) { add(job, is_selected, nullptr); }
+
+  // The batch is grouped by the columns of the request.
+  void add_with_tags(store::JobBatch& batch, bool is_selected);
 
   Nodes nodes;
   HoldingsByNode holdings;
@@ -45,7 +47,7 @@ private:
   };
 
   // Sets `placement`, if there is one and later jobs on the same nodes can use it.
-  void add(const model::Job& job, bool is_selected, Placement* placement);
+  void add(const model::Job& job, Holding holding, Placement* placement);
   void add_spread(const model::Job& job, const model::Allocation& whole, Holding holding, Placement* placement);
   void add_part(const model::Job& job, std::pair<const std::string, Node>& entry, std::string_view kind_id,
                 const model::Allocation& part, Holding holding, bool is_new_kind);
@@ -60,6 +62,7 @@ private:
   size_t m_workers;
   std::unordered_map<std::string_view, uint32_t> m_kinds; // Their places, by id.
   std::vector<Placement> m_groups;
+  std::vector<std::optional<uint32_t>> m_tags; // By group.
   std::vector<Spread> m_spreads;
   std::vector<uint32_t> m_spread_nodes;
   Arena m_node_lists;

@@ -63,16 +63,10 @@ void Holdings::read(const store::Condition& condition, bool is_selected) {
   readers.reserve(m_readers.size());
   for (const std::unique_ptr<HoldingReader>& reader : m_readers) {
     readers.emplace_back([&own = *reader, is_selected, is_grouped](store::JobBatch& batch) {
-      if (is_grouped) {
-        own.add_by_groups(batch, is_selected);
-        return;
-      }
-      for (size_t row = 0; row < batch.size(); ++row) {
-        own.add(batch.job(row), is_selected);
-      }
+      is_grouped ? own.add_by_groups(batch, is_selected) : own.add_with_tags(batch, is_selected);
     });
   }
-  const model::JobColumns by = is_grouped ? model::JobColumns{&Job::node_list, &Job::node_kinds} : model::JobColumns();
+  const model::JobColumns by = is_grouped ? model::JobColumns{&Job::node_list, &Job::node_kinds} : m_request.columns;
   m_jobs.snapshot.scan_in_parallel(m_jobs.cluster, query, by, readers);
 }
 

@@ -55,7 +55,7 @@ class Holdings {
 public:
   // The functions are called from several threads at once. Each `worker`, below worker_threads(), is one thread's.
   struct Request {
-    model::JobColumns columns; // What tag_of reads.
+    model::JobColumns columns; // What tag_of reads. Without any, all jobs are alike, and their tag may be 0.
     std::function<uint32_t(size_t worker, const model::Job& job)> tag_of;
 
     // For each node of a job that lacks an amount. `is_new_kind` is false for its further nodes of the same hardware.
