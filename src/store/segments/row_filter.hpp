@@ -1,7 +1,7 @@
 #pragma once
 
 #include "store/segments/job_column_reader.hpp"
-#include "store/segments/value_test.hpp"
+#include "store/segments/value_predicates.hpp"
 
 namespace tresor::store {
 

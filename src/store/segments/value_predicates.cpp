@@ -1,4 +1,4 @@
-#include "store/segments/value_test.hpp"
+#include "store/segments/value_predicates.hpp"
 
 #include "base/text.hpp"
 #include "store/db/stored_text.hpp"
@@ -13,41 +13,47 @@ namespace {
 
 using TextSet = std::unordered_set<std::string, TextHash, std::equal_to<>>;
 
-std::u32string in_lower_case(std::string_view text) {
-  std::u32string letters;
-  const icu::UnicodeString decoded = icu::UnicodeString::fromUTF8(text);
-  for (int32_t place = 0; place < decoded.length(); place = decoded.moveIndex32(place, 1)) {
-    letters += static_cast<char32_t>(u_tolower(decoded.char32At(place)));
+// Letter by letter, as DuckDB does it. A stored text is always UTF-8.
+std::string in_lower_case(std::string_view text) {
+  if (is_ascii(text)) {
+    return lower(text);
   }
-  return letters;
+  const icu::UnicodeString given = icu::UnicodeString::fromUTF8(text);
+  icu::UnicodeString lowered;
+  for (int32_t place = 0; place < given.length(); place = given.moveIndex32(place, 1)) {
+    lowered.append(u_tolower(given.char32At(place)));
+  }
+  std::string result;
+  return lowered.toUTF8String(result);
 }
 
-std::u32string as_name_in_any_case(std::string_view text) {
-  std::u32string name = in_lower_case(text);
-  while (!name.empty() && u_charType(static_cast<UChar32>(name.back())) == U_SPACE_SEPARATOR) {
-    name.pop_back();
+std::string as_name_in_any_case(std::string_view text) {
+  icu::UnicodeString name = icu::UnicodeString::fromUTF8(in_lower_case(text));
+  while (name.length() > 0 && u_charType(name.charAt(name.length() - 1)) == U_SPACE_SEPARATOR) {
+    name.truncate(name.length() - 1);
   }
-  return name;
+  std::string result;
+  return name.toUTF8String(result);
 }
 
 // After a mismatch it is enough to let the last % take one more letter.
-bool is_like(std::u32string_view text, std::u32string_view pattern) {
-  std::optional<std::pair<std::u32string_view, std::u32string_view>> after_last_wildcard;
+bool is_like(std::string_view text, std::string_view pattern) {
+  std::optional<std::pair<std::string_view, std::string_view>> after_last_wildcard;
   while (!text.empty()) {
-    if (pattern.starts_with(U'%')) {
+    if (pattern.starts_with('%')) {
       pattern.remove_prefix(1);
       after_last_wildcard = {text, pattern};
-    } else if (pattern.starts_with(U'_') || pattern.starts_with(text.front())) {
-      text.remove_prefix(1);
+    } else if (pattern.starts_with('_') || pattern.starts_with(text.front())) {
+      text.remove_prefix(pattern.front() == '_' ? utf8_length(text) : 1);
       pattern.remove_prefix(1);
     } else if (after_last_wildcard) {
-      after_last_wildcard->first.remove_prefix(1);
+      after_last_wildcard->first.remove_prefix(utf8_length(after_last_wildcard->first));
       std::tie(text, pattern) = *after_last_wildcard;
     } else {
       return false;
     }
   }
-  return pattern.find_first_not_of(U'%') == std::u32string_view::npos;
+  return pattern.find_first_not_of('%') == std::string_view::npos;
 }
 
 } // namespace
@@ -68,7 +74,7 @@ TextTest text_test_of(const Condition& condition) {
              (is_list && std::ranges::any_of(split(text, ','), [&](auto name) { return names.contains(name); }));
     };
   case Test::is_in_any_case: {
-    std::unordered_set<std::u32string> names;
+    TextSet names;
     std::ranges::transform(operands, std::inserter(names, names.end()), as_name_in_any_case);
     return [names = std::move(names)](std::string_view text) { return names.contains(as_name_in_any_case(text)); };
   }
