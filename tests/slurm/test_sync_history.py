@@ -78,7 +78,7 @@ class HistoryTest(unittest.TestCase):
 
         # The checksums that a first sync computes from its rows are those of the server.
         lab.sql("UPDATE hist_job_table SET priority = priority + 1 WHERE time_end = 0")
-        said = tresor.sync("--verbose").stderr
+        said = tresor.sync("--database", self.url, "--verbose").stderr
         self.assertIn("Comparing 2 of 2 ranges", said)
         self.assertNotIn("jobs from row", said)
 

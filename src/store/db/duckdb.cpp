@@ -1,19 +1,20 @@
 #include "store/db/duckdb.hpp"
 
-#include "base/error.hpp"
+#include <cstdio>
+#include <cstdlib>
 
 #include <dlfcn.h>
 
 namespace tresor::store {
 
-void* find_duckdb_function(const char* name) {
-  static void* const library = [] {
-    void* handle = ::dlopen("libduckdb.so", RTLD_LAZY);
-    return handle != nullptr ? handle : throw Error("cannot load the query engine: {}", ::dlerror());
-  }();
-  void* function = ::dlsym(library, name);
-  return function != nullptr ? function
-                             : throw Error("this build of DuckDB lacks {}; use the one that tresor ships with", name);
+void* find_duckdb_function(const char* name) noexcept {
+  static void* const library = ::dlopen("libduckdb.so", RTLD_LAZY);
+  void* function = library != nullptr ? ::dlsym(library, name) : nullptr;
+  if (function == nullptr) {
+    std::fprintf(stderr, "tresor: cannot load the query engine, so the installation is incomplete: %s\n", ::dlerror());
+    std::quick_exit(EXIT_FAILURE);
+  }
+  return function;
 }
 
 } // namespace tresor::store

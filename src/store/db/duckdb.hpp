@@ -8,8 +8,8 @@
 
 namespace tresor::store {
 
-// Throws Error.
-void* find_duckdb_function(const char* name);
+// Ends the program if the library or the function is missing, as the loader would have at its start.
+void* find_duckdb_function(const char* name) noexcept;
 
 template <typename Signature>
 class DuckDbFunction;
@@ -22,7 +22,7 @@ public:
   explicit constexpr DuckDbFunction(const char* name) : m_name(name) {}
 
   // The conversion also serves for calls.
-  operator Pointer() {
+  operator Pointer() noexcept {
     if (m_pointer.load() == nullptr) [[unlikely]] {
       m_pointer = reinterpret_cast<Pointer>(find_duckdb_function(m_name));
     }
