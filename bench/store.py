@@ -10,8 +10,9 @@ COLUMNS = "JobID|User|Account|State|Submit|Start|End|Elapsed|AllocTRES|NodeList|
 
 
 def compare_with_unchecked(bench: Bench, store: Path, name: str, words: Command, rounds: int) -> None:
-    unchecked = bench.tresor.with_name("tresor-unchecked")
-    ours, peer = bench.time_in_turns(([bench.tresor, *words], store), ([unchecked, *words], store), rounds)
+    # Neither side goes through the launcher, whose start would count as checking.
+    checked, unchecked = (bench.tresor.with_name(program) for program in ("tresor-engine", "tresor-unchecked"))
+    ours, peer = bench.time_in_turns(([checked, *words], store), ([unchecked, *words], store), rounds)
     if ours.output.read_bytes() != peer.output.read_bytes():
         raise RuntimeError(f"{name}: the answer changes when reads are checked")
     bench.at_most(f"{name}, to unchecked reads", ours, peer, 1.1)
